@@ -1,0 +1,87 @@
+"""What a running node knows of its run."""
+
+import hashlib
+import itertools
+import threading
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from engine.errors import EngineError
+from engine.frame import Stamp
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """What a source says of itself; `None` where it does not know."""
+
+    rate: float | None = None
+    """Frames per second."""
+    frames: int | None = None
+    """About how many frames will come."""
+    path: str | None = None
+    """The local file or folder that is being read."""
+    start: float = 0.0
+    """The second of that file at which frame time 0 lies."""
+    period: float | None = None
+    """The seconds after which a looping source starts again."""
+
+
+class Run(Protocol):
+    """What a context asks of whatever runs its node."""
+
+    def send(self, sender: str, node: str, message: object) -> None: ...
+    def claim(self, node: str, file: str) -> None: ...
+    def stop(self) -> None: ...
+
+
+@dataclass
+class Context:
+    """A node's `self.context`."""
+
+    name: str
+    folder: Path
+    _run: Run
+    seed: int = 0
+    live: bool = False
+    restarted: bool = False
+    """Whether this node's process has run before in this run."""
+    peers: frozenset[str] = frozenset()
+    """The names of the pipeline's nodes."""
+    source: SourceInfo = field(default_factory=SourceInfo)
+    stamp: Stamp = field(default_factory=lambda: Stamp(-1, 0.0, 0.0, 0, 0))
+    """The source frame now being processed."""
+    stopping: threading.Event = field(default_factory=threading.Event)
+    """Set when the run is asked to end. Wait on it instead of sleeping."""
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """A generator that depends on the run's seed and the node's name alone."""
+        return np.random.default_rng([self.seed, *hashlib.sha256(self.name.encode()).digest()])
+
+    def path(self, name: str, *, append: bool = False) -> Path:
+        """A path in the output folder, whose parent exists.
+
+        After a restart it is a numbered name that is still free, so that nothing written is truncated.
+        A node that appends to its file says so, and gets the same path again.
+        """
+        path = self.folder / name
+        if self.folder.resolve() not in path.resolve().parents:
+            raise EngineError(f"'{name}' lies outside the output folder. Give a plain name, and the folder with -o.")
+        if self.restarted and not append and path.exists():
+            numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+            path = next(free for free in numbered if not free.exists())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._run.claim(self.name, path.relative_to(self.folder).as_posix())
+        return path
+
+    def send(self, node: str, message: object) -> None:
+        """Pass a message to another node's `on_control`, wherever that node runs."""
+        self._run.send(self.name, node, message)
+
+    def stop(self) -> None:
+        """End the run cleanly, as Ctrl-C does."""
+        self._run.stop()

@@ -1,0 +1,61 @@
+"""Reading type annotations: what a port carries, and whether two ports fit."""
+
+import re
+import types
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    """The members of a union, or the one type, without `Annotated` marks."""
+    origin = get_origin(annotation)
+    if origin is Annotated:
+        return alternatives(get_args(annotation)[0])
+    if origin in (Union, types.UnionType):
+        return tuple(member for part in get_args(annotation) for member in alternatives(part))
+    return (types.NoneType if annotation is None else annotation,)
+
+
+def present(annotation: Any) -> tuple[Any, ...]:
+    """The alternatives other than `None`."""
+    return tuple(member for member in alternatives(annotation) if member is not types.NoneType)
+
+
+def is_named_tuple(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def fits(given: Any, wanted: Any) -> bool:
+    """Whether every value of type `given`, `None` aside, is of type `wanted`."""
+    return all(any(_fits_one(one, other) for other in present(wanted)) for one in present(given))
+
+
+def _fits_one(given: Any, wanted: Any) -> bool:
+    if wanted in (object, Any) or given is Any or given == wanted or (given, wanted) == (int, float):
+        return True
+    if get_origin(given) is Literal:
+        allowed = get_args(wanted) if get_origin(wanted) is Literal else ()
+        return all(value in allowed or type(value) is wanted for value in get_args(given))
+    given_class, wanted_class = get_origin(given) or given, get_origin(wanted) or wanted
+    if not (isinstance(given_class, type) and isinstance(wanted_class, type) and issubclass(given_class, wanted_class)):
+        return False
+    given_items, wanted_items = get_args(given), get_args(wanted)
+    if not given_items or not wanted_items or not issubclass(wanted_class, Sequence):
+        return True
+    if wanted_class is tuple and ... not in wanted_items:
+        return len(given_items) == len(wanted_items) and all(map(fits, given_items, wanted_items))
+    return all(fits(item, wanted_items[0]) for item in given_items if item is not ...)
+
+
+def type_name(annotation: Any) -> str:
+    """The annotation as a user would write it."""
+    return " | ".join(dict.fromkeys(map(_name_one, alternatives(annotation))))
+
+
+def _name_one(kind: Any) -> str:
+    origin, items = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return " | ".join(map(str, items))
+    if origin and items:
+        return f"{origin.__name__}[{', '.join('...' if item is ... else type_name(item) for item in items)}]"
+    return "None" if kind is types.NoneType else getattr(kind, "__name__", re.sub(r"\w+\.", "", str(kind)))

@@ -1,0 +1,1 @@
+"""Scheduling within one process: joins, admission and stopping."""

@@ -1,0 +1,107 @@
+"""Run one node by itself, on a list of inputs.
+
+outputs = run_node(Blur, [{"frame": frame} for frame in frames(images)], size=9)
+"""
+
+import asyncio
+import inspect
+import itertools
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from engine.context import Context, SourceInfo
+from engine.frame import Frame, Stamp
+from engine.graph.spec import spec_of
+from engine.node import Node, Source
+from engine.runtime.outputs import split_outputs
+
+
+def frames(images: Iterable[np.ndarray], rate: float = 30) -> list[Frame]:
+    """The images as the frames of a steady source."""
+    return [Frame(image, index, index / rate) for index, image in enumerate(images)]
+
+
+class Harness:
+    """One open node, to be fed step by step in a `with` block.
+
+    `sent` collects what it sends as (node, message), and `stopped` says whether it asked to end the run.
+    """
+
+    def __init__(
+        self,
+        kind: type[Node],
+        /,
+        *,
+        folder: Path | None = None,
+        seed: int = 0,
+        live: bool = False,
+        restarted: bool = False,
+        source: SourceInfo | None = None,
+        peers: Iterable[str] = (),
+        **params: Any,
+    ) -> None:
+        self._spec = spec_of(kind)
+        self.node: Any = self._spec.create(params)
+        self._cleanup = ExitStack()
+        self._loop = self._cleanup.enter_context(asyncio.Runner())
+        self.folder = folder or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self.sent: list[tuple[str, object]] = []
+        self.stopped = False
+        self.node.context = Context(
+            "node", self.folder, self, seed, live, restarted, frozenset(peers), source or SourceInfo(rate=30)
+        )
+
+    def __enter__(self) -> Self:
+        self._finish(self.node.open())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._cleanup:
+            self._finish(self.node.close())
+
+    def step(self, **inputs: Any) -> Any:
+        """The output for one frame. As in a pipeline, the node is skipped if a required input is `None`."""
+        count = self.node.context.stamp.frame + 1
+        frame = next((value for value in inputs.values() if isinstance(value, Frame)), None)
+        self.node.context.stamp = frame.stamp if frame else Stamp(count, count / 30, 0.0, 0, 0)
+        arguments = dict.fromkeys(self._spec.inputs) | inputs
+        if any(arguments[name] is None and not port.optional for name, port in self._spec.inputs.items()):
+            return None
+        result = self._finish(self.node.process(**arguments))
+        split_outputs(self._spec, result)
+        return result
+
+    def control(self, message: object) -> None:
+        """Deliver a control message."""
+        self._finish(self.node.on_control(message))
+
+    def send(self, sender: str, node: str, message: object) -> None:
+        self.sent.append((node, message))
+
+    def claim(self, node: str, file: str) -> None:
+        """A node that runs alone shares its folder with no other."""
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.node.context.stopping.set()
+
+    def _finish(self, result: Any) -> Any:
+        return self._loop.run(result) if inspect.iscoroutine(result) else result
+
+
+def run_node(kind: type[Node], inputs: Iterable[Mapping[str, Any] | Any], /, **options: Any) -> list[Any]:
+    """A node's output for each input: a dict by port, or the value of the first port. Options as for `Harness`."""
+    first_port = next(iter(spec_of(kind).inputs))
+    with Harness(kind, **options) as harness:
+        return [harness.step(**(item if isinstance(item, Mapping) else {first_port: item})) for item in inputs]
+
+
+def run_source(kind: type[Source], /, limit: int | None = None, **options: Any) -> list[Frame]:
+    """A source's frames, `limit` at the most. Options as for `Harness`."""
+    with Harness(kind, **options) as harness:
+        return list(itertools.islice(harness.node.produce(), limit))

@@ -1,0 +1,108 @@
+"""The messages that the shipped nodes exchange. Every position is in pixels of the upright picture."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+State = Literal["tracking", "coasting", "lost"]
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle from its top left corner. It unpacks as `x, y, w, h`."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.x, self.y, self.w, self.h))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.w / 2, self.y + self.h / 2
+
+
+@dataclass(frozen=True)
+class Blob:
+    """One connected piece of a mask: its centroid, its area and its box."""
+
+    cx: float
+    cy: float
+    area: float
+    box: Box
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """Which pixels belong to something: `pixels` is `uint8`, 255 inside and 0 outside.
+
+    It is stretched over `box`, so it may be coarser than the picture or cover only a part of it.
+    """
+
+    pixels: np.ndarray
+    box: Box
+    blobs: tuple[Blob, ...] = ()
+    """Largest first."""
+
+
+@dataclass(frozen=True)
+class Track:
+    """Where one target is in one frame; a row of `track.csv`. A lost target has no box, velocity or id."""
+
+    frame: int
+    time: float
+    state: State
+    x: float | None = None
+    y: float | None = None
+    w: float | None = None
+    h: float | None = None
+    confidence: float = 0.0
+    vx: float | None = None
+    """Pixels per second."""
+    vy: float | None = None
+    id: int | None = None
+    """New after each loss."""
+
+    @property
+    def box(self) -> Box | None:
+        if self.x is None or self.y is None or self.w is None or self.h is None:
+            return None
+        return Box(self.x, self.y, self.w, self.h)
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """A particle cloud: (n, 2) centres and (n,) weights that sum to 1."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    measured: Box | None = None
+    """What the image alone said in this frame, before filtering."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """One cluster of a cloud: its share of the weight, its weighted centre and its extent."""
+
+    label: int
+    particles: int
+    weight: float
+    cx: float
+    cy: float
+    box: Box
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A cloud's minimum spanning tree: (n, 2) points, their (n,) cluster labels and (m, 2) edges as point numbers.
+
+    An edge whose ends have different labels was cut.
+    """
+
+    points: np.ndarray
+    labels: np.ndarray
+    edges: np.ndarray
