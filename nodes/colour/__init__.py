@@ -1,0 +1,1 @@
+"""Masks and blobs by colour."""

@@ -1,0 +1,69 @@
+"""The `hsv_mask` node."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from engine import Frame, Node
+from nodes.colour.ranges import BASKETBALL, HsvRange
+from nodes.messages import Blob, Box, Mask
+
+
+def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound comes first; only hue wraps")
+    return bounds
+
+
+Hue = Annotated[int, Field(ge=0, le=180)]
+Level = Annotated[int, Field(ge=0, le=255)]
+Levels = Annotated[tuple[Level, Level], AfterValidator(_rising)]
+Radius = Annotated[int, Field(ge=0, le=50)]
+
+
+class FurtherRange(BaseModel):
+    """One entry of `ranges`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    hue: tuple[Hue, Hue]
+    saturation: Levels | None = None
+    value: Levels | None = None
+
+
+class HsvMask(Node):
+    """Mark the pixels of a colour, and list their blobs."""
+
+    hue: tuple[Hue, Hue] = BASKETBALL.hue
+    """Lowest and highest hue, 0 to 179; low > high wraps through red."""
+    saturation: Levels = BASKETBALL.saturation
+    """Lowest and highest saturation, 0 to 255."""
+    value: Levels = BASKETBALL.value
+    """Lowest and highest value (brightness), 0 to 255."""
+    ranges: tuple[FurtherRange, ...] = ()
+    """Further colours, each `{hue: [low, high]}` with its own `saturation` and `value` if they differ."""
+    size: Annotated[int, Field(ge=16)] | None = 320
+    """The mask's longer side at most, in pixels; null keeps the picture's size."""
+    blur: Radius = 0
+    """Radius of the blur before the threshold, in mask pixels."""
+    opening: Radius = 0
+    """Remove specks up to this radius, in mask pixels."""
+    closing: Radius = 0
+    """Fill holes and gaps up to this radius, in mask pixels."""
+    min_area: Annotated[float, Field(ge=0)] = 0
+    """The smallest blob to list, in picture pixels."""
+    max_blobs: Annotated[int, Field(ge=0)] = 8
+    """How many of the largest blobs to list."""
+
+    def open(self) -> None:
+        from nodes.colour import blobs, reduce, threshold
+
+        self._reduce, self._threshold, self._find_blobs = reduce.reduce, threshold.threshold, blobs.find_blobs
+
+    def process(self, frame: Frame) -> Mask:
+        image = self._reduce(frame.image, self.size) if self.size else frame.image
+        ranges = [HsvRange(self.hue, self.saturation, self.value)]
+        ranges += [HsvRange(r.hue, r.saturation or self.saturation, r.value or self.value) for r in self.ranges]
+        pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
+        rows = self._find_blobs(pixels, frame.size, self.min_area, self.max_blobs).tolist() if self.max_blobs else []
+        return Mask(pixels, Box(0, 0, *frame.size), tuple(Blob(cx, cy, area, Box(*box)) for cx, cy, area, *box in rows))

@@ -1,0 +1,74 @@
+"""The classic teaching filter, whose particles see nothing but the centroid of the mask's largest blob.
+
+After the coursework "Filtro de Partículas" by Antônio Carlos D. da Silva and Joel Will Belmiro.
+"""
+
+import math
+
+import numpy as np
+
+from nodes.cluster import cluster_cloud
+from nodes.colour.blobs import find_blobs
+from nodes.colour.ranges import BASKETBALL
+from nodes.colour.reduce import reduce
+from nodes.colour.threshold import threshold
+from nodes.messages import Blob, Box, Cloud, Mask
+from nodes.track.estimate import Estimate, Settings, box_around
+
+
+class CentroidTracker:
+    """Moves the particles as the centroid moved, weighs them by their distance from it, and draws them anew."""
+
+    def __init__(self, settings: Settings, random: np.random.Generator) -> None:
+        self._settings, self._random = settings, random
+        self._points = np.empty((0, 2))
+        self._blob: Blob | None = None
+        self._centre = self._velocity = np.zeros(2)
+        self._unseen = 0.0
+
+    def update(self, image: np.ndarray, mask: Mask | None, step: float) -> Estimate:
+        """Take a BGR image, `step` seconds after the one before."""
+        settings, random = self._settings, self._random
+        size = image.shape[1], image.shape[0]
+        blob = self._largest_blob(image, mask)
+        self._unseen += step
+        if blob is None:
+            return self._without_blob()
+        centre = np.array([blob.cx, blob.cy])
+        if self._blob is None:
+            self._points, moved = random.uniform((0, 0), size, (settings.particles, 2)), np.zeros(2)
+        else:
+            moved = centre - (self._blob.cx, self._blob.cy)
+        count, heading = len(self._points), math.atan2(moved[1], moved[0])
+        speeds = random.uniform(settings.min_speed, settings.max_speed, count)
+        distances = math.hypot(*moved) + random.standard_normal(count) * speeds
+        points = self._points + np.outer(distances, (math.cos(heading), math.sin(heading)))
+
+        misfits = np.square(points - centre).sum(axis=1) / (2 * settings.spread**2)
+        # Relative to the best, so that far particles cannot all underflow to zero.
+        weights = np.exp(misfits.min() - misfits)
+        weights /= weights.sum()
+        self._points = points[random.choice(count, settings.particles, p=weights)]
+        self._blob, self._velocity, self._unseen = blob, moved / self._unseen, 0.0
+
+        x, y = cluster_cloud(points, weights, gap=settings.spread).centres[0].tolist()
+        confidence = math.exp(-((x - blob.cx) ** 2 + (y - blob.cy) ** 2) / (2 * settings.spread**2))
+        box, (vx, vy) = box_around(x, y, blob.box.w, blob.box.h), self._velocity.tolist()
+        self._centre = np.array([x, y])
+        return Estimate("tracking", Cloud(points, weights, blob.box), box, (vx, vy), confidence)
+
+    def _without_blob(self) -> Estimate:
+        if self._blob is None or self._unseen > self._settings.coast:
+            self._blob = None
+            return Estimate("lost", Cloud(np.empty((0, 2)), np.empty(0)))
+        drift, count = self._velocity * self._unseen, len(self._points)
+        (x, y), (vx, vy) = (self._centre + drift).tolist(), self._velocity.tolist()
+        cloud = Cloud(self._points + drift, np.full(count, 1 / count))
+        return Estimate("coasting", cloud, box_around(x, y, self._blob.box.w, self._blob.box.h), (vx, vy))
+
+    def _largest_blob(self, image: np.ndarray, mask: Mask | None) -> Blob | None:
+        if mask is not None:
+            return mask.blobs[0] if mask.blobs else None
+        pixels = threshold(reduce(image, self._settings.size), [BASKETBALL])
+        rows = find_blobs(pixels, (image.shape[1], image.shape[0]), limit=1).tolist()
+        return next((Blob(cx, cy, area, Box(*box)) for cx, cy, area, *box in rows), None)

@@ -1,0 +1,35 @@
+"""What the filter asks of a kind of evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodes.track.view import View
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where the filter saw the target in this frame."""
+
+    x: float
+    y: float
+    radius: float
+    certain: bool
+    """Whether the evidence is strong and the target is on the move, so that it is safe to learn from."""
+
+
+class Cue:
+    """One kind of evidence. Each frame brings one `observe`, several calls of `score`, and one `learn`."""
+
+    hint: np.ndarray | None = None
+    """Where it is worth looking: a float32 map over `View.coarse`, from 0 to 1. The cues' hints are multiplied."""
+
+    def observe(self, view: View, camera: np.ndarray | None) -> None:
+        """Take in a frame. `camera` maps the last frame's coarse pixels to this one's, if the camera moved."""
+
+    def score(self, circles: np.ndarray) -> np.ndarray:
+        """For rows of (x, y, radius), the log odds that this cue adds to the target being there."""
+        raise NotImplementedError
+
+    def learn(self, sighting: Sighting | None) -> None:
+        """Adapt to the filter's verdict on this frame."""

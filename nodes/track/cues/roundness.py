@@ -1,0 +1,76 @@
+"""Roundness: an outline that runs along the circle, whatever the colours on either side."""
+
+import numpy as np
+
+from nodes.compiled import fast_kernel
+from nodes.track.cues.cue import Cue
+from nodes.track.cues.sampling import ring
+from nodes.track.view import View
+
+SPOKES = 20
+_DIRECTIONS = ring(SPOKES)
+# The outline is sought this far to either side of the circle: a share of the radius, and at least so many pixels.
+BAND, LEAST_BAND = 0.16, 1.1
+# An edge of this share of the picture's brightness counts half.
+FAINT = 0.25
+WEIGHT, OFFSET = 16.0, -6.0
+# Under a few pixels of radius every speck looks round.
+SPECK = 3.0
+
+
+class RoundnessCue(Cue):
+    """Favours circles across which the colour changes, and along which it does not."""
+
+    def observe(self, view: View, camera: np.ndarray | None) -> None:
+        self._view = view
+
+    def score(self, circles: np.ndarray) -> np.ndarray:
+        return _roundness(self._view.fine, circles, FAINT * self._view.brightness)
+
+
+@fast_kernel
+def _roundness(image: np.ndarray, circles: np.ndarray, faint: float) -> np.ndarray:
+    height, width = image.shape[:2]
+    scores = np.empty(len(circles))
+    # Per side of the outline and spoke: green, red less green and blue less green.
+    colours = np.zeros((2, 3, SPOKES + 1), np.float32)
+    visible = np.zeros(SPOKES + 1, np.float32)
+    for index in range(len(circles)):
+        radius = circles[index, 2]
+        band = max(BAND * radius, LEAST_BAND)
+        for spoke in range(SPOKES):
+            visible[spoke] = 1
+            for side in range(2):
+                reach = radius + (2 * side - 1) * band
+                x = circles[index, 0] + reach * _DIRECTIONS[spoke, 0] - 0.5
+                y = circles[index, 1] + reach * _DIRECTIONS[spoke, 1] - 0.5
+                if not (0 <= x < width - 1 and 0 <= y < height - 1):
+                    visible[spoke] = 0
+                    continue
+                # Whole-number weights and unsigned indices make this loop twice as fast.
+                left, top, right, bottom = np.uint32(x), np.uint32(y), np.uint32(x + 1), np.uint32(y + 1)
+                across, down = int(16 * x) & 15, int(16 * y) & 15
+                for channel in range(3):
+                    upper = (16 - across) * image[top, left, channel] + across * image[top, right, channel]
+                    lower = (16 - across) * image[bottom, left, channel] + across * image[bottom, right, channel]
+                    colours[side, channel, spoke] = (16 - down) * upper + down * lower
+                colours[side, 0, spoke] -= colours[side, 1, spoke]
+                colours[side, 2, spoke] -= colours[side, 1, spoke]
+        visible[SPOKES] = visible[0]
+        for side in range(2):
+            for channel in range(3):
+                colours[side, channel, SPOKES] = colours[side, channel, 0]
+        total = count = np.float32(0)
+        for spoke in range(SPOKES):
+            radial = along = np.float32(0)
+            for channel in range(3):
+                rising = colours[1, channel, spoke + 1] - colours[0, channel, spoke]
+                falling = colours[1, channel, spoke] - colours[0, channel, spoke + 1]
+                radial += abs(rising + falling)
+                along += abs(rising - falling)
+            counted = visible[spoke] * visible[spoke + 1]
+            total += counted * (radial - along) / (radial + along + np.float32(512 * faint))
+            count += counted
+        # A short arc at the picture's edge proves less than a whole outline.
+        scores[index] = WEIGHT * total / max(count, 0.5 * SPOKES) + OFFSET - (SPECK / radius) ** 2 * 3
+    return scores

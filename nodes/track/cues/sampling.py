@@ -1,0 +1,45 @@
+"""Read a map inside and around many circles."""
+
+import numpy as np
+
+from nodes.compiled import fast_kernel
+
+
+def ring(count: int, radius: float = 1.0) -> np.ndarray:
+    """Evenly spaced (x, y) points on a circle."""
+    angles = (np.arange(count) + 0.5) * 2 * np.pi / count
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+_DISC = np.vstack([ring(4, 0.3), ring(10, 0.7)])
+_POINTS = np.vstack([_DISC, ring(12, 1.45)])
+_INSIDE = len(_DISC)
+
+
+@fast_kernel
+def contrast(coarse_map: np.ndarray, circles: np.ndarray, inside: float, around: float, offset: float) -> np.ndarray:
+    """Per circle, `inside` x the map's mean in it + `around` x its mean just outside + `offset`.
+
+    Points off the picture are left out, and a circle with hardly any on it gets the offset alone.
+    """
+    height, width = coarse_map.shape
+    scores = np.empty(len(circles))
+    for index in range(len(circles)):
+        inner = outer = inner_count = outer_count = 0.0
+        for point in range(len(_POINTS)):
+            x = (circles[index, 0] + circles[index, 2] * _POINTS[point, 0]) / 2 - 0.5
+            y = (circles[index, 1] + circles[index, 2] * _POINTS[point, 1]) / 2 - 0.5
+            if not (0 <= x < width - 1 and 0 <= y < height - 1):
+                continue
+            left, top = int(x), int(y)
+            upper = coarse_map[top, left] + (x - left) * (coarse_map[top, left + 1] - coarse_map[top, left])
+            lower = coarse_map[top + 1, left] + (x - left) * (coarse_map[top + 1, left + 1] - coarse_map[top + 1, left])
+            value = upper + (y - top) * (lower - upper)
+            if point < _INSIDE:
+                inner += value
+                inner_count += 1
+            else:
+                outer += value
+                outer_count += 1
+        scores[index] = inside * inner / max(inner_count, 4.0) + around * outer / max(outer_count, 1.0) + offset
+    return scores

@@ -1,0 +1,124 @@
+"""Candidates: the few circles that the picture itself suggests, so that no particle has to hit the ball by luck."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from nodes.compiled import kernel
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+SEEDS = 24
+LEAST_RADIUS = 2.5
+LEAST_RESPONSE = 0.06
+# Each round of the climb: how many circles go on, and the step as a share of the radius.
+ROUNDS = ((SEEDS + 2, 0.22), (12, 0.15), (8, 0.08))
+# Moves in x, y and radius: stay, along each axis, and growing or shrinking with one side held.
+_MOVES = np.array(
+    [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
+    + [(0.6 * x, 0.6 * y, 0.6 * grow) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)) for grow in (1, -1)]
+)
+
+
+def propose(hint: np.ndarray, expected: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct (x, y, radius) rows, best first, and their scores, climbing from the hint's blobs and `expected`."""
+    seeds = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), expected)
+    trials, group = seeds, 1
+    for keep, step in ROUNDS:
+        best, _ = _best_distinct(trials, score(trials) if group > 1 else np.zeros(len(trials)), group, keep)
+        trials, group = _neighbours(best, step), len(_MOVES)
+    return _best_distinct(trials, score(trials), group, ROUNDS[-1][0])
+
+
+@kernel
+def _box_sum(sums: np.ndarray, x: int, y: int, reach: int) -> tuple[float, int]:
+    left, right = max(x - reach, 0), min(x + reach + 1, sums.shape[1] - 1)
+    top, bottom = max(y - reach, 0), min(y + reach + 1, sums.shape[0] - 1)
+    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left], (right - left) * (
+        bottom - top
+    )
+
+
+@kernel
+def _blobs(hint: np.ndarray, sums: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """`expected`, then the circles of any size in which the hint most exceeds its surroundings."""
+    height, width = hint.shape
+    found = np.zeros((SEEDS, 4))
+    weakest = 0
+    reach = 1
+    while reach < min(height, width) / 2:
+        stride = max(1, (reach + 1) // 2)
+        radius = 2.2 * (reach + 0.5)
+        for y in range(stride // 2, height, stride):
+            for x in range(stride // 2, width, stride):
+                bar = max(found[weakest, 3], LEAST_RESPONSE)
+                if reach < 4 and hint[y, x] <= bar:
+                    continue
+                inner, inner_area = _box_sum(sums, x, y, reach)
+                if inner <= bar * inner_area:
+                    continue
+                outer, outer_area = _box_sum(sums, x, y, 2 * reach + 1)
+                response = inner / inner_area - 1.5 * (outer - inner) / max(outer_area - inner_area, 1)
+                if response <= bar:
+                    continue
+                # A blob has one place in the list, which its best circle takes.
+                place = weakest
+                for other in range(SEEDS):
+                    apart = (found[other, 0] - 2 * x - 1) ** 2 + (found[other, 1] - 2 * y - 1) ** 2
+                    if apart < radius**2 and found[other, 2] > 0.55 * radius:
+                        place = other
+                        break
+                if response > found[place, 3]:
+                    found[place, 0], found[place, 1] = 2 * x + 1, 2 * y + 1
+                    found[place, 2], found[place, 3] = radius, response
+                    for other in range(SEEDS):
+                        if found[other, 3] < found[weakest, 3]:
+                            weakest = other
+        reach = max(reach + 1, int(reach * 1.35))
+    seeds = np.empty((len(expected) + SEEDS, 3))
+    count = 0
+    for row in range(len(seeds)):
+        for column in range(3):
+            seeds[count, column] = expected[row, column] if row < len(expected) else found[row - len(expected), column]
+        count += seeds[count, 2] > 0
+    return seeds[:count]
+
+
+@kernel
+def _neighbours(circles: np.ndarray, step: float) -> np.ndarray:
+    trials = np.empty((len(circles) * len(_MOVES), 3))
+    for row in range(len(trials)):
+        circle, move = divmod(row, len(_MOVES))
+        for column in range(3):
+            trials[row, column] = circles[circle, column] + step * circles[circle, 2] * _MOVES[move, column]
+        trials[row, 2] = max(trials[row, 2], LEAST_RADIUS)
+    return trials
+
+
+@kernel
+def _best_distinct(trials: np.ndarray, scores: np.ndarray, group: int, keep: int) -> tuple[np.ndarray, np.ndarray]:
+    """The best of each group of trials, best first, without those that repeat a better one."""
+    circles, best_scores = np.empty((keep, 3)), np.empty(keep)
+    taken = np.zeros(len(trials) // group, np.bool_)
+    count = 0
+    for _ in range(len(taken)):
+        best = -1
+        for row in range(len(trials)):
+            if not taken[row // group] and (best < 0 or scores[row] > scores[best]):
+                best = row
+        taken[best // group] = True
+        repeats = False
+        for other in range(count):
+            apart = 0.0
+            for column in range(3):
+                apart += (circles[other, column] - trials[best, column]) ** 2
+            repeats |= apart < (0.35 * circles[other, 2]) ** 2
+        if not repeats:
+            for column in range(3):
+                circles[count, column] = trials[best, column]
+            best_scores[count] = scores[best]
+            count += 1
+            if count == keep:
+                break
+    return circles[:count], best_scores[:count]
