@@ -1,0 +1,1 @@
+"""What a person looks at: the overlay, the window and the trajectory plot."""

@@ -1,0 +1,1 @@
+"""Any message as rows of a CSV or JSON Lines file."""

@@ -1,0 +1,113 @@
+"""The overlay's layers, one function each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nodes.display import style
+from nodes.display.canvas import Canvas
+from nodes.display.steps import Trail
+from nodes.messages import Box, Cloud, Mask, Track, Tree
+
+MOST_PARTICLES = 1000
+"""More dots or edges than this show nothing new, so an even sample is drawn."""
+
+
+def warm_up() -> None:
+    """Load the compiled loops and the font."""
+    canvas = Canvas(np.zeros((8, 8, 3), np.uint8))
+    draw_mask(canvas, Mask(np.zeros((2, 2), np.uint8), Box(0, 0, 8, 8)))
+    draw_states(canvas, [Track(0, 0.0, "lost")])
+
+
+def draw_mask(canvas: Canvas, mask: Mask) -> None:
+    canvas.tint(mask, style.MASK)
+
+
+def draw_tree(canvas: Canvas, tree: Tree, opacity: float) -> None:
+    """The edges that were not cut."""
+    edges = _sample(tree.edges)
+    edges = edges[tree.labels[edges[:, 0]] == tree.labels[edges[:, 1]]]
+    canvas.lines(tree.points.take(edges, axis=0), _cluster_colours(tree.labels[edges[:, 0]]), 0.8, 0.5 * opacity)
+
+
+def draw_particles(canvas: Canvas, points: np.ndarray, labels: np.ndarray | None, opacity: float) -> None:
+    colours = style.CLOUD if labels is None else _cluster_colours(_sample(labels))
+    canvas.dots(_sample(points), colours, 2.4, 0.8 * opacity)
+
+
+def draw_trail(canvas: Canvas, trail: Trail, now: float, seconds: float) -> None:
+    ends, freshness, coasting = trail.recent(now, seconds)
+    colours = np.where(coasting[:, None], style.STATES["coasting"], style.STATES["tracking"])
+    pixels = ends * ((canvas.width, canvas.height) * 2)
+    canvas.lines(pixels, colours, 1.5 + 3 * freshness, 0.95 * np.sqrt(freshness), chained=True)
+
+
+def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
+    """A thin box with bold corners; a box that is only predicted has the corners alone."""
+    for track in tracks:
+        if (box := track.box) is None:
+            continue
+        colour, arm = style.STATES[track.state], min(box.w, box.h) / 4
+        if track.state == "tracking":
+            canvas.lines(_outline(box), colour, 1.2, 0.7, chained=True)
+        corners = [
+            segment
+            for x, across in ((box.x, arm), (box.x + box.w, -arm))
+            for y, down in ((box.y, arm), (box.y + box.h, -arm))
+            for segment in ((x + across, y, x, y), (x, y, x, y + down))
+        ]
+        canvas.edged_lines(corners, colour, 2.6)
+
+
+def draw_cloud_boxes(canvas: Canvas, cloud: Cloud) -> None:
+    """The extent of the particles, and the box that was measured."""
+    if len(cloud.points):
+        low, high = cloud.points.min(axis=0), cloud.points.max(axis=0)
+        canvas.edged_lines(_outline(Box(*low, *(high - low))), style.CLOUD, 1.5)
+    if cloud.measured:
+        canvas.edged_lines(_outline(cloud.measured), style.WHITE, 1.5)
+
+
+def draw_centres(canvas: Canvas, cloud: Cloud) -> None:
+    """An upright cross at the weighted mean of the particles, and a slanted one at the measured centre."""
+    arm = 7 * canvas.unit
+    if (total := cloud.weights.sum()) > 0:
+        x, y = cloud.weights @ cloud.points / total
+        canvas.edged_lines([(x - arm, y, x + arm, y), (x, y - arm, x, y + arm)], style.CLOUD, 2)
+    if cloud.measured:
+        (x, y), arm = cloud.measured.centre, 0.7 * arm
+        canvas.edged_lines([(x - arm, y - arm, x + arm, y + arm), (x - arm, y + arm, x + arm, y - arm)], style.WHITE, 2)
+
+
+def draw_states(canvas: Canvas, tracks: Sequence[Track]) -> None:
+    """A badge for each target, down from the top left corner."""
+    margin = 14 * canvas.unit
+    for row, track in enumerate(tracks):
+        text = track.state.capitalize()
+        if track.state != "lost":
+            text += f"  {track.confidence:.0%}"
+        if len(tracks) > 1 and track.id is not None and (box := track.box):
+            text = f"#{track.id}  {text}"
+            if 0 < box.y + box.h < canvas.height + box.h and 0 < box.x + box.w < canvas.width + box.w:
+                above = max(box.y - canvas.badge_pitch, 0)
+                canvas.badge(f"#{track.id}", style.STATES[track.state], max(box.x, 0), above)
+        canvas.badge(text, style.STATES[track.state], margin, margin + row * canvas.badge_pitch)
+
+
+def _sample(rows: np.ndarray) -> np.ndarray:
+    return rows[:: 1 + max(len(rows) - 1, 0) // MOST_PARTICLES]
+
+
+def _cluster_colours(labels: np.ndarray) -> np.ndarray:
+    return style.CLUSTERS.take(labels - 1, axis=0, mode="clip")
+
+
+def _outline(box: Box) -> list[tuple[float, float, float, float]]:
+    left, top, right, bottom = box.x, box.y, box.x + box.w, box.y + box.h
+    return [
+        (left, top, right, top),
+        (right, top, right, bottom),
+        (right, bottom, left, bottom),
+        (left, bottom, left, top),
+    ]

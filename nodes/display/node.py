@@ -1,0 +1,147 @@
+"""The `overlay`, `display` and `trajectory_plot` nodes."""
+
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from engine import Frame, Node
+from nodes.display.pace import Pacer
+from nodes.display.steps import Trail
+from nodes.messages import Cloud, Mask, Track, Tree
+
+ESCAPE = "\x1b"
+KEY_POLL_SECONDS = 0.02
+SEARCHING_OPACITY = 0.4
+
+
+class Overlay(Node):
+    """Draw the tracks, their trails and the particle cloud on each frame."""
+
+    show_track: bool = True
+    """Draw each target's box."""
+    show_state: bool = True
+    """Write each target's state and confidence."""
+    trail: Annotated[float, Field(ge=0, le=60)] = 1.5
+    """The seconds over which a trail fades; 0 for no trail."""
+    show_particles: bool = True
+    """Draw the particles, coloured by cluster if `tree` is connected."""
+    show_tree: bool = True
+    """Draw the spanning tree's edges within each cluster."""
+    show_mask: bool = True
+    """Tint the pixels of `mask`."""
+    show_centres: bool = False
+    """Mark the centre of the particles (+) and of what was measured (x)."""
+    show_boxes: bool = False
+    """Draw the box around the particles (blue) and around what was measured (white)."""
+
+    def open(self) -> None:
+        from nodes.display import layers
+
+        layers.warm_up()
+        self._layers = layers
+        self._trail = Trail()
+
+    def process(
+        self, frame: Frame, tracks: tuple[Track, ...] | None, cloud: Cloud | None, tree: Tree | None, mask: Mask | None
+    ) -> Frame:
+        layers = self._layers
+        canvas = layers.Canvas(frame.image)
+        # A cloud that is searching covers the whole picture, and should not hide it.
+        opacity = SEARCHING_OPACITY if tracks and all(track.state == "lost" for track in tracks) else 1.0
+        if mask and self.show_mask:
+            layers.draw_mask(canvas, mask)
+        if tracks is not None:
+            self._trail.extend(tracks, frame.time, frame.size)
+        layers.draw_trail(canvas, self._trail, frame.time, self.trail)
+        if tree and self.show_tree:
+            layers.draw_tree(canvas, tree, opacity)
+        if self.show_particles and (particles := tree or cloud):
+            layers.draw_particles(canvas, particles.points, tree.labels if tree else None, opacity)
+        if cloud and self.show_boxes:
+            layers.draw_cloud_boxes(canvas, cloud)
+        if tracks and self.show_track:
+            layers.draw_tracks(canvas, tracks)
+        if cloud and self.show_centres:
+            layers.draw_centres(canvas, cloud)
+        if tracks and self.show_state:
+            layers.draw_states(canvas, tracks)
+        return frame.with_image(canvas.image)
+
+
+class Display(Node):
+    """Show frames in a window at the clip's own pace. Space pauses; q, Esc or closing the window ends the run."""
+
+    main_thread = True
+    needs_screen = True
+
+    title: Annotated[str, Field(min_length=1)] = "Vision engine"
+    """The window's title."""
+    slow: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    """Play this many times slower; below 1, faster. Live mode ignores it."""
+    max_width: Annotated[int, Field(ge=64)] = 1280
+    """Wider frames are shrunk to fit."""
+    max_height: Annotated[int, Field(ge=64)] = 800
+    """Taller frames are shrunk to fit."""
+
+    def open(self) -> None:
+        from nodes.display.window import Window
+
+        self._window = Window(self.title)
+        self._pacer = Pacer()
+        self._paused = self._quit = False
+
+    def process(self, frame: Frame) -> None:
+        if not self.context.live:
+            self._wait_for(frame)
+        if not (self._paused or self._quit):
+            self._window.show(frame.image, self.max_width, self.max_height)
+        self.idle()
+
+    def idle(self) -> None:
+        if self._quit:
+            return
+        keys = self._window.keys()
+        if "q" in keys or ESCAPE in keys or not self._window.is_open():
+            self._quit = True
+            self.context.stop()
+        elif keys.count(" ") % 2:
+            self._paused = not self._paused
+            self._window.set_note("paused" if self._paused else "")
+
+    def close(self) -> None:
+        self._window.close()
+
+    def _wait_for(self, frame: Frame) -> None:
+        """Not returning is what holds the rest of the pipeline back."""
+        while not (self._quit or self.context.stopping.is_set()):
+            left = KEY_POLL_SECONDS if self._paused else self._pacer.due(frame.time, self.slow) - time.monotonic()
+            if left <= 0:
+                break
+            self.context.stopping.wait(min(left, KEY_POLL_SECONDS))
+            self.idle()
+        self._pacer.shown(frame.time, self.slow, time.monotonic())
+
+
+class TrajectoryPlot(Node):
+    """Save a picture of the whole path over a still of the scene, coloured by time."""
+
+    file: Annotated[str, Field(pattern=r"(?i)\.png$")] = "trajectory.png"
+    """The name of the PNG file in the output folder."""
+    size: Annotated[int, Field(ge=320, le=4096)] = 1280
+    """The longer side of the still, in pixels."""
+
+    def open(self) -> None:
+        from nodes.display.plot import PathPlot
+
+        self._path = self.context.path(self.file)
+        self._plot = PathPlot(self.size)
+
+    def process(self, frame: Frame, tracks: tuple[Track, ...] | None) -> None:
+        self._plot.add(frame.image, frame.time, tracks)
+
+    def close(self) -> None:
+        import cv2
+
+        # Unlike cv2.imwrite, this raises on a full disk and takes any file name.
+        self._path.write_bytes(cv2.imencode(".png", self._plot.render())[1].tobytes())

@@ -1,0 +1,104 @@
+"""The trajectory plot. Steps are drawn as they come, so its memory is the same for a second or a day."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from nodes.display import style
+from nodes.display.steps import Step, Stepper
+from nodes.messages import Track
+
+LEGEND_HEIGHT = 72
+_LEGEND_WIDTH = 640
+_SUBPIXEL_BITS = 4
+# Without the map's dark ends, which would sink into the dimmed still.
+_COLOURS = cv2.applyColorMap(np.linspace(35, 225, 256).astype(np.uint8)[:, None], cv2.COLORMAP_TURBO)
+
+
+class PathPlot:
+    """Paths over a still of the scene, which is `longer_side` pixels wide or tall."""
+
+    def __init__(self, longer_side: int) -> None:
+        self._longer_side = longer_side
+        self._stepper = Stepper()
+        self._frames = self._frames_tracked = 0
+        self._span: tuple[float, float] | None = None
+        self._still: np.ndarray
+        self._lay_out(16, 9)
+
+    def add(self, image: np.ndarray, time: float, tracks: Sequence[Track] | None) -> None:
+        height, width = image.shape[:2]
+        if not self._frames:
+            self._lay_out(width, height)
+        self._frames += 1
+        steps = [] if tracks is None else self._stepper.advance(tracks, time, (width, height))
+        # Until there is a target, the still moves on ever more rarely, since clips often open in black.
+        if self._span is None and (steps or self._frames.bit_count() == 1):
+            shrinking = width > self._size[0]
+            self._still = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+        if steps:
+            self._span = (self._span[0] if self._span else time, time)
+            self._frames_tracked += any(not step.coasting for step in steps)
+            for step in steps:
+                self._draw(step, time - self._span[0])
+
+    def render(self) -> np.ndarray:
+        width, height = self._size
+        scene = cv2.convertScaleAbs(self._still, alpha=0.6)
+        if self._span:
+            on_path = np.nonzero(self._coverage)
+            shades = self._seconds[on_path] * (255 / max(self._span[1] - self._span[0], 1e-6))
+            colours = _COLOURS[shades.clip(0, 255).astype(np.uint8), 0]
+            alpha = self._coverage[on_path][:, None] / 255
+            scene[on_path] = np.rint(alpha * colours + (1 - alpha) * scene[on_path])
+        picture = np.full((height + LEGEND_HEIGHT, max(width, _LEGEND_WIDTH), 3), style.INK, np.uint8)
+        left = (picture.shape[1] - width) // 2
+        picture[:height, left : left + width] = scene
+        self._draw_legend(picture[height:])
+        return picture
+
+    def _lay_out(self, width: int, height: int) -> None:
+        scale = self._longer_side / max(width, height)
+        self._size = max(round(width * scale), 1), max(round(height * scale), 1)
+        self._still = np.zeros((*self._size[::-1], 3), np.uint8)
+        self._coverage = np.zeros(self._size[::-1], np.uint8)
+        self._seconds = np.zeros(self._size[::-1], np.float32)
+
+    def _draw(self, step: Step, seconds: float) -> None:
+        start, end = self._fixed_point(step.x0, step.y0), self._fixed_point(step.x1, step.y1)
+        width = max(round(self._longer_side / 1280 * (11 if step.first else 1 if step.coasting else 2)), 1)
+        cv2.line(self._coverage, start, end, (255,), width, cv2.LINE_AA, _SUBPIXEL_BITS)
+        # Wider, so that the smooth edge has a time too.
+        cv2.line(self._seconds, start, end, (seconds,), width + 3, cv2.LINE_8, _SUBPIXEL_BITS)
+
+    def _fixed_point(self, x: float, y: float) -> tuple[int, int]:
+        column, row = (min(max(part, -2), 3) * side - 0.5 for part, side in zip((x, y), self._size, strict=True))
+        return round(column * 2**_SUBPIXEL_BITS), round(row * 2**_SUBPIXEL_BITS)
+
+    def _draw_legend(self, strip: np.ndarray) -> None:
+        if self._span is None:
+            frames = "1 frame" if self._frames == 1 else f"{self._frames:,} frames"
+            style.put_text(strip, f"Nothing was tracked in {frames}", 20, LEGEND_HEIGHT / 2, 13)
+            return
+        style.put_text(strip, f"Tracked in {self._frames_tracked:,} of {self._frames:,} frames", 20, 24, 13)
+        x = 20
+        for name, length, width in (("start", 0, 9), ("seen", 20, 2), ("predicted", 20, 1)):
+            cv2.line(strip, (x + 4, 50), (x + 4 + length, 50), style.GREY, width, cv2.LINE_AA)
+            style.put_text(strip, name, x + length + 15, 50, 11, style.GREY)
+            x += length + style.text_width(name, 11) + 32
+        length = round(0.36 * strip.shape[1])
+        left = strip.shape[1] - 20 - length
+        strip[19:30, left : left + length] = cv2.resize(_COLOURS.reshape(1, -1, 3), (length, 11))
+        first, last = self._span
+        for share in (0, 0.5, 1):
+            label = time_label(first + share * (last - first), last)
+            style.put_text(strip, label, left + share * (length - style.text_width(label, 11)), 50, 11, style.GREY)
+
+
+def time_label(seconds: float, longest: float) -> str:
+    """The time in the form that suits the longest on the scale."""
+    if longest < 100:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02}" if longest < 3600 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

@@ -1,0 +1,66 @@
+"""How each target moved, for the trail and the plot."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.messages import Track
+
+LONGEST_TRAIL = 2048
+"""Steps; bounds memory and drawing time even when frame times stand still."""
+
+
+class Step(NamedTuple):
+    """A move of one target's centre, in fractions of the picture so that its size may change."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+    time: float
+    id: int
+    coasting: bool
+    first: bool
+    """Whether the target has just appeared; the step then has no length."""
+
+
+class Stepper:
+    """Turns tracks into steps, none of which joins two ids or spans a loss."""
+
+    def __init__(self) -> None:
+        self._last: dict[int | None, tuple[float, float]] = {}
+
+    def advance(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> list[Step]:
+        before, self._last = self._last, {}
+        steps = []
+        for track in tracks:
+            if track.state == "lost" or (box := track.box) is None or not math.isfinite(sum(box)):
+                continue
+            x, y = box.centre
+            here = self._last[track.id] = (x / size[0], y / size[1])
+            start, first = before.get(track.id, here), track.id not in before
+            steps.append(Step(*start, *here, time, track.id or 0, track.state == "coasting", first))
+        return steps
+
+
+class Trail:
+    """The steps of the last few seconds."""
+
+    def __init__(self) -> None:
+        self._stepper = Stepper()
+        self._steps: deque[Step] = deque(maxlen=LONGEST_TRAIL)
+
+    def extend(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> None:
+        self._steps.extend(self._stepper.advance(tracks, time, size))
+
+    def recent(self, now: float, seconds: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Target by target: the steps' (n, 4) ends, their freshness from 0 to 1, and whether they coasted."""
+        while self._steps and not 0 <= now - self._steps[0].time < seconds:
+            self._steps.popleft()
+        ordered = sorted(self._steps, key=lambda step: step.id)
+        rows = np.array([(*step[:4], 1 - (now - step.time) / seconds, step.coasting) for step in ordered])
+        rows = rows.reshape(-1, 6)
+        return rows[:, :4], rows[:, 4].clip(0, 1), rows[:, 5] > 0

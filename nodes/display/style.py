@@ -1,0 +1,31 @@
+"""The colours (BGR) and lettering that the overlay and the plot share."""
+
+import cv2
+import numpy as np
+
+Colour = tuple[int, int, int]
+
+INK = (28, 22, 20)
+WHITE = (255, 255, 255)
+GREY = (200, 200, 200)
+MASK = (255, 80, 220)
+CLOUD = (255, 215, 70)
+STATES = {"tracking": (130, 240, 80), "coasting": (50, 205, 255), "lost": (105, 100, 255)}
+# By label. None is orange, which would vanish on a ball, and the lighter clusters share the last.
+CLUSTERS = np.array([CLOUD, (225, 120, 255), (110, 250, 250), (255, 150, 150), (190, 255, 170), GREY], float)
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def text_width(text: str, height: float) -> int:
+    return cv2.getTextSize(text, _FONT, *_scale_and_weight(height))[0][0]
+
+
+def put_text(image: np.ndarray, text: str, x: float, middle: float, height: float, colour: Colour = WHITE) -> None:
+    """Write from `x`, centred on the row `middle`, in capitals about `height` pixels tall."""
+    scale, weight = _scale_and_weight(height)
+    cv2.putText(image, text, (round(x), round(middle + height / 2)), _FONT, scale, colour, weight, cv2.LINE_AA)
+
+
+def _scale_and_weight(height: float) -> tuple[float, int]:
+    return height / 21, max(1, round(height / 16))

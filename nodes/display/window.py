@@ -1,0 +1,39 @@
+"""An OpenCV window. Use it on the main thread, in a process that has not imported PyAV."""
+
+import cv2
+import numpy as np
+
+_NO_KEY = -1
+
+
+class Window:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._size: tuple[int, int] | None = None
+        cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
+
+    def show(self, image: np.ndarray, most_width: int, most_height: int) -> None:
+        height, width = image.shape[:2]
+        scale = min(most_width / width, most_height / height, 1)
+        size = max(round(width * scale), 1), max(round(height * scale), 1)
+        cv2.imshow(self._title, cv2.resize(image, size) if scale < 1 else image)
+        if size != self._size:  # Only then, so that the user's own resizing lasts.
+            self._size = size
+            cv2.resizeWindow(self._title, *size)
+
+    def keys(self) -> str:
+        """Repaint, and return the keys pressed since the last call, in lower case."""
+        return "".join(chr(code) for code in iter(cv2.pollKey, _NO_KEY) if 0 < code < 128).lower()
+
+    def is_open(self) -> bool:
+        try:
+            return cv2.getWindowProperty(self._title, cv2.WND_PROP_VISIBLE) >= 1
+        except cv2.error:  # Qt's way to say that its last window has gone.
+            return False
+
+    def set_note(self, note: str) -> None:
+        """Put a word after the title."""
+        cv2.setWindowTitle(self._title, f"{self._title} ({note})" if note else self._title)
+
+    def close(self) -> None:
+        cv2.destroyAllWindows()
