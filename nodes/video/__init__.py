@@ -1,0 +1,1 @@
+"""Reading and writing video, and the rendered demo scenes."""

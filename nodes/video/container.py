@@ -1,0 +1,58 @@
+"""Opening a local media file, or saying why it cannot be opened."""
+
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from nodes.video.clip import VideoError
+
+# A playlist under a video's name must not reach the network, and a "%d" in a name is not a pattern.
+_LOCAL_ONLY = {"protocol_whitelist": "file", "pattern_type": "none"}
+# FFmpeg would play a text file as a scrolling terminal.
+_TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
+_MP4_FIRST_BOX = b"ftyp"
+
+
+def local_url(path: Path) -> str:
+    """The path in a form where no colon can be taken for a protocol."""
+    return f"file:{path.absolute()}"
+
+
+def open_local(path: Path) -> InputContainer:
+    try:
+        with path.open("rb") as file:
+            head = file.read(8)
+    except FileNotFoundError:
+        raise VideoError(f"'{path}' does not exist. Check the name, or try demo:basketball.") from None
+    except OSError as error:
+        raise VideoError(f"'{path}' cannot be read: {error.strerror}. Name a video file that you may read.") from None
+    if not head:
+        raise VideoError(f"'{path}' is empty. Copy or record it again.")
+    try:
+        return av.open(local_url(path), container_options=_LOCAL_ONLY, metadata_errors="replace")
+    except av.FFmpegError:
+        if head.endswith(_MP4_FIRST_BOX):
+            raise VideoError(
+                f"'{path}' has no usable index, as when a recording or a copy is cut off. Copy or record it again."
+            ) from None
+        raise _not_a_video(path) from None
+
+
+def video_stream(container: InputContainer, path: Path) -> VideoStream:
+    """The stream that a player would show."""
+    if container.format.name in _TEXT_FORMATS:
+        raise _not_a_video(path)
+    moving = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not moving:
+        raise VideoError(f"'{path}' holds no video stream. Name a file that has a picture.")
+    stream = max(moving, key=lambda stream: bool(stream.disposition & Disposition.default))
+    if stream.codec_context is None:
+        raise VideoError(f"'{path}' uses a video codec that cannot be decoded. Convert it to H.264.")
+    return stream
+
+
+def _not_a_video(path: Path) -> VideoError:
+    return VideoError(f"'{path}' is not a video. Name a file that a player can show, such as an MP4.")

@@ -1,0 +1,142 @@
+"""One pass over a container's video: frames in order, numbered, on a clock that only rises."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from nodes.video.clip import USUAL_RATE
+
+_MOST_THREADS = 8
+# Matroska states its duration truly but has no table of packets; this much may be missing from a whole file.
+_DURATION_SLACK = 0.25
+
+
+class Decoded(NamedTuple):
+    frame: av.VideoFrame
+    number: int
+    time: float
+    """Seconds on the container's clock."""
+
+
+def rate_of(stream: VideoStream) -> float:
+    return float(stream.average_rate or stream.guessed_rate or USUAL_RATE)
+
+
+def seconds(packet: av.Packet) -> float | None:
+    """When the packet is shown, on the container's clock."""
+    return None if packet.pts is None else float(packet.pts * packet.time_base)
+
+
+def duration(packet: av.Packet) -> float:
+    """How many seconds the packet lasts; 0 if the container does not say."""
+    return float((packet.duration or 0) * packet.time_base)
+
+
+class Decoder:
+    """Reads past damage, and says afterwards whether there was any."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+        self.damaged = False
+        self._container, self._stream = container, stream
+        self._step = 1 / rate_of(stream)
+        self._count = 0
+        self._reached = 0.0
+        # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = min(max((os.cpu_count() or 1) // 2, 1), _MOST_THREADS)
+
+    def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
+        """Every readable frame, or those from the last key frame before `skip_to`."""
+        packets = self.packets() if skip_to is None else self._from_key_frame(self.packets(), skip_to)
+        previous, shift = None, 0.0
+        for frame in self._decode(packets):
+            expected = 0.0 if previous is None else previous + self._step
+            stamp = frame.best_effort_timestamp
+            time = expected if stamp is None else float(stamp * (self._stream.time_base or 0)) + shift
+            if previous is not None and time < previous - 2 * self._step:
+                # The clock started again, as where two recordings were joined.
+                shift, time = shift + expected - time, expected
+            elif previous is not None and time <= previous:
+                time = previous + self._step / 10
+            yield Decoded(frame, self._count, time)
+            previous, self._count = time, self._count + 1
+
+    def packets(self) -> Iterator[av.Packet]:
+        """The video's packets, less a last one that was cut in two."""
+        suspect = None
+        try:
+            for packet in self._container.demux():
+                if (time := seconds(packet)) is not None:
+                    self._reached = max(self._reached, time + duration(packet))
+                if packet.stream_index != self._stream.index or not packet.size:
+                    continue
+                # A transport stream also marks whole packets, wherever its counters jump.
+                if suspect is not None:
+                    yield suspect
+                suspect = packet if packet.is_corrupt else None
+                if suspect is None:
+                    yield packet
+        except av.FFmpegError:
+            self.damaged = True
+        self.damaged |= suspect is not None or self._ends_early()
+
+    def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+        begun = patched = False
+        for packet in itertools.chain(packets, [None]):
+            try:
+                frames = self._stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                # A recording may well begin between key frames.
+                self.damaged |= begun
+                continue
+            for frame in frames:
+                begun, patched = True, patched or frame.is_corrupt
+                yield frame
+        self.damaged |= patched
+
+    def _from_key_frame(self, packets: Iterator[av.Packet], target: float) -> Iterator[av.Packet]:
+        """Pass over packets undecoded. Unlike a seek this counts the frames, and needs no index."""
+        held: list[av.Packet] = []
+        for packet in packets:
+            time = seconds(packet)
+            restarted = bool(held) and _clock_restarts(held[-1], packet)
+            if packet.is_keyframe and time is not None and time <= target and not restarted:
+                self._count += _shown(held)
+                held.clear()
+            elif held and not restarted and _leads(packet, held[0]):
+                # It refers to frames before the key frame, so it is readable only if those were there.
+                self._count += self._count > 0 and not packet.is_discard
+                continue
+            held.append(packet)
+            if time is None or time > target or restarted:
+                break
+        yield from held
+        yield from packets
+
+    def _ends_early(self) -> bool:
+        """Whether the container promises data that the file lacks. Frame counts are too often wrong to tell."""
+        container, entries = self._container, self._stream.index_entries
+        if "matroska" in container.format.name:
+            return (container.duration or 0) / av.time_base > self._reached + self._step + _DURATION_SLACK
+        if "mp4" in container.format.name and len(entries) and container.size:
+            last = entries[len(entries) - 1]
+            return last.pos + last.size > container.size
+        return False
+
+
+def _shown(group: list[av.Packet]) -> int:
+    """How many frames a run of packets would give."""
+    return sum(not packet.is_discard for packet in group) if group and group[0].is_keyframe else 0
+
+
+def _leads(packet: av.Packet, key: av.Packet) -> bool:
+    return key.is_keyframe and packet.pts is not None and key.pts is not None and packet.pts < key.pts
+
+
+def _clock_restarts(before: av.Packet, packet: av.Packet) -> bool:
+    return packet.dts is not None and before.dts is not None and packet.dts < before.dts

@@ -1,0 +1,77 @@
+"""A span of a local video file."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+
+from nodes.video.clip import Picture, Span, VideoError
+from nodes.video.container import open_local, video_stream
+from nodes.video.decoder import Decoded, Decoder, duration, rate_of, seconds
+from nodes.video.upright import Upright
+
+
+class FileClip:
+    path: str | None
+    frames: int | None
+
+    def __init__(self, file: Path, span: Span, scale: float) -> None:
+        self._file, self._span = file, span
+        self.path = str(file.absolute())
+        with open_local(file) as container:
+            stream = video_stream(container, file)
+            first = next(Decoder(container, stream).frames(), None)
+            if first is None:
+                raise VideoError(f"'{file}' holds no readable frame. Copy or record it again.")
+            self.rate = rate_of(stream)
+            self._upright = Upright(stream.sample_aspect_ratio, scale)
+            self._origin = first.time
+            # A header's duration is right more often than its frame count.
+            ticks = (stream.duration or 0) * (stream.time_base or 0)
+            length = float(ticks or (container.duration or 0) / av.time_base)
+        if span.start:
+            with self._decoder() as decoder:
+                first = next(self._in_span(decoder), None)
+        if first is None or span.is_over(first.time - self._origin):
+            lasts = f"; it lasts {length:.4g} s" if length else ""
+            raise VideoError(f"'{file}' has no frames {span}{lasts}. Change start or end.")
+        self.start = first.time
+        self.frames = max(round((min(length, span.end) - span.start) * self.rate), 1) if length else None
+
+    def pictures(self) -> Generator[Picture]:
+        """Every readable frame of the span; then `VideoError`, if there was damage."""
+        count = 0
+        with self._decoder() as decoder:
+            for frame, number, time in self._in_span(decoder):
+                yield Picture(self._upright(frame), number, round(time - self.start, 9))
+                count += 1
+        if decoder.damaged or not count:
+            raise VideoError(
+                f"'{self._file}' is cut off or damaged; {count} frames could be read. Copy or record it again."
+            )
+
+    def measure(self) -> float:
+        """From the packets' own times, since a header may be wrong."""
+        end = self._origin
+        with self._decoder() as decoder:
+            for packet in decoder.packets():
+                time = seconds(packet)
+                time = end if time is None else time
+                if not packet.is_discard and not self._span.is_over(time - self._origin):
+                    end = max(end, time + (duration(packet) or 1 / self.rate))
+                elif packet.is_keyframe and self._span.is_over(time - self._origin - 1):
+                    break
+        return max(end - self.start, 1 / self.rate)
+
+    @contextmanager
+    def _decoder(self) -> Iterator[Decoder]:
+        with open_local(self._file) as container:
+            yield Decoder(container, video_stream(container, self._file))
+
+    def _in_span(self, decoder: Decoder) -> Iterator[Decoded]:
+        for decoded in decoder.frames(self._origin + self._span.start if self._span.start else None):
+            if self._span.is_over(decoded.time - self._origin):
+                return
+            if self._span.has_begun(decoded.time - self._origin):
+                yield decoded

@@ -1,0 +1,99 @@
+"""An H.264 MP4 that is being written."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from nodes.video.clip import VideoError
+from nodes.video.container import local_url
+from nodes.video.sound import Sound, SoundTrack
+from nodes.video.yuv import TAGS, even_size, yuv_frame
+
+_TICKS = 90_000
+_KEY_FRAME_SECONDS = 2
+# The bytes depend on the number of threads, so it must not follow the machine.
+_THREADS = 2
+_MUXER = {
+    # Fragments keep the file playable after a kill; closing turns it into an ordinary MP4.
+    "movflags": "hybrid_fragmented+delay_moov",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+    "max_interleave_delta": "1000000",
+    "fflags": "+bitexact",
+}
+
+
+class Recording:
+    """Call `begin`, then `write` for each image, then `close`. There is no file until it has begun."""
+
+    def __init__(self, file: Path, crf: int, preset: str) -> None:
+        self.begun = False
+        self._file = file
+        self._quality = {"crf": str(crf), "preset": preset}
+        self._tick = -1
+        self._writing = False
+        self._cleanup = ExitStack()
+
+    def begin(self, first: np.ndarray, origin: float, rate: float, sound: Sound | None = None) -> None:
+        """Take the size from the first image, and start the file's clock at its frame time, `origin`."""
+        self._origin, self._size = origin, even_size(first)
+        self._interval = max(round(_TICKS / rate), 1)
+        with self._explained():
+            self._output = self._cleanup.enter_context(av.open(local_url(file), "w", "mp4", container_options=_MUXER))
+            self._stream = self._output.add_stream(
+                "libx264",
+                Fraction(rate).limit_denominator(1001),
+                self._quality,
+                width=self._size[0],
+                height=self._size[1],
+                time_base=Fraction(1, _TICKS),
+                gop_size=max(round(_KEY_FRAME_SECONDS * rate), 1),
+                thread_type="FRAME",
+                thread_count=_THREADS,
+                **TAGS,
+            )
+            self._sound = SoundTrack(self._output, sound, origin) if sound else None
+            if self._sound:
+                self._cleanup.callback(self._sound.close)
+        self.begun = self._writing = True
+
+    def write(self, image: np.ndarray, time: float) -> None:
+        frame = yuv_frame(image, self._size)
+        frame.pts = self._tick = max(round((time - self._origin) * _TICKS), self._tick + 1)
+        frame.time_base = Fraction(1, _TICKS)
+        with self._explained():
+            self._mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        """Finish the file. After a failed write, only let go of it."""
+        if not self._writing:
+            with suppress(av.FFmpegError):
+                self._cleanup.close()
+            return
+        with self._explained(), self._cleanup:
+            self._mux(self._stream.encode(None))
+            if self._sound:
+                self._sound.write_until((self._tick + self._interval) / _TICKS)
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            if self._sound:
+                self._sound.write_until((packet.dts or 0) / _TICKS)
+            # Only the last frame's duration is used; the others last until the next.
+            packet.duration = self._interval
+            self._output.mux(packet)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            self._writing = False
+            remedy = (
+                "Free some space, or choose another folder." if isinstance(error, OSError) else "Try a smaller scale."
+            )
+            raise VideoError(f"'{self._file}' cannot be written: {error.strerror}. {remedy}") from error
