@@ -43,7 +43,9 @@ class Recording:
         self._origin, self._size = origin, even_size(first)
         self._interval = max(round(_TICKS / rate), 1)
         with self._explained():
-            self._output = self._cleanup.enter_context(av.open(local_url(file), "w", "mp4", container_options=_MUXER))
+            self._output = self._cleanup.enter_context(
+                av.open(local_url(self._file), "w", "mp4", container_options=_MUXER)
+            )
             self._stream = self._output.add_stream(
                 "libx264",
                 Fraction(rate).limit_denominator(1001),
