@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.video.stream import VideoStream
 
 from nodes.video.clip import USUAL_RATE
@@ -24,7 +25,8 @@ class Decoded(NamedTuple):
 
 
 def rate_of(stream: VideoStream) -> float:
-    return float(stream.average_rate or stream.guessed_rate or USUAL_RATE)
+    average = stream.average_rate if _is_timed(stream) else None
+    return float(average or stream.guessed_rate or USUAL_RATE)
 
 
 def seconds(packet: av.Packet) -> float | None:
@@ -44,6 +46,7 @@ class Decoder:
         self.damaged = False
         self._container, self._stream = container, stream
         self._step = 1 / rate_of(stream)
+        self._timed = _is_timed(stream)
         self._count = 0
         self._reached = 0.0
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
@@ -75,6 +78,8 @@ class Decoder:
                     self._reached = max(self._reached, time + duration(packet))
                 if packet.stream_index != self._stream.index or not packet.size:
                     continue
+                if not self._timed:
+                    packet.pts, packet.dts, packet.duration = None, None, 0
                 # A transport stream also marks whole packets, wherever its counters jump.
                 if suspect is not None:
                     yield suspect
@@ -127,6 +132,13 @@ class Decoder:
             last = entries[len(entries) - 1]
             return last.pos + last.size > container.size
         return False
+
+
+def _is_timed(stream: VideoStream) -> bool:
+    """A bare stream has no times, and AVI none for reordered frames; FFmpeg's guesses for them are wrong."""
+    kind = stream.container.format
+    bare = kind.flags & Flags.no_timestamps.value  # type: ignore[operator]
+    return not (bare or (kind.name == "avi" and stream.codec_context.has_b_frames))
 
 
 def _shown(group: list[av.Packet]) -> int:

@@ -17,8 +17,6 @@ from av.stream import Discard
 from nodes.video.container import open_local
 from nodes.video.decoder import duration, seconds
 
-# MP4 holds more codecs than these, but browsers do not all play them.
-_COPIED = frozenset({"aac", "mp3"})
 _SAMPLE_RATE, _BIT_RATE = 48_000, 128_000
 # A decoder needs the packets before the first one that is heard.
 _RUN_UP = 0.1
@@ -63,12 +61,18 @@ def _track(output: OutputContainer, sound: Sound, origin: float) -> Generator[av
             return
         prompt = (seconds(first) or 0) < begin + _LATEST_COPY
         # Packets cannot be cut at a loop's seam, so copying them would drift.
-        if source.codec_context.codec.canonical_name in _COPIED and prompt and not sound.period:
+        if _can_copy(source) and prompt and not sound.period:
             yield from _copied(itertools.chain([first], packets), output.add_stream_from_template(source), begin)
             return
         layout = "mono" if source.channels == 1 else "stereo"
     stream = output.add_stream("aac", _SAMPLE_RATE, layout=layout, bit_rate=_BIT_RATE)
     yield from _encoded(_laps(sound, origin, layout), stream)
+
+
+def _can_copy(stream: AudioStream) -> bool:
+    """MP4 holds more codecs, but not all browsers play them. AAC with no header is framed for broadcast."""
+    codec = stream.codec_context
+    return codec.codec.canonical_name == "mp3" or (codec.codec.canonical_name == "aac" and bool(codec.extradata))
 
 
 def _read(file: Path, begin: float) -> Generator[av.Packet]:
