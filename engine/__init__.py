@@ -6,9 +6,35 @@ for track in engine.stream("basketball", "tracker"):
     print(track.frame, track.state, track.box)
 """
 
+from typing import TYPE_CHECKING, Any
+
 from engine.context import Context, SourceInfo
-from engine.errors import EngineError
+from engine.errors import EngineError, Failed, Refused
 from engine.frame import Frame, Stamp
 from engine.node import Node, Source, Uri
 
-__all__ = ["Context", "EngineError", "Frame", "Node", "Source", "SourceInfo", "Stamp", "Uri"]
+if TYPE_CHECKING:
+    from engine.streaming import stream
+
+__all__ = [
+    "Context",
+    "EngineError",
+    "Failed",
+    "Frame",
+    "Node",
+    "Refused",
+    "Source",
+    "SourceInfo",
+    "Stamp",
+    "Uri",
+    "stream",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that a module of nodes imports only the contract.
+    if name == "stream":
+        from engine.streaming import stream
+
+        return stream
+    raise AttributeError(f"module 'engine' has no attribute '{name}'")

@@ -50,15 +50,15 @@ class Spec:
         return node
 
 
-@cache
 def spec_of(kind: type[Node]) -> Spec:
     try:
-        return _read(kind)
+        return _read(kind)  # type: ignore[arg-type]
     except (NameError, TypeError, pydantic.PydanticUserError) as error:
         reason = str(error).partition("\n")[0].partition(". ")[0]
         raise Refused(f"the annotations of {kind.__name__} cannot be used: {reason}.") from error
 
 
+@cache
 def _read(kind: type[Node]) -> Spec:
     params = _parameters(kind)
     handles_control = kind.on_control is not Node.on_control

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+EXTRAS ?= dev
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+READY := .venv/ready-$(EXTRAS)
+
+.PHONY: run test lint docs
+
+# Track the demo scene, or a clip of your own: make run ARGS="-i shot.mp4"
+run: $(READY)
+	$(BIN)/engine run configs/basketball.yaml $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/engine nodes --markdown > docs/nodes.md
+
+# OpenCV's build with windows needs libGL, which servers lack; there, its headless build takes over.
+$(READY): pyproject.toml constraints.txt
+	@echo "Setting up .venv; this takes about a minute."
+	$(PYTHON) -m venv .venv
+	$(PIP) install -c constraints.txt -e ".[$(EXTRAS)]"
+	@$(BIN)/python -c "import cv2" 2>/dev/null || { \
+		$(PIP) uninstall -y opencv-python opencv-python-headless && \
+		$(PIP) install -c constraints.txt opencv-python-headless; }
+	@touch $@

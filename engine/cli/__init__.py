@@ -1,0 +1,50 @@
+"""The `engine` command. Each subcommand is a module with a function `command`, imported only when it is used."""
+
+import importlib
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated, Any
+
+import typer
+
+from engine.cli.terminal import show_logs, tell_error
+from engine.errors import EngineError, Failed, describe
+
+_BUILT_IN = ("run", "check", "graph", "nodes", "init")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("vision-engine"))
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run vision pipelines that a YAML file declares. Try: engine run basketball"""
+
+
+def _app(asked: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
+    targets = {name: f"engine.cli.{name}:command" for name in _BUILT_IN}
+    targets |= {} if asked in targets else {point.name: point.value for point in entry_points(group="engine.commands")}
+    for name in [asked] if asked in targets else targets:
+        module, _, attribute = targets[name].partition(":")
+        command: Any = getattr(importlib.import_module(module), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    show_logs()
+    try:
+        _app(sys.argv[1] if len(sys.argv) > 1 else "")()
+    except (EngineError, OSError) as error:
+        tell_error(describe(error))
+        sys.exit(1 if isinstance(error, Failed | OSError) else 2)

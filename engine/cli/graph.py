@@ -1,0 +1,12 @@
+"""`engine graph`"""
+
+from engine.cli import options
+from engine.graph.load import Overrides, load
+from engine.graph.mermaid import mermaid
+
+
+def command(
+    config: options.Config, input: options.Input = None, set: options.Set = None, skip: options.Skip = None
+) -> None:
+    """Print a pipeline as a Mermaid flowchart."""
+    print(mermaid(load(config, Overrides(input, options.settings(set), skip or ()))))

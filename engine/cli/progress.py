@@ -1,0 +1,52 @@
+"""The progress bar and the closing table."""
+
+import asyncio
+import os
+import time
+from collections import deque
+from pathlib import Path
+
+from rich import box
+from rich.table import Table
+
+from engine.cli.terminal import err, out, printable
+from engine.observe.summary import Summary, Tally
+
+_REFRESH = 0.25
+_RATE_SAMPLES = 12
+
+
+async def show_progress(tally: Tally) -> None:
+    """Draw the bar on a terminal, until cancelled."""
+    if not err.is_terminal:
+        return
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
+    samples: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
+    with Progress(*columns, console=err, auto_refresh=False, transient=True, redirect_stdout=False) as progress:
+        bar = progress.add_task("starting", total=None)
+        while True:
+            await asyncio.sleep(_REFRESH)
+            if tally.has_started:
+                samples.append((time.monotonic(), tally.frames))
+                rate = (tally.frames - samples[0][1]) / max(samples[-1][0] - samples[0][0], _REFRESH)
+                read, total = tally.frames + tally.dropped, tally.expected_frames
+                text = f"{read}{f'/{max(total, read)}' if total else ''} frames  {rate:.0f} fps"
+                text += f"  {tally.dropped} dropped" if tally.dropped else ""
+                progress.update(bar, completed=read, total=total, description=text)
+            progress.refresh()
+
+
+def show_summary(summary: Summary) -> None:
+    table = Table("node", "process", box=box.SIMPLE_HEAD, show_edge=False)
+    for title in ("in", "out", "dropped", "ms/frame"):
+        table.add_column(title, justify="right")
+    for name, node in summary.nodes.items():
+        counts = map(str, (node.frames_in, node.frames_out, node.dropped))
+        table.add_row(name, node.process, *counts, f"{node.ms_per_frame:.2f}")
+    out.print(table)
+    folder = Path(summary.folder)
+    shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
+    line = f"{summary.status.capitalize()}: {summary.frames} frames in {summary.seconds:.1f} s ({summary.fps:.0f} fps)."
+    out.print(printable(f"{line} Results are in {shown}" if folder.exists() else line), soft_wrap=True)

@@ -1,0 +1,98 @@
+"""Starting a run's members, and the leader's record of each."""
+
+import asyncio
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass, field
+from enum import IntEnum
+
+import zmq
+
+from engine.deploy.member import Member
+from engine.observe.counters import Counters
+from engine.transport.post import Site
+
+_LONGEST_FOLDER = 60
+"""An ipc path holds about 100 characters."""
+
+
+class Phase(IntEnum):
+    STARTING = 0
+    DESCRIBED = 1
+    OPENING = 2
+    READY = 3
+    CLOSED = 4
+
+
+@dataclass
+class Handle:
+    """One life of one process."""
+
+    process: str
+    inbox: str
+    restarted: bool
+    kill: Callable[[], object] = lambda: None
+    is_spawned: bool = False
+    address: str = ""
+    phase: Phase = Phase.STARTING
+    epoch: int = 0
+    counters: dict[str, Counters] = field(default_factory=dict)
+    heard_at: float = field(default_factory=time.monotonic)
+    running_since: float | None = None
+    trouble: str | None = None
+    """Why it can no longer take part."""
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@contextlib.contextmanager
+def local_site(spawns: bool) -> Iterator[Site]:
+    name = secrets.token_hex(8)
+    if not spawns:
+        yield Site(name)
+        return
+    folder = tempfile.mkdtemp("", "engine-", "/tmp" if len(tempfile.gettempdir()) > _LONGEST_FOLDER else None)
+    try:
+        yield Site(name, folder, None if zmq.has("ipc") else zmq.curve_keypair()[1].decode())
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def embed(handle: Handle, site: Site, leader: str, on_end: Callable[[Handle, str], None]) -> None:
+    """Run the member on the leader's own loop."""
+
+    def ended(task: "asyncio.Task[None]") -> None:
+        on_end(handle, "was closed" if task.cancelled() else f"broke down: {task.exception()!r}")
+
+    task = asyncio.create_task(Member(site, handle.inbox, leader).run())
+    task.add_done_callback(ended)
+    handle.kill = task.cancel
+
+
+def spawn(handle: Handle, site: Site, leader: str, on_end: Callable[[Handle, str], None]) -> None:
+    """Run the member in a new process. It has its own session, so Ctrl-C reaches only the leader."""
+    loop = asyncio.get_running_loop()
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", "engine.deploy.worker", handle.process],
+        env=os.environ | {"ENGINE_WORKER": json.dumps([astuple(site), handle.inbox, leader])},
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+    handle.kill, handle.is_spawned = child.kill, True
+
+    def watch() -> None:
+        status = child.wait()
+        how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        with contextlib.suppress(RuntimeError):
+            loop.call_soon_threadsafe(on_end, handle, how)
+
+    threading.Thread(target=watch, name=f"watch {handle.process}", daemon=True).start()

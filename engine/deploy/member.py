@@ -1,0 +1,204 @@
+"""One process's share of a run: its stages, driven by the leader's messages."""
+
+import asyncio
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.context import Context
+from engine.deploy import protocol as say
+from engine.errors import EngineError, describe, redact, suggest
+from engine.frame import Stamp
+from engine.graph.model import Vertex
+from engine.graph.registry import load_class
+from engine.graph.spec import spec_of
+from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
+from engine.runtime.node_stage import NodeStage
+from engine.runtime.router import Router
+from engine.runtime.source_stage import SourceStage
+from engine.runtime.stage import Control, Reset, Stage
+from engine.runtime.ticket import Ticket
+from engine.transport import codec
+from engine.transport.post import Post, Site
+
+REPORT_SECONDS = 0.25
+PATIENCE = 1.0
+"""How long closing waits for a node that is blocked in one call, before leaving it behind."""
+
+
+class Member:
+    """`on_main_thread` runs a job on the process's main thread, for a node that needs that."""
+
+    def __init__(
+        self, site: Site, inbox: str, leader: str, on_main_thread: Callable[[Job], None] | None = None
+    ) -> None:
+        self.post = Post(site, inbox)
+        self.post.connect(say.LEADER, leader)
+        self._inbox, self._on_main_thread = inbox, on_main_thread
+        self._orders: asyncio.Queue[Any] = asyncio.Queue()
+        self._stages: dict[str, Stage] = {}
+        self._sources: list[SourceStage] = []
+        self._closing: asyncio.Task[None] | None = None
+        self.stuck: list[str] = []
+        """The nodes that were left behind, still blocked."""
+
+    async def run(self) -> None:
+        """Serve until cancelled."""
+        try:
+            async with asyncio.TaskGroup() as self._tasks:
+                self._tasks.create_task(self.post.serve(self._receive))
+                self._tasks.create_task(self._report_regularly())
+                self._obeying = self._tasks.create_task(self._obey())
+                self.tell(say.Hello(self.post.address))
+        finally:
+            self.post.close()
+
+    def tell(self, message: object) -> None:
+        say.tell(self.post, say.LEADER, self._inbox, message)
+
+    def close(self) -> "asyncio.Task[None]":
+        """Close every node, once."""
+        self._closing = self._closing or self._tasks.create_task(self._close())
+        return self._closing
+
+    def _receive(self, header: list[Any], buffers: list[Any]) -> None:
+        if header[0] < say.FIRST_TAG:
+            self._router.receive(header, buffers)
+            return
+        match say.read(header, buffers)[1]:
+            case say.Stop():
+                self._stop_sources()
+            case say.Close():
+                self.close()
+            case say.Deliver(node, control) if node in self._stages:
+                self._stages[node].mailbox.put(control)
+            case order:
+                self._orders.put_nowait(order)
+
+    async def _obey(self) -> None:
+        while True:
+            match await self._orders.get():
+                case say.Plan() as plan:
+                    if self._build(plan) and await self._open(self._sources):
+                        self.tell(say.Described({stage.vertex.name: stage.info for stage in self._sources}))
+                case say.Open(sources):
+                    for stage in self._router.stages.values():
+                        stage.context.source = sources[stage.vertex.source]
+                    if await self._open(list(self._router.stages.values())):
+                        self.tell(say.Ready())
+                case say.Sync(epoch, addresses):
+                    self._sync(epoch, addresses)
+                case say.Go(epoch, last):
+                    for source in self._sources:
+                        if source.context.restarted and not source.counters.frames_in:
+                            source.resume_after = last.get(source.vertex.name)
+                        source.gate.open(epoch)
+
+    def _build(self, plan: say.Plan) -> bool:
+        self._plan = plan
+        self._router = Router(plan.graph, plan.process, self.post)
+        sys.path += [entry for entry in plan.import_path if entry not in sys.path]
+        for vertex in plan.graph.within(plan.process):
+            try:
+                stage = self._stages[vertex.name] = self._stage(vertex)
+            except EngineError as error:
+                self.failed(vertex.name, "opening", -1, error)
+                return False
+            if isinstance(stage, SourceStage):
+                self._sources.append(stage)
+                self._router.gates[vertex.name] = stage.gate
+            else:
+                self._router.stages[vertex.name] = stage
+        return True
+
+    def _stage(self, vertex: Vertex) -> SourceStage | NodeStage:
+        plan, graph = self._plan, self._plan.graph
+        spec = spec_of(load_class(vertex.target, Path(graph.folder)))
+        peers = frozenset(graph.nodes)
+        context = Context(vertex.name, Path(plan.folder), self, graph.seed, graph.live, plan.restarted, peers)
+        launch = self._on_main_thread if spec.kind.main_thread else None
+        mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
+        return (SourceStage if vertex.is_source else NodeStage)(vertex, graph, spec, context, mailbox, self)
+
+    async def _open(self, stages: list[Any]) -> bool:
+        # One at a time: libraries such as OpenCV break when two threads import them at once.
+        for stage in stages:
+            if not await stage.open():
+                return False
+        return True
+
+    def _sync(self, epoch: int, addresses: dict[str, str]) -> None:
+        for source in self._sources:
+            source.gate.hold()
+        for stage in self._router.stages.values():
+            stage.mailbox.put(Reset(epoch))
+        for peer in self._router.peers:
+            self.post.connect(peer, addresses[peer])
+        self._report()
+        self.tell(say.Synced(epoch))
+
+    def _stop_sources(self) -> None:
+        for stage in self._stages.values():
+            stage.context.stopping.set()
+        for source in self._sources:
+            source.gate.end()
+
+    async def _close(self) -> None:
+        self._obeying.cancel()
+        self._stop_sources()
+        for name, stage in self._stages.items():
+            if not await stage.close(PATIENCE):
+                self.stuck.append(name)
+        self._report()
+        self.tell(say.Closed(self.stuck))
+
+    async def _report_regularly(self) -> None:
+        while True:
+            await asyncio.sleep(REPORT_SECONDS)
+            self._report()
+
+    def _report(self) -> None:
+        now = time.monotonic()
+        overdue = (
+            name
+            for name, stage in self._stages.items()
+            if not stage.vertex.is_source and stage.is_open and now - (stage.busy_since or now) > stage.vertex.timeout
+        )
+        self.tell(say.Report({name: stage.counters for name, stage in self._stages.items()}, next(overdue, None)))
+
+    # What stages and contexts ask for, from any thread.
+
+    def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
+        self._router.emit(producer, ticket, values)
+
+    def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
+        self._router.credit(source, creditor, ticket, seconds, waited)
+
+    def failed(self, node: str, moment: str, frame: int, error: BaseException) -> None:
+        when = {"opening": "could not start", "closing": "failed while closing"}.get(moment, f"failed at frame {frame}")
+        trace = "" if isinstance(error, EngineError) else redact("".join(traceback.format_exception(error)))
+        self.tell(say.Failure(f"'{node}' {when}: {describe(error)}", frame, trace))
+
+    def controlled(self, node: str, control: Control, stamp: Stamp) -> None:
+        self.tell(say.Controlled(node, control, stamp))
+
+    def drained(self, source: str, epoch: int) -> None:
+        self.tell(say.Drained(source, epoch))
+
+    def send(self, sender: str, node: str, message: object) -> None:
+        if node not in self._plan.graph.nodes:
+            raise EngineError(f"there is no node '{node}' to send to. {suggest(node, self._plan.graph.nodes)}")
+        arrays: list[np.ndarray] = []
+        wire = codec.encode(message, arrays)
+        self.tell(say.Deliver(node, Control(sender, wire, [array.tobytes() for array in arrays])))
+
+    def claim(self, node: str, file: str) -> None:
+        self.tell(say.Claim(node, file))
+
+    def stop(self) -> None:
+        self.tell(say.Stop())

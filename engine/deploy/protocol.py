@@ -1,0 +1,154 @@
+"""What a run's leader and its members say to each other. Frames and credits go directly between members.
+
+    member   Hello        Described        Ready        Synced        Report ... Drained         Closed
+    leader          Plan             Open         Sync          Go                        Close
+
+A restart is the same exchange with the new member, followed by Sync and Go for all.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.context import SourceInfo
+from engine.frame import Stamp
+from engine.graph.model import Graph
+from engine.observe.counters import Counters
+from engine.runtime.stage import Control
+from engine.transport import codec
+from engine.transport.post import Post
+
+LEADER = "<leader>"
+
+
+@dataclass(frozen=True)
+class Hello:
+    address: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Open your sources."""
+
+    graph: Graph
+    process: str
+    folder: str
+    restarted: bool
+    import_path: list[str]
+
+
+@dataclass(frozen=True)
+class Described:
+    sources: dict[str, SourceInfo]
+
+
+@dataclass(frozen=True)
+class Open:
+    """Open your other nodes."""
+
+    sources: dict[str, SourceInfo]
+
+
+@dataclass(frozen=True)
+class Ready:
+    pass
+
+
+@dataclass(frozen=True)
+class Sync:
+    """Drop the frames under way, and write to these addresses from now on."""
+
+    epoch: int
+    addresses: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Report:
+    counters: dict[str, Counters]
+    overdue: str | None
+    """A node that has been in one call for longer than its timeout."""
+
+
+@dataclass(frozen=True)
+class Synced:
+    epoch: int
+
+
+@dataclass(frozen=True)
+class Go:
+    epoch: int
+    last: dict[str, Stamp]
+    """Each source's last frame that any node saw."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """To the leader: end the run. To a member: admit no more frames."""
+
+
+@dataclass(frozen=True)
+class Drained:
+    source: str
+    epoch: int
+
+
+@dataclass(frozen=True)
+class Close:
+    pass
+
+
+@dataclass(frozen=True)
+class Closed:
+    stuck: list[str]
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    frame: int = -1
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    node: str
+    file: str
+
+
+@dataclass(frozen=True)
+class Deliver:
+    node: str
+    control: Control
+
+
+@dataclass(frozen=True)
+class Controlled:
+    node: str
+    control: Control
+    stamp: Stamp
+
+
+@dataclass(frozen=True)
+class Log:
+    level: int
+    text: str
+
+
+_KINDS = (
+    *(Hello, Plan, Described, Open, Ready, Sync, Report, Synced, Go, Stop, Drained, Close, Closed),
+    *(Failure, Claim, Deliver, Controlled, Log),
+)
+FIRST_TAG = 16
+"""Lower tags belong to the router."""
+
+
+def tell(post: Post, peer: str, sender: str, message: object) -> None:
+    arrays: list[np.ndarray] = []
+    wire = codec.encode(message, arrays)
+    post.send(peer, [FIRST_TAG + _KINDS.index(type(message)), sender, wire], codec.flat(arrays))
+
+
+def read(header: list[Any], buffers: list[Any]) -> tuple[str, Any]:
+    """The sender and the message."""
+    return header[1], codec.decode(header[2], _KINDS[header[0] - FIRST_TAG], buffers)

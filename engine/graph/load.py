@@ -1,0 +1,138 @@
+"""A pipeline file, and what the command line changes in it, as a checked graph."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from engine.errors import Refused
+from engine.graph import registry, topology
+from engine.graph.document import Document, Key, matching, read_document
+from engine.graph.model import DEFAULT_TIMEOUT, MAIN_PROCESS, Edge, Graph, Vertex
+from engine.graph.params import check_params
+from engine.graph.prune import without
+from engine.graph.spec import Spec, spec_of
+from engine.graph.wiring import read_edges
+from engine.node import Node, Source
+
+MAX_NODES = 1000
+MODES = ("auto", "lossless", "live")
+_NAME = re.compile(r"\w[\w-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What is changed in a pipeline before it is checked."""
+
+    input: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Values by `node.param`."""
+    skip: Sequence[str] = ()
+    headless: bool = False
+    mode: str | None = None
+    seed: int | None = None
+
+
+def load(config: str | Path, overrides: Overrides | None = None) -> Graph:
+    """The checked graph of a file or shipped pipeline. Raises `Refused` with the file and line at fault."""
+    path = registry.find_pipeline(config)
+    return _Loader(read_document(path), path.parent.absolute(), overrides or Overrides()).graph()
+
+
+class _Loader:
+    def __init__(self, document: Document, folder: Path, overrides: Overrides) -> None:
+        self.document, self.folder, self.overrides = document, folder, overrides
+
+    def graph(self) -> Graph:
+        top = self.document.mapping((), self.document.data, ("mode", "seed", "nodes"))
+        entries = self._entries(top.get("nodes"))
+        targets = {name: self._target(name, entry) for name, entry in entries.items()}
+        specs = {name: spec for name, (_, spec) in targets.items()}
+        edges = {name: read_edges(name, entry.get("inputs"), specs, self.document) for name, entry in entries.items()}
+        kept = without(edges, specs, self.overrides.skip, self.overrides.headless)
+        changes = self._changes(specs)
+        nodes, vertices = {}, {}
+        for name, inputs in kept.items():
+            nodes[name], params = self._params(name, entries[name].get("params"), specs[name], changes.get(name, {}))
+            vertices[name] = self._vertex(name, entries[name], targets[name][0], params, inputs)
+        for name, vertex in vertices.items():
+            if specs[name].kind.main_thread:
+                vertices[name] = replace(vertex, process=f"{vertex.process}.{name}")
+        live = self._is_live(top.get("mode"), list(nodes.values()))
+        return Graph(topology.arrange(vertices, self.document), live, self._seed(top.get("seed")), str(self.folder))
+
+    def _entries(self, value: Any) -> dict[str, dict[str, Any]]:
+        entries = self.document.mapping(("nodes",), value)
+        if not 0 < len(entries) <= MAX_NODES:
+            raise self.document.error(
+                ("nodes",), f"a pipeline has 1 to {MAX_NODES} nodes under 'nodes:'. See an example with `engine init`."
+            )
+        keys = ("type", "params", "inputs", "process", "timeout")
+        return {
+            self._name(("nodes", name), name): self.document.mapping(("nodes", name), entry, keys)
+            for name, entry in entries.items()
+        }
+
+    def _name(self, key: Key, word: object) -> str:
+        if not _NAME.fullmatch(str(word)):
+            raise self.document.error(key, f"'{word}' is no name. Use up to 64 letters, digits, '_' and '-'.")
+        return str(word)
+
+    def _target(self, name: str, entry: dict[str, Any]) -> tuple[str, Spec]:
+        if not isinstance(entry.get("type"), str):
+            raise self.document.error(("nodes", name), f"'{name}' needs a 'type'. `engine nodes` lists them.")
+        try:
+            target = registry.target_of(entry["type"], self.folder)
+            return target, spec_of(registry.load_class(target, self.folder))
+        except Refused as error:
+            raise self.document.error(("nodes", name, "type"), str(error)) from error
+
+    def _changes(self, specs: dict[str, Spec]) -> dict[str, dict[str, Any]]:
+        given = [(f"--set {address}", address, value) for address, value in self.overrides.params.items()]
+        if self.overrides.input is not None:
+            readers = [name for name, spec in specs.items() if spec.is_source and "uri" in spec.params.model_fields]
+            node = readers[0] if len(readers) == 1 else matching("source", readers)
+            if node is None:
+                raise Refused("-i: no node named 'source' takes a uri. Use --set NODE.uri=INPUT.")
+            given.append(("-i", f"{node}.uri", self.overrides.input))
+        changes: dict[str, dict[str, Any]] = {}
+        for option, address, value in given:
+            node, _, param = address.partition(".")
+            where = Document(option)
+            node = where.choice((), node, specs, "node")
+            param = where.choice((), param, specs[node].params.model_fields, "parameter")
+            changes.setdefault(node, {})[param] = (option, value)
+        return changes
+
+    def _params(self, name: str, value: Any, spec: Spec, changes: dict[str, Any]) -> tuple[Node, dict[str, Any]]:
+        key = ("nodes", name, "params")
+        values = self.document.mapping(key, value, spec.params.model_fields, "parameter")
+        from_file = values.keys() - changes.keys()
+        for param, (option, changed) in changes.items():
+            values[param], self.document.places[*key, param] = changed, option
+        return check_params(spec, values, self.document, key, self.folder, from_file)
+
+    def _vertex(
+        self, name: str, entry: dict[str, Any], target: str, params: dict[str, Any], edges: tuple[Edge, ...]
+    ) -> Vertex:
+        process = MAIN_PROCESS if entry.get("process") is None else entry["process"]
+        timeout = entry.get("timeout", DEFAULT_TIMEOUT)
+        if type(timeout) not in (int, float) or math.isnan(timeout) or timeout <= 0:
+            raise self.document.error(("nodes", name, "timeout"), f"a timeout is seconds above 0, not {timeout!r}.")
+        process = self._name(("nodes", name, "process"), process)
+        return Vertex(name, entry["type"], target, params, edges, process, float(timeout))
+
+    def _is_live(self, written: Any, nodes: list[Node]) -> bool:
+        mode = self.document.choice(("mode",), "auto" if written is None else written, MODES, "mode")
+        if self.overrides.mode:
+            mode = Document("--mode").choice((), self.overrides.mode, MODES, "mode")
+        return mode == "live" or (mode == "auto" and any(node.is_live() for node in nodes if isinstance(node, Source)))
+
+    def _seed(self, written: Any) -> int:
+        seed = next(value for value in (self.overrides.seed, written, 0) if value is not None)
+        if type(seed) is not int or not 0 <= seed < 2**63:
+            where = self.document if self.overrides.seed is None else Document("--seed")
+            raise where.error(("seed",), f"a seed is a whole number from 0 to 2^63, not {seed!r}.")
+        return seed

@@ -1,0 +1,70 @@
+"""A checked pipeline. It is plain data, so a worker can hold it without importing other processes' nodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Take = Literal["aligned", "previous", "latest"]
+
+MAIN_PROCESS = "main"
+DEFAULT_TIMEOUT = 10.0
+
+
+@dataclass(frozen=True)
+class Edge:
+    producer: str
+    port: str
+    consumer: str
+    input: str
+    take: Take = "aligned"
+    closes_loop: bool = False
+    """Whether the producer waits, directly or not, for the consumer."""
+
+
+@dataclass(frozen=True)
+class Vertex:
+    name: str
+    type: str
+    """As the user wrote it."""
+    target: str
+    """`module:Class`, or `/absolute/file.py:Class`."""
+    params: dict[str, Any]
+    edges: tuple[Edge, ...] = ()
+    process: str = MAIN_PROCESS
+    timeout: float = DEFAULT_TIMEOUT
+    source: str = ""
+    """The source whose frames it handles."""
+    lane: int = 0
+    """0 if it sees every admitted frame; else the number of the `latest` branch that it lies in."""
+
+    @property
+    def is_source(self) -> bool:
+        return not self.edges
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: dict[str, Vertex]
+    """Every node comes after those that it takes aligned inputs from."""
+    live: bool
+    seed: int
+    folder: str
+    """Where the pipeline file lies."""
+
+    @property
+    def edges(self) -> Iterator[Edge]:
+        return (edge for vertex in self.nodes.values() for edge in vertex.edges)
+
+    @property
+    def sources(self) -> list[str]:
+        return [name for name, vertex in self.nodes.items() if vertex.is_source]
+
+    @property
+    def processes(self) -> list[str]:
+        return list(dict.fromkeys(vertex.process for vertex in self.nodes.values()))
+
+    def within(self, process: str) -> list[Vertex]:
+        return [vertex for vertex in self.nodes.values() if vertex.process == process]
+
+    def crosses_sources(self, edge: Edge) -> bool:
+        return self.nodes[edge.producer].source != self.nodes[edge.consumer].source

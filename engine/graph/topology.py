@@ -1,0 +1,112 @@
+"""The shape of a graph: its order, whose frames each node handles, and its `latest` branches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from engine.graph.document import Document
+from engine.graph.model import Edge, Vertex
+
+Links = Mapping[str, Iterable[str]]
+
+
+def reachable(starts: Iterable[str], links: Links) -> set[str]:
+    """The starts and all that they lead to."""
+    found, waiting = set(starts), list(starts)
+    while waiting:
+        fresh = set(links.get(waiting.pop(), ())) - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def upstream(edges: Iterable[Edge]) -> dict[str, list[str]]:
+    return _links((edge.consumer, edge.producer) for edge in edges)
+
+
+def downstream(edges: Iterable[Edge]) -> dict[str, list[str]]:
+    return _links((edge.producer, edge.consumer) for edge in edges)
+
+
+def _links(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    links = defaultdict(list)
+    for start, end in pairs:
+        links[start].append(end)
+    return links
+
+
+def arrange(nodes: dict[str, Vertex], document: Document) -> dict[str, Vertex]:
+    """The nodes in running order, each with its source and lane. Refuses a shape that could stall."""
+    edges = [edge for vertex in nodes.values() for edge in vertex.edges]
+    order = _in_order(nodes, edges, document)
+    source = _sources(order, nodes, document)
+    lane, feeders = _lanes(order, edges, source), upstream(edges)
+
+    def finished(edge: Edge) -> Edge:
+        closes_loop = edge.take != "aligned" and edge.consumer in reachable([edge.producer], feeders)
+        if source[edge.producer] != source[edge.consumer] and (closes_loop or edge.take == "previous"):
+            raise document.error(
+                _key(edge), f"feedback cannot join two sources ('{source[edge.producer]}', '{source[edge.consumer]}')."
+            )
+        return replace(edge, closes_loop=closes_loop)
+
+    return {
+        name: replace(nodes[name], source=source[name], lane=lane[name], edges=tuple(map(finished, nodes[name].edges)))
+        for name in order
+    }
+
+
+def _key(edge: Edge) -> tuple[str, ...]:
+    return "nodes", edge.consumer, "inputs", edge.input
+
+
+def _in_order(nodes: dict[str, Vertex], edges: list[Edge], document: Document) -> list[str]:
+    aligned = upstream(edge for edge in edges if edge.take == "aligned")
+    try:
+        return list(TopologicalSorter({name: aligned[name] for name in nodes}).static_order())
+    except CycleError as error:
+        loop = error.args[1]
+        raise document.error(
+            ("nodes", loop[0], "inputs"),
+            f"a cycle: {' -> '.join(loop)}. Declare one of its inputs as {{from: NODE, take: previous}}.",
+        ) from error
+
+
+def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> dict[str, str]:
+    source: dict[str, str] = {}
+    for name in order:
+        aligned = [edge for edge in nodes[name].edges if edge.take == "aligned"]
+        if nodes[name].edges and not aligned:
+            raise document.error(("nodes", name, "inputs"), f"'{name}' needs one input with no 'take', to run by.")
+        source[name] = source[aligned[0].producer] if aligned else name
+        for edge in aligned:
+            if source[edge.producer] != source[name]:
+                raise document.error(
+                    _key(edge),
+                    f"'{name}' joins frames of two sources, '{source[name]}' and '{source[edge.producer]}'. "
+                    f"Take one as {{from: {edge.producer}, take: latest}}.",
+                )
+    return source
+
+
+def _lanes(order: list[str], edges: list[Edge], source: dict[str, str]) -> dict[str, int]:
+    """A `latest` branch is a node taken as `latest`, what waits for it, and what serves only those."""
+    tight = [edge for edge in edges if edge.take != "latest"]
+    consumers = downstream(tight)
+    aside: set[str] = set()
+    for edge in edges:
+        if edge.take == "latest" and source[edge.producer] == source[edge.consumer]:
+            held_up = reachable([edge.producer], consumers)
+            if edge.consumer not in held_up and edge.producer not in reachable([edge.consumer], consumers):
+                aside |= held_up
+    for name in reversed(order):
+        if source[name] != name and consumers[name] and aside.issuperset(consumers[name]):
+            aside.add(name)
+    pairs = [(edge.producer, edge.consumer) for edge in tight if aside >= {edge.producer, edge.consumer}]
+    neighbours = _links([*pairs, *((end, start) for start, end in pairs)])
+    lane = dict.fromkeys(order, 0)
+    for name in order:
+        if name in aside and not lane[name]:
+            lane |= dict.fromkeys(reachable([name], neighbours), max(lane.values()) + 1)
+    return lane

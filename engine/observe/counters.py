@@ -1,0 +1,28 @@
+"""What is counted at each node."""
+
+from dataclasses import dataclass, field
+
+from engine.frame import Stamp
+
+
+@dataclass
+class Counters:
+    frames_in: int = 0
+    frames_out: int = 0
+    """Frames for which it gave something; for a node without outputs, those that it finished."""
+    dropped: int = 0
+    seconds: float = 0.0
+    lane_drops: dict[int, int] = field(default_factory=dict)
+    """At a source: the frames that each `latest` branch was too busy for."""
+    last: Stamp | None = None
+
+    def __add__(self, later: "Counters") -> "Counters":
+        lanes = self.lane_drops.keys() | later.lane_drops.keys()
+        return Counters(
+            self.frames_in + later.frames_in,
+            self.frames_out + later.frames_out,
+            self.dropped + later.dropped,
+            self.seconds + later.seconds,
+            {lane: self.lane_drops.get(lane, 0) + later.lane_drops.get(lane, 0) for lane in lanes},
+            later.last or self.last,
+        )

@@ -1,0 +1,138 @@
+"""A run's figures while it runs, and its summary at the end."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from engine.context import SourceInfo
+from engine.frame import Stamp
+from engine.graph.model import Graph
+from engine.observe.counters import Counters
+
+Status = Literal["done", "stopped", "failed", "refused"]
+EXIT_STATUS = {"done": 0, "stopped": 0, "failed": 1, "refused": 2}
+
+
+@dataclass(frozen=True)
+class NodeSummary:
+    type: str
+    process: str
+    frames_in: int
+    frames_out: int
+    dropped: int
+    seconds: float
+    ms_per_frame: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    frame: int | None = None
+    traceback: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    status: Status
+    mode: str
+    seed: int
+    folder: str
+    frames: int
+    dropped: int
+    seconds: float
+    fps: float
+    restarts: int
+    nodes: dict[str, NodeSummary]
+    errors: list[Problem]
+
+
+class Tally:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._earlier = {name: Counters() for name in graph.nodes}
+        self._current = {name: Counters() for name in graph.nodes}
+        self._problems: dict[str, Problem] = {}
+        self._started: float | None = None
+        self._finished: float | None = None
+        self.sources: dict[str, SourceInfo] = {}
+        self.restarts = 0
+
+    def start(self) -> None:
+        self._started = self._started or time.monotonic()
+
+    def finish(self) -> None:
+        self._finished = time.monotonic()
+
+    def update(self, counters: dict[str, Counters]) -> None:
+        self._current |= counters
+
+    def restart(self, process: str) -> None:
+        """The process's counters start again from zero."""
+        self.restarts += 1
+        for vertex in self._graph.within(process):
+            self._earlier[vertex.name], self._current[vertex.name] = self.of(vertex.name), Counters()
+
+    def fail(self, message: str, frame: int = -1, traceback: str = "") -> None:
+        self._problems.setdefault(message, Problem(message, frame if frame >= 0 else None, traceback or None))
+
+    def of(self, node: str) -> Counters:
+        return self._earlier[node] + self._current[node]
+
+    @property
+    def has_started(self) -> bool:
+        return self._started is not None
+
+    @property
+    def has_frames(self) -> bool:
+        return any(self.of(name).last for name in self._graph.nodes)
+
+    @property
+    def frames(self) -> int:
+        return sum(self.of(source).frames_out for source in self._graph.sources)
+
+    @property
+    def dropped(self) -> int:
+        return sum(self.of(source).dropped for source in self._graph.sources)
+
+    @property
+    def expected_frames(self) -> int | None:
+        counts = [info.frames for info in self.sources.values()]
+        return sum(count or 0 for count in counts) if counts and all(counts) else None
+
+    def last_frames(self) -> dict[str, Stamp]:
+        seen = [(stamp, vertex.source) for name, vertex in self._graph.nodes.items() if (stamp := self.of(name).last)]
+        return {source: stamp for stamp, source in sorted(seen)}
+
+    def node(self, name: str) -> NodeSummary:
+        vertex, counters = self._graph.nodes[name], self.of(name)
+        dropped = counters.dropped + self.of(vertex.source).lane_drops.get(vertex.lane, 0)
+        each = 1000 * counters.seconds / max(1, counters.frames_in)
+        return NodeSummary(
+            *(vertex.type, vertex.process, counters.frames_in, counters.frames_out, dropped),
+            *(round(counters.seconds, 4), round(each, 3)),
+        )
+
+    def summary(self, stopped: bool, folder: Path) -> Summary:
+        now = self._finished or time.monotonic()
+        seconds = now - (self._started or now)
+        status: Status = "stopped" if stopped else "done"
+        if self._problems:
+            status = "failed" if self.has_frames or (self.has_started and not self._sources_failed()) else "refused"
+        return Summary(
+            status=status,
+            mode="live" if self._graph.live else "lossless",
+            seed=self._graph.seed,
+            folder=str(folder),
+            frames=self.frames,
+            dropped=self.dropped,
+            seconds=round(seconds, 3),
+            fps=round(self.frames / seconds, 1) if seconds else 0.0,
+            restarts=self.restarts,
+            nodes={name: self.node(name) for name in self._graph.nodes},
+            errors=sorted(self._problems.values(), key=lambda problem: (problem.frame is None, problem.frame)),
+        )
+
+    def _sources_failed(self) -> bool:
+        """With no frame admitted, only a source can have failed at one; a process that died reports none."""
+        return any(problem.frame is not None for problem in self._problems.values())

@@ -1,0 +1,227 @@
+"""Where a source's frames enter the graph. All flow control happens here.
+
+Nodes return a credit for each frame that they finish, wherever they run. Since only the gate lets frames
+in, and only against credits, every queue and socket behind it is bounded without limits of its own.
+"""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from engine.frame import Frame
+from engine.graph.model import Edge, Graph
+from engine.observe.counters import Counters
+from engine.runtime.pacer import Pacer
+from engine.runtime.ticket import ALL_LANES, END, Ticket
+
+WINDOW = 8
+"""Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
+WINDOW_BYTES = 128 << 20
+"""Large frames get a smaller window, down to two."""
+
+
+def edge_creditor(edge: Edge) -> str:
+    return f"{edge.consumer}.{edge.input}"
+
+
+def creditors(graph: Graph, source: str) -> set[str]:
+    """Who returns credits: in live mode every node, to be paced by; else the ends of the graph."""
+    names = {name for name, vertex in graph.nodes.items() if vertex.source == source != name}
+    if graph.live:
+        return names
+    edges = [edge for edge in graph.edges if graph.nodes[edge.producer].source == source]
+    ends = names - {edge.producer for edge in edges if edge.take == "aligned"}
+    return ends | {edge_creditor(edge) for edge in edges if graph.crosses_sources(edge)}
+
+
+class Gate:
+    """Safe to call from any thread. `emit` passes a frame on; `drained` is called once the end has gone through."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        source: str,
+        counters: Counters,
+        emit: Callable[[Ticket, Frame | None], None],
+        drained: Callable[[int], None],
+    ) -> None:
+        self._graph, self._source, self._counters = graph, source, counters
+        self._emit, self._drained = emit, drained
+        self._lock = threading.RLock()
+        self._credited = dict.fromkeys(creditors(graph, source), -1)
+        self._epoch = self._serial = 0
+        self._is_open = self._ending = self._end_sent = False
+        self.wake: Callable[[], None] = lambda: None
+        """Tells the source that `has_room` may have changed."""
+
+    def open(self, epoch: int) -> None:
+        with self._lock:
+            self._epoch, self._serial = epoch, 0
+            self._credited = dict.fromkeys(self._credited, -1)
+            self._is_open, self._end_sent = True, False
+            self._advance()
+        self.wake()
+
+    def hold(self) -> None:
+        with self._lock:
+            self._is_open = False
+
+    def end(self) -> None:
+        """No more frames: those under way are finished, and then the gate reports that it has drained."""
+        with self._lock:
+            self._ending = True
+            self._advance()
+        self.wake()
+
+    @property
+    def is_ending(self) -> bool:
+        return self._ending
+
+    def credit(self, creditor: str, epoch: int, serial: int, seconds: float, waited: float) -> None:
+        with self._lock:
+            if epoch != self._epoch or not self._is_open:
+                return
+            self._credited[creditor] = serial
+            if self._end_sent:
+                self._report_if_drained()
+            else:
+                self._note(creditor, seconds, waited)
+
+    def has_room(self) -> bool:
+        raise NotImplementedError
+
+    def offer(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def _note(self, creditor: str, seconds: float, waited: float) -> None:
+        raise NotImplementedError
+
+    def _admit(self, frame: Frame, lanes: int) -> None:
+        ticket = Ticket(self._epoch, self._serial, frame.stamp, lanes)
+        self._serial += 1
+        self._counters.frames_out += 1
+        self._counters.last = ticket.stamp
+        self._emit(ticket, frame)
+
+    def _advance(self) -> None:
+        if self._is_open and self._ending and not self._end_sent:
+            self._end_sent = True
+            self._emit(Ticket(self._epoch, self._serial, END, ALL_LANES, void=True), None)
+            self._report_if_drained()
+
+    def _report_if_drained(self) -> None:
+        if all(serial == self._serial for serial in self._credited.values()):
+            self._drained(self._epoch)
+
+
+class LosslessGate(Gate):
+    """Holds the source back while a window of frames is under way."""
+
+    _window = WINDOW
+
+    def has_room(self) -> bool:
+        finished = min(self._credited.values(), default=self._serial) + 1
+        return self._is_open and self._serial - finished < self._window
+
+    def offer(self, frame: Frame) -> None:
+        with self._lock:
+            if self._serial == 0:
+                self._most = max(WINDOW, _depth(self._graph))
+            self._window = max(2, min(self._most, WINDOW_BYTES // max(1, frame.image.nbytes)))
+            if not self._ending:
+                self._counters.frames_in += 1
+                self._admit(frame, ALL_LANES)
+
+    def _note(self, creditor: str, seconds: float, waited: float) -> None:
+        if self.has_room():
+            self.wake()
+
+
+class LiveGate(Gate):
+    """Never holds the source back. Keeps its newest frame, and admits it when the pacer allows."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        source: str,
+        counters: Counters,
+        emit: Callable[[Ticket, Frame | None], None],
+        drained: Callable[[int], None],
+    ) -> None:
+        super().__init__(graph, source, counters, emit, drained)
+        self._loop = asyncio.get_running_loop()
+        self._newest: Frame | None = None
+        self._pacers: dict[int, Pacer] = {}
+        self._alarm = math.inf
+
+    def open(self, epoch: int) -> None:
+        nodes = self._graph.nodes
+        members = [nodes[name] for name in self._credited]
+        with self._lock:
+            self._pacers = {
+                lane: Pacer(
+                    [vertex.name for vertex in members if vertex.lane == lane],
+                    [
+                        (vertex.name, edge.producer)
+                        for vertex in members
+                        for edge in vertex.edges
+                        if edge.take == "previous"
+                        and edge.closes_loop
+                        and vertex.lane == lane == nodes[edge.producer].lane
+                    ],
+                )
+                for lane in {0, *(vertex.lane for vertex in members)}
+            }
+            super().open(epoch)
+
+    def has_room(self) -> bool:
+        return bool(self._pacers)
+
+    def offer(self, frame: Frame) -> None:
+        with self._lock:
+            if not self._ending:
+                self._counters.frames_in += 1
+                self._counters.dropped += self._newest is not None
+                self._newest = frame
+                self._advance()
+
+    def _note(self, creditor: str, seconds: float, waited: float) -> None:
+        self._pacers[self._graph.nodes[creditor].lane].finish(creditor, time.monotonic(), seconds, waited)
+        self._advance()
+
+    def _advance(self) -> None:
+        if self._newest is not None and self._is_open:
+            now = time.monotonic()
+            moment = self._pacers[0].opens_at(now)
+            if moment <= now:
+                frame, self._newest = self._newest, None
+                self._admit(frame, self._enter_lanes(now))
+            elif moment < self._alarm:
+                self._alarm = moment
+                self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._ring)
+        if self._newest is None:
+            super()._advance()
+
+    def _enter_lanes(self, now: float) -> int:
+        lanes = 0
+        for lane, pacer in self._pacers.items():
+            if lane == 0 or pacer.opens_at(now) <= now:
+                pacer.admit(now)
+                lanes |= 1 << lane
+            else:
+                self._counters.lane_drops[lane] = self._counters.lane_drops.get(lane, 0) + 1
+        return lanes
+
+    def _ring(self) -> None:
+        with self._lock:
+            self._alarm = math.inf
+            self._advance()
+
+
+def _depth(graph: Graph) -> int:
+    depth: dict[str, int] = {}
+    for name, vertex in graph.nodes.items():
+        depth[name] = 1 + max((depth[edge.producer] for edge in vertex.edges if edge.take == "aligned"), default=0)
+    return max(depth.values())

@@ -1,0 +1,140 @@
+"""Lining up a node's inputs, frame by frame.
+
+Every edge carries one ticket per admitted frame, in order, so aligned inputs match by position alone.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from engine.graph.model import Edge, Graph, Vertex
+from engine.runtime.ticket import END, Ticket
+
+Consumed = Callable[[Edge, Ticket], None]
+
+
+class _Queued:
+    """An aligned input; with `lag`, the one of the frame before; with `hold`, the last that was not `None`."""
+
+    def __init__(self, lag: bool, hold: bool) -> None:
+        self._lag, self._hold = lag, hold
+        self._held: Any = None
+        self.queue: deque[tuple[Ticket, Any, float]] = deque()
+        self.reset()
+
+    def reset(self) -> None:
+        self.queue.clear()
+        if self._lag:
+            self.queue.append((Ticket(0, -1, END, 0), None, 0.0))
+
+    def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
+        self.queue.append((ticket, value, arrived))
+
+    def is_ready(self, ticket: Ticket) -> bool:
+        return bool(self.queue)
+
+    def take(self) -> tuple[Any, bool]:
+        ticket, value, _ = self.queue.popleft()
+        if self._hold:
+            value = self._held = self._held if value is None else value
+        return value, ticket.void
+
+
+class _Newest:
+    """`latest` in live mode: whatever has come, without waiting."""
+
+    def __init__(self) -> None:
+        self._held: Any = None
+
+    def reset(self) -> None:
+        """What has arrived is not in flight, and stays."""
+
+    def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
+        if value is not None:
+            self._held = value
+
+    def is_ready(self, ticket: Ticket) -> bool:
+        return True
+
+    def take(self) -> tuple[Any, bool]:
+        return self._held, False
+
+
+class _ByTime:
+    """`latest` from another source in lossless mode: waits until that source has passed this frame's time."""
+
+    def __init__(self, edge: Edge, consumed: Consumed) -> None:
+        self._edge, self._consumed = edge, consumed
+        self._queue: deque[tuple[Ticket, Any]] = deque()
+        self._held: Any = None
+        self._failed = self._ended = False
+        self._now = -float("inf")
+
+    def reset(self) -> None:
+        self._queue.clear()
+
+    def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
+        self._queue.append((ticket, value))
+        self._advance()
+
+    def is_ready(self, ticket: Ticket) -> bool:
+        self._now = ticket.stamp.time
+        self._advance()
+        return self._ended or bool(self._queue) or ticket.stamp == END
+
+    def take(self) -> tuple[Any, bool]:
+        return self._held, self._failed
+
+    def _advance(self) -> None:
+        while self._queue and (self._queue[0][0].stamp.time <= self._now or self._queue[0][0].stamp == END):
+            ticket, value = self._queue.popleft()
+            self._ended = ticket.stamp == END
+            self._failed |= ticket.void and not self._ended
+            self._held = self._held if value is None else value
+            self._consumed(self._edge, ticket)
+
+
+class Join:
+    """One node's inputs. Used from that node's thread alone."""
+
+    def __init__(self, vertex: Vertex, graph: Graph, consumed: Consumed) -> None:
+        self._inputs: dict[str, _Queued | _Newest | _ByTime] = {}
+        self._aligned: list[_Queued] = []
+        self.epoch = 0
+        for edge in vertex.edges:
+            if edge.take == "latest" and graph.live:
+                self._inputs[edge.input] = _Newest()
+            elif graph.crosses_sources(edge):
+                self._inputs[edge.input] = _ByTime(edge, consumed)
+            else:
+                queued = _Queued(lag=edge.take == "previous" or edge.closes_loop, hold=edge.take == "latest")
+                self._inputs[edge.input] = queued
+                if edge.take == "aligned":
+                    self._aligned.append(queued)
+
+    def reset(self, epoch: int) -> None:
+        self.epoch = epoch
+        for port in self._inputs.values():
+            port.reset()
+
+    def put(self, name: str, ticket: Ticket, value: Any, arrived: float) -> None:
+        if ticket.epoch == self.epoch:
+            self._inputs[name].put(ticket, value, arrived)
+
+    def is_ready(self) -> bool:
+        for port in self._aligned:
+            if not port.queue:
+                return False
+        ticket = self._aligned[0].queue[0][0]
+        return all([port.is_ready(ticket) for port in self._inputs.values()])  # noqa: C419  (each must see the time)
+
+    def take(self) -> tuple[Ticket, dict[str, Any], float]:
+        """The next frame's ticket and inputs, and the moment when its last aligned input arrived."""
+        ticket = self._aligned[0].queue[0][0]
+        arrived = max([port.queue[0][2] for port in self._aligned])
+        values = {}
+        for name, port in self._inputs.items():
+            values[name], void = port.take()
+            if void:
+                ticket = ticket._replace(void=True)
+        return ticket, values, arrived

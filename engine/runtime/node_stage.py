@@ -1,0 +1,94 @@
+"""The stage of a node that takes inputs."""
+
+from time import monotonic
+from typing import Any
+
+from engine.context import Context
+from engine.graph.model import Edge, Graph, Vertex
+from engine.graph.spec import Spec
+from engine.node import Node
+from engine.runtime.gate import creditors, edge_creditor
+from engine.runtime.join import Join
+from engine.runtime.mailbox import Mailbox
+from engine.runtime.outputs import split_outputs
+from engine.runtime.stage import Reset, Stage, Surroundings
+from engine.runtime.ticket import Packed, Ticket
+from engine.transport import codec
+
+IDLE_SECONDS = 1 / 30
+
+
+class NodeStage(Stage):
+    def __init__(
+        self, vertex: Vertex, graph: Graph, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
+    ) -> None:
+        super().__init__(vertex, graph, spec, context, mailbox, around)
+        self._graph = graph
+        self._join = Join(vertex, graph, self._consumed)
+        self._gives_credit = vertex.name in creditors(graph, vertex.source)
+        self._required = [name for name, port in spec.inputs.items() if not port.optional]
+        self._unwired = dict.fromkeys(spec.inputs.keys() - {edge.input for edge in vertex.edges})
+        self._patience = None if spec.kind.idle is Node.idle else IDLE_SECONDS
+
+    def deliver(self, ticket: Ticket, values: list[tuple[str, Any]]) -> None:
+        """Queue what one producer made for one frame, by input. Safe on any thread."""
+        self.mailbox.put((ticket, values, monotonic()))
+
+    async def _work(self) -> None:
+        join, mailbox = self._join, self.mailbox
+        while True:
+            # All mail is read before each frame, so that a control message overtakes the frames that wait.
+            if mailbox.is_empty():
+                if join.is_ready():
+                    await self._step()
+                    continue
+                if self._closing:
+                    return
+            mail = await mailbox.get(self._patience)
+            if type(mail) is tuple:
+                for name, value in mail[1]:
+                    join.put(name, mail[0], value, mail[2])
+            elif isinstance(mail, Reset):
+                join.reset(mail.epoch)
+            elif mail is not None:
+                await self._handle(mail)
+            elif not self._has_failed:
+                await self._guarded(self.node.idle, "idle")
+            del mail  # or the last frame would be held for as long as the stage waits
+
+    async def _step(self) -> None:
+        ticket, inputs, arrived = self._join.take()
+        name, started = self.vertex.name, monotonic()
+        try:
+            outputs = {} if ticket.void or self._has_failed else await self._process(ticket, inputs, started)
+            self._around.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
+        except BaseException as error:
+            self._fail("processing", ticket.stamp.frame, error)
+            self._around.emit(name, ticket._replace(void=True), {})
+        self.busy_since = None
+        if self._gives_credit:
+            self._around.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
+
+    async def _process(self, ticket: Ticket, inputs: dict[str, Any], started: float) -> dict[str, Any]:
+        counters, spec = self.counters, self.spec
+        counters.last = ticket.stamp
+        for name in self._required:
+            if inputs[name] is None:
+                return {}
+        for name, value in inputs.items():
+            if type(value) is Packed and spec.inputs[name].type is not Packed:
+                inputs[name] = codec.decode(value.wire, spec.inputs[name].type, value.buffers)
+        if self._controls:
+            self._log_controls(ticket.stamp)
+        self.context.stamp, self.busy_since = ticket.stamp, started
+        counters.frames_in += 1
+        result = self.node.process(**inputs, **self._unwired)
+        if spec.is_async:
+            result = await self.mailbox.result_of(result)
+        counters.seconds += monotonic() - started
+        outputs = split_outputs(spec, result)
+        counters.frames_out += bool(outputs) or not spec.outputs
+        return outputs
+
+    def _consumed(self, edge: Edge, ticket: Ticket) -> None:
+        self._around.credit(self._graph.nodes[edge.producer].source, edge_creditor(edge), ticket, 0.0, 0.0)

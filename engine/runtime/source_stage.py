@@ -1,0 +1,86 @@
+"""The stage of a source: reads its frames and offers them to its gate."""
+
+import time
+from typing import Any
+
+from engine.context import Context, SourceInfo
+from engine.errors import EngineError
+from engine.frame import Frame, Stamp
+from engine.graph.model import Graph, Vertex
+from engine.graph.spec import ONLY_OUTPUT, Spec
+from engine.runtime.gate import LiveGate, LosslessGate
+from engine.runtime.mailbox import Mailbox
+from engine.runtime.stage import Stage, Surroundings
+
+_WAKE, _END = object(), object()
+
+
+class SourceStage(Stage):
+    def __init__(
+        self, vertex: Vertex, graph: Graph, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
+    ) -> None:
+        super().__init__(vertex, graph, spec, context, mailbox, around)
+        self.gate = (LiveGate if graph.live else LosslessGate)(
+            graph,
+            vertex.name,
+            self.counters,
+            lambda ticket, frame: around.emit(vertex.name, ticket, {ONLY_OUTPUT: frame}),
+            lambda epoch: around.drained(vertex.name, epoch),
+        )
+        self.gate.wake = lambda: mailbox.put(_WAKE)
+        self.info = SourceInfo()
+        self.resume_after: Stamp | None = None
+        """After a restart, the last frame that any node saw: numbers and times go on from it."""
+        self._shift: tuple[int, float] | None = None
+
+    async def _open(self) -> None:
+        await super()._open()
+        self.info = self.context.source = self.node.describe()
+
+    async def _work(self) -> None:
+        frames = None
+        try:
+            while await self._wait_for_room():
+                self.busy_since = started = time.monotonic()
+                frames = frames or self.node.produce()
+                frame = await self._next(frames)
+                self.busy_since = None
+                if frame is None:
+                    break
+                self.counters.seconds += time.monotonic() - started
+                frame = self._continued(frame)
+                self.context.stamp = frame.stamp
+                self._log_controls(frame.stamp)
+                self.gate.offer(frame)
+                del frame
+            if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):
+                await self._call(finish)
+        except BaseException as error:
+            self._fail("producing", self.context.stamp.frame + 1, error)
+        self.busy_since = None
+        self.gate.end()
+        while not self._closing:
+            await self._handle(await self.mailbox.get())
+
+    async def _wait_for_room(self) -> bool:
+        while not (self.gate.is_ending or self._closing or self._has_failed):
+            if self.mailbox.is_empty() and self.gate.has_room():
+                return True
+            await self._handle(await self.mailbox.get())
+        return False
+
+    async def _next(self, frames: Any) -> Frame | None:
+        frame: Any = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
+        if frame is _END:
+            return None
+        if not isinstance(frame, Frame):
+            raise EngineError(f"produce yielded {type(frame).__name__}. Yield Frame(image=, index=, time=).")
+        return frame
+
+    def _continued(self, frame: Frame) -> Frame:
+        if (last := self.resume_after) is None:
+            return frame
+        if self._shift is None:
+            pause = max(frame.captured - last.captured, 0.001)
+            self._shift = max(0, last.frame + 1 - frame.index), max(0.0, last.time + pause - frame.time)
+        return Frame(frame.image, frame.index + self._shift[0], frame.time + self._shift[1], frame.captured)

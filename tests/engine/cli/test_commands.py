@@ -1,0 +1,53 @@
+import os
+import pty
+import subprocess
+import sys
+
+from tests.pipelines import ENGINE, PROBES, ROOT, engine, probe, write
+
+
+def test_init_copies_a_pipeline_that_checks_and_never_overwrites(tmp_path):
+    assert engine("init", "basketball", cwd=tmp_path).returncode == 0
+    assert "is sound" in engine("check", "basketball.yaml", cwd=tmp_path).stdout
+    assert engine("graph", "basketball.yaml", cwd=tmp_path).stdout.startswith("flowchart LR")
+    (tmp_path / "basketball.yaml").write_text("edited")
+    assert engine("init", "basketball", cwd=tmp_path).returncode == 2
+    assert (tmp_path / "basketball.yaml").read_text() == "edited"
+
+
+def test_nodes_describes_a_users_node():
+    shown = engine("nodes", f"{PROBES}:Count").stdout
+    assert "Frames filled with their own number." in shown
+    assert "How many frames." in shown
+
+
+def test_the_node_reference_is_current():
+    assert engine("nodes", "--markdown").stdout == (ROOT / "docs" / "nodes.md").read_text("utf-8"), "run: make docs"
+
+
+def test_a_node_type_arrives_by_entry_point(tmp_path):
+    info = tmp_path / "plugin-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: plugin\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[engine.nodes]\ncounter = tests.probes:Count\n")
+    config = write(tmp_path, source={"type": "counter", "process": "far"})
+    done = engine("run", config, cwd=tmp_path, env=os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"})
+    assert "Done: 20 frames" in done.stdout
+    assert len(list((tmp_path / "runs").glob("2*/summary.json"))) == 1
+
+
+def test_checking_a_pipeline_loads_no_heavy_library():
+    code = (
+        "import sys; from engine.graph.load import load; from engine.graph.registry import shipped_pipelines\n"
+        "for name in shipped_pipelines(): load(name)\n"
+        "print(sorted({'numba', 'av', 'scipy', 'onnxruntime', 'cv2'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_terminal_shows_progress(tmp_path):
+    config = write(tmp_path, source=probe("Count"), slow=probe("Pass", "source", seconds=0.05))
+    screen, terminal = pty.openpty()
+    command = [ENGINE, "run", config, "-o", tmp_path / "out"]
+    subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}, timeout=60)
+    assert b" fps" in os.read(screen, 65536)

@@ -1,0 +1,90 @@
+"""Writing and running pipelines in tests."""
+
+import contextlib
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ENGINE = str(Path(sys.executable).with_name("engine"))
+ROOT = Path(__file__).resolve().parents[1]
+PROBES = ROOT / "tests" / "probes.py"
+
+
+def probe(name, inputs=None, process=None, timeout=None, **params):
+    """A pipeline entry for a node of probes.py. A string as `inputs` feeds its port `frame`."""
+    inputs = {"frame": inputs} if isinstance(inputs, str) else inputs
+    entry = {"type": f"{PROBES}:{name}", "params": params, "inputs": inputs, "process": process, "timeout": timeout}
+    return {key: value for key, value in entry.items() if value}
+
+
+def latest(node):
+    return {"from": node, "take": "latest"}
+
+
+def previous(node):
+    return {"from": node, "take": "previous"}
+
+
+def write(folder, mode="auto", top=None, **nodes):
+    path = Path(folder) / "pipeline.yaml"
+    path.write_text(json.dumps({"mode": mode, "nodes": nodes, **(top or {})}, indent=1))
+    return path
+
+
+def engine(*arguments, **options):
+    return subprocess.run([ENGINE, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def run(config, out, *arguments, **options):
+    return engine("run", config, "--headless", "-o", out, *arguments, **options)
+
+
+@contextlib.contextmanager
+def running(config, out, *arguments, prefix=(), **options):
+    """A run in the background, which is ended if the test leaves it running."""
+    command = [*prefix, ENGINE, "run", config, "-o", out, *arguments]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def lines(path):
+    """The complete JSON lines of a file that may still be growing."""
+    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+
+def logged(out, node="log", key="frame"):
+    return [record[key] for record in lines(Path(out) / f"{node}.jsonl") if record != "closed"]
+
+
+def table(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def summary(out):
+    return json.loads((Path(out) / "summary.json").read_text())
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def is_alive(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")

@@ -1,0 +1,208 @@
+"""Small nodes for the engine's tests, written as a user would write them."""
+
+import asyncio
+import json
+import os
+import threading
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from engine import Frame, Node, Source, Uri
+
+
+class Count(Source):
+    """Frames filled with their own number."""
+
+    count: int = 20
+    """How many frames."""
+    rate: float = 30
+    size: int = 8
+    fail_at: int = -1
+    hang_at: int = -1
+    uri: Uri = ""
+
+    def produce(self) -> Iterator[Frame]:
+        start = time.monotonic()
+        for index in range(self.count):
+            if index == self.fail_at:
+                raise OSError("the reel broke")
+            if index == self.hang_at:
+                threading.Event().wait()
+            if self.context.live:
+                time.sleep(max(0, start + index / self.rate - time.monotonic()))
+            yield Frame(np.full((self.size, self.size, 3), index % 256, np.uint8), index, index / self.rate)
+
+
+class AsyncCount(Source):
+    async def produce(self) -> AsyncIterator[Frame]:
+        for index in range(10):
+            await asyncio.sleep(0)
+            yield Frame(np.full((2, 2, 3), index, np.uint8), index, index / 30)
+
+
+class Camera(Count):
+    def is_live(self) -> bool:
+        return True
+
+
+class Pass(Node):
+    """Passes frames on, and misbehaves when asked to."""
+
+    seconds: float = 0
+    every: int = 1
+    at: int = -1
+    do: Literal["raise", "die", "hang", "stop", "scribble", "hold_gil"] = "raise"
+    fail_in: Literal["", "open", "close"] = ""
+    once: bool = False
+    note: Path | None = None
+
+    def open(self) -> None:
+        if self.fail_in == "open":
+            raise RuntimeError("no licence")
+
+    def process(self, frame: Frame) -> Frame | None:
+        if 0 <= self.at <= frame.index and not (self.once and self.context.restarted):
+            self._misbehave(frame)
+        if self.seconds:
+            time.sleep(self.seconds)
+        return frame if frame.index % self.every == 0 else None
+
+    def _misbehave(self, frame):
+        if self.do == "raise":
+            raise ValueError("deliberate")
+        if self.do == "die":
+            os._exit(9)
+        if self.do == "hang":
+            threading.Event().wait()
+        if self.do == "hold_gil":
+            sum(range(10**12))
+        if self.do == "scribble":
+            frame.image[0] = 0
+        self.context.stop()
+
+    def close(self) -> None:
+        if self.fail_in == "close":
+            raise RuntimeError("no goodbye")
+
+
+class AsyncPass(Node):
+    async def process(self, frame: Frame) -> Frame:
+        await asyncio.sleep(0.001)
+        return frame
+
+
+class Log(Node):
+    """Writes what it gets to NAME.jsonl in the output folder, and ends it with "closed"."""
+
+    file: str = ""
+
+    def open(self) -> None:
+        self._file = self.context.path(self.file or f"{self.context.name}.jsonl", append=True).open("a", buffering=1)
+        self._thread = threading.get_ident()
+
+    def process(self, frame: Frame, other: Frame | None = None) -> Frame:
+        assert threading.get_ident() == self._thread
+        record = {
+            "frame": frame.index,
+            "time": frame.time,
+            "whole": bool(frame.image.min() == frame.image.max()),
+            "pixel": int(frame.image[0, 0, 0]),
+            "other": None if other is None else other.index,
+            "pid": os.getpid(),
+        }
+        print(json.dumps(record), file=self._file)
+        return frame
+
+    def close(self) -> None:
+        print('"closed"', file=self._file)
+        self._file.close()
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    name: str
+    noise: np.ndarray
+    level: float | None = None
+
+
+class Measures(NamedTuple):
+    reading: Reading
+    number: int | None
+
+
+class Measure(Node):
+    def process(self, frame: Frame) -> Measures:
+        reading = Reading(f"frame {frame.index}", self.context.random.random((100, 100)).T)
+        return Measures(reading, frame.index if frame.index % 2 else None)
+
+
+class Sum(Node):
+    def process(self, reading: Reading) -> float:
+        assert type(reading) is Reading
+        return float(reading.noise[3, 5])
+
+
+class Unsendable(Node):
+    def process(self, frame: Frame) -> object:
+        return threading.Lock()
+
+
+class Anything(Node):
+    def process(self, value: object) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Gain:
+    value: int
+
+
+class Commander(Node):
+    to: str = "dial"
+
+    def process(self, frame: Frame) -> None:
+        if frame.index == 3:
+            self.context.send(self.to, Gain(7))
+
+
+class Dial(Node):
+    def open(self) -> None:
+        self._gain = 0
+
+    def on_control(self, message: Gain) -> None:
+        self._gain = message.value
+
+    def process(self, frame: Frame) -> int:
+        time.sleep(0.01)
+        return self._gain
+
+
+class OnMainThread(Node):
+    main_thread = True
+
+    def process(self, frame: Frame) -> bool:
+        return threading.current_thread() is threading.main_thread()
+
+
+class Window(Node):
+    needs_screen = True
+
+    def process(self, frame: Frame) -> None:
+        pass
+
+
+class Meet(Node):
+    """Finishes a frame only while another Meet of the same process is working too."""
+
+    first: bool
+    _barrier = threading.Barrier(2)
+
+    def process(self, frame: Frame) -> Frame:
+        if frame.index == int(self.first):
+            self._barrier.wait(20)
+        return frame
