@@ -1,5 +1,6 @@
 """Reading a YAML file that a user wrote, within limits, and remembering where each key stands."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from engine.errors import Refused, suggest
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
+
+_PASTED_SPACE = re.compile(rb"(?:^ *|:)\xc2\xa0", re.MULTILINE)
 
 Key = tuple[str | int, ...]
 
@@ -74,6 +77,9 @@ def read_document(path: Path) -> Document:
         raise Refused(f"{path}: cannot be read: {error.strerror}.") from error
     if len(content) > MAX_BYTES:
         raise Refused(f"{path}: over 1 MB, too large for a YAML file here. (A video goes after -i.)")
+    if found := _PASTED_SPACE.search(content):
+        line = content.count(b"\n", 0, found.end()) + 1
+        raise Refused(f"{path}:{line}: a no-break space, as pasted from a web page. Retype it as a plain space.")
     return parse_document(content, str(path))
 
 

@@ -41,6 +41,7 @@ def refusal(tmp_path, content, **overrides):
         ("count: 5", "count: 5\n      count: 6", 8, 'duplicate key "count"'),
         ("count: 5", "count: 5\n      Count: 6", 8, "given twice"),
         ("      count", "\tcount", 7, "a tab"),
+        ("count: 5", "count:\xa05", 7, "no-break space"),
         ("count: 5", 'uri: "C:\\Users\\a.mp4"', 7, "single quotes"),
         ("count: 5", "count: !!python/object/apply:os.getpid []", 7, "source.count"),
         ("count: 5", "count: *nothing", 7, "&nothing"),

@@ -1,0 +1,74 @@
+"""The shipped pipelines, run as a user runs them."""
+
+import subprocess
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from nodes.video.demo import basketball
+from tests.pipelines import ROOT, run, summary, table
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    out = tmp_path_factory.mktemp("basketball")
+    done = run(ROOT / "configs" / "basketball.yaml", out)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def test_the_demo_ball_is_tracked_wherever_it_is_in_plain_view(results):
+    scene, rows = basketball(), table(results / "track.csv")
+    assert list(rows[0])[:8] == ["frame", "time", "state", "x", "y", "w", "h", "confidence"]
+    assert [int(row["frame"]) for row in rows] == list(range(scene.frames))
+    right, absent = [], []
+    for index, row in enumerate(rows):
+        box, visible = scene.truth(index)[0]
+        if visible > 0.95:
+            found = [float(row[key] or "inf") for key in "xywh"]
+            right.append(np.allclose(found, tuple(box), atol=tuple(box)[2] / 3))
+        elif visible == 0:
+            absent.append(row["state"])
+    assert np.mean(right) > 0.95
+    assert absent
+    assert "tracking" not in absent
+
+
+def test_the_video_plot_and_clusters_are_written(results):
+    with av.open(results / "annotated.mp4") as video:
+        assert video.streams.video[0].codec_context.name == "h264"
+        assert sum(1 for _ in video.decode(video=0)) == summary(results)["frames"]
+    assert cv2.imread(results / "trajectory.png").std() > 10
+    assert 0 < float(table(results / "clusters.csv")[-1]["weight"]) <= 1
+
+
+def test_three_processes_write_the_same_bytes(results, tmp_path):
+    assert run("distributed", tmp_path).returncode == 0
+    assert len({node["process"] for node in summary(tmp_path)["nodes"].values()}) == 3
+    for name in ("track.csv", "clusters.csv", "trajectory.png", "annotated.mp4"):
+        assert (tmp_path / name).read_bytes() == (results / name).read_bytes(), name
+
+
+@pytest.mark.parametrize("content", [None, b"", b"<html>not found</html>"])
+def test_a_bad_input_gets_one_message(tmp_path, content):
+    clip = tmp_path / "shot [1].mp4"
+    if content is not None:
+        clip.write_bytes(content)
+    done = run("basketball", tmp_path / "out", "-i", clip)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert clip.name in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.system
+def test_a_full_disk_ends_the_run_with_status_1(tmp_path):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=300k", "tmpfs", tmp_path], check=True)
+    try:
+        done = run("basketball", tmp_path / "out")
+        assert done.returncode == 1
+        assert "disk is full" in done.stderr
+        assert "Traceback" not in done.stderr
+    finally:
+        subprocess.run(["umount", tmp_path], check=True)
