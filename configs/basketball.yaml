@@ -9,10 +9,22 @@ nodes:
   mask:
     type: hsv_mask
     inputs: {frame: source}
+    params:
+      # The colours that the ball may have. Keep them broad: the tracker narrows them to this ball.
+      hue: [155, 17]          # OpenCV units; low > high wraps through red. A tennis ball is [25, 45]
+      saturation: [30, 255]
+      value: [15, 255]
+      size: 320               # half the tracker's size, which is how the tracker reads it
+      max_blobs: 0            # the tracker needs only the pixels
 
   tracker:
     type: particle_filter
     inputs: {frame: source, mask: mask}
+    params:
+      method: evidence        # or centroid, the classic filter that follows the mask's largest blob
+      particles: 256          # more are slower and no more accurate
+      size: 640               # longer side of the analysed picture; raise it for a very small ball
+      coast: 0.5              # seconds for which a hidden ball is predicted
 
   clusters:
     type: mst_clusters

@@ -3,13 +3,17 @@
 import cv2
 import numpy as np
 
+from nodes.messages import Blob, Box
 
-def find_blobs(mask: np.ndarray, size: tuple[int, int], min_area: float = 0, limit: int | None = None) -> np.ndarray:
-    """Rows of (cx, cy, area, x, y, w, h), largest first, in a picture of `size` that the mask is stretched over."""
+
+def find_blobs(mask: np.ndarray, box: Box, min_area: float = 0, limit: int | None = None) -> tuple[Blob, ...]:
+    """The largest blobs of a mask that is stretched over `box`, largest first, in picture pixels."""
+    if limit == 0 or not mask.size:
+        return ()
     _, _, stats, centroids = cv2.connectedComponentsWithStats(mask)
-    across, down = size[0] / mask.shape[1], size[1] / mask.shape[0]
+    across, down = box.w / mask.shape[1], box.h / mask.shape[0]
     # A pixel's centre lies half a pixel inside its corner. Row 0 is the background.
-    blobs = np.hstack([centroids[1:] + 0.5, stats[1:, 4:], stats[1:, :4]])
-    blobs *= (across, down, across * down, across, down, across, down)
-    blobs = blobs[np.argsort(-blobs[:, 2], kind="stable")[:limit]]
-    return blobs[blobs[:, 2] >= min_area]
+    rows = np.hstack([centroids[1:] + 0.5, stats[1:, 4:], stats[1:, :4]])
+    rows = rows[np.argsort(-rows[:, 2], kind="stable")[:limit]]
+    rows = rows * (across, down, across * down, across, down, across, down) + (box.x, box.y, 0, box.x, box.y, 0, 0)
+    return tuple(Blob(cx, cy, area, Box(*bounds)) for cx, cy, area, *bounds in rows.tolist() if area >= min_area)

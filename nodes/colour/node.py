@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from engine import Frame, Node
 from nodes.colour.ranges import BASKETBALL, HsvRange
-from nodes.messages import Blob, Box, Mask
+from nodes.messages import Box, Mask
 
 
 def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
@@ -65,5 +65,5 @@ class HsvMask(Node):
         ranges = [HsvRange(self.hue, self.saturation, self.value)]
         ranges += [HsvRange(r.hue, r.saturation or self.saturation, r.value or self.value) for r in self.ranges]
         pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
-        rows = self._find_blobs(pixels, frame.size, self.min_area, self.max_blobs).tolist() if self.max_blobs else []
-        return Mask(pixels, Box(0, 0, *frame.size), tuple(Blob(cx, cy, area, Box(*box)) for cx, cy, area, *box in rows))
+        box = Box(0, 0, *frame.size)
+        return Mask(pixels, box, self._find_blobs(pixels, box, self.min_area, self.max_blobs))

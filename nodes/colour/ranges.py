@@ -11,5 +11,5 @@ class HsvRange(NamedTuple):
     value: tuple[int, int]
 
 
-BASKETBALL = HsvRange(hue=(160, 17), saturation=(45, 255), value=(15, 255))
+BASKETBALL = HsvRange(hue=(155, 17), saturation=(30, 255), value=(15, 255))
 """Broad on purpose: real balls run from purplish red in shade to orange in sun."""

@@ -14,7 +14,7 @@ def select(hsv: np.ndarray, ranges: Iterable[HsvRange]) -> np.ndarray:
     for (first, last), saturation, value in ranges:
         for hue in [(first, last)] if first <= last else [(first, 180), (0, last)]:
             low, high = zip(hue, saturation, value, strict=True)
-            mask |= cv2.inRange(hsv, np.array(low), np.array(high))
+            cv2.bitwise_or(mask, cv2.inRange(hsv, low, high), mask)
     return mask
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 GRID = 7
 LEAST_AGREEING = 10
+LEAST_SPAN = 0.6
 # In pixels of the grey image. Smaller movements add up until they are worth a warp.
 LEAST_SHIFT = 0.4
 
@@ -24,10 +25,10 @@ class Camera:
             shares = (np.mgrid[:GRID, :GRID].reshape(2, -1).T + 0.5) / GRID
             self._grid = np.ascontiguousarray(shares * small.shape[::-1], np.float32)
             return None
-        moved, followed, _ = cv2.calcOpticalFlowPyrLK(
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(
             reference, small, self._grid, self._grid.copy(), winSize=(8, 8), maxLevel=2, criteria=(3, 6, 0.03)
         )
-        followed = followed.ravel() > 0
+        followed = status.ravel() > 0
         before, after = 2 * self._grid[followed], 2 * moved[followed]
         if len(before) < LEAST_AGREEING:
             return None
@@ -37,4 +38,6 @@ class Camera:
         movement, agreeing = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.8, maxIters=60)
         if movement is None or np.count_nonzero(agreeing) < max(LEAST_AGREEING, len(before) // 3):
             return None
-        return movement
+        # Points that agree in one part of a plain picture are on a moving thing.
+        span = np.ptp(before[agreeing.ravel() > 0], axis=0) / grey.shape[::-1]
+        return movement if span.max() > LEAST_SPAN else None

@@ -67,8 +67,8 @@ class CentroidTracker:
         return Estimate("coasting", cloud, box_around(x, y, self._blob.box.w, self._blob.box.h), (vx, vy))
 
     def _largest_blob(self, image: np.ndarray, mask: Mask | None) -> Blob | None:
-        if mask is not None:
-            return mask.blobs[0] if mask.blobs else None
-        pixels = threshold(reduce(image, self._settings.size), [BASKETBALL])
-        rows = find_blobs(pixels, (image.shape[1], image.shape[0]), limit=1).tolist()
-        return next((Blob(cx, cy, area, Box(*box)) for cx, cy, area, *box in rows), None)
+        if mask is None:
+            pixels = threshold(reduce(image, self._settings.size), [BASKETBALL])
+            mask = Mask(pixels, Box(0, 0, image.shape[1], image.shape[0]))
+        blobs = mask.blobs or find_blobs(mask.pixels, mask.box, limit=1)
+        return blobs[0] if blobs else None

@@ -30,6 +30,8 @@ class Estimate:
     box: Box | None = None
     velocity: tuple[float, float] = (0.0, 0.0)
     confidence: float = 0.0
+    jumped: bool = False
+    """Whether the tracker changed its mind, so that this box does not continue the path of the last."""
 
 
 class Tracker(Protocol):

@@ -8,10 +8,10 @@ import numpy as np
 
 from nodes.compiled import kernel
 
-COLUMNS = 9
-X, Y, RADIUS, VX, VY, DOUBT, SPREAD, UNSEEN, HIDDEN = range(COLUMNS)
+COLUMNS = 10
+X, Y, RADIUS, VX, VY, DOUBT, SPREAD, UNSEEN, HIDDEN, FALL = range(COLUMNS)
 """`SPREAD` is the standard deviation of the predicted position. `UNSEEN` is the seconds since the particle met a
-candidate, and `HIDDEN` is 1 if it met none in the frame before."""
+candidate, and `HIDDEN` is 1 if it met none in the frame before. `FALL` is the share of gravity that it feels."""
 
 GRAVITY = 82.0
 """In radii per second squared: 9.81 m/s² over a basketball's 0.12 m."""
@@ -20,6 +20,7 @@ NEW_DOUBT = 40.0
 BOUNCE_SHARE, PUSH_SHARE, HELD_SHARE = 0.08, 0.12, 0.3
 # Accelerations that the model does not know of, in radii per second squared, and a throw's change of velocity.
 FLIGHT_NOISE, HELD_NOISE, PUSH = 60.0, 150.0, 25.0
+FALL_CHANGES = 0.25
 JITTER = 0.2
 
 
@@ -47,7 +48,9 @@ def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: flo
             noise = HELD_NOISE * radius * step
         else:
             # Slow motion, larger balls and rolling all show as weaker gravity.
-            gained = gravity * radius * step * min(1.0, 1.5 * chance[index, 1])
+            if chance[index, 2] < FALL_CHANGES:
+                particle[FALL] = min(max(2 * chance[index, 1] - 0.5, 0.0), 1.0)
+            gained = gravity * radius * step * particle[FALL]
             moved_y, vy = moved_y + gained * step / 2, vy + gained
             noise = FLIGHT_NOISE * radius * step
         particle[X] = camera[0, 0] * x + camera[0, 1] * y + 2 * camera[0, 2] + moved_x

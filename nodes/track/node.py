@@ -62,7 +62,7 @@ class ParticleFilter(Node):
         if not SHORTEST_STEP <= step <= LONGEST_STEP:
             step = 1 / (self.context.source.rate or 30)
         estimate = self._tracker.update(frame.image, mask, float(step))
-        if estimate.box and (self._last is None or self._last.state == "lost"):
+        if estimate.box and (estimate.jumped or self._last is None or self._last.state == "lost"):
             self._ids += 1
         self._last = track = _row(frame, estimate, self._ids)
         return Tracked(track, (track,), estimate.cloud)
@@ -79,9 +79,9 @@ class ParticleFilter(Node):
     def _warm_up(self) -> None:
         """Follow a disc for a few frames, which takes every compiled loop through its first call."""
         tracker = self._new_tracker(np.random.default_rng(0))
-        y, x = np.mgrid[:64, :64]
-        for centre in range(10, 58, 6):
-            disc = np.hypot(x - centre, y - 32) < 6
+        y, x = np.mgrid[:96, :128]
+        for centre in range(20, 90, 12):
+            disc = np.hypot(x - centre, y - 48) < 8
             image = np.where(disc[..., None], (20, 70, 200), (120, 120, 120)).astype(np.uint8)
             tracker.update(image, None, 1 / 30)
 

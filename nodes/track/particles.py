@@ -5,17 +5,36 @@ import math
 import numpy as np
 
 from nodes.compiled import kernel
-from nodes.track.motion import COLUMNS, DOUBT, HIDDEN, JITTER, NEW_DOUBT, RADIUS, SPREAD, UNSEEN, VX, VY, X, Y, predict
+from nodes.track.motion import (
+    COLUMNS,
+    DOUBT,
+    FALL,
+    HIDDEN,
+    JITTER,
+    NEW_DOUBT,
+    RADIUS,
+    SPREAD,
+    UNSEEN,
+    VX,
+    VY,
+    X,
+    Y,
+    predict,
+)
 from nodes.track.proposals import Scorer
 from nodes.track.resampling import effective_size, systematic
 
 # The prior odds that a candidate is the target, if there is none and if it was thought to be elsewhere.
-BIRTH, JUMP = 3e-3, 1e-4
+BIRTH, JUMP = 0.05, 2e-3
+# How far a hidden target counts as none: it often comes out far from where it was expected.
+ASTRAY = 0.5
 BORN_PER_CANDIDATE = 0.015
 # The chance that a visible target is missed in the next frame, and that a hidden one stays hidden.
 HIDES, STAYS_HIDDEN = 0.1, 0.8
 # A prediction this sharp, in radii, neither adds to a candidate's evidence nor takes from it.
 SHARP = 0.6
+# Clutter stands or strolls. A path at this speed, in radii per second, gains this much log odds over a still one.
+BRISK, LIVELINESS = 20.0, 2.0
 SIZE_CHANGE = 0.18
 SCATTER = 0.04
 _STILL = np.eye(2, 3)
@@ -54,7 +73,7 @@ class Particles:
         absent = max(1 - self.weights.sum(), 1e-6)
         chance, scatter = self._random.random(count), self._random.standard_normal((count, 3))
         lightest = np.argsort(self.weights, kind="stable")[: count // 4]
-        birth = absent * BIRTH + (1 - absent) * JUMP
+        birth = (absent + ASTRAY * float((self.weights * self.state[:, HIDDEN]).sum())) * BIRTH + JUMP
         circles, promised = _guide(
             self.state, self.weights, candidates, scores, chance, scatter, lightest, birth, coast
         )
@@ -83,6 +102,8 @@ def _guide(
         particle = particles[index]
         radius, variance = particle[RADIUS], particle[SPREAD] ** 2
         total, shows = 0.0, 1 - (STAYS_HIDDEN if particle[HIDDEN] else HIDES)
+        pace = min((particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 / (BRISK * radius), 1.0)
+        shows *= math.exp(LIVELINESS * (pace - 0.5))
         for candidate in range(len(candidates)):
             apart = (candidates[candidate, 0] - particle[X]) ** 2 + (candidates[candidate, 1] - particle[Y]) ** 2
             if apart < 25 * variance:
@@ -116,11 +137,12 @@ def _guide(
             candidates[candidate, 2],
         )
         particle[VX] = particle[VY] = particle[UNSEEN] = 0.0
-        particle[DOUBT] = NEW_DOUBT * particle[RADIUS]
+        particle[DOUBT], particle[FALL] = NEW_DOUBT * particle[RADIUS], chance[index]
         weights[index], promised[index] = birth * math.exp(scores[candidate]) / each, scores[candidate]
     for index in range(len(particles)):
+        reach = SCATTER * particles[index, RADIUS] * (particles[index, UNSEEN] == 0)
         for column in range(3):
-            particles[index, column] += SCATTER * particles[index, RADIUS] * scatter[index, column]
+            particles[index, column] += reach * scatter[index, column]
             circles[index, column] = particles[index, column]
     return circles, promised
 

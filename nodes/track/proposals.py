@@ -9,11 +9,11 @@ from nodes.compiled import kernel
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
-SEEDS = 24
+SEEDS = 20
 LEAST_RADIUS = 2.5
 LEAST_RESPONSE = 0.06
-# Each round of the climb: how many circles go on, and the step as a share of the radius.
-ROUNDS = ((SEEDS + 2, 0.22), (12, 0.15), (8, 0.08))
+# Each round of the climb: the step as a share of the radius, and how many circles go on.
+ROUNDS = ((0.22, 10), (0.15, 6), (0.08, 6))
 # Moves in x, y and radius: stay, along each axis, and growing or shrinking with one side held.
 _MOVES = np.array(
     [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
@@ -21,14 +21,19 @@ _MOVES = np.array(
 )
 
 
-def propose(hint: np.ndarray, expected: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct (x, y, radius) rows, best first, and their scores, climbing from the hint's blobs and `expected`."""
-    seeds = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), expected)
-    trials, group = seeds, 1
-    for keep, step in ROUNDS:
-        best, _ = _best_distinct(trials, score(trials) if group > 1 else np.zeros(len(trials)), group, keep)
-        trials, group = _neighbours(best, step), len(_MOVES)
-    return _best_distinct(trials, score(trials), group, ROUNDS[-1][0])
+def blob_seeds(hint: np.ndarray) -> np.ndarray:
+    """Rough (x, y, radius) rows, in fine pixels, for the strongest blobs of any size in a coarse map."""
+    found = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F))
+    return found[found[:, 3] > 0, :3]
+
+
+def climb(seeds: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
+    """Move the seeds uphill. Returns the best few distinct circles, best first, and their scores."""
+    circles, scores = np.ascontiguousarray(seeds), np.zeros(len(seeds))
+    for step, keep in ROUNDS:
+        trials = _neighbours(circles, step)
+        circles, scores = _best_distinct(trials, score(trials), len(_MOVES), keep)
+    return circles, scores
 
 
 @kernel
@@ -41,18 +46,17 @@ def _box_sum(sums: np.ndarray, x: int, y: int, reach: int) -> tuple[float, int]:
 
 
 @kernel
-def _blobs(hint: np.ndarray, sums: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """`expected`, then the circles of any size in which the hint most exceeds its surroundings."""
+def _blobs(hint: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """Rows of (x, y, radius, response) where the hint most exceeds its surroundings."""
     height, width = hint.shape
     found = np.zeros((SEEDS, 4))
-    weakest = 0
+    weakest, bar = 0, LEAST_RESPONSE
     reach = 1
     while reach < min(height, width) / 2:
         stride = max(1, (reach + 1) // 2)
         radius = 2.2 * (reach + 0.5)
         for y in range(stride // 2, height, stride):
             for x in range(stride // 2, width, stride):
-                bar = max(found[weakest, 3], LEAST_RESPONSE)
                 if reach < 4 and hint[y, x] <= bar:
                     continue
                 inner, inner_area = _box_sum(sums, x, y, reach)
@@ -75,14 +79,9 @@ def _blobs(hint: np.ndarray, sums: np.ndarray, expected: np.ndarray) -> np.ndarr
                     for other in range(SEEDS):
                         if found[other, 3] < found[weakest, 3]:
                             weakest = other
+                    bar = max(found[weakest, 3], LEAST_RESPONSE)
         reach = max(reach + 1, int(reach * 1.35))
-    seeds = np.empty((len(expected) + SEEDS, 3))
-    count = 0
-    for row in range(len(seeds)):
-        for column in range(3):
-            seeds[count, column] = expected[row, column] if row < len(expected) else found[row - len(expected), column]
-        count += seeds[count, 2] > 0
-    return seeds[:count]
+    return found
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The ball tracker: cues propose and weigh, particles carry the rival stories, and the heaviest cluster wins."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -14,10 +15,10 @@ from nodes.track.cues.movement import MovementCue
 from nodes.track.cues.roundness import RoundnessCue
 from nodes.track.cues.size import SizeCue
 from nodes.track.estimate import Estimate, Settings, box_around
-from nodes.track.motion import RADIUS, UNSEEN, VX, VY, X, Y
+from nodes.track.motion import RADIUS, UNSEEN, VY, X, Y
 from nodes.track.particles import Particles
-from nodes.track.proposals import propose
-from nodes.track.view import prepare
+from nodes.track.proposals import blob_seeds, climb
+from nodes.track.view import View, prepare
 
 # Particles lighter than this share of the heaviest are not clustered, and so cannot bridge two clusters.
 NEGLIGIBLE = 1e-3
@@ -25,8 +26,13 @@ NEGLIGIBLE = 1e-3
 GAP = 1.0
 # The least evidence and speed, in radii per second, at which the cues may learn.
 CERTAIN_SCORE, CERTAIN_SPEED = 4.0, 8.0
+# With this much evidence where the ball was expected, the whole picture is searched only this often.
+PLAIN_SCORE, SEARCH_SECONDS = 6.0, 0.2
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
 EVEN_SCORE, SCORE_UNIT = 1.0, 2.0
+COASTING_CONFIDENCE = 0.25
+# A move of this many radii, beyond what its own speed and this many radii per second explain, is to another thing.
+JUMP_RADII, JUMP_SPEED = 4.0, 100.0
 
 
 def ball_cues() -> list[Cue]:
@@ -45,26 +51,25 @@ class BallTracker:
         self._particles = Particles(settings.particles, random)
         self._last: np.ndarray | None = None
         self._unseen = math.inf
+        self._proven = self._plain = False
+        self._unsearched = 0.0
 
     def update(self, image: np.ndarray, mask: Mask | None, step: float) -> Estimate:
         """Take a BGR image, `step` seconds after the one before."""
         settings, particles = self._settings, self._particles
         view = prepare(image, mask, self._size, step)
         camera = self._camera.movement(view.grey)
-        hint = np.ones(view.grey.shape, np.float32)
         for cue in self._cues:
             cue.observe(view, camera)
-            if cue.hint is not None:
-                hint *= cue.hint
 
         particles.resample(settings.particles, settings.resample_below)
         particles.predict(step, float(settings.gravity), camera)
-        candidates, scores = propose(hint, self._expected_circles(step), self._score)
+        candidates, scores = self._candidates(step)
         particles.update(candidates, scores, self._score, float(settings.coast))
 
         scale = np.array([image.shape[1] / view.fine.shape[1], image.shape[0] / view.fine.shape[0]])
         measured = _box(candidates[0], scale) if len(scores) and scores[0] > 0 else None
-        estimate, sighting = self._judge(view.fine.shape, scale, self._cloud(scale, measured), step)
+        estimate, sighting = self._judge(view, scale, self._cloud(scale, measured))
         for cue in self._cues:
             cue.learn(sighting)
         return estimate
@@ -74,6 +79,20 @@ class BallTracker:
         for cue in self._cues:
             total += cue.score(circles)
         return total
+
+    def _candidates(self, step: float) -> tuple[np.ndarray, np.ndarray]:
+        """Circles worth moving particles to, and their scores. A plain ball spares most searches for rivals."""
+        seeds = self._expected_circles(step)
+        self._unsearched += step
+        if self._plain and self._unsearched < SEARCH_SECONDS:
+            circles, scores = climb(seeds, self._score)
+            if scores[0] > PLAIN_SCORE:
+                return circles, scores
+        self._unsearched = 0.0
+        hints = [cue.hint for cue in self._cues if cue.hint is not None]
+        if hints:
+            seeds = np.concatenate([seeds, blob_seeds(functools.reduce(np.multiply, hints))])
+        return climb(seeds, self._score)
 
     def _expected_circles(self, step: float) -> np.ndarray:
         """Where the ball is if it carried on, and if it stopped."""
@@ -88,32 +107,42 @@ class BallTracker:
         kept = weights[alive]
         return Cloud(self._particles.state[alive, :2] * scale, kept / kept.sum() if len(kept) else kept, measured)
 
-    def _judge(
-        self, shape: tuple[int, ...], scale: np.ndarray, cloud: Cloud, step: float
-    ) -> tuple[Estimate, Sighting | None]:
-        self._unseen += step
-        state, weights = self._particles.state, self._particles.weights
-        if not len(cloud.weights):
-            self._last, self._unseen = None, math.inf
-            return Estimate("lost", cloud), None
+    def _judge(self, view: View, scale: np.ndarray, cloud: Cloud) -> tuple[Estimate, Sighting | None]:
+        """The frame's result, from the heaviest cluster, and what the cues may learn from it."""
+        self._unseen += view.step
+        self._plain = False
+        state, weights, last = self._particles.state, self._particles.weights, self._last
+        if weights.sum() < NEGLIGIBLE:
+            self._last = None
+            return self._lose(cloud), None
         members = heaviest_cluster(state[:, :2], weights, GAP * state[weights.argmax(), RADIUS])
         seen = members * (state[:, UNSEEN] == 0)
-        tracking = seen.sum() > 0.5
-        chosen = seen if tracking else members
-        self._last = mean = chosen @ state / chosen.sum()
-        box, velocity = _box(mean, scale), (float(mean[VX] * scale[0]), float(mean[VY] * scale[1]))
-        if tracking:
-            self._unseen = 0.0
-            score = float(self._score(mean[None, :3].copy())[0])
-            certain = score > CERTAIN_SCORE and math.hypot(mean[VX], mean[VY]) > CERTAIN_SPEED * mean[RADIUS]
-            confidence = float(seen.sum()) / (1 + math.exp((EVEN_SCORE - score) / SCORE_UNIT))
-            return Estimate("tracking", cloud, box, velocity, confidence), Sighting(*mean[:3].tolist(), certain)
-        in_view = 0 <= mean[X] <= shape[1] and 0 <= mean[Y] <= shape[0]
-        if in_view and self._unseen <= self._settings.coast and mean[UNSEEN] <= self._settings.coast:
-            fading = math.exp(-2 * self._unseen / self._settings.coast)
-            return Estimate("coasting", cloud, box, velocity, 0.25 * fading), None
-        self._unseen = math.inf
-        return Estimate("lost", cloud), None
+        belief = float(seen.sum())
+        chosen = seen if belief > 0.5 else members
+        # A plain sum: a matrix product's rounding may depend on the number of threads.
+        self._last = mean = (state * chosen[:, None]).sum(axis=0) / chosen.sum()
+        x, y, radius, vx, vy = mean[: VY + 1].tolist()
+        speed = math.hypot(vx, vy)
+        reach = JUMP_RADII * radius + (speed + JUMP_SPEED * radius) * view.step
+        jumped = last is not None and math.hypot(x - last[X], y - last[Y]) > reach
+        box, velocity = _box(mean, scale), (vx * float(scale[0]), vy * float(scale[1]))
+        if belief > 0.5:
+            score = float(self._score(np.array([[x, y, radius]]))[0])
+            certain = score > CERTAIN_SCORE and speed > CERTAIN_SPEED * radius
+            self._unseen, self._proven = 0.0, certain or (self._proven and not jumped)
+            self._plain = self._proven and score > PLAIN_SCORE
+            confidence = belief / (1 + math.exp((EVEN_SCORE - score) / SCORE_UNIT))
+            sighting = Sighting(x, y, radius, certain, self._proven)
+            return Estimate("tracking", cloud, box, velocity, confidence, jumped), sighting
+        in_view = 0 <= x <= view.fine.shape[1] and 0 <= y <= view.fine.shape[0]
+        if jumped or not in_view or self._unseen > self._settings.coast:
+            return self._lose(cloud), None
+        confidence = COASTING_CONFIDENCE * (1 - self._unseen / self._settings.coast)
+        return Estimate("coasting", cloud, box, velocity, confidence), None
+
+    def _lose(self, cloud: Cloud) -> Estimate:
+        self._unseen, self._proven = math.inf, False
+        return Estimate("lost", cloud)
 
 
 def heaviest_cluster(points: np.ndarray, weights: np.ndarray, gap: float) -> np.ndarray:

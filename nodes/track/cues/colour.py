@@ -19,7 +19,9 @@ PRIOR_SHARE = 0.01
 MOST_TRUST = 0.7
 LEARNING_SECONDS = 0.3
 FORGETTING_SECONDS = 5.0
-INSIDE, AROUND, OFFSET = 9.0, -4.0, -6.0
+INSIDE, AROUND, OFFSET = 11.0, -4.5, -8.0
+# A ball can lose its colour against the sky, and be followed by the other cues meanwhile.
+WORST = -5.0
 
 
 class ColourCue(Cue):
@@ -37,7 +39,7 @@ class ColourCue(Cue):
         self.hint = self._likeness
 
     def score(self, circles: np.ndarray) -> np.ndarray:
-        return contrast(self._likeness, circles, INSIDE, AROUND, OFFSET)
+        return np.maximum(contrast(self._likeness, circles, INSIDE, AROUND, OFFSET), WORST)
 
     def learn(self, sighting: Sighting | None) -> None:
         if sighting is None:

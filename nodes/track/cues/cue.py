@@ -16,6 +16,8 @@ class Sighting:
     radius: float
     certain: bool
     """Whether the evidence is strong and the target is on the move, so that it is safe to learn from."""
+    proven: bool
+    """Whether it has been certain at any time since it was found."""
 
 
 class Cue:

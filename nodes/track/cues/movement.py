@@ -16,7 +16,7 @@ NOISE, CLEAR = 0.06, 0.25
 # A slightly misplaced edge changes its pixels by this share of its strength.
 EDGE_SLACK = 0.2
 STILL_HINT = 0.4
-INSIDE, AROUND = 4.0, -2.0
+INSIDE, AROUND = 5.0, -3.0
 # What a still thing loses, before and after a moving ball has been seen.
 STILL_AT_FIRST, STILL_LATER = -1.0, -3.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -29,7 +29,6 @@ class MovementCue(Cue):
         self._background: np.ndarray | None = None
         self._brightness = 1.0
         self._offset = STILL_AT_FIRST
-        self._spared = (0.0, 0.0, 0.0)
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         if self._background is None:
@@ -53,7 +52,7 @@ class MovementCue(Cue):
         assert self._background is not None
         rate = 1 - math.exp(-self._view.step / BACKGROUND_SECONDS)
         under_ball = self._background[:0, :0]
-        if sighting:
+        if sighting and sighting.proven:
             x, y, reach = sighting.x / 2, sighting.y / 2, sighting.radius / 2
             top, bottom, left, right = (max(0, round(edge)) for edge in (y - reach, y + reach, x - reach, x + reach))
             under_ball = self._background[top:bottom, left:right]

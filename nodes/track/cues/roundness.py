@@ -15,7 +15,7 @@ BAND, LEAST_BAND = 0.16, 1.1
 FAINT = 0.25
 WEIGHT, OFFSET = 16.0, -6.0
 # Under a few pixels of radius every speck looks round.
-SPECK = 3.0
+SPECK = 5.2
 
 
 class RoundnessCue(Cue):
@@ -72,5 +72,5 @@ def _roundness(image: np.ndarray, circles: np.ndarray, faint: float) -> np.ndarr
             total += counted * (radial - along) / (radial + along + np.float32(512 * faint))
             count += counted
         # A short arc at the picture's edge proves less than a whole outline.
-        scores[index] = WEIGHT * total / max(count, 0.5 * SPOKES) + OFFSET - (SPECK / radius) ** 2 * 3
+        scores[index] = WEIGHT * total / max(float(count), 0.5 * SPOKES) + OFFSET - (SPECK / radius) ** 2
     return scores

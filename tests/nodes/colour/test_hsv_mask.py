@@ -1,0 +1,88 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.testing import frames, run_node
+from nodes.colour.blobs import find_blobs
+from nodes.colour.node import HsvMask
+from nodes.colour.ranges import HsvRange
+from nodes.colour.threshold import select
+from nodes.messages import Box
+
+seeded = settings(derandomize=True, deadline=None, max_examples=40)
+levels = st.tuples(st.integers(0, 255), st.integers(0, 255)).map(lambda pair: tuple(sorted(pair)))
+ranges = st.builds(HsvRange, st.tuples(st.integers(0, 179), st.integers(0, 179)), levels, levels)
+
+
+def picture(*patches, size=(200, 120)):
+    hsv = np.zeros((size[1], size[0], 3), np.uint8)
+    for hue, (x, y, w, h) in patches:
+        hsv[y : y + h, x : x + w] = hue, 220, 200
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)
+
+
+def mask_of(image, **params):
+    return run_node(HsvMask, frames([image]), **params)[0]
+
+
+@seeded
+@given(st.lists(ranges, max_size=3))
+def test_selection_is_the_union_of_its_ranges(chosen):
+    hsv = np.random.default_rng(0).integers(0, (180, 256, 256), (40, 50, 3)).astype(np.uint8)
+    hue, saturation, value = np.moveaxis(hsv.astype(int), 2, 0)
+    expected = np.zeros(hue.shape, bool)
+    for (first, last), (pale, vivid), (dark, bright) in chosen:
+        in_hue = (hue - first) % 180 <= (last - first) % 180
+        expected |= in_hue & (pale <= saturation) & (saturation <= vivid) & (dark <= value) & (value <= bright)
+    assert np.array_equal(select(hsv, chosen), expected * 255)
+
+
+@seeded
+@given(st.integers(0, 999), st.integers(1, 30), st.integers(1, 30))
+def test_blobs_share_out_the_mask(seed, width, height):
+    pixels = (np.random.default_rng(seed).random((height, width)) < 0.3).astype(np.uint8) * 255
+    blobs = find_blobs(pixels, Box(5, 7, 2 * width, 3 * height))
+    areas = [blob.area for blob in blobs]
+    assert sum(areas) == 6 * np.count_nonzero(pixels)
+    assert areas == sorted(areas, reverse=True)
+    assert all(0 < b.cx - b.box.x < b.box.w and 0 < b.cy - b.box.y < b.box.h for b in blobs)
+
+
+def test_hue_wraps_through_red_and_further_ranges_add_colours():
+    image = picture((172, (10, 10, 30, 30)), (8, (60, 10, 20, 20)), (60, (100, 50, 10, 10)))
+    reds = [Box(10, 10, 30, 30), Box(60, 10, 20, 20)]
+    assert [blob.box for blob in mask_of(image, hue=[165, 15]).blobs] == reds
+    assert [blob.box for blob in mask_of(image, ranges=[{"hue": [50, 70]}]).blobs] == [*reds, Box(100, 50, 10, 10)]
+    assert len(mask_of(image, ranges=[{"hue": [50, 70], "value": [0, 100]}]).blobs) == 2
+
+
+def test_a_reduced_mask_reports_picture_pixels():
+    mask = mask_of(picture((5, (400, 200, 120, 80)), size=(1280, 720)), size=320)
+    (blob,) = mask.blobs
+    assert (mask.pixels.shape, mask.box) == ((180, 320), Box(0, 0, 1280, 720))
+    assert (blob.cx, blob.cy, blob.area, blob.box) == (460, 240, 9600, Box(400, 200, 120, 80))
+
+
+@pytest.mark.parametrize(
+    ("params", "count"),
+    [
+        ({}, 3),
+        ({"opening": 1}, 2),
+        ({"closing": 2}, 2),
+        ({"blur": 2, "value": [100, 255]}, 1),
+        ({"min_area": 2}, 2),
+        ({"max_blobs": 1}, 1),
+        ({"max_blobs": 0}, 0),
+    ],
+)
+def test_cleaning_a_split_patch_and_a_speck(params, count):
+    image = picture((5, (10, 10, 20, 30)), (5, (31, 10, 20, 30)), (5, (150, 90, 1, 1)))
+    assert len(mask_of(image, **params).blobs) == count
+
+
+@pytest.mark.parametrize("params", [{"hue": [0, 360]}, {"value": [200, 100]}, {"ranges": [{"heu": [1, 2]}]}])
+def test_wrong_ranges_are_refused(params):
+    with pytest.raises(ValueError, match=next(iter(params))):
+        mask_of(picture(), **params)

@@ -1,0 +1,119 @@
+"""Score the ball tracker on labelled clips, as they are and mirrored, halved, darkened and thinned.
+
+    python tools/score_tracker.py FOLDER
+
+FOLDER holds one folder per clip, each with `video.*` and `truth.csv` (frame,x,y,w,h; no box means no ball).
+"""
+
+import argparse
+import csv
+import itertools
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+
+from engine import Frame
+from engine.testing import Harness
+from nodes.colour.node import HsvMask
+from nodes.messages import Box, Track
+from nodes.track.node import ParticleFilter
+
+
+class Variant(NamedTuple):
+    picture: Callable[[np.ndarray], np.ndarray] = lambda image: image
+    box: Callable[[Box, int], Box] = lambda box, width: box
+    every: int = 1
+
+
+VARIANTS = {
+    "as is": Variant(),
+    "mirrored": Variant(lambda image: cv2.flip(image, 1), lambda b, width: Box(width - b.x - b.w, b.y, b.w, b.h)),
+    "halved": Variant(
+        lambda image: cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+        lambda box, width: Box(*(value / 2 for value in box)),
+    ),
+    "darkened": Variant(lambda image: cv2.convertScaleAbs(image, alpha=0.55)),
+    "thinned": Variant(every=2),
+}
+
+
+class Verdict(NamedTuple):
+    variant: str
+    right: bool
+    track: Track
+
+
+def is_right(track: Track, truth: Box | None) -> bool:
+    """The centre lies in the true box and the size is within a factor of two, or an absent ball is not tracked."""
+    if truth is None:
+        return track.state != "tracking"
+    if track.box is None:
+        return False
+    x, y = track.box.centre
+    inside = 0 <= x - truth.x <= truth.w and 0 <= y - truth.y <= truth.h
+    return inside and 0.5 <= max(track.box.w, track.box.h) / max(truth.w, truth.h) <= 2
+
+
+def read_truth(path: Path) -> dict[int, Box | None]:
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    return {int(row["frame"]): Box(*(float(row[key]) for key in "xywh")) if row["x"] else None for row in rows}
+
+
+def score_clip(folder: Path, seed: int, method: str) -> tuple[list[Verdict], float]:
+    """A verdict for each labelled frame of each variant, and the CPU ms per frame of the clip as it is."""
+    truth, verdicts, costs = read_truth(folder / "truth.csv"), [], []
+    with ExitStack() as stack:
+        masks = stack.enter_context(Harness(HsvMask, max_blobs=0))
+        trackers = {name: stack.enter_context(Harness(ParticleFilter, seed=seed, method=method)) for name in VARIANTS}
+        clip = stack.enter_context(av.open(str(next(folder.glob("video.*")))))
+        for index, decoded in enumerate(clip.decode(video=0)):
+            image = decoded.to_ndarray(format="bgr24")
+            for name, variant in VARIANTS.items():
+                if index % variant.every:
+                    continue
+                frame, started = Frame(variant.picture(image), index, decoded.time), time.thread_time()
+                track = trackers[name].step(frame=frame, mask=masks.step(frame=frame)).track
+                if name == "as is":
+                    costs.append(time.thread_time() - started)
+                if index in truth:
+                    box = truth[index]
+                    verdicts.append(Verdict(name, is_right(track, box and variant.box(box, decoded.width)), track))
+    return verdicts, 1000 * float(np.mean(costs))
+
+
+def print_row(name: str, values: list[float]) -> None:
+    print(f"{name:12}", *(f"{value:9.2f}" for value in values), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--method", choices=["evidence", "centroid"], default="evidence")
+    options = parser.parse_args()
+    clips = [path.parent for path in sorted(options.folder.glob("*/truth.csv")) if read_truth(path)]
+    if not clips:
+        parser.error(f"{options.folder} holds no labelled clips")
+    cv2.setNumThreads(1)  # So that this thread's CPU time is all of it.
+    print(f"{'':12}", *(f"{name:>9}" for name in [*VARIANTS, "CPU ms"]))
+    table, tracked = [], []
+    for clip in clips:
+        verdicts, cost = score_clip(clip, options.seed, options.method)
+        table.append([*(float(np.mean([v.right for v in verdicts if v.variant == name])) for name in VARIANTS), cost])
+        tracked += [verdict for verdict in verdicts if verdict.track.state == "tracking"]
+        print_row(clip.name, table[-1])
+    print_row("mean", np.mean(table, axis=0).tolist())
+    for low, high in itertools.pairwise([0, 0.5, 0.8, 1]):
+        right = [verdict.right for verdict in tracked if low < verdict.track.confidence <= high]
+        print(f"tracking with confidence {low} to {high}: {sum(right)} of {len(right)} right")
+
+
+if __name__ == "__main__":
+    main()
