@@ -1,5 +1,8 @@
 """An OpenCV window. Use it on the main thread, in a process that has not imported PyAV."""
 
+import ctypes
+from contextlib import suppress
+
 import cv2
 import numpy as np
 
@@ -10,6 +13,7 @@ class Window:
     def __init__(self, title: str) -> None:
         self._title = title
         self._size: tuple[int, int] | None = None
+        _use_system_x11_bridge()
         cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
 
     def show(self, image: np.ndarray, most_width: int, most_height: int) -> None:
@@ -37,3 +41,12 @@ class Window:
 
     def close(self) -> None:
         cv2.destroyAllWindows()
+
+
+def _use_system_x11_bridge() -> None:
+    """The libX11-xcb in OpenCV's Linux wheel does not fit a newer Xlib, which then takes events meant for Qt.
+
+    On a busy machine, up to one window in four misses being shown and stays black. The system's copy fits.
+    """
+    with suppress(OSError):  # Not an X11 system.
+        ctypes.CDLL("libX11-xcb.so.1", ctypes.RTLD_GLOBAL)
