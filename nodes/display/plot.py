@@ -24,7 +24,7 @@ class PathPlot:
         self._stepper = Stepper()
         self._frames = self._frames_tracked = 0
         self._span: tuple[float, float] | None = None
-        self._still: np.ndarray
+        self._still: np.ndarray = np.zeros((9, 16, 3), np.uint8)
         self._lay_out(16, 9)
 
     def add(self, image: np.ndarray, time: float, tracks: Sequence[Track] | None) -> None:
@@ -35,8 +35,7 @@ class PathPlot:
         steps = [] if tracks is None else self._stepper.advance(tracks, time, (width, height))
         # Until there is a target, the still moves on ever more rarely, since clips often open in black.
         if self._span is None and (steps or self._frames.bit_count() == 1):
-            shrinking = width > self._size[0]
-            self._still = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+            self._still = image.copy()
         if steps:
             self._span = (self._span[0] if self._span else time, time)
             self._frames_tracked += any(not step.coasting for step in steps)
@@ -45,7 +44,8 @@ class PathPlot:
 
     def render(self) -> np.ndarray:
         width, height = self._size
-        scene = cv2.convertScaleAbs(self._still, alpha=0.6)
+        method = cv2.INTER_AREA if self._still.shape[1] > 1.5 * width else cv2.INTER_LINEAR
+        scene = cv2.convertScaleAbs(cv2.resize(self._still, self._size, interpolation=method), alpha=0.6)
         if self._span:
             on_path = np.nonzero(self._coverage)
             shades = self._seconds[on_path] * (255 / max(self._span[1] - self._span[0], 1e-6))
@@ -61,7 +61,6 @@ class PathPlot:
     def _lay_out(self, width: int, height: int) -> None:
         scale = self._longer_side / max(width, height)
         self._size = max(round(width * scale), 1), max(round(height * scale), 1)
-        self._still = np.zeros((*self._size[::-1], 3), np.uint8)
         self._coverage = np.zeros(self._size[::-1], np.uint8)
         self._seconds = np.zeros(self._size[::-1], np.float32)
 
