@@ -30,11 +30,12 @@ class ColourCue(Cue):
     def __init__(self) -> None:
         self._ball = np.zeros(HUES * SATURATIONS * VALUES, np.float32)
         self._trust = 0.0
+        self._last = (0.0, 0.0, 0.0)
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         hsv = cv2.cvtColor(view.coarse, cv2.COLOR_BGR2HSV)
         allowed = select(hsv, [BASKETBALL]) if view.mask is None else view.mask
-        self._bins, self._likeness = _likeness(hsv, allowed, self._ball, self._trust)
+        self._bins, self._likeness = _likeness(hsv, allowed, self._ball, self._trust, self._last)
         self._step = view.step
         self.hint = self._likeness
 
@@ -44,7 +45,9 @@ class ColourCue(Cue):
     def learn(self, sighting: Sighting | None) -> None:
         if sighting is None:
             self._trust *= math.exp(-self._step / FORGETTING_SECONDS)
-        elif sighting.certain:
+            return
+        self._last = (sighting.x / 2, sighting.y / 2, 0.6 * sighting.radius)
+        if sighting.certain:
             rate = 1 - math.exp(-self._step / LEARNING_SECONDS)
             self._trust += rate * (MOST_TRUST - self._trust)
             share = rate * MOST_TRUST / self._trust
@@ -52,7 +55,9 @@ class ColourCue(Cue):
 
 
 @fast_kernel
-def _likeness(hsv: np.ndarray, allowed: np.ndarray, ball: np.ndarray, trust: float) -> tuple[np.ndarray, np.ndarray]:
+def _likeness(
+    hsv: np.ndarray, allowed: np.ndarray, ball: np.ndarray, trust: float, last: tuple[float, float, float]
+) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's colour bin, and the chance that a pixel of that colour is ball rather than scene."""
     height, width = allowed.shape
     pixels, flags = hsv.reshape(-1), allowed.reshape(-1)
@@ -61,8 +66,11 @@ def _likeness(hsv: np.ndarray, allowed: np.ndarray, ball: np.ndarray, trust: flo
         hue, saturation, value = pixels[3 * at] >> 2, pixels[3 * at + 1] >> 5, pixels[3 * at + 2] >> 6
         bins[at] = (min(hue, HUES - 1) * SATURATIONS + saturation) * VALUES + value
     scene = np.zeros(len(ball), np.float32)
-    for at in range(0, len(bins), 7):
-        scene[bins[at]] += 7 / len(bins)
+    # The ball's last circle is not scene, or a ball that is close by would make its own colour common.
+    for row in range(0, height, 2):
+        for column in range(row % 3, width, 3):
+            if (column - last[0]) ** 2 + (row - last[1]) ** 2 >= last[2] ** 2:
+                scene[bins[row * width + column]] += 6 / len(bins)
     table = np.empty((len(ball), 2), np.float32)
     for colour in range(len(ball)):
         for inside in range(2):

@@ -105,6 +105,13 @@ def test_a_ball_that_comes_to_rest_is_kept():
     assert (held(results), ids(results)) == (1, {1})
 
 
+def test_a_ball_is_kept_as_it_fills_the_picture():
+    images = [disc(SMALL, (150 + 3 * step, 135), 20 + 3 * step) for step in range(35)]
+    last = run_node(ParticleFilter, frames(images))[-1].track
+    assert (last.state, last.id, last.w) == ("tracking", 1, pytest.approx(244, rel=0.1))
+    assert last.confidence > 0.9
+
+
 def test_a_ball_that_never_moves_is_found():
     assert held(follow(Scene([Ball(straight((220, 150)), 16)], SMALL, frames=12))[3:]) == 1
 
