@@ -1,0 +1,64 @@
+# The basketball pipeline in three processes, joined by ZeroMQ. It writes the same bytes as in one.
+#   engine run configs/distributed.yaml -i shot.mp4
+nodes:
+  source:
+    type: video
+    process: read
+    params: {uri: "demo:basketball"}
+
+  mask:
+    type: hsv_mask
+    process: track
+    inputs: {frame: source}
+    params:
+      hue: [155, 17]
+      saturation: [30, 255]
+      value: [15, 255]
+      size: 320
+      max_blobs: 0
+
+  tracker:
+    type: particle_filter
+    process: track
+    inputs: {frame: source, mask: mask}
+    params:
+      method: evidence
+      particles: 256
+      size: 640
+      coast: 0.5
+
+  clusters:
+    type: mst_clusters
+    process: track
+    inputs: {cloud: tracker.cloud}
+
+  track_table:
+    type: csv_writer
+    process: write
+    inputs: {message: tracker.tracks}
+    params: {file: track.csv}
+
+  cluster_table:
+    type: csv_writer
+    process: write
+    inputs: {message: clusters}
+    params: {file: clusters.csv}
+
+  trajectory:
+    type: trajectory_plot
+    process: write
+    inputs: {frame: source, tracks: tracker.tracks}
+
+  overlay:
+    type: overlay
+    process: write
+    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, tree: clusters.tree}
+
+  annotated:
+    type: video_writer
+    process: write
+    inputs: {frame: overlay}
+
+  window:
+    type: display
+    inputs: {frame: overlay}
