@@ -106,3 +106,19 @@ class Tree:
     points: np.ndarray
     labels: np.ndarray
     edges: np.ndarray
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A detector's box, with its score from 0 to 1."""
+
+    box: Box
+    score: float = 1.0
+
+
+@dataclass(frozen=True)
+class Select:
+    """Control: follow what is in this box. `frame` is the frame that the user was looking at, if known."""
+
+    box: Box
+    frame: int | None = None
