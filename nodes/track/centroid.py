@@ -4,6 +4,7 @@ After the coursework "Filtro de Partículas" by Antônio Carlos D. da Silva and 
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from nodes.colour.blobs import find_blobs
 from nodes.colour.ranges import BASKETBALL
 from nodes.colour.reduce import reduce
 from nodes.colour.threshold import threshold
-from nodes.messages import Blob, Box, Cloud, Mask
+from nodes.messages import Blob, Box, Cloud, Detection, Mask
 from nodes.track.estimate import Estimate, Settings, box_around
 
 
@@ -26,11 +27,18 @@ class CentroidTracker:
         self._centre = self._velocity = np.zeros(2)
         self._unseen = 0.0
 
-    def update(self, image: np.ndarray, mask: Mask | None, step: float) -> Estimate:
-        """Take a BGR image, `step` seconds after the one before."""
+    def update(
+        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+    ) -> tuple[Estimate]:
+        """Take a BGR image, `step` seconds after the one before. The best detection stands in for the blob."""
+        if detections:
+            box = max(detections, key=lambda detection: detection.score).box
+            return (self._follow(image, Blob(*box.centre, box.w * box.h, box), step),)
+        return (self._follow(image, self._largest_blob(image, mask), step),)
+
+    def _follow(self, image: np.ndarray, blob: Blob | None, step: float) -> Estimate:
         settings, random = self._settings, self._random
         size = image.shape[1], image.shape[0]
-        blob = self._largest_blob(image, mask)
         self._unseen += step
         if blob is None:
             return self._without_blob()

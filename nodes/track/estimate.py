@@ -1,17 +1,19 @@
 """What a tracker is told, and what it reports."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from nodes.messages import Box, Cloud, Mask, State
+from nodes.messages import Box, Cloud, Detection, Mask, State
 
 
 class Settings(Protocol):
     """Read afresh on each frame. The `particle_filter` node says what each means."""
 
     particles: int
+    targets: int
     size: int
     gravity: float
     coast: float
@@ -35,8 +37,10 @@ class Estimate:
 
 
 class Tracker(Protocol):
-    def update(self, image: np.ndarray, mask: Mask | None, step: float) -> Estimate:
-        """Take a BGR image, `step` seconds after the one before. All of a tracker's images have one size."""
+    def update(
+        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+    ) -> Sequence[Estimate]:
+        """Take a BGR image, `step` seconds after the one before. Gives one estimate per target, in a fixed order."""
         ...
 
 

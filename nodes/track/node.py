@@ -1,16 +1,17 @@
 """The `particle_filter` node."""
 
+import logging
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-import numpy as np
 from pydantic import Field
 
-from engine import Frame, Node
-from nodes.messages import Cloud, Mask, Track
-from nodes.track.estimate import Estimate, Tracker
+from engine import EngineError, Frame, Node
+from nodes.messages import Box, Cloud, Mask, Select, Track
+from nodes.track.boxes import Detections, as_detections, fault_of
+from nodes.track.history import Shot
 
-# Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
-LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
+_log = logging.getLogger(__name__)
 
 
 class Tracked(NamedTuple):
@@ -19,15 +20,27 @@ class Tracked(NamedTuple):
     tracks: tuple[Track, ...]
     """One for each target, also while it is lost."""
     cloud: Cloud
+    """The particles of all targets."""
 
 
 class ParticleFilter(Node):
-    """Find a ball unaided and follow it. The mask says which colours it may have; without one, a basketball's."""
+    """Find balls unaided, or follow the object in a box.
 
-    method: Literal["evidence", "centroid"] = "evidence"
-    """Weigh particles by the picture under them, or only by their distance from the mask's largest blob."""
+    The mask says which colours a ball may have; without one, a basketball's. `detections` are further evidence.
+    """
+
+    method: Literal["evidence", "object", "centroid"] = "evidence"
+    """Find balls by the picture, follow only what a box names, or follow the centroid of the mask's largest blob."""
+    box: tuple[float, float, float, float] | None = None
+    """Follow the object in this box of the first frame, whatever the method: x, y, w, h in pixels."""
+    targets: Annotated[int, Field(ge=1, le=16)] = 1
+    """For `evidence`: how many balls to follow at most."""
+    cues: Path | tuple[Path, ...] = ()
+    """Your own `Cue` class, or a list of them: `./file.py:Class` or `package.module:Class`."""
+    selectors: tuple[str, ...] = ("window",)
+    """Nodes that may send a selection. With one in the pipeline, recent frames are kept to start from."""
     particles: Annotated[int, Field(ge=8, le=20_000)] = 256
-    """How many particles."""
+    """How many particles for each target."""
     coast: Annotated[float, Field(ge=0, le=10)] = 0.5
     """Seconds for which an unseen ball is predicted before it is lost."""
     size: Annotated[int, Field(ge=64, le=4096)] = 640
@@ -46,50 +59,39 @@ class ParticleFilter(Node):
     def check(self) -> None:
         if self.min_speed > self.max_speed:
             raise ValueError(f"min_speed ({self.min_speed:g}) is above max_speed ({self.max_speed:g})")
+        if self.box and (fault := fault_of(Box(*self.box))):
+            raise ValueError(fault)
+        if self.targets > 1 and (self.method != "evidence" or self.box):
+            raise ValueError("several targets need method evidence and no box. Set targets to 1.")
 
     def open(self) -> None:
-        self._warm_up()
-        self._tracker = self._new_tracker(self.context.random)
-        self._setup: object = None
-        self._last: Track | None = None
-        self._ids = 0
+        from nodes.track.cues.loading import CueError, load_cue
+        from nodes.track.follower import Follower
 
-    def process(self, frame: Frame, mask: Mask | None) -> Tracked:
-        step = frame.time - self._last.time if self._last else 0.0
-        setup = frame.size, self.size, self.method
-        if setup != self._setup or step > LONGEST_STEP:
-            self._tracker, self._setup, self._last = self._new_tracker(self.context.random), setup, None
-        if not SHORTEST_STEP <= step <= LONGEST_STEP:
-            step = 1 / (self.context.source.rate or 30)
-        estimate = self._tracker.update(frame.image, mask, float(step))
-        if estimate.box and (estimate.jumped or self._last is None or self._last.state == "lost"):
-            self._ids += 1
-        self._last = track = _row(frame, estimate, self._ids)
-        return Tracked(track, (track,), estimate.cloud)
+        try:
+            cues = [load_cue(name) for name in ([self.cues] if isinstance(self.cues, Path) else self.cues)]
+        except CueError as error:
+            raise EngineError(f"cues: {error}") from error
+        selectable = self.method == "object" or bool(self.box) or not self.context.peers.isdisjoint(self.selectors)
+        self._follower = Follower(self, self.context.random, cues, selectable)
+        self._given_box: object = None
+        self._selection: Select | None = None
 
-    def _new_tracker(self, random: np.random.Generator) -> Tracker:
-        if self.method == "centroid":
-            from nodes.track.centroid import CentroidTracker
+    def on_control(self, message: Select) -> None:
+        self._selection = message
 
-            return CentroidTracker(self, random)
-        from nodes.track.tracker import BallTracker
-
-        return BallTracker(self, random)
-
-    def _warm_up(self) -> None:
-        """Follow a disc for a few frames, which takes every compiled loop through its first call."""
-        tracker = self._new_tracker(np.random.default_rng(0))
-        y, x = np.mgrid[:96, :128]
-        for centre in range(20, 90, 12):
-            disc = np.hypot(x - centre, y - 48) < 8
-            image = np.where(disc[..., None], (20, 70, 200), (120, 120, 120)).astype(np.uint8)
-            tracker.update(image, None, 1 / 30)
-
-
-def _row(frame: Frame, estimate: Estimate, identity: int) -> Track:
-    index, time = int(frame.index), round(float(frame.time), 6)
-    if estimate.box is None:
-        return Track(index, time, estimate.state)
-    # Adding zero turns -0.0 into 0.0.
-    x, y, w, h, vx, vy = (round(value, 1) + 0.0 for value in (*estimate.box, *estimate.velocity))
-    return Track(index, time, estimate.state, x, y, w, h, round(estimate.confidence, 3), vx, vy, identity)
+    def process(self, frame: Frame, mask: Mask | None, detections: Detections | None) -> Tracked:
+        if self.box and self.box != self._given_box:
+            if fault := fault_of(Box(*self.box), frame.size):
+                raise EngineError(fault)
+            self._follower.select(Select(Box(*self.box)))
+        if self._selection:
+            if fault := fault_of(self._selection.box, frame.size):
+                _log.warning("The selection is ignored: %s", fault)
+            else:
+                self._follower.select(self._selection)
+        self._given_box, self._selection = self.box, None
+        shot = Shot(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
+        tracks, cloud = self._follower.follow(shot, self.context.source.rate or 30)
+        best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
+        return Tracked(best, tracks, cloud)

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodes.cluster import cluster_cloud
-from nodes.messages import Box, Cloud, Mask
+from nodes.messages import Box, Cloud, Detection, Mask
 from nodes.track.camera import Camera
 from nodes.track.cues.colour import ColourCue
 from nodes.track.cues.cue import Cue, Sighting
+from nodes.track.cues.detection import DetectionCue
 from nodes.track.cues.movement import MovementCue
 from nodes.track.cues.roundness import RoundnessCue
 from nodes.track.cues.size import SizeCue
@@ -37,7 +38,7 @@ JUMP_RADII, JUMP_SPEED = 4.0, 100.0
 
 def ball_cues() -> list[Cue]:
     """The cues that find a ball unaided."""
-    return [ColourCue(), MovementCue(), RoundnessCue(), SizeCue()]
+    return [ColourCue(), MovementCue(), RoundnessCue(), SizeCue(), DetectionCue()]
 
 
 class BallTracker:
@@ -54,10 +55,12 @@ class BallTracker:
         self._proven = self._plain = False
         self._unsearched = 0.0
 
-    def update(self, image: np.ndarray, mask: Mask | None, step: float) -> Estimate:
+    def update(
+        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+    ) -> tuple[Estimate, ...]:
         """Take a BGR image, `step` seconds after the one before."""
         settings, particles = self._settings, self._particles
-        view = prepare(image, mask, self._size, step)
+        view = prepare(image, mask, self._size, step, detections)
         camera = self._camera.movement(view.grey)
         for cue in self._cues:
             cue.observe(view, camera)
@@ -72,7 +75,7 @@ class BallTracker:
         estimate, sighting = self._judge(view, scale, self._cloud(scale, measured))
         for cue in self._cues:
             cue.learn(sighting)
-        return estimate
+        return (estimate,)
 
     def _score(self, circles: np.ndarray) -> np.ndarray:
         total = np.zeros(len(circles))
@@ -82,7 +85,7 @@ class BallTracker:
 
     def _candidates(self, step: float) -> tuple[np.ndarray, np.ndarray]:
         """Circles worth moving particles to, and their scores. A plain ball spares most searches for rivals."""
-        seeds = self._expected_circles(step)
+        seeds = np.concatenate([self._expected_circles(step), *(c.seeds for c in self._cues if c.seeds is not None)])
         self._unsearched += step
         if self._plain and self._unsearched < SEARCH_SECONDS:
             circles, scores = climb(seeds, self._score)

@@ -3,13 +3,15 @@
 Positions inside the tracker are in pixels of the `fine` image, whose first pixel covers 0 to 1.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from nodes.colour.reduce import reduce
-from nodes.messages import Mask
+from nodes.messages import Detection, Mask
 
 # Enough for the coarsest image that any cue makes.
 LEAST_SIDE = 16
@@ -31,9 +33,11 @@ class View:
     """The mean grey level, by which thresholds scale."""
     step: float
     """Seconds since the frame before."""
+    detections: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """An upstream detector's boxes, as rows of (x, y, radius, score). The radius is half the mean side."""
 
 
-def prepare(image: np.ndarray, mask: Mask | None, size: int, step: float) -> View:
+def prepare(image: np.ndarray, mask: Mask | None, size: int, step: float, detections: Sequence[Detection] = ()) -> View:
     """The view of a BGR image with its longer side at most `size`."""
     fine = reduce(image, size)
     height, width = (max(LEAST_SIDE, side - side % 2) for side in fine.shape[:2])
@@ -43,7 +47,10 @@ def prepare(image: np.ndarray, mask: Mask | None, size: int, step: float) -> Vie
     coarse = cv2.resize(fine, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(coarse, cv2.COLOR_BGR2GRAY)
     laid = None if mask is None else _lay_over(mask, image.shape, grey.shape)
-    return View(fine, coarse, grey, laid, max(cv2.mean(grey)[0], 8.0), step)
+    across, down = width / image.shape[1], height / image.shape[0]
+    circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections]).reshape(-1, 4)
+    circles *= (across, down, math.sqrt(across * down), 1)
+    return View(fine, coarse, grey, laid, max(cv2.mean(grey)[0], 8.0), step, circles)
 
 
 def _lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:

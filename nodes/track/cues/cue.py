@@ -1,5 +1,6 @@
 """What the filter asks of a kind of evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ class Cue:
 
     hint: np.ndarray | None = None
     """Where it is worth looking: a float32 map over `View.coarse`, from 0 to 1. The cues' hints are multiplied."""
+    seeds: np.ndarray | None = None
+    """Rows of (x, y, radius) to try in this frame, whatever the hints say."""
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         """Take in a frame. `camera` maps the last frame's coarse pixels to this one's, if the camera moved."""
@@ -35,3 +38,7 @@ class Cue:
 
     def learn(self, sighting: Sighting | None) -> None:
         """Adapt to the filter's verdict on this frame."""
+
+    def learn_all(self, sightings: Sequence[Sighting]) -> None:
+        """The verdict on every target that was seen, the best to learn from first. That one goes to `learn`."""
+        self.learn(sightings[0] if sightings else None)

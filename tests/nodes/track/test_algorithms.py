@@ -122,7 +122,7 @@ def test_a_cue_of_ones_own_steers_the_filter():
         hint = cv2.circle(np.zeros((50, 100), np.float32), (60, 20), 5, 1, -1)
         score = staticmethod(peak_at(np.array([120.0, 40, 10])))
 
-    options = SimpleNamespace(particles=100, size=640, gravity=82, coast=0.5, resample_below=0.5)
+    options = SimpleNamespace(particles=100, targets=1, size=640, gravity=82, coast=0.5, resample_below=0.5)
     tracker = BallTracker(options, np.random.default_rng(0), [Beacon()])
-    *_, last = (tracker.update(np.zeros((100, 200, 3), np.uint8), None, 1 / 30) for _ in range(5))
+    *_, (last,) = (tracker.update(np.zeros((100, 200, 3), np.uint8), None, 1 / 30) for _ in range(5))
     assert tuple(last.box) == pytest.approx((110, 30, 20, 20), abs=1.5)

@@ -1,0 +1,38 @@
+"""Boxes that come from outside: a user's selection, or a detector's results."""
+
+import math
+
+from nodes.messages import Box, Detection, Mask
+
+Detections = Box | Detection | Mask | tuple[Box | Detection, ...] | list[Box | Detection]
+MOST_DETECTIONS = 32
+
+
+def fault_of(box: Box, size: tuple[int, int] | None = None) -> str | None:
+    """Why nothing can be followed in this box of a picture of this width and height, if so."""
+    name = f"box [{', '.join(f'{value:g}' for value in box)}]"
+    if not _has_area(box):
+        return f"{name} has no area. Give x, y, width and height, with the last two above 0."
+    width, height = size or (math.inf, math.inf)
+    if box.x >= width or box.y >= height or box.x + box.w <= 0 or box.y + box.h <= 0:
+        picture = f"{width}x{height} picture" if size else "picture"
+        return f"{name} lies outside the {picture}. Give x, y, width and height in its pixels."
+    return None
+
+
+def as_detections(message: Detections | None) -> tuple[Detection, ...]:
+    """The best usable boxes of an upstream message, best first, with scores from 0 to 1."""
+    if message is None:
+        return ()
+    items: list[Box | Detection]
+    if isinstance(message, Mask):
+        items = [blob.box for blob in message.blobs]
+    else:
+        items = list(message) if isinstance(message, tuple | list) else [message]
+    found = (Detection(item) if isinstance(item, Box) else Detection(item.box, min(item.score, 1.0)) for item in items)
+    usable = [detection for detection in found if _has_area(detection.box) and detection.score > 0]
+    return tuple(sorted(usable, key=lambda detection: -detection.score)[:MOST_DETECTIONS])
+
+
+def _has_area(box: Box) -> bool:
+    return all(map(math.isfinite, box)) and box.w > 0 and box.h > 0

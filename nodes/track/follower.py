@@ -1,0 +1,127 @@
+"""Runs the right tracker for each frame, and turns its estimates into numbered tracks."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from nodes.messages import Box, Cloud, Select, Track
+from nodes.track.cues.cue import Cue
+from nodes.track.estimate import Estimate, Settings, Tracker
+from nodes.track.history import History, Shot
+
+# Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
+LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
+
+
+class Choices(Settings, Protocol):
+    @property
+    def method(self) -> str: ...
+
+
+class Follower:
+    """Finds balls until something is selected, and follows that from then on. Making one compiles its loops."""
+
+    def __init__(
+        self, settings: Choices, random: np.random.Generator, cues: Sequence[Callable[[], Cue]], selectable: bool
+    ) -> None:
+        self._settings, self._random, self._cues = settings, random, cues
+        self._history = History() if selectable else None
+        self._tracker: Tracker | None = None
+        self._selection: Select | None = None
+        self._selected = False
+        self._setup: object = None
+        self._time: float | None = None
+        self._new_ids = itertools.count(1)
+        self._ids: dict[int, int] = {}
+        if selectable:
+            from nodes.track.target.tracker import warm_up
+
+            warm_up()
+        if finder := self._finder(np.random.default_rng(0), []):
+            _warm_up(finder)
+
+    def select(self, selection: Select) -> None:
+        """Follow this box from the next call of `follow` on."""
+        self._selection = selection
+
+    def follow(self, shot: Shot, rate: float) -> tuple[tuple[Track, ...], Cloud]:
+        """One track per target, and all particles. `rate` stands in where the timestamps are of no use."""
+        if selection := self._selection:
+            self._start(self._object_tracker(selection.box))
+            self._selection, self._selected = None, True
+            if self._history and selection.frame is not None:
+                for earlier in self._history.since(selection.frame):
+                    self._update(earlier, rate)
+        elif not self._selected:
+            settings = self._settings
+            setup = shot.image.shape, settings.size, settings.method, settings.targets
+            if setup != self._setup or (self._time is not None and shot.time - self._time > LONGEST_STEP):
+                self._start(self._finder(self._random, [make() for make in self._cues]))
+                self._setup = setup
+        if self._history:
+            self._history.add(shot)
+        estimates = self._update(shot, rate)
+        tracks = [_row(shot, estimate, self._identify(slot, estimate)) for slot, estimate in enumerate(estimates)]
+        # A selection is one target, but a table keeps its number of rows per frame.
+        tracks += [Track(shot.frame, round(shot.time, 6), "lost")] * (self._settings.targets - len(tracks))
+        return tuple(tracks), _merge([estimate.cloud for estimate in estimates])
+
+    def _start(self, tracker: Tracker | None) -> None:
+        self._tracker, self._time, self._ids = tracker, None, {}
+
+    def _update(self, shot: Shot, rate: float) -> Sequence[Estimate]:
+        step, self._time = 0.0 if self._time is None else shot.time - self._time, shot.time
+        if step < SHORTEST_STEP:
+            step = 1 / rate
+        return self._tracker.update(shot.image, shot.mask, float(step), shot.detections) if self._tracker else ()
+
+    def _identify(self, slot: int, estimate: Estimate) -> int | None:
+        if estimate.box is None:
+            self._ids.pop(slot, None)
+        elif estimate.jumped or slot not in self._ids:
+            self._ids[slot] = next(self._new_ids)
+        return self._ids.get(slot)
+
+    def _finder(self, random: np.random.Generator, cues: list[Cue]) -> Tracker | None:
+        if self._settings.method == "object":
+            return None
+        if self._settings.method == "centroid":
+            from nodes.track.centroid import CentroidTracker
+
+            return CentroidTracker(self._settings, random)
+        from nodes.track.tracker import BallTracker, ball_cues
+
+        return BallTracker(self._settings, random, ball_cues() + cues)
+
+    def _object_tracker(self, box: Box) -> Tracker:
+        from nodes.track.target.tracker import ObjectTracker
+
+        return ObjectTracker(self._settings, self._random, box, [make() for make in self._cues])
+
+
+def _warm_up(tracker: Tracker) -> None:
+    """Follow a disc for a few frames, which takes every compiled loop through its first call."""
+    y, x = np.mgrid[:96, :128]
+    for centre in range(20, 90, 12):
+        disc = np.hypot(x - centre, y - 48) < 8
+        tracker.update(np.where(disc[..., None], (20, 70, 200), (120, 120, 120)).astype(np.uint8), None, 1 / 30)
+
+
+def _row(shot: Shot, estimate: Estimate, identity: int | None) -> Track:
+    time = round(shot.time, 6)
+    if estimate.box is None:
+        return Track(shot.frame, time, estimate.state)
+    # Adding zero turns -0.0 into 0.0.
+    x, y, w, h, vx, vy = (round(float(value), 1) + 0.0 for value in (*estimate.box, *estimate.velocity))
+    return Track(shot.frame, time, estimate.state, x, y, w, h, round(estimate.confidence, 3), vx, vy, identity)
+
+
+def _merge(clouds: list[Cloud]) -> Cloud:
+    """All particles as one cloud, in which each target that has any weighs the same."""
+    filled = [cloud for cloud in clouds if len(cloud.weights)]
+    if len(filled) < 2:
+        return next(iter(filled + clouds), None) or Cloud(np.empty((0, 2)), np.empty(0))
+    weights = np.concatenate([cloud.weights for cloud in filled]) / len(filled)
+    return Cloud(np.concatenate([cloud.points for cloud in filled]), weights, filled[0].measured)

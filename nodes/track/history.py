@@ -1,0 +1,43 @@
+"""The last few frames, so that a selection can start on the frame that the user saw."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.messages import Detection, Mask
+
+# Catching up happens within one frame's turn, so its length is bounded as well as the memory.
+MOST_BYTES, MOST_SHOTS = 128 << 20, 120
+
+
+class Shot(NamedTuple):
+    """One frame, with what upstream nodes said of it."""
+
+    frame: int
+    time: float
+    image: np.ndarray
+    mask: Mask | None = None
+    detections: tuple[Detection, ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return self.image.nbytes + (self.mask.pixels.nbytes if self.mask else 0)
+
+
+class History:
+    """The newest shots that fit in `most_bytes`."""
+
+    def __init__(self, most_bytes: int = MOST_BYTES) -> None:
+        self._shots: deque[Shot] = deque()
+        self._room = most_bytes
+
+    def add(self, shot: Shot) -> None:
+        self._shots.append(shot)
+        self._room -= shot.nbytes
+        while self._room < 0 or len(self._shots) > MOST_SHOTS:
+            self._room += self._shots.popleft().nbytes
+
+    def since(self, frame: int) -> list[Shot]:
+        """The kept shots from this frame on, oldest first."""
+        return [shot for shot in self._shots if shot.frame >= frame]
