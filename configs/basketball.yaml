@@ -40,9 +40,14 @@ nodes:
     inputs: {message: clusters}
     params: {file: clusters.csv}
 
+  flight_table:
+    type: flight_writer
+    inputs: {tracks: tracker.tracks}
+
   trajectory:
     type: trajectory_plot
     inputs: {frame: source, tracks: tracker.tracks}
+    params: {flights: true}
 
   overlay:
     type: overlay

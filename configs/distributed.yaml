@@ -44,10 +44,16 @@ nodes:
     inputs: {message: clusters}
     params: {file: clusters.csv}
 
+  flight_table:
+    type: flight_writer
+    process: write
+    inputs: {tracks: tracker.tracks}
+
   trajectory:
     type: trajectory_plot
     process: write
     inputs: {frame: source, tracks: tracker.tracks}
+    params: {flights: true}
 
   overlay:
     type: overlay

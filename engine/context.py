@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.errors import EngineError
+from engine.errors import EngineError, suggest
 from engine.frame import Stamp
 
 
@@ -77,6 +77,11 @@ class Context:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._run.claim(self.name, path.relative_to(self.folder).as_posix())
         return path
+
+    def require(self, node: str) -> None:
+        """Raise a clear error unless the pipeline has this node."""
+        if node not in self.peers:
+            raise EngineError(f"there is no node '{node}' to send to. {suggest(node, sorted(self.peers))}")
 
     def send(self, node: str, message: object) -> None:
         """Pass a message to another node's `on_control`, wherever that node runs."""

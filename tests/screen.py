@@ -3,11 +3,12 @@
 import ctypes
 import os
 import subprocess
-import time
 from contextlib import contextmanager
 
 import cv2
 import numpy as np
+
+from tests.pipelines import wait_for
 
 
 @contextmanager
@@ -23,15 +24,6 @@ def virtual_screen(width=1600, height=1000):
             server.terminate()
 
 
-def wait_until(condition, seconds=30):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return value
-
-
 class Screen:
     """Start programs with `env=screen.env`, then act on their windows as a user would."""
 
@@ -45,10 +37,15 @@ class Screen:
 
     def window(self, title="Vision engine"):
         """The id of the visible window whose title matches this pattern, once there is one."""
-        return wait_until(lambda: self.xdotool("search", "--onlyvisible", "--name", title)).split()[0]
+        return wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", title)).split()[0]
 
     def press(self, window, key):
         self.xdotool("windowfocus", "--sync", window, "key", key)
+
+    def drag(self, window, *points):
+        """Press at the first point of the window, move through the others, and let go."""
+        moves = [["mousemove", "--window", window, *point, "sleep", 0.05] for point in points]
+        self.xdotool(*moves[0], "mousedown", 1, *(word for move in moves[1:] for word in move), "mouseup", 1)
 
     def picture(self, window):
         """What the window shows, as a BGR image."""

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from nodes.video.demo import basketball
-from tests.pipelines import ROOT, run, summary, table
+from tests.pipelines import ROOT, run, running, summary, table
+from tests.screen import virtual_screen
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def test_the_video_plot_and_clusters_are_written(results):
 def test_three_processes_write_the_same_bytes(results, tmp_path):
     assert run("distributed", tmp_path).returncode == 0
     assert len({node["process"] for node in summary(tmp_path)["nodes"].values()}) == 3
-    for name in ("track.csv", "clusters.csv", "trajectory.png", "annotated.mp4"):
+    for name in ("track.csv", "clusters.csv", "flights.csv", "trajectory.png", "annotated.mp4"):
         assert (tmp_path / name).read_bytes() == (results / name).read_bytes(), name
 
 
@@ -72,3 +73,25 @@ def test_a_full_disk_ends_the_run_with_status_1(tmp_path):
         assert "Traceback" not in done.stderr
     finally:
         subprocess.run(["umount", tmp_path], check=True)
+
+
+def assert_on_the_ball(out, frame):
+    row = next(row for row in table(out / "track.csv") if int(row["frame"]) == frame)
+    assert np.allclose([float(row[key]) for key in "xywh"], tuple(basketball().truth(frame)[0][0]), atol=20)
+
+
+def test_any_object_is_followed_from_a_given_box(tmp_path):
+    box = [round(float(side), 1) for side in basketball().truth(15)[0][0]]
+    done = run("track", tmp_path, "--set", f"tracker.box={box}", "--set", "source.start=0.5", "--set", "source.end=2.5")
+    assert done.returncode == 0, done.stderr
+    assert_on_the_ball(tmp_path, 70)
+
+
+@pytest.mark.system
+def test_a_file_waits_in_the_window_for_a_dragged_box(tmp_path):
+    x, y, w, h = (round(side / 2) for side in basketball().truth(15)[0][0])
+    options = ["--set", "source.start=0.5", "--set", "source.end=2.5", "--set", "window.max_width=640"]
+    with virtual_screen() as screen, running("track", tmp_path, *options, env=screen.env) as process:
+        screen.drag(screen.window("drag a box"), (x + w, y + h), (x + 5, y + 5), (x, y))
+        assert process.wait(60) == 0, process.stderr.read()
+    assert_on_the_ball(tmp_path, 70)

@@ -12,7 +12,7 @@ import numpy as np
 
 from engine.context import Context
 from engine.deploy import protocol as say
-from engine.errors import EngineError, describe, redact, suggest
+from engine.errors import EngineError, describe, redact
 from engine.frame import Stamp
 from engine.graph.model import Vertex
 from engine.graph.registry import load_class
@@ -191,8 +191,7 @@ class Member:
         self.tell(say.Drained(source, epoch))
 
     def send(self, sender: str, node: str, message: object) -> None:
-        if node not in self._plan.graph.nodes:
-            raise EngineError(f"there is no node '{node}' to send to. {suggest(node, self._plan.graph.nodes)}")
+        self._stages[sender].context.require(node)
         arrays: list[np.ndarray] = []
         wire = codec.encode(message, arrays)
         self.tell(say.Deliver(node, Control(sender, wire, [array.tobytes() for array in arrays])))

@@ -8,7 +8,7 @@ from pydantic import Field
 from engine import Frame, Node
 from nodes.display.pace import Pacer
 from nodes.display.steps import Trail
-from nodes.messages import Cloud, Mask, Track, Tree
+from nodes.messages import Box, Cloud, Mask, Select, Track, Tree
 
 ESCAPE = "\x1b"
 KEY_POLL_SECONDS = 0.02
@@ -83,6 +83,8 @@ class Display(Node):
     """Wider frames are shrunk to fit."""
     max_height: Annotated[int, Field(ge=64)] = 800
     """Taller frames are shrunk to fit."""
+    tracker: str | None = None
+    """The node that is sent a box dragged with the mouse."""
 
     def open(self) -> None:
         from nodes.display.window import Window
@@ -90,12 +92,20 @@ class Display(Node):
         self._window = Window(self.title)
         self._pacer = Pacer()
         self._paused = self._quit = False
+        self._shown: Frame | None = None
+        if self.tracker:
+            self.context.require(self.tracker)
+            self._window.watch_mouse()
 
-    def process(self, frame: Frame) -> None:
+    def process(self, frame: Frame, tracks: tuple[Track, ...] | None) -> None:
+        """A file whose first frame has `tracks`, all lost, waits there for the user to drag a box."""
         if not self.context.live:
             self._wait_for(frame)
         if not (self._paused or self._quit):
+            is_first, self._shown = self._shown is None, frame
             self._window.show(frame.image, self.max_width, self.max_height)
+            if is_first and self.tracker and tracks and not self.context.live and not any(t.box for t in tracks):
+                self._pause(True, "drag a box around what to follow")
         self.idle()
 
     def idle(self) -> None:
@@ -106,16 +116,23 @@ class Display(Node):
             self._quit = True
             self.context.stop()
         elif keys.count(" ") % 2:
-            self._paused = not self._paused
-            self._window.set_note("paused" if self._paused else "")
+            self._pause(not self._paused)
+        if self.tracker and self._shown and (box := self._window.take_box()):
+            self.context.send(self.tracker, Select(Box(*box), self._shown.index))
+            self._pause(False)
 
     def close(self) -> None:
         self._window.close()
 
+    def _pause(self, paused: bool, note: str = "paused") -> None:
+        self._paused = paused
+        self._window.set_note(note if paused else "")
+
     def _wait_for(self, frame: Frame) -> None:
         """Not returning is what holds the rest of the pipeline back."""
         while not (self._quit or self.context.stopping.is_set()):
-            left = KEY_POLL_SECONDS if self._paused else self._pacer.due(frame.time, self.slow) - time.monotonic()
+            held = self._paused or self._window.is_dragging
+            left = KEY_POLL_SECONDS if held else self._pacer.due(frame.time, self.slow) - time.monotonic()
             if left <= 0:
                 break
             self.context.stopping.wait(min(left, KEY_POLL_SECONDS))
@@ -130,12 +147,14 @@ class TrajectoryPlot(Node):
     """The name of the PNG file in the output folder."""
     size: Annotated[int, Field(ge=320, le=4096)] = 1280
     """The longer side of the still, in pixels."""
+    flights: bool = False
+    """Mark each flight's apex; beyond 20 seconds, show the longest flights instead of the whole path."""
 
     def open(self) -> None:
         from nodes.display.plot import PathPlot
 
         self._path = self.context.path(self.file)
-        self._plot = PathPlot(self.size)
+        self._plot = PathPlot(self.size, self.flights)
 
     def process(self, frame: Frame, tracks: tuple[Track, ...] | None) -> None:
         self._plot.add(frame.image, frame.time, tracks)

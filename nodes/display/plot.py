@@ -1,6 +1,8 @@
 """The trajectory plot. Steps are drawn as they come, so its memory is the same for a second or a day."""
 
-from collections.abc import Sequence
+import heapq
+import itertools
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -8,8 +10,11 @@ import numpy as np
 from nodes.display import style
 from nodes.display.steps import Step, Stepper
 from nodes.messages import Track
+from nodes.track.flights import Flight, FlightFinder, Sighting
 
 LEGEND_HEIGHT = 72
+SHORT_SECONDS, MOST_FLIGHTS = 20.0, 25
+"""A path that spans more time is a scribble, so then only this many of its longest flights are shown."""
 _LEGEND_WIDTH = 640
 _SUBPIXEL_BITS = 4
 # Without the map's dark ends, which would sink into the dimmed still.
@@ -19,7 +24,10 @@ _COLOURS = cv2.applyColorMap(np.linspace(35, 225, 256).astype(np.uint8)[:, None]
 class PathPlot:
     """Paths over a still of the scene, which is `longer_side` pixels wide or tall."""
 
-    def __init__(self, longer_side: int) -> None:
+    def __init__(self, longer_side: int, flights: bool = False) -> None:
+        self._finder = FlightFinder() if flights else None
+        self._longest: list[Flight] = []
+        self._flights = 0
         self._longer_side = longer_side
         self._stepper = Stepper()
         self._frames = self._frames_tracked = 0
@@ -32,6 +40,9 @@ class PathPlot:
         if not self._frames:
             self._lay_out(width, height)
         self._frames += 1
+        self._picture = width, height
+        if self._finder and tracks is not None:
+            self._keep(self._finder.add(tracks))
         steps = [] if tracks is None else self._stepper.advance(tracks, time, (width, height))
         # Until there is a target, the still moves on ever more rarely, since clips often open in black.
         if self._span is None and (steps or self._frames.bit_count() == 1):
@@ -43,6 +54,10 @@ class PathPlot:
                 self._draw(step, time - self._span[0])
 
     def render(self) -> np.ndarray:
+        if self._finder:
+            self._keep(self._finder.finish())
+        if only_flights := bool(self._longest and self._span and self._span[1] - self._span[0] > SHORT_SECONDS):
+            self._draw_only_flights()
         width, height = self._size
         method = cv2.INTER_AREA if self._still.shape[1] > 1.5 * width else cv2.INTER_LINEAR
         scene = cv2.convertScaleAbs(cv2.resize(self._still, self._size, interpolation=method), alpha=0.6)
@@ -52,11 +67,31 @@ class PathPlot:
             colours = _COLOURS[shades.clip(0, 255).astype(np.uint8), 0]
             alpha = self._coverage[on_path][:, None] / 255
             scene[on_path] = np.rint(alpha * colours + (1 - alpha) * scene[on_path])
+        for flight in self._longest:
+            if flight.path[0].time < flight.apex.time < flight.path[-1].time:
+                apex = self._fixed_point(*self._fractions(flight.apex))
+                cv2.circle(scene, apex, 6 << _SUBPIXEL_BITS, (255, 255, 255), 2, cv2.LINE_AA, _SUBPIXEL_BITS)
         picture = np.full((height + LEGEND_HEIGHT, max(width, _LEGEND_WIDTH), 3), style.INK, np.uint8)
         left = (picture.shape[1] - width) // 2
         picture[:height, left : left + width] = scene
-        self._draw_legend(picture[height:])
+        self._draw_legend(picture[height:], only_flights)
         return picture
+
+    def _keep(self, flights: Iterable[Flight]) -> None:
+        for flight in flights:
+            self._flights += 1
+            self._longest = heapq.nlargest(MOST_FLIGHTS, [*self._longest, flight], key=lambda kept: kept.seconds)
+
+    def _draw_only_flights(self) -> None:
+        assert self._span
+        self._coverage[:] = 0
+        for flight in sorted(self._longest, key=lambda flight: flight.apex.time):
+            for start, end in itertools.pairwise([flight.path[0], *flight.path]):
+                ends = *self._fractions(start), *self._fractions(end)
+                self._draw(Step(*ends, end.time, flight.id, False, start is end), end.time - self._span[0])
+
+    def _fractions(self, point: Sighting) -> tuple[float, float]:
+        return point.x / self._picture[0], point.y / self._picture[1]
 
     def _lay_out(self, width: int, height: int) -> None:
         scale = self._longer_side / max(width, height)
@@ -75,17 +110,25 @@ class PathPlot:
         column, row = (min(max(part, -2), 3) * side - 0.5 for part, side in zip((x, y), self._size, strict=True))
         return round(column * 2**_SUBPIXEL_BITS), round(row * 2**_SUBPIXEL_BITS)
 
-    def _draw_legend(self, strip: np.ndarray) -> None:
+    def _draw_legend(self, strip: np.ndarray, only_flights: bool) -> None:
         if self._span is None:
             frames = "1 frame" if self._frames == 1 else f"{self._frames:,} frames"
             style.put_text(strip, f"Nothing was tracked in {frames}", 20, LEGEND_HEIGHT / 2, 13)
             return
-        style.put_text(strip, f"Tracked in {self._frames_tracked:,} of {self._frames:,} frames", 20, 24, 13)
+        title = f"Tracked in {self._frames_tracked:,} of {self._frames:,} frames"
+        if self._flights:
+            flights = f"{self._flights:,} flight{'s' * (self._flights > 1)}"
+            fewer = f"The {len(self._longest)} longest of " if self._flights > len(self._longest) else ""
+            title = fewer + flights if only_flights else f"{title}; {flights}"
+        style.put_text(strip, title, 20, 24, 13)
         x = 20
         for name, length, width in (("start", 0, 9), ("seen", 20, 2), ("predicted", 20, 1)):
             cv2.line(strip, (x + 4, 50), (x + 4 + length, 50), style.GREY, width, cv2.LINE_AA)
             style.put_text(strip, name, x + length + 15, 50, 11, style.GREY)
             x += length + style.text_width(name, 11) + 32
+        if self._flights:
+            cv2.circle(strip, (x + 4, 50), 5, style.GREY, 1, cv2.LINE_AA)
+            style.put_text(strip, "apex", x + 15, 50, 11, style.GREY)
         length = round(0.36 * strip.shape[1])
         left = strip.shape[1] - 20 - length
         strip[19:30, left : left + length] = cv2.resize(_COLOURS.reshape(1, -1, 3), (length, 11))

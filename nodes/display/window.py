@@ -7,12 +7,18 @@ import cv2
 import numpy as np
 
 _NO_KEY = -1
+_LEAST_DRAG = 4
+"""In screen pixels; a smaller movement is a slip of the hand."""
 
 
 class Window:
     def __init__(self, title: str) -> None:
         self._title = title
         self._size: tuple[int, int] | None = None
+        self._image: np.ndarray | None = None
+        self._scale = 1.0
+        self._drag: list[tuple[int, int]] = []
+        self._box: tuple[float, float, float, float] | None = None
         _use_system_x11_bridge()
         cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
 
@@ -20,7 +26,8 @@ class Window:
         height, width = image.shape[:2]
         scale = min(most_width / width, most_height / height, 1)
         size = max(round(width * scale), 1), max(round(height * scale), 1)
-        cv2.imshow(self._title, cv2.resize(image, size) if scale < 1 else image)
+        self._image, self._scale = cv2.resize(image, size) if scale < 1 else image, scale
+        self._paint()
         if size != self._size:  # Only then, so that the user's own resizing lasts.
             self._size = size
             cv2.resizeWindow(self._title, *size)
@@ -28,6 +35,18 @@ class Window:
     def keys(self) -> str:
         """Repaint, and return the keys pressed since the last call, in lower case."""
         return "".join(chr(code) for code in iter(cv2.pollKey, _NO_KEY) if 0 < code < 128).lower()
+
+    def watch_mouse(self) -> None:
+        cv2.setMouseCallback(self._title, self._on_mouse)
+
+    @property
+    def is_dragging(self) -> bool:
+        return bool(self._drag)
+
+    def take_box(self) -> tuple[float, float, float, float] | None:
+        """The box that was dragged since the last call, in the picture's own pixels."""
+        box, self._box = self._box, None
+        return box
 
     def is_open(self) -> bool:
         try:
@@ -41,6 +60,26 @@ class Window:
 
     def close(self) -> None:
         cv2.destroyAllWindows()
+
+    def _paint(self) -> None:
+        assert self._image is not None
+        image = self._image.copy() if self._drag else self._image
+        if self._drag:
+            cv2.rectangle(image, *self._drag, (0, 0, 0), 4)  # type: ignore[call-overload]
+            cv2.rectangle(image, *self._drag, (255, 255, 255), 2)  # type: ignore[call-overload]
+        cv2.imshow(self._title, image)
+
+    def _on_mouse(self, event: int, x: int, y: int, *_: object) -> None:
+        if self._size is None or not (self._drag or event in (cv2.EVENT_LBUTTONDOWN, cv2.EVENT_LBUTTONDBLCLK)):
+            return
+        here = min(max(x, 0), self._size[0]), min(max(y, 0), self._size[1])
+        self._drag = [self._drag[0] if self._drag else here, here]
+        if event == cv2.EVENT_LBUTTONUP:
+            corner, sides = np.min(self._drag, axis=0), np.ptp(self._drag, axis=0)
+            if sides.min() >= _LEAST_DRAG:
+                self._box = tuple((np.concatenate([corner, sides]) / self._scale).tolist())
+            self._drag = []
+        self._paint()
 
 
 def _use_system_x11_bridge() -> None:

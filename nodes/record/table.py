@@ -15,11 +15,11 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 class CsvFile(RowFile):
     """When a row brings a new column, the file is copied under the wider header and swapped in."""
 
-    def __init__(self, path: Path, resume: bool = False) -> None:
+    def __init__(self, path: Path, resume: bool = False, columns: Iterable[str] = ("frame", "time")) -> None:
         super().__init__(path, resume)
         csv.field_size_limit(2**31 - 1)
         self._header = next(self._read(), []) if resume else []
-        self._columns = self._header or ["frame", "time"]
+        self._columns = self._header or list(columns)
         self._known = set(self._columns)
         self._always_empty: set[str] = set()
 

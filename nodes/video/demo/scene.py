@@ -93,8 +93,8 @@ class Scene:
 
     def _add_noise(self, image: np.ndarray, index: int) -> None:
         left, top = np.random.default_rng([self.seed, index]).integers(_NOISE_MARGIN, size=2)
-        for apply, sheet in zip((cv2.add, cv2.subtract), self._noise_sheets, strict=True):
-            apply(image, sheet[top : top + self.size[1], left : left + self.size[0]], image)
+        lighter, darker = (sheet[top : top + self.size[1], left : left + self.size[0]] for sheet in self._noise_sheets)
+        cv2.subtract(cv2.add(image, lighter, image), darker, image)
 
     @cached_property
     def _noise_sheets(self) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.screen import virtual_screen, wait_until
+from tests.pipelines import wait_for
+from tests.screen import virtual_screen
 
 pytestmark = pytest.mark.system
 
@@ -27,7 +28,7 @@ class Player:
 
     def wait_for_frames(self, more):
         goal = self.frames() + more
-        wait_until(lambda: self.frames() >= goal)
+        wait_for(lambda: self.frames() >= goal)
 
     def ending(self):
         assert self.process.wait(30) == 0
@@ -43,7 +44,7 @@ def play(screen, tmp_path):
         pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
         with log.open("w") as out, subprocess.Popen(command, env=screen.env, stdout=out, **pipes) as process:
             try:
-                wait_until(log.read_text)
+                wait_for(log.read_text)
                 yield Player(process, log, screen.window())
             finally:
                 process.kill()
@@ -54,8 +55,8 @@ def play(screen, tmp_path):
 @pytest.mark.parametrize("key", ["q", "Escape"])
 def test_shows_a_fitted_picture_until_a_key_quits(screen, play, key):
     with play(max_width=400, slow=1000) as player:
-        wait_until(lambda: screen.picture(player.window).shape == (150, 400, 3))
-        wait_until(lambda: screen.picture(player.window)[75, 200].tolist() == [0, 100, 200])
+        wait_for(lambda: screen.picture(player.window).shape == (150, 400, 3))
+        wait_for(lambda: screen.picture(player.window)[75, 200].tolist() == [0, 100, 200])
         assert player.frames() == 1
         screen.press(player.window, key)
         assert player.ending() == "asked to stop"
@@ -91,4 +92,4 @@ def test_live_pause_freezes_only_the_picture(screen, play):
         player.wait_for_frames(5)
         assert (screen.picture(player.window) == frozen).all()
         screen.press(player.window, "space")
-        wait_until(lambda: (screen.picture(player.window) != frozen).any())
+        wait_for(lambda: (screen.picture(player.window) != frozen).any())
