@@ -1,0 +1,176 @@
+"""Describe a part of the picture as a grid of cells, each with its edge directions and its colour."""
+
+import math
+
+import cv2
+import numpy as np
+
+from nodes.compiled import fast_kernel
+
+CELL = 4
+DIRECTIONS, HUES = 12, 8
+CHANNELS = 32
+_EDGES = DIRECTIONS + DIRECTIONS // 2
+# Squared gradient sums under this are noise, and are not raised to full contrast.
+NOISE_ENERGY = 2000.0
+CLIP = 0.4
+COLOUR_WEIGHT = 0.35
+_ANGLES = np.arange(HUES) * 2 * np.pi / HUES
+_HUE_AXES = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
+
+
+class Pyramid:
+    """An image and its halvings, made on demand, so that a large object is sampled without aliasing."""
+
+    def __init__(self, fine: np.ndarray, coarse: np.ndarray) -> None:
+        self._levels = [fine, coarse]
+
+    def level(self, pixel: float) -> tuple[np.ndarray, int]:
+        """The image to sample at intervals of `pixel`, and how many times it is reduced."""
+        depth = min(max(math.floor(math.log2(pixel) + 0.25), 0), 3)
+        while len(self._levels) <= depth:
+            self._levels.append(cv2.resize(self._levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        return self._levels[depth], 2**depth
+
+    def describe(self, windows: np.ndarray, columns: int, rows: int) -> np.ndarray:
+        """(n, rows, columns, CHANNELS) features for rows of (centre x, centre y, cell width, cell height)."""
+        middle = windows[len(windows) // 2]
+        image, reduced = self.level(math.sqrt(middle[2] * middle[3]) / CELL)
+        return _describe(image, windows / reduced, columns, rows, COLOUR_WEIGHT, NOISE_ENERGY)
+
+
+@fast_kernel
+def _describe(
+    image: np.ndarray, windows: np.ndarray, columns: int, rows: int, colour_weight: float, noise: float
+) -> np.ndarray:
+    features = np.empty((len(windows), rows, columns, CHANNELS), np.float32)
+    patch = np.empty((3, rows * CELL + 2, columns * CELL + 2), np.float32)
+    for index in range(len(windows)):
+        _sample(image, windows[index], patch)
+        _add_edges(_edge_histograms(patch, columns, rows), features[index], noise)
+        _add_colours(patch, features[index], colour_weight)
+    return features
+
+
+@fast_kernel
+def _sample(image: np.ndarray, window: np.ndarray, patch: np.ndarray) -> None:
+    """Fill three colour planes bilinearly, repeating the picture's border."""
+    _, height, width = patch.shape
+    lefts, shares = np.empty(width, np.uint32), np.empty(width, np.float32)
+    for column in range(width):
+        x = min(max(window[0] + (column + 0.5 - width / 2) * window[2] / CELL - 0.5, 0.0), image.shape[1] - 1.001)
+        lefts[column], shares[column] = int(x), x - int(x)
+    first, last = 3 * lefts[0], 3 * lefts[width - 1] + 6
+    line, lines = np.empty(last - first, np.float32), image.reshape(image.shape[0], -1)
+    for column in range(width):
+        lefts[column] = 3 * lefts[column] - first
+    for row in range(height):
+        y = min(max(window[1] + (row + 0.5 - height / 2) * window[3] / CELL - 0.5, 0.0), image.shape[0] - 1.001)
+        upper, lower, down = lines[int(y), first:last], lines[int(y) + 1, first:last], np.float32(y - int(y))
+        for at in range(len(line)):
+            line[at] = np.float32(upper[at]) + down * (np.float32(lower[at]) - np.float32(upper[at]))
+        for column in range(width):
+            for channel in range(3):
+                left = line[np.uint32(lefts[column] + channel)]
+                right = line[np.uint32(lefts[column] + channel + 3)]
+                patch[channel, row, column] = left + shares[column] * (right - left)
+
+
+@fast_kernel
+def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """Gradient strength by direction, shared between neighbouring cells and directions. One spare cell all round."""
+    single, width = np.float32, columns * CELL
+    histograms = np.zeros((rows + 2, (columns + 2) * DIRECTIONS), np.float32)
+    strengths, turns = np.empty(width, np.float32), np.empty(width, np.float32)
+    line = np.empty((columns + 2) * DIRECTIONS, np.float32)
+    for row in range(rows * CELL):
+        for column in range(width):
+            best = dx = dy = single(0)
+            for channel in range(3):
+                across = patch[channel, row + 1, column + 2] - patch[channel, row + 1, column]
+                down = patch[channel, row + 2, column + 1] - patch[channel, row, column + 1]
+                energy = across * across + down * down
+                dx, dy = (across if energy > best else dx), (down if energy > best else dy)
+                best = max(best, energy)
+            # A cubic stands in for the arctangent, which would not vectorise.
+            slope = (abs(dy) - abs(dx)) / (abs(dx) + abs(dy) + single(1e-6))
+            turn = single(0.125) + slope * (single(0.1553) - single(0.0303) * slope * slope)
+            turn = single(0.5) - turn if dx < 0 else turn
+            turn = single(1) - turn if dy < 0 else turn
+            strengths[column] = math.sqrt(best)
+            turns[column] = min(max(turn * single(DIRECTIONS), single(0)), single(DIRECTIONS - 1e-3))
+        line[:] = 0
+        for column in range(width):
+            direction = np.uint32(turns[column])
+            following = np.uint32(direction + 1 if direction < DIRECTIONS - 1 else 0)
+            later = strengths[column] * (turns[column] - single(direction))
+            earlier = strengths[column] - later
+            cell = np.uint32((column + CELL // 2) // CELL * DIRECTIONS)
+            beside, share = np.uint32(cell + DIRECTIONS), single(((column + CELL // 2) % CELL + 0.5) / CELL)
+            line[cell + direction] += earlier - earlier * share
+            line[cell + following] += later - later * share
+            line[beside + direction] += earlier * share
+            line[beside + following] += later * share
+        above, share = (row + CELL // 2) // CELL, single(((row + CELL // 2) % CELL + 0.5) / CELL)
+        upper, lower = histograms[above], histograms[above + 1]
+        for at in range(len(line)):
+            upper[at] += line[at] - line[at] * share
+        for at in range(len(line)):
+            lower[at] += line[at] * share
+    return histograms.reshape(rows + 2, columns + 2, DIRECTIONS)
+
+
+@fast_kernel
+def _add_edges(histograms: np.ndarray, features: np.ndarray, noise: float) -> None:
+    """Signed and unsigned directions and their sum, relative to the contrast around each cell."""
+    single, half = np.float32, DIRECTIONS // 2
+    rows, columns = features.shape[:2]
+    energies = np.zeros((rows + 2, columns + 2), np.float32)
+    for row in range(rows + 2):
+        for column in range(columns + 2):
+            inner_row, inner_column, energy = min(max(row, 1), rows), min(max(column, 1), columns), single(0)
+            for direction in range(half):
+                both = histograms[inner_row, inner_column, direction]
+                both += histograms[inner_row, inner_column, direction + half]
+                energy += both * both
+            energies[row, column] = energy
+    for row in range(rows):
+        for column in range(columns):
+            around = total = single(0)
+            for down in range(3):
+                for across in range(3):
+                    around += energies[row + down, column + across] * single((1 + down % 2) * (1 + across % 2))
+            gain = single(1) / math.sqrt(around / single(8) + single(noise))
+            for direction in range(half):
+                one = gain * histograms[row + 1, column + 1, direction]
+                other = gain * histograms[row + 1, column + 1, direction + half]
+                features[row, column, direction] = min(one, single(CLIP))
+                features[row, column, direction + half] = min(other, single(CLIP))
+                features[row, column, direction + DIRECTIONS] = min(one + other, single(CLIP))
+                total += min(one + other, single(CLIP))
+            features[row, column, _EDGES] = single(0.25) * total
+
+
+@fast_kernel
+def _add_colours(patch: np.ndarray, features: np.ndarray, colour_weight: float) -> None:
+    """Each cell's mean colour, as soft shares of eight hues and five brightnesses."""
+    single, weight = np.float32, np.float32(colour_weight)
+    for row in range(features.shape[0]):
+        for column in range(features.shape[1]):
+            blue = green = red = single(0)
+            for down in range(CELL):
+                for across in range(CELL):
+                    y, x = np.uint32(row * CELL + down + 1), np.uint32(column * CELL + across + 1)
+                    blue, green, red = blue + patch[0, y, x], green + patch[1, y, x], red + patch[2, y, x]
+            grey = (blue + green + red) / single(3 * 255 * CELL**2)
+            unit = single(1 / (255 * CELL**2)) / (grey + single(0.1))
+            warm, leafy = (red - (green + blue) / single(2)) * unit, single(0.866) * (green - blue) * unit
+            chroma = math.sqrt(warm * warm + leafy * leafy)
+            gain = single(3.3) * weight / (chroma + single(0.2))
+            for hue in range(HUES):
+                along = warm * _HUE_AXES[0, hue] + leafy * _HUE_AXES[1, hue] - single(0.6) * chroma
+                features[row, column, _EDGES + 1 + hue] = gain * max(along, single(0))
+            level = single(4) * math.sqrt(grey)
+            for step in range(5):
+                nearness = single(1) - abs(level - single(step)) / single(1.5)
+                features[row, column, _EDGES + 1 + HUES + step] = weight * max(nearness, single(0))

@@ -1,0 +1,50 @@
+"""The search of the whole picture, at a fixed cost per frame."""
+
+import math
+
+import numpy as np
+
+from nodes.track.target.candidates import Scorer, peaks
+from nodes.track.target.poses import RADIUS, placed
+from nodes.track.target.shape import ShapeCue
+
+# Radii to try in turn, as multiples of the last one.
+SIZES = (1.0, 0.78, 1.0, 1.28, 1.0, 0.6, 1.0, 1.65)
+# In cells.
+TILE_REACH, SPOT_REACH = 14, 3
+SPOTS, MOST_POINTS = 3, 4000
+
+
+class Sweep:
+    """Looks at the spots that quick cues favour, and at one more tile of the picture in case they are wrong."""
+
+    def __init__(self) -> None:
+        self._frames = self._tile = self._rounds = 0
+
+    def search(self, pose: np.ndarray, shape: ShapeCue, quick: Scorer, size: tuple[int, int]) -> list[np.ndarray]:
+        """Grids of poses at which `shape` has now looked, in a picture of this width and height."""
+        self._frames += 1
+        grids = [shape.look(spot, SPOT_REACH) for spot in self._spots(_sized(pose, self._frames), quick, size)]
+        return [*grids, shape.look(self._next_tile(_sized(pose, self._rounds), shape, size), TILE_REACH)]
+
+    def _spots(self, pose: np.ndarray, quick: Scorer, size: tuple[int, int]) -> np.ndarray:
+        stride = max(pose[RADIUS] / 2, math.sqrt(size[0] * size[1] / MOST_POINTS))
+        xs, ys = (np.arange(min(stride, side) / 2, side, stride) for side in size)
+        grid = placed(pose, xs, ys)
+        found = peaks(grid, quick(grid.reshape(-1, 4)), 4 * SPOTS)
+        # The best always, and the runners-up in turn.
+        return np.concatenate([found[:1], np.roll(found[1:], (1 - SPOTS) * self._frames, axis=0)[: SPOTS - 1]])
+
+    def _next_tile(self, pose: np.ndarray, shape: ShapeCue, size: tuple[int, int]) -> np.ndarray:
+        columns, rows = (
+            math.ceil(side / (2 * TILE_REACH * cell)) for side, cell in zip(size, shape.cell(pose), strict=True)
+        )
+        row, column = divmod(self._tile % (columns * rows), columns)
+        self._tile += 1
+        if self._tile >= columns * rows:
+            self._tile, self._rounds = 0, self._rounds + 1
+        return np.array([(column + 0.5) * size[0] / columns, (row + 0.5) * size[1] / rows, *pose[RADIUS:]])
+
+
+def _sized(pose: np.ndarray, turn: int) -> np.ndarray:
+    return pose * np.array([1, 1, SIZES[turn % len(SIZES)], 1])
