@@ -9,7 +9,7 @@ from nodes.compiled import kernel
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
-SEEDS = 20
+SEEDS, MORE_PER_TARGET = 20, 4
 LEAST_RADIUS = 2.5
 LEAST_RESPONSE = 0.06
 # Each round of the climb: the step as a share of the radius, and how many circles go on.
@@ -21,18 +21,21 @@ _MOVES = np.array(
 )
 
 
-def blob_seeds(hint: np.ndarray) -> np.ndarray:
+def blob_seeds(hint: np.ndarray, targets: int = 1, least: float = LEAST_RESPONSE) -> np.ndarray:
     """Rough (x, y, radius) rows, in fine pixels, for the strongest blobs of any size in a coarse map."""
-    found = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F))
+    found = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), SEEDS + MORE_PER_TARGET * (targets - 1), least)
     return found[found[:, 3] > 0, :3]
 
 
-def climb(seeds: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
-    """Move the seeds uphill. Returns the best few distinct circles, best first, and their scores."""
+def climb(seeds: np.ndarray, score: Scorer, targets: int = 1, close: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Move the seeds uphill. Returns the best few distinct circles, best first, and their scores.
+
+    Seeds that are `close` need only the last round.
+    """
     circles, scores = np.ascontiguousarray(seeds), np.zeros(len(seeds))
-    for step, keep in ROUNDS:
+    for step, keep in ROUNDS[-1:] if close else ROUNDS:
         trials = _neighbours(circles, step)
-        circles, scores = _best_distinct(trials, score(trials), len(_MOVES), keep)
+        circles, scores = _best_distinct(trials, score(trials), len(_MOVES), keep + MORE_PER_TARGET * (targets - 1))
     return circles, scores
 
 
@@ -46,11 +49,11 @@ def _box_sum(sums: np.ndarray, x: int, y: int, reach: int) -> tuple[float, int]:
 
 
 @kernel
-def _blobs(hint: np.ndarray, sums: np.ndarray) -> np.ndarray:
+def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, least: float) -> np.ndarray:
     """Rows of (x, y, radius, response) where the hint most exceeds its surroundings."""
     height, width = hint.shape
-    found = np.zeros((SEEDS, 4))
-    weakest, bar = 0, LEAST_RESPONSE
+    found = np.zeros((count, 4))
+    weakest, bar = 0, least
     reach = 1
     while reach < min(height, width) / 2:
         stride = max(1, (reach + 1) // 2)
@@ -68,7 +71,7 @@ def _blobs(hint: np.ndarray, sums: np.ndarray) -> np.ndarray:
                     continue
                 # A blob has one place in the list, which its best circle takes.
                 place = weakest
-                for other in range(SEEDS):
+                for other in range(count):
                     apart = (found[other, 0] - 2 * x - 1) ** 2 + (found[other, 1] - 2 * y - 1) ** 2
                     if apart < radius**2 and found[other, 2] > 0.55 * radius:
                         place = other
@@ -76,10 +79,10 @@ def _blobs(hint: np.ndarray, sums: np.ndarray) -> np.ndarray:
                 if response > found[place, 3]:
                     found[place, 0], found[place, 1] = 2 * x + 1, 2 * y + 1
                     found[place, 2], found[place, 3] = radius, response
-                    for other in range(SEEDS):
+                    for other in range(count):
                         if found[other, 3] < found[weakest, 3]:
                             weakest = other
-                    bar = max(found[weakest, 3], LEAST_RESPONSE)
+                    bar = max(found[weakest, 3], least)
         reach = max(reach + 1, int(reach * 1.35))
     return found
 

@@ -1,6 +1,7 @@
 """Movement: what differs from the background, once the camera's own movement is taken out."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -17,6 +18,9 @@ NOISE, CLEAR = 0.06, 0.25
 EDGE_SLACK = 0.2
 STILL_HINT = 0.4
 INSIDE, AROUND = 5.0, -3.0
+# What a circle loses if all moves where a head would have its body: these points, in radii.
+BELOW = -2.5
+_BODY = np.array([(x, y) for x in (-1.2, -0.4, 0.4, 1.2) for y in (2.2, 3.2, 4.2)])
 # What a still thing loses, before and after a moving ball has been seen.
 STILL_AT_FIRST, STILL_LATER = -1.0, -3.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -29,6 +33,8 @@ class MovementCue(Cue):
         self._background: np.ndarray | None = None
         self._brightness = 1.0
         self._offset = STILL_AT_FIRST
+        self.change = np.zeros((0, 0), np.float32)
+        """How surely each pixel of `View.coarse` has changed, from 0 to 1."""
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         if self._background is None:
@@ -42,26 +48,51 @@ class MovementCue(Cue):
             )
         edges = cv2.morphologyEx(view.grey, cv2.MORPH_GRADIENT, _NEIGHBOURS)
         gain, self._brightness = view.brightness / self._brightness, view.brightness
-        self._change, self.hint = _compare(view.coarse, self._background, edges, gain, view.brightness)
+        self.change, self.hint = _compare(view.coarse, self._background, edges, gain, view.brightness)
         self._view, self._gain = view, gain
 
     def score(self, circles: np.ndarray) -> np.ndarray:
-        return contrast(self._change, circles, INSIDE + STILL_AT_FIRST - self._offset, AROUND, self._offset)
+        scores = contrast(self.change, circles, INSIDE + STILL_AT_FIRST - self._offset, AROUND, self._offset)
+        _mark_down_heads(scores, self.change, circles, BELOW)
+        return scores
 
     def learn(self, sighting: Sighting | None) -> None:
+        self.learn_all([sighting] if sighting else [])
+
+    def learn_all(self, sightings: Sequence[Sighting]) -> None:
         assert self._background is not None
         rate = 1 - math.exp(-self._view.step / BACKGROUND_SECONDS)
-        under_ball = self._background[:0, :0]
-        if sighting and sighting.proven:
-            x, y, reach = sighting.x / 2, sighting.y / 2, sighting.radius / 2
-            top, bottom, left, right = (max(0, round(edge)) for edge in (y - reach, y + reach, x - reach, x + reach))
-            under_ball = self._background[top:bottom, left:right]
-            if sighting.certain:
-                self._offset += rate * (STILL_LATER - self._offset)
-        kept = under_ball * self._gain
-        image = self._view.coarse
-        cv2.addWeighted(self._background, self._gain * (1 - rate), image, rate, 0, self._background, cv2.CV_32F)
-        under_ball[:] = kept
+        if any(sighting.certain for sighting in sightings):
+            self._offset += rate * (STILL_LATER - self._offset)
+        under_balls = [_under(self._background, sighting) for sighting in sightings if sighting.proven]
+        kept = [patch * self._gain for patch in under_balls]
+        _blend(self._background, self._view.coarse, self._gain * (1 - rate), rate)
+        for patch, before in zip(under_balls, kept, strict=True):
+            patch[:] = before
+
+
+def _under(background: np.ndarray, sighting: Sighting) -> np.ndarray:
+    x, y, reach = sighting.x / 2, sighting.y / 2, sighting.radius / 2
+    top, bottom, left, right = (max(0, round(edge)) for edge in (y - reach, y + reach, x - reach, x + reach))
+    return background[top:bottom, left:right]
+
+
+@fast_kernel
+def _blend(background: np.ndarray, image: np.ndarray, kept: float, added: float) -> None:
+    old, new, keep, add = background.reshape(-1), image.reshape(-1), np.float32(kept), np.float32(added)
+    for at in range(len(old)):
+        # The small constant keeps a black scene from decaying into slow, subnormal numbers.
+        old[at] = keep * old[at] + add * np.float32(new[at]) + np.float32(1e-6)
+
+
+@fast_kernel
+def _mark_down_heads(scores: np.ndarray, change: np.ndarray, circles: np.ndarray, weight: float) -> None:
+    for index in range(len(circles)):
+        for point in range(len(_BODY)):
+            x = (circles[index, 0] + circles[index, 2] * _BODY[point, 0]) / 2
+            y = (circles[index, 1] + circles[index, 2] * _BODY[point, 1]) / 2
+            if 0 <= x < change.shape[1] and 0 <= y < change.shape[0]:
+                scores[index] += weight / len(_BODY) * change[int(y), int(x)]
 
 
 @fast_kernel

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 
 from nodes.messages import Box, Mask
 from nodes.track import motion
+from nodes.track.ball import heaviest_cluster
 from nodes.track.camera import Camera
 from nodes.track.cues.cue import Cue
 from nodes.track.cues.roundness import RoundnessCue
 from nodes.track.particles import Particles
 from nodes.track.proposals import blob_seeds, climb
 from nodes.track.resampling import effective_size, systematic
-from nodes.track.tracker import BallTracker, heaviest_cluster
+from nodes.track.tracker import BallTracker
 from nodes.track.view import prepare
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)

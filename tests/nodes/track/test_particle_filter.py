@@ -63,8 +63,33 @@ def test_a_hidden_ball_coasts_near_its_path_with_less_confidence(demo):
     hidden = [(result.track, truth) for result, truth in demo if truth.box and truth.visible == 0]
     assert hidden
     assert all(track.state == "coasting" and track.confidence < 0.3 for track, _ in hidden)
-    assert np.median([error(*pair) for pair in hidden]) < 1.5
+    assert np.median([error(*pair) for pair in hidden]) < 0.4
     assert np.median([result.track.confidence for result, truth in demo if truth.visible == 1]) > 0.9
+
+
+def test_the_demo_path_is_right_to_a_fraction_of_a_pixel_and_its_velocity_to_a_few_per_cent(demo):
+    path = basketball().balls[0].path
+    plain = [(result.track, truth) for result, truth in demo if truth.visible == 1]
+    misses = [math.dist(track.box.centre, truth.box.centre) for track, truth in plain]
+    assert np.median(misses) < 0.6
+    assert np.percentile(misses, 90) < 1.5
+    velocities = np.array([np.subtract(path(track.time + 1e-4), path(track.time)) / 1e-4 for track, _ in plain])
+    wrong = np.linalg.norm(velocities - [(track.vx, track.vy) for track, _ in plain], axis=1)
+    assert np.percentile(wrong / np.linalg.norm(velocities, axis=1), 80) < 0.05
+
+
+def test_a_grey_ball_is_found_by_its_flight():
+    scene = Scene([Ball(THROW, 9, colour=(62, 60, 64))], SMALL, frames=40)
+    assert held(follow(scene)[7:]) > 0.9
+
+
+def test_a_ball_lit_from_above_beats_a_face_under_dark_hair():
+    image = disc(SMALL, (200, 60))
+    cv2.ellipse(image, (200, 60), (12, 12), 0, 200, 340, (15, 45, 130), -1)
+    cv2.circle(image, (200, 160), 12, (15, 45, 130), -1, cv2.LINE_AA)
+    cv2.ellipse(image, (200, 160), (12, 12), 0, 160, 380, (20, 70, 200), -1)
+    last = run_node(ParticleFilter, frames([image] * 8))[-1].track
+    assert last.box.centre == pytest.approx((200.5, 160.5), abs=2)
 
 
 def test_every_frame_has_one_track_and_a_normalised_cloud(demo):
@@ -96,7 +121,7 @@ def test_velocity_follows_the_timestamps_across_dropped_frames():
     scene = Scene([Ball(straight((30, 60), (240, 90)), 12)], SMALL, frames=50)
     results = follow(scene, [index for index in range(50) if index % 7 not in (2, 3, 5)])[4:]
     assert held(results) == 1
-    assert np.median([(r.track.vx, r.track.vy) for r, _ in results], axis=0) == pytest.approx((240, 90), abs=15)
+    assert max(math.dist((r.track.vx, r.track.vy), (240, 90)) for r, _ in results[3:]) < 10
 
 
 def test_a_ball_that_comes_to_rest_is_kept():

@@ -1,0 +1,44 @@
+"""Shading: light comes from above, so a ball's top is brighter than its underside. A head, under its hair, is not."""
+
+import math
+
+import numpy as np
+
+from nodes.compiled import fast_kernel
+from nodes.track.cues.cue import Cue
+from nodes.track.view import View
+
+# Points of the lower cap, in radii. The upper cap mirrors them.
+_CAP = np.array([(-0.45, 0.55), (-0.2, 0.7), (0.0, 0.55), (0.2, 0.7), (0.45, 0.55)])
+# Log odds per unit of the log of the ratio of brightness. The bounds leave room for light from elsewhere.
+WEIGHT, OFFSET, WORST, BEST = 5.0, -0.8, -2.5, 1.5
+# Levels added to each point, so that noise in the dark makes no ratio.
+GLOOM = 10.0
+
+
+class ShadingCue(Cue):
+    """Favours circles that are brighter at the top than at the bottom."""
+
+    def observe(self, view: View, camera: np.ndarray | None) -> None:
+        self._image = view.fine
+
+    def score(self, circles: np.ndarray) -> np.ndarray:
+        return _shading(self._image, circles)
+
+
+@fast_kernel
+def _shading(image: np.ndarray, circles: np.ndarray) -> np.ndarray:
+    height, width = image.shape[:2]
+    scores = np.zeros(len(circles))
+    for index in range(len(circles)):
+        upper = lower = 0.0
+        for point in range(len(_CAP)):
+            x = circles[index, 0] + circles[index, 2] * _CAP[point, 0]
+            y, reach = circles[index, 1], circles[index, 2] * _CAP[point, 1]
+            if 0 <= x < width and reach <= y < height - reach:
+                column, top, bottom = int(x), int(y - reach), int(y + reach)
+                upper += GLOOM + max(image[top, column, 0], image[top, column, 1], image[top, column, 2])
+                lower += GLOOM + max(image[bottom, column, 0], image[bottom, column, 1], image[bottom, column, 2])
+        if lower:
+            scores[index] = min(max(WEIGHT * math.log(upper / lower) + OFFSET, WORST), BEST)
+    return scores
