@@ -7,20 +7,20 @@ import numpy as np
 
 from nodes.compiled import fast_kernel, kernel
 from nodes.track.cues.cue import Cue, Sighting
+from nodes.track.target.palette import BIN_COUNT, BINS, spill
 from nodes.track.target.poses import RADIUS, STRETCH, BoxSighting, X, Y
 from nodes.track.view import View
 
-LEVELS = 32
 LEARNING_SECONDS = 1.0
 # The share of the first frame's colours that is never forgotten.
 FIRST_SHARE = 0.2
 # In half sides of the box: how far the surroundings that are learned reach, and those that a box is compared with.
 SURROUNDINGS, RING = 2.5, 1.4
 RING_SHARE = 0.7
-WEIGHT, EVEN = 8.0, 0.6
-# Contrast is measured against the object's usual one, but one fainter than this is not magnified.
-FAINT = 0.3
-_SAMPLES = 64
+# A box with `EVEN` times the object's usual contrast is no evidence either way.
+WEIGHT, EVEN = 18.0, 0.5
+SIZING_WEIGHT = 25.0
+_SAMPLES = 48
 
 
 class ColoursCue(Cue):
@@ -28,8 +28,10 @@ class ColoursCue(Cue):
 
     def __init__(self) -> None:
         # The object as first seen, the object lately, and its surroundings lately.
-        self._histograms = np.zeros((3, LEVELS**3), np.float32)
+        self._histograms = np.zeros((3, BIN_COUNT), np.float32)
         self._usual = np.zeros(1)
+        # Where the likeness along the first box's edge lay, between that outside (0) and inside (1).
+        self._edge = np.zeros(1)
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._view = view
@@ -38,22 +40,34 @@ class ColoursCue(Cue):
     def score(self, circles: np.ndarray) -> np.ndarray:
         usual = float(self._usual[0])
         contrast = _contrast(self._sums, circles, RING, RING_SHARE)
-        return WEIGHT * (contrast - EVEN * usual) / max(usual, FAINT)
+        return WEIGHT * (contrast - EVEN * usual)
+
+    def score_sizes(self, poses: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """Log odds for boxes near `around`. Contrast would shrink to the purest part; this keeps the user's framing."""
+        inside, _, outside = _profile(self._sums, around)
+        level = outside + float(self._edge[0]) * (inside - outside)
+        return np.asarray(_surplus(self._sums, poses, level) * SIZING_WEIGHT / (2 * around[RADIUS]) ** 2)
 
     def learn(self, sighting: Sighting | None) -> None:
         if not (isinstance(sighting, BoxSighting) and sighting.certain):
             return
         first = not self._histograms.any()
         rate = 1.0 if first else 1 - math.exp(-min(self._view.step, 0.2) / LEARNING_SECONDS)
-        _blend_in(self._view.fine, sighting.pose, self._histograms, rate, SURROUNDINGS)
+        for histogram, seen in zip(
+            self._histograms[1:], _count(self._view.fine, sighting.pose, SURROUNDINGS), strict=True
+        ):
+            # The tiny constant keeps shares that only fade from becoming denormal, and slow.
+            histogram += rate * (spill(seen) + 1e-12 - histogram)
         if first:
             self._histograms[0] = self._histograms[1]
             self._map_likeness()
+            inside, edge, outside = _profile(self._sums, sighting.pose)
+            self._edge[0] = min(max((edge - outside) / max(inside - outside, 0.05), 0.1), 0.6)
         self._usual += rate * (_contrast(self._sums, sighting.pose[None], RING, RING_SHARE) - self._usual)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What has been learned, not copied."""
-        return {"histograms": self._histograms, "usual": self._usual}
+        return {"histograms": self._histograms, "usual": self._usual, "edge": self._edge}
 
     def _map_likeness(self) -> None:
         self._sums = cv2.integral(_likeness(self._view.fine, self._histograms, FIRST_SHARE))
@@ -62,10 +76,10 @@ class ColoursCue(Cue):
 @fast_kernel
 def _likeness(image: np.ndarray, histograms: np.ndarray, first_share: float) -> np.ndarray:
     """For each pixel, 255 times the chance that its colour is the object's."""
-    single, table = np.float32, np.empty(LEVELS**3, np.uint8)
+    single, table = np.float32, np.empty(BIN_COUNT, np.uint8)
     for colour in range(len(table)):
         own = single(first_share) * histograms[0, colour] + single(1 - first_share) * histograms[1, colour]
-        table[colour] = np.int32(single(255) * (own + single(2e-6)) / (own + histograms[2, colour] + single(1e-5)))
+        table[colour] = np.int32(single(255) * (own + single(1e-5)) / (own + histograms[2, colour] + single(5e-5)))
     height, width = image.shape[:2]
     likeness, bins, lines = np.empty((height, width), np.uint8), np.empty(width, np.uint16), image.reshape(height, -1)
     for row in range(height):
@@ -73,14 +87,14 @@ def _likeness(image: np.ndarray, histograms: np.ndarray, first_share: float) -> 
         for at in range(width):
             bins[at] = (line[3 * at] >> 3 << 10) | (line[3 * at + 1] >> 3 << 5) | (line[3 * at + 2] >> 3)
         for at in range(width):
-            likeness[row, at] = table[bins[at]]
+            likeness[row, at] = table[BINS[bins[at]]]
     return likeness
 
 
 @fast_kernel
-def _blend_in(image: np.ndarray, pose: np.ndarray, histograms: np.ndarray, rate: float, reach: float) -> None:
-    """Give this frame a share of both histograms. The middle of the box counts most, as its corners are background."""
-    seen, totals = np.zeros((2, LEVELS**3), np.float32), np.full(2, 1e-9)
+def _count(image: np.ndarray, pose: np.ndarray, reach: float) -> np.ndarray:
+    """Histograms of a box and of its surroundings. The middle of the box counts most, as its corners are background."""
+    seen, totals = np.zeros((2, BIN_COUNT), np.float32), np.full(2, 1e-9)
     for side in range(2):
         extent = reach if side else 1.0
         for row in range(_SAMPLES):
@@ -90,13 +104,10 @@ def _blend_in(image: np.ndarray, pose: np.ndarray, histograms: np.ndarray, rate:
                 weight = 1.0 * (max(abs(across), abs(down)) > 1.05) if side else 1 - across**2 - down**2
                 if weight > 0 and 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
                     blue, green, red = image[int(y), int(x), 0], image[int(y), int(x), 1], image[int(y), int(x), 2]
-                    seen[side, (blue >> 3 << 10) | (green >> 3 << 5) | (red >> 3)] += weight
+                    seen[side, BINS[(blue >> 3 << 10) | (green >> 3 << 5) | (red >> 3)]] += weight
                     totals[side] += weight
-        kept, gain = np.float32(1 - rate), np.float32(rate / totals[side])
-        for colour in range(LEVELS**3):
-            share = kept * histograms[side + 1, colour] + gain * seen[side, colour]
-            # Shares left to fade for ever would become denormal, and slow.
-            histograms[side + 1, colour] = share if share > np.float32(1e-12) else np.float32(0)
+        seen[side] /= totals[side]
+    return seen
 
 
 @kernel
@@ -115,6 +126,27 @@ def _box_sum(sums: np.ndarray, x: float, y: float, across: float, down: float) -
     top, bottom = min(max(y - down, 0.0), height), min(max(y + down, 0.0), height)
     total = _sum_to(sums, right, bottom) - _sum_to(sums, left, bottom) - _sum_to(sums, right, top)
     return (total + _sum_to(sums, left, top)) / 255, (right - left) * (bottom - top)
+
+
+@kernel
+def _profile(sums: np.ndarray, pose: np.ndarray) -> tuple[float, float, float]:
+    """The mean likeness inside a box, along its edge and outside it."""
+    means, total, area = np.empty(3), 0.0, 0.0
+    for band, reach in enumerate((0.88, 1.12, 1.6)):
+        radius = reach * pose[RADIUS]
+        wider, wider_area = _box_sum(sums, pose[X], pose[Y], radius * pose[STRETCH], radius / pose[STRETCH])
+        means[band], total, area = (wider - total) / max(wider_area - area, 1.0), wider, wider_area
+    return means[0], means[1], means[2]
+
+
+@kernel
+def _surplus(sums: np.ndarray, poses: np.ndarray, level: float) -> np.ndarray:
+    surpluses = np.empty(len(poses))
+    for index in range(len(poses)):
+        x, y, radius, stretch = poses[index, X], poses[index, Y], poses[index, RADIUS], poses[index, STRETCH]
+        total, area = _box_sum(sums, x, y, radius * stretch, radius / stretch)
+        surpluses[index] = total - level * area
+    return surpluses
 
 
 @kernel

@@ -18,7 +18,7 @@ RUNGS = 9
 # The logarithm of the ratio between rungs, for the radius and for the stretch.
 SPACING = 0.06
 PEAK = 0.8
-LEARNING_SECONDS = 1.3
+LEARNING_SECONDS = 0.8
 WEIGHT = 12.0
 _STEPS = np.arange(RUNGS) - RUNGS // 2
 _FREQUENCIES = RUNGS // 2 + 1
@@ -69,9 +69,10 @@ class ExtentCue(Cue):
         if not (isinstance(sighting, BoxSighting) and sighting.certain):
             return
         pose = sighting.pose
-        if self._pose is None or math.dist(pose[:2], self._pose[:2]) > pose[RADIUS] / 4:
+        if not self._powers.any():
             self.measure(pose)
-        assert self._pose is not None
+        if self._pose is None or math.dist(pose[:2], self._pose[:2]) > pose[RADIUS] / 4:
+            return
         rate = 1 - math.exp(-min(self._step, 0.2) / LEARNING_SECONDS) if self._powers.any() else 1.0
         rungs = np.log(pose[RADIUS : STRETCH + 1] / self._pose[RADIUS:]) / SPACING
         peaks = np.exp(-((_STEPS - rungs[:, None]) ** 2) / (2 * PEAK**2))

@@ -14,7 +14,7 @@ _EDGES = DIRECTIONS + DIRECTIONS // 2
 # Squared gradient sums under this are noise, and are not raised to full contrast.
 NOISE_ENERGY = 2000.0
 CLIP = 0.4
-COLOUR_WEIGHT = 0.35
+COLOUR_WEIGHT = 0.5
 _ANGLES = np.arange(HUES) * 2 * np.pi / HUES
 _HUE_AXES = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 

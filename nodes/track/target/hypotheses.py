@@ -12,7 +12,7 @@ VX, VY, UNSEEN, DOUBT = range(4, COLUMNS)
 thing than the one that was followed."""
 
 # A prediction's error: in radii at any rate, in radii per second unseen, and as a share of the way predicted.
-SLACK, WANDER, OVERSHOOT = 0.3, 6.0, 0.5
+SLACK, WANDER, OVERSHOOT = 0.25, 4.5, 0.5
 # The chance that the object turns up anywhere at all, that it hides, and that it stays hidden.
 LEAP, HIDES, STAYS_HIDDEN = 2e-3, 0.05, 0.7
 # Log odds that a doubted story loses on each frame, so that clutter cannot win by merely staying put.
@@ -29,7 +29,7 @@ class Hypotheses:
         self.state = np.zeros((count, COLUMNS))
         self.state[:, :VX], self.state[:, UNSEEN], self.state[:, DOUBT] = pose, 100.0 * lost, lost
         self.weights = np.full(count, 1 / count)
-        self._random = random
+        self._random, self._new = random, not lost
 
     def resample(self, count: int, below: float) -> None:
         """Draw by the square root of the weights and keep the other root, so that light rivals survive."""
@@ -42,7 +42,12 @@ class Hypotheses:
         """Move on by `step` seconds, and with the camera."""
         state = self.state
         if camera is not None:
-            state[:, :2] = state[:, X, None] * camera[:, 0] + state[:, Y, None] * camera[:, 1] + 2 * camera[:, 2]
+            carried = state[:, X, None] * camera[:, 0] + state[:, Y, None] * camera[:, 1] + 2 * camera[:, 2]
+            if self._new:
+                # A camera that moves from the start may well be following the object.
+                state[::2, VX:UNSEEN] = (state[::2, :2] - carried[::2]) / max(step, VELOCITY_SECONDS / 5)
+            state[:, :2] = carried
+        self._new = False
         state[state[:, UNSEEN] > 0, VX:UNSEEN] *= np.exp(-step / DRAG_SECONDS)
         state[:, :2] += state[:, VX:UNSEEN] * min(step, DRAG_SECONDS)
         state[:, UNSEEN] += step

@@ -39,7 +39,7 @@ def pose_of(box: Box, scale: np.ndarray) -> np.ndarray:
 
 
 def box_of(pose: np.ndarray, scale: np.ndarray) -> Box:
-    (x, y), (width, height) = (pose[:2] * scale).tolist(), (sides(pose) * scale).tolist()
+    (x, y), (width, height) = (pose[:2] * scale).tolist(), (scale * sides(pose)).tolist()
     return Box(x - width / 2, y - height / 2, width, height)
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from nodes.compiled import kernel
@@ -16,9 +17,11 @@ from nodes.track.view import View
 CELLS, CONTEXT = 10, 1.25
 # In cells: how far around the object its background is learned.
 MARGIN = 10
-WEIGHT, EVEN = 20.0, 0.2
+WEIGHT, EVEN = 20.0, 0.12
 LEARNING_SECONDS = 0.05
-_LEARNED = "weights", "views", "duals", "labels", "trust", "mean"
+# Degrees of turn, and blur in radii.
+IMAGINED = ((20, 0.0), (-20, 0.0), (0, 0.12), (8, 0.05), (-8, 0.05))
+_LEARNED = "weights", "views", "duals", "trust", "mean"
 
 
 class Window(NamedTuple):
@@ -39,7 +42,7 @@ class ShapeCue(Cue):
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._pyramid, self._windows = Pyramid(view.fine, view.coarse), []
-        self._unlearned += view.step
+        self._fine, self._unlearned = view.fine, self._unlearned + view.step
 
     def cell(self, pose: np.ndarray) -> tuple[float, float]:
         """A cell's width and height at this pose."""
@@ -60,12 +63,26 @@ class ShapeCue(Cue):
 
     def learn(self, sighting: Sighting | None) -> None:
         if isinstance(sighting, BoxSighting) and sighting.certain and self._unlearned >= LEARNING_SECONDS:
-            self._template.add(self._features(sighting.pose, MARGIN), 0.0, 0.0)
+            first = not self._template.trust.any()
+            self._template.add(self._features(sighting.pose, MARGIN))
             self._unlearned = 0.0
+            if first:
+                self._imagine(sighting.pose)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What has been learned, not copied."""
         return {name: getattr(self._template, name) for name in _LEARNED}
+
+    def _imagine(self, pose: np.ndarray) -> None:
+        """Learn the first view turned and blurred too, or the filter would fit that one frame and little else."""
+        window = np.array([[pose[X], pose[Y], *self.cell(pose)]])
+        for degrees, blur in IMAGINED:
+            turning = cv2.getRotationMatrix2D((pose[X] - 0.5, pose[Y] - 0.5), degrees, 1)
+            image = cv2.warpAffine(self._fine, turning, self._fine.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+            side = 2 * round(blur * pose[RADIUS]) + 1
+            image = cv2.blur(image, (side, side))
+            pyramid = Pyramid(image, cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+            self._template.add(pyramid.describe(window, self._columns + 2 * MARGIN, self._rows + 2 * MARGIN)[0])
 
     def _features(self, pose: np.ndarray, reach: int) -> np.ndarray:
         window = np.array([[pose[X], pose[Y], *self.cell(pose)]])

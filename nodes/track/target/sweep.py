@@ -12,11 +12,11 @@ from nodes.track.target.shape import ShapeCue
 SIZES = (1.0, 0.78, 1.0, 1.28, 1.0, 0.6, 1.0, 1.65)
 # In cells.
 TILE_REACH, SPOT_REACH = 14, 3
-SPOTS, MOST_POINTS = 3, 4000
+SPOTS, MOST_POINTS = 4, 3000
 
 
 class Sweep:
-    """Looks at the spots that quick cues favour, and at one more tile of the picture in case they are wrong."""
+    """Looks in turn at the spots that quick cues favour, and at one more tile of the picture in case they are wrong."""
 
     def __init__(self) -> None:
         self._frames = self._tile = self._rounds = 0
@@ -24,8 +24,10 @@ class Sweep:
     def search(self, pose: np.ndarray, shape: ShapeCue, quick: Scorer, size: tuple[int, int]) -> list[np.ndarray]:
         """Grids of poses at which `shape` has now looked, in a picture of this width and height."""
         self._frames += 1
-        grids = [shape.look(spot, SPOT_REACH) for spot in self._spots(_sized(pose, self._frames), quick, size)]
-        return [*grids, shape.look(self._next_tile(_sized(pose, self._rounds), shape, size), TILE_REACH)]
+        if self._frames % 2:
+            spots = self._spots(_sized(pose, self._frames // 2), quick, size)
+            return [shape.look(spot, SPOT_REACH) for spot in spots]
+        return [shape.look(self._next_tile(_sized(pose, self._rounds), shape, size), TILE_REACH)]
 
     def _spots(self, pose: np.ndarray, quick: Scorer, size: tuple[int, int]) -> np.ndarray:
         stride = max(pose[RADIUS] / 2, math.sqrt(size[0] * size[1] / MOST_POINTS))
@@ -33,7 +35,7 @@ class Sweep:
         grid = placed(pose, xs, ys)
         found = peaks(grid, quick(grid.reshape(-1, 4)), 4 * SPOTS)
         # The best always, and the runners-up in turn.
-        return np.concatenate([found[:1], np.roll(found[1:], (1 - SPOTS) * self._frames, axis=0)[: SPOTS - 1]])
+        return np.concatenate([found[:1], np.roll(found[1:], (1 - SPOTS) * (self._frames // 2), axis=0)[: SPOTS - 1]])
 
     def _next_tile(self, pose: np.ndarray, shape: ShapeCue, size: tuple[int, int]) -> np.ndarray:
         columns, rows = (

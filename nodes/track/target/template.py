@@ -11,10 +11,10 @@ from nodes.compiled import fast_kernel
 from nodes.track.target.features import CHANNELS
 
 VIEWS = 32
-RIDGE = 20.0
+RIDGE = 60.0
 # In cells: the width of the wanted peak.
 PEAK = 0.8
-TAPER = 0.75
+TAPER = 0.62
 # A view's weight against the first, which a person vouched for, and how it fades with each later view.
 LATER_WEIGHT, FADING = 0.5, 0.97
 REVISITED = 5
@@ -27,10 +27,10 @@ class Template:
         self.weights = np.zeros((rows, columns, CHANNELS), np.float32)
         self.views = np.zeros((VIEWS, rows + 2 * margin, columns + 2 * margin, CHANNELS), np.float32)
         self.duals = np.zeros((VIEWS, 2 * margin + 1, 2 * margin + 1), np.float32)
-        self.labels = np.zeros_like(self.duals)
         self.trust = np.zeros(VIEWS)
         self.mean = np.zeros(CHANNELS, np.float32)
-        self._margin, self._turn = margin, 0
+        self._turn, steps = 0, np.arange(-margin, margin + 1)
+        self._labels = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * PEAK**2)).astype(np.float32)
         down, across = ((np.arange(side) + 0.5) / side * 2 - 1 for side in (rows, columns))
         # The rim of a box is the likeliest to be background, so weight there costs more.
         taper = np.exp(-(down[:, None] ** 2 + across**2) / (2 * TAPER**2))
@@ -40,21 +40,19 @@ class Template:
         """The score at each position at which the filter fits in the features: near 1 on the object, 0 off it."""
         return _correlate(features - self.mean, self.weights)
 
-    def add(self, features: np.ndarray, across: float, down: float) -> None:
-        """Remember a window in which the object is so many cells from the middle."""
+    def add(self, features: np.ndarray) -> None:
+        """Remember a window with the object in its middle."""
         first = not self.trust.any()
         if first:
             self.mean = features.mean(axis=(0, 1))
         slot = int(self.trust.argmin()) if first else 1 + int(self.trust[1:].argmin())
         _withdraw(self.views[slot], self.duals[slot], self.weights, self._taper)
-        steps = np.arange(-self._margin, self._margin + 1)
-        self.labels[slot] = np.exp(-((steps[:, None] - down) ** 2 + (steps - across) ** 2) / (2 * PEAK**2))
         np.subtract(features, self.mean, out=self.views[slot])
         self.trust[1:] *= FADING
         self.trust[slot] = 1.0 if first else LATER_WEIGHT
         for _ in range(8 if first else 1):
             self._fit(slot, everywhere=True)
-        filled = np.count_nonzero(self.trust)
+        filled = int(np.count_nonzero(self.trust))
         for visit in range(REVISITED):
             self._turn += 1
             self._fit(self._turn % filled, everywhere=visit == 0 and self._turn % 2 == 0)
@@ -63,7 +61,7 @@ class Template:
 
     def _fit(self, slot: int, everywhere: bool) -> None:
         ridge = RIDGE / float(self.trust[slot])
-        _descend(self.views[slot], self.labels[slot], self.duals[slot], self.weights, self._taper, ridge, everywhere)
+        _descend(self.views[slot], self._labels, self.duals[slot], self.weights, self._taper, ridge, everywhere)
 
 
 @fast_kernel

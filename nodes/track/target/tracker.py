@@ -23,7 +23,9 @@ from nodes.track.target.sweep import SPOT_REACH, Sweep
 from nodes.track.view import View, prepare
 
 # In cells of the shape cue: how far around the expected place it looks.
-REACH = 12
+REACH = 11
+# While the object is plain to see, its size is measured only this often.
+SIZING_SECONDS = 0.05
 PEAKS, MOST_SEEDS = 4, 4
 # Particles lighter than this share of the heaviest are not clustered, and so cannot bridge two clusters.
 NEGLIGIBLE = 1e-3
@@ -31,8 +33,8 @@ NEGLIGIBLE = 1e-3
 GAP, JUMP = 0.25, 3.0
 # The least evidence from which the cues learn, and that under which the whole picture is searched.
 CERTAIN_SCORE, PLAIN_SCORE = 2.0, 4.0
-# Evidence beyond this does not tell look-alikes apart, which is then left to their paths.
-MOST_SCORE = 16.0
+# Evidence levels off towards this, so that their paths tell look-alikes apart, and not which is sharper just now.
+MOST_SCORE = 12.0
 # How long a doubted story must lead until it is believed.
 PROVING_SECONDS = 0.2
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
@@ -54,7 +56,7 @@ class ObjectTracker:
         self._camera, self._sweep = Camera(), Sweep()
         self._size: tuple[int, int] | None = None
         self._pose = np.zeros(4)
-        self._unseen = 0.0
+        self._unseen = self._unsized = 0.0
         self._plain = True
 
     def model(self) -> dict[str, np.ndarray]:
@@ -129,7 +131,10 @@ class ObjectTracker:
 
     def _quick_score(self, poses: np.ndarray) -> np.ndarray:
         """The evidence that is known all over the picture."""
-        total = self._colours.score(poses) + self._detected.score(poses)
+        return np.asarray(self._colours.score(poses) + self._outside_score(poses))
+
+    def _outside_score(self, poses: np.ndarray) -> np.ndarray:
+        total = self._detected.score(poses)
         for cue in self._extra:
             total += cue.score(np.ascontiguousarray(poses[:, :STRETCH]))
         return total
@@ -137,8 +142,14 @@ class ObjectTracker:
     def _score(self, poses: np.ndarray) -> np.ndarray:
         return np.asarray(self._quick_score(poses) + self._shape.score(poses))
 
-    def _size_score(self, poses: np.ndarray) -> np.ndarray:
-        return np.asarray(self._quick_score(poses) + self._extent.score(poses))
+    def _resized(self, pose: np.ndarray, longest: int) -> np.ndarray:
+        def score(poses: np.ndarray) -> np.ndarray:
+            own = self._colours.score_sizes(poses, pose) + self._extent.score(poses)
+            return np.asarray(own + self._outside_score(poses))
+
+        self._extent.measure(pose)
+        self._unsized = 0.0
+        return resize(pose, score, self._first_stretch, longest)
 
     def _candidates(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Look where the object is expected, at its best rival, at the cues' seeds and, if need be, everywhere."""
@@ -146,7 +157,7 @@ class ObjectTracker:
         expected = state[weights.argmax(), :VX].copy()
         expected[:2] = np.clip(expected[:2], 0, size)
         found = self._peaks(self._shape.look(expected, REACH), PEAKS)
-        if not self._plain or self._score(found[:1])[0] < PLAIN_SCORE:
+        if self._unseen > 0 or self._score(found[:1])[0] < PLAIN_SCORE:
             grids = self._sweep.search(self._pose, self._shape, self._quick_score, size)
         else:
             grids = []
@@ -166,13 +177,13 @@ class ObjectTracker:
         particles = self._particles
         candidates, scores = self._candidates(size)
         outside = ((candidates[:, :2] < 0) | (candidates[:, :2] > size)).any(axis=1)
-        odds = particles.odds(candidates, np.where(outside, -50.0, np.clip(scores, -50, MOST_SCORE)), step)
+        odds = particles.odds(candidates, np.where(outside, -50.0, MOST_SCORE * np.tanh(scores / MOST_SCORE)), step)
         shares = (odds[:, :-1] * particles.weights[:, None]).sum(axis=0).reshape(2, -1).sum(axis=0)
         best = int(shares.argmax())
         evidence = float(scores[best])
-        if evidence > 0:
-            self._extent.measure(candidates[best].copy())
-            candidates[best] = resize(candidates[best], self._size_score, self._first_stretch, max(size))
+        self._unsized += step
+        if evidence > 0 and (self._unsized >= SIZING_SECONDS or not self._plain):
+            candidates[best] = self._resized(candidates[best].copy(), max(size))
             scores[best] = self._score(candidates[best, None])[0]
         met = particles.move(candidates, odds, step)
         own = self._score(np.ascontiguousarray(particles.state[:, :VX]))
@@ -191,7 +202,9 @@ class ObjectTracker:
         counted = np.flatnonzero((seen == visible) & (weights >= NEGLIGIBLE * weights.max()))
         if not len(counted):
             counted = np.flatnonzero(seen == visible)
-        members = counted[cluster_cloud(state[counted, :2], weights[counted], gap=GAP * self._pose[RADIUS]).labels == 1]
+        # Rounding merges most of the cloud into a few points, which makes the tree cheap.
+        points = np.round(state[counted, :2] / (GAP * self._pose[RADIUS]) * 3)
+        members = counted[cluster_cloud(points, weights[counted], gap=3).labels == 1]
         belief = float(weights[members].sum())
         # A plain sum: a matrix product's rounding may depend on the number of threads.
         mean = (state[members] * weights[members, None]).sum(axis=0) / belief

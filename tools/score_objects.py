@@ -1,0 +1,121 @@
+"""Score the object tracker on labelled clips, as they are, mirrored and played backwards.
+
+    python tools/score_objects.py FOLDER [--seeds 3]
+
+FOLDER holds one folder per clip, each with `video.*` and `truth.csv` (frame,x,y,w,h). Tracking starts from the first
+labelled box. OpenCV's CSRT is timed beside it where opencv-contrib-python is installed.
+"""
+
+import argparse
+import csv
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple, cast
+
+import cv2
+import numpy as np
+
+from nodes.messages import Box
+from nodes.track.estimate import Estimate, Settings
+from nodes.track.target.tracker import ObjectTracker, warm_up
+
+SETTINGS = cast(Settings, SimpleNamespace(particles=256, size=640, coast=0.5, resample_below=0.5))
+CSRT_FRAMES = 40
+
+
+class Clip(NamedTuple):
+    images: list[np.ndarray]
+    truth: dict[int, Box]
+    step: float
+
+
+def read_clip(folder: Path) -> Clip:
+    """The frames from the first labelled box to the last."""
+    with (folder / "truth.csv").open(newline="", encoding="utf-8") as file:
+        truth = {int(row["frame"]): Box(*(float(row[k]) for k in "xywh")) for row in csv.DictReader(file) if row["x"]}
+    video = cv2.VideoCapture(str(next(folder.glob("video.*"))))
+    first, last = min(truth, default=0), max(truth, default=-1)
+    images = [video.read()[1] for _ in range(last + 1)][first:]
+    return Clip(images, {frame - first: box for frame, box in truth.items()}, 1 / video.get(cv2.CAP_PROP_FPS))
+
+
+def variants(clip: Clip) -> Iterator[Clip]:
+    """The clip mirrored, then backwards."""
+    width, last = clip.images[0].shape[1], len(clip.images) - 1
+    mirrored = {frame: Box(width - box.x - box.w, box.y, box.w, box.h) for frame, box in clip.truth.items()}
+    yield Clip([cv2.flip(image, 1) for image in clip.images], mirrored, clip.step)
+    yield Clip(clip.images[::-1], {last - frame: box for frame, box in clip.truth.items()}, clip.step)
+
+
+def overlap(a: Box, b: Box) -> float:
+    shared = max(min(a.x + a.w, b.x + b.w) - max(a.x, b.x), 0) * max(min(a.y + a.h, b.y + b.h) - max(a.y, b.y), 0)
+    return shared / (a.w * a.h + b.w * b.h - shared)
+
+
+def follow(clip: Clip, seed: int) -> tuple[list[Estimate], float]:
+    """Each frame's estimate, and the CPU milliseconds per frame."""
+    tracker, start = ObjectTracker(SETTINGS, np.random.default_rng(seed), clip.truth[0]), time.process_time()
+    estimates = [tracker.update(image, None, clip.step)[0] for image in clip.images]
+    return estimates, 1000 * (time.process_time() - start) / len(estimates)
+
+
+def success(estimates: list[Estimate], truth: dict[int, Box]) -> float:
+    """The area under the success curve. A frame with no box keeps the last one."""
+    overlaps, last = [], truth[0]
+    for frame, estimate in enumerate(estimates):
+        last = estimate.box or last
+        if frame and frame in truth:
+            overlaps.append(overlap(last, truth[frame]))
+    return float((np.array(overlaps)[:, None] > np.linspace(0, 1, 21)).mean())
+
+
+def time_csrt(clip: Clip) -> float:
+    """CSRT's CPU milliseconds per frame at the start of the clip, or NaN without it."""
+    if (create := getattr(cv2, "TrackerCSRT_create", None)) is None:
+        return float("nan")
+    tracker, images = create(), clip.images[1 : CSRT_FRAMES + 1]
+    tracker.init(clip.images[0], tuple(round(side) for side in clip.truth[0]))
+    start = time.process_time()
+    for image in images:
+        tracker.update(image)
+    return 1000 * (time.process_time() - start) / len(images)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=1, help="how many seeds to run the unchanged clips with")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    warm_up()
+    table, judged = [], []
+    names = *(f"seed {seed}" for seed in range(options.seeds)), "mirrored", "backwards", "CPU ms", "CSRT ms"
+    print(f"{'':16}", *(f"{name:>9}" for name in names))
+    for path in sorted(options.folder.glob("*/truth.csv")):
+        clip = read_clip(path.parent)
+        if len(clip.truth) < 2:
+            continue
+        runs = [(clip, *follow(clip, seed)) for seed in range(options.seeds)]
+        changed = [(variant, *follow(variant, 0)) for variant in variants(clip)]
+        scores = [success(estimates, run.truth) for run, estimates, _ in runs + changed]
+        table.append([*scores, sum(cost for _, _, cost in runs) / len(runs), time_csrt(clip)])
+        print(f"{path.parent.name:16}", *(f"{value:9.3f}" for value in table[-1]), flush=True)
+        for run, estimates, _ in runs[:1] + changed:
+            labelled = ((estimates[frame], box) for frame, box in run.truth.items() if frame)
+            judged += [(found.confidence, overlap(found.box, box)) for found, box in labelled if found.box]
+    if not table:
+        parser.error(f"no labelled clips in {options.folder}")
+    print(f"{'mean':16}", *(f"{value:9.3f}" for value in np.mean(table, axis=0)))
+    for low, high in itertools.pairwise((0, 0.25, 0.5, 0.8, 0.95, 1.01)):
+        if found := [shared for confidence, shared in judged if low <= confidence < high]:
+            wrong = np.mean(np.less(found, 0.2))
+            print(
+                f"confidence from {low:.2f}: {len(found)} boxes, mean overlap {np.mean(found):.2f}, {wrong:.0%} wrong"
+            )
+
+
+if __name__ == "__main__":
+    main()
