@@ -66,26 +66,44 @@ def read_truth(path: Path) -> dict[int, Box | None]:
     return {int(row["frame"]): Box(*(float(row[key]) for key in "xywh")) if row["x"] else None for row in rows}
 
 
-def score_clip(folder: Path, seed: int, method: str) -> tuple[list[Verdict], float]:
-    """A verdict for each labelled frame of each variant, and the CPU ms per frame of the clip as it is."""
-    truth, verdicts, costs = read_truth(folder / "truth.csv"), [], []
+def score_clip(folder: Path, seeds: list[int], method: str) -> list[Verdict]:
+    """A verdict for each labelled frame of each variant and seed."""
+    truth, verdicts = read_truth(folder / "truth.csv"), []
     with ExitStack() as stack:
         masks = stack.enter_context(Harness(HsvMask, max_blobs=0))
-        trackers = {name: stack.enter_context(Harness(ParticleFilter, seed=seed, method=method)) for name in VARIANTS}
+        trackers = {
+            name: [stack.enter_context(Harness(ParticleFilter, seed=seed, method=method)) for seed in seeds]
+            for name in VARIANTS
+        }
         clip = stack.enter_context(av.open(str(next(folder.glob("video.*")))))
         for index, decoded in enumerate(clip.decode(video=0)):
             image = decoded.to_ndarray(format="bgr24")
             for name, variant in VARIANTS.items():
                 if index % variant.every:
                     continue
-                frame, started = Frame(variant.picture(image), index, decoded.time), time.thread_time()
-                track = trackers[name].step(frame=frame, mask=masks.step(frame=frame)).track
-                if name == "as is":
-                    costs.append(time.thread_time() - started)
-                if index in truth:
-                    box = truth[index]
-                    verdicts.append(Verdict(name, is_right(track, box and variant.box(box, decoded.width)), track))
-    return verdicts, 1000 * float(np.mean(costs))
+                frame = Frame(variant.picture(image), index, decoded.time)
+                mask = masks.step(frame=frame)
+                for tracker in trackers[name]:
+                    track = tracker.step(frame=frame, mask=mask).track
+                    if index in truth:
+                        box = truth[index]
+                        verdicts.append(Verdict(name, is_right(track, box and variant.box(box, decoded.width)), track))
+    return verdicts
+
+
+def cost_of(folder: Path, method: str) -> float:
+    """The process's CPU ms per frame for the mask and one tracker, which then have the caches to themselves."""
+    costs = []
+    with (
+        Harness(HsvMask, max_blobs=0) as masks,
+        Harness(ParticleFilter, method=method) as tracker,
+        av.open(str(next(folder.glob("video.*")))) as clip,
+    ):
+        for index, decoded in enumerate(clip.decode(video=0)):
+            frame, started = Frame(decoded.to_ndarray(format="bgr24"), index, decoded.time), time.process_time()
+            tracker.step(frame=frame, mask=masks.step(frame=frame))
+            costs.append(time.process_time() - started)
+    return 1000 * float(np.mean(costs))
 
 
 def print_row(name: str, values: list[float]) -> None:
@@ -95,24 +113,27 @@ def print_row(name: str, values: list[float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="the figures are means over these")
     parser.add_argument("--method", choices=["evidence", "centroid"], default="evidence")
     options = parser.parse_args()
     clips = [path.parent for path in sorted(options.folder.glob("*/truth.csv")) if read_truth(path)]
     if not clips:
         parser.error(f"{options.folder} holds no labelled clips")
-    cv2.setNumThreads(1)  # So that this thread's CPU time is all of it.
+    cv2.setNumThreads(1)  # Idle workers spin, which would count as CPU time.
     print(f"{'':12}", *(f"{name:>9}" for name in [*VARIANTS, "CPU ms"]))
-    table, tracked = [], []
+    table, boxed = [], []
     for clip in clips:
-        verdicts, cost = score_clip(clip, options.seed, options.method)
+        verdicts, cost = score_clip(clip, options.seeds, options.method), cost_of(clip, options.method)
         table.append([*(float(np.mean([v.right for v in verdicts if v.variant == name])) for name in VARIANTS), cost])
-        tracked += [verdict for verdict in verdicts if verdict.track.state == "tracking"]
+        boxed += [verdict for verdict in verdicts if verdict.track.box]
         print_row(clip.name, table[-1])
     print_row("mean", np.mean(table, axis=0).tolist())
+    tracked = [verdict for verdict in boxed if verdict.track.state == "tracking"]
     for low, high in itertools.pairwise([0, 0.5, 0.8, 1]):
         right = [verdict.right for verdict in tracked if low < verdict.track.confidence <= high]
         print(f"tracking with confidence {low} to {high}: {sum(right)} of {len(right)} right")
+    coasting = [verdict.right for verdict in boxed if verdict.track.state == "coasting"]
+    print(f"coasting: {sum(coasting)} of {len(coasting)} right")
 
 
 if __name__ == "__main__":

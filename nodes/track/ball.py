@@ -1,6 +1,7 @@
 """One ball: the particles that carry the rival stories about it, and the verdict of their heaviest cluster."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +31,7 @@ COASTING_CONFIDENCE = 0.25
 # The evidence that a newcomer needs to be reported. Once a ball has been proven, its like is expected for a while.
 FIRST_BAR, LATER_BAR, BAR_SECONDS = 0.5, 3.5, 5.0
 # Scenery is there in every frame, so slight evidence adds up. A still newcomer needs this much more.
-STILL_BAR, STILL_SPEED = 1.5, 4.0
+STILL_BAR, STILL_SPEED = 1.3, 4.0
 # One that falls short keeps this share of its weight, so that it does not crowd out a faint ball.
 SCENERY = 0.1
 # A move of this many radii, beyond what its own speed and this many radii per second explain, is to another thing.
@@ -73,7 +74,7 @@ class Ball:
         weights = self._particles.weights
         alive = weights > NEGLIGIBLE**2 * weights.max()
         kept = weights[alive]
-        measured = _box(*candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
+        measured = _box(candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
         cloud = Cloud(self._particles.state[alive, :2] * scale, kept / kept.sum() if len(kept) else kept, measured)
         return self._judge(view, scale, cloud, score)
 
@@ -145,9 +146,10 @@ def heaviest_cluster(points: np.ndarray, weights: np.ndarray, gap: float) -> np.
 
 def _report(x: float, y: float, vx: float, vy: float, radius: float, scale: np.ndarray, cloud: Cloud) -> Estimate:
     across, down = scale.tolist()
-    return Estimate("tracking", cloud, _box(x, y, radius, scale), (vx * across, vy * down))
+    return Estimate("tracking", cloud, _box((x, y, radius), scale), (vx * across, vy * down))
 
 
-def _box(x: float, y: float, radius: float, scale: np.ndarray) -> Box:
+def _box(circle: Sequence[float], scale: np.ndarray) -> Box:
+    x, y, radius = circle
     across, down = scale.tolist()
     return box_around(x * across, y * down, 2 * radius * across, 2 * radius * down)

@@ -17,6 +17,8 @@ FAINT = 0.08
 CENTRE_SAY, RADIUS_SAY = 0.3, 2.0
 # The error, in radii, of a fit whose spokes all point one way.
 BENT = 0.1
+# The error of the rough circle itself, in radii.
+ROUGH = 0.15
 
 
 @kernel
@@ -51,8 +53,8 @@ def fit_outline(
         )
         slack = max(0.65 * slack, 0.8)
     if max(math.hypot(right, down), abs(grown)) > min(band, radius / 2):
-        return x, y, radius, band
-    return x + right, y + down, radius + grown, error
+        return x, y, radius, ROUGH * radius
+    return x + right, y + down, radius + grown, min(error, ROUGH * radius)
 
 
 @kernel

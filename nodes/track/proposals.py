@@ -30,10 +30,10 @@ def blob_seeds(hint: np.ndarray, targets: int = 1, least: float = LEAST_RESPONSE
 def climb(seeds: np.ndarray, score: Scorer, targets: int = 1, close: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Move the seeds uphill. Returns the best few distinct circles, best first, and their scores.
 
-    Seeds that are `close` need only the last round.
+    Seeds that are `close` skip the widest round.
     """
     circles, scores = np.ascontiguousarray(seeds), np.zeros(len(seeds))
-    for step, keep in ROUNDS[-1:] if close else ROUNDS:
+    for step, keep in ROUNDS[1:] if close else ROUNDS:
         trials = _neighbours(circles, step)
         circles, scores = _best_distinct(trials, score(trials), len(_MOVES), keep + MORE_PER_TARGET * (targets - 1))
     return circles, scores

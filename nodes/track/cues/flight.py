@@ -25,6 +25,8 @@ SLACK, TRAVEL_SLACK = 0.5, 0.2
 # Any two patches make a line. Each one after those adds log odds, up to a bound.
 PER_LINK, BEST = 3.0, 7.0
 TOLERANCE = 0.7
+# Under this radius, in pixels, a patch is more likely a bird or a ball on another court.
+AMPLE = 5.0
 _NONE = np.empty((0, 7))
 
 
@@ -101,7 +103,7 @@ def _link(chains: np.ndarray, patches: np.ndarray, coarse: np.ndarray, step: flo
 def _support(heads: np.ndarray, circles: np.ndarray) -> np.ndarray:
     scores = np.zeros(len(circles))
     for head in heads:
-        weight = min(PER_LINK * (head[LINKS] - 2), BEST) / (1 + head[MISSED])
+        weight = min(PER_LINK * (head[LINKS] - 2), BEST) / (1 + head[MISSED]) * min((head[RADIUS] / AMPLE) ** 2, 1.0)
         for index in range(len(circles)):
             misfit = 0.0
             for column in range(3):

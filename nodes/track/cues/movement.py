@@ -37,6 +37,7 @@ class MovementCue(Cue):
         """How surely each pixel of `View.coarse` has changed, from 0 to 1."""
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
+        self._first = self._background is None
         if self._background is None:
             self._background, self._brightness = view.coarse.astype(np.float32), view.brightness
         elif camera is not None:
@@ -52,6 +53,8 @@ class MovementCue(Cue):
         self._view, self._gain = view, gain
 
     def score(self, circles: np.ndarray) -> np.ndarray:
+        if self._first:
+            return np.zeros(len(circles))
         scores = contrast(self.change, circles, INSIDE + STILL_AT_FIRST - self._offset, AROUND, self._offset)
         _mark_down_heads(scores, self.change, circles, BELOW)
         return scores
