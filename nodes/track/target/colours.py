@@ -11,15 +11,16 @@ from nodes.track.target.palette import BIN_COUNT, BINS, spill
 from nodes.track.target.poses import RADIUS, STRETCH, BoxSighting, X, Y
 from nodes.track.view import View
 
-LEARNING_SECONDS = 1.0
+LEARNING_SECONDS, PAUSE_SECONDS = 1.0, 0.09
 # The share of the first frame's colours that is never forgotten.
 FIRST_SHARE = 0.2
 # In half sides of the box: how far the surroundings that are learned reach, and those that a box is compared with.
 SURROUNDINGS, RING = 2.5, 1.4
-RING_SHARE = 0.7
+RING_SHARE = 1.0
 # A box with `EVEN` times the object's usual contrast is no evidence either way.
 WEIGHT, EVEN = 18.0, 0.5
-SIZING_WEIGHT = 25.0
+# The more the colours stand out, the more they say about size.
+SIZING_WEIGHT = 70.0
 _SAMPLES = 48
 
 
@@ -29,12 +30,12 @@ class ColoursCue(Cue):
     def __init__(self) -> None:
         # The object as first seen, the object lately, and its surroundings lately.
         self._histograms = np.zeros((3, BIN_COUNT), np.float32)
-        self._usual = np.zeros(1)
+        self._usual, self._unlearned = np.zeros(1), math.inf
         # Where the likeness along the first box's edge lay, between that outside (0) and inside (1).
         self._edge = np.zeros(1)
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._view = view
+        self._view, self._unlearned = view, self._unlearned + view.step
         self._map_likeness()
 
     def score(self, circles: np.ndarray) -> np.ndarray:
@@ -46,13 +47,16 @@ class ColoursCue(Cue):
         """Log odds for boxes near `around`. Contrast would shrink to the purest part; this keeps the user's framing."""
         inside, _, outside = _profile(self._sums, around)
         level = outside + float(self._edge[0]) * (inside - outside)
-        return np.asarray(_surplus(self._sums, poses, level) * SIZING_WEIGHT / (2 * around[RADIUS]) ** 2)
+        return np.asarray(
+            _surplus(self._sums, poses, level) * SIZING_WEIGHT * max(inside - outside, 0) / (2 * around[RADIUS]) ** 2
+        )
 
     def learn(self, sighting: Sighting | None) -> None:
-        if not (isinstance(sighting, BoxSighting) and sighting.certain):
+        if not (isinstance(sighting, BoxSighting) and sighting.certain) or self._unlearned < PAUSE_SECONDS:
             return
         first = not self._histograms.any()
-        rate = 1.0 if first else 1 - math.exp(-min(self._view.step, 0.2) / LEARNING_SECONDS)
+        rate = 1.0 if first else 1 - math.exp(-min(self._unlearned, 0.2) / LEARNING_SECONDS)
+        self._unlearned = 0.0
         for histogram, seen in zip(
             self._histograms[1:], _count(self._view.fine, sighting.pose, SURROUNDINGS), strict=True
         ):

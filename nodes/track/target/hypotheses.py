@@ -18,7 +18,10 @@ LEAP, HIDES, STAYS_HIDDEN = 2e-3, 0.05, 0.7
 # Log odds that a doubted story loses on each frame, so that clutter cannot win by merely staying put.
 STRANGER = 5.0
 DOUBTED_SECONDS = 0.7
-VELOCITY_SECONDS, DRAG_SECONDS = 0.05, 0.6
+VELOCITY_SECONDS, DRAG_SECONDS = 0.05, 0.25
+LONGEST_PREDICTION = 0.6
+# A sudden change in the logarithm of the radius that is five times less likely than none.
+RESIZING = 0.25
 SCATTER = 0.03
 
 
@@ -49,7 +52,7 @@ class Hypotheses:
             state[:, :2] = carried
         self._new = False
         state[state[:, UNSEEN] > 0, VX:UNSEEN] *= np.exp(-step / DRAG_SECONDS)
-        state[:, :2] += state[:, VX:UNSEEN] * min(step, DRAG_SECONDS)
+        state[:, :2] += state[:, VX:UNSEEN] * min(step, LONGEST_PREDICTION)
         state[:, UNSEEN] += step
 
     def odds(self, candidates: np.ndarray, scores: np.ndarray, step: float) -> np.ndarray:
@@ -81,7 +84,8 @@ def _odds(particles: np.ndarray, candidates: np.ndarray, scores: np.ndarray, ste
         for candidate in range(count):
             apart = (candidates[candidate, X] - particle[X]) ** 2 + (candidates[candidate, Y] - particle[Y]) ** 2
             # Heavy tails, as things and cameras jerk.
-            odds[index, candidate] = evidence[candidate] * sharpness / (1 + apart / (3 * variance)) ** 2.5
+            resized = np.log(candidates[candidate, RADIUS] / radius) / (RESIZING * (1 + unseen))
+            odds[index, candidate] = evidence[candidate] * sharpness / (1 + apart / (3 * variance) + resized**2) ** 2.5
             odds[index, count + candidate] = evidence[candidate] * LEAP * np.exp(-STRANGER)
         odds[index, -1] = STAYS_HIDDEN if hidden else HIDES
     return odds

@@ -17,8 +17,9 @@ from nodes.track.view import View
 CELLS, CONTEXT = 10, 1.25
 # In cells: how far around the object its background is learned.
 MARGIN = 10
-WEIGHT, EVEN = 20.0, 0.12
-LEARNING_SECONDS = 0.05
+WEIGHT, EVEN = 27.0, 0.11
+# A view is learned this often, and on every frame while the object scores so low that its look must be changing.
+LEARNING_SECONDS, CHANGING_SCORE = 0.09, 4.0
 # Degrees of turn, and blur in radii.
 IMAGINED = ((20, 0.0), (-20, 0.0), (0, 0.12), (8, 0.05), (-8, 0.05))
 _LEARNED = "weights", "views", "duals", "trust", "mean"
@@ -62,7 +63,9 @@ class ShapeCue(Cue):
         return WEIGHT * (best - EVEN)
 
     def learn(self, sighting: Sighting | None) -> None:
-        if isinstance(sighting, BoxSighting) and sighting.certain and self._unlearned >= LEARNING_SECONDS:
+        if not (isinstance(sighting, BoxSighting) and sighting.certain):
+            return
+        if self._unlearned >= LEARNING_SECONDS or self.score(sighting.pose[None])[0] < CHANGING_SCORE:
             first = not self._template.trust.any()
             self._template.add(self._features(sighting.pose, MARGIN))
             self._unlearned = 0.0

@@ -24,6 +24,8 @@ from nodes.track.view import View, prepare
 
 # In cells of the shape cue: how far around the expected place it looks.
 REACH = 11
+# A plain object is first sought this close by, which is enough if it is found with this much evidence.
+NEAR_REACH, NEAR_SCORE = 5, 9.0
 # While the object is plain to see, its size is measured only this often.
 SIZING_SECONDS = 0.05
 PEAKS, MOST_SEEDS = 4, 4
@@ -33,12 +35,12 @@ NEGLIGIBLE = 1e-3
 GAP, JUMP = 0.25, 3.0
 # The least evidence from which the cues learn, and that under which the whole picture is searched.
 CERTAIN_SCORE, PLAIN_SCORE = 2.0, 4.0
-# Evidence levels off towards this, so that their paths tell look-alikes apart, and not which is sharper just now.
+# Learned evidence levels off towards this, so that look-alikes are told apart by their paths.
 MOST_SCORE = 12.0
 # How long a doubted story must lead until it is believed.
 PROVING_SECONDS = 0.2
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
-EVEN_SCORE, SCORE_UNIT = 4.0, 2.5
+EVEN_SCORE, SCORE_UNIT = 6.0, 2.5
 COASTING_CONFIDENCE = 0.25
 
 
@@ -55,7 +57,7 @@ class ObjectTracker:
         self._cues = [self._shape, self._colours, self._extent, self._detected, *self._extra]
         self._camera, self._sweep = Camera(), Sweep()
         self._size: tuple[int, int] | None = None
-        self._pose = np.zeros(4)
+        self._pose = self._proven_pose = np.zeros(4)
         self._unseen = self._unsized = 0.0
         self._plain = True
 
@@ -63,7 +65,11 @@ class ObjectTracker:
         """A copy of all that has been learned, for `from_model`."""
         if self._size is None:
             raise ValueError("nothing is learned before the first image")
-        frame = {"pose": self._pose, "size": np.array(self._size), "first_stretch": np.array(self._first_stretch)}
+        frame = {
+            "pose": self._proven_pose,
+            "size": np.array(self._size),
+            "first_stretch": np.array(self._first_stretch),
+        }
         return {name: array.copy() for name, array in (frame | self._learned()).items()}
 
     @classmethod
@@ -83,6 +89,7 @@ class ObjectTracker:
         for name, array in tracker._learned().items():
             array[...] = _checked(model, name, array.shape)
         tracker._pose, tracker._size = pose.astype(np.float64), (int(size[0]), int(size[1]))
+        tracker._proven_pose = tracker._pose
         tracker._particles = Hypotheses(tracker._pose, settings.particles, random, lost=True)
         tracker._unseen, tracker._plain = math.inf, False
         return tracker
@@ -106,6 +113,8 @@ class ObjectTracker:
             self._particles.resample(self._settings.particles, self._settings.resample_below)
             self._particles.predict(step, camera)
             estimate, sighting = self._judge(view, scale, self._filter(size, step))
+        if sighting and sighting.certain:
+            self._proven_pose = sighting.pose
         for cue in self._cues:
             cue.learn_all([sighting] if sighting else [])
         return (estimate,)
@@ -127,13 +136,15 @@ class ObjectTracker:
         across, down = size[0] / self._size[0], size[1] / self._size[1]
         factors = np.array([across, down, math.sqrt(across * down), 1, across, down])
         self._particles.state[:, :UNSEEN] *= factors
-        self._pose, self._size, self._camera = self._pose * factors[:VX], size, Camera()
+        self._pose, self._proven_pose = self._pose * factors[:VX], self._proven_pose * factors[:VX]
+        self._size, self._camera = size, Camera()
 
     def _quick_score(self, poses: np.ndarray) -> np.ndarray:
         """The evidence that is known all over the picture."""
-        return np.asarray(self._colours.score(poses) + self._outside_score(poses))
+        return np.asarray(self._colours.score(poses) + self._given_score(poses))
 
-    def _outside_score(self, poses: np.ndarray) -> np.ndarray:
+    def _given_score(self, poses: np.ndarray) -> np.ndarray:
+        """The evidence of detections and of the user's cues."""
         total = self._detected.score(poses)
         for cue in self._extra:
             total += cue.score(np.ascontiguousarray(poses[:, :STRETCH]))
@@ -145,7 +156,7 @@ class ObjectTracker:
     def _resized(self, pose: np.ndarray, longest: int) -> np.ndarray:
         def score(poses: np.ndarray) -> np.ndarray:
             own = self._colours.score_sizes(poses, pose) + self._extent.score(poses)
-            return np.asarray(own + self._outside_score(poses))
+            return np.asarray(own + self._given_score(poses))
 
         self._extent.measure(pose)
         self._unsized = 0.0
@@ -156,9 +167,11 @@ class ObjectTracker:
         state, weights = self._particles.state, self._particles.weights
         expected = state[weights.argmax(), :VX].copy()
         expected[:2] = np.clip(expected[:2], 0, size)
-        found = self._peaks(self._shape.look(expected, REACH), PEAKS)
-        if self._unseen > 0 or self._score(found[:1])[0] < PLAIN_SCORE:
-            grids = self._sweep.search(self._pose, self._shape, self._quick_score, size)
+        found, evidence = self._peaks(self._shape.look(expected, NEAR_REACH if self._plain else REACH), PEAKS)
+        if self._plain and evidence < NEAR_SCORE:
+            found, evidence = self._peaks(self._shape.look(expected, REACH), PEAKS)
+        if self._unseen > 0 or evidence < PLAIN_SCORE:
+            grids = self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
         else:
             grids = []
         elsewhere = (np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), REACH)).any(axis=1)
@@ -167,17 +180,20 @@ class ObjectTracker:
             grids.append(self._shape.look(state[rivals.argmax(), :VX].copy(), 2 * SPOT_REACH))
         seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[:MOST_SEEDS]]
         grids += [self._shape.look(np.array([*seed[:STRETCH], expected[STRETCH]]), SPOT_REACH) for seed in seeds]
-        return climb(np.concatenate([found, *(self._peaks(grid, 1) for grid in grids)]), self._score)
+        return climb(np.concatenate([found, *(self._peaks(grid, 1)[0] for grid in grids)]), self._score)
 
-    def _peaks(self, grid: np.ndarray, count: int) -> np.ndarray:
-        return peaks(grid, self._score(grid.reshape(-1, 4)), count)
+    def _peaks(self, grid: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+        scores = self._score(grid.reshape(-1, 4))
+        return peaks(grid, scores, count), float(scores.max())
 
     def _filter(self, size: tuple[int, int], step: float) -> tuple[np.ndarray, float]:
         """Move and weigh the particles. Returns the likeliest candidate and its evidence."""
         particles = self._particles
         candidates, scores = self._candidates(size)
         outside = ((candidates[:, :2] < 0) | (candidates[:, :2] > size)).any(axis=1)
-        odds = particles.odds(candidates, np.where(outside, -50.0, MOST_SCORE * np.tanh(scores / MOST_SCORE)), step)
+        given = self._given_score(candidates)
+        levelled = np.clip(given + MOST_SCORE * np.tanh((scores - given) / MOST_SCORE), -50, 50)
+        odds = particles.odds(candidates, np.where(outside, -50.0, levelled), step)
         shares = (odds[:, :-1] * particles.weights[:, None]).sum(axis=0).reshape(2, -1).sum(axis=0)
         best = int(shares.argmax())
         evidence = float(scores[best])
