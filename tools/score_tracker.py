@@ -123,7 +123,9 @@ def main() -> None:
     print(f"{'':12}", *(f"{name:>9}" for name in [*VARIANTS, "CPU ms"]))
     table, boxed = [], []
     for clip in clips:
-        verdicts, cost = score_clip(clip, options.seeds, options.method), cost_of(clip, options.method)
+        verdicts = score_clip(clip, options.seeds, options.method)
+        # A busy neighbour on the same core can double the time, so the best of three passes counts.
+        cost = min(cost_of(clip, options.method) for _ in range(3))
         table.append([*(float(np.mean([v.right for v in verdicts if v.variant == name])) for name in VARIANTS), cost])
         boxed += [verdict for verdict in verdicts if verdict.track.box]
         print_row(clip.name, table[-1])

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nodes.colour.reduce import reduce
 from nodes.messages import Box, Mask
 from nodes.track import motion
 from nodes.track.ball import heaviest_cluster
@@ -110,6 +111,12 @@ def test_a_disc_is_rounder_than_a_square_a_bar_or_nothing():
     cue.observe(prepare(image, None, 640, 1 / 30), None)
     disc, *others = cue.score(np.array([[x, 40, 20.0] for x in (40, 120, 200, 280)]))
     assert disc > max(others) + 4
+
+
+@pytest.mark.parametrize("shape", [(1080, 1920, 3), (1920, 1080, 3), (6, 1920, 3)])
+def test_a_third_of_the_size_equals_linear_resizing(shape):
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    assert np.array_equal(reduce(image, 640), cv2.resize(image, (shape[1] // 3, shape[0] // 3)))
 
 
 def test_a_partial_mask_is_laid_where_its_box_says():
