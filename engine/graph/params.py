@@ -53,6 +53,9 @@ def _as_meant(value: Any, annotation: Any, folder: Path) -> Any:
         return _located(str(value), folder)
     if Path in kinds and isinstance(value, str | Path):
         return str((folder / Path(value).expanduser()).absolute())
+    lists = [get_args(kind) for kind in kinds if get_origin(kind) in (list, tuple)]
+    if isinstance(value, list | tuple) and any(items[0] is Path for items in lists):
+        return [_as_meant(item, Path, folder) for item in value]
     if isinstance(value, str):
         words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
         return matching(value, [word for word in words if isinstance(word, str)]) or value
