@@ -12,7 +12,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 # The change in the logarithm of the radius, and of the stretch, that costs half a unit of log odds in a frame.
 GROWTH, RESHAPING = 0.035, 0.025
 # The share of its way back to the first proportions that a box goes in a frame, if the picture does not mind.
-RESTORING = 0.01
+RESTORING = 0.025
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NUDGES = np.array([(x, y, 0, 0) for x in (0, -1, 1, -2, 2) for y in (0, -1, 1, -2, 2)], np.float64)
 _CHANGES = np.linspace(-0.12, 0.12, 49)

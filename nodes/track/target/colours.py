@@ -18,9 +18,9 @@ FIRST_SHARE = 0.2
 SURROUNDINGS, RING = 2.5, 1.4
 RING_SHARE = 1.0
 # A box with `EVEN` times the object's usual contrast is no evidence either way.
-WEIGHT, EVEN = 18.0, 0.5
+WEIGHT, EVEN = 15.0, 0.5
 # The more the colours stand out, the more they say about size.
-SIZING_WEIGHT = 70.0
+SIZING_WEIGHT = 45.0
 _SAMPLES = 48
 
 

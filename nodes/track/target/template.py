@@ -16,7 +16,7 @@ RIDGE = 60.0
 PEAK = 0.8
 TAPER = 0.62
 # A view's weight against the first, which a person vouched for, and how it fades with each later view.
-LATER_WEIGHT, FADING = 0.5, 0.96
+LATER_WEIGHT, FADING = 0.4, 0.96
 REVISITED = 3
 
 
