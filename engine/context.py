@@ -56,6 +56,8 @@ class Context:
     """The source frame now being processed."""
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the run is asked to end. Wait on it instead of sleeping."""
+    interactive: bool = False
+    """Whether someone may click or press keys during the run."""
 
     @cached_property
     def random(self) -> np.random.Generator:

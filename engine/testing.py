@@ -43,6 +43,7 @@ class Harness:
         restarted: bool = False,
         source: SourceInfo | None = None,
         peers: Iterable[str] = (),
+        interactive: bool = False,
         **params: Any,
     ) -> None:
         self._spec = spec_of(kind)
@@ -55,6 +56,7 @@ class Harness:
         self.node.context = Context(
             "node", self.folder, self, seed, live, restarted, frozenset(peers), source or SourceInfo(rate=30)
         )
+        self.node.context.interactive = interactive
 
     def __enter__(self) -> Self:
         self._finish(self.node.open())

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -79,6 +80,11 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def is_alive(pid):

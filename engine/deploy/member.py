@@ -121,6 +121,7 @@ class Member:
         spec = spec_of(load_class(vertex.target, Path(graph.folder)))
         peers = frozenset(graph.nodes)
         context = Context(vertex.name, Path(plan.folder), self, graph.seed, graph.live, plan.restarted, peers)
+        context.interactive = graph.interactive
         launch = self._on_main_thread if spec.kind.main_thread else None
         mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
         return (SourceStage if vertex.is_source else NodeStage)(vertex, graph, spec, context, mailbox, self)

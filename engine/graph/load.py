@@ -61,7 +61,9 @@ class _Loader:
             if specs[name].kind.main_thread:
                 vertices[name] = replace(vertex, process=f"{vertex.process}.{name}")
         live = self._is_live(top.get("mode"), list(nodes.values()))
-        return Graph(topology.arrange(vertices, self.document), live, self._seed(top.get("seed")), str(self.folder))
+        interactive = any(node.needs_screen for node in nodes.values())
+        arranged = topology.arrange(vertices, self.document)
+        return Graph(arranged, live, self._seed(top.get("seed")), str(self.folder), interactive)
 
     def _entries(self, value: Any) -> dict[str, dict[str, Any]]:
         entries = self.document.mapping(("nodes",), value)

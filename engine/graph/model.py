@@ -50,6 +50,7 @@ class Graph:
     seed: int
     folder: str
     """Where the pipeline file lies."""
+    interactive: bool = False
 
     @property
     def edges(self) -> Iterator[Edge]:

@@ -1,0 +1,1 @@
+"""Results for other programs, on a ZeroMQ PUB socket."""

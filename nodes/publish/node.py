@@ -1,0 +1,54 @@
+"""The `publish` node."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zmq
+
+from engine import EngineError, Node
+from nodes.publish.socket import Publisher, host_and_port, is_loopback
+from nodes.record.plain import Simplifier
+
+FORMAT_VERSION = 1
+
+
+class _Exact(Simplifier):
+    """Keeps every digit, and bytes and large arrays whole."""
+
+    def plain(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.size > self.largest_array and not value.dtype.hasobject:
+            return {"dtype": value.dtype.str, "shape": value.shape, "data": value.tobytes()}
+        return value if type(value) in (float, bytes) else super().plain(value)
+
+
+class Publish(Node):
+    """Send each message on a ZeroMQ PUB socket as msgpack, with its frame's number, size and capture time."""
+
+    address: str = "tcp://127.0.0.1:5556"
+    """Where subscribers connect. Beyond loopback it needs `key`."""
+    key: Path | None = None
+    """A `.key_secret` file. Only subscribers whose `.key` files lie beside it get in."""
+
+    def check(self) -> None:
+        if not is_loopback(host_and_port(self.address)[0]) and not self.key:
+            raise ValueError(
+                f"{self.address} is open to the network. Run `engine keys DIR`, and set key to a secret there."
+            )
+
+    def open(self) -> None:
+        try:
+            self._publisher = Publisher(*host_and_port(self.address), self.key)
+        except zmq.ZMQError as error:
+            remedy = f"Choose another with --set {self.context.name}.address=tcp://127.0.0.1:PORT."
+            raise EngineError(f"cannot listen on {self.address}: {zmq.strerror(error.errno or 0)}. {remedy}") from error
+        except (OSError, ValueError) as error:
+            raise EngineError(f"{self.key} is no usable key: {error}.") from error
+        self._simplifier = _Exact(decimals=17, largest_array=1024)
+
+    def process(self, message: object) -> None:
+        record = {"version": FORMAT_VERSION, **self.context.stamp._asdict()}
+        self._publisher.send(record | {"message": self._simplifier.plain(message)})
+
+    def close(self) -> None:
+        self._publisher.close()
