@@ -10,7 +10,7 @@ import typer
 from engine.cli.terminal import show_logs, tell_error
 from engine.errors import EngineError, Failed, describe
 
-_BUILT_IN = ("run", "check", "graph", "nodes", "init")
+_BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
 
 
 def _show_version(asked: bool) -> None:

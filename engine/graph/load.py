@@ -19,7 +19,7 @@ from engine.node import Node, Source
 
 MAX_NODES = 1000
 MODES = ("auto", "lossless", "live")
-_NAME = re.compile(r"\w[\w-]{0,63}")
+NAME = re.compile(r"\w[\w-]{0,63}")
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class _Loader:
         }
 
     def _name(self, key: Key, word: object) -> str:
-        if not _NAME.fullmatch(str(word)):
+        if not NAME.fullmatch(str(word)):
             raise self.document.error(key, f"'{word}' is no name. Use up to 64 letters, digits, '_' and '-'.")
         return str(word)
 

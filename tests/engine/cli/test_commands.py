@@ -51,3 +51,12 @@ def test_a_terminal_shows_progress(tmp_path):
     command = [ENGINE, "run", config, "-o", tmp_path / "out"]
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}, timeout=60)
     assert b" fps" in os.read(screen, 65536)
+
+
+def test_keys_are_private_and_never_replaced(tmp_path):
+    assert engine("keys", tmp_path / "keys", "camera", "server").returncode == 0
+    made = {path.name: path.read_bytes() for path in (tmp_path / "keys").iterdir()}
+    assert set(made) == {"camera.key", "camera.key_secret", "server.key", "server.key_secret"}
+    assert (tmp_path / "keys" / "camera.key_secret").stat().st_mode & 0o777 == 0o600
+    assert engine("keys", tmp_path / "keys", "robot", "camera").returncode == 2
+    assert made == {path.name: path.read_bytes() for path in (tmp_path / "keys").iterdir()}
