@@ -1,16 +1,19 @@
-"""The nodes that write tables."""
+"""The nodes that write tables and video."""
 
 import time
-from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from engine import Node
+from engine import EngineError, Frame, Node
 from nodes.messages import Track
 from nodes.record.plain import Simplifier
 from nodes.record.rows import JsonLinesFile, RowFile
 from nodes.record.table import CsvFile
+from nodes.video.clip import USUAL_RATE, VideoError
 
 if TYPE_CHECKING:
     from nodes.track.flights import Flight
@@ -94,3 +97,51 @@ class FlightWriter(Node):
             cells = [cell for at in moments for cell in (at.frame, round(at.time, 4), round(at.x, 1), round(at.y, 1))]
             self._rows.add({}, dict(zip(FLIGHT_COLUMNS, (flight.id, *cells), strict=True)))
             self._rows.flush()
+
+
+class VideoWriter(Node):
+    """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
+
+    file: Annotated[str, Field(min_length=1)] = "annotated.mp4"
+    """The file's name in the output folder."""
+    crf: Annotated[int, Field(ge=1, le=51)] = 25
+    """Quality, as x264's rate factor: lower is better, and 6 less about doubles the file."""
+    preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"] = "ultrafast"
+    """Slower presets make smaller files; `veryfast` takes three times the CPU for a third of the size."""
+    sound: bool = True
+    """Carry the source file's sound over."""
+
+    def check(self) -> None:
+        if Path(self.file).suffix.lower() not in (".mp4", ".m4v", ".mov"):
+            raise ValueError(f"file '{self.file}' would hold an MP4, so its name should end in .mp4")
+
+    def open(self) -> None:
+        from nodes.video.recording import Recording
+
+        self._recording = Recording(self.context.path(self.file), self.crf, self.preset)
+
+    def process(self, frame: Frame) -> None:
+        with _as_engine_errors():
+            if not self._recording.begun:
+                self._begin(frame)
+            self._recording.write(frame.image, frame.time)
+
+    def close(self) -> None:
+        with _as_engine_errors():
+            self._recording.close()
+
+    def _begin(self, frame: Frame) -> None:
+        from nodes.video.sound import Sound
+
+        source, sound = self.context.source, None
+        if self.sound and source.path and Path(source.path).is_file():
+            sound = Sound(Path(source.path), source.start, source.period)
+        self._recording.begin(frame.image, frame.time, source.rate or USUAL_RATE, sound)
+
+
+@contextmanager
+def _as_engine_errors() -> Iterator[None]:
+    try:
+        yield
+    except VideoError as error:
+        raise EngineError(str(error)) from error

@@ -10,6 +10,8 @@ import numpy as np
 
 USUAL_RATE = 30.0
 """Frames per second, where an input does not say."""
+MAX_SIDE = 16_384
+"""The most pixels on a side of a frame or an image."""
 
 # Containers round timestamps to as little as a millisecond; a frame that close to a bound is on it.
 _ROUNDING = 0.0006

@@ -8,7 +8,8 @@ import pytest
 
 from engine import EngineError, Frame, SourceInfo
 from engine.testing import Harness, frames, run_node, run_source
-from nodes.video.node import Video, VideoWriter
+from nodes.record.node import VideoWriter
+from nodes.video.node import Video
 from tests.nodes.video.media import beeps_in, number_in, numbered, read, write
 
 
