@@ -1,0 +1,136 @@
+"""Real stream servers on loopback. Each is a context manager with a `url`, and restarts on the same port."""
+
+import base64
+import contextlib
+import itertools
+import json
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import cv2
+
+from tests.pipelines import free_port, wait_for
+
+_QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+class _Server:
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class RtspServer(_Server):
+    """mediamtx, fed by ffmpeg with a video file in a loop, or a test pattern. `login` is a reader's (user, password)."""
+
+    def __init__(self, video=None, *, login=None, key_interval=15):
+        self.port = free_port()
+        self.url = f"rtsp://127.0.0.1:{self.port}/camera"
+        self._input = ["-stream_loop", "-1", "-i", video] if video else ["-f", "lavfi", "-i", "testsrc2=320x240:r=30"]
+        self._login, self._key_interval = login, key_interval
+        self._running = contextlib.ExitStack()
+
+    def start(self):
+        """Returns once the stream can be read."""
+        folder = Path(self._running.enter_context(tempfile.TemporaryDirectory()))
+        log, config = folder / "log", folder / "mediamtx.yml"
+        user, password = self._login or ("any", "")
+        settings = dict.fromkeys(("api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"), False) | {
+            "logDestinations": ["file"],
+            "logFile": str(log),
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            "authInternalUsers": [
+                {"user": "any", "permissions": [{"action": "publish"}]},
+                {"user": user, "pass": password, "permissions": [{"action": "read"}]},
+            ],
+            "paths": {"camera": {}},
+        }
+        config.write_text(json.dumps(settings))
+        log.touch()
+        self._launch("mediamtx", config)
+        wait_for(lambda: f"127.0.0.1:{self.port}" in log.read_text(), 20)
+        encoding = f"-an -c:v libx264 -preset ultrafast -tune zerolatency -pix_fmt yuv420p -g {self._key_interval}"
+        self._launch("ffmpeg", "-re", *self._input, *encoding.split(), "-f", "rtsp", "-rtsp_transport", "tcp", self.url)
+        wait_for(lambda: "is publishing" in log.read_text(), 20)
+
+    def stop(self):
+        self._running.close()
+
+    def _launch(self, *command):
+        process = self._running.enter_context(subprocess.Popen(list(map(str, command)), **_QUIET))
+        self._running.callback(process.kill)
+
+
+class MjpegServer(_Server):
+    """Sends `images` (arrays or JPEG bytes) round and round. Assign others, or set `silent`, at any time.
+
+    `sent` has the wall-clock moment of each image sent, and `connections` counts the clients.
+    """
+
+    def __init__(self, images, rate=30, *, login=None):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}/camera"
+        self.images, self.rate, self.login = images, rate, login
+        self.silent, self.sent, self.connections = False, [], 0
+        self._running = contextlib.ExitStack()
+
+    def start(self):
+        server = self._running.enter_context(ThreadingHTTPServer(("127.0.0.1", self.port), _MjpegHandler))
+        server.camera, server.stopped = self, threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        self._running.callback(server.shutdown)
+        self._running.callback(server.stopped.set)
+
+    def stop(self):
+        self._running.close()
+
+
+class _MjpegHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        camera = self.server.camera
+        if camera.login:
+            expected = "Basic " + base64.b64encode(":".join(camera.login).encode()).decode()
+            if self.headers["Authorization"] != expected:
+                self.send_response(401)
+                self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+                self.end_headers()
+                return
+        camera.connections += 1
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with contextlib.suppress(ConnectionError):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            self._send_images(camera)
+
+    def _send_images(self, camera):
+        began = time.monotonic()
+        for count in itertools.count():
+            image = camera.images[count % len(camera.images)]
+            data = image if isinstance(image, bytes) else jpeg(image)
+            if self.server.stopped.wait(max(began + count / camera.rate - time.monotonic(), 0)):
+                return
+            if not camera.silent:
+                camera.sent.append(time.time())
+                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(data)
+                self.wfile.write(head + data + b"\r\n")
+
+    def log_message(self, *_):
+        pass
+
+
+def jpeg(image):
+    return cv2.imencode(".jpg", image)[1].tobytes()
