@@ -1,5 +1,6 @@
 """The nodes that write tables and video."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,6 +18,10 @@ from nodes.video.clip import USUAL_RATE, VideoError
 
 if TYPE_CHECKING:
     from nodes.track.flights import Flight
+    from nodes.video.recording import Recording
+    from nodes.video.segments import Segments
+
+_log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 0.5
 FLIGHT_COLUMNS = ("id", *(f"{at}_{part}" for at in ("start", "apex", "end") for part in ("frame", "time", "x", "y")))
@@ -110,33 +115,51 @@ class VideoWriter(Node):
     """Slower presets make smaller files; `veryfast` takes three times the CPU for a third of the size."""
     sound: bool = True
     """Carry the source file's sound over."""
+    segment: Annotated[float, Field(ge=1, le=21_600)] | None = None
+    """Write numbered files of this many seconds each. A live run records only if this is set."""
 
     def check(self) -> None:
         if Path(self.file).suffix.lower() not in (".mp4", ".m4v", ".mov"):
             raise ValueError(f"file '{self.file}' would hold an MP4, so its name should end in .mp4")
 
     def open(self) -> None:
-        from nodes.video.recording import Recording
+        self._recording: Recording | Segments | None = None
+        if self.segment:
+            from nodes.video import segments
 
-        self._recording = Recording(self.context.path(self.file), self.crf, self.preset)
+            names = segments.numbered_names(self.context.folder, self.file)
+            self._recording = segments.Segments(map(self._new_recording, names), self.segment)
+        elif not self.context.live:
+            self._recording = self._new_recording(self.file)
+        elif not self.context.restarted:
+            _log.info("A live run records no video unless asked: add --set %s.segment=60", self.context.name)
 
     def process(self, frame: Frame) -> None:
+        if self._recording is None:
+            return
         with _as_engine_errors():
             if not self._recording.begun:
-                self._begin(frame)
+                self._begin(self._recording, frame)
             self._recording.write(frame.image, frame.time)
 
     def close(self) -> None:
         with _as_engine_errors():
-            self._recording.close()
+            if self._recording:
+                self._recording.close()
 
-    def _begin(self, frame: Frame) -> None:
+    def _new_recording(self, name: str) -> "Recording":
+        from nodes.video.recording import Recording
+
+        return Recording(self.context.path(name), self.crf, self.preset, self.context.live)
+
+    def _begin(self, recording: "Recording | Segments", frame: Frame) -> None:
+        from nodes.video.images import is_image_name
         from nodes.video.sound import Sound
 
         source, sound = self.context.source, None
-        if self.sound and source.path and Path(source.path).is_file():
+        if self.sound and source.path and Path(source.path).is_file() and not is_image_name(Path(source.path)):
             sound = Sound(Path(source.path), source.start, source.period)
-        self._recording.begin(frame.image, frame.time, source.rate or USUAL_RATE, sound)
+        recording.begin(frame.image, frame.time, source.rate or USUAL_RATE, sound)
 
 
 @contextmanager

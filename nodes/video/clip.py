@@ -74,6 +74,14 @@ def repeated(clip: Clip, period: float) -> Generator[Picture]:
         offset += period if period > time else time + 1 / clip.rate
 
 
+def check_size(size: tuple[int, int], subject: str) -> None:
+    """Refuse a width or height over `MAX_SIDE`."""
+    if max(size) > MAX_SIDE:
+        raise VideoError(
+            f"{subject} is {size[0]}x{size[1]}, over the limit of {MAX_SIDE:,} px on a side. Make it smaller."
+        )
+
+
 def scaled_size(size: Iterable[float], scale: float) -> tuple[int, int]:
     width, height = (max(round(side * scale), 1) for side in size)
     return width, height

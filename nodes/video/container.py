@@ -7,10 +7,12 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from nodes.video.clip import VideoError
+from nodes.video.clip import VideoError, check_size
 
 # A playlist under a video's name must not reach the network, and a "%d" in a name is not a pattern.
 _LOCAL_ONLY = {"protocol_whitelist": "file", "pattern_type": "none"}
+# Opening decodes a few frames to learn the format, before the size in the header can be checked.
+_PROBE_LIMIT = {"max_pixels": str(8192**2)}
 # FFmpeg would play a text file as a scrolling terminal.
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 _MP4_FIRST_BOX = b"ftyp"
@@ -32,7 +34,7 @@ def open_local(path: Path) -> InputContainer:
     if not head:
         raise VideoError(f"'{path}' is empty. Copy or record it again.")
     try:
-        return av.open(local_url(path), container_options=_LOCAL_ONLY, metadata_errors="replace")
+        return av.open(local_url(path), options=_PROBE_LIMIT, container_options=_LOCAL_ONLY, metadata_errors="replace")
     except av.FFmpegError:
         if head.endswith(_MP4_FIRST_BOX):
             raise VideoError(
@@ -51,6 +53,7 @@ def video_stream(container: InputContainer, path: Path) -> VideoStream:
     stream = max(moving, key=lambda stream: bool(stream.disposition & Disposition.default))
     if stream.codec_context is None:
         raise VideoError(f"'{path}' uses a video codec that cannot be decoded. Convert it to H.264.")
+    check_size((stream.width, stream.height), f"'{path}'")
     return stream
 
 

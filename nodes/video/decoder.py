@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from nodes.video.clip import USUAL_RATE
+from nodes.video.clip import MAX_SIDE, USUAL_RATE
 
 _MOST_THREADS = 8
 # Matroska states its duration truly but has no table of packets; this much may be missing from a whole file.
@@ -49,6 +49,8 @@ class Decoder:
         self._timed = _is_timed(stream)
         self._count = 0
         self._reached = 0.0
+        # A stream may change its size after the header was checked.
+        stream.codec_context.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.thread_count = min(max((os.cpu_count() or 1) // 2, 1), _MOST_THREADS)

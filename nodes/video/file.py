@@ -25,7 +25,8 @@ class FileClip:
             if first is None:
                 raise VideoError(f"'{file}' holds no readable frame. Copy or record it again.")
             self.rate = rate_of(stream)
-            self._upright = Upright(stream.sample_aspect_ratio, scale)
+            self._upright = Upright(stream.sample_aspect_ratio, scale, f"'{file}'")
+            self._upright.size_of(first.frame)
             self._origin = first.time
             # A header's duration is right more often than its frame count.
             ticks = (stream.duration or 0) * (stream.time_base or 0)

@@ -20,7 +20,7 @@ _THREADS = 2
 _MUXER = {
     # Fragments keep the file playable after a kill; closing turns it into an ordinary MP4.
     "movflags": "hybrid_fragmented+delay_moov",
-    "frag_duration": "1000000",
+    "frag_duration": "500000",
     "flush_packets": "1",
     "max_interleave_delta": "1000000",
     "fflags": "+bitexact",
@@ -28,12 +28,16 @@ _MUXER = {
 
 
 class Recording:
-    """Call `begin`, then `write` for each image, then `close`. There is no file until it has begun."""
+    """Call `begin`, then `write` for each image, then `close`. There is no file until it has begun.
 
-    def __init__(self, file: Path, crf: int, preset: str) -> None:
+    A `live` one holds no frames back in the encoder, where a kill would lose them.
+    """
+
+    def __init__(self, file: Path, crf: int, preset: str, live: bool = False) -> None:
         self.begun = False
         self._file = file
-        self._quality = {"crf": str(crf), "preset": preset}
+        self._quality = {"crf": str(crf), "preset": preset} | ({"tune": "zerolatency"} if live else {})
+        self._threading = "SLICE" if live else "FRAME"
         self._tick = -1
         self._writing = False
         self._cleanup = ExitStack()
@@ -54,7 +58,7 @@ class Recording:
                 height=self._size[1],
                 time_base=Fraction(1, _TICKS),
                 gop_size=max(round(_KEY_FRAME_SECONDS * rate), 1),
-                thread_type="FRAME",
+                thread_type=self._threading,
                 thread_count=_THREADS,
                 **TAGS,
             )

@@ -6,36 +6,49 @@ import av
 import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
-from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
-from nodes.video.clip import scaled_size
+from nodes.video import hdr
+from nodes.video.clip import check_size, scaled_size
 
-_HDR = frozenset({ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67})
+_UNTAGGED_MATRIX = 2
+# Players take untagged video with a side this long for BT.709.
+_HD_SIDE = 1280
 
 
 class Upright:
     """Converts the frames of one stream. Setting a converter up costs more than using it, so it is kept."""
 
-    def __init__(self, pixel_shape: Fraction | None, scale: float = 1.0) -> None:
+    def __init__(self, pixel_shape: Fraction | None, scale: float = 1.0, name: str = "the video") -> None:
+        self._name = name
         self._stretch = float(pixel_shape or 1)
         self._scale = scale
         self._reformatter = VideoReformatter()
 
+    def size_of(self, frame: av.VideoFrame) -> tuple[int, int]:
+        """The picture's size before it is turned. Raises `VideoError` if that, or the frame, is too large."""
+        check_size((frame.width, frame.height), f"A frame of {self._name}")
+        size = scaled_size((frame.width * self._stretch, frame.height), self._scale)
+        check_size(size, f"A frame of {self._name} at scale {self._scale:g}")
+        return size
+
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         """A C-contiguous image that shares no memory with any other."""
-        width, height = scaled_size((frame.width * self._stretch, frame.height), self._scale)
-        hdr = frame.color_trc in _HDR
+        width, height = self.size_of(frame)
+        untagged_hd = frame.colorspace == _UNTAGGED_MATRIX and max(frame.width, frame.height) >= _HD_SIDE
         converted = self._reformatter.reformat(
             frame,
             width,
             height,
             "bgr24",
             interpolation=Interpolation.AREA if self._scale < 1 else Interpolation.BILINEAR,
-            dst_color_trc=ColorTrc.BT709 if hdr else None,
-            dst_color_primaries=ColorPrimaries.BT709 if hdr else None,
+            src_colorspace=Colorspace.ITU709 if untagged_hd else None,
             threads=1,
         )
-        image = _turned(converted.to_ndarray(), frame)
+        image = converted.to_ndarray()
+        if frame.color_trc in hdr.TRANSFERS:
+            image = hdr.tone_mapped(image, frame.color_trc, frame.color_primaries)
+        image = _turned(image, frame)
         # A frame that was BGR already still belongs to the decoder.
         return image.copy() if converted is frame else np.ascontiguousarray(image)
 

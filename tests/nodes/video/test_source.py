@@ -19,6 +19,17 @@ from tests.nodes.video.media import number_in, numbered, write
 SHORT_GROUPS = {"g": "10", "sc_threshold": "0"}
 OPEN_GROUPS = {"x264-params": "keyint=10:open-gop=1:bframes=3:b-adapt=0:scenecut=0"}
 UNEVEN = [*(np.arange(20) / 30), *(1 + np.arange(20) / 10)]
+PLAYLIST = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n%s\n#EXT-X-ENDLIST\n"
+REFERENCES = {
+    "segment.m3u8": PLAYLIST % "#EXTINF:1,\n{url}",
+    "key.m3u8": PLAYLIST % '#EXT-X-KEY:METHOD=AES-128,URI="{url}"\n#EXTINF:1,\ncrypto+{url}',
+    "variants.m3u8": "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\n{url}\n",
+    "list.ffconcat": "ffconcat version 1.0\nfile '{url}'\n",
+    "camera.sdp": "v=0\nc=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n",
+    "manifest.mpd": '<MPD profiles="urn:mpeg:dash:profile:isoff-on-demand:2011" type="static"><Period>'
+    '<AdaptationSet mimeType="video/mp4"><Representation id="1"><BaseURL>{url}</BaseURL></Representation>'
+    "</AdaptationSet></Period></MPD>",
+}
 
 
 def shown(frames):
@@ -151,13 +162,59 @@ def test_any_name_is_a_file_name(tmp_path, monkeypatch, name):
     assert shown(run_source(Video, uri=name)) == [0, 1, 2]
 
 
-def test_a_playlist_does_not_reach_the_network(tmp_path):
+@pytest.mark.parametrize("disguise", ["", ".mp4"])
+@pytest.mark.parametrize("name", REFERENCES)
+def test_a_local_file_does_not_reach_the_network(tmp_path, name, disguise):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        address = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
-        (tmp_path / "a.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n")
-        with pytest.raises(EngineError, match="not a video"):
-            run_source(Video, uri=str(tmp_path / "a.m3u8"))
+        port, path = server.getsockname()[1], tmp_path / (name + disguise)
+        write(tmp_path / "a.ts", 3)
+        path.write_text(REFERENCES[name].format(port=port, url=f"http://127.0.0.1:{port}/a.ts"))
+        with pytest.raises(EngineError, match=name):
+            run_source(Video, uri=str(path))
         assert select.select([server], [], [], 0)[0] == []
+
+
+@pytest.mark.parametrize(("width", "colour"), [(1278, (36, 57, 208)), (1280, (30, 70, 220))])
+def test_untagged_video_is_bt709_from_hd_up(tmp_path, width, colour):
+    planes = b"".join(bytes([level]) * (width * 16) for level in (101, 94, 196))
+    (tmp_path / "a.y4m").write_bytes(f"YUV4MPEG2 W{width} H16 F30:1 C444\nFRAME\n".encode() + planes)
+    (frame,) = run_source(Video, uri=str(tmp_path / "a.y4m"))
+    assert frame.image[8, 8].tolist() == pytest.approx(colour, abs=6)
+
+
+@pytest.mark.parametrize(("transfer", "signal"), [(18, (46, 73, 146)), (16, (60, 82, 121))])
+def test_hdr_is_mapped_to_an_ordinary_screen(tmp_path, transfer, signal):
+    def tag(video):
+        video.pix_fmt, video.color_trc, video.color_primaries = "yuv444p10le", transfer, 9
+
+    images = [np.full((64, 64, 3), colour, np.uint8) for colour in (signal, 0, 255)]
+    frames = run_source(Video, uri=write(tmp_path / "a.mp4", images, prepare=tag, options={"qp": "0"}))
+    expected = np.array([(40, 60, 200), (0, 0, 0), (255, 255, 255)])
+    assert np.array([frame.image[32, 32] for frame in frames]) == pytest.approx(expected, abs=8)
+
+
+def test_too_large_a_frame_is_refused(tmp_path):
+    wide = write(tmp_path / "wide.mkv", [numbered(0, (16_386, 16))], codec="ffv1")
+    with pytest.raises(EngineError, match=r"wide\.mkv' is 16386x16"), Harness(Video, uri=wide):
+        pass
+    small = write(tmp_path / "a.mp4", [numbered(0, (4096, 16))])
+    with pytest.raises(EngineError, match=r"a\.mp4' at scale 8 is 32768x128"), Harness(Video, uri=small, scale=8):
+        pass
+
+
+def test_a_stream_that_grows_too_large_ends_there(tmp_path):
+    parts = [
+        write(tmp_path / f"{w}.mjpeg", [numbered(0, (w, 16))] * 60, codec="mjpeg", prepare=_jpeg) for w in (64, 16_400)
+    ]
+    (tmp_path / "a.mjpeg").write_bytes(b"".join(Path(part).read_bytes() for part in parts))
+    frames = []
+    with Harness(Video, uri=str(tmp_path / "a.mjpeg")) as harness, pytest.raises(EngineError, match="is 16400x16"):
+        frames.extend(harness.node.produce())
+    assert len(frames) == 60
+
+
+def _jpeg(video):
+    video.pix_fmt = "yuvj420p"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,96 @@
+"""Still images: finding them in a folder, and reading them upright."""
+
+import os
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from nodes.video.clip import MAX_SIDE, VideoError, check_size
+
+# HEIC cannot be decoded, but a phone's photos should be named as unreadable rather than passed over.
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif"}
+)
+_HEADERS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "GIF")
+# For each EXIF orientation: whether to transpose, and then the code for `cv2.flip`.
+_TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
+
+# Pillow's own limit would refuse a large panorama that ours allows.
+Image.MAX_IMAGE_PIXELS = MAX_SIDE**2
+
+
+def is_image_name(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def list_images(folder: Path, recursive: bool = False) -> list[Path]:
+    """The folder's images in natural order, so 2 before 10. Hidden files and folders are left out."""
+    try:
+        with os.scandir(folder) as entries:
+            visible = [entry for entry in entries if not entry.name.startswith(".")]
+    except OSError as error:
+        raise VideoError(f"'{folder}' cannot be read: {error.strerror}. Name a folder that you may read.") from None
+    images = []
+    for entry in sorted(visible, key=lambda entry: _natural(entry.name)):
+        path = Path(entry.path)
+        if recursive and entry.is_dir(follow_symlinks=False):
+            images += list_images(path, recursive)
+        elif is_image_name(path) and not entry.is_dir():
+            images.append(path)
+    return images
+
+
+def read_image(path: Path) -> np.ndarray:
+    """The image upright, as BGR `uint8`. Alpha is dropped, and floats run from 0 to 1."""
+    image = read_unchanged(path)
+    if image.dtype != np.uint8:
+        white = 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
+        image = cv2.convertScaleAbs(image.clip(0), alpha=255 / white)
+    if image.ndim == 2:
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.shape[2] == 4 else image
+
+
+def read_unchanged(path: Path) -> np.ndarray:
+    """The image upright, at the file's own depth: grey with two axes, BGR or BGRA."""
+    try:
+        with Path(path).open("rb") as file:
+            with Image.open(file, formats=_HEADERS) as header:
+                check_size(header.size, f"'{path}'")
+                orientation = _orientation(header)
+            file.seek(0)
+            image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    except FileNotFoundError:
+        raise VideoError(f"'{path}' does not exist. Check the name.") from None
+    except PermissionError as error:
+        raise VideoError(f"'{path}' cannot be read: {error.strerror}. Name an image that you may read.") from None
+    except Image.DecompressionBombError:
+        raise VideoError(f"'{path}' is over the limit of {MAX_SIDE:,} px on a side. Make it smaller.") from None
+    except (OSError, ValueError, SyntaxError, cv2.error):
+        image = None
+    if image is None:
+        raise VideoError(f"'{path}' is damaged or not a readable image. Copy it again, or convert it to JPEG or PNG.")
+    transposed, flip = _TURNS.get(orientation, (False, None))
+    image = cv2.transpose(image) if transposed else image
+    return image if flip is None else cv2.flip(image, flip)
+
+
+def _orientation(header: Image.Image) -> int:
+    """The turn that is left to do. OpenCV turns a TIFF as it decodes."""
+    if header.format == "TIFF":
+        return 1
+    try:
+        # A PNG's own `getexif` would decode every pixel.
+        return Image.Image.getexif(header).get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, ValueError):
+        # Viewers show a picture whose EXIF is broken.
+        return 1
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", Path(name).stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
