@@ -33,7 +33,7 @@ class _Server:
 
 
 class RtspServer(_Server):
-    """mediamtx, fed by ffmpeg with a video file in a loop, or a test pattern. `login` is a reader's (user, password)."""
+    """mediamtx, fed by ffmpeg with a looped file or a test pattern. `login` is a reader's (user, password)."""
 
     def __init__(self, video=None, *, login=None, key_interval=15):
         self.port = free_port()

@@ -1,23 +1,25 @@
-"""The `video` source and the `video_writer`."""
+"""The `video` source."""
 
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from engine import EngineError, Frame, Node, Source, SourceInfo, Uri
-from nodes.video.clip import USUAL_RATE, Span, VideoError, repeated
+from engine import EngineError, Frame, Source, SourceInfo, Uri
+from nodes.video.clip import MAX_SIDE, Span, VideoError, repeated
+from nodes.video.live.address import live_kind
 from nodes.video.pace import paced
+
+_Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class Video(Source):
-    """Read a video file or a demo scene, upright and with its own timestamps."""
+    """Read a camera, a stream, a video file, images or a demo scene, upright and with true times."""
 
     uri: Uri = "demo:basketball"
-    """A video file, or `demo:basketball`."""
+    """A file, a folder of images, a camera's number or device, an RTSP or HTTP URL, `-`, or `demo:basketball`."""
     scale: Annotated[float, Field(gt=0, le=8)] = 1.0
     """Resize each picture by this factor."""
     start: Annotated[float, Field(ge=0)] = 0.0
@@ -25,70 +27,77 @@ class Video(Source):
     end: Annotated[float, Field(gt=0)] | None = None
     """Stop this many seconds after the first frame."""
     loop: bool = False
-    """Play again and again; frame numbers and times keep rising."""
+    """Play a file again and again; frame numbers and times keep rising."""
+    size: tuple[_Side, _Side] | None = None
+    """The width and height to ask a camera for."""
+    rate: Annotated[float, Field(gt=0, le=1000)] | None = None
+    """Frames per second: asked of a camera, and assumed for images and for streams that state none."""
+    format: Annotated[str, Field(pattern=r"^[A-Za-z0-9 ]{4}$")] | None = "MJPG"
+    """The four-letter pixel format to ask a camera for; most reach their full rate only with MJPG."""
 
     def check(self) -> None:
         if self.end is not None and self.end <= self.start:
             raise ValueError(f"end ({self.end:g}) must be later than start ({self.start:g})")
+        if self.loop and self.is_live():
+            raise ValueError("a camera or stream cannot be played again, so leave loop out")
+
+    def is_live(self) -> bool:
+        return live_kind(self.uri) is not None
 
     def open(self) -> None:
-        from nodes.video.inputs import open_clip
-
+        self._span = Span(self.start, self.end or math.inf)
         with _as_engine_errors():
-            self._clip = open_clip(self.uri, Span(self.start, self.end or math.inf), self.scale)
-            self._period = self._clip.measure() if self.loop else None
+            if self.is_live():
+                self._open_feed()
+            else:
+                self._open_clip()
+
+    def close(self) -> None:
+        if self.is_live():
+            self._feed.close()
 
     def describe(self) -> SourceInfo:
+        if self.is_live():
+            return SourceInfo(self._feed.device.rate)
         clip = self._clip
         return SourceInfo(clip.rate, None if self.loop else clip.frames, clip.path, clip.start, self._period)
 
     def produce(self) -> Iterator[Frame]:
+        with _as_engine_errors():
+            yield from self._feed_frames() if self.is_live() else self._clip_frames()
+
+    def _open_feed(self) -> None:
+        from nodes.video.live.camera import Request
+        from nodes.video.live.feed import Feed
+        from nodes.video.live.inputs import device_for
+
+        context = self.context
+        device = device_for(self.uri, Request(self.size, self.rate, self.format), self.scale, context.live)
+        self._feed = Feed(device, context.stopping, live=context.live, persist=context.restarted)
+        self._feed.open()
+
+    def _open_clip(self) -> None:
+        from nodes.video.inputs import open_clip
+
+        self._clip = open_clip(self.uri, self._span, self.scale, self.rate)
+        self._period = self._clip.measure() if self.loop else None
+
+    def _feed_frames(self) -> Iterator[Frame]:
+        origin = None
+        for (image, number, time), captured in self._feed.pictures():
+            if self._span.is_over(time):
+                return
+            if self._span.has_begun(time):
+                origin = time if origin is None else origin
+                yield Frame(image, number, time - origin, captured)
+
+    def _clip_frames(self) -> Iterator[Frame]:
         pictures = repeated(self._clip, self._period) if self._period else self._clip.pictures()
-        with _as_engine_errors(), closing(pictures):
+        with closing(pictures):
             if self.context.live:
                 yield from (Frame(*picture, due) for picture, due in paced(pictures, self.context.stopping))
             else:
                 yield from (Frame(*picture) for picture in pictures)
-
-
-class VideoWriter(Node):
-    """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
-
-    file: Annotated[str, Field(min_length=1)] = "annotated.mp4"
-    """The file's name in the output folder."""
-    crf: Annotated[int, Field(ge=1, le=51)] = 25
-    """Quality, as x264's rate factor: lower is better, and 6 less about doubles the file."""
-    preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"] = "ultrafast"
-    """Slower presets make smaller files; `veryfast` takes three times the CPU for a third of the size."""
-    sound: bool = True
-    """Carry the source file's sound over."""
-
-    def check(self) -> None:
-        if Path(self.file).suffix.lower() not in (".mp4", ".m4v", ".mov"):
-            raise ValueError(f"file '{self.file}' would hold an MP4, so its name should end in .mp4")
-
-    def open(self) -> None:
-        from nodes.video.recording import Recording
-
-        self._recording = Recording(self.context.path(self.file), self.crf, self.preset)
-
-    def process(self, frame: Frame) -> None:
-        with _as_engine_errors():
-            if not self._recording.begun:
-                self._begin(frame)
-            self._recording.write(frame.image, frame.time)
-
-    def close(self) -> None:
-        with _as_engine_errors():
-            self._recording.close()
-
-    def _begin(self, frame: Frame) -> None:
-        from nodes.video.sound import Sound
-
-        source, sound = self.context.source, None
-        if self.sound and source.path and Path(source.path).is_file():
-            sound = Sound(Path(source.path), source.start, source.period)
-        self._recording.begin(frame.image, frame.time, source.rate or USUAL_RATE, sound)
 
 
 @contextmanager

@@ -1,0 +1,41 @@
+"""What cameras, streams and standard input have in common."""
+
+from collections.abc import Generator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nodes.video.clip import MAX_SIDE, VideoError
+
+
+class Unreachable(VideoError):
+    """The input gives no pictures now, but may later."""
+
+
+class Denied(Unreachable):
+    """The server refused the password. Cameras lock out a client that insists."""
+
+
+class Shot(NamedTuple):
+    image: np.ndarray
+    moment: float
+    """When it was captured or received, on the monotonic clock."""
+    time: float | None = None
+    """Its second in a recording, which waits to be read; `None` if it is happening now."""
+
+
+class Device(Protocol):
+    name: str
+    """Safe to show: it holds no password."""
+    rate: float | None
+    format: str
+
+    def shots(self) -> Generator[Shot]:
+        """Connect and read. Returns at the input's true end, and raises `Unreachable` if it drops."""
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise VideoError(
+            f"{name} gives frames of {width}x{height}, over the limit of {MAX_SIDE:,} px a side. Choose a smaller size."
+        )

@@ -1,0 +1,71 @@
+"""H.264 or MJPEG on standard input."""
+
+import itertools
+import os
+import time
+from collections.abc import Generator, Iterator
+from typing import cast
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from nodes.video.clip import USUAL_RATE, VideoError
+from nodes.video.live import jpeg
+from nodes.video.live.decoder import PromptDecoder
+from nodes.video.live.device import Shot
+from nodes.video.upright import Upright
+
+_STDIN, _CHUNK = 0, 1 << 20
+_REMEDY = "Pipe bare H.264 or MJPEG in, as from: rpicam-vid -t 0 -n --codec mjpeg --flush -o -"
+_H264_START = b"\0\0\1"
+_CONTAINER_MARKS = (b"ftyp", b"\x1a\x45\xdf\xa3", b"RIFF", b"\x47\x40")
+
+
+class Pipe:
+    name = "standard input"
+
+    def __init__(self, rate: float | None, scale: float, live: bool) -> None:
+        self.rate, self.format = rate, ""
+        self._scale, self._live = scale, live
+
+    def shots(self) -> Generator[Shot]:
+        if os.isatty(_STDIN):
+            raise VideoError(f"standard input is a terminal. {_REMEDY}")
+        # Unlike sys.stdin, this holds no lock that would stop the interpreter from exiting.
+        chunks = iter(lambda: os.read(_STDIN, _CHUNK), b"")
+        self.format, head = _recognise(chunks)
+        codec = cast(VideoCodecContext, av.CodecContext.create(self.format, "r"))
+        decoder, upright, count = PromptDecoder(self.name, codec), None, 0
+        for packet in _packets(codec, itertools.chain([head], chunks)):
+            moment = time.monotonic()
+            for frame in decoder.frames(packet):
+                upright = upright or Upright(decoder.pixel_shape, self._scale)
+                yield Shot(upright(frame), moment, None if self._live else count / (self.rate or USUAL_RATE))
+                count += 1
+        if not count:
+            raise VideoError(f"standard input ended with no readable frame. {_REMEDY}")
+
+
+def _recognise(chunks: Iterator[bytes]) -> tuple[str, bytes]:
+    """The codec, and the bytes read to tell. The input may begin inside a frame, as after a restart."""
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        if head.startswith(_CONTAINER_MARKS) or head[4:].startswith(b"ftyp") or len(head) > 16 * _CHUNK:
+            raise VideoError(f"standard input is not a bare stream. {_REMEDY}")
+        if head.startswith((_H264_START, b"\0" + _H264_START)):
+            return "h264", head
+        if head.startswith(jpeg.START) or b"\xff\xd9" + jpeg.START in head:
+            return "mjpeg", head
+        if any(_H264_START + parameter_set in head for parameter_set in (b"\x67", b"\x27")):
+            return "h264", head
+    raise VideoError(f"standard input ended with no video. {_REMEDY}")
+
+
+def _packets(codec: VideoCodecContext, chunks: Iterator[bytes]) -> Iterator[av.Packet | None]:
+    if codec.name == "mjpeg":
+        yield from map(av.Packet, jpeg.split(chunks))
+        return
+    for chunk in itertools.chain(chunks, [None]):
+        yield from codec.parse(chunk)
+    yield None

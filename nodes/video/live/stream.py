@@ -1,0 +1,95 @@
+"""An RTSP or HTTP stream."""
+
+import time
+from collections.abc import Generator
+
+import av
+from av.container import InputContainer
+
+from nodes.video.clip import USUAL_RATE, VideoError
+from nodes.video.live.address import server_of
+from nodes.video.live.decoder import PromptDecoder
+from nodes.video.live.device import Denied, Shot, Unreachable
+from nodes.video.upright import Upright
+
+_FIRST_PATIENCE, _SILENCE, _KEY_FRAME_PATIENCE = 10.0, 2.0, 20.0
+_OPTIONS = {
+    # Without "file", no redirect or playlist can lead to this computer's files.
+    "protocol_whitelist": "http,https,httpproxy,tcp,tls",
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    # Probing would queue frames, and decode them with no limit on their size.
+    "probesize": "32",
+    "fpsprobesize": "0",
+    "codec_whitelist": "none",
+}
+
+
+class Stream:
+    def __init__(self, url: str, rate: float | None, scale: float) -> None:
+        scheme, _, rest = url.partition("://")
+        self._url, self._scale = f"{scheme.lower()}://{rest}", scale
+        self._patience = _FIRST_PATIENCE
+        self.name, self.rate, self.format = server_of(self._url), rate, ""
+
+    def shots(self) -> Generator[Shot]:
+        began = time.monotonic()
+        try:
+            with av.open(
+                self._url, container_options=_OPTIONS, timeout=(self._patience, _SILENCE), metadata_errors="replace"
+            ) as container:
+                # A dead connection is given up early, yet a slow camera gets the time that it has needed.
+                self._patience = max(_SILENCE, 2 * (time.monotonic() - began))
+                yield from self._read(container)
+            return
+        except (av.FFmpegError, OSError) as error:
+            failure = self._explained(error)
+        # FFmpeg's error holds the whole URL, so it must not become this one's context.
+        raise failure
+
+    def _read(self, container: InputContainer) -> Generator[Shot]:
+        stream = next(iter(container.streams.video), None)
+        if stream is None or stream.codec_context is None:
+            raise Unreachable(f"{self.name} offers no video that can be decoded. Set the camera to H.264 or MJPEG.")
+        is_recording = self._url.startswith("http") and container.format.name != "mpjpeg" and _has_end(container)
+        self.format = stream.codec_context.name
+        # An MJPEG stream states no rate, and FFmpeg makes one up.
+        if container.format.name != "mpjpeg" and stream.average_rate:
+            self.rate = float(stream.average_rate)
+        decoder, upright, count = PromptDecoder(self.name, stream.codec_context), None, 0
+        waiting_since = time.monotonic()
+        for packet in container.demux(stream):
+            moment = time.monotonic()
+            if moment - waiting_since > _KEY_FRAME_PATIENCE:
+                raise Unreachable(f"{self.name} sends no readable frame. Lower its key frame interval or its size.")
+            if packet.is_corrupt:
+                continue
+            for frame in decoder.frames(packet):
+                upright = upright or Upright(stream.sample_aspect_ratio or decoder.pixel_shape, self._scale)
+                second = count / (self.rate or USUAL_RATE) if frame.pts is None else frame.pts * (stream.time_base or 0)
+                yield Shot(upright(frame), moment, float(second) if is_recording else None)
+                count, waiting_since = count + 1, time.monotonic()
+        if not is_recording:
+            raise Unreachable(f"{self.name} ended its stream. Check that the camera is sending.")
+        if not count:
+            raise VideoError(f"{self.name} gives a file with no readable frame. Download it, and name the file.")
+
+    def _explained(self, error: Exception) -> Unreachable:
+        match error:
+            case av.HTTPUnauthorizedError() | av.HTTPForbiddenError():
+                return Denied(
+                    f"{self.name} refused the login. Put the right user and password in the URL, before an @, "
+                    "with any special characters percent-encoded."
+                )
+            case av.HTTPNotFoundError():
+                return Unreachable(f"{self.name} has no stream at that path. Check the path in the camera's manual.")
+            case av.InvalidDataError():
+                return Unreachable(f"{self.name} sends no video. Give the stream's own URL, not that of a web page.")
+            case av.ExitError() | TimeoutError():
+                return Unreachable(f"{self.name} is silent. Check the camera and the network.")
+        cause = getattr(error, "strerror", None) or "unknown error"
+        return Unreachable(f"{self.name} cannot be read: {cause}. Check the address, and that the camera is on.")
+
+
+def _has_end(container: InputContainer) -> bool:
+    return bool(container.duration or container.size)
