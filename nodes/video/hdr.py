@@ -24,7 +24,7 @@ _TO_SIGNAL = np.rint(255 * np.linspace(0, 1, _LEVELS + 1) ** (1 / _GAMMA)).astyp
 
 def tone_mapped(image: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     """A BGR `uint8` HDR signal as BT.709."""
-    light = cv2.LUT(image, _to_light(transfer))
+    light: np.ndarray = cv2.LUT(image, _to_light(transfer))
     if primaries != ColorPrimaries.BT709:
         light = cv2.transform(light, _BT2020_TO_BT709)
     mapped = np.empty(image.shape, np.uint8)
