@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from nodes.video.clip import scaled_size
-from nodes.video.live.device import Shot, Unreachable, check_size
+from nodes.video.clip import check_size, scaled_size
+from nodes.video.live.device import Shot, Unreachable
 
 _BACKEND = {"linux": cv2.CAP_V4L2, "darwin": cv2.CAP_AVFOUNDATION, "win32": cv2.CAP_DSHOW}.get(
     sys.platform, cv2.CAP_ANY
@@ -68,7 +68,9 @@ class Camera:
             settings.insert(len(settings) if self._backend == cv2.CAP_DSHOW else 0, (cv2.CAP_PROP_FOURCC, code))
         for setting in (*settings, (cv2.CAP_PROP_BUFFERSIZE, _BUFFERS)):
             capture.set(*setting)
-        check_size(self.name, int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+        size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        check_size(size, f"A frame of {self.name}")
+        check_size(scaled_size(size, self._scale), f"A frame of {self.name} at scale {self._scale:g}")
         self.rate = max(capture.get(cv2.CAP_PROP_FPS), 0) or None
         granted = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
         self.format = granted.decode() if granted.strip().isalnum() else ""

@@ -7,15 +7,14 @@ import av
 from av.codec.context import Flags
 from av.video.codeccontext import VideoCodecContext
 
-from nodes.video.clip import MAX_SIDE
-from nodes.video.live.device import check_size
+from nodes.video.clip import MAX_SIDE, check_size
 from nodes.video.live.jpeg import stated_size
 
 
 class PromptDecoder:
     def __init__(self, name: str, codec: VideoCodecContext) -> None:
-        self._name, self._codec = name, codec
-        check_size(name, codec.width, codec.height)
+        self._subject, self._codec = f"A frame of {name}", codec
+        check_size((codec.width, codec.height), self._subject)
         # Each frame thread would hold one frame back.
         codec.thread_type, codec.thread_count = "SLICE", 1
         codec.options = {"max_pixels": str(MAX_SIDE**2)}
@@ -30,11 +29,9 @@ class PromptDecoder:
     def frames(self, packet: av.Packet | None) -> Iterator[av.VideoFrame]:
         """What the packet completes. A damaged one, or one before the first key frame, gives nothing."""
         if packet is not None and packet.size and self._codec.name == "mjpeg":
-            check_size(self._name, *stated_size(memoryview(packet)))
+            check_size(stated_size(memoryview(packet)), self._subject)
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
             return
-        for frame in frames:
-            check_size(self._name, frame.width, frame.height)
-            yield frame
+        yield from frames

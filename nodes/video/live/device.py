@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nodes.video.clip import MAX_SIDE, VideoError
+from nodes.video.clip import VideoError
 
 
 class Unreachable(VideoError):
@@ -32,10 +32,3 @@ class Device(Protocol):
 
     def shots(self) -> Generator[Shot]:
         """Connect and read. Returns at the input's true end, and raises `Unreachable` if it drops."""
-
-
-def check_size(name: str, width: int, height: int) -> None:
-    if max(width, height) > MAX_SIDE:
-        raise VideoError(
-            f"{name} gives frames of {width}x{height}, over the limit of {MAX_SIDE:,} px a side. Choose a smaller size."
-        )

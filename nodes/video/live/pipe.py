@@ -39,7 +39,7 @@ class Pipe:
         for packet in _packets(codec, itertools.chain([head], chunks)):
             moment = time.monotonic()
             for frame in decoder.frames(packet):
-                upright = upright or Upright(decoder.pixel_shape, self._scale)
+                upright = upright or Upright(decoder.pixel_shape, self._scale, self.name)
                 yield Shot(upright(frame), moment, None if self._live else count / (self.rate or USUAL_RATE))
                 count += 1
         if not count:

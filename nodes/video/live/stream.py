@@ -65,7 +65,8 @@ class Stream:
             if packet.is_corrupt:
                 continue
             for frame in decoder.frames(packet):
-                upright = upright or Upright(stream.sample_aspect_ratio or decoder.pixel_shape, self._scale)
+                pixel_shape = stream.sample_aspect_ratio or decoder.pixel_shape
+                upright = upright or Upright(pixel_shape, self._scale, self.name)
                 second = count / (self.rate or USUAL_RATE) if frame.pts is None else frame.pts * (stream.time_base or 0)
                 yield Shot(upright(frame), moment, float(second) if is_recording else None)
                 count, waiting_since = count + 1, time.monotonic()
