@@ -3,6 +3,8 @@
 from contextlib import closing
 from pathlib import Path
 
+from engine import EngineError
+
 
 def cameras() -> None:
     """List the cameras, with the number that -i takes and what each gives by default."""
@@ -25,7 +27,7 @@ def cameras() -> None:
         print("  ".join(filter(None, (str(number), label, state))))
         listed += 1
     if not listed:
-        print("No camera was found. Plug one in, close programs that use it, and allow this terminal to use it.")
+        raise EngineError("no camera was found. Plug one in, close programs that use it, and allow access to it.")
 
 
 def _label(number: int) -> str:
