@@ -23,7 +23,7 @@ nodes:
 
   overlay:
     type: overlay
-    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud}
+    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, mask: tracker.mask}
 
   annotated:
     type: video_writer            # a live run is recorded only with --set annotated.segment=SECONDS

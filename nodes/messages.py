@@ -122,3 +122,19 @@ class Select:
 
     box: Box
     frame: int | None = None
+
+
+@dataclass(frozen=True)
+class Click:
+    """Control: follow the object at this point. `frame` is the frame that the user was looking at, if known."""
+
+    x: float
+    y: float
+    frame: int | None = None
+
+
+@dataclass(frozen=True)
+class Key:
+    """Control: a key was pressed. `key` is its character."""
+
+    key: str

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from engine import Frame, Node
-from nodes.colour.ranges import BASKETBALL, HsvRange
+from nodes.colour.ranges import BASKETBALL, NAMED, HsvRange, ranges_of
 from nodes.messages import Box, Mask
 
 
@@ -13,6 +13,12 @@ def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
     if bounds[0] > bounds[1]:
         raise ValueError("the lower bound comes first; only hue wraps")
     return bounds
+
+
+def _named(colour: str) -> str:
+    if (name := colour.strip().lower()) not in NAMED:
+        raise ValueError(f"'{colour}' is not a colour name. Use {', '.join(NAMED)}, or give hue instead")
+    return name
 
 
 Hue = Annotated[int, Field(ge=0, le=180)]
@@ -34,12 +40,14 @@ class FurtherRange(BaseModel):
 class HsvMask(Node):
     """Mark the pixels of a colour, and list their blobs."""
 
-    hue: tuple[Hue, Hue] = BASKETBALL.hue
-    """Lowest and highest hue, 0 to 179; low > high wraps through red."""
-    saturation: Levels = BASKETBALL.saturation
-    """Lowest and highest saturation, 0 to 255."""
-    value: Levels = BASKETBALL.value
-    """Lowest and highest value (brightness), 0 to 255."""
+    colour: Annotated[str, AfterValidator(_named)] | None = None
+    """Red, orange, yellow, green, cyan, blue, purple, pink, white or black; null is a basketball's colours."""
+    hue: tuple[Hue, Hue] | None = None
+    """Lowest and highest hue, 0 to 179, in place of the colour's; low > high wraps through red."""
+    saturation: Levels | None = None
+    """Lowest and highest saturation, 0 to 255, in place of the colour's."""
+    value: Levels | None = None
+    """Lowest and highest value (brightness), 0 to 255, in place of the colour's."""
     ranges: tuple[FurtherRange, ...] = ()
     """Further colours, each `{hue: [low, high]}` with its own `saturation` and `value` if they differ."""
     size: Annotated[int, Field(ge=16)] | None = 320
@@ -62,8 +70,12 @@ class HsvMask(Node):
 
     def process(self, frame: Frame) -> Mask:
         image = self._reduce(frame.image, self.size) if self.size else frame.image
-        ranges = [HsvRange(self.hue, self.saturation, self.value)]
-        ranges += [HsvRange(r.hue, r.saturation or self.saturation, r.value or self.value) for r in self.ranges]
+        ranges = [_changed(bounds, self) for bounds in (ranges_of(self.colour) if self.colour else [BASKETBALL])]
+        ranges += [_changed(ranges[0], further) for further in self.ranges]
         pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
         box = Box(0, 0, *frame.size)
         return Mask(pixels, box, self._find_blobs(pixels, box, self.min_area, self.max_blobs))
+
+
+def _changed(bounds: HsvRange, given: HsvMask | FurtherRange) -> HsvRange:
+    return HsvRange(given.hue or bounds.hue, given.saturation or bounds.saturation, given.value or bounds.value)

@@ -8,11 +8,13 @@ from pydantic import Field
 from engine import Frame, Node
 from nodes.display.pace import Pacer
 from nodes.display.steps import Trail
-from nodes.messages import Box, Cloud, Mask, Select, Track, Tree
+from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track, Tree
 
 ESCAPE = "\x1b"
 KEY_POLL_SECONDS = 0.02
 SEARCHING_OPACITY = 0.4
+PROMPT = "drag a box or click an object"
+KEYS_HINT = "r reset   m mask   s save   space pause   q quit"
 
 
 class Overlay(Node):
@@ -84,7 +86,11 @@ class Display(Node):
     max_height: Annotated[int, Field(ge=64)] = 800
     """Taller frames are shrunk to fit."""
     tracker: str | None = None
-    """The node that is sent a box dragged with the mouse."""
+    """The node that is sent dragged boxes, clicks and keys."""
+    wait: bool = True
+    """With a `tracker`, hold a file at its first frame until something is selected."""
+    hints: bool = True
+    """With a `tracker`, show the keys, and how to select while there is no target."""
 
     def open(self) -> None:
         from nodes.display.window import Window
@@ -98,14 +104,16 @@ class Display(Node):
             self._window.watch_mouse()
 
     def process(self, frame: Frame, tracks: tuple[Track, ...] | None) -> None:
-        """A file whose first frame has `tracks`, all lost, waits there for the user to drag a box."""
+        """A file whose first frame has `tracks`, all lost, waits there for the user to select something."""
         if not self.context.live:
             self._wait_for(frame)
         if not (self._paused or self._quit):
             is_first, self._shown = self._shown is None, frame
-            self._window.show(frame.image, self.max_width, self.max_height)
-            if is_first and self.tracker and tracks and not self.context.live and not any(t.box for t in tracks):
-                self._pause(True, "drag a box around what to follow")
+            aimless = bool(self.tracker and tracks and not any(track.box for track in tracks))
+            hints = [PROMPT] * aimless + [KEYS_HINT] if self.tracker and self.hints else []
+            self._window.show(frame.image, self.max_width, self.max_height, hints)
+            if is_first and aimless and self.wait and not self.context.live:
+                self._pause(True, PROMPT)
         self.idle()
 
     def idle(self) -> None:
@@ -117,12 +125,19 @@ class Display(Node):
             self.context.stop()
         elif keys.count(" ") % 2:
             self._pause(not self._paused)
-        if self.tracker and self._shown and (box := self._window.take_box()):
-            self.context.send(self.tracker, Select(Box(*box), self._shown.index))
-            self._pause(False)
+        if self.tracker and self._shown:
+            self._send_controls(self.tracker, self._shown.index, keys)
 
     def close(self) -> None:
         self._window.close()
+
+    def _send_controls(self, tracker: str, frame: int, keys: str) -> None:
+        box, click = self._window.take_box(), self._window.take_click()
+        if selection := Select(Box(*box), frame) if box else Click(*click, frame) if click else None:
+            self.context.send(tracker, selection)
+            self._pause(False)
+        for key in filter(str.isalnum, keys.replace("q", "")):
+            self.context.send(tracker, Key(key))
 
     def _pause(self, paused: bool, note: str = "paused") -> None:
         self._paused = paused

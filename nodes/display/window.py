@@ -1,14 +1,17 @@
 """An OpenCV window. Use it on the main thread, in a process that has not imported PyAV."""
 
 import ctypes
+from collections.abc import Sequence
 from contextlib import suppress
 
 import cv2
 import numpy as np
 
+from nodes.display.hints import draw_hints
+
 _NO_KEY = -1
 _LEAST_DRAG = 4
-"""In screen pixels; a smaller movement is a slip of the hand."""
+"""In screen pixels; a smaller movement is a click."""
 
 
 class Window:
@@ -16,17 +19,23 @@ class Window:
         self._title = title
         self._size: tuple[int, int] | None = None
         self._image: np.ndarray | None = None
+        self._shape: tuple[int, ...] = ()
         self._scale = 1.0
         self._drag: list[tuple[int, int]] = []
         self._box: tuple[float, float, float, float] | None = None
+        self._click: tuple[float, float] | None = None
         _use_system_x11_bridge()
         cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
 
-    def show(self, image: np.ndarray, most_width: int, most_height: int) -> None:
+    def show(self, image: np.ndarray, most_width: int, most_height: int, hints: Sequence[str] = ()) -> None:
+        """Show a picture, shrunk to fit, with lines of help in its bottom left corner."""
         height, width = image.shape[:2]
         scale = min(most_width / width, most_height / height, 1)
         size = max(round(width * scale), 1), max(round(height * scale), 1)
-        self._image, self._scale = cv2.resize(image, size) if scale < 1 else image, scale
+        if image.shape != self._shape:  # A box begun on a picture of another size would mean nothing.
+            self._shape, self._drag = image.shape, []
+        self._image, self._scale = cv2.resize(image, size) if scale < 1 else image.copy(), scale
+        draw_hints(self._image, hints)
         self._paint()
         if size != self._size:  # Only then, so that the user's own resizing lasts.
             self._size = size
@@ -47,6 +56,11 @@ class Window:
         """The box that was dragged since the last call, in the picture's own pixels."""
         box, self._box = self._box, None
         return box
+
+    def take_click(self) -> tuple[float, float] | None:
+        """The point that was clicked since the last call, in the picture's own pixels."""
+        click, self._click = self._click, None
+        return click
 
     def is_open(self) -> bool:
         try:
@@ -78,6 +92,8 @@ class Window:
             corner, sides = np.min(self._drag, axis=0), np.ptp(self._drag, axis=0)
             if sides.min() >= _LEAST_DRAG:
                 self._box = tuple((np.concatenate([corner, sides]) / self._scale).tolist())
+            elif sides.max() < 2 * _LEAST_DRAG:
+                self._click = tuple(((corner + sides / 2) / self._scale).tolist())
             self._drag = []
         self._paint()
 

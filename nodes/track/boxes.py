@@ -2,20 +2,23 @@
 
 import math
 
-from nodes.messages import Box, Detection, Mask
+from nodes.messages import Box, Click, Detection, Mask
 
 Detections = Box | Detection | Mask | tuple[Box | Detection, ...] | list[Box | Detection]
 MOST_DETECTIONS = 32
 
 
-def fault_of(box: Box, size: tuple[int, int] | None = None) -> str | None:
-    """Why nothing can be followed in this box of a picture of this width and height, if so."""
+def fault_of(box: Box | Click, size: tuple[int, int] | None = None) -> str | None:
+    """Why nothing can be followed in this box, or at this click, in a picture of this width and height, if so."""
+    width, height = size or (math.inf, math.inf)
+    picture = f"{width}x{height} picture" if size else "picture"
+    if isinstance(box, Click):
+        inside = 0 <= box.x <= width and 0 <= box.y <= height
+        return None if inside else f"the click at {box.x:g}, {box.y:g} lies outside the {picture}."
     name = f"box [{', '.join(f'{value:g}' for value in box)}]"
     if not _has_area(box):
         return f"{name} has no area. Give x, y, width and height, with the last two above 0."
-    width, height = size or (math.inf, math.inf)
     if box.x >= width or box.y >= height or box.x + box.w <= 0 or box.y + box.h <= 0:
-        picture = f"{width}x{height} picture" if size else "picture"
         return f"{name} lies outside the {picture}. Give x, y, width and height in its pixels."
     return None
 

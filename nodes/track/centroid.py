@@ -9,12 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodes.cluster import cluster_cloud
-from nodes.colour.blobs import find_blobs
-from nodes.colour.ranges import BASKETBALL
-from nodes.colour.reduce import reduce
-from nodes.colour.threshold import threshold
-from nodes.messages import Blob, Box, Cloud, Detection, Mask
+from nodes.messages import Blob, Cloud, Detection, Mask
 from nodes.track.estimate import Estimate, Settings, box_around
+from nodes.track.masks import blobs_of
 
 
 class CentroidTracker:
@@ -34,7 +31,8 @@ class CentroidTracker:
         if detections:
             box = max(detections, key=lambda detection: detection.score).box
             return (self._follow(image, Blob(*box.centre, box.w * box.h, box), step),)
-        return (self._follow(image, self._largest_blob(image, mask), step),)
+        blobs = blobs_of(image, mask, self._settings.size, limit=1)
+        return (self._follow(image, blobs[0] if blobs else None, step),)
 
     def _follow(self, image: np.ndarray, blob: Blob | None, step: float) -> Estimate:
         settings, random = self._settings, self._random
@@ -73,10 +71,3 @@ class CentroidTracker:
         (x, y), (vx, vy) = (self._centre + drift).tolist(), self._velocity.tolist()
         cloud = Cloud(self._points + drift, np.full(count, 1 / count))
         return Estimate("coasting", cloud, box_around(x, y, self._blob.box.w, self._blob.box.h), (vx, vy))
-
-    def _largest_blob(self, image: np.ndarray, mask: Mask | None) -> Blob | None:
-        if mask is None:
-            pixels = threshold(reduce(image, self._settings.size), [BASKETBALL])
-            mask = Mask(pixels, Box(0, 0, image.shape[1], image.shape[0]))
-        blobs = mask.blobs or find_blobs(mask.pixels, mask.box, limit=1)
-        return blobs[0] if blobs else None

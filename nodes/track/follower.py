@@ -1,16 +1,26 @@
 """Runs the right tracker for each frame, and turns its estimates into numbered tracks."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Protocol
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from nodes.messages import Box, Cloud, Select, Track
+from nodes.messages import Box, Click, Cloud, Mask, Select, Track
+from nodes.track.boxes import fault_of
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import Estimate, Settings, Tracker
 from nodes.track.history import History, Shot
 
+if TYPE_CHECKING:
+    from nodes.track.target.tracker import ObjectTracker
+
+_log = logging.getLogger(__name__)
+
+# Catching up happens within one frame's turn, so a longer way is taken in strides.
+MOST_CATCHING_UP = 8
 # Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
 LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
 
@@ -29,34 +39,52 @@ class Follower:
         self._settings, self._random, self._cues = settings, random, cues
         self._history = History() if selectable else None
         self._tracker: Tracker | None = None
-        self._selection: Select | None = None
-        self._selected = False
+        self._selection: Select | Click | None = None
+        self._object: ObjectTracker | None = None
         self._setup: object = None
         self._time: float | None = None
         self._new_ids = itertools.count(1)
         self._ids: dict[int, int] = {}
         if selectable:
-            from nodes.track.target.tracker import warm_up
+            from nodes.track.target import growing, tracker
 
-            warm_up()
+            tracker.warm_up()
+            growing.warm_up()
         if finder := self._finder(np.random.default_rng(0), []):
             _warm_up(finder)
 
-    def select(self, selection: Select) -> None:
-        """Follow this box from the next call of `follow` on."""
+    def select(self, selection: Select | Click) -> None:
+        """Follow this from the next call of `follow` on."""
         self._selection = selection
+
+    def reset(self) -> None:
+        """Forget the target, and start again as the method does."""
+        self._selection = self._object = self._setup = None
+
+    def recall(self, model: Mapping[str, np.ndarray]) -> None:
+        """Search for an object that was learned before. Raises `ValueError` for an unfit model."""
+        from nodes.track.target.tracker import ObjectTracker
+
+        self._object = ObjectTracker.from_model(self._settings, self._random, model, [make() for make in self._cues])
+        self._start(self._object)
+
+    def model(self) -> dict[str, np.ndarray] | None:
+        """What has been learned of the selected object, if there is one."""
+        return self._object.model() if self._object else None
+
+    def mask(self, shot: Shot) -> Mask | None:
+        """What is taken for the target's colours in the shot that was just followed."""
+        return Mask(self._object.mask(), Box(0, 0, *shot.size)) if self._object else shot.mask
 
     def follow(self, shot: Shot, rate: float) -> tuple[tuple[Track, ...], Cloud]:
         """One track per target, and all particles. `rate` stands in where the timestamps are of no use."""
         if selection := self._selection:
-            self._start(self._object_tracker(selection.box))
-            self._selection, self._selected = None, True
-            if self._history and selection.frame is not None:
-                for earlier in self._history.since(selection.frame):
-                    self._update(earlier, rate)
-        elif not self._selected:
+            self._selection = None
+            self._take_up(selection, shot, rate)
+        if not self._object:
             settings = self._settings
-            setup = shot.image.shape, settings.size, settings.method, settings.targets
+            # Only the colour tracker can carry on in a picture of another size.
+            setup = settings.method == "colour" or shot.size, settings.size, settings.method, settings.targets
             if setup != self._setup or (self._time is not None and shot.time - self._time > LONGEST_STEP):
                 self._start(self._finder(self._random, [make() for make in self._cues]))
                 self._setup = setup
@@ -67,6 +95,22 @@ class Follower:
         # A selection is one target, but a table keeps its number of rows per frame.
         tracks += [Track(shot.frame, round(shot.time, 6), "lost")] * (self._settings.targets - len(tracks))
         return tuple(tracks), _merge([estimate.cloud for estimate in estimates])
+
+    def _take_up(self, selection: Select | Click, shot: Shot, rate: float) -> None:
+        """Start on the frame that the user saw, and catch up to just before `shot`."""
+        from nodes.track.target.growing import grow_box
+        from nodes.track.target.tracker import ObjectTracker
+
+        earlier = self._history.since(selection.frame) if self._history and selection.frame is not None else []
+        seen = earlier[0] if earlier else shot
+        if fault := fault_of(selection if isinstance(selection, Click) else selection.box, seen.size):
+            _log.warning("The selection is ignored: %s", fault)
+            return
+        box = grow_box(seen.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
+        self._object = ObjectTracker(self._settings, self._random, box, [make() for make in self._cues])
+        self._start(self._object)
+        for past in earlier[:: math.ceil(len(earlier) / MOST_CATCHING_UP) or 1]:
+            self._update(past, rate)
 
     def _start(self, tracker: Tracker | None) -> None:
         self._tracker, self._time, self._ids = tracker, None, {}
@@ -87,6 +131,10 @@ class Follower:
     def _finder(self, random: np.random.Generator, cues: list[Cue]) -> Tracker | None:
         if self._settings.method == "object":
             return None
+        if self._settings.method == "colour":
+            from nodes.track.patch import PatchTracker
+
+            return PatchTracker(self._settings, random)
         if self._settings.method == "centroid":
             from nodes.track.centroid import CentroidTracker
 
@@ -94,11 +142,6 @@ class Follower:
         from nodes.track.tracker import BallTracker, ball_cues
 
         return BallTracker(self._settings, random, ball_cues() + cues)
-
-    def _object_tracker(self, box: Box) -> Tracker:
-        from nodes.track.target.tracker import ObjectTracker
-
-        return ObjectTracker(self._settings, self._random, box, [make() for make in self._cues])
 
 
 def _warm_up(tracker: Tracker) -> None:

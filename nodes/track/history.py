@@ -7,8 +7,9 @@ import numpy as np
 
 from nodes.messages import Detection, Mask
 
-# Catching up happens within one frame's turn, so its length is bounded as well as the memory.
-MOST_BYTES, MOST_SHOTS = 128 << 20, 120
+MOST_BYTES, MOST_SECONDS, MOST_SHOTS = 64 << 20, 1.0, 120
+# However slow the frame rate, a window may be this many frames behind.
+LEAST_SHOTS = 16
 
 
 class Shot(NamedTuple):
@@ -21,12 +22,16 @@ class Shot(NamedTuple):
     detections: tuple[Detection, ...] = ()
 
     @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
+
+    @property
     def nbytes(self) -> int:
         return self.image.nbytes + (self.mask.pixels.nbytes if self.mask else 0)
 
 
 class History:
-    """The newest shots that fit in `most_bytes`."""
+    """The shots of the last second that fit in `most_bytes`."""
 
     def __init__(self, most_bytes: int = MOST_BYTES) -> None:
         self._shots: deque[Shot] = deque()
@@ -35,9 +40,12 @@ class History:
     def add(self, shot: Shot) -> None:
         self._shots.append(shot)
         self._room -= shot.nbytes
-        while self._room < 0 or len(self._shots) > MOST_SHOTS:
+        while self._room < 0 or len(self._shots) > MOST_SHOTS or self._spans_too_long():
             self._room += self._shots.popleft().nbytes
 
     def since(self, frame: int) -> list[Shot]:
         """The kept shots from this frame on, oldest first."""
         return [shot for shot in self._shots if shot.frame >= frame]
+
+    def _spans_too_long(self) -> bool:
+        return len(self._shots) > LEAST_SHOTS and self._shots[-1].time - self._shots[0].time > MOST_SECONDS

@@ -1,17 +1,23 @@
 """The `particle_filter` node."""
 
 import logging
+import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from engine import EngineError, Frame, Node
-from nodes.messages import Box, Cloud, Mask, Select, Track
+from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.history import Shot
+from nodes.track.target.saved import load_target, save_target
 
 _log = logging.getLogger(__name__)
+
+TARGET_FILE = "target.npz"
 
 
 class Tracked(NamedTuple):
@@ -21,24 +27,27 @@ class Tracked(NamedTuple):
     """One for each target, also while it is lost."""
     cloud: Cloud
     """The particles of all targets."""
+    mask: Mask | None
+    """What is taken for the target's colours, while the key m has it shown."""
 
 
 class ParticleFilter(Node):
-    """Find balls unaided, or follow the object in a box.
+    """Find balls or a patch of colour unaided, or follow a selected object.
 
     The mask says which colours a ball may have; without one, a basketball's. `detections` are further evidence.
+    It takes the controls `Select`, `Click` and `Key`: r resets, m toggles the `mask` output, s saves the target.
     """
 
-    method: Literal["evidence", "object", "centroid"] = "evidence"
-    """Find balls by the picture, follow only what a box names, or follow the centroid of the mask's largest blob."""
+    method: Literal["evidence", "object", "colour", "centroid"] = "evidence"
+    """Find balls, follow only what is selected, hold one blob of the mask, or chase its largest blob's centroid."""
     box: tuple[float, float, float, float] | None = None
     """Follow the object in this box of the first frame, whatever the method: x, y, w, h in pixels."""
+    target: Path | None = None
+    """Search for the object in this `target.npz`, which the key s saved in an earlier run."""
     targets: Annotated[int, Field(ge=1, le=16)] = 1
     """For `evidence`: how many balls to follow at most."""
     cues: Path | tuple[Path, ...] = ()
     """Your own `Cue` class, or a list of them: `./file.py:Class` or `package.module:Class`."""
-    selectors: tuple[str, ...] = ("window",)
-    """Nodes that may send a selection. With one in the pipeline, recent frames are kept to start from."""
     particles: Annotated[int, Field(ge=8, le=20_000)] = 256
     """How many particles for each target."""
     coast: Annotated[float, Field(ge=0, le=10)] = 0.5
@@ -61,8 +70,10 @@ class ParticleFilter(Node):
             raise ValueError(f"min_speed ({self.min_speed:g}) is above max_speed ({self.max_speed:g})")
         if self.box and (fault := fault_of(Box(*self.box))):
             raise ValueError(fault)
-        if self.targets > 1 and (self.method != "evidence" or self.box):
-            raise ValueError("several targets need method evidence and no box. Set targets to 1.")
+        if self.box and self.target:
+            raise ValueError("box and target both say what to follow. Give only one.")
+        if self.targets > 1 and (self.method != "evidence" or self.box or self.target):
+            raise ValueError("several targets need method evidence and no box or saved target. Set targets to 1.")
 
     def open(self) -> None:
         from nodes.track.cues.loading import CueError, load_cue
@@ -72,26 +83,54 @@ class ParticleFilter(Node):
             cues = [load_cue(name) for name in ([self.cues] if isinstance(self.cues, Path) else self.cues)]
         except CueError as error:
             raise EngineError(f"cues: {error}") from error
-        selectable = self.method == "object" or bool(self.box) or not self.context.peers.isdisjoint(self.selectors)
+        selectable = self.method == "object" or bool(self.box or self.target) or self.context.interactive
         self._follower = Follower(self, self.context.random, cues, selectable)
         self._given_box: object = None
-        self._selection: Select | None = None
+        self._shows_mask = False
+        self._target_path: Path | None = None
+        # A slow disk must not hold up the positions.
+        self._saver = ThreadPoolExecutor(1)
+        if self.target:
+            self._recall(self.target)
 
-    def on_control(self, message: Select) -> None:
-        self._selection = message
+    def close(self) -> None:
+        self._saver.shutdown()
+
+    def on_control(self, message: Select | Click | Key) -> None:
+        if not isinstance(message, Key):
+            self._follower.select(message)
+        elif (key := message.key.lower()) == "r":
+            self._follower.reset()
+        elif key == "m":
+            self._shows_mask = not self._shows_mask
+        elif key == "s" and (model := self._follower.model()):
+            self._target_path = self._target_path or self.context.path(TARGET_FILE)
+            self._saver.submit(self._save, self._target_path, model)
+        elif key == "s":
+            _log.warning("There is no target to save. Drag a box or click an object first.")
 
     def process(self, frame: Frame, mask: Mask | None, detections: Detections | None) -> Tracked:
         if self.box and self.box != self._given_box:
             if fault := fault_of(Box(*self.box), frame.size):
                 raise EngineError(fault)
             self._follower.select(Select(Box(*self.box)))
-        if self._selection:
-            if fault := fault_of(self._selection.box, frame.size):
-                _log.warning("The selection is ignored: %s", fault)
-            else:
-                self._follower.select(self._selection)
-        self._given_box, self._selection = self.box, None
+        self._given_box = self.box
         shot = Shot(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
         tracks, cloud = self._follower.follow(shot, self.context.source.rate or 30)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
-        return Tracked(best, tracks, cloud)
+        return Tracked(best, tracks, cloud, self._follower.mask(shot) if self._shows_mask else None)
+
+    def _recall(self, path: Path) -> None:
+        try:
+            self._follower.recall(load_target(path))
+        except ValueError as error:
+            raise EngineError(f"cannot use the target {path}: {error}. Press s in a run to save one.") from error
+
+    def _save(self, path: Path, model: dict[str, np.ndarray]) -> None:
+        try:
+            save_target(path, model)
+        except OSError as error:
+            _log.warning("The target was not saved to %s: %s.", path, error.strerror)
+        else:
+            setting = shlex.quote(f"{self.context.name}.target={path.absolute()}")
+            _log.info("Saved the target. Start from it with --set %s", setting)

@@ -73,8 +73,13 @@ class ColoursCue(Cue):
         """What has been learned, not copied."""
         return {"histograms": self._histograms, "usual": self._usual, "edge": self._edge}
 
+    def mask(self) -> np.ndarray:
+        """255 where the latest view's colour is likelier on the object than around it."""
+        return cv2.threshold(self._likeness, 160, 255, cv2.THRESH_BINARY)[1]
+
     def _map_likeness(self) -> None:
-        self._sums = cv2.integral(_likeness(self._view.fine, self._histograms, FIRST_SHARE))
+        self._likeness = _likeness(self._view.fine, self._histograms, FIRST_SHARE)
+        self._sums = cv2.integral(self._likeness)
 
 
 @fast_kernel

@@ -20,7 +20,7 @@ from nodes.track.target.hypotheses import DOUBT, UNSEEN, VX, Hypotheses
 from nodes.track.target.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.target.shape import ShapeCue
 from nodes.track.target.sweep import SPOT_REACH, Sweep
-from nodes.track.view import View, prepare
+from nodes.track.view import LEAST_SIDE, View, prepare
 
 # In cells of the shape cue: how far around the expected place it looks.
 REACH = 11
@@ -42,6 +42,8 @@ PROVING_SECONDS = 0.2
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
 EVEN_SCORE, SCORE_UNIT = 6.0, 2.5
 COASTING_CONFIDENCE = 0.25
+# Bounds on a model that comes from outside.
+MOST_SIDE, MOST_STRETCH, MOST_VALUE = 4096, 128, 1e12
 
 
 class ObjectTracker:
@@ -83,16 +85,26 @@ class ObjectTracker:
         """A tracker that starts lost and searches for a known object. Raises `ValueError` for an unfit model."""
         stretch = float(_checked(model, "first_stretch", ()))
         pose, size = _checked(model, "pose", (4,)), _checked(model, "size", (2,))
-        if min(stretch, *pose[RADIUS:], *size) <= 0:
-            raise ValueError("the model's sizes must be positive")
+        if not (size.min() >= LEAST_SIDE and size.max() <= MOST_SIDE and 1 <= pose[RADIUS] <= MOST_SIDE):
+            raise ValueError("the model's sizes are out of range")
+        if not all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in (stretch, pose[STRETCH])):
+            raise ValueError("the model's proportions are out of range")
         tracker = cls(settings, random, Box(0, 0, stretch**2, 1), extra_cues)
         for name, array in tracker._learned().items():
             array[...] = _checked(model, name, array.shape)
+        trust = model["shape_trust"]
+        if not (trust[: max(np.count_nonzero(trust), 1)] > 0).all() or model["colours_histograms"].min() < 0:
+            raise ValueError("the model's weights are out of range")
         tracker._pose, tracker._size = pose.astype(np.float64), (int(size[0]), int(size[1]))
         tracker._proven_pose = tracker._pose
         tracker._particles = Hypotheses(tracker._pose, settings.particles, random, lost=True)
         tracker._unseen, tracker._plain = math.inf, False
+        tracker._sweep.knows_size = False
         return tracker
+
+    def mask(self) -> np.ndarray:
+        """255 where the latest image has the object's colours, at the analysis size."""
+        return self._colours.mask()
 
     def update(
         self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
@@ -114,7 +126,7 @@ class ObjectTracker:
             self._particles.predict(step, camera)
             estimate, sighting = self._judge(view, scale, self._filter(size, step))
         if sighting and sighting.certain:
-            self._proven_pose = sighting.pose
+            self._proven_pose, self._sweep.knows_size = sighting.pose, True
         for cue in self._cues:
             cue.learn_all([sighting] if sighting else [])
         return (estimate,)
@@ -250,7 +262,7 @@ class ObjectTracker:
 
 def _checked(model: Mapping[str, np.ndarray], name: str, shape: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(model.get(name))
-    if array.shape != shape or array.dtype.kind not in "fiu" or not np.isfinite(array).all():
+    if array.shape != shape or array.dtype.kind not in "fiu" or not (np.abs(array.astype(float)) < MOST_VALUE).all():
         raise ValueError(f"the model needs {name}: finite numbers of shape {shape}")
     return array
 

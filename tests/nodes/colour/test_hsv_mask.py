@@ -86,3 +86,33 @@ def test_cleaning_a_split_patch_and_a_speck(params, count):
 def test_wrong_ranges_are_refused(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         mask_of(picture(), **params)
+
+
+SWATCHES = {
+    "red": (30, 20, 210),
+    "orange": (10, 130, 250),
+    "yellow": (30, 220, 230),
+    "green": (50, 170, 30),
+    "cyan": (220, 220, 20),
+    "blue": (200, 70, 20),
+    "purple": (150, 30, 120),
+    "pink": (203, 192, 255),
+    "white": (240, 245, 245),
+    "black": (20, 15, 15),
+}
+
+
+@pytest.mark.parametrize("name", SWATCHES)
+def test_a_name_in_any_case_selects_its_colour_alone(name):
+    row = np.array([[*SWATCHES.values(), (120, 120, 120)]], np.uint8)
+    assert np.flatnonzero(mask_of(row, colour=name.title()).pixels).tolist() == [list(SWATCHES).index(name)]
+
+
+def test_a_given_hue_replaces_that_of_the_name():
+    image = picture((60, (0, 0, 20, 20)), (110, (50, 50, 30, 30)))
+    assert [blob.box for blob in mask_of(image, colour="green", hue=[100, 120]).blobs] == [Box(50, 50, 30, 30)]
+
+
+def test_an_unknown_name_is_refused_with_the_known_ones():
+    with pytest.raises(ValueError, match=r"'teal' is not a colour name\. Use red, orange"):
+        mask_of(picture(), colour="teal")

@@ -1,0 +1,16 @@
+"""The blobs of an upstream mask, for the trackers that see nothing else."""
+
+import numpy as np
+
+from nodes.colour.blobs import find_blobs
+from nodes.colour.ranges import BASKETBALL
+from nodes.colour.reduce import reduce
+from nodes.colour.threshold import threshold
+from nodes.messages import Blob, Box, Mask
+
+
+def blobs_of(image: np.ndarray, mask: Mask | None, size: int, limit: int) -> tuple[Blob, ...]:
+    """The largest blobs, largest first. Without a mask, those of a basketball's colours at the analysis `size`."""
+    if mask is None:
+        mask = Mask(threshold(reduce(image, size), [BASKETBALL]), Box(0, 0, image.shape[1], image.shape[0]))
+    return mask.blobs[:limit] or find_blobs(mask.pixels, mask.box, limit=limit)

@@ -1,0 +1,65 @@
+"""From a click to a box: the region of like colour around a point whose border lies best on edges."""
+
+import cv2
+import numpy as np
+
+from nodes.colour.reduce import reduce
+from nodes.messages import Box
+
+SIZE = 256
+# Distances in Lab from the clicked colour. Lightness counts less, as shading varies it within one object.
+TOLERANCES, LIGHTNESS = (7, 11, 16, 23, 32, 45), 0.4
+# A larger share of the picture is background, and fewer pixels are a speck.
+MOST_SHARE, LEAST_PIXELS = 0.45, 16
+# The least mean step in colour across a border.
+LEAST_EDGE = 6.0
+# Of two regions with equal borders the larger is the whole object, and the smaller a marking on it.
+AREA_POWER = 0.2
+SQUARE_SHARE = 0.12
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_FILLED = 128
+
+
+def grow_box(image: np.ndarray, x: float, y: float) -> Box:
+    """The box of the object at a point of a BGR image, or a modest square if nothing stands out there."""
+    small = cv2.medianBlur(reduce(image, SIZE), 3)
+    across, down = image.shape[1] / small.shape[1], image.shape[0] / small.shape[0]
+    seed = min(int(x / across), small.shape[1] - 1), min(int(y / down), small.shape[0] - 1)
+    distance = _distance_from(small, seed)
+    edges = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, _CROSS)
+    merit, (left, top, width, height) = max(_region(distance, edges, seed, tolerance) for tolerance in TOLERANCES)
+    if merit:
+        return Box(left * across, top * down, width * across, height * down)
+    rows, columns = image.shape[:2]
+    side = SQUARE_SHARE * min(rows, columns)
+    return Box(min(max(x - side / 2, 0), columns - side), min(max(y - side / 2, 0), rows - side), side, side)
+
+
+def warm_up() -> None:
+    """OpenCV builds its Lab tables on first use, which takes a tenth of a second."""
+    grow_box(np.zeros((16, 16, 3), np.uint8), 8, 8)
+
+
+def _distance_from(image: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
+    lab, (x, y) = cv2.cvtColor(image, cv2.COLOR_BGR2LAB), seed
+    colour = np.median(lab[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3], axis=(0, 1))
+    squares = np.square((np.arange(256)[:, None] - colour) * (LIGHTNESS, 1, 1)).astype(np.float32)
+    return cv2.convertScaleAbs(cv2.sqrt(cv2.transform(cv2.LUT(lab, squares[None]), np.ones((1, 3)))))
+
+
+def _region(
+    distance: np.ndarray, edges: np.ndarray, seed: tuple[int, int], tolerance: int
+) -> tuple[float, tuple[int, ...]]:
+    """The merit, 0 if it is no object, and the box of the region within this tolerance."""
+    alike = cv2.threshold(distance, tolerance, 255, cv2.THRESH_BINARY_INV)[1]
+    # Closing crosses seams and print; opening cuts thin leaks into the background.
+    alike = cv2.morphologyEx(cv2.morphologyEx(alike, cv2.MORPH_CLOSE, _CROSS), cv2.MORPH_OPEN, _CROSS)
+    if not alike[seed[::-1]]:
+        return 0.0, (0, 0, 0, 0)
+    area, _, _, box = cv2.floodFill(alike, None, seed, (_FILLED,))
+    if area < LEAST_PIXELS or box[2] * box[3] > MOST_SHARE * alike.size:
+        return 0.0, tuple(box)
+    contours, _ = cv2.findContours((alike == _FILLED).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    border = contours[0][:, 0]
+    edge, fullness = float(np.median(edges[border[:, 1], border[:, 0]])), area / (box[2] * box[3])
+    return (edge * fullness * area**AREA_POWER if edge >= LEAST_EDGE else 0.0), tuple(box)
