@@ -22,6 +22,8 @@ MERGED_GROWTH, MERGED_SECONDS = 1.15, 2.0
 # A blob that overlaps another of the last frame this much is that one, unless it fits the object this well.
 KNOWN_OVERLAP, OWN_OVERLAP = 0.1, 0.85
 COASTING_CONFIDENCE = 0.25
+# Particles lighter than this share of the heaviest are left out of the reported cloud.
+NEGLIGIBLE = 1e-3
 _UNSCALED = np.ones(2)
 
 
@@ -83,7 +85,8 @@ class PatchTracker:
         mean = (state[members] * weights[members, None]).sum(axis=0) / belief
         vx, vy = mean[VX:UNSEEN].tolist()
         box = list(candidates)[met[members[weights[members].argmax()]]] if seen else None
-        cloud = Cloud(state[:, :2].copy(), weights.copy(), box)
+        alive = weights > NEGLIGIBLE * weights.max()
+        cloud = Cloud(state[alive, :2], weights[alive] / weights[alive].sum(), box)
         if box is None:
             self._others, self._unseen = others, self._unseen + step
             if self._unseen >= self._settings.coast or not _touch(expected, Box(0, 0, *self._size)):
@@ -98,7 +101,9 @@ class PatchTracker:
 
     def _sort(self, blobs: dict[Box, float], expected: Box) -> tuple[dict[Box, float], list[Box], bool]:
         """The boxes that may be the object, with their areas; those that are others; whether it touches one."""
-        candidates, others, pieces, merged = {}, [], {}, False
+        candidates: dict[Box, float] = {}
+        pieces: dict[Box, float] = {}
+        others, merged = [], False
         for box, area in blobs.items():
             known = max((_overlap(box, other) for other in self._others), default=0.0)
             fit = _overlap(box, expected)

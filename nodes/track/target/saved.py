@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,10 @@ _DAMAGE = ValueError, EOFError, MemoryError, OverflowError, RuntimeError, zipfil
 def save_target(path: Path, model: Mapping[str, np.ndarray]) -> None:
     """Write the whole file, or leave an earlier one as it was."""
     partial = path.with_name(f".{path.name}.partial")
+    arrays: dict[str, Any] = {"version": VERSION, **model}
     try:
         with partial.open("wb") as file:
-            np.savez(file, version=np.array(VERSION), **model)
+            np.savez(file, **arrays)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -1,6 +1,7 @@
 """Shape and texture: the correlation filter's response, in the windows that the tracker chose to look at."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -40,6 +41,7 @@ class ShapeCue(Cue):
         self._template = Template(self._rows, self._columns, MARGIN)
         self._windows: list[Window] = []
         self._unlearned = math.inf
+        self._imagined: Iterator[np.ndarray | None] = iter(())
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._pyramid, self._windows = Pyramid(view.fine, view.coarse), []
@@ -63,6 +65,9 @@ class ShapeCue(Cue):
         return WEIGHT * (best - EVEN)
 
     def learn(self, sighting: Sighting | None) -> None:
+        # One per frame, so that the frame of a selection is not late.
+        if (imagined := next(self._imagined, None)) is not None:
+            self._template.add(imagined)
         if not (isinstance(sighting, BoxSighting) and sighting.certain):
             return
         if self._unlearned >= LEARNING_SECONDS or self.score(sighting.pose[None])[0] < CHANGING_SCORE:
@@ -70,22 +75,23 @@ class ShapeCue(Cue):
             self._template.add(self._features(sighting.pose, MARGIN))
             self._unlearned = 0.0
             if first:
-                self._imagine(sighting.pose)
+                self._imagined = self._imagine(self._fine, sighting.pose)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What has been learned, not copied."""
         return {name: getattr(self._template, name) for name in _LEARNED}
 
-    def _imagine(self, pose: np.ndarray) -> None:
-        """Learn the first view turned and blurred too, or the filter would fit that one frame and little else."""
+    def _imagine(self, fine: np.ndarray, pose: np.ndarray) -> Iterator[np.ndarray | None]:
+        """The first view turned and blurred, without which the filter would fit that one frame and little else."""
+        yield None  # A selection usually catches up by one frame in the same turn.
         window = np.array([[pose[X], pose[Y], *self.cell(pose)]])
         for degrees, blur in IMAGINED:
             turning = cv2.getRotationMatrix2D((pose[X] - 0.5, pose[Y] - 0.5), degrees, 1)
-            image = cv2.warpAffine(self._fine, turning, self._fine.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+            image = cv2.warpAffine(fine, turning, fine.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
             side = 2 * round(blur * pose[RADIUS]) + 1
             image = cv2.blur(image, (side, side))
             pyramid = Pyramid(image, cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-            self._template.add(pyramid.describe(window, self._columns + 2 * MARGIN, self._rows + 2 * MARGIN)[0])
+            yield pyramid.describe(window, self._columns + 2 * MARGIN, self._rows + 2 * MARGIN)[0]
 
     def _features(self, pose: np.ndarray, reach: int) -> np.ndarray:
         window = np.array([[pose[X], pose[Y], *self.cell(pose)]])
