@@ -11,6 +11,8 @@ from nodes.messages import Track
 
 LONGEST_TRAIL = 2048
 """Steps; bounds memory and drawing time even when frame times stand still."""
+LONGEST_STEP = 1.0
+"""Seconds. After a longer gap, as when a camera drops out, the way that the target took is unknown."""
 
 
 class Step(NamedTuple):
@@ -32,9 +34,11 @@ class Stepper:
 
     def __init__(self) -> None:
         self._last: dict[int | None, tuple[float, float]] = {}
+        self._time = 0.0
 
     def advance(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> list[Step]:
-        before, self._last = self._last, {}
+        before, self._last = self._last if time - self._time <= LONGEST_STEP else {}, {}
+        self._time = time
         steps = []
         for track in tracks:
             if track.state == "lost" or (box := track.box) is None or not math.isfinite(sum(box)):
