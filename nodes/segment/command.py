@@ -1,0 +1,60 @@
+"""`engine segment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine import Refused, has_screen
+
+
+def segment(
+    image: Annotated[Path, typer.Argument(help="The photo.", show_default=False)],
+    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="A box around the object, in pixels.")] = None,
+    strokes: Annotated[
+        Path | None, typer.Option(help="A picture of the same size: white or green on the object, black or red off it.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="The PNG to write; by default STEM-mask.png or STEM-cutout.png.")
+    ] = None,
+    cutout: Annotated[bool, typer.Option("--cutout", help="Write the object on transparency, not a mask.")] = False,
+    components: Annotated[int | None, typer.Option(help="Gaussians in each of the two colour models.")] = None,
+    gamma: Annotated[float | None, typer.Option(help="Smoothness; lower keeps finer detail and more specks.")] = None,
+    iterations: Annotated[int | None, typer.Option(help="The most rounds of fitting and cutting.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+) -> None:
+    """Cut an object out of a photo with GrabCut. With no --box or --strokes, open the editor."""
+    from functools import partial
+
+    from nodes.segment import files, grabcut
+    from nodes.video.clip import VideoError
+
+    given = {"components": components, "gamma": gamma, "iterations": iterations}
+    cut = partial(grabcut, **{name: value for name, value in given.items() if value is not None})
+    target = out or Path(f"{image.stem}-{'cutout' if cutout else 'mask'}.png")
+    try:
+        corners = None if box is None else _parse_box(box)
+        files.check_target(target, [image, strokes] if strokes else [image], overwrite)
+        photo = files.Photo.read(image)
+        save = partial(files.save, target, photo, cutout)
+        if corners is None and strokes is None:
+            if not has_screen():
+                raise Refused("there is no screen to open the editor on. Give the object's box with --box X,Y,W,H.")
+            from nodes.segment.editor import Editor
+            from nodes.segment.editor_window import EditorWindow
+
+            EditorWindow(image.name, Editor(photo.colours, cut), save).run()
+            return
+        marks = files.read_strokes(strokes, photo.colours) if strokes else None
+        height, width = photo.colours.shape[:2]
+        print(save(cut(photo.colours, corners or (0, 0, width, height), marks)))
+    except (ValueError, VideoError) as error:
+        raise Refused(str(error)) from error
+
+
+def _parse_box(text: str) -> tuple[float, float, float, float]:
+    try:
+        x, y, width, height = map(float, text.translate(str.maketrans(",;()[]", " " * 6)).split())
+    except ValueError:
+        raise Refused(f"--box takes four numbers, X,Y,W,H, and got '{text}'. Try --box 40,30,200,150.") from None
+    return x, y, width, height
