@@ -1,0 +1,163 @@
+"""GrabCut, coarse to fine: colours are learnt on a small grid, and only the outline is cut again on finer ones."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from nodes.segment.cut import min_cut
+from nodes.segment.graph import link
+from nodes.segment.inputs import Window, box_window, same_size, stroke_masks
+from nodes.segment.mixture import Mixture, fit
+from nodes.segment.pyramid import Level, above, pyramid
+from nodes.segment.settings import Settings
+
+__all__ = ["Settings", "solve", "warm_up"]
+
+_RING = 0.06  # Of the box's mean side. Distant background only dilutes the model.
+_SEED_SHARE = 1 / 3
+_VARIANCE_FLOOR = 8.0
+_EM_STEPS = 2
+_COARSE_SMOOTHNESS = 0.1  # Of gamma. Cells grow by area and their borders by length, so coarse links weigh less.
+_EVIDENCE_LIMIT = 30.0
+_BAND = np.ones((5, 5), np.uint8)
+
+
+class _Colours(NamedTuple):
+    foreground: Mixture
+    background: Mixture
+
+    def log_odds(self, colours: np.ndarray) -> np.ndarray:
+        odds = self.foreground.log_density(colours) - self.background.log_density(colours)
+        return odds.clip(-_EVIDENCE_LIMIT, _EVIDENCE_LIMIT)
+
+
+def solve(
+    image: np.ndarray,
+    box: np.ndarray | Iterable[float],
+    strokes: np.ndarray | None,
+    settings: Settings,
+    prior: np.ndarray | None = None,
+) -> np.ndarray:
+    """The object in an 8-bit BGR image, as a bool mask.
+
+    `box` is x, y, w, h, or a bool map of where the object may be. `prior` is a map of log odds for the object.
+    """
+    mask = np.zeros(image.shape[:2], bool)
+    if isinstance(box, np.ndarray) and box.ndim == 2:
+        inside = same_size("box", box, image.shape).astype(bool, order="C")
+        if not inside.any():
+            raise ValueError("The box covers no pixel of the image.")
+    else:
+        inside = np.zeros_like(mask)
+        inside[box_window(box, image.shape)] = True
+    kept, dropped = (None, None) if strokes is None else stroke_masks(strokes, image.shape)
+    window = _with_ring(inside if kept is None else inside | kept)
+    full = Level(
+        np.require(image[window], requirements="CW"),
+        _as_bytes(inside[window]),
+        None if kept is None else _as_bytes(kept[window]),
+        None if dropped is None else _as_bytes(dropped[window]),
+        None if prior is None else np.ascontiguousarray(same_size("prior", prior, image.shape)[window], np.float32),
+    )
+    coarse, *finer = pyramid(full, settings.coarse_nodes)
+    labels, colours = _cut_whole(coarse, settings)
+    for level in finer:
+        labels = level.obey(above(cv2.resize(labels, level.size), 127))
+        if colours is not None and level.inside.size <= settings.fine_nodes:
+            smoothness = _COARSE_SMOOTHNESS * math.sqrt(level.inside.size / coarse.inside.size)
+            _cut_band(level, labels, colours, settings.gamma * min(smoothness, 1.0))
+    mask[window] = labels > 0
+    return mask
+
+
+def warm_up() -> None:
+    """Compile or load every loop, so that the first real picture does not wait."""
+    image = np.zeros((24, 24, 3), np.uint8)
+    image[8:16, 8:16] = 200
+    solve(image, (4, 4, 16, 16), None, Settings(coarse_nodes=100))
+
+
+def _as_bytes(mask: np.ndarray) -> np.ndarray:
+    return np.multiply(mask.view(np.uint8), 255, order="C")
+
+
+def _with_ring(region: np.ndarray) -> Window:
+    x, y, w, h = cv2.boundingRect(region.view(np.uint8))
+    ring = max(round(_RING * (w + h) / 2), 2)
+    return box_window((x - ring, y - ring, w + 2 * ring, h + 2 * ring), region.shape)
+
+
+def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, _Colours | None]:
+    """Alternate between fitting the colour models and cutting the whole grid."""
+    labels = level.obey(np.zeros_like(level.inside))
+    pixels = np.flatnonzero(level.undecided() > 0)
+    if not len(pixels):
+        return labels, None
+
+    def learn(where: np.ndarray, start: Mixture | None = None) -> Mixture:
+        found = np.flatnonzero(where)
+        if len(found) > settings.samples:
+            found = found[np.arange(settings.samples) * len(found) // settings.samples]
+        return fit(level.colours(found), settings.components, _EM_STEPS, _VARIANCE_FLOOR, start)
+
+    points = level.colours(pixels)
+    centrality = _centrality(level, pixels)
+    bias = settings.centre_weight * centrality
+    if level.prior is not None:
+        bias += level.prior.ravel()[pixels]
+    known_background = _known_background(level)
+    background = learn(known_background)
+    strangeness = bias - background.log_density(points)
+    rank = int(len(pixels) * (1 - _SEED_SHARE))
+    labels.ravel()[pixels] = 255 * (strangeness >= np.partition(strangeness, rank)[rank])
+    colours = _Colours(learn(labels > 0), background)
+
+    graph = link(level.image, labels, pixels, settings.gamma * _COARSE_SMOOTHNESS)
+    for iteration in range(settings.iterations):
+        if iteration:
+            colours = _Colours(
+                learn(labels > 0, colours.foreground), learn((labels == 0) | known_background, colours.background)
+            )
+        evidence = colours.log_odds(points) + bias
+        chosen = min_cut(graph.neighbours, graph.capacities, evidence + graph.pull)[0]
+        if not chosen.any() and (level.kept is None or not level.obey(np.zeros_like(labels)).any()):
+            # The box says that something is there, so the last guess is better than nothing.
+            if not iteration:
+                labels.ravel()[pixels] = 255 * (evidence >= min(0.0, evidence.max()))
+            return labels, None
+        settled = np.array_equal(chosen, labels.ravel()[pixels] > 0)
+        labels.ravel()[pixels] = 255 * chosen
+        if settled:
+            break
+    return labels, colours
+
+
+def _centrality(level: Level, pixels: np.ndarray) -> np.ndarray:
+    """1 in the middle of the box, 0 on the ellipse inscribed in it, and -1 in its corners."""
+    x, y, w, h = cv2.boundingRect(level.inside)
+    rows, columns = np.divmod(pixels, level.size[0])
+    return 1 - (2 * (columns + 0.5 - x) / w - 1) ** 2 - (2 * (rows + 0.5 - y) / h - 1) ** 2
+
+
+def _known_background(level: Level) -> np.ndarray:
+    """The ring and the background strokes; and the picture's border where the box leaves too little of a ring."""
+    known = level.obey(np.full_like(level.inside, 255)) == 0
+    if np.count_nonzero(known) < sum(level.size):
+        known[[0, -1], :] = known[:, [0, -1]] = True
+    return known
+
+
+def _cut_band(level: Level, labels: np.ndarray, colours: _Colours, gamma: float) -> None:
+    """Cut again within two cells of the outline, in place."""
+    band = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _BAND) & level.undecided()
+    pixels = np.flatnonzero(band > 0)
+    graph = link(level.image, labels, pixels, gamma)
+    evidence = colours.log_odds(level.colours(pixels)) + graph.pull
+    if level.prior is not None:
+        evidence += level.prior.ravel()[pixels]
+    chosen = min_cut(graph.neighbours, graph.capacities, evidence)[0]
+    if chosen.any():  # Smoothing must not erase an object that is thinner than the band.
+        labels.ravel()[pixels] = 255 * chosen
