@@ -1,7 +1,7 @@
 """An OpenCV window. Use it on the main thread, in a process that has not imported PyAV."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import cv2
@@ -47,6 +47,10 @@ class Window:
 
     def watch_mouse(self) -> None:
         cv2.setMouseCallback(self._title, self._on_mouse)
+
+    def send_mouse_to(self, handler: Callable[..., None]) -> None:
+        """In place of `watch_mouse`: pass on OpenCV's events, with x and y in pixels of the picture as shown."""
+        cv2.setMouseCallback(self._title, handler)
 
     @property
     def is_dragging(self) -> bool:

@@ -1,7 +1,7 @@
 """`engine segment`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,28 +26,33 @@ def segment(
     """Cut an object out of a photo with GrabCut. With no --box or --strokes, open the editor."""
     from functools import partial
 
-    from nodes.segment import files, grabcut
+    import numpy as np
+
+    from nodes.segment import grabcut
+    from nodes.segment.editor import Cut, Editor, with_transparency
+    from nodes.segment.files import Output, Photo, read_strokes
     from nodes.video.clip import VideoError
 
-    given = {"components": components, "gamma": gamma, "iterations": iterations}
-    cut = partial(grabcut, **{name: value for name, value in given.items() if value is not None})
+    given: dict[str, Any] = {"components": components, "gamma": gamma, "iterations": iterations}
+    cut: Cut = partial(grabcut, **{name: value for name, value in given.items() if value is not None})
     target = out or Path(f"{image.stem}-{'cutout' if cutout else 'mask'}.png")
     try:
-        corners = None if box is None else _parse_box(box)
-        files.check_target(target, [image, strokes] if strokes else [image], overwrite)
-        photo = files.Photo.read(image)
-        save = partial(files.save, target, photo, cutout)
-        if corners is None and strokes is None:
-            if not has_screen():
-                raise Refused("there is no screen to open the editor on. Give the object's box with --box X,Y,W,H.")
-            from nodes.segment.editor import Editor
+        region = None if box is None else _parse_box(box)
+        photo = Photo(image)
+        output = Output(target, [image, strokes] if strokes else [image], cutout, overwrite)
+        height, width = photo.colours.shape[:2]
+        if region or strokes:
+            marks = read_strokes(strokes, photo.colours) if strokes else np.zeros((height, width), np.uint8)
+            mask = cut(photo.colours, region or (0, 0, width, height), with_transparency(marks, photo.visible))
+            print(output.save(photo, mask))
+        elif has_screen():
             from nodes.segment.editor_window import EditorWindow
 
-            EditorWindow(image.name, Editor(photo.colours, cut), save).run()
-            return
-        marks = files.read_strokes(strokes, photo.colours) if strokes else None
-        height, width = photo.colours.shape[:2]
-        print(save(cut(photo.colours, corners or (0, 0, width, height), marks)))
+            # A trial refuses bad parameters, and loads the compiled code, before the user starts work.
+            cut(np.pad(np.full((16, 16, 3), 255, np.uint8), ((8, 8), (8, 8), (0, 0))), (4, 4, 24, 24), None)
+            EditorWindow(image.name, Editor(photo.colours, cut, photo.visible), partial(output.save, photo)).run()
+        else:
+            raise Refused("there is no screen to open the editor on. Give the object's box with --box X,Y,W,H.")
     except (ValueError, VideoError) as error:
         raise Refused(str(error)) from error
 

@@ -1,0 +1,123 @@
+import os
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from nodes.segment import BACKGROUND, OBJECT, UNMARKED
+from nodes.segment.files import read_strokes
+from tests.pipelines import engine
+
+TRUTH = np.zeros((120, 160), bool)
+TRUTH[30:80, 50:110] = True
+NOISE = np.random.default_rng(0).integers(0, 20, (120, 160, 3))
+PHOTO = (np.where(TRUTH[..., None], (40, 180, 230), (110, 60, 30)) + NOISE).astype(np.uint8)
+WHITE, BLACK, GREY, GREEN, RED, BLUE = (255,) * 3, (0,) * 3, (128,) * 3, (76, 177, 34), (36, 28, 237), (255, 0, 0)
+BOX = "40,20,80,70"
+
+
+@pytest.fixture
+def segment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cv2.imwrite("photo.png", PHOTO)
+    return lambda *arguments: engine("segment", *arguments, env=os.environ | {"DISPLAY": ""})
+
+
+def read(path):
+    return cv2.imread(path, cv2.IMREAD_UNCHANGED)
+
+
+def painted(path, canvas, inside, outside):
+    """Strokes on a colour, on a picture, or with `None` on transparency."""
+    picture = np.zeros((120, 160, 4), np.uint8)
+    if canvas is not None:
+        picture[..., :3], picture[..., 3] = canvas, 255
+    cv2.line(picture, (60, 50), (100, 50), (*inside, 255), 5, cv2.LINE_AA)
+    cv2.line(picture, (10, 105), (150, 105), (*outside, 255), 5, cv2.LINE_AA)
+    cv2.imwrite(str(path), picture[..., :3] if path.suffix == ".jpg" else picture)
+    return path
+
+
+def test_a_turned_photo_gives_an_upright_mask_and_its_figures(segment):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    Image.fromarray(np.rot90(PHOTO[..., ::-1])).save("turned.png", exif=exif)
+    result = segment("turned.png", "--box", "[40, 20 80.0, 70]")
+    assert result.stdout == "Wrote turned-mask.png: area 3000 px, box 50,30,60,50\n"
+    assert np.array_equal(read("turned-mask.png"), TRUTH * 255)
+
+
+def test_a_cutout_keeps_depth_and_alpha(segment):
+    deep = np.dstack([PHOTO.astype(np.uint16) * 256 + 7, np.full(TRUTH.shape, 40000, np.uint16)])
+    deep[40:50, 60:70, 3] = 0
+    cv2.imwrite("deep.png", deep)
+    assert "area 2900 px" in segment("deep.png", "--box", BOX, "--cutout").stdout
+    assert np.array_equal(read("deep-cutout.png"), deep * (TRUTH & (deep[..., 3] > 0))[..., None])
+
+
+def test_grey_with_a_box_partly_outside_replaces_a_file_when_asked(segment, tmp_path):
+    cv2.imwrite("grey.png", PHOTO[..., 2])
+    (tmp_path / "old.png").touch()
+    segment("grey.png", "--box", "-20,-20,145,115", "--cutout", "-o", "old.png", "--overwrite")
+    assert np.array_equal(read("old.png")[..., 3], TRUTH * 255)
+
+
+def test_strokes_need_no_box(segment, tmp_path):
+    segment("photo.png", "--strokes", painted(tmp_path / "strokes.png", None, GREEN, RED))
+    assert np.array_equal(read("photo-mask.png"), TRUTH * 255)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((), "no screen"),
+        (("--box", "1,2,3"), "four numbers"),
+        (("--box", "500,500,10,10"), "box"),
+        (("--box", BOX, "-o", "old.png"), "--overwrite"),
+        (("--box", BOX, "-o", "photo.png", "--overwrite"), "never replaced"),
+        (("--box", BOX, "-o", "mask.jpg"), ".png"),
+        (("--strokes", "old.png"), "80x60"),
+    ],
+)
+def test_refusals_name_the_cause_and_touch_nothing(segment, tmp_path, arguments, cause):
+    cv2.imwrite("old.png", PHOTO[::2, ::2])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = segment("photo.png", *arguments)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert cause in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "canvas", "inside", "outside"),
+    [
+        ("a.png", GREY, WHITE, BLACK),
+        ("a.jpg", GREY, WHITE, BLACK),
+        ("a.png", None, WHITE, BLACK),
+        ("a.png", None, GREEN, RED),
+        ("a.png", BLACK, GREEN, RED),
+        ("a.jpg", WHITE, GREEN, RED),
+        ("a.png", PHOTO, GREEN, RED),
+    ],
+)
+def test_ways_to_paint_strokes(tmp_path, name, canvas, inside, outside):
+    strokes = read_strokes(painted(tmp_path / name, canvas, inside, outside), PHOTO)
+    assert (strokes[49:52, 60:100] == OBJECT).all()
+    assert (strokes[104:107, 10:150] == BACKGROUND).all()
+    assert (strokes[np.r_[:44, 57:99, 112:120]] == UNMARKED).all()
+
+
+@pytest.mark.parametrize(
+    ("canvas", "inside", "outside", "cause"),
+    [
+        (BLACK, WHITE, WHITE, "may be the canvas"),
+        (WHITE, GREEN, BLACK, "may be the canvas"),
+        (None, BLUE, GREEN, "another colour"),
+        (PHOTO, WHITE, BLACK, "only green and red"),
+        (GREY, GREY, GREY, "no strokes"),
+    ],
+)
+def test_ambiguous_strokes_are_refused(tmp_path, canvas, inside, outside, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_strokes(painted(tmp_path / "a.png", canvas, inside, outside), PHOTO)
