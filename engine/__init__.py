@@ -9,6 +9,7 @@ for track in engine.stream("basketball", "tracker"):
 from typing import TYPE_CHECKING, Any
 
 from engine.context import Context, SourceInfo
+from engine.deploy.screen import has_screen
 from engine.errors import EngineError, Failed, Refused
 from engine.frame import Frame, Stamp
 from engine.node import Node, Source, Uri
@@ -27,6 +28,7 @@ __all__ = [
     "SourceInfo",
     "Stamp",
     "Uri",
+    "has_screen",
     "stream",
 ]
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+_PRIM_LIMIT = 1500
+"""Up to this many points, doubled for every two dimensions, the vectorised quadratic search beats a k-d tree."""
+
 
 @dataclass(frozen=True, eq=False)
 class SpanningTree:
@@ -41,7 +44,7 @@ class SpanningTree:
 
 
 def spanning_tree(points: ArrayLike) -> SpanningTree:
-    """The exact tree of (n, d) points, in time quadratic in the number of distinct ones."""
+    """The exact tree of (n, d) points, in n log n time where the dimensions are few."""
     from nodes.cluster.kernels import find_distinct, prim
 
     rows = as_rows(points)
@@ -56,8 +59,17 @@ def spanning_tree(points: ArrayLike) -> SpanningTree:
     exponent = math.frexp(reach)[1]
     axes = np.zeros((max(rows.shape[1], 2), len(vertices)))
     np.ldexp(vertices.T, -exponent, out=axes[: rows.shape[1]])
-    edges, squares = prim(axes)
+    edges, squares = _by_kd_tree(axes) if len(vertices) > _PRIM_LIMIT * 2 ** (min(len(axes), 60) / 2) else prim(axes)
     return SpanningTree(vertices, vertex_of, edges, np.ldexp(np.sqrt(squares), exponent))
+
+
+def _by_kd_tree(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from nodes.cluster import forest
+    from nodes.cluster.boruvka import boruvka
+
+    edges, squares = boruvka(np.ascontiguousarray(axes.T))
+    order, outwards = forest.prim(axes.shape[1], edges, 0)
+    return outwards, squares[order]
 
 
 def as_rows(points: ArrayLike) -> np.ndarray:

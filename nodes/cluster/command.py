@@ -1,0 +1,107 @@
+"""`engine cluster`"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+import typer
+
+from engine import Refused
+from nodes.cluster.files import EdgeList, read_edges, read_points
+from nodes.cluster.table import TableError
+from nodes.cluster.tree import spanning_tree
+
+if TYPE_CHECKING:
+    from nodes.cluster.graph import GraphClusters
+
+
+class Algorithm(StrEnum):
+    kruskal = "kruskal"
+    prim = "prim"
+
+
+def cluster(
+    file: Annotated[Path, typer.Argument(help="Lines of 'u v weight', or of coordinates with --points.")],
+    k: Annotated[int, typer.Option("-k", help="How many clusters.")],
+    algorithm: Annotated[
+        Algorithm, typer.Option(case_sensitive=False, help="Both give the same clusters.")
+    ] = Algorithm.kruskal,
+    start: Annotated[str | None, typer.Option(metavar="VERTEX", help="Where Prim's algorithm starts.")] = None,
+    points: Annotated[bool, typer.Option("--points", help="Read coordinates, one point a line.")] = False,
+    columns: Annotated[str, typer.Option(help="With --points: the coordinates' columns, as x,y or 2,3.")] = "",
+    plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the tree and its clusters.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the plot if it exists.")] = False,
+) -> None:
+    """Split a graph or a set of points into the k clusters that lie furthest apart."""
+    from nodes.cluster.graph import InPieces, graph_clusters
+
+    if plot and (plot.suffix.lower() != ".png" or (plot.exists() and not overwrite)):
+        raise Refused(f"--plot {plot}: name a new .png file, or add --overwrite to replace one.")
+    names: Sequence[str]
+    try:
+        if points:
+            listed = read_points(file, columns.split(",") if columns else ())
+            names, notes, places, (edges, weights) = listed.names, listed.notes, listed.points, _tree_of(listed.points)
+        else:
+            graph = read_edges(file)
+            names, notes, places, edges, weights = graph.names, _notes(graph), None, graph.edges, graph.weights
+        if start is not None and start not in names:
+            raise Refused(f"--start: {file} has no vertex '{start}'. Its first is '{names[0]}'.")
+        found = graph_clusters(len(names), edges, weights, k, algorithm.value, names.index(start) if start else 0)
+    except InPieces as error:
+        line = graph.lines[int((edges == error.firsts[1]).any(axis=1).argmax())]
+        raise Refused(
+            f"{file}:{line}: {error}: nothing leads from '{names[0]}' to '{names[error.firsts[1]]}'."
+        ) from error
+    except ValueError as error:
+        raise Refused(str(error) if isinstance(error, TableError) else f"{file}: {error}.") from error
+    spacing = (
+        f"spacing: {found.spacing:.12g}"
+        if np.isfinite(found.spacing)
+        else "spacing: none, as no edge joins two clusters"
+    )
+    if plot:
+        _save_plot(plot, places, found, names, f"{k} cluster{'s' * (k > 1)}, {spacing}")
+    rows = [f"{_as_text(name)}\t{label}" for name, label in zip(names, found.labels.tolist(), strict=True)]
+    print("\n".join([*rows, *(f"# {note}" for note in [*notes, spacing])]))
+
+
+def _tree_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The only edges of the complete graph that matter: its tree, and one from each repeated point to its first."""
+    tree = spanning_tree(points)
+    firsts = np.unique(tree.vertex_of, return_index=True)[1]
+    repeats = np.delete(np.column_stack([firsts[tree.vertex_of], np.arange(len(points))]), firsts, axis=0)
+    return np.concatenate([firsts[tree.edges], repeats]), np.concatenate([tree.lengths, np.zeros(len(repeats))])
+
+
+def _notes(graph: EdgeList) -> list[str]:
+    from nodes.cluster.graph import uneven_pairs
+
+    loops, uneven = int((graph.edges[:, 0] == graph.edges[:, 1]).sum()), uneven_pairs(graph.edges, graph.weights)
+    notes = {
+        f"self-loops ignored: {loops}": loops,
+        f"edges listed with different weights, of which the smaller counts: {uneven}": uneven,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _as_text(name: str) -> str:
+    """A name that neither a terminal nor a spreadsheet will act on."""
+    name = name if name.isprintable() else ascii(name)[1:-1]
+    return f"'{name}" if name[:1] in ("=", "+", "-", "@") and not name[1:].isdecimal() else name
+
+
+def _save_plot(path: Path, points: np.ndarray | None, found: "GraphClusters", names: Sequence[str], title: str) -> None:
+    import cv2
+
+    from nodes.cluster import picture
+
+    places = picture.laid_out(len(names), found.tree) if points is None else picture.flattened(points)
+    try:
+        path.write_bytes(
+            cv2.imencode(".png", picture.draw(places, found.tree, found.labels, names, title))[1].tobytes()
+        )
+    except OSError as error:
+        raise Refused(f"cannot write {path}: {error.strerror}. Name another file with --plot.") from error

@@ -1,0 +1,61 @@
+"""Spanning forests of a graph whose (m, 2) edges come lightest first.
+
+An edge's position is its rank, so no two edges tie and there is exactly one minimum forest.
+"""
+
+import heapq
+
+import numpy as np
+
+from nodes.compiled import kernel
+
+
+@kernel
+def root_of(parents: np.ndarray, vertex: int) -> int:
+    while parents[vertex] != vertex:
+        parents[vertex] = parents[parents[vertex]]
+        vertex = parents[vertex]
+    return vertex
+
+
+@kernel
+def kruskal(count: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which edges are in the forest, and for each vertex the first vertex of its piece."""
+    parents, taken = np.arange(count), np.zeros(len(edges), np.bool_)
+    for edge in range(len(edges)):
+        one, other = root_of(parents, edges[edge, 0]), root_of(parents, edges[edge, 1])
+        parents[max(one, other)], taken[edge] = min(one, other), one != other
+    for vertex in range(count):
+        parents[vertex] = parents[parents[vertex]]
+    return taken, parents
+
+
+@kernel
+def prim(count: int, edges: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """The forest's edge numbers in the order of growing from `start`, and those edges as (parent, child)."""
+    ends = edges.reshape(-1)
+    head, following = np.full(count, -1), np.empty(len(ends), np.int64)
+    for end in range(len(ends)):
+        following[end], head[ends[end]] = head[ends[end]], end
+    reached, taken, outwards, found = (
+        np.zeros(count, np.bool_),
+        np.empty(count, np.int64),
+        np.empty((count, 2), np.int64),
+        0,
+    )
+    frontier = [0][:0]
+    for turn in range(count):
+        vertex = (start + turn) % count
+        while not reached[vertex]:
+            reached[vertex], end = True, head[vertex]
+            while end >= 0:
+                if not reached[ends[end ^ 1]]:
+                    heapq.heappush(frontier, end ^ 1)
+                end = following[end]
+            while frontier and reached[vertex]:
+                end = heapq.heappop(frontier)
+                vertex = ends[end]
+                if not reached[vertex]:
+                    taken[found], outwards[found, 0], outwards[found, 1] = end // 2, ends[end ^ 1], vertex
+                    found += 1
+    return taken[:found], outwards[:found]
