@@ -49,9 +49,13 @@ nodes:
     inputs: {frame: source, tracks: tracker.tracks}
     params: {flights: true}
 
+  refiner:
+    type: grabcut             # only the overlay uses it
+    inputs: {frame: source, tracks: tracker.tracks}
+
   overlay:
     type: overlay
-    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, tree: clusters.tree}
+    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, tree: clusters.tree, segments: refiner}
 
   annotated:
     type: video_writer

@@ -55,10 +55,15 @@ nodes:
     inputs: {frame: source, tracks: tracker.tracks}
     params: {flights: true}
 
+  refiner:
+    type: grabcut
+    process: write
+    inputs: {frame: source, tracks: tracker.tracks}
+
   overlay:
     type: overlay
     process: write
-    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, tree: clusters.tree}
+    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, tree: clusters.tree, segments: refiner}
 
   annotated:
     type: video_writer

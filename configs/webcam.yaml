@@ -21,9 +21,13 @@ nodes:
     inputs: {message: tracker.tracks}
     params: {file: track.csv}
 
+  refiner:
+    type: grabcut                 # only the overlay uses it
+    inputs: {frame: source, tracks: tracker.tracks}
+
   overlay:
     type: overlay
-    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, mask: tracker.mask}
+    inputs: {frame: source, tracks: tracker.tracks, cloud: tracker.cloud, mask: tracker.mask, segments: refiner}
 
   annotated:
     type: video_writer            # a live run is recorded only with --set annotated.segment=SECONDS

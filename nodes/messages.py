@@ -49,6 +49,18 @@ class Mask:
     """Largest first."""
 
 
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """One target's shape in one frame. `id` is its track's, and `mask` covers only the tight `box`."""
+
+    id: int | None
+    mask: Mask
+    outline: tuple[np.ndarray, ...]
+    """A closed polygon of (n, 2) points around each piece, largest first. Holes are only in the mask."""
+    area: float
+    box: Box
+
+
 @dataclass(frozen=True)
 class Track:
     """Where one target is in one frame; a row of `track.csv`. A lost target has no box, velocity or id."""

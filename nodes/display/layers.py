@@ -7,7 +7,7 @@ import numpy as np
 from nodes.display import style
 from nodes.display.canvas import Canvas
 from nodes.display.steps import Trail
-from nodes.messages import Box, Cloud, Mask, Track, Tree
+from nodes.messages import Box, Cloud, Mask, Segment, Track, Tree
 
 MOST_PARTICLES = 1000
 """More dots or edges than this show nothing new, so an even sample is drawn."""
@@ -22,6 +22,12 @@ def warm_up() -> None:
 
 def draw_mask(canvas: Canvas, mask: Mask) -> None:
     canvas.tint(mask, style.MASK)
+
+
+def draw_outlines(canvas: Canvas, segments: Sequence[Segment]) -> None:
+    for segment in segments:
+        for polygon in segment.outline:
+            canvas.edged_lines(np.hstack([polygon, np.roll(polygon, -1, axis=0)]), style.WHITE, 1.6)
 
 
 def draw_tree(canvas: Canvas, tree: Tree, opacity: float) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field
 from engine import Frame, Node
 from nodes.display.pace import Pacer
 from nodes.display.steps import Trail
-from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track, Tree
+from nodes.messages import Box, Click, Cloud, Key, Mask, Segment, Select, Track, Tree
 
 ESCAPE = "\x1b"
 KEY_POLL_SECONDS = 0.02
@@ -32,6 +32,8 @@ class Overlay(Node):
     """Draw the spanning tree's edges within each cluster."""
     show_mask: bool = True
     """Tint the pixels of `mask`."""
+    show_outline: bool = True
+    """Draw the outline of each of `segments`."""
     show_centres: bool = False
     """Mark the centre of the particles (+) and of what was measured (x)."""
     show_boxes: bool = False
@@ -45,7 +47,13 @@ class Overlay(Node):
         self._trail = Trail()
 
     def process(
-        self, frame: Frame, tracks: tuple[Track, ...] | None, cloud: Cloud | None, tree: Tree | None, mask: Mask | None
+        self,
+        frame: Frame,
+        tracks: tuple[Track, ...] | None,
+        cloud: Cloud | None,
+        tree: Tree | None,
+        mask: Mask | None,
+        segments: tuple[Segment, ...] | None,
     ) -> Frame:
         layers = self._layers
         canvas = layers.Canvas(frame.image)
@@ -62,6 +70,8 @@ class Overlay(Node):
             layers.draw_particles(canvas, particles.points, tree.labels if tree else None, opacity)
         if cloud and self.show_boxes:
             layers.draw_cloud_boxes(canvas, cloud)
+        if segments and self.show_outline:
+            layers.draw_outlines(canvas, segments)
         if tracks and self.show_track:
             layers.draw_tracks(canvas, tracks)
         if cloud and self.show_centres:

@@ -1,0 +1,66 @@
+"""The `grabcut` and `mask_writer` nodes."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from engine import Frame, Node
+from nodes.messages import Mask, Segment, Track
+
+if TYPE_CHECKING:
+    from nodes.segment.video import Refiner
+
+
+class GrabCut(Node):
+    """Refine each tracked box into a mask, an outline, an area and a tight box."""
+
+    components: Annotated[int, Field(ge=1, le=10)] = 4
+    """Gaussians in the object's colour model, and in the background's."""
+    gamma: Annotated[float, Field(ge=0, le=1000)] = 50.0
+    """How much a smooth outline counts against colour."""
+    iterations: Annotated[int, Field(ge=1, le=20)] = 2
+    """Rounds of learning colours and cutting in each frame, at most."""
+    margin: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """How far beyond each side of its box the object may reach, as a share of the box's size."""
+
+    def open(self) -> None:
+        from nodes.segment import video
+
+        video.warm_up()
+        self._video = video
+        self._refiners: dict[int | None, Refiner] = {}
+        self._size = (0, 0)
+
+    def process(self, frame: Frame, tracks: tuple[Track, ...]) -> tuple[Segment, ...]:
+        settings = self._video.video_settings(self.components, self.gamma, self.iterations)
+        earlier = self._refiners if frame.size == self._size else {}
+        self._refiners, self._size = {}, frame.size
+        segments = []
+        for track in tracks:
+            if track.state != "lost" and (box := track.box):
+                refiner = self._refiners[track.id] = earlier.pop(track.id, None) or self._video.Refiner(track.id)
+                if segment := refiner.refine(frame.image, box, self.margin, settings):
+                    segments.append(segment)
+        return tuple(segments)
+
+
+class MaskWriter(Node):
+    """Save each frame's mask as a PNG of the picture's size, white on black and named by the frame's number."""
+
+    folder: Annotated[str, Field(min_length=1)] = "masks"
+    """The name of the folder in the output folder."""
+
+    def open(self) -> None:
+        import cv2
+
+        from nodes.segment.video_outline import paint
+
+        self._paint, self._encode = paint, cv2.imencode
+
+    def process(self, segments: tuple[Segment, ...] | None, mask: Mask | None) -> None:
+        """With both inputs, their union is saved."""
+        masks = [segment.mask for segment in segments or ()] + ([mask] if mask else [])
+        stamp = self.context.stamp
+        picture = self._paint(masks, stamp.width, stamp.height)
+        path = self.context.path(f"{self.folder}/{stamp.frame:06d}.png")
+        path.write_bytes(self._encode(".png", picture)[1].tobytes())

@@ -1,0 +1,72 @@
+"""GrabCut on a moving object: each frame is cut on a small patch, guided by the masks before it."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from nodes.messages import Box, Segment
+from nodes.segment import solve
+from nodes.segment.settings import Settings
+from nodes.segment.video_outline import describe
+from nodes.segment.video_patch import Patch, carry, cut_patch, widen
+
+_CELLS = 9000  # In a patch at most, which bounds the cost whatever the box's size.
+_COARSE_CELLS = 1000
+_SAMPLES = 400
+_CENTRE_WEIGHT = 1.5
+_MEMORY_WEIGHT = 1.0  # Log odds for a cell that has always been object. More would keep mistakes for good.
+_MEMORY = 0.6  # The earlier frames' share in the belief that is handed on.
+_STEADYING = 0.55  # Their share in the mask that is shown: over half, so that one odd frame is outvoted.
+_SMALLEST_PATCH = 4
+
+
+class _Past(NamedTuple):
+    patch: Patch
+    belief: np.ndarray
+    """From -1 for background to 1 for object."""
+
+
+class Refiner:
+    """Turns one target's boxes into segments, frame after frame."""
+
+    def __init__(self, target: int | None = None) -> None:
+        self._target = target
+        self._past: _Past | None = None
+
+    def refine(self, image: np.ndarray, box: Box, margin: float, settings: Settings) -> Segment | None:
+        """The object in `box` widened by `margin` on each side, or `None` if too little of that is in the picture."""
+        past, self._past = self._past, None
+        patch = cut_patch(image, widen(box, margin), _CELLS)
+        if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
+            return None
+        expected = carry(past.belief, past.patch, patch) if past else None
+        prior = None if expected is None else _MEMORY_WEIGHT * expected
+        found = solve.solve(patch.image, patch.inside, None, settings, prior)
+        belief = shown = cv2.GaussianBlur(found.astype(np.float32) * 2 - 1, (3, 3), 0)
+        if expected is not None:
+            shown = cv2.addWeighted(expected, _STEADYING, belief, 1 - _STEADYING, 0)
+            belief = cv2.addWeighted(expected, _MEMORY, belief, 1 - _MEMORY, 0)
+        self._past = _Past(patch, belief)
+        return describe(self._target, shown if shown.max() > 0 else found - np.float32(0.5), patch.window)
+
+
+def video_settings(components: int, gamma: float, iterations: int) -> Settings:
+    """Settings that fit a frame's time."""
+    return Settings(
+        components=components,
+        gamma=gamma,
+        iterations=iterations,
+        coarse_nodes=_COARSE_CELLS,
+        samples=_SAMPLES,
+        centre_weight=_CENTRE_WEIGHT,
+    )
+
+
+def warm_up() -> None:
+    """Compile or load every loop, so that the first frame does not wait."""
+    solve.warm_up()
+    image, refiner = np.zeros((64, 64, 3), np.uint8), Refiner()
+    image[20:44, 20:44] = 200
+    for _ in range(2):
+        refiner.refine(image, Box(16, 16, 32, 32), 0.1, video_settings(2, 50.0, 2))

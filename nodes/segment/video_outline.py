@@ -1,0 +1,50 @@
+"""From a soft map to a segment's mask, outline, area and box, and from masks back to a whole picture."""
+
+import math
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from nodes.messages import Box, Mask, Segment
+
+_MASK_PIXELS = 80_000  # A larger window gets a coarser mask, which bounds the cost.
+_OUTLINE_TOLERANCE = 0.8  # In mask pixels: enough to straighten their staircase.
+
+
+def describe(target: int | None, belief: np.ndarray, window: Box) -> Segment | None:
+    """The segment where `belief`, stretched over `window`, is positive; `None` if that is nowhere."""
+    scale = min(math.sqrt(_MASK_PIXELS / (window.w * window.h)), 1.0)
+    columns, rows = math.ceil(window.w * scale), math.ceil(window.h * scale)
+    pixels = (cv2.resize(belief, (columns, rows)) > 0).view(np.uint8) * np.uint8(255)
+    x, y, w, h = cv2.boundingRect(pixels)
+    if not w:
+        return None
+    pixels = pixels[y : y + h, x : x + w].copy()
+    across, down = window.w / columns, window.h / rows
+    box = Box(window.x + x * across, window.y + y * down, w * across, h * down)
+    contours = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outline = tuple(
+        (cv2.approxPolyDP(contour, _OUTLINE_TOLERANCE, True)[:, 0] + 0.5) * (across, down) + (box.x, box.y)
+        for contour in sorted(contours, key=cv2.contourArea, reverse=True)
+    )
+    return Segment(target, Mask(pixels, box), outline, cv2.countNonZero(pixels) * across * down, box)
+
+
+def paint(masks: Iterable[Mask], width: int, height: int) -> np.ndarray:
+    """The union of the masks at the picture's size: 255 inside and 0 outside."""
+    picture = np.zeros((height, width), np.uint8)
+    for mask in masks:
+        x, y, w, h = mask.box
+        if mask.pixels.size and w > 0 and h > 0 and math.isfinite(x + y + w + h):
+            ys, rows = _cells_under(y, h, mask.pixels.shape[0], height)
+            xs, columns = _cells_under(x, w, mask.pixels.shape[1], width)
+            picture[ys, xs] |= (mask.pixels[rows][:, columns] > 0) * np.uint8(255)
+    return picture
+
+
+def _cells_under(start: float, length: float, cells: int, limit: int) -> tuple[slice, np.ndarray]:
+    """The pixels that a mask covers along one axis, and the cell under each."""
+    first, end = (min(max(round(edge), 0), limit) for edge in (start, start + length))
+    under = (np.arange(first, end) + 0.5 - start) * (cells / length)
+    return slice(first, end), under.astype(np.intp).clip(0, cells - 1)

@@ -1,0 +1,73 @@
+"""The small picture around a box on which a frame is cut, and how a map moves from one such patch to the next."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from nodes.messages import Box
+
+_RING = 0.06  # Background around the box, as a share of its mean side.
+_LEAST_RING = 3
+
+
+class Patch(NamedTuple):
+    """`image` shows the picture's `window`, and `inside` marks the cells of `box`."""
+
+    image: np.ndarray
+    inside: np.ndarray
+    window: Box
+    box: Box
+
+
+def widen(box: Box, margin: float) -> Box:
+    """The box with a share of its width and height added on each side."""
+    return Box(box.x - margin * box.w, box.y - margin * box.h, (1 + 2 * margin) * box.w, (1 + 2 * margin) * box.h)
+
+
+def cut_patch(image: np.ndarray, box: Box, cells: int) -> Patch | None:
+    """The box and a ring around it in about `cells` pixels at most, or `None` if the box misses the picture."""
+    height, width = image.shape[:2]
+    x, y, w, h = box
+    if not (math.isfinite(x + y + w + h) and max(x, 0) < min(x + w, width) and max(y, 0) < min(y + h, height)):
+        return None
+    ring = max(_RING * (w + h) / 2, _LEAST_RING)
+    left, top = max(math.floor(x - ring), 0), max(math.floor(y - ring), 0)
+    right, bottom = min(math.ceil(x + w + ring), width), min(math.ceil(y + h + ring), height)
+    window = Box(left, top, right - left, bottom - top)
+    scale = min(math.sqrt(cells / (window.w * window.h)), 1.0)
+    columns, rows = math.ceil(window.w * scale), math.ceil(window.h * scale)
+    pixels = image[top:bottom, left:right]
+    if scale < 0.5:
+        # Averaging 16 pixels for each cell is smooth enough, and costs the same for any window.
+        pixels = cv2.resize(pixels, (2 * columns, 2 * rows))
+    inside = np.zeros((rows, columns), bool)
+    inside[_span(y - top, h, rows / window.h), _span(x - left, w, columns / window.w)] = True
+    return Patch(cv2.resize(pixels, (columns, rows)), inside, window, box) if inside.any() else None
+
+
+def carry(belief: np.ndarray, old: Patch, new: Patch) -> np.ndarray:
+    """A map over `old`, moved and stretched as the box was."""
+    matrix = _cells_from_box(old) @ np.linalg.inv(_cells_from_box(new))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(belief, matrix[:2], new.inside.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return moved
+
+
+def _span(start: float, length: float, scale: float) -> slice:
+    first = max(round(start * scale), 0)
+    return slice(first, max(round((start + length) * scale), first + 1))
+
+
+def _cells_from_box(patch: Patch) -> np.ndarray:
+    """The matrix from positions in the box, 0 to 1 each way, to cell numbers."""
+    (rows, columns), window, box = patch.inside.shape, patch.window, patch.box
+    across, down = columns / window.w, rows / window.h
+    return np.array(
+        [
+            [box.w * across, 0, (box.x - window.x) * across - 0.5],
+            [0, box.h * down, (box.y - window.y) * down - 0.5],
+            [0, 0, 1],
+        ]
+    )
