@@ -16,12 +16,14 @@ from nodes.segment.settings import Settings
 
 __all__ = ["Settings", "solve", "warm_up"]
 
-_RING = 0.06  # Of the box's mean side. Distant background only dilutes the model.
+_RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
 _SEED_SHARE = 1 / 3
-_VARIANCE_FLOOR = 8.0
+_VARIANCE_FLOOR = 5.0
 _EM_STEPS = 2
-_COARSE_SMOOTHNESS = 0.1  # Of gamma. Cells grow by area and their borders by length, so coarse links weigh less.
+_COARSE_SMOOTHNESS = 0.15  # Of gamma. Cells grow by area and their borders by length, so coarse links weigh less.
 _EVIDENCE_LIMIT = 30.0
+_STROKE_ODDS = 4.0
+_STROKE_REACH = 0.05  # Of the grid's side.
 _BAND = np.ones((5, 5), np.uint8)
 
 
@@ -104,8 +106,8 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, _Colours |
         return fit(level.colours(found), settings.components, _EM_STEPS, _VARIANCE_FLOOR, start)
 
     points = level.colours(pixels)
-    centrality = _centrality(level, pixels)
-    bias = settings.centre_weight * centrality
+    bias = settings.centre_weight * _centrality(level, pixels)
+    bias += _nearness(level.kept, pixels) - _nearness(level.dropped, pixels)
     if level.prior is not None:
         bias += level.prior.ravel()[pixels]
     known_background = _known_background(level)
@@ -140,6 +142,14 @@ def _centrality(level: Level, pixels: np.ndarray) -> np.ndarray:
     x, y, w, h = cv2.boundingRect(level.inside)
     rows, columns = np.divmod(pixels, level.size[0])
     return 1 - (2 * (columns + 0.5 - x) / w - 1) ** 2 - (2 * (rows + 0.5 - y) / h - 1) ** 2
+
+
+def _nearness(strokes: np.ndarray | None, pixels: np.ndarray) -> np.ndarray | float:
+    """Log odds that fade with distance from a stroke, which so corrects its surroundings even where colours agree."""
+    if strokes is None or not strokes.any():
+        return 0.0
+    distance = cv2.distanceTransform(~strokes, cv2.DIST_L2, 3).ravel()[pixels]
+    return _STROKE_ODDS * np.exp(-distance / (_STROKE_REACH * math.sqrt(strokes.size)))
 
 
 def _known_background(level: Level) -> np.ndarray:

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_flow
+
+from nodes.segment.cut import min_cut
+from nodes.segment.graph import link
+
+
+@pytest.mark.parametrize("largest", [2, 8, 100])
+def test_the_cut_equals_dinic_on_random_grids(largest):
+    random = np.random.default_rng(largest)
+    for _ in range(100):
+        shape = tuple(random.integers(1, 20, 2))
+        pixels = np.flatnonzero(random.random(shape) < random.uniform(0.6, 1.2))
+        neighbours = link(np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8), pixels, 1).neighbours
+        count = len(pixels)
+        capacities = random.integers(0, largest, neighbours.shape)
+        terminals = random.integers(-4 * largest, 4 * largest + 1, count) * (random.random(count) < random.random())
+        dense = np.zeros((count + 2, count + 2), np.int32)
+        nodes, arcs = np.nonzero(neighbours >= 0)
+        dense[nodes, neighbours[nodes, arcs]] = capacities[nodes, arcs]
+        dense[count, :count], dense[:count, count + 1] = terminals.clip(0), (-terminals).clip(0)
+
+        chosen, value = min_cut(neighbours, capacities, terminals)
+
+        side = np.append(chosen, [True, False])
+        assert value == maximum_flow(csr_array(dense), count, count + 1, method="dinic").flow_value
+        assert value == dense[side][:, ~side].sum()
+
+
+def test_links_weaken_across_an_edge_and_decided_pixels_pull():
+    image = np.repeat(np.uint8([[0, 0, 0, 90, 90]])[..., None], 3, axis=2)
+    graph = link(image, np.uint8([[255, 0, 0, 0, 0]]), np.array([1, 2, 3]), gamma=10)
+    # One step in four is an edge, so it is four times the mean squared step.
+    np.testing.assert_allclose(graph.capacities[:, 1], [10, 10 * np.exp(-2), 0], rtol=1e-6)
+    np.testing.assert_allclose(graph.pull, [10, 0, -10])
