@@ -58,7 +58,7 @@ def solve(
     kept, dropped = (None, None) if strokes is None else stroke_masks(strokes, image.shape)
     window = _with_ring(inside if kept is None else inside | kept)
     full = Level(
-        np.require(image[window], requirements="CW"),
+        np.require(image[window], requirements=("C", "W")),
         _as_bytes(inside[window]),
         None if kept is None else _as_bytes(kept[window]),
         None if dropped is None else _as_bytes(dropped[window]),
