@@ -52,6 +52,7 @@ nodes:
   refiner:
     type: grabcut             # only the overlay uses it
     inputs: {frame: source, tracks: tracker.tracks}
+    params: {margin: 0.1}     # the tracker's box may cut off an edge of the object
 
   overlay:
     type: overlay

@@ -59,6 +59,7 @@ nodes:
     type: grabcut
     process: write
     inputs: {frame: source, tracks: tracker.tracks}
+    params: {margin: 0.1}     # the tracker's box may cut off an edge of the object
 
   overlay:
     type: overlay

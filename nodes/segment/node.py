@@ -16,11 +16,11 @@ class GrabCut(Node):
 
     components: Annotated[int, Field(ge=1, le=10)] = 4
     """Gaussians in the object's colour model, and in the background's."""
-    gamma: Annotated[float, Field(ge=0, le=1000)] = 50.0
+    gamma: Annotated[float, Field(ge=0, le=1000)] = 25.0
     """How much a smooth outline counts against colour."""
     iterations: Annotated[int, Field(ge=1, le=20)] = 2
     """Rounds of learning colours and cutting in each frame, at most."""
-    margin: Annotated[float, Field(ge=0, le=1)] = 0.05
+    margin: Annotated[float, Field(ge=0, le=1)] = 0.02
     """How far beyond each side of its box the object may reach, as a share of the box's size."""
 
     def open(self) -> None:
@@ -38,7 +38,8 @@ class GrabCut(Node):
         segments = []
         for track in tracks:
             if track.state != "lost" and (box := track.box):
-                refiner = self._refiners[track.id] = earlier.pop(track.id, None) or self._video.Refiner(track.id)
+                refiner = earlier.pop(track.id) if track.id in earlier else self._video.Refiner(track.id)
+                self._refiners[track.id] = refiner
                 if segment := refiner.refine(frame.image, box, self.margin, settings):
                     segments.append(segment)
         return tuple(segments)

@@ -11,13 +11,13 @@ from nodes.segment.settings import Settings
 from nodes.segment.video_outline import describe
 from nodes.segment.video_patch import Patch, carry, cut_patch, widen
 
-_CELLS = 9000  # In a patch at most, which bounds the cost whatever the box's size.
+_CELLS = 3600  # In a patch at most, which bounds the cost whatever the box's size.
 _COARSE_CELLS = 1000
-_SAMPLES = 400
-_CENTRE_WEIGHT = 1.5
+_SAMPLES = 250
+_CENTRE_WEIGHT = 4.0
 _MEMORY_WEIGHT = 1.0  # Log odds for a cell that has always been object. More would keep mistakes for good.
 _MEMORY = 0.6  # The earlier frames' share in the belief that is handed on.
-_STEADYING = 0.55  # Their share in the mask that is shown: over half, so that one odd frame is outvoted.
+_STEADYING = 0.5  # Their share in the mask that is shown. More lags behind moving limbs; less flickers.
 _SMALLEST_PATCH = 4
 
 

@@ -51,8 +51,7 @@ def carry(belief: np.ndarray, old: Patch, new: Patch) -> np.ndarray:
     """A map over `old`, moved and stretched as the box was."""
     matrix = _cells_from_box(old) @ np.linalg.inv(_cells_from_box(new))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    moved = cv2.warpAffine(belief, matrix[:2], new.inside.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return moved
+    return cv2.warpAffine(belief, matrix[:2], new.inside.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _span(start: float, length: float, scale: float) -> slice:
