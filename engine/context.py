@@ -58,6 +58,8 @@ class Context:
     """Set when the run is asked to end. Wait on it instead of sleeping."""
     interactive: bool = False
     """Whether someone may click or press keys during the run."""
+    copy: int = 0
+    """With several inputs, which copy of the pipeline this is."""
 
     @cached_property
     def random(self) -> np.random.Generator:

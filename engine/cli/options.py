@@ -9,6 +9,9 @@ from engine.graph.document import parse_document
 
 Config = Annotated[str, typer.Argument(help="A pipeline file, or the name of a shipped pipeline.", show_default=False)]
 Input = Annotated[str | None, typer.Option("--input", "-i", help="What the source reads, in place of its uri.")]
+Inputs = Annotated[
+    list[str] | None, typer.Option("--input", "-i", help="What the source reads. Repeat it to run one copy for each.")
+]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NODE.PARAM=VALUE", help="Change a parameter; VALUE is YAML.")
 ]

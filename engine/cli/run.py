@@ -4,8 +4,9 @@ import asyncio
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -15,17 +16,19 @@ from engine.cli.terminal import tell_error
 from engine.deploy.leader import Leader
 from engine.deploy.screen import has_screen
 from engine.deploy.tuning import new_event_loop, tune_process
+from engine.errors import Refused
 from engine.graph.load import Overrides, load
 from engine.graph.model import MAIN_PROCESS
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import EXIT_STATUS, Summary
+from engine.transport.network import network_of
 
 _MOST_ERRORS = 2
 
 
 def command(
     config: options.Config,
-    input: options.Input = None,
+    inputs: options.Inputs = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The output folder; by default a new one in runs/.")
     ] = None,
@@ -35,18 +38,50 @@ def command(
     headless: Annotated[bool, typer.Option("--headless", help="Open no window, and run a file at full speed.")] = False,
     mode: Annotated[str | None, typer.Option(metavar="lossless|live", help="Keep every frame, or keep up.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of every node's random generator.")] = None,
+    process: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run just this process; the others run elsewhere.")
+    ] = None,
+    keys: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="With --process: the folder from `engine keys`.")
+    ] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run each process on this Ray cluster.")] = None,
+    copy: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Run a pipeline."""
     tune_process()
-    graph = load(config, Overrides(input, options.settings(set), skip or (), headless or not has_screen(), mode, seed))
-    # A live run spawns even its main process, so that there is always someone to restart it.
-    leader = Leader(graph, OutputFolder(out, graph, overwrite), embedded=None if graph.live else MAIN_PROCESS)
-    summary = new_event_loop().run_until_complete(_run(leader))
+    if process and (ray or len(inputs or ()) > 1):
+        raise Refused("--process runs one part of one pipeline. Leave out --ray, and give -i once.")
+    no_window = headless or bool(ray) or not has_screen()
+    overrides = Overrides(
+        inputs[0] if inputs else None, options.settings(set), skip or (), no_window, mode, seed, process, copy
+    )
+    graph = load(config, overrides)
+    if inputs and len(inputs) > 1:
+        from engine.cli.batch import run_each
+
+        passed = {"--set": set or [], "--skip": skip or [], "--mode": [mode], "--seed": [seed], "--ray": [ray]}
+        arguments = [f"{option}={value}" for option, values in passed.items() for value in values if value is not None]  # type: ignore[attr-defined]
+        live = any(load(config, replace(overrides, input=each)).live for each in inputs)
+        raise typer.Exit(
+            run_each(inputs, out, overwrite, [config, *arguments, *["--headless"] * headless], live, bool(ray))
+        )
+    if ray:
+        from engine.deploy.ray_run import run_on_ray
+
+        _end(run_on_ray(graph, OutputFolder(out, graph, overwrite), ray), is_stuck=False)
+    network = network_of(graph, process, keys) if process else None
+    # A live run spawns even its main process, so that it can be restarted; a host's leader has links to mind.
+    embedded = None if graph.live or network else MAIN_PROCESS
+    leader = Leader(graph, OutputFolder(out, graph, overwrite), embedded, network)
+    _end(new_event_loop().run_until_complete(_run(leader)), bool(leader.stuck))
+
+
+def _end(summary: Summary, is_stuck: bool) -> NoReturn:
     if summary.status != "refused":
         show_summary(summary)
     for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
         tell_error(problem.message)
-    if leader.stuck:  # a normal exit would tear libraries down under the threads that are still in them
+    if is_stuck:  # a normal exit would tear libraries down under the threads that are still in them
         sys.stdout.flush()
         os._exit(EXIT_STATUS[summary.status])
     raise typer.Exit(EXIT_STATUS[summary.status])

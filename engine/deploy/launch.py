@@ -4,26 +4,18 @@ import asyncio
 import contextlib
 import json
 import os
-import secrets
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
 from enum import IntEnum
 
-import zmq
-
 from engine.deploy.member import Member
 from engine.observe.counters import Counters
-from engine.transport.post import Site
-
-_LONGEST_FOLDER = 60
-"""An ipc path holds about 100 characters."""
+from engine.transport.site import Site
 
 
 class Phase(IntEnum):
@@ -52,19 +44,6 @@ class Handle:
     trouble: str | None = None
     """Why it can no longer take part."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
-
-
-@contextlib.contextmanager
-def local_site(spawns: bool) -> Iterator[Site]:
-    name = secrets.token_hex(8)
-    if not spawns:
-        yield Site(name)
-        return
-    folder = tempfile.mkdtemp("", "engine-", "/tmp" if len(tempfile.gettempdir()) > _LONGEST_FOLDER else None)
-    try:
-        yield Site(name, folder, None if zmq.has("ipc") else zmq.curve_keypair()[1].decode())
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def embed(handle: Handle, site: Site, leader: str, on_end: Callable[[Handle, str], None]) -> None:

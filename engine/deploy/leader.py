@@ -1,64 +1,83 @@
-"""Leading a run: bringing its members up, watching them, and ending it. No frame passes through here."""
+"""Leading one host's part of a run: bringing it up, healing it, and ending it."""
 
 import asyncio
 import contextlib
-import itertools
 import logging
-import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
-from engine.deploy import launch
 from engine.deploy import protocol as say
+from engine.deploy.crew import MOST_STRIKES, Crew
+from engine.deploy.hosts import Hosts
 from engine.deploy.launch import Handle, Phase
 from engine.errors import describe
 from engine.graph.model import Graph
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import Summary, Tally
-from engine.transport.post import Post
+from engine.transport.site import local_site
+
+if TYPE_CHECKING:
+    from engine.transport.network import Network
 
 _log = logging.getLogger("engine")
 _TICK = 0.25
-_EXIT_SECONDS = 3.0
 
 
 class Leader:
-    """`embedded` names the process whose nodes run here, on the caller's loop; the others are spawned."""
+    """`embedded` names the process whose nodes run here, on the caller's loop; the others are spawned.
 
-    def __init__(self, graph: Graph, folder: OutputFolder, embedded: str | None) -> None:
-        self.graph, self.folder, self._embedded = graph, folder, embedded
+    With a `network`, only the processes of its own host run here.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        folder: OutputFolder,
+        embedded: str | None,
+        network: "Network | None" = None,
+        restarted: bool = False,
+    ) -> None:
+        self.graph, self.folder, self._embedded, self._restarted = graph, folder, embedded, restarted
         self.tally = Tally(graph)
         self.stuck: list[str] = []
         """Nodes of this process that are still blocked on their threads after the run."""
-        self._members: dict[str, Handle] = {}
-        self._inboxes = map(str, itertools.count(1))
+        self._hosts = Hosts(graph, network, self.tally, self._on_news)
+        self._crew: Crew | None = None
         self._changed = asyncio.Event()
-        self._epoch = 0
-        self._drained: set[str] = set()
         self._stopping = self._forced = False
+        # A live host comes and goes by itself, so that restarting a camera does not end its server.
+        self._leaves_alone = graph.live and bool(self._hosts.others)
 
     async def run(self) -> Summary:
-        with launch.local_site(spawns=self.graph.processes != [self._embedded]) as self._site:
-            self._post = Post(self._site, "0")
-            serving = asyncio.create_task(self._post.serve(self._receive))
-            serving.add_done_callback(self._serving_ended)
+        here = dict.fromkeys(vertex.process for vertex in self.graph.nodes.values() if self._hosts.is_here(vertex.host))
+        with local_site(spawns=list(here) != [self._embedded]) as site:
+            crew = self._crew = Crew(self.graph, site, self.folder.path, self._embedded, self._on_news)
+            crew.is_stopping = self._stopping
+            services = [asyncio.create_task(job) for job in (crew.serve(), self._hosts.run(site))]
+            for service in services:
+                service.add_done_callback(self._service_ended)
             try:
-                for process in self.graph.processes:
-                    self._launch(process)
-                await self._supervise()
-                await self._close()
+                for process in here:
+                    crew.launch(process, self._restarted)
+                await self._supervise(crew)
+                await self._close(crew)
             finally:
-                serving.cancel()
-                await asyncio.wait([serving])
-                await self._dismiss()
+                for service in services:
+                    service.cancel()
+                await asyncio.wait(services)
+                await crew.dismiss()
         return self.folder.finish(self.tally.summary(stopped=self._stopping, folder=self.folder.path))
 
     def stop(self) -> None:
         """Admit no more frames, finish those under way, and close."""
         if not self._stopping:
             self._stopping = True
-            self._tell_all(say.Stop())
+            if self._crew:
+                self._crew.is_stopping = True
+                self._crew.tell_all(say.Stop())
+            if not self._leaves_alone:
+                self._hosts.publish(stopping=True)
             self._changed.set()
 
     def interrupt(self) -> None:
@@ -67,170 +86,142 @@ class Leader:
         self.stop()
         self._changed.set()
 
-    def _launch(self, process: str) -> None:
-        handle = self._members[process] = Handle(process, next(self._inboxes), restarted=process in self._members)
-        (launch.embed if process == self._embedded else launch.spawn)(
-            handle, self._site, self._post.address, self._ended
-        )
+    async def _supervise(self, crew: Crew) -> None:
+        hosts = self._hosts
+        while not (self._stopping or self._forced or hosts.have_ended()):
+            if handle := crew.troubled():
+                await self._replace(crew, handle)
+            elif await self._bring_up(crew):
+                await self._until(
+                    lambda: (
+                        hosts.all_drained()
+                        or bool(crew.troubled())
+                        or hosts.epoch != hosts.own.synced
+                        or (self._stopping and self._leaves_alone)
+                    )
+                )
+                if hosts.all_drained():
+                    return
+        if (handle := crew.troubled()) and handle.trouble:
+            self._fail(say.Failure(handle.trouble))
 
-    async def _supervise(self) -> None:
-        if await self._bring_up():
-            await self._until(lambda: len(self._drained) == len(self.graph.sources) or self._troubled())
-        for handle in self._members.values():
-            if handle.trouble:
-                self._fail(say.Failure(handle.trouble))
+    async def _replace(self, crew: Crew, handle: Handle) -> None:
+        if not (self.graph.live and self.tally.has_started and handle.is_spawned):
+            self._fail(say.Failure(handle.trouble or ""))
+            return
+        if (pause := await crew.bury(handle)) is None:
+            handle.trouble = f"{handle.trouble} It failed {MOST_STRIKES} times in a row."
+            self._fail(say.Failure(handle.trouble))
+            return
+        _log.warning("%s Restarting it.", handle.trouble)
+        await asyncio.sleep(pause)
+        self.tally.restart(handle.process)
+        crew.launch(handle.process, restarted=True)
+        self._hosts.raise_epoch()
 
-    async def _bring_up(self) -> bool:
-        members = self._members.values()
+    async def _bring_up(self, crew: Crew) -> bool:
+        hosts, sources = self._hosts, self.tally.sources
 
-        async def all_have(reached: Callable[[Handle], bool]) -> bool:
-            await self._until(lambda: all(map(reached, members)) or self._troubled() or self._stopping)
-            return not (self._troubled() or self._stopping)
+        async def reach(goal: Callable[[], bool], epoch: int | None = None) -> bool:
+            def is_upset() -> bool:
+                return bool(crew.troubled()) or self._stopping or hosts.have_ended() or epoch not in (None, hosts.epoch)
 
-        if not await all_have(lambda handle: handle.phase >= Phase.DESCRIBED):
+            await self._until(lambda: is_upset() or goal())
+            return not (is_upset() or self._forced)
+
+        if not await reach(
+            lambda: all(h.phase >= Phase.DESCRIBED for h in crew) and len(sources) == len(self.graph.sources)
+        ):
             return False
-        for handle in members:
+        for handle in crew:
             if handle.phase == Phase.DESCRIBED:
                 handle.phase = Phase.OPENING
-                self._tell(handle, say.Open(self.tally.sources))
-        if not await all_have(lambda handle: handle.phase >= Phase.READY):
+                crew.tell(handle.process, say.Open(sources))
+        if not await reach(lambda: all(handle.phase >= Phase.READY for handle in crew)):
             return False
-        self._epoch += 1
-        self._drained.clear()
-        self._tell_all(say.Sync(self._epoch, {handle.process: handle.address for handle in members}))
-        if not await all_have(lambda handle: handle.epoch == self._epoch):
+        epoch, addresses = hosts.epoch, {handle.process: handle.address for handle in crew}
+        if hosts.gateway:
+            hosts.gateway.sync(epoch, addresses)
+            addresses = dict.fromkeys(self.graph.processes, hosts.gateway.address) | addresses
+        crew.tell_all(say.Sync(epoch, addresses))
+        if not await reach(lambda: all(handle.epoch == epoch for handle in crew), epoch):
             return False
-        self._tell_all(say.Go(self._epoch, self.tally.last_frames()))
+        hosts.publish(synced=epoch, drained=())
+        if not await reach(hosts.all_synced, epoch):
+            return False
+        crew.tell_all(say.Go(epoch, self.tally.last_frames()))
         self.tally.start()
-        for handle in members:
+        for handle in crew:
             handle.running_since = handle.running_since or time.monotonic()
         return True
 
-    async def _close(self) -> None:
+    async def _close(self, crew: Crew) -> None:
         self.tally.finish()
-        self._tell_all(say.Close())
-        members = [handle for handle in self._members.values() if handle.address]
-        await self._until(lambda: all(handle.phase == Phase.CLOSED or handle.ended.is_set() for handle in members))
+        crew.is_stopping = True
+        crew.tell_all(say.Close())
+        await self._until(crew.is_closed)
+        self.stuck = crew.stuck
         if self._forced:
             self.stuck += [vertex.name for vertex in self.graph.within(self._embedded or "")]
             self._fail(say.Failure("stopped at once, without waiting for the nodes; files may be cut short."))
-
-    async def _dismiss(self) -> None:
-        self._post.close()
-        for handle in self._members.values():
-            if handle.phase != Phase.CLOSED or not handle.is_spawned:
-                handle.kill()
-        for handle in self._members.values():
-            try:
-                await asyncio.wait_for(handle.ended.wait(), _EXIT_SECONDS)
-            except TimeoutError:
-                handle.kill()
-                await handle.ended.wait()
+        elif not (self._stopping and self._leaves_alone):
+            await self._hosts.part(lambda: self._forced)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not (condition() or self._forced):
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), _TICK)
-            self._check_silence()
+            if self._crew:
+                self._crew.check_silence()
 
-    def _troubled(self) -> bool:
-        return any(handle.trouble for handle in self._members.values())
-
-    def _minds_timeouts(self) -> bool:
-        """A lossless run waits for a slow frame for as long as it takes, unless it is being stopped."""
-        return self.graph.live or self._stopping
-
-    def _check_silence(self) -> None:
-        """A node that hangs while it holds the GIL silences its whole process."""
-        for handle in self._members.values():
-            limit = max(vertex.timeout for vertex in self.graph.within(handle.process)) + 1
-            silent = time.monotonic() - handle.heard_at > limit
-            if silent and handle.is_spawned and handle.phase == Phase.READY and self._minds_timeouts():
-                handle.trouble = handle.trouble or f"process '{handle.process}' has not answered for {limit:g} s."
-                handle.kill()
-
-    def _ended(self, handle: Handle, how: str) -> None:
-        handle.ended.set()
-        if handle.phase != Phase.CLOSED and not handle.trouble:
-            names = [vertex.name for vertex in self.graph.within(handle.process)]
-            seen = [counters.last.frame for counters in handle.counters.values() if counters.last]
-            after = f" after frame {min(seen)}" if seen else ""
-            handle.trouble = f"process '{handle.process}' ({', '.join(names)}) {how}{after}."
-        self._changed.set()
-
-    def _serving_ended(self, task: "asyncio.Task[None]") -> None:
+    def _service_ended(self, task: "asyncio.Task[None]") -> None:
         if not task.cancelled() and (error := task.exception()):
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
             self._fail(say.Failure(describe(error)))
             self._forced = True
 
     def _fail(self, failure: say.Failure) -> None:
-        self.tally.fail(failure.message, failure.frame, failure.traceback)
+        if self.tally.fail(failure.message, failure.frame, failure.traceback) and not self._leaves_alone:
+            self._hosts.publish(failures=(*self._hosts.own.failures, failure))
         self.stop()
 
-    def _tell(self, handle: Handle, message: object) -> None:
-        say.tell(self._post, handle.process, say.LEADER, message)
+    def _on_news(self, message: object) -> None:
+        try:
+            self._hear(message)
+        except Exception as error:
+            self._fail(say.Failure(describe(error)))
+        self._changed.set()
 
-    def _tell_all(self, message: object) -> None:
-        for handle in self._members.values():
-            if handle.address:
-                self._tell(handle, message)
-
-    def _receive(self, header: list[Any], buffers: list[Any]) -> None:
-        inbox, message = say.read(header, buffers)
-        if handle := next((handle for handle in self._members.values() if handle.inbox == inbox), None):
-            handle.heard_at = time.monotonic()
-            try:
-                self._hear(handle, message)
-            except Exception as error:
-                self._fail(say.Failure(describe(error)))
-            self._changed.set()
-
-    def _hear(self, handle: Handle, message: object) -> None:
+    def _hear(self, message: object) -> None:
+        hosts = self._hosts
         match message:
-            case say.Hello(address):
-                self._greet(handle, address)
             case say.Described(sources):
                 self.tally.sources |= sources
-                handle.phase = Phase.DESCRIBED
-            case say.Ready():
-                handle.phase = Phase.READY
-            case say.Synced(epoch):
-                handle.epoch = epoch
-            case say.Report(counters, overdue):
-                self._note(handle, counters, overdue)
-            case say.Drained(source, self._epoch):
-                self._drained.add(source)
-            case say.Closed(stuck):
-                handle.phase = Phase.CLOSED
-                self.stuck += [] if handle.is_spawned else stuck
+                hosts.publish(sources=hosts.own.sources | sources)
+            case say.Report(counters):
+                self.tally.update(counters)
+                if self.tally.has_frames:
+                    self.folder.commit()
+            case say.Drained(source, hosts.own.synced) if not (self._stopping and self._leaves_alone):
+                hosts.publish(drained=(*hosts.own.drained, source))
             case say.Stop():
                 self.stop()
             case say.Failure():
                 self._fail(message)
             case say.Claim(node, file):
                 self.folder.claim(node, file)
-            case say.Deliver(node):
-                self._tell(self._members[self.graph.nodes[node].process], message)
+            case say.Deliver(node) if node in self.graph.nodes:
+                self._pass_to(node, message)
             case say.Controlled(node, control, stamp):
                 self.folder.log_control(node, control, stamp)
             case say.Log(level, text):
                 _log.log(level, "%s", text)
 
-    def _greet(self, handle: Handle, address: str) -> None:
-        handle.address = address
-        self._post.connect(handle.process, address)
-        if not self._stopping:
-            self._tell(handle, say.Plan(self.graph, handle.process, str(self.folder.path), handle.restarted, sys.path))
-
-    def _note(self, handle: Handle, counters: dict[str, Any], overdue: str | None) -> None:
-        handle.counters = counters
-        self.tally.update(counters)
-        if self.tally.has_frames:
-            self.folder.commit()
-        if overdue and self._minds_timeouts() and not handle.trouble:
-            frame = last.frame if (last := counters[overdue].last) else 0
-            seconds = self.graph.nodes[overdue].timeout
-            handle.trouble = (
-                f"'{overdue}' spent over {seconds:g} s on frame {frame}. Raise its timeout if it needs longer."
-            )
+    def _pass_to(self, node: str, message: object) -> None:
+        vertex = self.graph.nodes[node]
+        if not self._hosts.is_here(vertex.host):
+            self._hosts.tell(vertex.host, message)
+        elif self._crew:
+            self._crew.tell(vertex.process, message)

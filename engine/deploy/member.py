@@ -18,13 +18,15 @@ from engine.graph.model import Vertex
 from engine.graph.registry import load_class
 from engine.graph.spec import spec_of
 from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
-from engine.runtime.node_stage import NodeStage
+from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Control, Reset, Stage
 from engine.runtime.ticket import Ticket
 from engine.transport import codec
-from engine.transport.post import Post, Site
+from engine.transport.post import Post
+from engine.transport.site import Site
+from engine.transport.slots import Slots
 
 REPORT_SECONDS = 0.25
 PATIENCE = 1.0
@@ -39,7 +41,7 @@ class Member:
     ) -> None:
         self.post = Post(site, inbox)
         self.post.connect(say.LEADER, leader)
-        self._inbox, self._on_main_thread = inbox, on_main_thread
+        self._site, self._inbox, self._on_main_thread = site, inbox, on_main_thread
         self._orders: asyncio.Queue[Any] = asyncio.Queue()
         self._stages: dict[str, Stage] = {}
         self._sources: list[SourceStage] = []
@@ -95,13 +97,15 @@ class Member:
                     self._sync(epoch, addresses)
                 case say.Go(epoch, last):
                     for source in self._sources:
-                        if source.context.restarted and not source.counters.frames_in:
+                        if not source.counters.frames_in:
                             source.resume_after = last.get(source.vertex.name)
                         source.gate.open(epoch)
 
     def _build(self, plan: say.Plan) -> bool:
         self._plan = plan
-        self._router = Router(plan.graph, plan.process, self.post)
+        seats = plan.graph.processes
+        slots = Slots(self._site.memory, self._inbox, seats.index(plan.process), len(seats) + 1)
+        self._router = Router(plan.graph, plan.process, self.post, slots)
         sys.path += [entry for entry in plan.import_path if entry not in sys.path]
         for vertex in plan.graph.within(plan.process):
             try:
@@ -118,10 +122,10 @@ class Member:
 
     def _stage(self, vertex: Vertex) -> SourceStage | NodeStage:
         plan, graph = self._plan, self._plan.graph
-        spec = spec_of(load_class(vertex.target, Path(graph.folder)))
+        spec = spec_of(Muted if vertex.muted else load_class(vertex.target, Path(graph.folder)))
         peers = frozenset(graph.nodes)
         context = Context(vertex.name, Path(plan.folder), self, graph.seed, graph.live, plan.restarted, peers)
-        context.interactive = graph.interactive
+        context.interactive, context.copy = graph.interactive, graph.copy
         launch = self._on_main_thread if spec.kind.main_thread else None
         mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
         return (SourceStage if vertex.is_source else NodeStage)(vertex, graph, spec, context, mailbox, self)
@@ -138,6 +142,7 @@ class Member:
             source.gate.hold()
         for stage in self._router.stages.values():
             stage.mailbox.put(Reset(epoch))
+        self._router.reset(epoch)
         for peer in self._router.peers:
             self.post.connect(peer, addresses[peer])
         self._report()

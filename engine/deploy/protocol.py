@@ -6,10 +6,12 @@
 A restart is the same exchange with the new member, followed by Sync and Go for all.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
+import pydantic
 
 from engine.context import SourceInfo
 from engine.frame import Stamp
@@ -135,20 +137,51 @@ class Log:
     text: str
 
 
+@dataclass(frozen=True)
+class HostState:
+    """What each host's leader tells all the others, at every change and a few times a second."""
+
+    epoch: int = 1
+    synced: int = 0
+    """The epoch that all its processes are ready for."""
+    sources: dict[str, SourceInfo] = field(default_factory=dict)
+    drained: tuple[str, ...] = ()
+    stopping: bool = False
+    closed: bool = False
+    failures: tuple[Failure, ...] = ()
+    counters: dict[str, Counters] = field(default_factory=dict)
+
+
+_BETWEEN_HOSTS = (HostState, Deliver)
 _KINDS = (
     *(Hello, Plan, Described, Open, Ready, Sync, Report, Synced, Go, Stop, Drained, Close, Closed),
-    *(Failure, Claim, Deliver, Controlled, Log),
+    *(Failure, Claim, Deliver, Controlled, Log, HostState),
 )
 FIRST_TAG = 16
 """Lower tags belong to the router."""
 
 
-def tell(post: Post, peer: str, sender: str, message: object) -> None:
+def pack(sender: str, message: object) -> tuple[list[Any], list[np.ndarray]]:
     arrays: list[np.ndarray] = []
     wire = codec.encode(message, arrays)
-    post.send(peer, [FIRST_TAG + _KINDS.index(type(message)), sender, wire], codec.flat(arrays))
+    return [FIRST_TAG + _KINDS.index(type(message)), sender, wire], codec.flat(arrays)
+
+
+def tell(post: Post, peer: str, sender: str, message: object) -> None:
+    post.send(peer, *pack(sender, message))
 
 
 def read(header: list[Any], buffers: list[Any]) -> tuple[str, Any]:
     """The sender and the message."""
     return header[1], codec.decode(header[2], _KINDS[header[0] - FIRST_TAG], buffers)
+
+
+def read_checked(header: list[Any], buffers: list[Any]) -> tuple[str, Any]:
+    """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
+    sender, message = read(header, buffers)
+    if not isinstance(message, _BETWEEN_HOSTS):
+        raise ValueError("not for another host")
+    return sender, _validator(type(message)).validate_python(asdict(message))
+
+
+_validator: Any = cache(pydantic.TypeAdapter)

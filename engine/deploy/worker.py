@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import queue
-import shutil
 import signal
 import sys
 import threading
@@ -15,7 +14,7 @@ from engine.deploy import protocol as say
 from engine.deploy.member import Member
 from engine.deploy.tuning import new_event_loop, tune_process
 from engine.runtime.mailbox import Job
-from engine.transport.post import Site
+from engine.transport.site import Site
 
 LAUNCH_VARIABLE = "ENGINE_WORKER"
 ORPHAN_SECONDS = 2.0
@@ -42,8 +41,7 @@ async def _serve(site: Site, inbox: str, leader: str, jobs: "queue.SimpleQueue[J
     if running.done():
         running.result()
     closed, _ = await asyncio.wait([member.close()], timeout=ORPHAN_SECONDS)
-    if site.folder:
-        shutil.rmtree(site.folder, ignore_errors=True)
+    site.remove()
     return bool(closed) and not member.stuck
 
 

@@ -1,6 +1,5 @@
 """A pipeline file, and what the command line changes in it, as a checked graph."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,8 +9,9 @@ from typing import Any
 from engine.errors import Refused
 from engine.graph import registry, topology
 from engine.graph.document import Document, Key, matching, read_document
-from engine.graph.model import DEFAULT_TIMEOUT, MAIN_PROCESS, Edge, Graph, Vertex
+from engine.graph.model import DEFAULT_PATIENCE, DEFAULT_TIMEOUT, MAIN_PROCESS, Graph, Vertex
 from engine.graph.params import check_params
+from engine.graph.placement import PREFIX, read_hosts
 from engine.graph.prune import without
 from engine.graph.spec import Spec, spec_of
 from engine.graph.wiring import read_edges
@@ -33,6 +33,9 @@ class Overrides:
     headless: bool = False
     mode: str | None = None
     seed: int | None = None
+    process: str | None = None
+    """The one process that runs on this host. Then `skip` and `headless` only mute its own nodes."""
+    copy: int = 0
 
 
 def load(config: str | Path, overrides: Overrides | None = None) -> Graph:
@@ -46,24 +49,37 @@ class _Loader:
         self.document, self.folder, self.overrides = document, folder, overrides
 
     def graph(self) -> Graph:
-        top = self.document.mapping((), self.document.data, ("mode", "seed", "nodes"))
+        document, overrides = self.document, self.overrides
+        top = document.mapping((), document.data, ("mode", "seed", "nodes", "processes", "keys", "patience"))
         entries = self._entries(top.get("nodes"))
         targets = {name: self._target(name, entry) for name, entry in entries.items()}
         specs = {name: spec for name, (_, spec) in targets.items()}
-        edges = {name: read_edges(name, entry.get("inputs"), specs, self.document) for name, entry in entries.items()}
-        kept = without(edges, specs, self.overrides.skip, self.overrides.headless)
+        edges = {name: read_edges(name, entry.get("inputs"), specs, document) for name, entry in entries.items()}
+        placed = {name: self._host(name, entry) for name, entry in entries.items()}
+        hosts = read_hosts(top.get("processes"), dict.fromkeys(placed.values()), overrides.params, document)
+        here = overrides.process and Document("--process").choice((), overrides.process, hosts, "process")
+        own = {name for name, host in placed.items() if host == here or not here}
+        windows = [name for name in own if specs[name].kind.needs_screen and overrides.headless]
+        kept = without(edges, specs, overrides.skip, windows)
         changes = self._changes(specs)
         nodes, vertices = {}, {}
-        for name, inputs in kept.items():
+        for name, inputs in (edges if here else kept).items():
             nodes[name], params = self._params(name, entries[name].get("params"), specs[name], changes.get(name, {}))
-            vertices[name] = self._vertex(name, entries[name], targets[name][0], params, inputs)
-        for name, vertex in vertices.items():
-            if specs[name].kind.main_thread:
-                vertices[name] = replace(vertex, process=f"{vertex.process}.{name}")
-        live = self._is_live(top.get("mode"), list(nodes.values()))
-        interactive = any(node.needs_screen for node in nodes.values())
-        arranged = topology.arrange(vertices, self.document)
-        return Graph(arranged, live, self._seed(top.get("seed")), str(self.folder), interactive)
+            process = f"{placed[name]}.{name}" if specs[name].kind.main_thread else placed[name]
+            timeout = self._seconds(("nodes", name, "timeout"), entries[name].get("timeout", DEFAULT_TIMEOUT))
+            vertex = Vertex(name, entries[name]["type"], targets[name][0], params, inputs, process, timeout)
+            vertices[name] = replace(vertex, muted=name in own and name not in kept and bool(inputs))
+        return Graph(
+            topology.arrange(vertices, document),
+            live=self._is_live(top.get("mode"), list(nodes.values())),
+            seed=self._seed(top.get("seed")),
+            folder=str(self.folder),
+            interactive=any(node.needs_screen for name, node in nodes.items() if name in kept),
+            hosts={name: hosts[name] for name in dict.fromkeys(vertex.host for vertex in vertices.values())},
+            keys=str(self.folder / Path(str(top["keys"])).expanduser()) if top.get("keys") else None,
+            patience=self._seconds(("patience",), top.get("patience", DEFAULT_PATIENCE)),
+            copy=overrides.copy,
+        )
 
     def _entries(self, value: Any) -> dict[str, dict[str, Any]]:
         entries = self.document.mapping(("nodes",), value)
@@ -93,6 +109,7 @@ class _Loader:
 
     def _changes(self, specs: dict[str, Spec]) -> dict[str, dict[str, Any]]:
         given = [(f"--set {address}", address, value) for address, value in self.overrides.params.items()]
+        given = [change for change in given if not change[1].startswith(PREFIX)]
         if self.overrides.input is not None:
             readers = [name for name, spec in specs.items() if spec.is_source and "uri" in spec.params.model_fields]
             node = readers[0] if len(readers) == 1 else matching("source", readers)
@@ -116,15 +133,15 @@ class _Loader:
             values[param], self.document.places[*key, param] = changed, option
         return check_params(spec, values, self.document, key, self.folder, from_file)
 
-    def _vertex(
-        self, name: str, entry: dict[str, Any], target: str, params: dict[str, Any], edges: tuple[Edge, ...]
-    ) -> Vertex:
-        process = MAIN_PROCESS if entry.get("process") is None else entry["process"]
-        timeout = entry.get("timeout", DEFAULT_TIMEOUT)
-        if type(timeout) not in (int, float) or math.isnan(timeout) or timeout <= 0:
-            raise self.document.error(("nodes", name, "timeout"), f"a timeout is seconds above 0, not {timeout!r}.")
-        process = self._name(("nodes", name, "process"), process)
-        return Vertex(name, entry["type"], target, params, edges, process, float(timeout))
+    def _host(self, name: str, entry: dict[str, Any]) -> str:
+        return self._name(
+            ("nodes", name, "process"), MAIN_PROCESS if entry.get("process") is None else entry["process"]
+        )
+
+    def _seconds(self, key: Key, value: Any) -> float:
+        if type(value) not in (int, float) or not value > 0:
+            raise self.document.error(key, f"{key[-1]} is a number of seconds above 0, not {value!r}.")
+        return float(value)
 
     def _is_live(self, written: Any, nodes: list[Node]) -> bool:
         mode = self.document.choice(("mode",), "auto" if written is None else written, MODES, "mode")

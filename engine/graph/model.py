@@ -1,13 +1,14 @@
 """A checked pipeline. It is plain data, so a worker can hold it without importing other processes' nodes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Take = Literal["aligned", "previous", "latest"]
 
 MAIN_PROCESS = "main"
 DEFAULT_TIMEOUT = 10.0
+DEFAULT_PATIENCE = 30.0
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,25 @@ class Vertex:
     """The source whose frames it handles."""
     lane: int = 0
     """0 if it sees every admitted frame; else the number of the `latest` branch that it lies in."""
+    muted: bool = False
+    """Left out on its own host. It only passes tickets on, so that every host sees the same graph."""
+
+    @property
+    def host(self) -> str:
+        """The `process:` that the user gave; a node that needs a main thread has a process beside that one."""
+        return self.process.partition(".")[0]
 
     @property
     def is_source(self) -> bool:
         return not self.edges
+
+
+@dataclass(frozen=True)
+class Host:
+    address: str | None = None
+    jpeg: int | None = 85
+    """The quality of the frames that other hosts send here in live mode; `None` for exact pixels."""
+    resources: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +67,11 @@ class Graph:
     folder: str
     """Where the pipeline file lies."""
     interactive: bool = False
+    hosts: dict[str, Host] = field(default_factory=dict)
+    keys: str | None = None
+    patience: float = DEFAULT_PATIENCE
+    """The seconds for which a lossless run waits for a host that is out of reach."""
+    copy: int = 0
 
     @property
     def edges(self) -> Iterator[Edge]:

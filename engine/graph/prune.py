@@ -10,11 +10,11 @@ from engine.graph.topology import downstream, reachable, upstream
 
 
 def without(
-    inputs: dict[str, tuple[Edge, ...]], specs: dict[str, Spec], skip: Sequence[str], headless: bool
+    inputs: dict[str, tuple[Edge, ...]], specs: dict[str, Spec], skip: Sequence[str], windows: Sequence[str]
 ) -> dict[str, tuple[Edge, ...]]:
-    """Each remaining node's inputs, once the skipped nodes and whatever only fed them are gone."""
+    """Each remaining node's inputs, once the skipped nodes, the `windows` and whatever only fed them are gone."""
     gone = {Document("--skip").choice((), name, inputs, "node") for name in skip}
-    gone |= {name for name, spec in specs.items() if headless and spec.kind.needs_screen}
+    gone |= set(windows)
     edges = [edge for group in inputs.values() for edge in group]
     feeders, consumers = upstream(edges), downstream(edges)
     fed_them = reachable(gone, feeders)

@@ -43,6 +43,7 @@ class Summary:
     seconds: float
     fps: float
     restarts: int
+    rejected: int
     nodes: dict[str, NodeSummary]
     errors: list[Problem]
 
@@ -56,7 +57,7 @@ class Tally:
         self._started: float | None = None
         self._finished: float | None = None
         self.sources: dict[str, SourceInfo] = {}
-        self.restarts = 0
+        self.restarts = self.rejected = 0
 
     def start(self) -> None:
         self._started = self._started or time.monotonic()
@@ -65,7 +66,10 @@ class Tally:
         self._finished = time.monotonic()
 
     def update(self, counters: dict[str, Counters]) -> None:
-        self._current |= counters
+        for name, fresh in counters.items():
+            if fresh.frames_in < self._current[name].frames_in:  # another host has started again
+                self._earlier[name] = self.of(name)
+            self._current[name] = fresh
 
     def restart(self, process: str) -> None:
         """The process's counters start again from zero."""
@@ -73,8 +77,10 @@ class Tally:
         for vertex in self._graph.within(process):
             self._earlier[vertex.name], self._current[vertex.name] = self.of(vertex.name), Counters()
 
-    def fail(self, message: str, frame: int = -1, traceback: str = "") -> None:
-        self._problems.setdefault(message, Problem(message, frame if frame >= 0 else None, traceback or None))
+    def fail(self, message: str, frame: int = -1, traceback: str = "") -> bool:
+        """Note a problem, and say whether it is a new one."""
+        problem = Problem(message, frame if frame >= 0 else None, traceback or None)
+        return self._problems.setdefault(message, problem) is problem
 
     def of(self, node: str) -> Counters:
         return self._earlier[node] + self._current[node]
@@ -129,6 +135,7 @@ class Tally:
             seconds=round(seconds, 3),
             fps=round(self.frames / seconds, 1) if seconds else 0.0,
             restarts=self.restarts,
+            rejected=self.rejected,
             nodes={name: self.node(name) for name in self._graph.nodes},
             errors=sorted(self._problems.values(), key=lambda problem: (problem.frame is None, problem.frame)),
         )

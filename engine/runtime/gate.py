@@ -81,7 +81,7 @@ class Gate:
 
     def credit(self, creditor: str, epoch: int, serial: int, seconds: float, waited: float) -> None:
         with self._lock:
-            if epoch != self._epoch or not self._is_open:
+            if epoch != self._epoch or not self._is_open or not self._credited[creditor] < serial <= self._serial:
                 return
             self._credited[creditor] = serial
             if self._end_sent:

@@ -18,6 +18,13 @@ from engine.transport import codec
 IDLE_SECONDS = 1 / 30
 
 
+class Muted(Node):
+    """Stands in for a node that is left out. Nothing feeds its port, so it is skipped for every frame."""
+
+    def process(self, nothing: object) -> None:
+        raise AssertionError
+
+
 class NodeStage(Stage):
     def __init__(
         self, vertex: Vertex, graph: Graph, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
@@ -73,7 +80,7 @@ class NodeStage(Stage):
         counters, spec = self.counters, self.spec
         counters.last = ticket.stamp
         for name in self._required:
-            if inputs[name] is None:
+            if inputs.get(name) is None:
                 return {}
         for name, value in inputs.items():
             if type(value) is Packed and spec.inputs[name].type is not Packed:

@@ -12,6 +12,7 @@ from engine.runtime.node_stage import NodeStage
 from engine.runtime.ticket import Packed, Ticket
 from engine.transport import codec
 from engine.transport.post import Post
+from engine.transport.slots import Slots
 
 PACKET, CREDIT = 0, 1
 """The first item of a header. Any other belongs to the processes' own protocol."""
@@ -20,8 +21,9 @@ PACKET, CREDIT = 0, 1
 class Router:
     """Safe on any thread, once `stages` and `gates` are filled in."""
 
-    def __init__(self, graph: Graph, process: str, post: Post) -> None:
-        self._graph, self._post = graph, post
+    def __init__(self, graph: Graph, process: str, post: Post, slots: Slots) -> None:
+        self._graph, self._post, self._slots = graph, post, slots
+        self._first_epoch = 0
         self.stages: dict[str, NodeStage] = {}
         self.gates: dict[str, Gate] = {}
         self._near: dict[str, dict[str, list[Edge]]] = defaultdict(dict)
@@ -51,26 +53,38 @@ class Router:
         }
         self.peers.discard(process)
 
+    def reset(self, epoch: int) -> None:
+        self._first_epoch = epoch
+        self._slots.reset(epoch)
+
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
         if far := self._far.get(producer):
             # Everything is encoded first: if that fails, nothing has gone out, and a void ticket can follow.
-            for peer, header, buffers in [self._packet(producer, ticket, values, *route) for route in far.items()]:
+            for peer, header, arrays in [self._packet(producer, ticket, values, *route) for route in far.items()]:
                 if header:
-                    self._post.send(peer, header, buffers)
+                    handles, buffers = self._slots.pack(arrays, ticket.epoch, ticket.stamp)
+                    self._post.send(peer, [*header, handles], buffers)
         self._deliver(producer, ticket, values)
 
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         if gate := self.gates.get(source):
             gate.credit(creditor, ticket.epoch, ticket.serial, seconds, waited)
         else:
-            header = [CREDIT, source, creditor, ticket.epoch, ticket.serial, seconds, waited]
-            self._post.send(self._graph.nodes[source].process, header)
+            peer = self._graph.nodes[source].process
+            self._post.send(peer, [CREDIT, peer, source, creditor, ticket.epoch, ticket.serial, seconds, waited])
 
     def receive(self, header: list[Any], buffers: list[Any]) -> None:
         if header[0] == CREDIT:
-            self.gates[header[1]].credit(*header[2:])
+            self.gates[header[2]].credit(*header[3:])
             return
-        _, producer, (epoch, serial, stamp, lanes, void), wires = header
+        _, _, producer, (epoch, serial, stamp, lanes, void), wires, handles = header
+        if epoch < self._first_epoch:
+            return
+        try:
+            buffers = self._slots.unpack(handles, buffers)
+        except FileNotFoundError:  # this epoch is ending, and with one ticket missing the rest would not line up
+            self._first_epoch = epoch + 1
+            return
         values = {port: Packed(wire, buffers) for port, wire in wires.items()}
         self._deliver(producer, Ticket(epoch, serial, Stamp(*stamp), lanes, void), values)
 
@@ -85,5 +99,5 @@ class Router:
         ports = dict.fromkeys(edge.port for edge in edges if ticket.lanes & self._lane_bits[edge])
         arrays: list[np.ndarray] = []
         wires = {port: codec.encode(values[port], arrays) for port in ports if values.get(port) is not None}
-        header = [PACKET, producer, ticket, wires] if ports else None
-        return peer, header, codec.flat(arrays)
+        header = [PACKET, peer, producer, ticket, wires] if ports else None
+        return peer, header, arrays

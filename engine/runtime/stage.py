@@ -102,7 +102,7 @@ class Stage:
         self._closed.set_result(None)
 
     async def _open(self) -> None:
-        self.node: Any = self.spec.create(self.vertex.params)
+        self.node: Any = self.spec.create({} if self.vertex.muted else self.vertex.params)
         self.node.context = self.context
         await self._call(self.node.open)
 

@@ -7,29 +7,15 @@ waits, because credits already bound what can be under way.
 import asyncio
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgpack
 import zmq
 import zmq.asyncio
 
+from engine.transport.site import Site
+
 Receiver = Callable[[Any, list[Any]], None]
-
-
-@dataclass(frozen=True)
-class Site:
-    """Where a run's local sockets live: in a private folder, or within one process when there is none."""
-
-    name: str
-    folder: str | None = None
-    key: str | None = None
-    """Where ZeroMQ lacks ipc (Windows), sockets are loopback TCP and this CURVE key keeps other users out."""
-
-    def endpoint(self, inbox: str) -> str:
-        if self.folder is None:
-            return f"inproc://{self.name}-{inbox}"
-        return "tcp://127.0.0.1:*" if self.key else f"ipc://{self.folder}/{inbox}"
 
 
 class Post:

@@ -26,7 +26,7 @@ class Publish(Node):
     """Send each message on a ZeroMQ PUB socket as msgpack, with its frame's number, size and capture time."""
 
     address: str = "tcp://127.0.0.1:5556"
-    """Where subscribers connect. Beyond loopback it needs `key`."""
+    """Where subscribers connect. Beyond loopback it needs `key`. With several inputs, each takes the next port."""
     key: Path | None = None
     """A `.key_secret` file. Only subscribers whose `.key` files lie beside it get in."""
 
@@ -38,7 +38,8 @@ class Publish(Node):
 
     def open(self) -> None:
         try:
-            self._publisher = Publisher(*host_and_port(self.address), self.key)
+            host, port = host_and_port(self.address)
+            self._publisher = Publisher(host, port + self.context.copy, self.key)
         except zmq.ZMQError as error:
             remedy = f"Choose another with --set {self.context.name}.address=tcp://127.0.0.1:PORT."
             raise EngineError(f"cannot listen on {self.address}: {zmq.strerror(error.errno or 0)}. {remedy}") from error

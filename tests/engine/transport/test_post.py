@@ -2,7 +2,8 @@ import asyncio
 
 import zmq
 
-from engine.transport.post import Post, Site
+from engine.transport.post import Post
+from engine.transport.site import Site
 
 
 async def test_without_ipc_only_holders_of_the_key_get_in(tmp_path):

@@ -1,0 +1,57 @@
+"""An ordered stream of messages to one other host, which outlives its connections."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from engine.transport.session import Session
+
+PING_SECONDS, SILENCE_SECONDS = 0.2, 1.2
+
+
+class Link:
+    """A `lossless` link keeps each message until the peer has it, and sends it again after a cut."""
+
+    def __init__(self, peer: str, lossless: bool) -> None:
+        self.peer, self._lossless = peer, lossless
+        self.session: Session | None = None
+        self.life: bytes | None = None
+        """Tells the peer's runs apart."""
+        self.received = 0
+        self.clock_offset = 0.0
+        self.down_since: float | None = None
+        self._kept: deque[Sequence[Any]] = deque()
+        self._forgotten = 0
+
+    @property
+    def is_flushed(self) -> bool:
+        return not self._kept
+
+    def attach(self, session: Session, life: bytes, peer_received: int) -> None:
+        self.session, self.life, self.down_since = session, life, None
+        self._forget(peer_received)
+        session.ping(self.received)
+        for parts in self._kept:
+            session.send(parts, self.received)
+
+    def detach(self) -> None:
+        if self.session:
+            self.session, self.down_since = None, time.monotonic()
+
+    def send(self, parts: Sequence[Any]) -> None:
+        if self._lossless:
+            self._kept.append(parts)
+        if self.session:
+            self.session.send(parts, self.received)
+
+    def note(self, session: Session) -> None:
+        """Take in what the session has learned from its last chunk."""
+        self._forget(session.acknowledged)
+        if (offset := session.clock_offset) is not None:
+            self.clock_offset = offset
+
+    def _forget(self, peer_received: int) -> None:
+        while self._kept and self._forgotten < peer_received:
+            self._kept.popleft()
+            self._forgotten += 1

@@ -1,0 +1,67 @@
+"""Who reaches whom among a run's hosts."""
+
+import ipaddress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from engine.errors import Refused
+from engine.graph.document import Document
+from engine.graph.model import Graph
+from engine.transport.keys import Keys
+
+
+@dataclass(frozen=True)
+class Network:
+    """One host's view. Two hosts are linked if either listens; two that only dial are relayed by a listener."""
+
+    here: str
+    listeners: frozenset[str]
+    addresses: dict[str, str]
+    """Read at every attempt, so it may change. A port 0 of this host's own is replaced by the one that it got."""
+    keys: Keys | None
+
+    def is_linked(self, peer: str) -> bool:
+        return peer != self.here and not self.listeners.isdisjoint((peer, self.here))
+
+    def dials(self, peer: str) -> bool:
+        return peer in self.listeners and (self.here not in self.listeners or self.here < peer)
+
+    def next_hop(self, host: str) -> str:
+        return host if self.is_linked(host) else min(self.listeners)
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    parts = urlsplit(address)
+    if parts.scheme != "tcp" or not parts.hostname or parts.port is None or parts.port == 65535 or parts.username:
+        raise ValueError(address)
+    return "127.0.0.1" if parts.hostname == "localhost" else parts.hostname, parts.port
+
+
+def endpoint(host: str, port: int | str) -> str:
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def network_of(graph: Graph, process: str, keys: Path | None) -> Network:
+    """The network that the pipeline's `processes:` table describes, as `process` sees it."""
+    here = Document("--process").choice((), process, graph.hosts, "process")
+    addresses = {name: host.address for name, host in graph.hosts.items() if host.address}
+    if not addresses and len(graph.hosts) > 1:
+        raise Refused(f"--process: no process has an address. Add processes: {{{here}: {{address: tcp://HOST:7100}}}}.")
+    network = Network(here, frozenset(addresses), addresses, None)
+    if folder := keys or graph.keys:
+        return Network(
+            here, network.listeners, addresses, Keys.read(Path(folder), here, filter(network.is_linked, graph.hosts))
+        )
+    if far := [address for address in addresses.values() if not is_loopback(host_and_port(address)[0])]:
+        raise Refused(
+            f"{far[0]} needs keys. Run `engine keys keys`, copy that folder to each machine, and add --keys keys."
+        )
+    return network

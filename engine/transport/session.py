@@ -1,0 +1,118 @@
+"""One connection between two hosts: messages cut into chunks, each sealed with AES-GCM under the session's key."""
+
+import struct
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgpack
+import numpy as np
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+CHUNK_BYTES = 512 << 10
+"""Small enough that a slow link shows signs of life in the middle of a frame."""
+MAX_MESSAGE_BYTES, MAX_PARTS = 1 << 30, 4096
+ID_BYTES = 16
+_COUNTER = struct.Struct(">Q")
+_PING, _MESSAGE = 0, 1
+_CLOCK_SAMPLES = 25
+
+
+class Malformed(Exception):
+    """What arrived is dropped and counted."""
+
+
+class Session:
+    """`write` sends one chunk's two parts. `deliver` takes a message's parts, or `None` for one that was too large."""
+
+    def __init__(
+        self,
+        identity: bytes,
+        key: bytes,
+        dials: bool,
+        write: Callable[[list[bytes]], object],
+        deliver: Callable[[list[np.ndarray] | None], None],
+    ) -> None:
+        self.identity, self._cipher, self.write, self._deliver = identity, AESGCM(key), write, deliver
+        # The two directions share the key, so their nonces start differently.
+        self._outwards, self._inwards = (b"dial", b"host") if dials else (b"host", b"dial")
+        self._sent = self._opened = 0
+        self._sizes: deque[int] = deque()
+        self._parts: list[np.ndarray] | None = None
+        self._filled = 0
+        self._echo: tuple[float, float] | None = None
+        self._clock: deque[tuple[float, float]] = deque(maxlen=_CLOCK_SAMPLES)
+        self.heard_at = time.monotonic()
+        self.acknowledged = 0
+        """How many of our messages the peer has."""
+
+    @property
+    def clock_offset(self) -> float | None:
+        """The peer's wall clock less ours, from the quickest recent round trip."""
+        return min(self._clock)[1] if self._clock else None
+
+    def ping(self, received: int) -> None:
+        echo = [self._echo[0], time.monotonic() - self._echo[1]] if self._echo else None
+        self._seal(msgpack.packb([_PING, received, time.time(), time.monotonic(), echo]))
+
+    def send(self, parts: Sequence[Any], received: int) -> None:
+        views = [memoryview(part) for part in parts]
+        self._seal(msgpack.packb([_MESSAGE, received, [view.nbytes for view in views]]))
+        for view in views:
+            for start in range(0, view.nbytes, CHUNK_BYTES):
+                self._seal(view[start : start + CHUNK_BYTES])
+
+    def open(self, head: bytes, sealed: Any) -> None:
+        """Take one chunk. A forged, repeated or reordered one raises `Malformed` and changes nothing."""
+        counter = _COUNTER.pack(self._opened)
+        try:
+            if head != self.identity + counter:
+                raise InvalidTag
+            chunk = self._cipher.decrypt(self._inwards + counter, sealed, head)
+        except InvalidTag:
+            raise Malformed("not sealed for this connection") from None
+        self._opened, self.heard_at = self._opened + 1, time.monotonic()
+        if self._sizes:
+            self._fill(chunk)
+        else:
+            self._begin(chunk)
+
+    def _seal(self, chunk: Any) -> None:
+        counter, self._sent = _COUNTER.pack(self._sent), self._sent + 1
+        head = self.identity + counter
+        self.write([head, self._cipher.encrypt(self._outwards + counter, chunk, head)])
+
+    def _begin(self, chunk: bytes) -> None:
+        try:
+            record = msgpack.unpackb(chunk)
+        except (ValueError, TypeError) as error:
+            raise Malformed("no msgpack") from error
+        match record:
+            case [0, int(received), float(wall), float(moment), None | [float(), float()] as echo]:
+                self.acknowledged, self._echo = received, (moment, time.monotonic())
+                if echo:
+                    trip = time.monotonic() - echo[0] - echo[1]
+                    self._clock.append((trip, wall + trip / 2 - time.time()))
+            case [1, int(received), [_, *_] as sizes] if all(type(size) is int and size > 0 for size in sizes):
+                self.acknowledged, self._sizes = received, deque(sizes)
+                self._parts = [] if sum(sizes) <= MAX_MESSAGE_BYTES and len(sizes) <= MAX_PARTS else None
+            case _:
+                raise Malformed("neither a ping nor a message")
+
+    def _fill(self, chunk: bytes) -> None:
+        size, start = self._sizes[0], self._filled
+        if len(chunk) != min(CHUNK_BYTES, size - start):
+            self._parts = None
+        if self._parts is not None:
+            if start == 0:
+                self._parts.append(np.empty(size, np.uint8))
+            self._parts[-1][start : start + len(chunk)] = np.frombuffer(chunk, np.uint8)
+        self._filled += len(chunk)
+        if self._filled >= size:
+            self._filled = 0
+            self._sizes.popleft()
+            if not self._sizes:
+                parts, self._parts = self._parts, None
+                self._deliver(parts)
