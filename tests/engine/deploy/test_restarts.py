@@ -46,7 +46,7 @@ def test_two_hosts_that_only_dial_are_relayed_by_the_third(tmp_path, mode):
         "source": probe("Count", process="a", count=40, size=200),
         "middle": probe("Pass", "source", "b"),
         "log": probe("Log", {"frame": "middle", "other": "source"}, "c"),
-        "window": probe("Window", "log", "c"),
+        "window": probe("Window", "middle", "c"),
     }
     config = write(tmp_path, mode, {"processes": {"b": {"address": f"localhost:{free_port()}"}}}, **nodes)
     with (
