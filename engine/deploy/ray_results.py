@@ -1,0 +1,147 @@
+"""Bringing a host's files home while they are still being written.
+
+Each life of a host writes into a scratch folder, and the blocks that changed go to the driver. A later life's
+folder starts with a stub of each earlier file, so its nodes append or choose new names just as they do at home.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engine.errors import EngineError
+from engine.observe.folder import OutputFolder
+
+BLOCK_BYTES = 1 << 16
+_BATCH_BYTES = 16 << 20
+_REREAD_BYTES = 4 << 20
+"""A larger file is taken only to grow, until the last sweep reads it whole."""
+_STUB_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Change:
+    """Sizes and offsets count from the end of the stub."""
+
+    file: str
+    size: int | None
+    """`None` if the file was removed."""
+    blocks: dict[int, bytes] = field(default_factory=dict)
+
+
+@dataclass
+class _Sent:
+    identity: tuple[int, int, int] = (0, 0, 0)
+    digests: dict[int, bytes] = field(default_factory=dict)
+
+
+class Sender:
+    """The host's side."""
+
+    def __init__(self, folder: Path, stubs: dict[str, bytes]) -> None:
+        self._folder, self._skipped = folder, {file: len(stub) for file, stub in stubs.items()}
+        self._sent: dict[str, _Sent] = {}
+        self._read_bytes, self.is_sweeping = 0, False
+        for file, stub in stubs.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(stub)
+
+    def watch(self, file: str) -> None:
+        self._sent.setdefault(file, _Sent())
+
+    def unwatched(self) -> list[str]:
+        """Files that a node wrote without asking its context for the path."""
+        files = (path.relative_to(self._folder).as_posix() for path in self._folder.rglob("*") if path.is_file())
+        return [file for file in files if file not in self._sent and file not in self._skipped and file[0] != "."]
+
+    def sweep(self, is_last: bool) -> Iterator[list[Change]]:
+        """What changed since the sweep before, in batches of bounded size."""
+        batch, self._read_bytes = [], 0
+        self.is_sweeping = True
+        for file, sent in list(self._sent.items()):
+            for change in self._changes(file, sent, is_last):
+                batch.append(change)
+                if self._read_bytes >= _BATCH_BYTES:
+                    yield batch
+                    batch, self._read_bytes = [], 0
+        self.is_sweeping = False
+        if batch:
+            yield batch
+
+    def _changes(self, file: str, sent: _Sent, is_last: bool) -> Iterator[Change]:
+        try:
+            stat = (self._folder / file).stat()
+            identity, skipped = (stat.st_ino, stat.st_size, stat.st_mtime_ns), self._skipped.get(file, 0)
+            if identity == sent.identity and not is_last:
+                return
+            only_grew = (
+                not is_last and stat.st_ino == sent.identity[0] and _REREAD_BYTES < sent.identity[1] < identity[1]
+            )
+            offset = max(sent.digests, default=0) if only_grew else 0
+            size = max(0, stat.st_size - skipped)
+            with (self._folder / file).open("rb") as stream:
+                stream.seek(skipped + offset)
+                while block := stream.read(min(BLOCK_BYTES, size - offset)):
+                    self._read_bytes += len(block)
+                    if sent.digests.get(offset) != (digest := hashlib.blake2b(block, digest_size=16).digest()):
+                        sent.digests[offset] = digest
+                        yield Change(file, size, {offset: block})
+                    elif self._read_bytes >= _BATCH_BYTES:  # lest checking a huge file be taken for silence
+                        yield Change(file, size, {offset: b""})
+                    offset += len(block)
+            sent.identity, sent.digests = identity, {at: digest for at, digest in sent.digests.items() if at < size}
+            yield Change(file, size)
+        except (FileNotFoundError, IsADirectoryError):
+            if sent.identity[2] or sent.digests:
+                self._sent[file] = _Sent()
+                yield Change(file, None)
+
+
+class Receiver:
+    """The driver's side, for all the lives of one host."""
+
+    def __init__(self, folder: OutputFolder) -> None:
+        self._folder = folder
+        self._kept: dict[str, int] = {}
+        """The bytes of each file that earlier lives wrote."""
+        self._torn: set[str] = set()
+        """Files that an earlier life left in the middle of a line."""
+
+    def claim(self, node: str, file: str) -> None:
+        if self._folder.path.resolve() not in (self._folder.path / file).resolve().parents:
+            raise EngineError(f"'{node}' writes {file}, which lies outside the output folder.")
+        self._folder.claim(node, file)
+        self._kept.setdefault(file, 0)
+
+    def begin_life(self) -> dict[str, bytes]:
+        """The stubs for a new life: each file's first line, which in a table is its header."""
+        stubs, self._torn = {}, set()
+        for file in self._kept:
+            if (path := self._folder.path / file).is_file():
+                with path.open("rb") as stream:
+                    line = stream.readline(_STUB_BYTES)
+                    stream.seek(max(0, path.stat().st_size - 1))
+                    if line.endswith(b"\n") and stream.read() != b"\n":
+                        self._torn.add(file)
+                stubs[file], self._kept[file] = line if line.endswith(b"\n") else b"", path.stat().st_size
+        return stubs
+
+    def apply(self, change: Change) -> None:
+        path = self._folder.path / change.file
+        if change.size and change.file in self._torn:
+            self._torn.remove(change.file)
+            with path.open("ab") as torn:
+                self._kept[change.file] += torn.write(b"\n")
+        kept = self._kept[change.file]
+        if change.size is None:
+            if not kept:
+                path.unlink(missing_ok=True)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        with path.open("r+b") as stream:
+            for offset, block in change.blocks.items():
+                stream.seek(kept + offset)
+                stream.write(block)
+            if not change.blocks:
+                stream.truncate(kept + change.size)
