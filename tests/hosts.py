@@ -7,6 +7,12 @@ import signal
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
+
+from engine.transport.keys import SHARED, make_keys
+from tests import pipelines
+
+PORT = 7100
 
 UNPLUG = """
 table bridge {port} {{
@@ -71,3 +77,36 @@ def hosts(count):
             _run("ip", "-n", host.name, "link", "set", "eth0", "up")
             _run("ip", "-n", host.name, "link", "set", "lo", "up")
         yield made
+
+
+def host_probe(name, inputs=None, process=None, **params):
+    """As `pipelines.probe`, for a node of host_probes.py."""
+    kind = f"{Path(__file__).with_name('host_probes.py')}:{name}"
+    return pipelines.probe(name, inputs, process, **params) | {"type": kind}
+
+
+class Deployment(contextlib.ExitStack):
+    """A host for each named process, and keys. Those in `listeners` get an address."""
+
+    def __init__(self, folder, *processes, listeners=("server",)):
+        super().__init__()
+        self.folder, self.keys, self.outs = Path(folder), Path(folder) / "keys", {}
+        make_keys(self.keys, [SHARED])
+        self.hosts = dict(zip(processes, self.enter_context(hosts(len(processes))), strict=True))
+        self.addresses = {name: f"tcp://{self.hosts[name].ip}:{PORT}" for name in listeners}
+
+    def start(self, process, config, *arguments, keys=None, **options):
+        """Run one process on its host, with a new output folder, which `outs` then names."""
+        out = self.outs[process] = self.folder / f"{process}-{secrets.token_hex(4)}"
+        arguments += ("--headless", "--process", process, "--keys", keys or self.keys)
+        arguments += tuple(f"--set=processes.{name}.address={at}" for name, at in self.addresses.items())
+        options |= {"prefix": self.hosts[process].prefix, "stdout": subprocess.DEVNULL}
+        with out.with_suffix(".log").open("w") as log:
+            return self.enter_context(pipelines.running(config, out, *arguments, stderr=log, **options))
+
+    def said(self, process):
+        return self.outs[process].with_suffix(".log").read_text()
+
+    def arrivals(self):
+        """What the server's node `log` has written in its latest run."""
+        return pipelines.lines(self.outs["server"] / "log.jsonl")
