@@ -181,4 +181,4 @@ class _Driver:
                 self.fail(f"process '{remote.name}' does not answer, so its results may be cut short.")
         elif is_silent and not remote.is_missed:
             remote.is_missed = True
-            _log.warning("Waiting for Ray to find a machine for process '%s'.", remote.name)
+            _log.warning("Waiting for Ray to place or start process '%s'.", remote.name)
