@@ -96,7 +96,10 @@ class Hosts:
     async def part(self, is_forced: Callable[[], bool]) -> None:
         """Say that the run is over for all, and stay until the others know it."""
         self.publish(closed=True)
-        links = list(self.gateway.exchange.links.values()) if self.gateway else []
+        if not self.gateway:
+            return
+        self.gateway.exchange.is_parting = True
+        links = list(self.gateway.exchange.links.values())
         heard, until = 0.0, time.monotonic() + (_FAREWELL_SECONDS if self._graph.live else self._graph.patience)
         while any(link.life for link in links) and not is_forced() and time.monotonic() < until:
             if all(state.closed for state in self.states.values()):

@@ -48,6 +48,7 @@ class Exchange:
         self._terms = {"wire version": WIRE_VERSION} | terms
         self.links = {peer: Link(peer, lossless) for peer in hosts if network.is_linked(peer)}
         self.rejected = 0
+        self.is_parting = False
         self._life = secrets.token_bytes(ID_BYTES)
         self._context = zmq.asyncio.Context()
         self._invited: dict[str, tuple[Session, bytes, int]] = {}
@@ -118,7 +119,8 @@ class Exchange:
             for link in self.links.values():
                 # Measured to before the sleep, so that a stall of this process is not taken for the peer's silence.
                 if link.session and slept - link.session.heard_at > SILENCE_SECONDS - PING_SECONDS:
-                    _log.warning("The link to '%s' is down. Waiting for it.", link.peer)
+                    if not self.is_parting:
+                        _log.warning("The link to '%s' is down. Waiting for it.", link.peer)
                     link.detach()
                 elif link.session:
                     link.session.ping(link.received)
