@@ -8,7 +8,7 @@ for track in engine.stream("basketball", "tracker"):
 
 from typing import TYPE_CHECKING, Any
 
-from engine.context import Context, SourceInfo
+from engine.context import Action, Context, SourceInfo
 from engine.deploy.screen import has_screen
 from engine.errors import EngineError, Failed, Refused
 from engine.frame import Frame, Stamp
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engine.streaming import stream
 
 __all__ = [
+    "Action",
     "Context",
     "EngineError",
     "Failed",

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import queue
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,6 +29,21 @@ class SourceInfo:
     """The second of that file at which frame time 0 lies."""
     period: float | None = None
     """The seconds after which a looping source starts again."""
+    interactive: bool = False
+    """Whether it replays a run in which someone could click or press keys."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """A click, key or parameter change that a user made, and the frame before which it took effect at `node`."""
+
+    frame: int
+    node: str
+    sender: str
+    text: str
+    """As JSON, for people."""
+    data: bytes
+    """For `Context.replay`."""
 
 
 class Run(Protocol):
@@ -36,6 +52,7 @@ class Run(Protocol):
     def send(self, sender: str, node: str, message: object) -> None: ...
     def claim(self, node: str, file: str) -> None: ...
     def stop(self) -> None: ...
+    def replay(self, source: str, action: Action) -> None: ...
 
 
 @dataclass
@@ -60,6 +77,9 @@ class Context:
     """Whether someone may click or press keys during the run."""
     copy: int = 0
     """With several inputs, which copy of the pipeline this is."""
+    has_console: bool = False
+    uploads: "queue.Queue[tuple[bytes, float]]" = field(default_factory=lambda: queue.Queue(1))
+    """For a source: the newest JPEG from a console viewer's camera, and when it came."""
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -90,6 +110,10 @@ class Context:
     def send(self, node: str, message: object) -> None:
         """Pass a message to another node's `on_control`, wherever that node runs."""
         self._run.send(self.name, node, message)
+
+    def replay(self, action: Action) -> None:
+        """For a source: repeat a recorded action, exactly before the frame that is yielded next."""
+        self._run.replay(self.name, action)
 
     def stop(self) -> None:
         """End the run cleanly, as Ctrl-C does."""

@@ -42,6 +42,12 @@ class Node:
     needs_screen: ClassVar[bool] = False
     """Leave this node out of headless runs."""
 
+    witness: ClassVar[bool] = False
+    """Pass every user's `Action` in the run to this node's `on_control`."""
+
+    read_at_start: ClassVar[tuple[str, ...]] = ()
+    """The parameters that a change cannot reach once the node is open. The console does not offer them."""
+
     context: Context
 
     def check(self) -> None:

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.context import Context, SourceInfo
+from engine.context import Action, Context, SourceInfo
 from engine.frame import Frame, Stamp
 from engine.graph.spec import spec_of
 from engine.node import Node, Source
@@ -52,6 +52,7 @@ class Harness:
         self._loop = self._cleanup.enter_context(asyncio.Runner())
         self.folder = folder or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.sent: list[tuple[str, object]] = []
+        self.replayed: list[Action] = []
         self.stopped = False
         self.node.context = Context(
             "node", self.folder, self, seed, live, restarted, frozenset(peers), source or SourceInfo(rate=30)
@@ -87,6 +88,9 @@ class Harness:
 
     def claim(self, node: str, file: str) -> None:
         """A node that runs alone shares its folder with no other."""
+
+    def replay(self, source: str, action: Action) -> None:
+        self.replayed.append(action)
 
     def stop(self) -> None:
         self.stopped = True

@@ -1,6 +1,7 @@
 """`engine run`"""
 
 import asyncio
+import contextlib
 import os
 import signal
 import sys
@@ -19,8 +20,10 @@ from engine.deploy.tuning import new_event_loop, tune_process
 from engine.errors import Refused
 from engine.graph.load import Overrides, load
 from engine.graph.model import MAIN_PROCESS
+from engine.graph.registry import find_pipeline
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import EXIT_STATUS, Summary
+from engine.observe.trace import Trace
 from engine.transport.network import network_of
 
 _MOST_ERRORS = 2
@@ -45,17 +48,25 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="With --process: the folder from `engine keys`.")
     ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run each process on this Ray cluster.")] = None,
+    web: Annotated[bool, typer.Option("--web", help="Serve a console on this machine, and print its URL.")] = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="With --web: the console's port; 0 for any free one.")
+    ] = 0,
+    trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a trace that Perfetto opens.")] = None,
     copy: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Run a pipeline."""
     tune_process()
     if process and (ray or len(inputs or ()) > 1):
         raise Refused("--process runs one part of one pipeline. Leave out --ray, and give -i once.")
+    if (web or trace) and (ray or len(inputs or ()) > 1):
+        raise Refused("--web and --trace follow one run on this machine. Leave out --ray, and give -i once.")
     no_window = headless or bool(ray) or not has_screen()
     overrides = Overrides(
         inputs[0] if inputs else None, options.settings(set), skip or (), no_window, mode, seed, process, copy
     )
     graph = load(config, overrides)
+    graph = replace(graph, has_console=web, interactive=graph.interactive or web, is_traced=bool(trace))
     if inputs and len(inputs) > 1:
         from engine.cli.batch import run_each
 
@@ -72,8 +83,13 @@ def command(
     network = network_of(graph, process, keys) if process else None
     # A live run spawns even its main process, so that it can be restarted; a host's leader has links to mind.
     embedded = None if graph.live or network else MAIN_PROCESS
+    tracer = Trace(trace, graph, overwrite, out) if trace else None
     leader = Leader(graph, OutputFolder(out, graph, overwrite), embedded, network)
-    _end(new_event_loop().run_until_complete(_run(leader)), bool(leader.stuck))
+    leader.trace = tracer
+    _end(
+        new_event_loop().run_until_complete(_run(leader, find_pipeline(config) if web else None, port)),
+        bool(leader.stuck),
+    )
 
 
 def _end(summary: Summary, is_stuck: bool) -> NoReturn:
@@ -87,16 +103,26 @@ def _end(summary: Summary, is_stuck: bool) -> NoReturn:
     raise typer.Exit(EXIT_STATUS[summary.status])
 
 
-async def _run(leader: Leader) -> Summary:
+async def _run(leader: Leader, shown: Path | None, port: int) -> Summary:
+    """`shown` is the pipeline file, if there is to be a console."""
     loop = asyncio.get_running_loop()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
             ask = leader.interrupt if name == "SIGINT" else leader.stop
             signal.signal(number, lambda *_, ask=ask: loop.call_soon_threadsafe(ask))
-    progress = asyncio.create_task(show_progress(leader.tally))
-    try:
+    async with contextlib.AsyncExitStack() as stack:
+        if shown:
+            from engine.console.server import serve
+
+            try:
+                print(f"Console: {await stack.enter_async_context(serve(leader.desk, shown, port))}", flush=True)
+            except Refused:
+                leader.folder.undo()
+                raise
+        if leader.trace:
+            stack.callback(leader.trace.close)
+        progress = asyncio.create_task(show_progress(leader.tally))
+        stack.push_async_callback(asyncio.wait, [progress])
+        stack.callback(progress.cancel)
         return await leader.run()
-    finally:
-        progress.cancel()
-        await asyncio.wait([progress])

@@ -121,10 +121,13 @@ class Gateway:
                 0,
                 str(process),
                 str(producer),
-                [int(epoch), int(), [int(), float(), float(), int(), int()] as stamp, int(), bool()],
+                [int(epoch), int(), [int(), float(), float(), int(), int()] as stamp, int(), bool(), list(actions)],
                 dict(wires),
                 list(),
             ] if (producer, process) in self._routes:
+                for node, sender, _, blobs, is_change in actions:
+                    if [*map(type, (node, sender, blobs, is_change))] != [str, str, list, bool]:
+                        raise ValueError("no action")
                 stamp[2] -= link.clock_offset
                 parcel.shift_clock(wires, -link.clock_offset)
             case [1, str(process), str(source), str(creditor), int(epoch), int(), float(), float()] if (

@@ -78,6 +78,14 @@ class Hosts:
         if self.gateway:
             self.gateway.tell(host, message)
 
+    def offer(self, message: object) -> None:
+        """Tell each host that has taken in nearly all that it was sent, so that a slow link is never made slower."""
+        for link in self.gateway.exchange.links.values() if self.gateway else ():
+            if link.is_keeping_up:
+                for host in self.others:
+                    if self._network and self._network.next_hop(host) == link.peer:
+                        self.tell(host, message)
+
     def raise_epoch(self) -> None:
         self.publish(epoch=self.epoch + 1)
 

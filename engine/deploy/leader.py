@@ -5,16 +5,20 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.deploy import protocol as say
 from engine.deploy.crew import MOST_STRIKES, Crew
+from engine.deploy.desk import Desk
 from engine.deploy.hosts import Hosts
 from engine.deploy.launch import Handle, Phase
-from engine.errors import describe
+from engine.errors import EngineError, describe
 from engine.graph.model import Graph
 from engine.observe.folder import OutputFolder
+from engine.observe.preview import WATCH_SECONDS, Preview
 from engine.observe.summary import Summary, Tally
+from engine.observe.trace import Trace
+from engine.runtime.control import ENGINE, Control
 from engine.transport.site import local_site
 
 if TYPE_CHECKING:
@@ -44,6 +48,9 @@ class Leader:
         """Nodes of this process that are still blocked on their threads after the run."""
         self._hosts = Hosts(graph, network, self.tally, self._on_news)
         self._crew: Crew | None = None
+        self.desk = Desk(graph, self.tally, self._pass_to)
+        self.trace: Trace | None = None
+        self._watched_until = 0.0
         self._changed = asyncio.Event()
         self._stopping = self._forced = False
         # A live host comes and goes by itself, so that restarting a camera does not end its server.
@@ -200,7 +207,9 @@ class Leader:
             case say.Described(sources):
                 self.tally.sources |= sources
                 hosts.publish(sources=hosts.own.sources | sources)
-            case say.Report(counters):
+            case say.Report(counters, _, slices):
+                if self.trace:
+                    self.trace.add(slices)
                 self.tally.update(counters)
                 if self.tally.has_frames:
                     self.folder.commit()
@@ -212,15 +221,32 @@ class Leader:
                 self._fail(message)
             case say.Claim(node, file):
                 self.folder.claim(node, file)
-            case say.Deliver(node) if node in self.graph.nodes:
+            case say.Deliver(node) | say.Watch(node) | say.Feed(node) if node in self.graph.nodes:
+                if isinstance(message, say.Watch):  # which only another host's console sends this way
+                    self._watched_until = time.monotonic() + WATCH_SECONDS
                 self._pass_to(node, message)
+            case Preview(node) if node in self.graph.nodes:
+                self.desk.on_preview(message)
+                if time.monotonic() < self._watched_until and hosts.is_here(self.graph.nodes[node].host):
+                    hosts.offer(message)
             case say.Controlled(node, control, stamp):
                 self.folder.log_control(node, control, stamp)
+                self._tell_witnesses(node, control, stamp.frame)
             case say.Log(level, text):
                 _log.log(level, "%s", text)
 
+    def _tell_witnesses(self, node: str, control: Control, frame: int) -> None:
+        """What nodes send each other is left out, since a replay makes them send it again."""
+        nodes = self.graph.nodes
+        if control.sender not in nodes or nodes[control.sender].is_window:
+            for name in (name for name, vertex in nodes.items() if vertex.is_witness):
+                self._pass_to(name, say.Deliver(name, Control.of(ENGINE, control.as_action(node, frame))))
+
     def _pass_to(self, node: str, message: object) -> None:
         vertex = self.graph.nodes[node]
+        if isinstance(message, say.Deliver) and message.control.is_change:
+            with contextlib.suppress(EngineError):  # the node itself says what is wrong
+                self.desk.remember(node, message.control.read(Any))
         if not self._hosts.is_here(vertex.host):
             self._hosts.tell(vertex.host, message)
         elif self._crew:

@@ -1,6 +1,8 @@
 """One process's share of a run: its stages, driven by the leader's messages."""
 
 import asyncio
+import contextlib
+import queue
 import sys
 import time
 import traceback
@@ -10,20 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from engine.context import Context
+from engine.context import Action, Context
 from engine.deploy import protocol as say
 from engine.errors import EngineError, describe, redact
 from engine.frame import Stamp
 from engine.graph.model import Vertex
 from engine.graph.registry import load_class
 from engine.graph.spec import spec_of
+from engine.observe.preview import Previewer
+from engine.runtime.control import Control
 from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
 from engine.runtime.source_stage import SourceStage
-from engine.runtime.stage import Control, Reset, Stage
+from engine.runtime.stage import Reset, Stage
 from engine.runtime.ticket import Ticket
-from engine.transport import codec
 from engine.transport.post import Post
 from engine.transport.site import Site
 from engine.transport.slots import Slots
@@ -46,6 +49,7 @@ class Member:
         self._stages: dict[str, Stage] = {}
         self._sources: list[SourceStage] = []
         self._closing: asyncio.Task[None] | None = None
+        self._previewer = Previewer(self.tell)
         self.stuck: list[str] = []
         """The nodes that were left behind, still blocked."""
 
@@ -79,6 +83,13 @@ class Member:
                 self.close()
             case say.Deliver(node, control) if node in self._stages:
                 self._stages[node].mailbox.put(control)
+            case say.Watch(node, port):
+                self._previewer.watch(node, port)
+            case say.Feed(node, jpeg) if node in self._stages:
+                uploads = self._stages[node].context.uploads
+                with contextlib.suppress(queue.Empty):
+                    uploads.get_nowait()
+                uploads.put_nowait((jpeg, time.time()))
             case order:
                 self._orders.put_nowait(order)
 
@@ -91,6 +102,7 @@ class Member:
                 case say.Open(sources):
                     for stage in self._router.stages.values():
                         stage.context.source = sources[stage.vertex.source]
+                        stage.context.interactive |= stage.context.source.interactive
                     if await self._open(list(self._router.stages.values())):
                         self.tell(say.Ready())
                 case say.Sync(epoch, addresses):
@@ -126,6 +138,7 @@ class Member:
         peers = frozenset(graph.nodes)
         context = Context(vertex.name, Path(plan.folder), self, graph.seed, graph.live, plan.restarted, peers)
         context.interactive, context.copy = graph.interactive, graph.copy
+        context.has_console = graph.has_console
         launch = self._on_main_thread if spec.kind.main_thread else None
         mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
         return (SourceStage if vertex.is_source else NodeStage)(vertex, graph, spec, context, mailbox, self)
@@ -175,12 +188,21 @@ class Member:
             for name, stage in self._stages.items()
             if not stage.vertex.is_source and stage.is_open and now - (stage.busy_since or now) > stage.vertex.timeout
         )
-        self.tell(say.Report({name: stage.counters for name, stage in self._stages.items()}, next(overdue, None)))
+        slices = {}
+        for name, stage in self._stages.items():
+            if stage.slices:
+                slices[name] = np.array(stage.slices[:], float)
+                del stage.slices[: len(slices[name])]
+        self.tell(
+            say.Report({name: stage.counters for name, stage in self._stages.items()}, next(overdue, None), slices)
+        )
 
     # What stages and contexts ask for, from any thread.
 
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
         self._router.emit(producer, ticket, values)
+        if self._previewer.watched:
+            self._previewer.offer(producer, ticket.stamp, values)
 
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         self._router.credit(source, creditor, ticket, seconds, waited)
@@ -198,9 +220,13 @@ class Member:
 
     def send(self, sender: str, node: str, message: object) -> None:
         self._stages[sender].context.require(node)
-        arrays: list[np.ndarray] = []
-        wire = codec.encode(message, arrays)
-        self.tell(say.Deliver(node, Control(sender, wire, [array.tobytes() for array in arrays])))
+        self.tell(say.Deliver(node, Control.of(sender, message)))
+
+    def replay(self, source: str, action: Action) -> None:
+        control = Control.from_action(action)
+        self._router.gates[source].actions.append(
+            (action.node, control.sender, control.wire, control.buffers, control.is_change)
+        )
 
     def claim(self, node: str, file: str) -> None:
         self.tell(say.Claim(node, file))

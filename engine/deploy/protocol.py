@@ -17,7 +17,8 @@ from engine.context import SourceInfo
 from engine.frame import Stamp
 from engine.graph.model import Graph
 from engine.observe.counters import Counters
-from engine.runtime.stage import Control
+from engine.observe.preview import Preview
+from engine.runtime.control import Control
 from engine.transport import codec
 from engine.transport.post import Post
 
@@ -70,6 +71,7 @@ class Report:
     counters: dict[str, Counters]
     overdue: str | None
     """A node that has been in one call for longer than its timeout."""
+    slices: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,18 @@ class Controlled:
 
 
 @dataclass(frozen=True)
+class Watch:
+    node: str
+    port: str
+
+
+@dataclass(frozen=True)
+class Feed:
+    node: str
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
 class Log:
     level: int
     text: str
@@ -152,10 +166,10 @@ class HostState:
     counters: dict[str, Counters] = field(default_factory=dict)
 
 
-_BETWEEN_HOSTS = (HostState, Deliver)
+_BETWEEN_HOSTS = (HostState, Deliver, Watch, Feed, Preview)
 _KINDS = (
     *(Hello, Plan, Described, Open, Ready, Sync, Report, Synced, Go, Stop, Drained, Close, Closed),
-    *(Failure, Claim, Deliver, Controlled, Log, HostState),
+    *(Failure, Claim, Deliver, Controlled, Log, HostState, Watch, Feed, Preview),
 )
 FIRST_TAG = 16
 """Lower tags belong to the router."""

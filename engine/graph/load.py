@@ -68,7 +68,13 @@ class _Loader:
             process = f"{placed[name]}.{name}" if specs[name].kind.main_thread else placed[name]
             timeout = self._seconds(("nodes", name, "timeout"), entries[name].get("timeout", DEFAULT_TIMEOUT))
             vertex = Vertex(name, entries[name]["type"], targets[name][0], params, inputs, process, timeout)
-            vertices[name] = replace(vertex, muted=name in own and name not in kept and bool(inputs))
+            vertices[name] = replace(
+                vertex,
+                muted=name in own and name not in kept and bool(inputs),
+                is_window=nodes[name].needs_screen,
+                is_witness=nodes[name].witness,
+                overridden=tuple(changes.get(name, ())),
+            )
         return Graph(
             topology.arrange(vertices, document),
             live=self._is_live(top.get("mode"), list(nodes.values())),

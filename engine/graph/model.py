@@ -39,6 +39,10 @@ class Vertex:
     """0 if it sees every admitted frame; else the number of the `latest` branch that it lies in."""
     muted: bool = False
     """Left out on its own host. It only passes tickets on, so that every host sees the same graph."""
+    is_window: bool = False
+    is_witness: bool = False
+    overridden: tuple[str, ...] = ()
+    """The parameters that options have set."""
 
     @property
     def host(self) -> str:
@@ -72,6 +76,8 @@ class Graph:
     patience: float = DEFAULT_PATIENCE
     """The seconds for which a lossless run waits for a host that is out of reach."""
     copy: int = 0
+    has_console: bool = False
+    is_traced: bool = False
 
     @property
     def edges(self) -> Iterator[Edge]:

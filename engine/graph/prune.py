@@ -28,6 +28,6 @@ def without(
     for edge in edges:
         if edge.consumer in kept and edge.producer in gone:
             left = any(other.take == "aligned" for other in result[edge.consumer])
-            if not left or not specs[edge.consumer].inputs[edge.input].optional:
+            if not left or not specs[edge.consumer].port(edge.input).optional:
                 raise Refused(f"--skip: '{edge.consumer}' needs '{edge.producer}'. Skip it too, or keep both.")
     return result

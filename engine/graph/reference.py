@@ -32,6 +32,7 @@ def about(spec: Spec) -> str:
 def ports(spec: Spec) -> tuple[list[str], list[str]]:
     """`name: type` of each input, and of each output."""
     inputs = [f"{name}: {type_name(port.type)}" for name, port in spec.inputs.items()]
+    inputs += [f"any name: {type_name(spec.any_input.type)}"] if spec.any_input else []
     return inputs, [
         f"{name}: {type_name(kind)}" if spec.bundle else type_name(kind) for name, kind in spec.outputs.items()
     ]

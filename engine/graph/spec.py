@@ -36,6 +36,13 @@ class Spec:
     control: Any
     """The type of the control messages that it takes; `None` if it takes none."""
     is_async: bool
+    any_input: Port | None = None
+    """If `process` takes `**inputs`: the port that every other name stands for."""
+
+    def port(self, name: str) -> Port:
+        port = self.inputs.get(name, self.any_input)
+        assert port
+        return port
 
     @property
     def is_source(self) -> bool:
@@ -75,11 +82,21 @@ def _read(kind: type[Node]) -> Spec:
         name: Port(hint, NoneType in alternatives(hint) or defaults[name].default is None)
         for name, hint in arguments.items()
     }
+    rest = [inputs.pop(name).type for name in arguments if defaults[name].kind is inspect.Parameter.VAR_KEYWORD]
     returned = get_type_hints(process).get("return", Any)
     kinds = present(returned)
     bundle = kinds[0] if len(kinds) == 1 and is_named_tuple(kinds[0]) else None
     outputs = get_type_hints(bundle) if bundle else {ONLY_OUTPUT: returned} if kinds else {}
-    return Spec(kind, params, inputs, outputs, bundle, control, inspect.iscoroutinefunction(process))
+    return Spec(
+        kind,
+        params,
+        inputs,
+        outputs,
+        bundle,
+        control,
+        inspect.iscoroutinefunction(process),
+        Port(rest[0], True) if rest else None,
+    )
 
 
 def _arguments(method: Any) -> dict[str, Any]:

@@ -10,7 +10,9 @@ from engine.graph.types import fits, type_name
 
 def read_edges(name: str, value: Any, specs: dict[str, Spec], document: Document) -> tuple[Edge, ...]:
     key, ports = ("nodes", name, "inputs"), specs[name].inputs
-    given = document.mapping(key, value, ports, "input")
+    given = document.mapping(key, value, None if specs[name].any_input else ports, "input")
+    if specs[name].any_input and (not given or "self" in given):
+        raise document.error(key, f"'{name}' needs inputs, under any names but 'self', such as {{frame: source}}.")
     for port_name, port in ports.items():
         if port_name not in given and not (given and port.optional):
             raise document.error(key, f"'{name}' needs its input '{port_name}'. Add {port_name}: NODE to its inputs.")
@@ -26,7 +28,7 @@ def _edge(consumer: str, name: str, value: Any, specs: dict[str, Spec], document
     if not isinstance(value, str | int):
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
     producer, port = find_output(str(value), specs, document, key)
-    given, wanted = specs[producer].outputs[port], specs[consumer].inputs[name]
+    given, wanted = specs[producer].outputs[port], specs[consumer].port(name)
     if not fits(given, wanted.type):
         fitting = [
             node if len(spec.outputs) == 1 else f"{node}.{output}"

@@ -11,15 +11,12 @@ import shutil
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from engine.errors import EngineError, Refused, describe, redact
 from engine.frame import Stamp
 from engine.graph.model import Graph
-from engine.observe.plain import plain
 from engine.observe.summary import Problem, Summary
-from engine.runtime.stage import Control
-from engine.transport import codec
+from engine.runtime.control import Control
 
 SUMMARY, CONTROLS = "summary.json", "controls.jsonl"
 _LISTING, _ASIDE = ".files", ".replaced"
@@ -49,8 +46,7 @@ class OutputFolder:
         self._list(file)
 
     def log_control(self, node: str, control: Control, stamp: Stamp) -> None:
-        message = plain(codec.decode(control.wire, Any, control.buffers))
-        record = {"frame": stamp.frame, "time": stamp.time, "from": control.sender, "to": node, "message": message}
+        record = {"frame": stamp.frame, "time": stamp.time, "from": control.sender, "to": node} | control.readable()
         if not self._has_controls:
             self._list(CONTROLS)
         with (self.path / CONTROLS).open("a" if self._has_controls else "w", encoding="utf-8") as file:
@@ -66,7 +62,7 @@ class OutputFolder:
     def finish(self, summary: Summary) -> Summary:
         """Write the summary, or undo everything if the run never began."""
         if summary.status == "refused" or (summary.status == "stopped" and not summary.frames):
-            self._undo()
+            self.undo()
             return summary
         self.commit()
         try:
@@ -122,7 +118,8 @@ class OutputFolder:
         with (self.path / _LISTING).open("a", encoding="utf-8", errors="surrogateescape") as listing:
             print(file, file=listing)
 
-    def _undo(self) -> None:
+    def undo(self) -> None:
+        """Leave everything as it was before the run."""
         for file in [*(file for file in self._listed() if file != SUMMARY), _LISTING]:
             (self.path / file).unlink(missing_ok=True)
             self._made[:0] = [self.path / folder for folder in Path(file).parents[:-1]]

@@ -53,6 +53,8 @@ class Gate:
         self._credited = dict.fromkeys(creditors(graph, source), -1)
         self._epoch = self._serial = 0
         self._is_open = self._ending = self._end_sent = False
+        self.actions: list[Any] = []
+        """For the next frame that is admitted."""
         self.wake: Callable[[], None] = lambda: None
         """Tells the source that `has_room` may have changed."""
 
@@ -99,7 +101,8 @@ class Gate:
         raise NotImplementedError
 
     def _admit(self, frame: Frame, lanes: int) -> None:
-        ticket = Ticket(self._epoch, self._serial, frame.stamp, lanes)
+        ticket = Ticket(self._epoch, self._serial, frame.stamp, lanes, False, tuple(self.actions))
+        del self.actions[: len(ticket.actions)]
         self._serial += 1
         self._counters.frames_out += 1
         self._counters.last = ticket.stamp

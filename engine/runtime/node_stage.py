@@ -7,6 +7,7 @@ from engine.context import Context
 from engine.graph.model import Edge, Graph, Vertex
 from engine.graph.spec import Spec
 from engine.node import Node
+from engine.runtime.control import Control
 from engine.runtime.gate import creditors, edge_creditor
 from engine.runtime.join import Join
 from engine.runtime.mailbox import Mailbox
@@ -79,12 +80,15 @@ class NodeStage(Stage):
     async def _process(self, ticket: Ticket, inputs: dict[str, Any], started: float) -> dict[str, Any]:
         counters, spec = self.counters, self.spec
         counters.last = ticket.stamp
+        for node, *control in ticket.actions:
+            if node == self.vertex.name:
+                await self._obey(Control(*control))
         for name in self._required:
             if inputs.get(name) is None:
                 return {}
         for name, value in inputs.items():
-            if type(value) is Packed and spec.inputs[name].type is not Packed:
-                inputs[name] = codec.decode(value.wire, spec.inputs[name].type, value.buffers)
+            if type(value) is Packed and spec.port(name).type is not Packed:
+                inputs[name] = codec.decode(value.wire, spec.port(name).type, value.buffers)
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp, self.busy_since = ticket.stamp, started
@@ -92,7 +96,7 @@ class NodeStage(Stage):
         result = self.node.process(**inputs, **self._unwired)
         if spec.is_async:
             result = await self.mailbox.result_of(result)
-        counters.seconds += monotonic() - started
+        self._count_time(ticket.stamp.frame, started)
         outputs = split_outputs(spec, result)
         counters.frames_out += bool(outputs) or not spec.outputs
         return outputs

@@ -77,7 +77,7 @@ class Router:
         if header[0] == CREDIT:
             self.gates[header[2]].credit(*header[3:])
             return
-        _, _, producer, (epoch, serial, stamp, lanes, void), wires, handles = header
+        _, _, producer, (epoch, serial, stamp, lanes, void, actions), wires, handles = header
         if epoch < self._first_epoch:
             return
         try:
@@ -86,7 +86,7 @@ class Router:
             self._first_epoch = epoch + 1
             return
         values = {port: Packed(wire, buffers) for port, wire in wires.items()}
-        self._deliver(producer, Ticket(epoch, serial, Stamp(*stamp), lanes, void), values)
+        self._deliver(producer, Ticket(epoch, serial, Stamp(*stamp), lanes, void, actions), values)
 
     def _deliver(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
         for consumer, routes in self._routes[producer]:

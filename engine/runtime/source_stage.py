@@ -47,8 +47,8 @@ class SourceStage(Stage):
                 self.busy_since = None
                 if frame is None:
                     break
-                self.counters.seconds += time.monotonic() - started
                 frame = self._continued(frame)
+                self._count_time(frame.index, started)
                 self.context.stamp = frame.stamp
                 self._log_controls(frame.stamp)
                 self.gate.offer(frame)

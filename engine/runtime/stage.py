@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from engine.context import Context
+from engine.errors import EngineError
 from engine.frame import Stamp
 from engine.graph.model import Graph, Vertex
 from engine.graph.spec import Spec
+from engine.graph.tuning import tuned
 from engine.observe.counters import Counters
+from engine.runtime.control import ENGINE, Control
 from engine.runtime.mailbox import Mailbox
 from engine.runtime.ticket import Ticket
-from engine.transport import codec
 
 _log = logging.getLogger(__name__)
 
@@ -27,17 +29,8 @@ class Surroundings(Protocol):
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None: ...
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None: ...
     def failed(self, node: str, moment: str, frame: int, error: BaseException) -> None: ...
-    def controlled(self, node: str, control: "Control", stamp: Stamp) -> None: ...
+    def controlled(self, node: str, control: Control, stamp: Stamp) -> None: ...
     def drained(self, source: str, epoch: int) -> None: ...
-
-
-@dataclass(frozen=True)
-class Control:
-    """A control message, still encoded."""
-
-    sender: str
-    wire: Any
-    buffers: list[bytes]
 
 
 @dataclass(frozen=True)
@@ -54,6 +47,7 @@ class Stage:
     ) -> None:
         self.vertex, self.spec, self.context, self.mailbox = vertex, spec, context, mailbox
         self.counters = Counters()
+        self.slices: list[tuple[int, float, float]] | None = [] if graph.is_traced else None
         self.busy_since: float | None = None
         """When it last entered the node's code, `close` aside; `None` while it is not in there."""
         self._around = around
@@ -132,15 +126,36 @@ class Stage:
         if mail is CLOSE:
             self._closing = True
         elif isinstance(mail, Control) and not self._has_failed:
-            try:
-                if self.spec.control is None:
-                    raise codec.WireError("it has no on_control method.")
-                message = codec.decode(mail.wire, self.spec.control, mail.buffers)
-            except codec.WireError as error:
-                _log.warning("'%s' ignored a message from '%s': %s", self.vertex.name, mail.sender, error)
+            await self._obey(mail)
+
+    async def _obey(self, control: Control) -> None:
+        try:
+            if control.is_change:
+                self._change(control.read(Any))
+            elif self.spec.control is None:
+                raise EngineError("it has no on_control method.")
+            elif not await self._guarded(self.node.on_control, "controlled", control.read(self.spec.control)):
                 return
-            if await self._guarded(self.node.on_control, "controlled", message):
-                self._controls.append(mail)
+        except EngineError as error:
+            if not self.vertex.muted:
+                _log.warning("'%s' ignored a message from '%s': %s", self.vertex.name, control.sender, error)
+            return
+        if control.sender != ENGINE:
+            self._controls.append(control)
+
+    def _change(self, changes: Any) -> None:
+        if not isinstance(changes, dict):
+            raise EngineError("it names no parameters.")
+        checked = tuned(self.spec, self.vertex.params, changes)
+        self.vertex.params.update(changes)
+        for name in changes:
+            setattr(self.node, name, getattr(checked, name))
+
+    def _count_time(self, frame: int, started: float) -> None:
+        seconds = time.monotonic() - started
+        self.counters.seconds += seconds
+        if self.slices is not None:
+            self.slices.append((frame, started, seconds))
 
     def _log_controls(self, stamp: Stamp) -> None:
         """Controls take effect at the first frame after them, whose number is known only when it comes."""

@@ -23,6 +23,8 @@ class Ticket(NamedTuple):
     """A bit for each lane that admitted the frame."""
     void: bool = False
     """No node runs on it: it marks the end, or a node upstream has failed."""
+    actions: Sequence[Any] = ()
+    """In a replay: for each recorded action that precedes this frame, its node and its `Control`'s fields."""
 
 
 class Packed(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 from engine.transport.session import Session
 
 PING_SECONDS, SILENCE_SECONDS = 0.2, 1.2
+_MOST_BEHIND = 8
 
 
 class Link:
@@ -22,15 +23,20 @@ class Link:
         self.clock_offset = 0.0
         self.down_since: float | None = None
         self._kept: deque[Sequence[Any]] = deque()
-        self._forgotten = 0
+        self._forgotten = self._sent = 0
 
     @property
     def is_flushed(self) -> bool:
         return not self._kept
 
+    @property
+    def is_keeping_up(self) -> bool:
+        return self.session is not None and self._sent - self.session.acknowledged <= _MOST_BEHIND
+
     def attach(self, session: Session, life: bytes, peer_received: int) -> None:
         self.session, self.life, self.down_since = session, life, None
         self._forget(peer_received)
+        self._sent = peer_received + len(self._kept)
         session.ping(self.received)
         for parts in self._kept:
             session.send(parts, self.received)
@@ -43,6 +49,7 @@ class Link:
         if self._lossless:
             self._kept.append(parts)
         if self.session:
+            self._sent += 1
             self.session.send(parts, self.received)
 
     def note(self, session: Session) -> None:

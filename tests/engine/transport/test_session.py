@@ -78,7 +78,10 @@ def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
     gateway = Gateway(graph, network, site, Hosts(graph, network, tally := Tally(graph), lambda _: None))
     frame = codec.encode(Frame(np.zeros((2, 2, 3), np.uint8), 0, 0), [])
     state = say.HostState(counters={"source": tally.of("source")}, failures=(say.Failure("x"),))
-    sound = [[0, "b", "source", [1, 0, [0, 0.0, 0.0, 2, 2], -1, False], {"out": frame}, []], say.pack("a", state)[0]]
+    sound = [
+        [0, "b", "source", [1, 0, [0, 0.0, 0.0, 2, 2], -1, False, []], {"out": frame}, []],
+        say.pack("a", state)[0],
+    ]
     verdicts = set()
 
     def arrive(message):

@@ -1,0 +1,53 @@
+"""A trace in Chrome's JSON format, which Perfetto opens: one slice for each node and frame."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.errors import Refused
+from engine.graph.model import Graph
+
+
+class Trace:
+    """Written as the run goes. The format allows the closing bracket to be missing, so a killed run's opens too."""
+
+    def __init__(self, path: Path, graph: Graph, overwrite: bool, out: Path | None) -> None:
+        if path.exists() and not overwrite:
+            raise Refused(f"--trace: {path} exists. Name another file, or add --overwrite.")
+        if not (path.parent.is_dir() or path.parent == out) or path.is_dir():
+            raise Refused(f"--trace: {path} cannot be written. Name a file in a folder that exists.")
+        self._path, self._graph = path, graph
+        self._tracks = {
+            name: {"pid": graph.processes.index(vertex.process) + 1, "tid": 1000 + number}
+            for number, (name, vertex) in enumerate(graph.nodes.items())
+        }
+        self._origin: float | None = None
+
+    def add(self, slices: dict[str, np.ndarray]) -> None:
+        """Rows of frame, start and duration by node, in seconds on the host's monotonic clock."""
+        if not slices:
+            return
+        if self._origin is None:
+            # Another process's first report may hold earlier slices, and Perfetto drops negative times.
+            self._origin = min(rows[0, 1] for rows in slices.values()) - 1
+            self._path.write_text("[" + ",\n".join(map(json.dumps, self._names())), "utf-8")
+        with self._path.open("a", encoding="utf-8") as file:
+            for node, rows in slices.items():
+                for frame, start, seconds in rows.tolist():
+                    times = {"ts": round((start - self._origin) * 1e6, 1), "dur": round(seconds * 1e6, 1)}
+                    event = {"ph": "X", "name": node, **self._tracks[node], **times, "args": {"frame": int(frame)}}
+                    file.write(f",\n{json.dumps(event)}")
+
+    def close(self) -> None:
+        if self._origin is not None:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write("]\n")
+
+    def _names(self) -> list[dict[str, Any]]:
+        return [
+            {"ph": "M", "name": kind, **track, "args": {"name": name}}
+            for node, track in self._tracks.items()
+            for kind, name in (("process_name", self._graph.nodes[node].process), ("thread_name", node))
+        ]

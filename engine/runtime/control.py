@@ -1,0 +1,53 @@
+"""Control messages and parameter changes on their way to a node."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from engine.context import Action
+from engine.errors import EngineError, redact
+from engine.observe.plain import plain
+from engine.transport import codec
+
+CONSOLE = "(console)"
+ENGINE = "(engine)"
+"""What the engine itself tells a node is not logged."""
+
+
+@dataclass(frozen=True)
+class Control:
+    """A message, still encoded; with `is_change`, new values by parameter name."""
+
+    sender: str
+    wire: Any
+    buffers: list[bytes]
+    is_change: bool = False
+
+    @classmethod
+    def of(cls, sender: str, message: object, is_change: bool = False) -> "Control":
+        arrays: list[np.ndarray] = []
+        wire = codec.encode(message, arrays)
+        return cls(sender, wire, [array.tobytes() for array in arrays], is_change)
+
+    @classmethod
+    def from_action(cls, action: Action) -> "Control":
+        try:
+            wire, buffers, is_change = msgpack.unpackb(action.data)
+            return cls(
+                str(action.sender), wire, list(map(memoryview.tobytes, map(memoryview, buffers))), bool(is_change)
+            )
+        except (ValueError, TypeError) as error:
+            raise EngineError(f"the action recorded at frame {action.frame} is damaged.") from error
+
+    def read(self, annotation: Any) -> Any:
+        return codec.decode(self.wire, annotation, self.buffers)
+
+    def readable(self) -> dict[str, Any]:
+        return {"set" if self.is_change else "message": plain(self.read(Any))}
+
+    def as_action(self, node: str, frame: int) -> Action:
+        data = msgpack.packb([self.wire, self.buffers, self.is_change])
+        return Action(frame, node, self.sender, redact(json.dumps(self.readable())), data)
