@@ -73,4 +73,5 @@ nodes:
 
   window:
     type: display
+    process: write
     inputs: {frame: overlay}

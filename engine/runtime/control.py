@@ -36,9 +36,7 @@ class Control:
     def from_action(cls, action: Action) -> "Control":
         try:
             wire, buffers, is_change = msgpack.unpackb(action.data)
-            return cls(
-                str(action.sender), wire, list(map(memoryview.tobytes, map(memoryview, buffers))), bool(is_change)
-            )
+            return cls(str(action.sender), wire, [b"" + data for data in buffers], bool(is_change))
         except (ValueError, TypeError) as error:
             raise EngineError(f"the action recorded at frame {action.frame} is damaged.") from error
 

@@ -9,6 +9,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 from engine.frame import Frame
 from engine.graph.model import Edge, Graph

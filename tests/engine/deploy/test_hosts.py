@@ -83,9 +83,8 @@ def test_hosts_start_in_either_order(site, tmp_path, order):
 
 def test_three_hosts_write_the_same_track_as_one_process(tmp_path, alone):
     with Deployment(tmp_path, "read", "track", "write", listeners=["track"]) as site:
-        site.hosts["main"] = site.hosts["write"]  # the window
         runs = [site.start(name, "distributed", SHORT) for name in site.hosts]
-        assert [each.wait(120) for each in runs] == [0, 0, 0, 0]
+        assert [each.wait(120) for each in runs] == [0, 0, 0]
     assert (site.outs["write"] / "track.csv").read_bytes() == alone
 
 
