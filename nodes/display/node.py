@@ -86,6 +86,7 @@ class Display(Node):
 
     main_thread = True
     needs_screen = True
+    read_at_start = ("wait",)
 
     title: Annotated[str, Field(min_length=1)] = "Vision engine"
     """The window's title."""
@@ -167,6 +168,8 @@ class Display(Node):
 
 class TrajectoryPlot(Node):
     """Save a picture of the whole path over a still of the scene, coloured by time."""
+
+    read_at_start = ("size", "flights")
 
     file: Annotated[str, Field(pattern=r"(?i)\.png$")] = "trajectory.png"
     """The name of the PNG file in the output folder."""

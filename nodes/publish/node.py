@@ -1,25 +1,14 @@
 """The `publish` node."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import zmq
 
 from engine import EngineError, Node
 from nodes.publish.socket import Publisher, host_and_port, is_loopback
-from nodes.record.plain import Simplifier
+from nodes.record.plain import Exact
 
 FORMAT_VERSION = 1
-
-
-class _Exact(Simplifier):
-    """Keeps every digit, and bytes and large arrays whole."""
-
-    def plain(self, value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.size > self.largest_array and not value.dtype.hasobject:
-            return {"dtype": value.dtype.str, "shape": value.shape, "data": value.tobytes()}
-        return value if type(value) in (float, bytes) else super().plain(value)
 
 
 class Publish(Node):
@@ -45,7 +34,7 @@ class Publish(Node):
             raise EngineError(f"cannot listen on {self.address}: {zmq.strerror(error.errno or 0)}. {remedy}") from error
         except (OSError, ValueError) as error:
             raise EngineError(f"{self.key} is no usable key: {error}.") from error
-        self._simplifier = _Exact(decimals=17, largest_array=1024)
+        self._simplifier = Exact(decimals=17, largest_array=1024)
 
     def process(self, message: object) -> None:
         record = {"version": FORMAT_VERSION, **self.context.stamp._asdict()}

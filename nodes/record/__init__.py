@@ -1,1 +1,1 @@
-"""Any message as rows of a CSV or JSON Lines file."""
+"""Any message as rows of a CSV or JSON Lines file, and recordings that can be replayed."""

@@ -1,4 +1,4 @@
-"""The nodes that write tables and video."""
+"""The nodes that write tables, video and recordings."""
 
 import logging
 import time
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from engine import EngineError, Frame, Node
+from engine import Action, EngineError, Frame, Node
 from nodes.messages import Track
+from nodes.record.layout import Deed, RunFacts, is_recording_name
 from nodes.record.plain import Simplifier
 from nodes.record.rows import JsonLinesFile, RowFile
 from nodes.record.table import CsvFile
@@ -107,6 +108,8 @@ class FlightWriter(Node):
 class VideoWriter(Node):
     """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
 
+    read_at_start = ("crf", "preset", "sound", "segment")
+
     file: Annotated[str, Field(min_length=1)] = "annotated.mp4"
     """The file's name in the output folder."""
     crf: Annotated[int, Field(ge=1, le=51)] = 25
@@ -160,6 +163,44 @@ class VideoWriter(Node):
         if self.sound and source.path and Path(source.path).is_file() and not is_image_name(Path(source.path)):
             sound = Sound(Path(source.path), source.start, source.period)
         recording.begin(frame.image, frame.time, source.rate or USUAL_RATE, sound)
+
+
+class Record(Node):
+    """Write any inputs, a channel each, and the user's actions to an MCAP file that `-i FILE.mcap` replays."""
+
+    witness = True
+
+    file: Annotated[str, Field(min_length=1)] = "recording.mcap"
+    """The file's name in the output folder."""
+    codec: Literal["lossless", "jpeg"] = "lossless"
+    """How frames are stored; `jpeg` is about a sixth of the size, but its replay may track differently."""
+    quality: Annotated[int, Field(ge=1, le=100)] = 90
+    """For `jpeg`: higher is better and larger."""
+
+    def check(self) -> None:
+        if not is_recording_name(self.file):
+            raise ValueError(f"file '{self.file}' must end in .mcap to be replayed")
+
+    def open(self) -> None:
+        from nodes.record.recorder import Recorder
+
+        context = self.context
+        facts = RunFacts(float(context.source.rate or 0) or None, context.seed, context.interactive)
+        self._recorder = Recorder(context.path(self.file), facts)
+
+    def process(self, **edges: object) -> None:
+        now = self.context.stamp
+        stamp = {"frame": now.frame, "time": now.time, "captured": now.captured}
+        for name, message in edges.items():
+            if message is not None:
+                self._recorder.add(name, message, stamp, self.quality if self.codec == "jpeg" else None)
+
+    def on_control(self, message: Action) -> None:
+        deed = Deed(message.frame, message.node, message.sender, message.text, message.data)
+        self._recorder.add_action(deed, time.time())
+
+    def close(self) -> None:
+        self._recorder.close()
 
 
 @contextmanager

@@ -62,6 +62,17 @@ class Simplifier:
         return round(number, self.decimals) if abs(number) >= 0.1 else float(f"{number + 0.0:.{self.decimals}g}")
 
 
+class Exact(Simplifier):
+    """Keeps every digit, and bytes and large arrays whole."""
+
+    def plain(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.size > self.largest_array:
+            if value.dtype.hasobject:
+                return self.plain(value.tolist())
+            return {"dtype": value.dtype.str, "shape": value.shape, "data": value.tobytes()}
+        return value if type(value) in (float, bytes) else super().plain(value)
+
+
 @lru_cache(256)
 def _field_names(kind: Any) -> tuple[str, ...] | None:
     if is_dataclass(kind):

@@ -86,7 +86,7 @@ class ParticleFilter(Node):
         selectable = self.method == "object" or bool(self.box or self.target) or self.context.interactive
         self._follower = Follower(self, self.context.random, cues, selectable)
         self._given_box: object = None
-        self._shows_mask = False
+        self._shows_mask = self._has_begun = False
         self._target_path: Path | None = None
         # A slow disk must not hold up the positions.
         self._saver = ThreadPoolExecutor(1)
@@ -111,10 +111,11 @@ class ParticleFilter(Node):
 
     def process(self, frame: Frame, mask: Mask | None, detections: Detections | None) -> Tracked:
         if self.box and self.box != self._given_box:
-            if fault := fault_of(Box(*self.box), frame.size):
+            # A box given later is a selection like any other: a wrong one is ignored, and ends no run.
+            if not self._has_begun and (fault := fault_of(Box(*self.box), frame.size)):
                 raise EngineError(fault)
             self._follower.select(Select(Box(*self.box)))
-        self._given_box = self.box
+        self._given_box, self._has_begun = self.box, True
         shot = Shot(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
         tracks, cloud = self._follower.follow(shot, self.context.source.rate or 30)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))

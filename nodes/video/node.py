@@ -1,25 +1,32 @@
 """The `video` source."""
 
+import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
-from engine import EngineError, Frame, Source, SourceInfo, Uri
-from nodes.video.clip import MAX_SIDE, Span, VideoError, repeated
+from engine import Action, EngineError, Frame, Source, SourceInfo, Uri
+from nodes.record.layout import is_recording_name
+from nodes.video.clip import MAX_SIDE, Picture, Span, VideoError, repeated
 from nodes.video.live.address import live_kind
 from nodes.video.pace import paced
+
+_log = logging.getLogger(__name__)
 
 _Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class Video(Source):
-    """Read a camera, a stream, a video file, images or a demo scene, upright and with true times."""
+    """Read a camera, a stream, a video file, images, a recording or a demo scene, upright and with true times."""
+
+    read_at_start = ("scale", "start", "end", "loop", "size", "rate")
 
     uri: Uri = "demo:basketball"
-    """A file, a folder of images, a camera's number or device, an RTSP or HTTP URL, `-`, or `demo:basketball`."""
+    """A file, an image folder, a camera's number or device, an RTSP or HTTP URL, `-`, `browser:` or `demo:basketball`."""
     scale: Annotated[float, Field(gt=0, le=8)] = 1.0
     """Resize each picture by this factor."""
     start: Annotated[float, Field(ge=0)] = 0.0
@@ -34,12 +41,16 @@ class Video(Source):
     """Frames per second: asked of a camera, and assumed for images and for streams that state none."""
     format: Annotated[str, Field(pattern=r"^[A-Za-z0-9 ]{4}$")] | None = "MJPG"
     """The four-letter pixel format to ask a camera for; most reach their full rate only with MJPG."""
+    channel: Annotated[str, Field(min_length=1)] | None = None
+    """Which frames of an `.mcap` recording to replay, if it holds several channels of them."""
 
     def check(self) -> None:
         if self.end is not None and self.end <= self.start:
             raise ValueError(f"end ({self.end:g}) must be later than start ({self.start:g})")
         if self.loop and self.is_live():
             raise ValueError("a camera or stream cannot be played again, so leave loop out")
+        if self.loop and self._is_replay():
+            raise ValueError("a recording keeps its frame numbers and plays once, so leave loop out")
 
     def is_live(self) -> bool:
         return live_kind(self.uri) is not None
@@ -49,6 +60,8 @@ class Video(Source):
         with _as_engine_errors():
             if self.is_live():
                 self._open_feed()
+            elif self._is_replay():
+                self._open_replay()
             else:
                 self._open_clip()
 
@@ -59,21 +72,41 @@ class Video(Source):
     def describe(self) -> SourceInfo:
         if self.is_live():
             return SourceInfo(self._feed.device.rate)
+        if self._is_replay():
+            # With no path, no writer looks for sound in it.
+            facts = self._replay.facts
+            return SourceInfo(facts.rate, self._replay.frames, interactive=facts.interactive)
         clip = self._clip
         return SourceInfo(clip.rate, None if self.loop else clip.frames, clip.path, clip.start, self._period)
 
     def produce(self) -> Iterator[Frame]:
         with _as_engine_errors():
-            yield from self._feed_frames() if self.is_live() else self._clip_frames()
+            if self.is_live():
+                yield from self._feed_frames()
+            elif self._is_replay():
+                yield from self._replay_frames()
+            else:
+                yield from self._played(repeated(self._clip, self._period) if self._period else self._clip.pictures())
+
+    def _is_replay(self) -> bool:
+        return is_recording_name(self.uri) and not self.is_live()
 
     def _open_feed(self) -> None:
+        from nodes.video.live.browser import Browser
         from nodes.video.live.camera import Request
         from nodes.video.live.feed import Feed
         from nodes.video.live.inputs import device_for
 
         context = self.context
-        device = device_for(self.uri, Request(self.size, self.rate, self.format), self.scale, context.live)
-        self._feed = Feed(device, context.stopping, live=context.live, persist=context.restarted)
+        is_browser = live_kind(self.uri) == "browser"
+        if is_browser and not context.has_console:
+            raise EngineError("browser: takes its frames from the web console. Add --web.")
+        device = (
+            Browser(context.uploads, context.stopping, self.rate, self.scale)
+            if is_browser
+            else device_for(self.uri, Request(self.size, self.rate, self.format), self.scale, context.live)
+        )
+        self._feed = Feed(device, context.stopping, live=context.live, persist=context.restarted or is_browser)
         self._feed.open()
 
     def _open_clip(self) -> None:
@@ -81,6 +114,19 @@ class Video(Source):
 
         self._clip = open_clip(self.uri, self._span, self.scale, self.rate)
         self._period = self._clip.measure() if self.loop else None
+
+    def _open_replay(self) -> None:
+        from nodes.record.replay import Replay
+
+        self._replay = Replay(Path(self.uri), self._span, self.scale, self.channel)
+        if (seed := self._replay.facts.seed) != self.context.seed:
+            _log.warning("%s was recorded with another seed. Add --seed %d to get the same results.", self.uri, seed)
+
+    def _replay_frames(self) -> Iterator[Frame]:
+        for frame in self._played(self._replay.pictures()):
+            for deed in self._replay.due(frame.index):
+                self.context.replay(Action(*deed))
+            yield frame
 
     def _feed_frames(self) -> Iterator[Frame]:
         origin = None
@@ -91,8 +137,7 @@ class Video(Source):
                 origin = time if origin is None else origin
                 yield Frame(image, number, time - origin, captured)
 
-    def _clip_frames(self) -> Iterator[Frame]:
-        pictures = repeated(self._clip, self._period) if self._period else self._clip.pictures()
+    def _played(self, pictures: Generator[Picture]) -> Iterator[Frame]:
         with closing(pictures):
             if self.context.live:
                 yield from (Frame(*picture, due) for picture, due in paced(pictures, self.context.stopping))

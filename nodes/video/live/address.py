@@ -7,7 +7,9 @@ _CAMERA = re.compile(r"[0-9]{1,4}|/dev/(video[^/]*|v4l/.+)")
 _STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 
 
-def live_kind(uri: str) -> Literal["camera", "stream", "pipe"] | None:
+def live_kind(uri: str) -> Literal["camera", "stream", "pipe", "browser"] | None:
+    if uri == "browser:":
+        return "browser"
     if uri == "-":
         return "pipe"
     if _STREAM.match(uri):

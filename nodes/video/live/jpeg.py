@@ -1,9 +1,12 @@
-"""Finding a JPEG's size and end without decoding it."""
+"""Finding a JPEG's size and end before decoding it."""
 
 import struct
 from collections.abc import Iterable, Iterator
 
-START, _END = b"\xff\xd8\xff", b"\xff\xd9"
+import cv2
+import numpy as np
+
+START, END = b"\xff\xd8\xff", b"\xff\xd9"
 _SCAN, _PADDING = 0xDA, 0xFF
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # No camera's picture is this long, so its end was lost.
@@ -19,6 +22,14 @@ def stated_size(data: bytes | memoryview) -> tuple[int, int]:
     return 0, 0
 
 
+def decode(data: bytes) -> np.ndarray:
+    """The BGR image, of the stated size. Raises `ValueError` if there is none."""
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    if image is None:
+        raise ValueError("its pixels cannot be decoded")
+    return image
+
+
 def split(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Each JPEG as soon as its last byte is in; FFmpeg's parser would wait for the next one."""
     held = bytearray()
@@ -29,7 +40,7 @@ def split(chunks: Iterable[bytes]) -> Iterator[bytes]:
             # A thumbnail in the headers has an end mark of its own.
             *_, (_, last) = (0, 2), *_segments(held)
             is_waiting = last + 4 <= len(held) and held[last + 1] != _SCAN and _after(held, last) + 4 > len(held)
-            if is_waiting or (end := held.find(_END, last)) < 0:
+            if is_waiting or (end := held.find(END, last)) < 0:
                 break
             yield bytes(held[: end + 2])
             del held[: end + 2]
