@@ -1,0 +1,1 @@
+"""The web page of a running pipeline, and its server."""

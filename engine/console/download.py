@@ -1,0 +1,69 @@
+"""The pipeline file as tuned, with its comments and without its passwords."""
+
+import io
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from engine.errors import redact
+from engine.graph.document import matching
+
+_COMMENT = re.compile(r"(?<!\S)#.*")
+_SECRET_NAME = re.compile(r"(\w*_)?(password|passwd|secret|token|api_key)", re.IGNORECASE)
+
+
+def tuned_yaml(original: bytes, changed: Mapping[str, Mapping[str, Any]]) -> str:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    document = yaml.load(original)
+    for node, values in changed.items():
+        params = _own(_own(_own(document, "nodes"), node), "params")
+        for name, value in values.items():
+            params[_spelling(params, name)] = _inline(to_jsonable_python(value))
+    _hide_passwords(document)
+    text = io.StringIO()
+    yaml.dump(document, text)
+    return _COMMENT.sub(lambda comment: redact(comment[0]), text.getvalue())
+
+
+def _spelling(mapping: CommentedMap, name: str) -> Any:
+    keys = {str(key): key for key in mapping}
+    return keys.get(name, next((key for key in mapping if matching(key, [name])), name))
+
+
+def _own(parent: CommentedMap, name: str) -> CommentedMap:
+    """The mapping under `name`, made if missing, and copied if an alias or a merge may share it."""
+    key = _spelling(parent, name)
+    child = parent.get(key)
+    if child is None:
+        child = parent[key] = _inline({})
+    elif child.anchor.value or parent.merge or getattr(parent, "is_copy", False):
+        shared, child = child, CommentedMap(child.items())
+        child.ca.items.update(shared.ca.items)
+        child.ca.comment = shared.ca.comment
+        vars(child)["is_copy"] = True
+        parent[key] = child
+    return child
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, list | dict):
+        return value
+    collection = CommentedSeq(value) if isinstance(value, list) else CommentedMap(value)
+    collection.fa.set_flow_style()
+    return collection
+
+
+def _hide_passwords(collection: Any) -> None:
+    """Value by value, because a pattern run over the whole text could swallow a closing bracket."""
+    for key, value in list(collection.items() if isinstance(collection, dict) else enumerate(collection)):
+        if isinstance(value, dict | list):
+            _hide_passwords(value)
+        elif isinstance(value, str):
+            hidden = "***" if _SECRET_NAME.fullmatch(str(key)) else redact(value)
+            if hidden != value:
+                collection[key] = hidden

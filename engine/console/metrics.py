@@ -1,0 +1,41 @@
+"""The run's counters for Prometheus, read only when they are scraped."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
+
+from engine.graph.model import Graph
+from engine.observe.summary import Tally
+
+_PER_NODE = (
+    ("frames_in", "engine_node_frames_in", "Frames that the node was given."),
+    ("frames_out", "engine_node_frames_out", "Frames for which the node gave a result."),
+    ("dropped", "engine_node_dropped_frames", "Frames dropped at the source, or before the node's branch."),
+    ("seconds", "engine_node_busy_seconds", "Time spent inside the node."),
+)
+
+
+class _Run(Collector):
+    def __init__(self, graph: Graph, tally: Tally) -> None:
+        self._graph, self._tally = graph, tally
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        tally = self._tally
+        yield CounterMetricFamily("engine_frames", "Frames admitted from all sources.", tally.frames)
+        yield CounterMetricFamily("engine_dropped_frames", "Frames dropped at all sources.", tally.dropped)
+        yield CounterMetricFamily("engine_restarts", "Processes started again.", tally.restarts)
+        yield CounterMetricFamily("engine_rejected_messages", "Messages that a link refused.", tally.rejected)
+        nodes = {name: tally.node(name) for name in self._graph.nodes}
+        for field, metric, meaning in _PER_NODE:
+            family = CounterMetricFamily(metric, meaning, labels=("node", "process"))
+            for name, node in nodes.items():
+                family.add_metric((name, node.process), getattr(node, field))
+            yield family
+
+
+def registry_of(graph: Graph, tally: Tally) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    registry.register(_Run(graph, tally))
+    return registry

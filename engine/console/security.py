@@ -1,0 +1,54 @@
+"""Who may reach the console: a holder of the token, on loopback, from the console's own page."""
+
+import os
+import re
+import secrets
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from engine.errors import Refused
+
+LOOPBACK = "127.0.0.1"
+_LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.IGNORECASE)  # a tunnel may use any port
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def choose_token() -> str:
+    token = os.environ.get("ENGINE_TOKEN") or secrets.token_urlsafe(24)
+    if not re.fullmatch(r"[A-Za-z0-9_-]{16,256}", token):
+        raise Refused("ENGINE_TOKEN needs 16 to 256 letters, digits, '_' and '-'. Unset it for a random token.")
+    return token
+
+
+def guard(token: str) -> Middleware:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        host = request.headers.get("Host", "")
+        if not _LOCAL_HOST.fullmatch(host):
+            raise web.HTTPForbidden(text="The console answers only as localhost. Use an SSH tunnel from elsewhere.")
+        if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}".lower():
+            raise web.HTTPForbidden(text="The console does not answer other sites' pages.")
+        if not secrets.compare_digest(_offered(request).encode(errors="replace"), token.encode()):
+            raise web.HTTPForbidden(text="The token is missing or wrong. Open the whole URL that the run printed.")
+        return await handler(request)
+
+    return check
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def _offered(request: web.Request) -> str:
+    """Not a cookie, which the browser would hand to every other port of localhost."""
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    in_url = request.match_info.get("token") or request.query.get("token")
+    return in_url or (bearer if scheme.lower() == "bearer" else "")

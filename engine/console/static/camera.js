@@ -1,0 +1,68 @@
+// The viewer's webcam as the `browser:` source. A frame is sent only when the last has arrived.
+import { byId, html } from "./dom.js";
+import { on, send } from "./link.js";
+
+const REMEDIES = {
+  NotAllowedError: "The camera is not allowed. Allow it for this page in the address bar, then start it again.",
+  NotFoundError: "This computer has no camera. Connect one, then start it again.",
+  NotReadableError: "The camera is in use by another program. Close that, then start it again.",
+};
+const button = byId("camera"), problem = byId("camera-error");
+const video = html("video", { playsinline: "" }), canvas = html("canvas");
+let stream = null, sentAt = 0, isUnderWay = false;
+
+async function start() {
+  problem.textContent = "";
+  button.disabled = true;
+  try {
+    stream = await navigator.mediaDevices.getUserMedia({ video: { width: { ideal: 1280 }, height: { ideal: 720 } } });
+    stream.getVideoTracks()[0].onended = () => stop("The camera was disconnected.");
+    Object.assign(video, { srcObject: stream, muted: true });
+    await video.play();
+    button.textContent = "Stop camera";
+    capture();
+  } catch (error) {
+    stop(REMEDIES[error.name] ?? `The camera did not start: ${error.message}`);
+  } finally {
+    button.disabled = false;
+  }
+}
+
+function stop(reason = "") {
+  stream?.getTracks().forEach((track) => track.stop());
+  stream = null;
+  button.textContent = "Start camera";
+  problem.textContent = reason;
+}
+
+function capture() {
+  if (!stream || isUnderWay) return;
+  isUnderWay = true;
+  sentAt = performance.now();
+  [canvas.width, canvas.height] = [video.videoWidth, video.videoHeight];
+  canvas.getContext("2d").drawImage(video, 0, 0);
+  const jpeg = atob(canvas.toDataURL("image/jpeg", 0.85).split(",")[1]); // toBlob waits for the page to be idle
+  const bytes = new Uint8Array(jpeg.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = jpeg.charCodeAt(index);
+  isUnderWay = send(new Blob([bytes]));
+}
+
+on("fed", ({ accepted }) => {
+  isUnderWay = false;
+  if (!accepted) stop("Another page is sending its camera. Stop that one first.");
+  const rate = stream?.getVideoTracks()[0].getSettings().frameRate || 30;
+  setTimeout(capture, sentAt + 1000 / rate - performance.now());
+});
+
+on("outline", ({ wantsCamera }) => {
+  button.hidden = !wantsCamera;
+  if (wantsCamera) capture();
+  else stop();
+});
+
+on("closed", ({ ended }) => {
+  isUnderWay = false;
+  if (ended) stop();
+});
+
+button.addEventListener("click", () => (stream ? stop() : start()));
