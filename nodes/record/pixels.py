@@ -1,5 +1,7 @@
 """A recorded frame's pixels as bytes, and back."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import zstandard
@@ -34,6 +36,6 @@ def decode(data: bytes, codec: str, width: int, height: int) -> np.ndarray:
         raise ValueError("its pixels cannot be decoded") from error
     image = rows.copy()
     # Row by row is several times quicker than cumsum along this axis.
-    for above, row in zip(image, image[1:], strict=False):
+    for above, row in pairwise(image):
         row += above
     return image

@@ -26,7 +26,7 @@ class Video(Source):
     read_at_start = ("scale", "start", "end", "loop", "size", "rate")
 
     uri: Uri = "demo:basketball"
-    """A file, an image folder, a camera's number or device, an RTSP or HTTP URL, `-`, `browser:` or `demo:basketball`."""
+    """A file, an image folder, a camera's number or path, an RTSP or HTTP URL, `-`, `browser:` or `demo:basketball`."""
     scale: Annotated[float, Field(gt=0, le=8)] = 1.0
     """Resize each picture by this factor."""
     start: Annotated[float, Field(ge=0)] = 0.0
