@@ -21,7 +21,9 @@ def tuned_yaml(original: bytes, changed: Mapping[str, Mapping[str, Any]]) -> str
     yaml.preserve_quotes, yaml.width = True, 4096
     document = yaml.load(original)
     for node, values in changed.items():
-        params = _own(_own(_own(document, "nodes"), node), "params")
+        params, is_shared = document, False
+        for step in ("nodes", node, "params"):
+            params, is_shared = _own(params, step, is_shared)
         for name, value in values.items():
             params[_spelling(params, name)] = _inline(to_jsonable_python(value))
     _hide_passwords(document)
@@ -35,19 +37,17 @@ def _spelling(mapping: CommentedMap, name: str) -> Any:
     return keys.get(name, next((key for key in mapping if matching(key, [name])), name))
 
 
-def _own(parent: CommentedMap, name: str) -> CommentedMap:
+def _own(parent: CommentedMap, name: str, is_shared: bool) -> tuple[CommentedMap, bool]:
     """The mapping under `name`, made if missing, and copied if an alias or a merge may share it."""
     key = _spelling(parent, name)
-    child = parent.get(key)
-    if child is None:
-        child = parent[key] = _inline({})
-    elif child.anchor.value or parent.merge or getattr(parent, "is_copy", False):
-        shared, child = child, CommentedMap(child.items())
-        child.ca.items.update(shared.ca.items)
-        child.ca.comment = shared.ca.comment
-        vars(child)["is_copy"] = True
-        parent[key] = child
-    return child
+    if parent.get(key) is None:
+        parent[key] = _inline({})
+    child = parent[key]
+    if is_shared := bool(is_shared or child.anchor.value or parent.merge):
+        copy = parent[key] = CommentedMap(child.items())
+        copy.ca.items.update(child.ca.items)
+        copy.ca.comment = child.ca.comment
+    return parent[key], is_shared
 
 
 def _inline(value: Any) -> Any:
@@ -58,12 +58,12 @@ def _inline(value: Any) -> Any:
     return collection
 
 
-def _hide_passwords(collection: Any) -> None:
+def _hide_passwords(collection: Any, in_params: bool = False) -> None:
     """Value by value, because a pattern run over the whole text could swallow a closing bracket."""
     for key, value in list(collection.items() if isinstance(collection, dict) else enumerate(collection)):
         if isinstance(value, dict | list):
-            _hide_passwords(value)
+            _hide_passwords(value, in_params or str(key).casefold() == "params")
         elif isinstance(value, str):
-            hidden = "***" if _SECRET_NAME.fullmatch(str(key)) else redact(value)
+            hidden = "***" if in_params and _SECRET_NAME.fullmatch(str(key)) else redact(value)
             if hidden != value:
                 collection[key] = hidden

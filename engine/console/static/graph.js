@@ -1,9 +1,11 @@
-// The graph, in columns by depth, with each node's figures.
+// The graph, in columns by depth or as one column on a phone, with each node's figures.
 import { byId, svg } from "./dom.js";
 import { on } from "./link.js";
 
-const WIDTH = 196, HEIGHT = 64, ACROSS = 232, DOWN = 76, MARGIN = 14, LANE = 7;
+const WIDTH = 196, HEIGHT = 64, ACROSS = 232, DOWN = 76, MARGIN = 14, LANE = 7, GUTTER = 96;
+const HEAD = "m-6 -4l6 4l-6 4";
 const graph = byId("graph");
+const narrow = matchMedia("(max-width: 600px)");
 let boxes = new Map();
 
 const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
@@ -29,11 +31,18 @@ function layOut(nodes) {
 /** An edge that skips a column, or goes back, runs above the boxes. */
 function route(from, to) {
   const x1 = from.x + WIDTH, y1 = from.y + HEIGHT / 2, x2 = to.x, y2 = to.y + HEIGHT / 2, half = (ACROSS - WIDTH) / 2;
-  const head = "m-6 -4l6 4l-6 4";
-  if (to.column === from.column + 1) return `M${x1} ${y1}C${x1 + half} ${y1} ${x2 - half} ${y2} ${x2 - 6} ${y2}h6${head}`;
+  if (to.column === from.column + 1) return `M${x1} ${y1}C${x1 + half} ${y1} ${x2 - half} ${y2} ${x2 - 6} ${y2}h6${HEAD}`;
   const lane = MARGIN + (from.column % 4) * LANE;
   return `M${x1} ${y1}C${x1 + half} ${y1} ${x1 + 4} ${lane} ${x1 + 2 * half} ${lane}H${x2 - 2 * half}` +
-    `C${x2 - 8} ${lane} ${x2 - 1.6 * half} ${y2} ${x2 - 6} ${y2}h6${head}`;
+    `C${x2 - 8} ${lane} ${x2 - 1.6 * half} ${y2} ${x2 - 6} ${y2}h6${HEAD}`;
+}
+
+const stack = (nodes) => new Map(nodes.map(({ name }, row) => [name, { x: GUTTER, y: MARGIN + row * DOWN }]));
+
+function arc(from, to) {
+  const y1 = from.y + 0.7 * HEIGHT, y2 = to.y + 0.3 * HEIGHT;
+  const bulge = GUTTER - Math.min(24 + Math.abs(y2 - y1) / 8, GUTTER + 12);
+  return `M${GUTTER} ${y1}C${bulge} ${y1} ${bulge} ${y2} ${GUTTER - 6} ${y2}h6${HEAD}`;
 }
 
 function box(node, { x, y }, choose) {
@@ -52,9 +61,10 @@ function box(node, { x, y }, choose) {
 }
 
 export function drawGraph(nodes, choose) {
-  const places = layOut(nodes);
+  narrow.onchange = () => drawGraph(nodes, choose);
+  const [places, join] = narrow.matches ? [stack(nodes), arc] : [layOut(nodes), route];
   const edges = nodes.flatMap(({ name, inputs }) =>
-    inputs.map(({ from, take }) => svg("path", { class: `edge ${take}`, d: route(places.get(from), places.get(name)) })));
+    inputs.map(({ from, take }) => svg("path", { class: `edge ${take}`, d: join(places.get(from), places.get(name)) })));
   boxes = new Map(nodes.map((node) => [node.name, box(node, places.get(node.name), choose)]));
   graph.replaceChildren(...edges, ...boxes.values());
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + WIDTH + MARGIN;

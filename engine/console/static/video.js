@@ -3,7 +3,7 @@ import { byId, html } from "./dom.js";
 import { on, send } from "./link.js";
 
 const menu = byId("view"), canvas = byId("picture"), waiting = byId("waiting");
-let views = [];
+let views = [], whileWaiting = "";
 /** The header of the picture on the screen. */
 export let shown = null;
 
@@ -14,7 +14,7 @@ function restart() {
   shown = null;
   canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
   byId("caption").textContent = "";
-  waiting.textContent = current() ? "Waiting for a picture from this output" : "No node gives an image or a mask";
+  waiting.textContent = current() ? whileWaiting : "No node gives an image or a mask";
   waiting.hidden = false;
   watch();
 }
@@ -29,6 +29,7 @@ export function showNode(name) {
 on("outline", (outline) => {
   const before = menu.value;
   views = outline.views;
+  whileWaiting = `Waiting for a picture from this output${outline.wantsCamera ? ". Is the camera started?" : ""}`;
   const labels = views.map(([node, port]) => (port === "out" ? node : `${node}.${port}`));
   menu.replaceChildren(...labels.map((label) => html("option", {}, label)));
   // A node's only output is more likely to hold a picture than one of several.

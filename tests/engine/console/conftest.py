@@ -1,0 +1,83 @@
+import contextlib
+import re
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from yarl import URL
+
+from tests.pipelines import running, wait_for
+
+PIPELINE = """\
+# A scene to tune.
+mode: live
+nodes:
+  source:
+    type: video
+    params: {uri: "demo:basketball", loop: true, scale: 0.25}
+  mask:
+    type: hsv_mask
+    inputs: {frame: source}
+    params:
+      hue: [155, 17]    # the ball
+  listener:
+    type: ./listener.py:Listener
+    inputs: {frame: source}
+    process: aside
+"""
+LISTENER = '''\
+import dataclasses, json, time
+from engine import Frame, Node
+from nodes.messages import Click, Key, Select
+
+class Listener(Node):
+    """Notes <b>controls</b>."""
+
+    delay: float = 0.0
+    address: str = "rtsp://me:hunter2@camera/"
+
+    def on_control(self, message: Select | Click | Key) -> None:
+        self._file = getattr(self, "_file", None) or self.context.path("heard.jsonl")
+        with self._file.open("a") as file:
+            print(json.dumps(dataclasses.asdict(message)), file=file)
+
+    def process(self, frame: Frame) -> None:
+        time.sleep(self.delay)
+'''
+
+
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    @contextlib.contextmanager
+    def console(*arguments, pipeline=PIPELINE, **options):
+        folder = tmp_path_factory.mktemp("console")
+        config, out, printed = folder / "scene.yaml", folder / "out", folder / "printed.txt"
+        config.write_text(pipeline)
+        (folder / "listener.py").write_text(LISTENER)
+        arguments = ("--headless", "--web", "--port", 0, *arguments)
+        with printed.open("w") as log, running(config, out, *arguments, stdout=log, stderr=log, **options) as process:
+            wait_for(lambda: "token=" in printed.read_text() or process.poll() is not None)
+            found = re.search(r"http://\S+token=\S+", printed.read_text())
+            assert found, printed.read_text()
+            yield SimpleNamespace(url=URL(found[0]), process=process, folder=folder, out=out)
+            process.terminate()
+            assert process.wait(30) == 0, printed.read_text()
+            assert "Traceback" not in printed.read_text()
+
+    return console
+
+
+@pytest.fixture(scope="module")
+def console(start):
+    with start() as run:
+        yield run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    assert (chromium := shutil.which("chromium")), "install Debian's chromium"
+    flags = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as opened:
+        yield opened
