@@ -45,9 +45,9 @@ function arc(from, to) {
   return `M${GUTTER} ${y1}C${bulge} ${y1} ${bulge} ${y2} ${GUTTER - 6} ${y2}h6${HEAD}`;
 }
 
-function box(node, { x, y }, choose) {
+function box(node, choose) {
   const element = svg(
-    "g", { class: "node", transform: `translate(${x} ${y})`, "data-node": node.name, tabindex: 0, role: "button" },
+    "g", { class: "node", "data-node": node.name, tabindex: 0, role: "button" },
     svg("title", {}, `${node.name}: ${node.type}, in process ${node.process}`),
     svg("rect", { width: WIDTH, height: HEIGHT, rx: 8 }),
     svg("text", { class: "name", x: 10, y: 20 }, cut(node.name, 14)),
@@ -61,11 +61,16 @@ function box(node, { x, y }, choose) {
 }
 
 export function drawGraph(nodes, choose) {
-  narrow.onchange = () => drawGraph(nodes, choose);
+  boxes = new Map(nodes.map((node) => [node.name, box(node, choose)]));
+  narrow.onchange = () => arrange(nodes);
+  arrange(nodes);
+}
+
+function arrange(nodes) {
   const [places, join] = narrow.matches ? [stack(nodes), arc] : [layOut(nodes), route];
   const edges = nodes.flatMap(({ name, inputs }) =>
     inputs.map(({ from, take }) => svg("path", { class: `edge ${take}`, d: join(places.get(from), places.get(name)) })));
-  boxes = new Map(nodes.map((node) => [node.name, box(node, places.get(node.name), choose)]));
+  for (const [name, { x, y }] of places) boxes.get(name).setAttribute("transform", `translate(${x} ${y})`);
   graph.replaceChildren(...edges, ...boxes.values());
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + WIDTH + MARGIN;
   const height = Math.max(...[...places.values()].map(({ y }) => y)) + HEIGHT + MARGIN;

@@ -77,7 +77,8 @@ def console(start):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    assert (chromium := shutil.which("chromium")), "install Debian's chromium"
+    chromium = shutil.which("chromium")
+    assert chromium, "install Debian's chromium"
     flags = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as opened:
         yield opened
