@@ -63,10 +63,10 @@ def command(
         raise Refused("--web and --trace follow one run on this machine. Leave out --ray, and give -i once.")
     no_window = headless or bool(ray) or not has_screen()
     overrides = Overrides(
-        inputs[0] if inputs else None, options.settings(set), skip or (), no_window, mode, seed, process, copy
+        inputs[0] if inputs else None, options.settings(set), skip or (), no_window, mode, seed, process, copy, web
     )
     graph = load(config, overrides)
-    graph = replace(graph, has_console=web, interactive=graph.interactive or web, is_traced=bool(trace))
+    graph = replace(graph, is_traced=bool(trace))
     if inputs and len(inputs) > 1:
         from engine.cli.batch import run_each
 

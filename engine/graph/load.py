@@ -36,6 +36,7 @@ class Overrides:
     process: str | None = None
     """The one process that runs on this host. Then `skip` and `headless` only mute its own nodes."""
     copy: int = 0
+    console: bool = False
 
 
 def load(config: str | Path, overrides: Overrides | None = None) -> Graph:
@@ -60,7 +61,7 @@ class _Loader:
         here = overrides.process and Document("--process").choice((), overrides.process, hosts, "process")
         own = {name for name, host in placed.items() if host == here or not here}
         windows = [name for name in own if specs[name].kind.needs_screen and overrides.headless]
-        kept = without(edges, specs, overrides.skip, windows)
+        kept = without(edges, specs, overrides.skip, windows, overrides.console)
         changes = self._changes(specs)
         nodes, vertices = {}, {}
         for name, inputs in (edges if here else kept).items():
@@ -80,7 +81,8 @@ class _Loader:
             live=self._is_live(top.get("mode"), list(nodes.values())),
             seed=self._seed(top.get("seed")),
             folder=str(self.folder),
-            interactive=any(node.needs_screen for name, node in nodes.items() if name in kept),
+            has_console=overrides.console,
+            interactive=overrides.console or any(node.needs_screen for name, node in nodes.items() if name in kept),
             hosts={name: hosts[name] for name in dict.fromkeys(vertex.host for vertex in vertices.values())},
             keys=str(self.folder / Path(str(top["keys"])).expanduser()) if top.get("keys") else None,
             patience=self._seconds(("patience",), top.get("patience", DEFAULT_PATIENCE)),

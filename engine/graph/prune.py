@@ -10,7 +10,11 @@ from engine.graph.topology import downstream, reachable, upstream
 
 
 def without(
-    inputs: dict[str, tuple[Edge, ...]], specs: dict[str, Spec], skip: Sequence[str], windows: Sequence[str]
+    inputs: dict[str, tuple[Edge, ...]],
+    specs: dict[str, Spec],
+    skip: Sequence[str],
+    windows: Sequence[str],
+    shown: bool,
 ) -> dict[str, tuple[Edge, ...]]:
     """Each remaining node's inputs, once the skipped nodes, the `windows` and whatever only fed them are gone."""
     gone = {Document("--skip").choice((), name, inputs, "node") for name in skip}
@@ -19,6 +23,8 @@ def without(
     feeders, consumers = upstream(edges), downstream(edges)
     fed_them = reachable(gone, feeders)
     wanted = [name for name in inputs if name not in fed_them or (name not in gone and not consumers[name])]
+    if shown and not skip:  # a console takes the window's place
+        wanted += [name for window in windows for name in feeders[window]]
     kept = reachable(wanted, upstream(edge for edge in edges if edge.producer not in gone))
     if not kept and not skip:
         raise Refused("the pipeline only shows a window, and this run has no screen. Add a writer node.")

@@ -156,8 +156,19 @@ def test_skipping_removes_whatever_only_fed_the_node(tmp_path):
         saved=probe("Log", "drawn"),
         window=probe("Window", "drawn"),
     )
+    text = path.read_text()
     assert set(load(path, Overrides(skip=["saved"])).nodes) == {"source", "extra", "log", "drawn", "window"}
     assert set(load(path, Overrides(skip=["saved", "extra"], headless=True)).nodes) == {"source", "log"}
+    shown = write(
+        tmp_path,
+        source=probe("Count"),
+        drawn=probe("Pass", "source"),
+        window=probe("Window", "drawn"),
+        other=probe("Log", "source"),
+        saved=probe("Log", "other"),
+    )
+    assert "drawn" in load(shown, Overrides(headless=True, console=True)).nodes
+    path.write_text(text)
     with pytest.raises(Refused, match="'saved' needs 'drawn'"):
         load(path, Overrides(skip=["drawn"]))
 
