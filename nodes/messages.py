@@ -128,6 +128,26 @@ class Detection:
     score: float = 1.0
 
 
+@dataclass(frozen=True, eq=False)
+class Views:
+    """Windows of the frame at `time`, scored for composition: (n, 4) `boxes` and (n,) `scores`, higher is better."""
+
+    time: float
+    boxes: np.ndarray
+    scores: np.ndarray
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of one frame that the virtual camera shows; a row of `crops.csv`. `cut` marks a shot's first frame."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+    cut: bool = False
+
+
 @dataclass(frozen=True)
 class Select:
     """Control: follow what is in this box. `frame` is the frame that the user was looking at, if known."""

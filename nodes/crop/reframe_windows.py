@@ -1,0 +1,47 @@
+"""The largest window of an aspect: its size, its possible places and its pixels."""
+
+import cv2
+import numpy as np
+
+Size = tuple[int, int]
+
+
+def window_size(picture: Size, aspect: float) -> Size:
+    """The largest whole-pixel window of this aspect. It spans the picture one way and can slide the other."""
+    width, height = picture
+    return max(1, min(width, round(height * aspect))), max(1, min(height, round(width / aspect)))
+
+
+def output_size(picture: Size, aspect: float, height: int | None = None) -> Size:
+    """The size of the reframed video, even both ways as H.264 needs."""
+    w, h = window_size(picture, aspect) if height is None else (round(height * aspect), height)
+    return max(2, w - w % 2), max(2, h - h % 2)
+
+
+def free_axis(picture: Size, window: Size) -> int:
+    """0 if the window slides sideways, 1 if up and down."""
+    return int(picture[1] - window[1] > picture[0] - window[0])
+
+
+def candidates(picture: Size, window: Size, subject: np.ndarray | None, count: int) -> np.ndarray:
+    """Evenly spaced (n, 4) windows that hold the subject's box, or lie within it where it is the larger."""
+    axis = free_axis(picture, window)
+    room = picture[axis] - window[axis]
+    ends = (0, room) if subject is None else (subject[axis] + subject[axis + 2] - window[axis], subject[axis])
+    places = np.unique(np.linspace(*np.clip(ends, 0, room), count).round())
+    boxes = np.tile([0.0, 0.0, *window], (len(places), 1))
+    boxes[:, axis] = places
+    return boxes
+
+
+def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
+    """The pixels of a window at this size. One of its x and y may be fractional."""
+    x, y, w, h = (int(value) for value in box)
+    part = image[y : y + h, x : x + w]
+    across, down = box[0] - x, box[1] - y
+    if share := float(across or down):
+        x, y = x + int(across > 0), y + int(down > 0)
+        part = cv2.addWeighted(part, 1 - share, image[y : y + h, x : x + w], share, 0)
+    if (w, h) == size:
+        return np.ascontiguousarray(part)
+    return cv2.resize(part, size, interpolation=cv2.INTER_AREA if w > size[0] else cv2.INTER_CUBIC)
