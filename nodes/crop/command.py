@@ -166,9 +166,8 @@ def evaluate(
         for photo, truths in crops.items():
             best = scorer.best(image := read_image(photo), None)
             results += [compare(image, truth, scorer.score, best) for truth in truths]
-    print(
-        f"{len(results)} crops of {len(crops)} photographs\n\n{'protocol':27}{'chooser':15}  IoU  displacement  recall at {ALPHA}"
-    )
+    print(f"{len(results)} crops of {len(crops)} photographs\n")
+    print(f"{'protocol':27}{'chooser':15}  IoU  displacement  recall at {ALPHA}")
     for protocol, chooser in results[0]:
         iou, displacement, recall = np.mean([result[protocol, chooser] for result in results], axis=0)
         print(f"{protocol:27}{chooser:15}{iou:.3f}{displacement:14.3f}{recall:16.3f}")
