@@ -1,0 +1,35 @@
+"""Scoring crops of a picture, and reframing video with them."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike
+
+    from nodes.crop.scorer import Scorer
+
+__all__ = ["best_crop", "score_crops"]
+
+
+def score_crops(image: "np.ndarray", boxes: "ArrayLike", model: Path | None = None) -> "np.ndarray":
+    """A score for each (x, y, w, h) in a BGR or grey image. Higher is better composed."""
+    return _scorer(model).score(image, boxes)
+
+
+def best_crop(image: "np.ndarray", aspect: float | None = None, model: Path | None = None) -> tuple[int, int, int, int]:
+    """The best (x, y, w, h), of any shape or with `aspect` as width over height."""
+    return _scorer(model).best(image, aspect)
+
+
+def _scorer(model: Path | None) -> "Scorer":
+    # A model that was trained again under the same name must be read again.
+    return _load(model, Path(model).stat().st_mtime_ns if model and Path(model).is_file() else 0)
+
+
+@lru_cache(maxsize=4)
+def _load(model: Path | None, _changed: int) -> "Scorer":
+    from nodes.crop.scorer import Scorer
+
+    return Scorer(model)

@@ -1,0 +1,107 @@
+"""The frozen ImageNet backbone: finding MobileNetV3's weights, and running them on ONNX Runtime."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from nodes.crop.errors import CropError
+
+NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
+SIDE = 256
+_STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
+_ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with --backbone or {VARIABLE}."
+
+
+def find_weights(folder: Path | None = None) -> Path:
+    """From the named folder, else from the cache, and only then from the network."""
+    if named := folder or os.environ.get(VARIABLE):
+        path = Path(named).expanduser()
+        if not (path := path if path.is_file() else path / FILE).is_file():
+            raise CropError(f"the backbone {path} does not exist. {_ADVICE}")
+        return path
+    import huggingface_hub
+
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(NAME, FILE), str):
+        return Path(cached)
+    try:
+        return Path(huggingface_hub.hf_hub_download(NAME, FILE))
+    except Exception as error:  # The hub's errors differ with its version and its HTTP client.
+        raise CropError(f"the backbone could not be downloaded ({type(error).__name__}). {_ADVICE}") from error
+
+
+class Backbone:
+    def __init__(self, folder: Path | None = None) -> None:
+        path = find_weights(folder)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        try:
+            weights = load_file(path)
+            if weights["blocks.5.0.conv.weight"].shape != (576, 96, 1, 1):
+                raise KeyError
+            graph = _Graph(weights).build()
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+            raise CropError(f"{path} is damaged or holds another network. {_ADVICE}") from None
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""
+        batch = ((rgb - np.float32([0.485, 0.456, 0.406])) / np.float32([0.229, 0.224, 0.225])).transpose(2, 0, 1)[None]
+        return [out[0].transpose(1, 2, 0) for out in self._session.run(None, {"image": np.ascontiguousarray(batch)})]
+
+
+class _Graph:
+    def __init__(self, weights: dict[str, np.ndarray]) -> None:
+        self._weights = weights
+        self._nodes: list = []
+        self._constants: list = []
+
+    def build(self) -> bytes:
+        x, ends = self._op("HardSwish", self._conv("image", "conv_stem", "bn1", 2)), []
+        for stage, (blocks, stride) in enumerate(_STAGES):
+            for block in range(blocks):
+                x = self._block(x, stage, block, 1 if block else stride)
+            ends.append(x)
+        outputs = ends[1], ends[3], self._op("HardSwish", self._conv(x, "blocks.5.0.conv", "blocks.5.0.bn1"))
+        graph = helper.make_graph(
+            self._nodes,
+            "backbone",
+            [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, SIDE, SIDE])],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self._constants,
+        )
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8).SerializeToString()
+
+    def _block(self, source: str, stage: int, block: int, stride: int) -> str:
+        name, activation = f"blocks.{stage}.{block}.", "Relu" if stage < 2 else "HardSwish"
+        x = self._op(activation, self._conv(source, name + "conv_pw", name + "bn1")) if stage else source
+        x = self._op(activation, self._conv(x, name + "conv_dw", name + ("bn2" if stage else "bn1"), stride))
+        if name + "se.conv_reduce.weight" in self._weights:
+            gate = self._op("Relu", self._conv(self._op("GlobalAveragePool", x), name + "se.conv_reduce"))
+            x = self._op("Mul", x, self._op("HardSigmoid", self._conv(gate, name + "se.conv_expand"), alpha=1 / 6))
+        x = self._conv(x, name + "conv_pwl", name + "bn3") if stage else self._conv(x, name + "conv_pw", name + "bn2")
+        return self._op("Add", x, source) if block else x
+
+    def _conv(self, x: str, name: str, norm: str | None = None, stride: int = 1) -> str:
+        kernel = self._weights[name + ".weight"]
+        if norm:
+            gain, shift, mean, variance = (
+                self._weights[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")
+            )
+            gain = gain / np.sqrt(variance + 1e-5)
+            kernel, bias = kernel * gain[:, None, None, None], shift - mean * gain
+        else:
+            bias = self._weights[name + ".bias"]
+        for part, values in ((".w", kernel), (".b", bias)):
+            self._constants.append(numpy_helper.from_array(values.astype(np.float32), name + part))
+        group, pads = len(kernel) if name.endswith("_dw") else 1, [kernel.shape[2] // 2] * 4
+        return self._op("Conv", x, name + ".w", name + ".b", strides=[stride] * 2, pads=pads, group=group)
+
+    def _op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        self._nodes.append(helper.make_node(kind, inputs, [output := f"t{len(self._nodes)}"], **attributes))
+        return output

@@ -1,0 +1,75 @@
+"""What training learns from: each photograph's features, and ranked pairs of its windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nodes.crop.backbone import Backbone
+from nodes.crop.errors import CropError
+from nodes.crop.features import describe, squeeze
+from nodes.crop.windows import WHOLE, iou, mined, placed, to_corners
+from nodes.video.images import read_image
+
+Box = Sequence[float]
+FREE, SLID, VOTED, MINED = 16, 12, 4, 15
+VOTED_WEIGHT, MINED_WEIGHT = 0.1, 0.1
+
+
+@dataclass
+class Example:
+    features: tuple[np.ndarray, np.ndarray]
+    aspect: float
+    crops: np.ndarray
+    pairs: np.ndarray
+    """(pairs, 2, 4), the better window first."""
+    labelled: bool
+
+
+def read_examples(
+    photo: Path, crops: Sequence[Box], pairs: Sequence[tuple[Box, Box]], backbone: Backbone
+) -> list[Example]:
+    """The photograph and its mirror image."""
+    image = read_image(photo)
+    height, width = image.shape[:2]
+    try:
+        boxes = to_corners([*crops, *(box for pair in pairs for box in pair)], width, height)
+    except CropError as error:
+        raise CropError(f"{photo}: {error}") from None
+    square, examples = squeeze(image), []
+    for view, corners in ((square, boxes), (square[:, ::-1].copy(), np.abs(boxes[:, [2, 1, 0, 3]] - (1, 0, 1, 0)))):
+        fine, coarse = (part.astype(np.float16) for part in describe(view, backbone))
+        ranked = corners[len(crops) :].reshape(-1, 2, 4)
+        examples.append(Example((fine, coarse), width / height, corners[: len(crops)], ranked, bool(len(boxes))))
+    return examples
+
+
+def paper_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Windows, and at [i, j] the weight of the pair in which i is better than j."""
+    weights = np.zeros((MINED, MINED))
+    weights[0, 1:] = 1 / (MINED - 1)
+    return np.vstack([WHOLE, mined(example.aspect, rng)]), weights
+
+
+def best_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """As `paper_pairs`, for windows ranked by their overlap with a good crop, and for voted or mined pairs."""
+    crop = example.crops[rng.integers(len(example.crops))]
+    size = crop[2:] - crop[:2]
+    if rng.random() < 0.2:
+        # Reframing asks about narrower windows than people draw.
+        size = np.array([rng.uniform(0.25, 0.55), rng.uniform(0.8, 1)])
+    sizes = np.vstack([1 - 0.65 * rng.random((FREE, 2)) ** 1.4, np.tile(size, (SLID, 1))])
+    windows = placed(sizes, rng.uniform(-0.1, 1.1, sizes.shape).clip(0, 1))
+    overlap, weights = iou(windows, crop), np.zeros((FREE + SLID + VOTED,) * 2)
+    # Weighting a pair by its gap in IoU makes the best order that of expected IoU.
+    for group in (slice(FREE), slice(FREE, FREE + SLID)):
+        weights[group, group] = 10 * (overlap[group, None] - overlap[group]).clip(0) / len(overlap[group]) ** 2
+    better = np.arange(FREE + SLID, len(weights), 2)
+    if len(example.pairs):
+        extra, weight = example.pairs[rng.integers(len(example.pairs), size=len(better))], VOTED_WEIGHT
+    else:
+        extra = np.array([(WHOLE, worse) for worse in rng.choice(mined(example.aspect, rng), len(better))])
+        weight = 0 if example.labelled else MINED_WEIGHT
+    weights[better, better + 1] = weight / len(better)
+    return np.vstack([windows, extra.reshape(-1, 4)]), weights

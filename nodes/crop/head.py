@@ -1,0 +1,90 @@
+"""From feature maps and windows to scores. `xp` is NumPy or PyTorch, so training and scoring run the same code."""
+
+from typing import Any
+
+import numpy as np
+
+GRID, BINS = 16, 6
+FINE, COARSE, MAPS, HIDDEN, GEOMETRY = 82, 576, 4, 32, 14
+POOLED = {"none": BINS**2, "max": 14, "average": 14}
+_AROUND = 10
+# Bilinear enlargement of the coarse map, as a matrix.
+_LINE = np.stack([np.interp(np.arange(GRID) / 2 - 0.25, np.arange(GRID // 2), row) for row in np.eye(GRID // 2)], 1)
+_ENLARGE = np.kron(_LINE, _LINE).astype(np.float32)
+
+
+def shapes(pooling: str, heads: int) -> dict[str, tuple[int, ...]]:
+    """The weights of several heads, whose scores are averaged."""
+    return {
+        "fine": (FINE, heads * MAPS),
+        "coarse": (COARSE, heads * MAPS),
+        "map_bias": (heads * MAPS,),
+        "fc1": (heads, (POOLED[pooling] + _AROUND) * MAPS + GEOMETRY, HIDDEN),
+        "fc1_bias": (heads, 1, HIDDEN),
+        "fc2": (heads, HIDDEN, 1),
+    }
+
+
+def project(weights: dict[str, Any], fine: Any, coarse: Any, xp: Any = np) -> Any:
+    """A few positive maps for each head, as (pictures, GRID, GRID, maps), each with a mean of 1."""
+    logits = fine @ weights["fine"] + xp.asarray(_ENLARGE) @ (coarse @ weights["coarse"]) + weights["map_bias"]
+    maps = xp.logaddexp(logits, xp.zeros_like(logits)) + 0.01
+    return (maps / maps.mean(axis=1, keepdims=True)).reshape(len(fine), GRID, GRID, -1)
+
+
+def score(
+    weights: dict[str, Any], maps: Any, boxes: Any, aspect: Any, pooling: str, context: bool, xp: Any = np
+) -> Any:
+    """(heads, pictures, windows), for boxes as (pictures, windows, 4) corners from 0 to 1.
+
+    Without `context` a head sees only what is inside the window, as in the paper.
+    """
+    pictures, windows, heads = *boxes.shape[:2], len(weights["fc1"])
+    x0, y0, x1, y1 = (boxes[..., side] for side in range(4))
+    rows = _bins(y0, y1, xp).reshape(pictures, -1, GRID) @ maps.reshape(pictures, GRID, -1)
+    cells = _bins(x0, x1, xp)[:, :, None] @ rows.reshape(pictures, windows, BINS + 2, GRID, -1)
+    cells = cells.reshape(pictures * windows, (BINS + 2) ** 2, -1)
+    fixed = xp.asarray(_REGIONS) @ cells
+    if pooling == "average":
+        pooled = fixed[:, 8:] - 1
+    else:
+        inside = cells.reshape(len(cells), BINS + 2, BINS + 2, -1)[:, 1:-1, 1:-1] - 1
+        levels = [BINS] if pooling == "none" else [1, 2, 3]
+        blocks = [inside.reshape(len(cells), n, BINS // n, n, BINS // n, -1) for n in levels]
+        pooled = xp.concatenate([xp.amax(b, axis=(2, 4)).reshape(len(cells), -1, heads * MAPS) for b in blocks], axis=1)
+    w, h = x1 - x0, y1 - y0
+    area, kept = (w * h).reshape(-1, 1, 1), fixed[:, 8:9]
+    around = xp.concatenate([fixed[:, :8] - 1, 4 * (kept * area - 0.7), 8 * (kept - 1) * area], axis=1)
+    seen = xp.concatenate([pooled, around * float(context)], axis=1).reshape(len(cells), -1, heads, MAPS)
+    seen = xp.moveaxis(seen, 2, 0).reshape(heads, len(cells), -1)
+    dx, dy, wide = x0 + x1 - 1, y0 + y1 - 1, xp.log(aspect).clip(-0.7, 0.7)[:, None] + 0 * w
+    shape = (xp.log(w / h) + xp.log(aspect)[:, None]).clip(-1, 1)
+    place = [w - 0.8, h - 0.75, w * h - 0.6, abs(dx), abs(dy), dy, dx * dx, dy * dy, (w - 0.8) ** 2, (h - 0.75) ** 2]
+    geometry = xp.stack([*(4 * value for value in place), wide, shape, abs(shape), shape * wide], axis=-1)
+    hidden = seen @ weights["fc1"][:, :-GEOMETRY] + weights["fc1_bias"]
+    hidden = hidden + (geometry.reshape(-1, GEOMETRY) * float(context)) @ weights["fc1"][:, -GEOMETRY:]
+    return (hidden.clip(0) @ weights["fc2"]).reshape(heads, pictures, windows)
+
+
+def _bins(low: Any, high: Any, xp: Any) -> Any:
+    """Each cell's share in the window's bins along one axis, and in one more bin beyond either edge."""
+    steps = xp.asarray(np.arange(-1, BINS + 2, dtype=np.float32) / BINS)
+    edges = GRID * (low[..., None] + (high - low)[..., None] * steps)
+    covered = (edges[..., None] - xp.asarray(np.arange(GRID, dtype=np.float32))).clip(0, 1)
+    return (covered[..., 1:, :] - covered[..., :-1, :]) * (BINS / GRID / (high - low))[..., None, None]
+
+
+def _regions() -> np.ndarray:
+    """Means over bins: the strips on both sides of each edge, then a pyramid of 1, 2 and 3 parts a side."""
+    span = np.s_[1:-1]
+    areas: list[Any] = [area for line in (0, 1, -2, -1) for area in ((line, span), (span, line))]
+    for parts in (1, 2, 3):
+        cuts = [slice(start, start + BINS // parts) for start in range(1, BINS + 1, BINS // parts)]
+        areas += [(down, across) for down in cuts for across in cuts]
+    masks = np.zeros((len(areas), BINS + 2, BINS + 2), np.float32)
+    for mask, area in zip(masks, areas, strict=True):
+        mask[area] = 1 / mask[area].size
+    return masks.reshape(len(areas), -1)
+
+
+_REGIONS = _regions()

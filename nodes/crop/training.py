@@ -1,0 +1,58 @@
+"""Training a crop model on photographs, with people's crops and rankings where there are any."""
+
+import importlib.util
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from nodes.crop.backbone import Backbone
+from nodes.crop.errors import CropError
+from nodes.crop.examples import Box, read_examples
+from nodes.crop.head import POOLED
+from nodes.crop.model import load_model
+from nodes.crop.windows import candidates, consensus
+
+EPOCHS, FEWEST_STEPS, ENOUGH_CROPS = 8, 200, 500
+
+
+def train(
+    photos: Sequence[Path],
+    crops: Mapping[Path, Sequence[Box]],
+    pairs: Mapping[Path, Sequence[tuple[Box, Box]]],
+    out: Path,
+    *,
+    recipe: Literal["best", "paper"] = "best",
+    pooling: Literal["none", "max", "average"] = "average",
+    epochs: int | None = None,
+    seed: int = 0,
+    backbone: Path | None = None,
+    progress: Callable[[str], None] = lambda text: None,
+) -> None:
+    """Boxes are (x, y, w, h), the better of a pair first. Raises `CropError`, or `VideoError` for a bad photograph."""
+    if recipe not in ("best", "paper") or pooling not in POOLED:
+        raise CropError(f"the recipe is best or paper and the pooling none, max or average, not {recipe}, {pooling}.")
+    if not photos or (epochs is not None and epochs < 1):
+        raise CropError("training needs at least one photograph and one epoch.")
+    if not importlib.util.find_spec("torch"):
+        raise CropError('training needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
+    from nodes.crop.fitting import BATCH, fit
+
+    network, examples, start = Backbone(backbone), [], None
+    for number, photo in enumerate(photos, 1):
+        examples += read_examples(photo, crops.get(photo, ()), pairs.get(photo, ()), network)
+        if number % 200 == 0 or number == len(photos):
+            progress(f"Read {number} of {len(photos)} photographs")
+    if recipe == "best":
+        bare = [example for example in examples if not len(example.crops)]
+        if bare:
+            # Mined pairs alone teach only that larger is better.
+            progress(f"The default model suggests crops for the {len(bare) // 2} photographs that have none")
+            teacher, windows = load_model(), candidates(None)
+            for one in bare:
+                one.crops = consensus(windows, teacher.score(one.features, windows, one.aspect))[None]
+        if len(examples) - len(bare) < 2 * ENOUGH_CROPS and (shipped := load_model()).pooling == pooling:
+            progress("Starting from the default model")
+            start = shipped
+    epochs = epochs or max(EPOCHS, math.ceil(FEWEST_STEPS / math.ceil(len(examples) / BATCH)))
+    fit(examples, pooling, recipe == "paper", epochs, seed, progress, start).save(Path(out))
