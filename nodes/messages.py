@@ -139,7 +139,7 @@ class Views:
 
 @dataclass(frozen=True)
 class Window:
-    """The part of one frame that the virtual camera shows; a row of `crops.csv`. `cut` marks a shot's first frame."""
+    """The part of one frame that the virtual camera shows; a row of `crops.csv`. `cut` marks a jump."""
 
     x: float
     y: float

@@ -1,7 +1,7 @@
 """A virtual camera that slides along one axis. Places are those of the window's centre, in pixels."""
 
 import math
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _TREMOR = 0.06
 _REST_SECONDS = 0.7
 # The share of the slack in which a subject is composed, so that it has room to stir.
 _COMPOSED = 0.6
+# A subject that was gone for less is still followed, and jumps closer together would flicker.
+_GONE_SECONDS, _BETWEEN_JUMPS = 0.5, 2.0
 
 
 class Settings(Protocol):
@@ -26,6 +28,7 @@ class Settings(Protocol):
     lead: float
     acceleration: float
     patience: float
+    rejoin: Literal["jump", "pan"]
 
 
 class Camera:
@@ -37,28 +40,44 @@ class Camera:
         self._subject = Subject(window)
         self._time: float | None = None
         self._place = self._goal = picture / 2
-        self._speed = self._seen_at = self._stirred_at = 0.0
+        self._speed = self._stirred_at = 0.0
+        self._seen_at = self._jumped_at = -math.inf
         self._anchor = math.inf
         self._frequency = _EASING
         self._is_composed = True
 
-    def follow(self, time: float, sighting: Sighting | None, advice: Advice | None) -> float:
-        """Where the window begins in the frame at this time."""
+    def follow(self, time: float, sighting: Sighting | None, advice: Advice | None) -> tuple[float, bool]:
+        """Where the window begins in the frame at this time, and whether it jumped there."""
         believed = self._subject.update(time, sighting)
         if self._time is None:
             seen = sighting if sighting and sighting.seen else None
             self._place = self._goal = self._composed(seen, advice)
-            self._time = self._seen_at = time
-            self._anchor = seen.centre if seen else math.inf
-        drift = 0.0
+            self._time = time
+            if seen:
+                self._anchor, self._seen_at = seen.centre, time
+        drift, jumped = 0.0, False
         if believed:
+            if jumped := self._should_jump(time, believed[0]):
+                self._place = self._goal = self._composed(believed[0], advice)
+                self._speed, self._anchor, self._is_composed = 0.0, believed[0].centre, True
+                self._jumped_at = time
             self._seen_at = time
             drift = self._aim(time, *believed, advice)
         elif time - self._seen_at > self._settings.patience and self._anchor != math.inf:
             self._goal, self._frequency, self._anchor = self._composed(None, advice), _EASING, math.inf
         self._move(min(max(time - self._time, 0), _LONGEST_GAP), drift)
         self._time = time
-        return self._place - self._low
+        return self._place - self._low, jumped
+
+    def _should_jump(self, time: float, subject: Sighting) -> bool:
+        """A pan to a subject that turns up out of view would be a blur, and would miss what it does meanwhile."""
+        return (
+            self._settings.rejoin == "jump"
+            and time - self._seen_at > _GONE_SECONDS
+            and time - self._jumped_at > _BETWEEN_JUMPS
+            and abs(self._allowed(subject.centre) - self._place) > self._window / 4
+            and abs(subject.centre - self._place) > self._window / 2
+        )
 
     def _aim(self, time: float, subject: Sighting, speed: float, advice: Advice | None) -> float:
         """Set the goal, and return how fast the subject pushes it along."""

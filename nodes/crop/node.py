@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -11,29 +11,31 @@ from engine import EngineError, Frame, Node
 from nodes.crop.aspect import parse_aspect
 from nodes.messages import Track, Views, Window
 
+USUAL_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
+
 
 class CropScorer(Node):
     """Score the composition of windows that keep the tracked subject in view, a few times a second and at each cut.
 
-    They have the shape of `window`, which is `reframe`'s previous one; without that input, `aspect`.
+    The windows have several shapes, of which `reframe` reads the one nearest to its own.
     """
 
-    read_at_start = ("model", "backbone")
+    read_at_start = ("aspects", "model", "backbone")
 
-    aspect: str | float | None = None
-    """The windows' shape, such as 9:16, where there is no `window` input."""
+    aspects: Annotated[tuple[str | float, ...], Field(min_length=1, max_length=16)] = USUAL_ASPECTS
+    """The windows' shapes."""
     rate: Annotated[float, Field(gt=0, le=240)] = 3.0
     """How many frames to score in each second of video."""
-    windows: Annotated[int, Field(ge=2, le=1000)] = 33
-    """How many windows to score in a frame."""
+    windows: Annotated[int, Field(ge=2, le=1000)] = 21
+    """How many places to try for each shape."""
     model: Path | None = None
     """A model from `engine crop train`; unset, the shipped one."""
     backbone: Path | None = None
     """A folder with the backbone, for use offline; unset, it is downloaded on first use."""
 
     def check(self) -> None:
-        if self.aspect is not None:
-            parse_aspect(self.aspect)
+        for aspect in self.aspects:
+            parse_aspect(aspect)
 
     def open(self) -> None:
         from nodes.crop.camera_cuts import CutFinder
@@ -43,20 +45,19 @@ class CropScorer(Node):
             self._scorer = Scorer(self.model, self.backbone)
         except ValueError as error:
             raise EngineError(str(error)) from error
+        self._aspects = [parse_aspect(aspect) for aspect in self.aspects]
         self._cuts = CutFinder()
         self._scored_at = -math.inf
 
-    def process(self, frame: Frame, track: Track | None, window: Window | None) -> Views | None:
+    def process(self, frame: Frame, track: Track | None) -> Views | None:
         from nodes.crop.reframe_windows import candidates, window_size
 
-        aspect = window.w / window.h if window else self.aspect and parse_aspect(self.aspect)
-        if not aspect:
-            return None
         if not self._cuts.is_cut(frame.image) and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
             return None
         self._scored_at = frame.time
         subject = np.array(tuple(track.box)) if track and track.box else None
-        boxes = candidates(frame.size, window_size(frame.size, aspect), subject, self.windows)
+        shapes = [window_size(frame.size, aspect) for aspect in self._aspects]
+        boxes = np.vstack([candidates(frame.size, shape, subject, self.windows) for shape in shapes])
         return Views(frame.time, boxes, np.asarray(self._scorer.score(frame.image, boxes)))
 
 
@@ -87,6 +88,8 @@ class Reframe(Node):
     """The most that the camera accelerates, in picture widths (heights, if it tilts) per second squared."""
     patience: Annotated[float, Field(ge=0, le=3600)] = 1.5
     """Seconds to wait for a lost subject before easing home."""
+    rejoin: Literal["jump", "pan"] = "jump"
+    """How to reach a subject that is found outside the window."""
 
     def check(self) -> None:
         parse_aspect(self.aspect)

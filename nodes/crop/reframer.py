@@ -29,14 +29,17 @@ class Reframer:
         if cut := self._cuts.is_cut(image):
             self._camera, self._shot_began = Camera(self._settings, picture[axis], window[axis]), time
         box = np.array([0.0, 0.0, *window])
-        box[axis] = self._camera.follow(time, _sighting(track, axis), self._advice(views, axis))
+        box[axis], jumped = self._camera.follow(time, _sighting(track, axis), self._advice(views, window, axis))
         x, y, w, h = box.tolist()
-        return cut_out(image, box, size), Window(x, y, w, h, cut)
+        return cut_out(image, box, size), Window(x, y, w, h, cut or jumped)
 
-    def _advice(self, views: Views | None, axis: int) -> Advice | None:
-        if views is None or views.time < self._shot_began:
+    def _advice(self, views: Views | None, window: Size, axis: int) -> Advice | None:
+        """The scores of the windows that are nearest in shape to ours."""
+        if views is None or views.time < self._shot_began or not len(views.boxes):
             return None
-        return views.boxes[:, axis] + views.boxes[:, axis + 2] / 2, views.scores
+        unlike = abs(views.boxes[:, 2:] - window).sum(axis=1)
+        nearest = unlike == unlike.min()
+        return views.boxes[nearest, axis] + views.boxes[nearest, axis + 2] / 2, views.scores[nearest]
 
 
 def _sighting(track: Track | None, axis: int) -> Sighting | None:

@@ -1,0 +1,40 @@
+"""The scorer node, and reframe.yaml as a user runs it."""
+
+import numpy as np
+import pytest
+
+from engine.testing import frames, run_node
+from nodes.crop.node import CropScorer
+from nodes.messages import Track
+from tests.nodes.video.media import beeps_in, read, write
+from tests.pipelines import run, summary, table
+
+
+def test_windows_around_the_subject_are_scored_three_times_a_second():
+    track = Track(0, 0, "tracking", 200, 50, 20, 20)
+    clip = frames([np.full((180, 320, 3), 90, np.uint8)] * 21)
+    results = run_node(CropScorer, [{"frame": frame, "track": track} for frame in clip])
+    assert [index for index, views in enumerate(results) if views] == [0, 10, 20]
+    boxes = results[0].boxes
+    assert (boxes[:, :2] <= (200, 50)).all()
+    assert (boxes[:, :2] + boxes[:, 2:] >= (220, 70)).all()
+    assert results[0].scores.shape == (len(boxes),)
+
+
+def test_the_video_has_the_aspect_and_its_sound_in_sync(tmp_path):
+    clip = write(tmp_path / "wide.mp4", [np.full((180, 320, 3), 90, np.uint8)] * 45, sound="aac", beeps=[0.2, 1.1])
+    done = run("reframe", tmp_path / "out", "-i", clip, "--set", "reframe.aspect=1:1")
+    assert done.returncode == 0, done.stderr
+    times, images = read(tmp_path / "out" / "reframed.mp4")
+    assert images[0].shape == (180, 180, 3)
+    assert times == pytest.approx(np.arange(45) / 30, abs=0.001)
+    assert beeps_in(tmp_path / "out" / "reframed.mp4") == pytest.approx([0.2, 1.1], abs=0.003)
+    rows = table(tmp_path / "out" / "crops.csv")
+    assert (len(rows), list(rows[0])) == (45, ["frame", "time", "x", "y", "w", "h", "cut"])
+
+
+def test_it_runs_live(tmp_path):
+    done = run("reframe", tmp_path, "--mode", "live", "--set", "source.end=1", "--set", "reframed.segment=60")
+    assert done.returncode == 0, done.stderr
+    (video,) = tmp_path.glob("*.mp4")
+    assert len(read(video)[0]) == len(table(tmp_path / "crops.csv")) == summary(tmp_path)["frames"] > 0
