@@ -15,6 +15,9 @@ import av
 import cv2
 import numpy as np
 
+from engine.testing import run_source
+from nodes.video.node import Video
+
 SHEET_PICTURES = 14
 
 
@@ -23,11 +26,12 @@ def columns(path: Path, names: list[str]) -> np.ndarray:
         return np.array([[row[name] for name in names] for row in csv.DictReader(file)])
 
 
-def report(out: Path) -> str:
+def report(out: Path, size: tuple[int, int]) -> str:
     tracks, crops = columns(out / "track.csv", ["state", *"xywh"]), columns(out / "crops.csv", ["cut", *"xywh"])
     tracked, windows = tracks[:, 0] == "tracking", crops[:, 1:].astype(float)
     boxes, around = tracks[tracked, 1:].astype(float), windows[tracked]
-    offsets = boxes[:, :2] + boxes[:, 2:] / 2 - around[:, :2]
+    # No window could hold a centre that lies beyond the picture.
+    offsets = np.clip(boxes[:, :2] + boxes[:, 2:] / 2, 0, size) - around[:, :2]
     inside = ((offsets >= 0) & (offsets <= around[:, 2:])).all(axis=1)
     still = (np.diff(windows, axis=0) == 0).all(axis=1)
     jumps = sum(cut.lower() in ("true", "1") for cut in crops[1:, 0])
@@ -58,7 +62,7 @@ def main() -> None:
             if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
                 sys.exit(done.stderr)
             out = Path(folder)
-            print(f"{clip}: {report(out)}", flush=True)
+            print(f"{clip}: {report(out, run_source(Video, 1, uri=str(clip))[0].size)}", flush=True)
             if options.sheets:
                 options.sheets.mkdir(parents=True, exist_ok=True)
                 picture = sheet(out / "reframed.mp4", len(columns(out / "crops.csv", ["frame"])))

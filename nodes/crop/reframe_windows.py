@@ -28,7 +28,8 @@ def candidates(picture: Size, window: Size, subject: np.ndarray | None, count: i
     axis = free_axis(picture, window)
     room = picture[axis] - window[axis]
     ends = (0, room) if subject is None else (subject[axis] + subject[axis + 2] - window[axis], subject[axis])
-    places = np.unique(np.linspace(*np.clip(ends, 0, room), count).round())
+    first, last = np.clip(ends, 0, room)
+    places = np.unique(np.linspace(first, last, count).round())
     boxes = np.tile([0.0, 0.0, *window], (len(places), 1))
     boxes[:, axis] = places
     return boxes

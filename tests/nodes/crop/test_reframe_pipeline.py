@@ -7,7 +7,8 @@ from engine.testing import frames, run_node
 from nodes.crop.node import CropScorer
 from nodes.messages import Track
 from tests.nodes.video.media import beeps_in, read, write
-from tests.pipelines import run, summary, table
+from tests.pipelines import run, running, summary, table
+from tests.screen import virtual_screen
 
 
 def test_windows_around_the_subject_are_scored_three_times_a_second():
@@ -38,3 +39,15 @@ def test_it_runs_live(tmp_path):
     assert done.returncode == 0, done.stderr
     (video,) = tmp_path.glob("*.mp4")
     assert len(read(video)[0]) == len(table(tmp_path / "crops.csv")) == summary(tmp_path)["frames"] > 0
+
+
+@pytest.mark.system
+def test_a_dragged_box_becomes_the_subject(tmp_path):
+    image = np.full((360, 640, 3), 90, np.uint8)
+    image[100:160, 80:140] = np.kron(np.random.default_rng(0).integers(0, 256, (6, 6, 3)), np.ones((10, 10, 1)))
+    clip, out = write(tmp_path / "wide.mp4", [image] * 120), tmp_path / "out"
+    options = ["-i", clip, "--skip", "preview"]
+    with virtual_screen() as screen, running("reframe", out, *options, env=screen.env) as process:
+        screen.drag(screen.window("Vision engine"), (140, 160), (85, 105), (80, 100))
+        assert process.wait(60) == 0, process.stderr.read()
+    assert float(table(out / "crops.csv")[-1]["x"]) < 80
