@@ -14,6 +14,7 @@ from nodes.crop.errors import CropError
 
 NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
 SIDE = 256
+_MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
 _ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with --backbone or {VARIABLE}."
 
@@ -51,7 +52,7 @@ class Backbone:
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""
-        batch = ((rgb - np.float32([0.485, 0.456, 0.406])) / np.float32([0.229, 0.224, 0.225])).transpose(2, 0, 1)[None]
+        batch = ((rgb - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
         return [out[0].transpose(1, 2, 0) for out in self._session.run(None, {"image": np.ascontiguousarray(batch)})]
 
 

@@ -11,7 +11,7 @@ from nodes.crop.examples import Example, best_pairs, paper_pairs
 from nodes.crop.model import Model
 
 HEADS, BATCH, RATE, MARGIN = 4, 32, 0.01, 1.0
-DECAY = {"fine": 0.1, "coarse": 1.0, "fc1": 0.1}
+DECAY = {"fine": 1.0, "coarse": 8.0, "fc1": 0.3}
 GAIN = {"fine": 0.5, "coarse": 0.05}
 
 

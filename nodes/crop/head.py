@@ -39,7 +39,7 @@ def score(
 
     Without `context` a head sees only what is inside the window, as in the paper.
     """
-    pictures, windows, heads = *boxes.shape[:2], len(weights["fc1"])
+    (pictures, windows), heads = boxes.shape[:2], len(weights["fc1"])
     x0, y0, x1, y1 = (boxes[..., side] for side in range(4))
     rows = _bins(y0, y1, xp).reshape(pictures, -1, GRID) @ maps.reshape(pictures, GRID, -1)
     cells = _bins(x0, x1, xp)[:, :, None] @ rows.reshape(pictures, windows, BINS + 2, GRID, -1)

@@ -13,7 +13,7 @@ from nodes.crop.head import POOLED
 from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus
 
-EPOCHS, FEWEST_STEPS, ENOUGH_CROPS = 8, 200, 500
+EPOCHS, FEWEST_STEPS, ENOUGH_CROPS = 10, 200, 500
 
 
 def train(

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from nodes.crop.errors import CropError
 
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
-_SMALLEST, _TEMPERATURE = 1e-3, 0.5
+_SMALLEST, _TEMPERATURE = 1e-3, 0.15
 
 
 def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
