@@ -25,6 +25,8 @@ class Example:
     pairs: np.ndarray
     """(pairs, 2, 4), the better window first."""
     labelled: bool
+    narrow: np.ndarray | None = None
+    """A good upright window, if one is known."""
 
 
 def read_examples(
@@ -55,13 +57,14 @@ def paper_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray,
 def best_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """As `paper_pairs`, for windows ranked by their overlap with a good crop, and for voted or mined pairs."""
     crop = example.crops[rng.integers(len(example.crops))]
-    size = crop[2:] - crop[:2]
+    size, targets = crop[2:] - crop[:2], np.tile(crop, (FREE + SLID, 1))
     if rng.random() < 0.2:
         # Reframing asks about narrower windows than people draw.
         size = np.array([rng.uniform(0.25, 0.55), rng.uniform(0.8, 1)])
+        targets[FREE:] = crop if example.narrow is None else example.narrow
     sizes = np.vstack([1 - 0.65 * rng.random((FREE, 2)) ** 1.4, np.tile(size, (SLID, 1))])
     windows = placed(sizes, rng.uniform(-0.1, 1.1, sizes.shape).clip(0, 1))
-    overlap, weights = iou(windows, crop), np.zeros((FREE + SLID + VOTED,) * 2)
+    overlap, weights = iou(windows, targets), np.zeros((FREE + SLID + VOTED,) * 2)
     # Weighting a pair by its gap in IoU makes the best order that of expected IoU.
     for group in (slice(FREE), slice(FREE, FREE + SLID)):
         weights[group, group] = 10 * (overlap[group, None] - overlap[group]).clip(0) / len(overlap[group]) ** 2

@@ -48,9 +48,10 @@ def train(
         if bare:
             # Mined pairs alone teach only that larger is better.
             progress(f"The default model suggests crops for the {len(bare) // 2} photographs that have none")
-            teacher, windows = load_model(), candidates(None)
+            teacher, shapes = load_model(), (candidates(None), candidates(0.4))
             for one in bare:
-                one.crops = consensus(windows, teacher.score(one.features, windows, one.aspect))[None]
+                free, narrow = (consensus(each, teacher.score(one.features, each, one.aspect)) for each in shapes)
+                one.crops, one.narrow = free[None], narrow
         if len(examples) - len(bare) < 2 * ENOUGH_CROPS and (shipped := load_model()).pooling == pooling:
             progress("Starting from the default model")
             start = shipped
