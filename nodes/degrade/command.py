@@ -1,0 +1,144 @@
+"""`engine degrade`"""
+
+import contextlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from engine import Failed, Refused
+from nodes.video.clip import VideoError
+
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
+
+
+@contextlib.contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, VideoError) as error:
+        raise Refused(str(error)) from error
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@app.command()
+def run(
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, videos, or folders of them.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("pairs"),
+    recipe: Annotated[str, typer.Option(metavar="NAME", help="A shipped recipe, or a YAML file.")] = "bsrgan",
+    scale: Annotated[int, typer.Option(min=1, max=16, help="HR is this many times LR.")] = 4,
+    variants: Annotated[int, typer.Option(min=1, help="Pairs from each photo.")] = 1,
+    val: Annotated[float, typer.Option(metavar="FRACTION", help="The share of photos kept for validation.")] = 0.0,
+    seed: Seed = 0,
+    kernels: Annotated[Path | None, typer.Option(metavar="PATH", help="Kernels, as .mat or .npy files.")] = None,
+    noise: Annotated[Path | None, typer.Option(metavar="DIR", help="Patches from `engine degrade noise`.")] = None,
+    every: Annotated[int, typer.Option(min=1, metavar="N", help="Take every Nth frame of a video.")] = 1,
+    sharpen: Annotated[bool, typer.Option("--sharpen", help="Write HR with Real-ESRGAN's unsharp mask.")] = False,
+    patch: Annotated[int | None, typer.Option(min=1, metavar="PX", help="Also cut patches of this HR size.")] = None,
+    stride: Annotated[int | None, typer.Option(min=1, metavar="PX", help="Between patches; half of one.")] = None,
+    classes: Annotated[bool, typer.Option("--classes", help="Sort into easy, medium and hard, for ClassSR.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Also draw a contact sheet.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes; one for each core by default.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Ray cluster: HOST:PORT or auto.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue a run that was stopped.")] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write pairs of sharp (HR) and degraded (LR) images."""
+    from nodes.degrade.pairs.run import make_pairs
+    from nodes.degrade.pairs.settings import Settings
+
+    if resume and overwrite:
+        raise Refused("--resume keeps the earlier run and --overwrite removes it. Give one of them.")
+    with _refusing():
+        settings = Settings(
+            recipe=recipe,
+            scale=scale,
+            variants=variants,
+            val=val,
+            seed=seed,
+            kernels=str(kernels.resolve()) if kernels else None,
+            noise=str(noise.resolve()) if noise else None,
+            every=every,
+            sharpen=sharpen,
+            patch=patch,
+            stride=stride,
+            classes=classes,
+        )
+        try:
+            summary = make_pairs(
+                inputs, out, settings, workers=workers, ray=ray, resume=resume, overwrite=overwrite, preview=preview
+            )
+        except BrokenExecutor as error:
+            cause = str(error) if ray else "a worker ended abruptly. If memory ran out, use fewer --workers."
+            raise Failed(f"{cause} Continue with --resume.") from error
+    print(summary)
+
+
+@app.command()
+def noise(
+    paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Noisy photos, or folders of them.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("noise"),
+    preset: Annotated[Literal["64", "128", "256"], typer.Option(help="A window size, with its limits.")] = "256",
+    window: Annotated[int | None, typer.Option(min=2, metavar="PX", help="Replaces the preset's window.")] = None,
+    max_variance: Annotated[float | None, typer.Option(min=0, help="Keep windows flatter than this.")] = None,
+    min_mean: Annotated[float | None, typer.Option(min=0, max=255, help="Keep windows brighter than this.")] = None,
+) -> None:
+    """Collect flat patches that hold a camera's noise, for `run --noise`."""
+    from nodes.degrade.estimate.noise import collect_noise
+
+    if out.is_file() or (out.is_dir() and any(out.iterdir())):
+        raise Refused(f"{out} is in use, and every patch in it would count as noise. Choose an empty folder with -o.")
+    with _refusing():
+        print(collect_noise(_photos(paths), out, preset, window=window, max_variance=max_variance, min_mean=min_mean))
+
+
+@app.command()
+def kernel(
+    paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("kernels"),
+    iterations: Annotated[int | None, typer.Option(min=1, help="Training steps for each photo.")] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Estimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
+    if not importlib.util.find_spec("torch"):
+        raise Refused('estimating a kernel needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
+    if out.is_file() or (out.is_dir() and any(out.iterdir()) and not overwrite):
+        raise Refused(f"{out} is in use. Choose another folder with -o, or add --overwrite.")
+    from nodes.degrade.estimate.kernelgan import estimate_to_files
+    from nodes.degrade.pairs.names import Names
+
+    with _refusing():
+        photos = _photos(paths)
+    names, problems = Names(), []
+    for photo in photos:
+        # Files are named after the stem, so a photo that repeats one gets a folder of its own.
+        name = names.take(photo.stem)
+        folder = out if name == photo.stem else out / name
+        try:
+            print(*estimate_to_files(photo, folder, iterations=iterations, seed=seed, progress=_tell), sep="\n")
+        except (ValueError, VideoError) as error:
+            problems.append(str(error))
+    if problems:
+        raise (Refused if len(problems) == len(photos) else Failed)("\n".join(problems))
+
+
+def _photos(paths: list[Path]) -> list[Path]:
+    from nodes.video.images import list_images
+
+    if missing := [path for path in paths if not path.exists()]:
+        raise Refused(f"'{missing[0]}' does not exist. Check the name.")
+    photos = [photo for path in paths for photo in (list_images(path, recursive=True) if path.is_dir() else [path])]
+    if not photos:
+        raise Refused(f"{paths[0]} holds no images.")
+    return photos

@@ -1,0 +1,87 @@
+"""One pair, from a source to encoded files. This is the part that workers run."""
+
+import hashlib
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from nodes.degrade.apply import apply, sharpened
+from nodes.degrade.pairs.manifest import Entry
+from nodes.degrade.pairs.patches import corners, psnr
+from nodes.degrade.pairs.settings import Settings
+from nodes.video.clip import VideoError
+from nodes.video.images import read_image
+
+Made = tuple[Entry, list[bytes]]
+"""A manifest line, and the contents of `manifest.files` for it."""
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Entry
+    settings: Settings
+    content: bytes | np.ndarray | None
+    """A frame, or a file for a worker on another machine. Without it the source is read from disk."""
+
+
+def make(job: Job) -> Made:
+    entry, settings = job.entry, job.settings
+    if "skipped" in entry:
+        return entry, []
+    try:
+        image = _image(job)
+        hr, lr = pair(image, entry, settings)
+    except VideoError as error:
+        return skipped(entry, str(error)), []
+    except ValueError as error:
+        return skipped(entry, f"'{entry['source']}': {error}"), []
+    entry = entry | {"size": list(hr.shape[:2]), "pixels": digest(image)}
+    contents = [_png(hr), _png(lr)]
+    if settings.patch:
+        entry["patches"] = []
+        scale, side = settings.scale, settings.patch // settings.scale
+        step = settings.stride // scale if settings.stride else max(side // 2, 1)
+        for number, (y, x) in enumerate(corners(lr.shape[0], lr.shape[1], side, step), 1):
+            small = lr[y : y + side, x : x + side]
+            large = hr[y * scale : (y + side) * scale, x * scale : (x + side) * scale]
+            patch = {"name": f"{entry['name']}_s{number:03}", "x": x * scale, "y": y * scale}
+            entry["patches"].append(patch | ({"psnr": psnr(large, small)} if settings.classes else {}))
+            contents += [_png(large), _png(small)]
+    elif settings.classes:
+        entry["psnr"] = psnr(hr, lr)
+    return entry, contents
+
+
+def pair(image: np.ndarray, entry: Entry, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """HR and LR."""
+    lr = apply(image, entry["record"], settings.scale, entry["noise_seed"])
+    hr = image[: lr.shape[0] * settings.scale, : lr.shape[1] * settings.scale]
+    return sharpened(hr) if settings.sharpen else hr, lr
+
+
+def skipped(entry: Entry, reason: str) -> Entry:
+    return {"name": entry["name"], "source": entry["source"], "skipped": reason}
+
+
+def digest(image: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(image).data).hexdigest()[:16]
+
+
+def _image(job: Job) -> np.ndarray:
+    if isinstance(job.content, np.ndarray):
+        return job.content
+    if not isinstance(job.content, bytes):
+        return read_image(Path(job.entry["source"]))
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder) / "image").write_bytes(job.content)
+        try:
+            return read_image(copy)
+        except VideoError as error:
+            raise VideoError(str(error).replace(str(copy), job.entry["source"])) from None
+
+
+def _png(image: np.ndarray) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()

@@ -1,0 +1,110 @@
+"""Finding photos and video frames, naming them, and keeping some for validation."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nodes.degrade.pairs import manifest
+from nodes.degrade.pairs.names import Names
+from nodes.degrade.pairs.settings import Settings
+from nodes.video.clip import Span, VideoError
+from nodes.video.file import FileClip
+from nodes.video.images import is_image_name
+
+_VIDEOS = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".y4m"})
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    split: str
+    path: Path
+    frame: int | None = None
+    image: np.ndarray | None = None
+    problem: str | None = None
+
+
+def find(inputs: list[Path], out: Path) -> list[Path]:
+    """Each file once, in an order that does not depend on the file system."""
+    out, found = out.resolve(), []
+    for given in inputs:
+        path = given.resolve()
+        if not path.exists():
+            raise ValueError(f"'{given}' does not exist. Check the name.")
+        if path == out or any(path.is_relative_to(out / split) for split in manifest.SPLITS):
+            raise ValueError(f"the pairs would be written over the input '{given}'. Choose another folder with -o.")
+        found += _walk(path, out) if path.is_dir() else [given.parent.resolve() / given.name]
+    if not found:
+        raise ValueError(f"{inputs[0]} holds no images or videos.")
+    return list(dict.fromkeys(found))
+
+
+def fingerprint(files: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        state = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+        digest.update(ascii((str(path), state)).encode())
+    return digest.hexdigest()
+
+
+def expected(files: list[Path], settings: Settings) -> int:
+    """About how many sources there are; a video's header may be wrong."""
+    count = 0
+    for path in files:
+        try:
+            count += 1 if is_image_name(path) else -(-(FileClip(path, Span(), 1).frames or 1) // settings.every)
+        except VideoError:
+            count += 1
+    return count
+
+
+def sources(files: list[Path], settings: Settings) -> Iterator[Source]:
+    names = Names()
+    stems = {path: names.take(path.stem) for path in files}
+    photos = sorted(filter(is_image_name, files), key=lambda path: settings.seed_for("split", stems[path]))
+    held = set(photos[: _share(len(photos), settings.val)])
+    for path, stem in stems.items():
+        if is_image_name(path):
+            yield Source(stem, "val" if path in held else "train", path)
+            continue
+        try:
+            for number, split, image in _frames(path, settings):
+                yield Source(names.take(f"{stem}_{number:06}"), split, path, number, image)
+        except VideoError as error:
+            yield Source(stem, "train", path, problem=str(error))
+
+
+def _frames(path: Path, settings: Settings) -> Iterator[tuple[int, str, np.ndarray]]:
+    """Neighbouring frames are near copies, so validation takes the end, after a gap."""
+    clip = FileClip(path, Span(), 1)
+    count = round(clip.measure() * clip.rate) if settings.val else 0
+    held = _share(count, settings.val)
+    first_held = count - held
+    gap = min(round(clip.rate), first_held // 4)
+    for place, picture in enumerate(clip.pictures()):
+        if held and place >= first_held:
+            if (place - first_held) % settings.every == 0:
+                yield place, "val", picture.image
+        elif place % settings.every == 0 and not (held and place >= first_held - gap):
+            yield place, "train", picture.image
+
+
+def _share(count: int, fraction: float) -> int:
+    """Neither side stays empty, if there are two to share."""
+    return min(max(round(count * fraction), 1), count - 1) if fraction and count else 0
+
+
+def _walk(folder: Path, out: Path) -> Iterator[Path]:
+    with os.scandir(folder) as scan:
+        visible = sorted((entry for entry in scan if not entry.name.startswith(".")), key=lambda entry: entry.name)
+    for entry in visible:
+        path = Path(entry.path)
+        if entry.is_dir(follow_symlinks=False):
+            if path != out and not manifest.is_data_set(path):
+                yield from _walk(path, out)
+        elif (is_image_name(path) or path.suffix.lower() in _VIDEOS) and not entry.is_dir():
+            yield path
