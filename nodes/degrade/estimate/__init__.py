@@ -1,0 +1,1 @@
+"""Measuring a camera from its photos: the blur kernel and the noise that the `realsr` recipe applies."""

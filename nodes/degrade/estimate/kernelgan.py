@@ -1,0 +1,70 @@
+"""An image's blur kernel by the KernelGAN method (Bell-Kligler, Shocher and Irani, 2019), and its files."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.io import savemat
+
+from nodes.degrade.estimate.files import make_folder, write, write_png
+from nodes.degrade.estimate.patches import Patches
+from nodes.degrade.estimate.shaping import tidy, to_x4
+from nodes.video.clip import VideoError
+from nodes.video.images import read_image
+
+ITERATIONS = 2000
+_TILE = 264
+
+
+class Estimate(NamedTuple):
+    """Two x2 kernels: from the round in which the generator did best, and from the last round."""
+
+    best: np.ndarray
+    final: np.ndarray
+
+
+def estimate(
+    image: Path, *, iterations: int | None = None, seed: int = 0, progress: Callable[[str], None] = lambda _: None
+) -> Estimate:
+    """Raises ValueError for an image that is unreadable, too small or flat, and ImportError without torch."""
+    if iterations is not None and iterations < 1:
+        raise ValueError(f"The number of iterations is {iterations}. Use 1 or more; the default is {ITERATIONS}.")
+    try:
+        patches = Patches(read_image(image), str(image), seed % 2**64)
+    except VideoError as error:
+        raise ValueError(str(error)) from None
+    from nodes.degrade.estimate.training import train
+
+    best, final = train(patches, iterations or ITERATIONS, seed, progress)
+    return Estimate(tidy(best), tidy(final))
+
+
+def estimate_to_files(
+    image: Path, out: Path, *, iterations: int | None, seed: int, progress: Callable[[str], None]
+) -> list[Path]:
+    """Estimates the image's kernel and returns the files that `save` wrote."""
+    return save(estimate(image, iterations=iterations, seed=seed, progress=progress), image.stem, out)
+
+
+def save(kernels: Estimate, name: str, out: Path) -> list[Path]:
+    """Writes the final kernels, the best ones under `best/`, and a picture of all four."""
+    make_folder(out / "best")
+    written, rows = [], []
+    for folder, x2 in ((out, kernels.final), (out / "best", kernels.best)):
+        scales = {2: x2.astype(np.float32), 4: to_x4(x2)}
+        for scale, kernel in scales.items():
+            data = io.BytesIO()
+            savemat(data, {"Kernel": kernel})
+            written.append(write(folder / f"{name}_kernel_x{scale}.mat", data.getvalue()))
+        label = "final" if folder == out else "best"
+        rows.append(np.hstack([_tile(kernel, f"{label} x{scale}") for scale, kernel in scales.items()]))
+    return [*written, write_png(out / f"{name}_kernels.png", np.vstack(rows))]
+
+
+def _tile(kernel: np.ndarray, label: str) -> np.ndarray:
+    levels = np.rint(255 * kernel / kernel.max()).astype(np.uint8)
+    tile = cv2.resize(levels, (_TILE, _TILE), interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.putText(tile, label, (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255,), 1, cv2.LINE_AA)

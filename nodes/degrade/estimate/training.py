@@ -1,0 +1,62 @@
+"""The adversarial game that finds the kernel under which the halved image has the image's own patches."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch.nn.functional import softplus
+
+from nodes.degrade.estimate.constraints import penalty
+from nodes.degrade.estimate.networks import Discriminator, Generator
+from nodes.degrade.estimate.patches import Patches
+
+BATCH = 256
+GENERATOR_RATE = 5e-4
+DISCRIMINATOR_RATE = 2e-3
+ROUNDS = 10
+
+
+def train(
+    patches: Patches, iterations: int, seed: int, progress: Callable[[str], None]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best and the final raw kernel. Each is a round's mean, because single steps circle the answer."""
+    threads = torch.get_num_threads()
+    # The matrices are too small to share out, and the result then does not depend on the core count.
+    torch.set_num_threads(1)
+    rounds = []
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed % 2**64)
+            steps = _play(patches, iterations)
+            for part in np.array_split(np.arange(iterations), min(ROUNDS, iterations)):
+                kernel, judge, maker = (np.mean(v, axis=0) for v in zip(*(next(steps) for _ in part), strict=True))
+                rounds.append((abs(judge - 0.5) + maker, kernel))
+                progress(f"step {part[-1] + 1} of {iterations}: discriminator {judge:.3f}, generator {maker:.3f}")
+    finally:
+        torch.set_num_threads(threads)
+    # An untrained discriminator also scores 0.5, so the early rounds do not compete.
+    best = min(rounds[len(rounds) // 3 :], key=lambda entry: entry[0])
+    return best[1], rounds[-1][1]
+
+
+def _play(patches: Patches, iterations: int) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Each step's kernel, the discriminator's error (0.5 when it can only guess) and the generator's loss."""
+    generator = Generator()
+    discriminator = Discriminator(torch.from_numpy(patches.real(16 * BATCH)))
+    making, judging = list(generator.parameters()), list(discriminator.parameters())
+    maker = torch.optim.Adam(making, GENERATOR_RATE, betas=(0.5, 0.999), fused=True)
+    judge = torch.optim.Adam(judging, DISCRIMINATOR_RATE, betas=(0.5, 0.999), fused=True)
+    for step in range(iterations):
+        maker.param_groups[0]["lr"] = GENERATOR_RATE * min(1, 2 * (1 - step / iterations))
+        kernel = generator()
+        halved = generator.halve(torch.from_numpy(patches.sources(BATCH)), kernel / kernel.sum())
+        fake, real = discriminator(halved), discriminator(torch.from_numpy(patches.real(BATCH)))
+        loss = softplus(-fake).mean() + penalty(kernel)
+        maker.zero_grad()
+        judge.zero_grad()
+        loss.backward(inputs=making, retain_graph=True)
+        (softplus(fake).mean() + softplus(-real).mean()).backward(inputs=judging)
+        maker.step()
+        judge.step()
+        error = (fake.detach().sigmoid().mean() + 1 - real.detach().sigmoid().mean()) / 2
+        yield (kernel / kernel.sum()).detach().numpy(), error.item(), loss.item()
