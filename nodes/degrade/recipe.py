@@ -1,0 +1,133 @@
+"""Loading and checking a recipe."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from nodes.degrade.assets import Kernel, find_patches, load_kernels
+from nodes.degrade.document import MAX_BYTES, Item, parse
+from nodes.degrade.steps import MAX_SCALE, NOISE_SETTINGS, STEPS
+from nodes.degrade.values import Setting, Value, constant, mapping, parse_value, sequence, word
+
+_FOLDER = Path(__file__).parent / "recipes"
+_GROUPS = ("steps", "one_of", "shuffle")
+_SCALE = Setting(None, 1, MAX_SCALE, int)
+_MODIFIERS = {
+    "probability": Setting(),
+    "weight": Setting(high=1e6),
+    "ordered": Setting(kind=bool),
+    "only_at_scale": _SCALE,
+    "s": _SCALE,
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A step with its settings, or a group with its members."""
+
+    kind: str
+    place: str
+    settings: dict[str, Value] = field(default_factory=dict)
+    members: tuple["Entry", ...] = ()
+    probability: float = 1
+    weight: float = 1
+    ordered: bool = False
+    only_at_scale: int | None = None
+    s: int | None = None
+
+    def walk(self) -> Iterator["Entry"]:
+        yield self
+        for member in self.members:
+            yield from member.walk()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    source: Any
+    root: Entry
+    kernels: tuple[Kernel, ...] = ()
+    patches: tuple[str, ...] = ()
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+
+
+def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise: Path | None = None) -> Recipe:
+    """A shipped recipe or a YAML file. `kernels` feeds its kernel steps and `noise` its collected noise."""
+    path, text = Path(name_or_path), str(name_or_path)
+    name = text.strip().lower().replace("-", "_")
+    if name in shipped_recipes():
+        path, text = _FOLDER / f"{name}.yaml", name
+    elif not path.suffix and len(path.parts) <= 1 and not path.is_file():
+        raise ValueError(f"unknown recipe '{text}'. Give a YAML file or one of: {', '.join(shipped_recipes())}.")
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"{path}: cannot be read: {error.strerror}.") from error
+    document, root = _parse(content, text)
+    recipe = Recipe(path.stem, document.plain(), root)
+    user = next((entry for entry in root.walk() if entry.kind == "kernel"), None)
+    if user and kernels is None:
+        raise ValueError(
+            f"{user.place}: this recipe needs kernels. Give a .mat or .npy file, or a folder of them, "
+            "as --kernels (kernels= in Python); 'engine degrade kernel' estimates them."
+        )
+    if kernels is not None:
+        if not user:
+            raise ValueError(f"{text}: has no 'kernel' step, so the kernels would be ignored. Use realsr, or add one.")
+        recipe = replace(recipe, kernels=load_kernels(Path(kernels)))
+    if noise is not None:
+        if not any("collected" in _kinds(entry.settings.get("kind")) for entry in root.walk()):
+            raise ValueError(f"{text}: has no collected noise, so the patches would be ignored. Use realsr, or add it.")
+        recipe = replace(recipe, patches=find_patches(Path(noise)))
+    return recipe
+
+
+@lru_cache(32)
+def _parse(content: bytes, name: str) -> tuple[Item, Entry]:
+    document = steps = parse(content, name)
+    if not isinstance(document.value, list):
+        keys = mapping(document, ("description", "steps"), "key")
+        if "steps" not in keys:
+            raise document.error("a recipe is a list of steps, or has one under 'steps'.")
+        steps = keys["steps"]
+    return document, Entry("steps", steps.place, members=tuple(map(_entry, sequence(steps, "steps"))))
+
+
+def _entry(item: Item) -> Entry:
+    if isinstance(item.value, str):
+        item = Item({item.value: Item(None, item.place)}, item.place)
+    keys = mapping(item, (*STEPS, *_GROUPS, *_MODIFIERS), "step")
+    kinds = [key for key in keys if key not in _MODIFIERS]
+    if len(kinds) != 1:
+        raise item.error(f"each list entry holds one step, not {' and '.join(kinds) or 'none'}. Start each with '- '.")
+    kind, body = kinds[0], keys[kinds[0]]
+    modifiers = {name: constant(keys[name], name, _MODIFIERS[name]) for name in keys if name != kind}
+    if kind in _GROUPS:
+        members = tuple(map(_entry, sequence(body, kind)))
+        if kind == "one_of" and not any(member.weight for member in members):
+            raise body.error("the weights of 'one_of' are all 0.")
+        return Entry(kind, item.place, members=members, **modifiers)
+    given = mapping(body, STEPS[kind], f"{kind} setting")
+    settings = {name: parse_value(value, name, STEPS[kind][name]) for name, value in given.items()}
+    if kind == "blur" and ("sigma" in given) == ("variance" in given):
+        raise body.error("a blur needs either 'sigma' or 'variance'.")
+    if "factor" in given and "divisor" in given:
+        raise body.error("a resize takes 'factor' or 'divisor', not both.")
+    if kind == "noise":
+        noises = _kinds(settings.get("kind")) or ["gaussian"]
+        valid = dict.fromkeys(["kind", *(name for noise in noises for name in NOISE_SETTINGS[noise])])
+        for name, value in given.items():
+            word(value, name, list(valid), f"{noises[0]} noise setting")
+    return Entry(kind, item.place, settings, **modifiers)
+
+
+def _kinds(value: Value | None) -> list[str]:
+    if value is None:
+        return []
+    return [kind for part in value.parts for kind in _kinds(part)] if value.form == "choice" else [value.parts[0]]

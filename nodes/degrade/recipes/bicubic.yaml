@@ -1,0 +1,3 @@
+description: MATLAB's imresize, as in the published benchmarks and ESRGAN.
+steps:
+  - resize: {method: matlab, round: true}
