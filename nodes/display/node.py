@@ -1,4 +1,4 @@
-"""The `overlay`, `display` and `trajectory_plot` nodes."""
+"""The nodes that draw and show pictures."""
 
 import time
 from typing import Annotated
@@ -192,3 +192,17 @@ class TrajectoryPlot(Node):
 
         # Unlike cv2.imwrite, this raises on a full disk and takes any file name.
         self._path.write_bytes(cv2.imencode(".png", self._plot.render())[1].tobytes())
+
+
+class SideBySide(Node):
+    """Join two pictures into one. The right one is resized to the height of the left."""
+
+    def open(self) -> None:
+        import cv2
+
+        self._cv2 = cv2
+
+    def process(self, left: Frame, right: Frame) -> Frame:
+        height = left.size[1]
+        fitted = self._cv2.resize(right.image, (max(round(right.size[0] * height / right.size[1]), 1), height))
+        return left.with_image(self._cv2.hconcat([left.image, fitted]))

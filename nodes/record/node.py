@@ -209,3 +209,22 @@ def _as_engine_errors() -> Iterator[None]:
         yield
     except VideoError as error:
         raise EngineError(str(error)) from error
+
+
+class ImageWriter(Node):
+    """Save each frame as a PNG, named by its number."""
+
+    folder: Annotated[str, Field(min_length=1)] | None = None
+    """The folder's name in the output folder. Unset, it is the node's name."""
+    every: Annotated[int, Field(ge=1)] = 1
+    """Save only the frames whose number this divides."""
+
+    def open(self) -> None:
+        import cv2
+
+        self._encode = cv2.imencode
+
+    def process(self, frame: Frame) -> None:
+        if frame.index % self.every == 0:
+            path = self.context.path(f"{self.folder or self.context.name}/{frame.index:08d}.png")
+            path.write_bytes(self._encode(".png", frame.image)[1].tobytes())

@@ -1,5 +1,6 @@
-"""The `particle_filter` node."""
+"""The `particle_filter` and `track_difference` nodes."""
 
+import json
 import logging
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from pydantic import Field
 from engine import EngineError, Frame, Node
 from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track
 from nodes.track.boxes import Detections, as_detections, fault_of
+from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Shot
 from nodes.track.target.saved import load_target, save_target
 
@@ -135,3 +137,24 @@ class ParticleFilter(Node):
         else:
             setting = shlex.quote(f"{self.context.name}.target={path.absolute()}")
             _log.info("Saved the target. Start from it with --set %s", setting)
+
+
+class TrackDifference(Node):
+    """Say how far a track differs from a reference: on each frame, and in a report at the end."""
+
+    file: Annotated[str, Field(min_length=1)] = "difference.json"
+    """The report's name in the output folder."""
+
+    def open(self) -> None:
+        self._path, self._totals = self.context.path(self.file), Totals()
+
+    def process(self, reference: Track, other: Track) -> Difference:
+        self._totals.add(found := difference(reference, other))
+        return found
+
+    def close(self) -> None:
+        report = self._totals.report()
+        self._path.write_text(json.dumps(report, indent=2) + "\n", "utf-8")
+        if report["mean_iou"] is not None:
+            line = "The tracks agree in {agreed} of the reference's {tracked} tracked frames"
+            _log.info(f"{line}; mean IoU {{mean_iou}}, mean distance {{mean_distance}} px.".format(**report))
