@@ -1,7 +1,6 @@
 """One pair, from a source to encoded files. This is the part that workers run."""
 
 import hashlib
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +22,8 @@ Made = tuple[Entry, list[bytes]]
 class Job:
     entry: Entry
     settings: Settings
-    content: bytes | np.ndarray | None
-    """A frame, or a file for a worker on another machine. Without it the source is read from disk."""
+    frame: np.ndarray | None
+    """A video's frame. A photo is read by the worker."""
 
 
 def make(job: Job) -> Made:
@@ -32,7 +31,7 @@ def make(job: Job) -> Made:
     if "skipped" in entry:
         return entry, []
     try:
-        image = _image(job)
+        image = job.frame if job.frame is not None else read_image(Path(entry["source"]))
         hr, lr = pair(image, entry, settings)
     except VideoError as error:
         return skipped(entry, str(error)), []
@@ -68,19 +67,6 @@ def skipped(entry: Entry, reason: str) -> Entry:
 
 def digest(image: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(image).data).hexdigest()[:16]
-
-
-def _image(job: Job) -> np.ndarray:
-    if isinstance(job.content, np.ndarray):
-        return job.content
-    if not isinstance(job.content, bytes):
-        return read_image(Path(job.entry["source"]))
-    with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder) / "image").write_bytes(job.content)
-        try:
-            return read_image(copy)
-        except VideoError as error:
-            raise VideoError(str(error).replace(str(copy), job.entry["source"])) from None
 
 
 def _png(image: np.ndarray) -> bytes:

@@ -1,0 +1,42 @@
+import cv2
+import numpy as np
+import pytest
+
+from tests.pipelines import engine
+
+
+@pytest.fixture
+def folder(tmp_path):
+    wall = np.random.default_rng(0).normal(128, 3, (200, 200, 3)).round().astype(np.uint8)
+    cv2.imwrite(str(tmp_path / "wall.png"), wall)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ("run missing.png", "does not exist"),
+        ("run wall.png --recipe unheard", "bsrgan"),
+        ("run wall.png --patch 30", "multiple of 4"),
+        ("run wall.png --val 1", "fraction"),
+        ("run wall.png --resume --overwrite", "Give one"),
+        ("run wall.png --ray nowhere", "HOST:PORT"),
+        ("noise wall.png -o .", "in use"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_written(folder, arguments, reason):
+    done = engine("degrade", *arguments.split(), cwd=folder)
+    assert done.returncode == 2
+    assert reason in done.stderr
+    assert [path.name for path in folder.iterdir()] == ["wall.png"]
+
+
+def test_collected_noise_and_a_kernel_feed_realsr(folder):
+    cv2.imwrite(str(folder / "flat.png"), np.full((128, 128, 3), 90, np.uint8))
+    np.save(folder / "box.npy", np.full((5, 5), 1 / 25))
+    assert engine("degrade", "noise", "wall.png", "--preset=64", cwd=folder).returncode == 0
+    done = engine("degrade", "run", "flat.png", "--recipe=realsr", "--kernels=box.npy", "--noise=noise", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert "1 (1 train, 0 val)" in done.stdout
+    lr = cv2.imread(str(folder / "pairs/train/LR/flat.png"))
+    assert (lr.mean(), lr.std()) == pytest.approx((90, 3), abs=0.3)

@@ -1,0 +1,212 @@
+import json
+import subprocess
+
+import av
+import cv2
+import numpy as np
+import psutil
+import pytest
+from PIL import Image
+
+from nodes.degrade.pairs import manifest
+from nodes.degrade.pairs.patches import corners
+from nodes.degrade.pairs.remake import remake
+from nodes.degrade.pairs.run import make_pairs
+from nodes.degrade.pairs.settings import Settings
+from tests.cluster import two_machines
+from tests.pipelines import ENGINE, engine, is_alive, wait_for
+
+
+def photo(path, height=96, width=128, seed=0, blur=1.5):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image = cv2.GaussianBlur(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8), (0, 0), blur)
+    cv2.imwrite(str(path), image)
+    return image
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for number in range(6):
+        photo(tmp_path / "in" / f"{number}.png", seed=number, blur=0.6 + number / 2)
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def make(source, out, recipe="bicubic", resume=False, overwrite=False, preview=False, **settings):
+    options = {"resume": resume, "overwrite": overwrite, "preview": preview}
+    return make_pairs([source], out, Settings(recipe, **settings), workers=1, **options)
+
+
+def read(path):
+    return cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+
+
+def tree(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def stems(folder):
+    return sorted(path.stem for path in folder.iterdir())
+
+
+def test_hr_is_the_upright_photo_and_the_lists_name_it(tmp_path, out):
+    image = photo(tmp_path / "in" / "a b,c.png", 99, 130)
+    (exif := Image.Exif())[0x112] = 6
+    Image.fromarray(image[..., ::-1]).save(tmp_path / "in" / "turned.png", exif=exif)
+    make(tmp_path / "in", out)
+    train = out / "train"
+    assert np.array_equal(read(train / "HR/a_b_c.png"), image[:96, :128])
+    assert np.array_equal(read(train / "HR/turned.png"), np.rot90(image, -1)[:128, :96])
+    expected = Image.fromarray(image[:96, :128]).resize((32, 24), Image.Resampling.BICUBIC)
+    assert np.abs(read(train / "LR/a_b_c.png") - np.array(expected, int))[2:-2, 2:-2].max() <= 1
+    assert (train / "meta_info.txt").read_text() == "a_b_c.png (96,128,3)\nturned.png (128,96,3)\n"
+    assert (train / "pairs_real_esrgan.txt").read_text().startswith("HR/a_b_c.png, LR/a_b_c.png\n")
+    assert (train / "pairs_d2c.txt").read_text().startswith("LR/a_b_c.png HR/a_b_c.png\n")
+
+
+def test_grey_alpha_and_deep_images_with_one_stem(tmp_path, out):
+    image = photo(tmp_path / "in" / "x.bmp")
+    cv2.imwrite(str(tmp_path / "in" / "X.png"), image[..., 0])
+    cv2.imwrite(str(tmp_path / "in" / "x.tif"), image.astype(np.uint16) * 257)
+    (tmp_path / "in" / "z").mkdir()
+    cv2.imwrite(str(tmp_path / "in" / "z" / "x.png"), np.dstack([image, image[..., 0]]))
+    make(tmp_path / "in", out)
+    assert stems(out / "train/LR") == ["X", "x-2", "x-3", "x-4"]
+    assert np.array_equal(read(out / "train/HR/X.png"), image[..., [0, 0, 0]])
+    assert all(np.array_equal(read(out / f"train/HR/x-{number}.png"), image) for number in (2, 3, 4))
+
+
+def test_bad_inputs_are_named_skipped_and_counted(photos, out, capsys):
+    photo(photos / "tiny.png", 3, 3)
+    (photos / "broken.jpg").write_text("no picture")
+    (photos / "film.mp4").write_text("no film")
+    assert "12 (12 train, 0 val). Inputs skipped: 3." in make(photos, out, variants=2)
+    said = capsys.readouterr().err
+    assert [said.count(name) for name in ("tiny.png", "broken.jpg", "film.mp4")] == [1, 1, 1]
+    assert len(stems(out / "train/HR")) == 12
+
+
+def test_variants_differ_and_stay_on_their_photos_side(photos, out):
+    make(photos, out, "bsrgan", variants=2, val=0.34)
+    train, val = ({name[0] for name in stems(out / split / "LR")} for split in ("train", "val"))
+    assert (len(train), len(val), train & val) == (4, 2, set())
+    assert len({*tree(out / "val/LR").values()}) == 4
+
+
+def test_a_videos_end_is_held_out_after_a_gap(tmp_path, out):
+    with av.open(tmp_path / "clip.mp4", "w") as container:
+        stream = container.add_stream("mpeg4", rate=5, width=64, height=48)
+        for number in range(40):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((48, 64, 3), 5 * number, np.uint8))))
+        container.mux(stream.encode())
+    make(tmp_path / "clip.mp4", out, val=0.25, every=2)
+    assert stems(out / "train/HR") == [f"clip_{number:06}" for number in range(0, 25, 2)]
+    assert stems(out / "val/HR") == [f"clip_{number:06}" for number in range(30, 40, 2)]
+    assert read(out / "val/HR/clip_000032.png").mean() == pytest.approx(160, abs=3)
+    assert np.array_equal(remake(out, "clip_000032")[1], read(out / "val/LR/clip_000032.png"))
+
+
+@pytest.mark.parametrize("recipe", ["bsrgan", "real_esrgan"])
+def test_any_pair_can_be_made_again(photos, out, recipe):
+    make(photos, out, recipe, sharpen=True, seed=7)
+    for name in "012345":
+        hr, lr = remake(out, name)
+        assert np.array_equal(hr, read(out / f"train/HR/{name}.png"))
+        assert np.array_equal(lr, read(out / f"train/LR/{name}.png"))
+    with pytest.raises(ValueError, match="does not hold the picture"):
+        remake(out, "0", photos / "1.png")
+
+
+def test_patches_are_aligned_and_sorted_by_difficulty(photos, out):
+    make(photos, out, patch=64, classes=True)
+    train = out / "train"
+    assert np.array_equal(read(train / "HR_sub/0_s006.png"), read(train / "HR/0.png")[32:, 64:])
+    assert np.array_equal(read(train / "LR_sub/0_s006.png"), read(train / "LR/0.png")[8:, 16:])
+    assert (train / "meta_info_sub.txt").read_text().count(" (64,64,3)\n") == 36
+    found = ["".join(name[0] for name in stems(train / level / "LR")) for level in ("hard", "medium", "easy")]
+    assert found == ["000000111111", "222222333333", "444444555555"]
+
+
+def test_an_edge_patch_needs_over_48_of_128_pixels():
+    assert corners(128, 176, 128, 64) == [(0, 0)]
+    assert corners(128, 177, 128, 64) == [(0, 0), (0, 49)]
+    assert corners(127, 500, 128, 64) == []
+
+
+def test_overwrite_removes_only_its_own_and_does_not_read_them_back(photos):
+    out = photos / "pairs"
+    make(photos, out, patch=64, classes=True, val=0.5, preview=True)
+    assert read(out / "preview.png").std() > 10
+    photo(out / "train/HR/mine.png")
+    with pytest.raises(ValueError, match="is in use"):
+        make(photos, out)
+    make(photos, out, overwrite=True)
+    expected = {f"train/{side}/{number}.png" for side in ("HR", "LR") for number in range(6)}
+    expected |= {f"train/{name}.txt" for name in ("meta_info", "pairs_d2c", "pairs_real_esrgan")}
+    assert set(tree(out)) == expected | {"manifest.jsonl", "train/HR/mine.png"}
+    photo(photos / "mine.png", seed=9)
+    with pytest.raises(ValueError, match="not from an earlier run"):
+        make(photos, out, overwrite=True)
+    with pytest.raises(ValueError, match="written over the input"):
+        make(out / "train/HR", out, overwrite=True)
+
+
+def test_resume_mends_a_cut_manifest_and_refuses_changes(photos, out):
+    make(photos, out, "bsrgan")
+    whole, first = tree(out), (out / "train/LR/0.png").stat()
+    (out / "train/LR/4.png").unlink()
+    with (out / manifest.FILE).open("a") as file:
+        file.write('{"name":')
+    with pytest.raises(ValueError, match=r"--seed \(it was 0\)"):
+        make(photos, out, "bsrgan", resume=True, seed=1)
+    make(photos, out, "bsrgan", resume=True)
+    assert tree(out) == whole
+    assert (out / "train/LR/0.png").stat().st_mtime_ns == first.st_mtime_ns
+    photo(photos / "new.png")
+    with pytest.raises(ValueError, match="the inputs"):
+        make(photos, out, "bsrgan", resume=True)
+
+
+def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_bytes(photos, out, tmp_path):
+    arguments = ["degrade", "run", str(photos), "-o", str(out), "--variants=40", "--workers=2"]
+    with subprocess.Popen([ENGINE, *arguments], stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for((out / "train/LR/0_v2.png").exists)
+            children = [child.pid for child in psutil.Process(process.pid).children()]
+        finally:
+            process.kill()
+    assert len(children) >= 2
+    wait_for(lambda: not any(map(is_alive, children)))
+    left = tree(out)
+    assert "train/meta_info.txt" not in left
+    assert engine(*arguments, "--resume").returncode == 0
+    make(photos, tmp_path / "alone", "bsrgan", variants=40)
+    whole = tree(tmp_path / "alone")
+    assert tree(out) == whole
+    assert all(whole[name] == content for name, content in left.items() if name.endswith(".png"))
+
+
+def test_a_newer_manifest_is_refused(photos, out):
+    out.mkdir()
+    (out / manifest.FILE).write_text(json.dumps({"format": "sr-pairs", "version": 2}, separators=(",", ":")) + "\n")
+    with pytest.raises(ValueError, match="version 2"):
+        make(photos, out, overwrite=True)
+
+
+@pytest.mark.system
+def test_ray_gives_the_same_bytes(photos, out, tmp_path):
+    (photos / "broken.jpg").write_text("no picture")
+    photo(tmp_path / "noise" / "patch.png")
+    np.save(tmp_path / "box.npy", np.full((5, 5), 1 / 25))
+    assets = {"kernels": str(tmp_path / "box.npy"), "noise": str(tmp_path / "noise")}
+    with two_machines() as cluster:
+        command = [*cluster.head.prefix, ENGINE, "degrade", "run", photos, "-o", out, "--ray", cluster.address]
+        command += ["--recipe=realsr", *(f"--{option}={path}" for option, path in assets.items())]
+        done = subprocess.run(command, env=cluster.env, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    make(photos, tmp_path / "here", "realsr", **assets)
+    assert tree(out) == tree(tmp_path / "here")
