@@ -64,5 +64,5 @@ def _filter(image: np.ndarray, kernel: np.ndarray, border: int) -> np.ndarray:
     part = None
     for index in range(1, rank):
         part = cv2.sepFilter2D(image, -1, rows[index], columns[index], part, borderType=border)
-        result += part
+        cv2.add(result, part, result)
     return result.reshape(image.shape)

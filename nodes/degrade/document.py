@@ -12,6 +12,7 @@ from ruamel.yaml.scalarbool import ScalarBoolean
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 20_000
+_NO_BREAK = "\xa0".encode()
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Item:
 def parse(content: bytes, name: str) -> Item:
     if len(content) > MAX_BYTES:
         raise ValueError(f"{name}: over 1 MB, too large for a recipe.")
+    for number, line in enumerate(content.splitlines(), 1):
+        if line.lstrip(b" -").startswith(_NO_BREAK) or b":" + _NO_BREAK in line.partition(b"#")[0]:
+            raise ValueError(f"{name}:{number}: a no-break space, as pasted from a web page. Retype it as a space.")
     try:
         with warnings.catch_warnings(action="ignore"):
             _check_limits(content, name)
@@ -65,8 +69,6 @@ def _check_limits(content: bytes, name: str) -> None:
             levels = below + 1
             named[anchor] = count - start, levels
         elif isinstance(event, events.ScalarEvent):
-            if event.style is None and "\xa0" in event.value:
-                raise ValueError(f"{place}: a no-break space, as pasted from a web page. Retype it as a plain space.")
             named[event.anchor] = 1 + len(event.value) // 100, 0
             count += named[event.anchor][0]
         elif isinstance(event, events.AliasEvent):

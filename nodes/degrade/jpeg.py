@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit
 from scipy.fft import dct
 
+from nodes.compiled import kernel
 from nodes.degrade.draw import Step
 from nodes.degrade.pixels import clip, to_bytes
 
@@ -54,7 +54,7 @@ def _simulated(image: np.ndarray, quality: float) -> np.ndarray:
     return np.clip(result[:height, :width], 0, 255)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
     for i in range(8):
         for j in range(8):
@@ -64,7 +64,7 @@ def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
             product[i, j] = total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _quantised(plane: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Rounds each block's cosine coefficients, in place."""
     forward, backward = _DCT.copy(), _DCT.T.copy()

@@ -99,7 +99,7 @@ def _parse(content: bytes, name: str) -> tuple[Item, Entry]:
     return document, Entry("steps", steps.place, members=tuple(map(_entry, sequence(steps, "steps"))))
 
 
-def _entry(item: Item) -> Entry:
+def _entry(item: Item, group: str = "steps") -> Entry:
     if isinstance(item.value, str):
         item = Item({item.value: Item(None, item.place)}, item.place)
     keys = mapping(item, (*STEPS, *_GROUPS, *_MODIFIERS), "step")
@@ -108,8 +108,11 @@ def _entry(item: Item) -> Entry:
         raise item.error(f"each list entry holds one step, not {' and '.join(kinds) or 'none'}. Start each with '- '.")
     kind, body = kinds[0], keys[kinds[0]]
     modifiers = {name: constant(keys[name], name, _MODIFIERS[name]) for name in keys if name != kind}
+    for name, home in (("weight", "one_of"), ("ordered", "shuffle")):
+        if name in modifiers and group != home:
+            raise keys[name].error(f"'{name}' has a meaning only in the entries of a '{home}'.")
     if kind in _GROUPS:
-        members = tuple(map(_entry, sequence(body, kind)))
+        members = tuple(_entry(member, kind) for member in sequence(body, kind))
         if kind == "one_of" and not any(member.weight for member in members):
             raise body.error("the weights of 'one_of' are all 0.")
         return Entry(kind, item.place, members=members, **modifiers)

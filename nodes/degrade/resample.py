@@ -1,7 +1,8 @@
 """Separable resampling by tables of source indices and weights."""
 
 import numpy as np
-from numba import njit
+
+from nodes.compiled import kernel
 
 Taps = tuple[np.ndarray, np.ndarray]
 
@@ -13,7 +14,7 @@ def resample(image: np.ndarray, rows: Taps, columns: Taps, rounded: bool = False
     return flat.reshape(len(flat), -1, channels)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _resample(
     image: np.ndarray,
     channels: int,

@@ -1,8 +1,8 @@
 """MANet's spatially varying blur: one Gaussian for each block of the image."""
 
 import numpy as np
-from numba import njit
 
+from nodes.compiled import kernel
 from nodes.degrade.draw import Step
 
 
@@ -31,11 +31,11 @@ def _field(step: Step, rows: int, columns: int) -> np.ndarray:
     return np.dstack([least + span * first, least + span * second, np.pi * turn])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _blur(image: np.ndarray, field: np.ndarray, block: int, stride: int, taps: np.ndarray, offset: float) -> np.ndarray:
     height, width, channels = image.shape
     result = np.empty((-(-height // stride), -(-width // stride), channels), np.float32)
-    kernel = np.empty((len(taps), len(taps)))
+    weights = np.empty((len(taps), len(taps)))
     for row in range(field.shape[0]):
         for column in range(field.shape[1]):
             cos, sin = np.cos(field[row, column, 2]), np.sin(field[row, column, 2])
@@ -44,8 +44,8 @@ def _blur(image: np.ndarray, field: np.ndarray, block: int, stride: int, taps: n
                 for j in range(len(taps)):
                     dy, dx = taps[i] - offset, taps[j] - offset
                     q = (dx * cos + dy * sin) ** 2 / field[row, column, 0]
-                    kernel[i, j] = np.exp(-0.5 * (q + (dy * cos - dx * sin) ** 2 / field[row, column, 1]))
-                    weight += kernel[i, j]
+                    weights[i, j] = np.exp(-0.5 * (q + (dy * cos - dx * sin) ** 2 / field[row, column, 1]))
+                    weight += weights[i, j]
             for y in range(-(-row * block // stride), -(-min((row + 1) * block, height) // stride)):
                 for x in range(-(-column * block // stride), -(-min((column + 1) * block, width) // stride)):
                     for channel in range(channels):
@@ -54,6 +54,6 @@ def _blur(image: np.ndarray, field: np.ndarray, block: int, stride: int, taps: n
                             v = min(max(y * stride + taps[i], 0), height - 1)
                             for j in range(len(taps)):
                                 u = min(max(x * stride + taps[j], 0), width - 1)
-                                total += kernel[i, j] * image[v, u, channel]
+                                total += weights[i, j] * image[v, u, channel]
                         result[y, x, channel] = total / weight
     return result
