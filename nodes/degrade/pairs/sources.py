@@ -30,7 +30,8 @@ class Source:
 
 def find(inputs: list[Path], out: Path) -> list[Path]:
     """Each file once, in an order that does not depend on the file system."""
-    out, found = out.resolve(), []
+    out = out.resolve()
+    found: list[Path] = []
     for given in inputs:
         path = given.resolve()
         if not path.exists():

@@ -2,6 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from engine import Refused
+from nodes.degrade.command import app
 from tests.pipelines import engine
 
 
@@ -24,10 +26,10 @@ def folder(tmp_path):
         ("noise wall.png -o .", "in use"),
     ],
 )
-def test_mistakes_are_refused_before_anything_is_written(folder, arguments, reason):
-    done = engine("degrade", *arguments.split(), cwd=folder)
-    assert done.returncode == 2
-    assert reason in done.stderr
+def test_mistakes_are_refused_before_anything_is_written(folder, arguments, reason, monkeypatch):
+    monkeypatch.chdir(folder)
+    with pytest.raises(Refused, match=reason):
+        app(arguments.split(), standalone_mode=False)
     assert [path.name for path in folder.iterdir()] == ["wall.png"]
 
 

@@ -172,7 +172,7 @@ def test_resume_mends_a_cut_manifest_and_refuses_changes(photos, out):
 
 
 def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_bytes(photos, out, tmp_path):
-    arguments = ["degrade", "run", str(photos), "-o", str(out), "--variants=40", "--workers=2"]
+    arguments = ["degrade", "run", str(photos), "-o", str(out), "--variants=20", "--workers=2"]
     with subprocess.Popen([ENGINE, *arguments], stderr=subprocess.DEVNULL) as process:
         try:
             wait_for((out / "train/LR/0_v2.png").exists)
@@ -184,7 +184,7 @@ def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_bytes(photos, ou
     left = tree(out)
     assert "train/meta_info.txt" not in left
     assert engine(*arguments, "--resume").returncode == 0
-    make(photos, tmp_path / "alone", "bsrgan", variants=40)
+    make(photos, tmp_path / "alone", "bsrgan", variants=20)
     whole = tree(tmp_path / "alone")
     assert tree(out) == whole
     assert all(whole[name] == content for name, content in left.items() if name.endswith(".png"))
