@@ -29,8 +29,9 @@ def true_kernel(path: Path, scale: int) -> np.ndarray:
 
 
 def gaussian(scale: int) -> np.ndarray:
-    """The best blind guess: round, with the mean variance of the data set's generator."""
-    variance = {2: (0.175 + 2.5) / 2 * 2, 4: (0.175 + 2.5) / 2 * 2 * 5}[scale]
+    """A guess that knows the data set but not the image: round, with its generator's mean variance at x2."""
+    # Two x2 steps add 1 + 4 times the variance of one.
+    variance = (0.175 + 2.5) * {2: 1, 4: 5}[scale]
     taps = np.exp(-((np.arange(SIZE) - SIZE // 2 - (scale - 1) / 2) ** 2) / (2 * variance))
     return np.outer(taps, taps) / taps.sum() ** 2
 

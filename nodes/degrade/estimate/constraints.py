@@ -4,7 +4,7 @@ import torch
 
 from nodes.degrade.estimate.patches import KERNEL
 
-WEIGHTS = {"sum": 1.0, "centre": 1.0, "sparse": 0.02, "border": 1.0, "negative": 1.0, "rough": 10.0}
+WEIGHTS = {"sum": 1.0, "centre": 1.0, "sparse": 0.005, "border": 0.5, "negative": 0.5, "rough": 10.0}
 
 _OFFSETS = torch.arange(KERNEL) - (KERNEL // 2 + 0.5)
 _BORDER = ((_OFFSETS[:, None] ** 2 + _OFFSETS**2).sqrt() - 4).clamp(min=0)

@@ -1,6 +1,7 @@
 """An image's blur kernel by the KernelGAN method (Bell-Kligler, Shocher and Irani, 2019), and its files."""
 
 import io
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +16,12 @@ from nodes.degrade.estimate.shaping import tidy, to_x4
 from nodes.video.clip import VideoError
 from nodes.video.images import read_image
 
-ITERATIONS = 2000
+ITERATIONS = 1000
 _TILE = 264
 
 
 class Estimate(NamedTuple):
-    """Two x2 kernels: from the round in which the generator did best, and from the last round."""
+    """Two x2 kernels: from the round in which the generator did best, and from the second half of training."""
 
     best: np.ndarray
     final: np.ndarray
@@ -50,18 +51,29 @@ def estimate_to_files(
 
 
 def save(kernels: Estimate, name: str, out: Path) -> list[Path]:
-    """Writes the final kernels, the best ones under `best/`, and a picture of all four."""
-    make_folder(out / "best")
-    written, rows = [], []
-    for folder, x2 in ((out, kernels.final), (out / "best", kernels.best)):
-        scales = {2: x2.astype(np.float32), 4: to_x4(x2)}
-        for scale, kernel in scales.items():
-            data = io.BytesIO()
-            savemat(data, {"Kernel": kernel})
-            written.append(write(folder / f"{name}_kernel_x{scale}.mat", data.getvalue()))
-        label = "final" if folder == out else "best"
-        rows.append(np.hstack([_tile(kernel, f"{label} x{scale}") for scale, kernel in scales.items()]))
-    return [*written, write_png(out / f"{name}_kernels.png", np.vstack(rows))]
+    """Writes the final kernels, an archive of the best ones, and a picture of all four."""
+    make_folder(out)
+    written = [write(out / file, data) for file, data in _mat_files(kernels.final, name).items()]
+    # A recipe draws from every kernel under a folder, subfolders included, but does not look into archives.
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for file, data in _mat_files(kernels.best, name).items():
+            archive.writestr(file, data)
+    sheet = [
+        np.hstack([_tile(kernel, f"{label} x2"), _tile(to_x4(kernel), f"{label} x4")])
+        for label, kernel in (("final", kernels.final), ("best", kernels.best))
+    ]
+    written.append(write(out / f"{name}_best.zip", packed.getvalue()))
+    return [*written, write_png(out / f"{name}_kernels.png", np.vstack(sheet))]
+
+
+def _mat_files(kernel: np.ndarray, name: str) -> dict[str, bytes]:
+    files = {}
+    for scale, weights in ((2, kernel.astype(np.float32)), (4, to_x4(kernel))):
+        data = io.BytesIO()
+        savemat(data, {"Kernel": weights})
+        files[f"{name}_kernel_x{scale}.mat"] = data.getvalue()
+    return files
 
 
 def _tile(kernel: np.ndarray, label: str) -> np.ndarray:

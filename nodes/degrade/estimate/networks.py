@@ -12,7 +12,7 @@ WIDTH = 64
 # Grey levels. The noise hides rounding, which only real patches have.
 NOISE = 1.0
 MIN_CONTRAST = 2.0
-WHITENING_FLOOR = 1e-2
+WHITENING_FLOOR = 0.1
 
 
 class Generator(nn.Module):

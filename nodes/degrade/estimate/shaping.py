@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, signal
 
-STRONG = 40
+FAINT = 0.03
 MARGIN = 2
 
 
@@ -14,8 +14,8 @@ def centroid(kernel: np.ndarray) -> np.ndarray:
 
 def tidy(raw: np.ndarray) -> np.ndarray:
     """A x2 kernel that is sparse, zero on its border, centred, and sums to 1."""
-    floor = max(0.75 * np.sort(raw, axis=None)[-STRONG - 1], 0)
-    kernel = np.pad((raw.astype(np.float64) - floor).clip(0), MARGIN)
+    # The published rule, which keeps about 40 weights, narrows a wide kernel.
+    kernel = np.pad((raw.astype(np.float64) - FAINT * raw.max()).clip(0), MARGIN)
     # A linear shift moves the centroid exactly and, unlike a spline, leaves no negative weights.
     kernel = ndimage.shift(kernel, len(kernel) // 2 + 0.5 - centroid(kernel), order=1)
     return kernel / kernel.sum()

@@ -19,7 +19,7 @@ ROUNDS = 10
 def train(
     patches: Patches, iterations: int, seed: int, progress: Callable[[str], None]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best and the final raw kernel. Each is a round's mean, because single steps circle the answer."""
+    """The best and the final raw kernel. Single steps circle the answer, so both are means over many."""
     threads = torch.get_num_threads()
     # The matrices are too small to share out, and the result then does not depend on the core count.
     torch.set_num_threads(1)
@@ -36,7 +36,7 @@ def train(
         torch.set_num_threads(threads)
     # An untrained discriminator also scores 0.5, so the early rounds do not compete.
     best = min(rounds[len(rounds) // 3 :], key=lambda entry: entry[0])
-    return best[1], rounds[-1][1]
+    return best[1], np.mean([kernel for _, kernel in rounds[len(rounds) // 2 :]], axis=0)
 
 
 def _play(patches: Patches, iterations: int) -> Iterator[tuple[np.ndarray, float, float]]:
