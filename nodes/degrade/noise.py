@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, pdtr
 
 from nodes.degrade.draw import Step
 from nodes.degrade.pixels import clip, to_bytes, to_levels
@@ -38,9 +38,20 @@ def _quantiles() -> np.ndarray:
 
 def _normal(shape: tuple[int, ...], sigma: float, random: np.random.Generator) -> np.ndarray:
     """Looked up from 16 random bits each, which is several times faster than sampling."""
+    return (_quantiles() * np.float32(sigma))[_bits(shape, random)]
+
+
+def _bits(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
     count = int(np.prod(shape))
-    bits = random.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
-    return (_quantiles() * np.float32(sigma))[bits].reshape(shape)
+    return random.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count].reshape(shape)
+
+
+@cache
+def _poisson_quantiles(levels: int) -> np.ndarray:
+    """4,096 equally likely counts for each 8-bit value. Only the nine powers of two up to 256 are asked for."""
+    chances = (np.arange(4096) + 0.5) / 4096
+    rows = [np.searchsorted(pdtr(np.arange(levels + 80), value * levels / 255), chances) for value in range(256)]
+    return np.array(rows, np.uint16).ravel()
 
 
 def _gaussian(image: np.ndarray, step: Step, random: np.random.Generator) -> np.ndarray:
@@ -55,8 +66,10 @@ def _poisson(image: np.ndarray, step: Step, random: np.random.Generator) -> np.n
     if levels is None:
         distinct = np.count_nonzero(cv2.calcHist([signal.reshape(len(signal), -1)], [0], None, [256], [0, 256]))
         levels = 1 << (int(distinct) - 1).bit_length()
-    counts = random.poisson(signal * (levels / 255)).astype(np.float32)
-    return step["gain"] * (counts * (255 / levels) - signal)
+        counts = _poisson_quantiles(levels)[(signal.astype(np.int32) << 12) | (_bits(signal.shape, random) >> 4)]
+    else:
+        counts = random.poisson(signal * (levels / 255))
+    return step["gain"] * (counts.astype(np.float32) * (255 / levels) - signal)
 
 
 def _grey(image: np.ndarray) -> np.ndarray:

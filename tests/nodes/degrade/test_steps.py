@@ -83,6 +83,15 @@ def test_noise_has_the_strength_asked_for(run, settings, sigma, correlation):
     assert np.corrcoef(noise.T)[0, 1] == pytest.approx(correlation, abs=0.03)
 
 
+def test_poisson_levels_default_to_the_distinct_values_rounded_up(run):
+    image = FLAT.copy()
+    image[0, :, 0] = np.arange(200)
+    noise = run("noise: {kind: poisson}", image)[1:] - 128
+    expected = np.rint(np.random.default_rng(1).poisson(128 * 256 / 255, 200_000) * 255 / 256)
+    assert noise.std() == pytest.approx(expected.std(), rel=0.01)
+    assert abs(noise.mean()) < 0.15
+
+
 def test_collected_noise_loses_its_mean_and_covers_a_larger_image(run, tmp_path):
     cv2.imwrite(str(tmp_path / "patch.png"), np.random.default_rng(0).normal(60, 4, (64, 64, 3)).astype(np.uint8))
     noisy = run("noise: {kind: collected}", FLAT, noise=tmp_path)
