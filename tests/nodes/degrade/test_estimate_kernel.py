@@ -122,7 +122,7 @@ def test_the_generator_halves_by_correlating():
 @pytest.mark.parametrize("lean", [1.5, -1.5])
 def test_the_estimate_follows_the_images_blur(tmp_path, lean):
     truth = gaussian(2.5, 2.5, lean)
-    for kernel in estimate(leaves(tmp_path / "a.png", truth), iterations=300):
+    for kernel in estimate(leaves(tmp_path / "a.png", truth), iterations=500):
         assert_constraints(kernel, 2)
         assert np.linalg.norm(kernel - truth) < np.linalg.norm(gaussian(2.5, 2.5) - truth)
         assert np.linalg.norm(kernel - truth) < np.linalg.norm(bicubic(17, 2) - truth) / 3
