@@ -40,6 +40,8 @@ def sharpen(image: np.ndarray, amount: float, sigma: float, threshold: float) ->
 
 def correlate(image: np.ndarray, kernel: np.ndarray, border: str = "mirror", stride: int = 1) -> np.ndarray:
     kernel = kernels.trimmed(kernel)
+    if stride > 2:
+        return _by_phases(image, kernel, border, stride)
     if border == "wrap":
         y, x = kernel.shape[0] // 2, kernel.shape[1] // 2
         padded = np.pad(image, ((y, y), (x, x), (0, 0)), "wrap")
@@ -47,6 +49,21 @@ def correlate(image: np.ndarray, kernel: np.ndarray, border: str = "mirror", str
     else:
         result = _filter(image, kernel, _BORDERS[border])
     return np.ascontiguousarray(result[::stride, ::stride])
+
+
+def _by_phases(image: np.ndarray, kernel: np.ndarray, border: str, stride: int) -> np.ndarray:
+    """Only the pixels that are kept: a sum of small filters, one for each offset within the stride."""
+    y, x = kernel.shape[0] // 2, kernel.shape[1] // 2
+    padded = cv2.copyMakeBorder(image, y, y, x, x, _BORDERS.get(border, cv2.BORDER_WRAP))
+    height, width = (-(-side // stride) for side in image.shape[:2])
+    result = np.zeros((height, width, image.shape[2]), np.float32)
+    for row, column in np.ndindex(min(stride, kernel.shape[0]), min(stride, kernel.shape[1])):
+        taps = kernel[row::stride, column::stride].astype(np.float32)
+        size = width + taps.shape[1] - 1, height + taps.shape[0] - 1
+        placing = np.array([[stride, 0, column], [0, stride, row]], np.float32)
+        phase = cv2.warpAffine(padded, placing, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+        result += cv2.filter2D(phase, -1, taps, anchor=(0, 0))[:height, :width].reshape(result.shape)
+    return result
 
 
 def _filter(image: np.ndarray, kernel: np.ndarray, border: int) -> np.ndarray:

@@ -30,7 +30,7 @@ class SrDegrader(Node):
 
     read_at_start = ("scale",)
 
-    recipe: Uri = "dasr"
+    recipe: Uri = "centred"
     """A shipped recipe's name, or a recipe file."""
     scale: Annotated[int, Field(ge=1, le=16)] = 4
     """How many times smaller the result is."""

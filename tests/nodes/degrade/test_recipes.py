@@ -14,7 +14,7 @@ from nodes.degrade.apply import apply
 from nodes.degrade.draw import draw
 from nodes.degrade.recipe import load_recipe, shipped_recipes
 
-NAMES = ["bicubic", "bsrgan", "bsrgan_plus", "classical", "dasr", "manet", "real_esrgan"]
+NAMES = ["bicubic", "bsrgan", "bsrgan_plus", "centred", "classical", "dasr", "manet", "real_esrgan"]
 PHOTO = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8), (131, 99))
 
 
@@ -63,7 +63,15 @@ def position(record):
 
 @pytest.mark.parametrize(
     ("name", "offset"),
-    [("bicubic", 1.5), ("dasr", 1.5), ("bsrgan", 1.5), ("bsrgan_plus", 1.5), ("classical", 0), ("manet", -1.5)],
+    [
+        ("bicubic", 1.5),
+        ("dasr", 1.5),
+        ("bsrgan", 1.5),
+        ("bsrgan_plus", 1.5),
+        ("centred", 1.5),
+        ("classical", 0),
+        ("manet", -1.5),
+    ],
 )
 def test_alignment(name, offset):
     # A ramp's value at a half-pixel position rounds either way.

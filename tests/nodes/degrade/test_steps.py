@@ -143,3 +143,14 @@ def test_varying_blur_follows_its_pattern(run):
     for block, variance in enumerate((1, 3, 5, 7)):
         amplitude = np.ptp(result[12:-12, 40 * block + 20]) / 2
         assert amplitude == pytest.approx(100 * np.exp(-variance / 8), abs=1.5)
+
+
+@pytest.mark.parametrize("border", ["mirror", "symmetric", "replicate", "wrap"])
+@pytest.mark.parametrize(("stride", "side", "channels"), [(3, 7, 3), (4, 21, 1), (8, 3, 3)])
+def test_a_strided_blur_is_the_full_one_thinned(border, stride, side, channels):
+    random = np.random.default_rng(0)
+    image, kernel = random.uniform(0, 255, (37, 50, channels)).astype(np.float32), random.random((side, side))
+    kernel /= kernel.sum()
+    assert np.allclose(
+        correlate(image, kernel, border, stride), correlate(image, kernel, border)[::stride, ::stride], atol=0.05
+    )
