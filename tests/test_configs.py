@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
+from engine.graph.load import load
+from engine.graph.registry import shipped_pipelines
 from nodes.video.demo import basketball
-from tests.pipelines import ROOT, run, running, summary, table
+from tests.pipelines import ROOT, free_port, run, running, summary, table
 from tests.screen import virtual_screen
 
 
@@ -95,3 +97,16 @@ def test_a_file_waits_in_the_window_for_a_dragged_box(tmp_path):
         screen.drag(screen.window("drag a box"), (x + w, y + h), (x + 5, y + 5), (x, y))
         assert process.wait(60) == 0, process.stderr.read()
     assert_on_the_ball(tmp_path, 70)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("name", shipped_pipelines())
+def test_every_shipped_pipeline_runs(tmp_path, name):
+    options = ["-i", "demo:basketball", "--set", "source.start=0.5", "--set", "source.end=1"]
+    if "publish" in load(name).nodes:
+        options += ["--set", f"publish.address=tcp://127.0.0.1:{free_port()}"]
+    done = run(name, tmp_path, *options)
+    assert done.returncode == 0, done.stderr
+    figures = summary(tmp_path)
+    assert figures["frames"] + figures["dropped"] == 15
+    assert all(node["frames_in"] for key, node in figures["nodes"].items() if key not in ("refiner", "clusters"))
