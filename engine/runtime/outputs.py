@@ -7,6 +7,8 @@ import numpy as np
 from engine.errors import EngineError
 from engine.graph.spec import ONLY_OUTPUT, Spec
 
+_SCALARS = frozenset({float, int, str, bool, type(None)})
+
 
 def split_outputs(spec: Spec, result: Any) -> dict[str, Any]:
     """The result by port, with its arrays made read-only so that no two nodes race on one."""
@@ -23,7 +25,7 @@ def _freeze(value: Any) -> None:
         value.flags.writeable = False
     elif isinstance(value, tuple | list):
         for item in value:
-            if not isinstance(item, float | int | str):
+            if type(item) not in _SCALARS:
                 _freeze(item)
     elif fields := getattr(value, "__dataclass_fields__", None):
         _freeze([getattr(value, name, None) for name in fields])
