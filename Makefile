@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := .venv/ready-$(EXTRAS)
 
-.PHONY: run test lint docs
+.PHONY: run test lint docs bench
 
 # Track the demo scene, or a clip of your own: make run ARGS="-i shot.mp4"
 run: $(READY)
@@ -21,6 +21,11 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/engine nodes --markdown > docs/nodes.md
+
+# Measure beside the peers: make bench ARGS="--only transport --video shot.mp4"
+bench:
+	@$(MAKE) --silent EXTRAS=dev,bench .venv/ready-dev,bench
+	$(BIN)/python -m tools.bench $(ARGS)
 
 # OpenCV's build with windows needs libGL, which servers lack; there, its headless build takes over.
 $(READY): pyproject.toml constraints.txt
