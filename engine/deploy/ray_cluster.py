@@ -26,7 +26,7 @@ def joined(address: str) -> Iterator[None]:
     try:
         import ray
     except ImportError as error:
-        raise Refused("--ray needs Ray. Install it with: pip install 'vision-engine[ray]'") from error
+        raise Refused('--ray needs Ray. In the project\'s folder, run: pip install ".[ray]"') from error
     own_ip = None if address == "auto" else _own_ip_towards(address)
     options: dict[str, Any] = {"_node_ip_address": own_ip} if own_ip and not is_loopback(own_ip) else {}
     try:

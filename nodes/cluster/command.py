@@ -12,6 +12,7 @@ from engine import Refused
 from nodes.cluster.files import EdgeList, read_edges, read_points
 from nodes.cluster.table import TableError
 from nodes.cluster.tree import spanning_tree
+from nodes.options import Overwrite, check_file
 
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters
@@ -31,14 +32,16 @@ def cluster(
     start: Annotated[str | None, typer.Option(metavar="VERTEX", help="Where Prim's algorithm starts.")] = None,
     points: Annotated[bool, typer.Option("--points", help="Read coordinates, one point a line.")] = False,
     columns: Annotated[str, typer.Option(help="With --points: the coordinates' columns, as x,y or 2,3.")] = "",
-    plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the tree and its clusters.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the plot if it exists.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option("--plot", "--out", "-o", metavar="FILE.png", help="Draw the tree and its clusters.")
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Split a graph or a set of points into the k clusters that lie furthest apart."""
     from nodes.cluster.graph import InPieces, graph_clusters
 
-    if plot and (plot.suffix.lower() != ".png" or (plot.exists() and not overwrite)):
-        raise Refused(f"--plot {plot}: name a new .png file, or add --overwrite to replace one.")
+    if plot:
+        _check_plot(plot, overwrite)
     names: Sequence[str]
     try:
         if points:
@@ -66,6 +69,15 @@ def cluster(
         _save_plot(plot, places, found, names, f"{k} cluster{'s' * (k > 1)}, {spacing}")
     rows = [f"{_as_text(name)}\t{label}" for name, label in zip(names, found.labels.tolist(), strict=True)]
     print("\n".join([*rows, *(f"# {note}" for note in [*notes, spacing])]))
+
+
+def _check_plot(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() != ".png":
+        raise Refused(f"the plot is a PNG, and '{path}' is not named so. End the name in .png.")
+    try:
+        check_file(path, overwrite)
+    except ValueError as error:
+        raise Refused(str(error)) from error
 
 
 def _tree_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,4 +116,4 @@ def _save_plot(path: Path, points: np.ndarray | None, found: "GraphClusters", na
             cv2.imencode(".png", picture.draw(places, found.tree, found.labels, names, title))[1].tobytes()
         )
     except OSError as error:
-        raise Refused(f"cannot write {path}: {error.strerror}. Name another file with --plot.") from error
+        raise Refused(f"cannot write {path}: {error.strerror}. Name another file with -o.") from error

@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from engine import Failed, Refused
 from nodes.crop.aspect import parse_aspect
+from nodes.options import Folder, Overwrite, Seed, check_file, check_folder
 from nodes.record.table import CsvFile
 from nodes.video.clip import VideoError
 
@@ -23,7 +24,6 @@ _TABLE = "crops.csv"
 
 Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `engine crop train`.")]
 Backbone = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with the backbone, for use offline.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 
 
 class _ImagesByDefault(TyperGroup):
@@ -47,7 +47,7 @@ def images(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images, or folders of them.")],
     aspect: Annotated[str | None, typer.Option(metavar="W:H", help="The crop's shape, such as 9:16.")] = None,
     heatmap: Annotated[bool, typer.Option("--heatmap", help="Also draw where the well-scored windows lie.")] = False,
-    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("crops"),
+    out: Folder = Path("crops"),
     overwrite: Overwrite = False,
     model: Model = None,
     backbone: Backbone = None,
@@ -59,18 +59,12 @@ def images(
     with _refusing():
         ratio = None if aspect is None else parse_aspect(aspect)
         photos = [photo for path in paths for photo in (list_images(path) if path.is_dir() else [path])]
-        if not photos or out.is_file() or (out.is_dir() and any(out.iterdir()) and not overwrite):
-            raise Refused(
-                f"{out} is in use. Choose another folder with -o, or add --overwrite."
-                if photos
-                else f"{paths[0]} holds no images."
-            )
+        if not photos:
+            raise Refused(f"{paths[0]} holds no images.")
+        check_folder(out, overwrite)
         scorer = Scorer(model, backbone)
-    rows, taken, problems = (
-        [],
-        {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()},
-        [],
-    )
+    rows, problems = [], []
+    taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
     for photo in photos:
         stem = next(
             name
@@ -121,15 +115,15 @@ def train(
     recipe: Annotated[Literal["best", "paper"], typer.Option(help="`paper` learns from mined pairs alone.")] = "best",
     pooling: Annotated[Literal["none", "max", "average"], typer.Option(help="Spatial pyramid pooling.")] = "average",
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the photographs.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The seed of sampling and of the first weights.")] = 0,
+    seed: Seed = 0,
     overwrite: Overwrite = False,
     backbone: Backbone = None,
 ) -> None:
     """Fit the scorer to your photographs."""
     if not importlib.util.find_spec("torch"):
         raise Refused('training needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
-    if out.is_dir() or not out.parent.is_dir() or (out.exists() and not overwrite):
-        raise Refused(f"-o {out}: name a new file in a folder that exists, or add --overwrite to replace one.")
+    with _refusing():
+        check_file(out, overwrite)
     from nodes.crop import training
     from nodes.crop.dataset import read_folder
 

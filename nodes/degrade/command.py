@@ -11,10 +11,8 @@ from typing import Annotated, Literal
 import typer
 
 from engine import Failed, Refused
+from nodes.options import Folder, Overwrite, Seed, check_folder
 from nodes.video.clip import VideoError
-
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
 
@@ -34,7 +32,7 @@ def _tell(text: str) -> None:
 @app.command()
 def run(
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, videos, or folders of them.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("pairs"),
+    out: Folder = Path("pairs"),
     recipe: Annotated[str, typer.Option(metavar="NAME", help="A shipped recipe, or a YAML file.")] = "bsrgan",
     scale: Annotated[int, typer.Option(min=1, max=16, help="HR is this many times LR.")] = 4,
     variants: Annotated[int, typer.Option(min=1, help="Pairs from each photo.")] = 1,
@@ -87,25 +85,30 @@ def run(
 @app.command()
 def noise(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Noisy photos, or folders of them.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("noise"),
+    out: Folder = Path("noise"),
     preset: Annotated[Literal["64", "128", "256"], typer.Option(help="A window size, with its limits.")] = "256",
     window: Annotated[int | None, typer.Option(min=2, metavar="PX", help="Replaces the preset's window.")] = None,
     max_variance: Annotated[float | None, typer.Option(min=0, help="Keep windows flatter than this.")] = None,
     min_mean: Annotated[float | None, typer.Option(min=0, max=255, help="Keep windows brighter than this.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Collect flat patches that hold a camera's noise, for `run --noise`."""
-    from nodes.degrade.estimate.noise import collect_noise
+    from nodes.degrade.estimate.noise import collect_noise, is_patch
 
-    if out.is_file() or (out.is_dir() and any(out.iterdir())):
-        raise Refused(f"{out} is in use, and every patch in it would count as noise. Choose an empty folder with -o.")
+    if out.is_dir() and not all(is_patch(entry) or entry.name.startswith(".") for entry in out.iterdir()):
+        raise Refused(f"{out} is in use, and every picture in it would count as noise. Choose another folder with -o.")
     with _refusing():
-        print(collect_noise(_photos(paths), out, preset, window=window, max_variance=max_variance, min_mean=min_mean))
+        check_folder(out, overwrite)
+        summary = collect_noise(
+            _photos(paths), out, preset, window=window, max_variance=max_variance, min_mean=min_mean, prune=overwrite
+        )
+    print(summary)
 
 
 @app.command()
 def kernel(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The output folder.")] = Path("kernels"),
+    out: Folder = Path("kernels"),
     iterations: Annotated[int | None, typer.Option(min=1, help="Training steps for each photo.")] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -113,13 +116,12 @@ def kernel(
     """Estimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
     if not importlib.util.find_spec("torch"):
         raise Refused('estimating a kernel needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
-    if out.is_file() or (out.is_dir() and any(out.iterdir()) and not overwrite):
-        raise Refused(f"{out} is in use. Choose another folder with -o, or add --overwrite.")
+    with _refusing():
+        check_folder(out, overwrite)
+        photos = _photos(paths)
     from nodes.degrade.estimate.kernelgan import estimate_to_files
     from nodes.degrade.pairs.names import Names
 
-    with _refusing():
-        photos = _photos(paths)
     names, problems = Names(), []
     for photo in photos:
         # Files are named after the stem, so a photo that repeats one gets a folder of its own.

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from engine import Refused, has_screen
+from nodes.options import Overwrite
 
 
 def segment(
@@ -21,7 +22,7 @@ def segment(
     components: Annotated[int | None, typer.Option(help="Gaussians in each of the two colour models.")] = None,
     gamma: Annotated[float | None, typer.Option(help="Smoothness; lower keeps finer detail and more specks.")] = None,
     iterations: Annotated[int | None, typer.Option(help="The most rounds of fitting and cutting.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Cut an object out of a photo with GrabCut. With no --box or --strokes, open the editor."""
     from functools import partial

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,8 +62,12 @@ def collect_noise(
     window: int | None = None,
     max_variance: float | None = None,
     min_mean: float | None = None,
+    prune: bool = False,
 ) -> str:
-    """Writes each flat window as a PNG and returns a summary. Raises ValueError, saying why, if there is none."""
+    """Writes each flat window as a PNG and returns a summary. Raises ValueError, saying why, if there is none.
+
+    With `prune`, earlier patches in `out` are removed once there are new ones.
+    """
     if preset not in PRESETS:
         raise ValueError(f"There is no noise preset '{preset}'. Use one of {', '.join(PRESETS)}.")
     rule = PRESETS[preset]
@@ -90,6 +95,11 @@ def collect_noise(
                 misses.append(seen)
     if not found:
         raise ValueError("\n".join([f"No noise patches found: {_why(rule, sides, misses)}", *skipped]))
+    if prune:
+        kept = {path.resolve() for path in (*found, *images)}
+        for path in out.iterdir():
+            if is_patch(path) and path.resolve() not in kept:
+                path.unlink()
     skipped += [f"Skipped: '{path}' is smaller than the window." for path, side in sides.items() if side < rule.window]
     givers = len({seen.path for seen in found.values()})
     deviation = math.sqrt(np.mean([seen.variance for seen in found.values()]))
@@ -98,6 +108,11 @@ def collect_noise(
         f"{len(images)} image{'s' * (len(images) != 1)} to '{out}' (grey deviation {deviation:.1f})."
     )
     return "\n".join([*skipped, summary])
+
+
+def is_patch(path: Path) -> bool:
+    """Whether `collect_noise` named this file."""
+    return path.is_file() and bool(re.search(r"_x\d+_y\d+_[0-9a-f]{12}\.png$", path.name))
 
 
 def _windows(path: Path, image: np.ndarray, size: int) -> Iterator[_Window]:

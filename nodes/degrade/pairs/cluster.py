@@ -24,7 +24,7 @@ def on_ray(address: str, workers: int | None) -> Iterator[Runner]:
     try:
         import ray
     except ImportError:
-        raise ValueError("--ray needs Ray. Install it with: pip install 'vision-engine[ray]'") from None
+        raise ValueError('--ray needs Ray. In the project\'s folder, run: pip install ".[ray]"') from None
     try:
         ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
     except Exception as error:

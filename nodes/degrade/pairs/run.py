@@ -69,7 +69,9 @@ def _open(folder: Folder, header: manifest.Entry, resume: bool, overwrite: bool)
         if resume:
             return folder.resume(header)
         if not overwrite:
-            raise ValueError(f"{folder.root} is in use. Choose another folder with -o, or add --resume or --overwrite.")
+            raise ValueError(
+                f"{folder.root} is not empty. Choose another folder with -o, or add --resume or --overwrite."
+            )
         if manifest.is_data_set(folder.root):
             folder.clear()
     folder.start(header)

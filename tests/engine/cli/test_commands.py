@@ -6,13 +6,16 @@ import sys
 from tests.pipelines import ENGINE, PROBES, ROOT, engine, probe, write
 
 
-def test_init_copies_a_pipeline_that_checks_and_never_overwrites(tmp_path):
+def test_init_copies_a_pipeline_that_checks_and_overwrites_only_if_asked(tmp_path):
     assert engine("init", "basketball", cwd=tmp_path).returncode == 0
     assert "is sound" in engine("check", "basketball.yaml", cwd=tmp_path).stdout
     assert engine("graph", "basketball.yaml", cwd=tmp_path).stdout.startswith("flowchart LR")
     (tmp_path / "basketball.yaml").write_text("edited")
-    assert engine("init", "basketball", cwd=tmp_path).returncode == 2
+    again = engine("init", "basketball", cwd=tmp_path)
+    assert (again.returncode, "--overwrite" in again.stderr) == (2, True)
     assert (tmp_path / "basketball.yaml").read_text() == "edited"
+    assert engine("init", "basketball", "--overwrite", cwd=tmp_path).returncode == 0
+    assert "nodes:" in (tmp_path / "basketball.yaml").read_text()
 
 
 def test_nodes_describes_a_users_node():

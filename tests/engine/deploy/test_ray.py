@@ -132,7 +132,7 @@ def test_without_ray_the_remedy_is_named(tmp_path):
     program = "import sys; sys.modules['ray'] = None; from engine.cli import main; main()"
     arguments = "run", write(tmp_path, source=probe("Count")), "-o", tmp_path / "out", "--ray", "127.0.0.1:9"
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert (done.returncode, "vision-engine[ray]" in done.stderr, (tmp_path / "out").exists()) == (2, True, False)
+    assert (done.returncode, ".[ray]" in done.stderr, (tmp_path / "out").exists()) == (2, True, False)
 
 
 def test_resources_must_fit_one_machine_each_and_the_cluster_in_all():

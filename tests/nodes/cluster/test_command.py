@@ -112,7 +112,7 @@ def test_the_command_prints_labels_and_spacing_and_draws(saved, tmp_path):
         "# spacing: 6",
     ]
     assert cv2.imread(tmp_path / "p.png").std() > 3
-    done = engine("cluster", saved("0 0\n0 0\n3 4\n0 0\n"), "-k", 2, "--points", "--plot", tmp_path / "q.png")
+    done = engine("cluster", saved("0 0\n0 0\n3 4\n0 0\n"), "-k", 2, "--points", "-o", tmp_path / "q.png")
     assert done.stdout == "1\t1\n2\t1\n3\t2\n4\t1\n# spacing: 5\n"
 
 

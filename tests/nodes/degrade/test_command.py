@@ -24,6 +24,8 @@ def folder(tmp_path):
         ("run wall.png --resume --overwrite", "Give one"),
         ("run wall.png --ray nowhere", "HOST:PORT"),
         ("noise wall.png -o .", "in use"),
+        ("noise wall.png -o . --overwrite", "in use"),
+        ("noise wall.png -o wall.png/noise", "is a file"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(folder, arguments, reason, monkeypatch):
@@ -31,6 +33,22 @@ def test_mistakes_are_refused_before_anything_is_written(folder, arguments, reas
     with pytest.raises(Refused, match=reason):
         app(arguments.split(), standalone_mode=False)
     assert [path.name for path in folder.iterdir()] == ["wall.png"]
+
+
+def test_overwrite_replaces_noise_patches_only_once_there_are_new_ones(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+    def patches(options):
+        app(["noise", "wall.png", *options.split()], standalone_mode=False)
+        return len(list((folder / "noise").iterdir()))
+
+    assert patches("--preset 64") == 9
+    with pytest.raises(Refused, match="--overwrite"):
+        patches("--preset 128")
+    with pytest.raises(Refused, match="too small"):
+        patches("--preset 256 --overwrite")
+    assert len(list((folder / "noise").iterdir())) == 9
+    assert patches("--preset 128 --overwrite") == 1
 
 
 def test_collected_noise_and_a_kernel_feed_realsr(folder):

@@ -142,7 +142,7 @@ def test_overwrite_removes_only_its_own_and_does_not_read_them_back(photos):
     make(photos, out, patch=64, classes=True, val=0.5, preview=True)
     assert read(out / "preview.png").std() > 10
     photo(out / "train/HR/mine.png")
-    with pytest.raises(ValueError, match="is in use"):
+    with pytest.raises(ValueError, match="is not empty"):
         make(photos, out)
     make(photos, out, overwrite=True)
     expected = {f"train/{side}/{number}.png" for side in ("HR", "LR") for number in range(6)}
