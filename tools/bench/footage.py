@@ -15,7 +15,7 @@ from nodes.video import demo
 from nodes.video.node import Video
 from tools.bench import graphs
 
-SECONDS, RATE, OPENING = 5, 30, 48
+SECONDS, RATE, OPENING = 4, 30, 40
 
 
 class Footage:

@@ -8,7 +8,7 @@ from tools.bench.footage import Footage
 from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
-COUNT = 160
+COUNT = 120
 SIZES = {"720p": (1280, 720), "1080p": (1920, 1080)}
 PEERS = ("pyzmq", "imagezmq", "ezmsg")
 
