@@ -6,7 +6,9 @@ outputs = run_node(Blur, [{"frame": frame} for frame in frames(images)], size=9)
 import asyncio
 import inspect
 import itertools
+import shutil
 import tempfile
+import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -49,8 +51,11 @@ class Harness:
         self._spec = spec_of(kind)
         self.node: Any = self._spec.create(params)
         self._cleanup = ExitStack()
-        self._loop = self._cleanup.enter_context(asyncio.Runner())
-        self.folder = folder or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self._loop = asyncio.Runner()
+        self._cleanup.callback(self._loop.close)
+        self.folder = folder or Path(tempfile.mkdtemp())
+        if not folder:  # also for a harness that is never entered
+            self._cleanup.callback(weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True))
         self.sent: list[tuple[str, object]] = []
         self.replayed: list[Action] = []
         self.stopped = False
@@ -60,7 +65,9 @@ class Harness:
         self.node.context.interactive = interactive
 
     def __enter__(self) -> Self:
-        self._finish(self.node.open())
+        with self._cleanup:
+            self._finish(self.node.open())
+            self._cleanup = self._cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:

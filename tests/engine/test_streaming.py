@@ -59,3 +59,10 @@ def test_one_node_runs_by_itself():
     with Harness(probes.Commander) as harness:
         harness.step(frame=pictures[3])
     assert harness.sent == [("dial", probes.Gain(7))]
+
+
+def test_a_node_that_fails_to_open_leaves_no_folder():
+    harness = Harness(probes.Pass, fail_in="open")
+    with pytest.raises(RuntimeError, match="no licence"):
+        harness.__enter__()
+    assert not harness.folder.exists()

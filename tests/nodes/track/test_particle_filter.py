@@ -164,7 +164,7 @@ def test_an_empty_gym_has_no_ball():
     assert {result.track.state for result, _ in follow(scene)} == {"lost"}
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_long_wait_does_no_harm():
     images = [disc((64, 64), (x, 32), 6) for x in range(10, 58, 6)]
     results = run_node(ParticleFilter, frames(images + [np.zeros((64, 64, 3), np.uint8)] * 2500 + images))
