@@ -146,15 +146,8 @@ class LosslessGate(Gate):
 class LiveGate(Gate):
     """Never holds the source back. Keeps its newest frame, and admits it when the pacer allows."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        source: str,
-        counters: Counters,
-        emit: Callable[[Ticket, Frame | None], None],
-        drained: Callable[[int], None],
-    ) -> None:
-        super().__init__(graph, source, counters, emit, drained)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._loop = asyncio.get_running_loop()
         self._newest: Frame | None = None
         self._pacers: dict[int, Pacer] = {}
