@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from engine.context import Action, Context, SourceInfo
 from engine.deploy.screen import has_screen
-from engine.errors import EngineError, Failed, Refused
 from engine.frame import Frame, Stamp
+from engine.kit.errors import EngineError, Failed, Refused
 from engine.node import Node, Source, Uri
 
 if TYPE_CHECKING:

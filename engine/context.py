@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import queue
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.errors import EngineError, suggest
 from engine.frame import Stamp
+from engine.kit.errors import EngineError, suggest
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,13 @@ class Context:
     has_console: bool = False
     uploads: "queue.Queue[tuple[bytes, float]]" = field(default_factory=lambda: queue.Queue(1))
     """For a source: the newest JPEG from a console viewer's camera, and when it came."""
+
+    origins: Mapping[str, Stamp] = field(default_factory=dict)
+    """The frame of each input that is not aligned. Read it with `stamp_of`."""
+
+    def stamp_of(self, input: str) -> Stamp:
+        """The frame that an input's value belongs to: with a `take`, it may be an earlier one, or another source's."""
+        return self.origins.get(input, self.stamp)
 
     @cached_property
     def random(self) -> np.random.Generator:

@@ -15,7 +15,6 @@ from typing import Any, Self
 
 from engine.deploy.leader import Leader
 from engine.deploy.tuning import new_event_loop
-from engine.errors import Failed, Refused
 from engine.frame import Stamp
 from engine.graph import topology
 from engine.graph.document import Document
@@ -24,6 +23,7 @@ from engine.graph.model import MAIN_PROCESS, Edge, Graph, Vertex
 from engine.graph.registry import load_class
 from engine.graph.spec import spec_of
 from engine.graph.wiring import find_output
+from engine.kit.errors import Failed, Refused
 from engine.node import Node
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import Summary

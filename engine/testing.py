@@ -74,8 +74,12 @@ class Harness:
         with self._cleanup:
             self._finish(self.node.close())
 
-    def step(self, **inputs: Any) -> Any:
-        """The output for one frame. As in a pipeline, the node is skipped if a required input is `None`."""
+    def step(self, origins: Mapping[str, Stamp] | None = None, /, **inputs: Any) -> Any:
+        """The output for one frame. As in a pipeline, the node is skipped if a required input is `None`.
+
+        `origins` gives the frames of inputs that belong to other frames, as they do with a `take`.
+        """
+        self.node.context.origins = origins or {}
         count = self.node.context.stamp.frame + 1
         frame = next((value for value in inputs.values() if isinstance(value, Frame)), None)
         self.node.context.stamp = frame.stamp if frame else Stamp(count, count / 30, 0.0, 0, 0)

@@ -26,6 +26,10 @@ def latest(node):
     return {"from": node, "take": "latest"}
 
 
+def fresh(node):
+    return {"from": node, "take": "fresh"}
+
+
 def previous(node):
     return {"from": node, "take": "previous"}
 

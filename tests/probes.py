@@ -206,3 +206,12 @@ class Meet(Node):
         if frame.index == int(self.first):
             self._barrier.wait(20)
         return frame
+
+
+class Origin(Node):
+    """The frame of `other` as the context gives it, or -1 if there is none."""
+
+    def process(self, frame: Frame, other: Frame | None) -> int:
+        assert self.context.stamp_of("frame").frame == frame.index
+        assert other is None or self.context.stamp_of("other") == other.stamp
+        return self.context.stamp_of("other").frame if other else -1

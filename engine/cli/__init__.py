@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from engine.cli.terminal import show_logs, tell_error
-from engine.errors import EngineError, Failed, describe
+from engine.kit.errors import EngineError, Failed, describe
 
 _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
 

@@ -23,7 +23,8 @@ from rich.table import Table
 
 from engine.cli import main, terminal
 from engine.deploy.signals import stop_requests
-from engine.errors import Refused, redact
+from engine.kit.addresses import redact
+from engine.kit.errors import Refused
 from engine.observe.folder import SUMMARY
 
 _INTERRUPT, _STOP = b"i", b"s"

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from engine.errors import Refused
 from engine.graph.document import Document
 from engine.graph.registry import shipped_pipelines
+from engine.kit.errors import Refused
 
 
 def command(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from engine.errors import Refused
 from engine.graph.load import NAME
+from engine.kit.errors import Refused
 from engine.transport.keys import SHARED, make_keys
 
 

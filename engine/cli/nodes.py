@@ -8,9 +8,9 @@ from rich import box
 from rich.table import Table
 
 from engine.cli.terminal import out
-from engine.errors import Refused
 from engine.graph import reference, registry
 from engine.graph.spec import Spec, spec_of
+from engine.kit.errors import Refused
 
 
 def command(

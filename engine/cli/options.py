@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.errors import Refused
 from engine.graph.document import parse_document
+from engine.kit.errors import Refused
 
 Config = Annotated[str, typer.Argument(help="A pipeline file, or the name of a shipped pipeline.", show_default=False)]
 Input = Annotated[str | None, typer.Option("--input", "-i", help="What the source reads, in place of its uri.")]

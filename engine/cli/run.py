@@ -17,10 +17,10 @@ from engine.cli.terminal import tell_error
 from engine.deploy.leader import Leader
 from engine.deploy.screen import has_screen
 from engine.deploy.tuning import new_event_loop, tune_process
-from engine.errors import Refused
 from engine.graph.load import Overrides, load
 from engine.graph.model import MAIN_PROCESS
 from engine.graph.registry import find_pipeline
+from engine.kit.errors import Refused
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import EXIT_STATUS, Summary
 from engine.observe.trace import Trace

@@ -6,7 +6,7 @@ import re
 from rich.console import Console
 from rich.text import Text
 
-from engine.errors import redact
+from engine.kit.addresses import redact
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)

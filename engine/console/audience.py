@@ -13,7 +13,7 @@ from engine.console.messages import REQUESTS, Change, Request, Send, Taken, Watc
 from engine.console.outline import outline
 from engine.console.viewer import Viewer
 from engine.deploy.desk import Desk
-from engine.errors import EngineError, describe
+from engine.kit.errors import EngineError, describe
 from engine.observe.preview import Preview
 
 MAX_VIEWERS, MAX_REQUEST, MAX_PICTURE = 32, 4096, 4 * 2**20

@@ -7,7 +7,7 @@ import secrets
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from engine.errors import Refused
+from engine.kit.errors import Refused
 
 LOOPBACK = "127.0.0.1"
 _LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.IGNORECASE)  # a tunnel may use any port

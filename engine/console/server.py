@@ -12,7 +12,7 @@ from engine.console.audience import Audience
 from engine.console.download import tuned_yaml
 from engine.console.metrics import registry_of
 from engine.deploy.desk import Desk
-from engine.errors import Refused
+from engine.kit.errors import Refused
 
 _STATIC = Path(__file__).with_name("static")
 # Not `mimetypes`: on Windows it may call a script plain text, which browsers refuse to run.

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.deploy import protocol as say
-from engine.errors import EngineError
 from engine.graph.model import Graph
 from engine.graph.registry import load_class
 from engine.graph.spec import Spec, spec_of
 from engine.graph.tuning import tunables, tuned
+from engine.kit.errors import EngineError
 from engine.observe.preview import Preview, is_viewable
 from engine.observe.summary import Tally
 from engine.runtime.control import CONSOLE, Control

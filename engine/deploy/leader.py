@@ -12,8 +12,8 @@ from engine.deploy.crew import MOST_STRIKES, Crew
 from engine.deploy.desk import Desk
 from engine.deploy.hosts import Hosts
 from engine.deploy.launch import Handle, Phase
-from engine.errors import EngineError, describe
 from engine.graph.model import Graph
+from engine.kit.errors import EngineError, describe
 from engine.observe.folder import OutputFolder
 from engine.observe.preview import WATCH_SECONDS, Preview
 from engine.observe.summary import Summary, Tally

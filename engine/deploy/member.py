@@ -14,11 +14,12 @@ import numpy as np
 
 from engine.context import Action, Context
 from engine.deploy import protocol as say
-from engine.errors import EngineError, describe, redact
 from engine.frame import Stamp
 from engine.graph.model import Vertex
 from engine.graph.registry import load_class
 from engine.graph.spec import spec_of
+from engine.kit.addresses import redact
+from engine.kit.errors import EngineError, describe
 from engine.observe.preview import Previewer
 from engine.runtime.control import Control
 from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from engine.deploy.ray_host import EngineHost
 from engine.deploy.ray_luggage import reads_this_machine
-from engine.errors import Refused
 from engine.graph.model import Graph
-from engine.transport.network import is_loopback
+from engine.kit.addresses import is_loopback
+from engine.kit.errors import Refused
 
 _CONNECT_SECONDS = 5
 _OWN_OPTIONS = {"CPU": "num_cpus", "GPU": "num_gpus", "memory": "memory"}

@@ -26,11 +26,12 @@ from engine.deploy.ray_results import Change, Sender
 from engine.deploy.tuning import new_event_loop, tune_process
 from engine.frame import Stamp
 from engine.graph.model import Graph
+from engine.kit.addresses import endpoint
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import Summary
 from engine.runtime.stage import Control
 from engine.transport.keys import Keys
-from engine.transport.network import Network, endpoint
+from engine.transport.network import Network
 
 _SERVE = f"import {__name__} as host; host.serve()"
 _DETACH = "import subprocess, sys; subprocess.Popen(sys.argv[1:], start_new_session=True)"

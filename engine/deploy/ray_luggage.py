@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
-from engine.errors import Refused
 from engine.graph.model import Graph, Vertex
 from engine.graph.registry import load_class
 from engine.graph.spec import spec_of
+from engine.kit.errors import Refused
 
 MOST_BYTES = 32 << 20
 """A larger file stays where it is, and is looked for at the same path on the other machine."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.errors import EngineError
+from engine.kit.errors import EngineError
 from engine.observe.folder import OutputFolder
 
 BLOCK_BYTES = 1 << 16

@@ -20,8 +20,8 @@ from engine.deploy.ray_host import Assignment, News, Request
 from engine.deploy.ray_luggage import pack
 from engine.deploy.ray_results import Receiver
 from engine.deploy.signals import stop_requests
-from engine.errors import EngineError, describe
 from engine.graph.model import Graph
+from engine.kit.errors import EngineError, describe
 from engine.observe.folder import OutputFolder
 from engine.observe.summary import Problem, Summary, Tally
 from engine.transport.keys import Keys

@@ -13,7 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
-from engine.errors import Refused, suggest
+from engine.kit.errors import Refused, suggest
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from engine.errors import Refused
 from engine.graph import registry, topology
 from engine.graph.document import Document, Key, matching, read_document
 from engine.graph.model import DEFAULT_PATIENCE, DEFAULT_TIMEOUT, MAIN_PROCESS, Graph, Vertex
@@ -15,6 +14,7 @@ from engine.graph.placement import PREFIX, read_hosts
 from engine.graph.prune import without
 from engine.graph.spec import Spec, spec_of
 from engine.graph.wiring import read_edges
+from engine.kit.errors import Refused
 from engine.node import Node, Source
 
 MAX_NODES = 1000

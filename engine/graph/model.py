@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Take = Literal["aligned", "previous", "latest"]
+Take = Literal["aligned", "previous", "latest", "fresh"]
 
 MAIN_PROCESS = "main"
 DEFAULT_TIMEOUT = 10.0
@@ -20,6 +20,10 @@ class Edge:
     take: Take = "aligned"
     closes_loop: bool = False
     """Whether the producer waits, directly or not, for the consumer."""
+
+    @property
+    def takes_newest(self) -> bool:
+        return self.take in ("latest", "fresh")
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import pydantic
 
-from engine.errors import EngineError, redact, suggest
 from engine.graph.document import Document, Key, matching
 from engine.graph.spec import Spec
 from engine.graph.types import alternatives
+from engine.kit.addresses import redact
+from engine.kit.errors import EngineError, suggest
 from engine.node import URI_MARK, Node
 
 

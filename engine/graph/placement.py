@@ -8,6 +8,7 @@ import pydantic
 from engine.graph.document import Document
 from engine.graph.model import Host
 from engine.graph.params import explain
+from engine.kit.addresses import host_and_port
 
 PREFIX = "processes."
 
@@ -22,11 +23,9 @@ class _Entry(pydantic.BaseModel):
     def _is_tcp(cls, address: str | None) -> str | None:
         if address is None:
             return None
-        from engine.transport.network import host_and_port
-
         address = address.strip() if "://" in address else f"tcp://{address.strip()}"
         try:
-            if host_and_port(address)[1]:
+            if 0 < host_and_port(address)[1] < 65535:  # the stream takes the next port
                 return address
         except ValueError:
             pass

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from engine.errors import Refused
 from engine.graph.document import Document
 from engine.graph.model import Edge
 from engine.graph.spec import Spec
 from engine.graph.topology import downstream, reachable, upstream
+from engine.kit.errors import Refused
 
 
 def without(

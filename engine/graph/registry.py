@@ -9,8 +9,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
-from engine.errors import Refused, describe, suggest
 from engine.graph.document import matching
+from engine.kit.errors import Refused, describe, suggest
 from engine.node import Node
 
 

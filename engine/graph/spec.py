@@ -9,9 +9,9 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 
 import pydantic
 
-from engine.errors import Refused
 from engine.frame import Frame
 from engine.graph.types import alternatives, is_named_tuple, present
+from engine.kit.errors import Refused
 from engine.node import Node, Source
 
 ONLY_OUTPUT = "out"

@@ -92,11 +92,11 @@ def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> 
 
 def _lanes(order: list[str], edges: list[Edge], source: dict[str, str]) -> dict[str, int]:
     """A `latest` branch is a node taken as `latest`, what waits for it, and what serves only those."""
-    tight = [edge for edge in edges if edge.take != "latest"]
+    tight = [edge for edge in edges if not edge.takes_newest]
     consumers = downstream(tight)
     aside: set[str] = set()
     for edge in edges:
-        if edge.take == "latest" and source[edge.producer] == source[edge.consumer]:
+        if edge.takes_newest and source[edge.producer] == source[edge.consumer]:
             held_up = reachable([edge.producer], consumers)
             if edge.consumer not in held_up and edge.producer not in reachable([edge.consumer], consumers):
                 aside |= held_up

@@ -7,10 +7,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import pydantic
 
-from engine.errors import EngineError
 from engine.graph.params import explain
 from engine.graph.spec import Spec
 from engine.graph.types import alternatives
+from engine.kit.errors import EngineError
 from engine.node import Node
 
 

@@ -1,6 +1,6 @@
 """Reading a node's `inputs`, and checking that each fits what feeds it."""
 
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from engine.graph.document import Document, Key
 from engine.graph.model import Edge, Take
@@ -24,7 +24,7 @@ def _edge(consumer: str, name: str, value: Any, specs: dict[str, Spec], document
     if isinstance(value, dict):
         entry = document.mapping(key, value, ("from", "take"))
         value = entry.get("from")
-        take = document.choice((*key, "take"), entry.get("take", take), ("aligned", "previous", "latest"), "take")
+        take = document.choice((*key, "take"), entry.get("take", take), get_args(Take), "take")
     if not isinstance(value, str | int):
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
     producer, port = find_output(str(value), specs, document, key)

@@ -12,9 +12,10 @@ from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 
-from engine.errors import EngineError, Refused, describe, redact
 from engine.frame import Stamp
 from engine.graph.model import Graph
+from engine.kit.addresses import redact
+from engine.kit.errors import EngineError, Refused, describe
 from engine.observe.summary import Problem, Summary
 from engine.runtime.control import Control
 

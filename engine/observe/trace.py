@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import Refused
 from engine.graph.model import Graph
+from engine.kit.errors import Refused
 
 
 class Trace:

@@ -8,7 +8,8 @@ import msgpack
 import numpy as np
 
 from engine.context import Action
-from engine.errors import EngineError, redact
+from engine.kit.addresses import redact
+from engine.kit.errors import EngineError
 from engine.observe.plain import plain
 from engine.transport import codec
 

@@ -7,18 +7,29 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from engine.frame import Stamp
 from engine.graph.model import Edge, Graph, Vertex
 from engine.runtime.ticket import END, Ticket
 
 Consumed = Callable[[Edge, Ticket], None]
 
 
-class _Queued:
-    """An aligned input; with `lag`, the one of the frame before; with `hold`, the last that was not `None`."""
+class _Input:
+    """`held` is the value that the node gets next, and `origin` the frame that it belongs to."""
 
-    def __init__(self, lag: bool, hold: bool) -> None:
-        self._lag, self._hold = lag, hold
-        self._held: Any = None
+    held: Any = None
+    origin: Stamp = END
+
+    def hold(self, ticket: Ticket, value: Any) -> None:
+        if value is not None:
+            self.held, self.origin = value, ticket.stamp
+
+
+class _Queued(_Input):
+    """An aligned input; with `lag`, the one of the frame before; with `keeps`, the last that was not `None`."""
+
+    def __init__(self, lag: bool, keeps: bool) -> None:
+        self._lag, self._keeps = lag, keeps
         self.queue: deque[tuple[Ticket, Any, float]] = deque()
         self.reset()
 
@@ -35,38 +46,35 @@ class _Queued:
 
     def take(self) -> tuple[Any, bool]:
         ticket, value, _ = self.queue.popleft()
-        if self._hold:
-            value = self._held = self._held if value is None else value
+        if self._keeps:
+            self.hold(ticket, value)
+            return self.held, ticket.void
+        self.origin = ticket.stamp
         return value, ticket.void
 
 
-class _Newest:
-    """`latest` in live mode: whatever has come, without waiting."""
-
-    def __init__(self) -> None:
-        self._held: Any = None
+class _Newest(_Input):
+    """The newest value in live mode: whatever has come, without waiting."""
 
     def reset(self) -> None:
         """What has arrived is not in flight, and stays."""
 
     def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
-        if value is not None:
-            self._held = value
+        self.hold(ticket, value)
 
     def is_ready(self, ticket: Ticket) -> bool:
         return True
 
     def take(self) -> tuple[Any, bool]:
-        return self._held, False
+        return self.held, False
 
 
-class _ByTime:
-    """`latest` from another source in lossless mode: waits until that source has passed this frame's time."""
+class _ByTime(_Input):
+    """The newest value of another source in lossless mode: waits until that source has passed this frame's time."""
 
     def __init__(self, edge: Edge, consumed: Consumed) -> None:
         self._edge, self._consumed = edge, consumed
         self._queue: deque[tuple[Ticket, Any]] = deque()
-        self._held: Any = None
         self._failed = self._ended = False
         self._now = -float("inf")
 
@@ -83,14 +91,14 @@ class _ByTime:
         return self._ended or bool(self._queue) or ticket.stamp == END
 
     def take(self) -> tuple[Any, bool]:
-        return self._held, self._failed
+        return self.held, self._failed
 
     def _advance(self) -> None:
         while self._queue and (self._queue[0][0].stamp.time <= self._now or self._queue[0][0].stamp == END):
             ticket, value = self._queue.popleft()
             self._ended = ticket.stamp == END
             self._failed |= ticket.void and not self._ended
-            self._held = self._held if value is None else value
+            self.hold(ticket, value)
             self._consumed(self._edge, ticket)
 
 
@@ -102,15 +110,17 @@ class Join:
         self._aligned: list[_Queued] = []
         self.epoch = 0
         for edge in vertex.edges:
-            if edge.take == "latest" and graph.live:
+            if edge.takes_newest and graph.live:
                 self._inputs[edge.input] = _Newest()
             elif graph.crosses_sources(edge):
                 self._inputs[edge.input] = _ByTime(edge, consumed)
             else:
-                queued = _Queued(lag=edge.take == "previous" or edge.closes_loop, hold=edge.take == "latest")
+                queued = _Queued(lag=edge.take == "previous" or edge.closes_loop, keeps=edge.takes_newest)
                 self._inputs[edge.input] = queued
                 if edge.take == "aligned":
                     self._aligned.append(queued)
+        self._unaligned = {edge.input: self._inputs[edge.input] for edge in vertex.edges if edge.take != "aligned"}
+        self._fresh = [self._inputs[edge.input] for edge in vertex.edges if edge.take == "fresh"]
 
     def reset(self, epoch: int) -> None:
         self.epoch = epoch
@@ -138,3 +148,9 @@ class Join:
             if void:
                 ticket = ticket._replace(void=True)
         return ticket, values, arrived
+
+    def hand_over(self, values: dict[str, Any]) -> dict[str, Stamp]:
+        """The node is given what was taken, so its `fresh` values are spent. Returns the unaligned values' frames."""
+        for port in self._fresh:
+            port.held = None
+        return {name: port.origin for name, port in self._unaligned.items() if values[name] is not None}

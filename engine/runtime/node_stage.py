@@ -92,6 +92,7 @@ class NodeStage(Stage):
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp, self.busy_since = ticket.stamp, started
+        self.context.origins = self._join.hand_over(inputs)
         counters.frames_in += 1
         result = self.node.process(**inputs, **self._unwired)
         if spec.is_async:

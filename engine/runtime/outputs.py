@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import EngineError
 from engine.graph.spec import ONLY_OUTPUT, Spec
+from engine.kit.errors import EngineError
 
 _SCALARS = frozenset({float, int, str, bool, type(None)})
 

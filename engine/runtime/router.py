@@ -32,7 +32,7 @@ class Router:
         for edge in graph.edges:
             consumer = graph.nodes[edge.consumer]
             # A `latest` input takes whatever there is; any other takes just the frames of its own lane.
-            self._lane_bits[edge] = 1 if edge.take == "latest" else 1 << consumer.lane
+            self._lane_bits[edge] = 1 if edge.takes_newest else 1 << consumer.lane
             if consumer.process == process:
                 self._near[edge.producer].setdefault(edge.consumer, []).append(edge)
             else:

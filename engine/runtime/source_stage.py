@@ -4,10 +4,10 @@ import time
 from typing import Any
 
 from engine.context import Context, SourceInfo
-from engine.errors import EngineError
 from engine.frame import Frame, Stamp
 from engine.graph.model import Graph, Vertex
 from engine.graph.spec import ONLY_OUTPUT, Spec
+from engine.kit.errors import EngineError
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.mailbox import Mailbox
 from engine.runtime.stage import Stage, Surroundings

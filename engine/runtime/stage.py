@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from engine.context import Context
-from engine.errors import EngineError
 from engine.frame import Stamp
 from engine.graph.model import Graph, Vertex
 from engine.graph.spec import Spec
 from engine.graph.tuning import tuned
+from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
 from engine.runtime.control import ENGINE, Control
 from engine.runtime.mailbox import Mailbox

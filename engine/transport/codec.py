@@ -17,9 +17,9 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from engine.errors import EngineError
 from engine.frame import Frame
 from engine.graph.types import alternatives, is_named_tuple, type_name
+from engine.kit.errors import EngineError
 
 LIST, TUPLE, DICT, RECORD, NAMED_TUPLE, ARRAY, SCALAR, FRAME, SET, PATH = range(10)
 INLINE_BYTES = 16_384

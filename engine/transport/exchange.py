@@ -19,9 +19,10 @@ import zmq
 import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
-from engine.errors import Refused
+from engine.kit.addresses import endpoint, host_and_port, is_loopback
+from engine.kit.errors import Refused
 from engine.transport.link import PING_SECONDS, SILENCE_SECONDS, Link
-from engine.transport.network import Network, endpoint, host_and_port, is_loopback
+from engine.transport.network import Network
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
 WIRE_VERSION = 1

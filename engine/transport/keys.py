@@ -11,7 +11,7 @@ from pathlib import Path
 
 import zmq.auth
 
-from engine.errors import Refused
+from engine.kit.errors import Refused
 
 SHARED = "shared"
 

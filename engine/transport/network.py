@@ -1,13 +1,12 @@
 """Who reaches whom among a run's hosts."""
 
-import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from engine.errors import Refused
 from engine.graph.document import Document
 from engine.graph.model import Graph
+from engine.kit.addresses import host_and_port, is_loopback
+from engine.kit.errors import Refused
 from engine.transport.keys import Keys
 
 
@@ -29,24 +28,6 @@ class Network:
 
     def next_hop(self, host: str) -> str:
         return host if self.is_linked(host) else min(self.listeners)
-
-
-def host_and_port(address: str) -> tuple[str, int]:
-    parts = urlsplit(address)
-    if parts.scheme != "tcp" or not parts.hostname or parts.port is None or parts.port == 65535 or parts.username:
-        raise ValueError(address)
-    return "127.0.0.1" if parts.hostname == "localhost" else parts.hostname, parts.port
-
-
-def endpoint(host: str, port: int | str) -> str:
-    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def network_of(graph: Graph, process: str, keys: Path | None) -> Network:

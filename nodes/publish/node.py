@@ -5,7 +5,8 @@ from pathlib import Path
 import zmq
 
 from engine import EngineError, Node
-from nodes.publish.socket import Publisher, host_and_port, is_loopback
+from engine.kit.addresses import host_and_port, is_loopback
+from nodes.publish.socket import Publisher
 from nodes.record.plain import Exact
 
 FORMAT_VERSION = 1
@@ -20,7 +21,10 @@ class Publish(Node):
     """A `.key_secret` file. Only subscribers whose `.key` files lie beside it get in."""
 
     def check(self) -> None:
-        if not is_loopback(host_and_port(self.address)[0]) and not self.key:
+        host, port = host_and_port(self.address)
+        if not port:
+            raise ValueError(f"address '{self.address}' needs a port that subscribers know, such as 5556")
+        if not is_loopback(host) and not self.key:
             raise ValueError(
                 f"{self.address} is open to the network. Run `engine keys DIR`, and set key to a secret there."
             )

@@ -1,33 +1,19 @@
 """A PUB socket on which each message is one part of msgpack, so that a subscriber can conflate."""
 
-import ipaddress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgpack
 import zmq
 import zmq.auth
 from zmq.auth.thread import ThreadAuthenticator
 
+from engine.kit.addresses import endpoint
+
 BACKLOG = 1000
 """Messages kept for a subscriber that reads everything, before ZeroMQ drops the later ones."""
 BACKLOG_BYTES = 32 << 20
 _LINGER_MS = 200
-
-
-def host_and_port(address: str) -> tuple[str, int]:
-    parts = urlsplit(address)
-    if parts.scheme != "tcp" or not parts.hostname or not parts.port:
-        raise ValueError(f"address '{address}' should look like tcp://127.0.0.1:5556")
-    return "127.0.0.1" if parts.hostname == "localhost" else parts.hostname, parts.port
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Publisher:
@@ -42,7 +28,7 @@ class Publisher:
         try:
             if secret:
                 self._require_keys(secret)
-            self._socket.bind(f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}")
+            self._socket.bind(endpoint(host, port))
         except BaseException:
             self.close()
             raise

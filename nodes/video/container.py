@@ -1,6 +1,7 @@
 """Opening a local media file, or saying why it cannot be opened."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -16,6 +17,9 @@ _PROBE_LIMIT = {"max_pixels": str(8192**2)}
 # FFmpeg would play a text file as a scrolling terminal.
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 _MP4_FIRST_BOX = b"ftyp"
+
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+"""For `av.open`. PyAV 18 refuses an input whose tags are not UTF-8 unless told this; 19 has no such option."""
 
 
 def local_url(path: Path) -> str:
@@ -34,7 +38,7 @@ def open_local(path: Path) -> InputContainer:
     if not head:
         raise VideoError(f"'{path}' is empty. Copy or record it again.")
     try:
-        return av.open(local_url(path), options=_PROBE_LIMIT, container_options=_LOCAL_ONLY, metadata_errors="replace")
+        return av.open(local_url(path), options=_PROBE_LIMIT, container_options=_LOCAL_ONLY, **ANY_TAGS)
     except av.FFmpegError:
         if head.endswith(_MP4_FIRST_BOX):
             raise VideoError(

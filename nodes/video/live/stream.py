@@ -7,6 +7,7 @@ import av
 from av.container import InputContainer
 
 from nodes.video.clip import USUAL_RATE, VideoError
+from nodes.video.container import ANY_TAGS
 from nodes.video.live.address import server_of
 from nodes.video.live.decoder import PromptDecoder
 from nodes.video.live.device import Denied, Shot, Unreachable
@@ -36,7 +37,7 @@ class Stream:
         began = time.monotonic()
         try:
             with av.open(
-                self._url, container_options=_OPTIONS, timeout=(self._patience, _SILENCE), metadata_errors="replace"
+                self._url, container_options=_OPTIONS, timeout=(self._patience, _SILENCE), **ANY_TAGS
             ) as container:
                 # A dead connection is given up early, yet a slow camera gets the time that it has needed.
                 self._patience = max(_SILENCE, 2 * (time.monotonic() - began))

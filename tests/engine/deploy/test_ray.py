@@ -8,8 +8,8 @@ import pytest
 from engine.deploy.ray_cluster import check_resources
 from engine.deploy.ray_luggage import reads_this_machine
 from engine.deploy.ray_results import Receiver, Sender
-from engine.errors import Refused
 from engine.graph.load import load
+from engine.kit.errors import Refused
 from engine.observe.folder import OutputFolder
 from tests.cluster import two_machines
 from tests.pipelines import ROOT, is_alive, lines, logged, probe, run, summary, table, wait_for, write

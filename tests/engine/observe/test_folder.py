@@ -2,7 +2,8 @@ import resource
 
 import pytest
 
-from engine.errors import describe, redact
+from engine.kit.addresses import redact
+from engine.kit.errors import describe
 from tests.pipelines import logged, probe, run, write
 
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 import engine
-from tests.pipelines import latest, lines, logged, previous, probe, summary, write
+from tests.pipelines import fresh, latest, lines, logged, previous, probe, summary, write
 
 
 @pytest.fixture(params=["together", "apart"])
@@ -63,6 +63,43 @@ def test_latest_repeats_in_lossless_mode(play):
     assert logged(play.out, key="other") == [index - index % 4 for index in range(40)]
     assert logged(play.out, "faster", "other") == [4 * index for index in range(40)]
     assert logged(play.out, "slower", "other") == [min(2, index // 8) for index in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("take", "expected"),
+    [
+        (latest, [0, 0, 0, 3, 3, 3, 6, 6]),
+        (fresh, [0, -1, -1, 3, -1, -1, 6, -1]),
+        (previous, [-1, 0, -1, -1, 3, -1, -1, 6]),
+    ],
+)
+def test_a_value_of_another_frame_says_which(play, take, expected):
+    origin = probe("Origin", {"frame": "source", "other": take("sparse")})
+    nodes = {"source": probe("Count", count=8), "sparse": probe("Pass", "source", every=3), "origin": origin}
+    assert play("origin", **nodes) == expected
+
+
+def test_a_fresh_value_waits_for_a_frame_that_the_node_runs_on(play):
+    origins = play(
+        "origin",
+        source=probe("Count", count=12),
+        even=probe("Pass", "source", every=2),
+        other=probe("Count", count=2, rate=10),
+        origin=probe("Origin", {"frame": "even", "other": fresh("other")}),
+    )
+    assert origins == [0, -1, 1, -1, -1, -1]
+
+
+def test_a_slow_live_branch_gives_each_fresh_value_once(play):
+    origins = play(
+        "origin",
+        "live",
+        source=probe("Count", count=40, rate=50),
+        slow=probe("Pass", "source", seconds=0.1),
+        origin=probe("Origin", {"frame": "source", "other": fresh("slow")}),
+    )
+    given = [frame for frame in origins if frame >= 0]
+    assert given and given == sorted(set(given))
 
 
 def test_a_failure_saves_exactly_the_earlier_frames(play):

@@ -2,18 +2,14 @@
 
 import difflib
 import errno
-import re
 import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), f"{Path(__file__).parent}/")
+from engine.kit.addresses import redact
 
-_URL_PASSWORD = re.compile(r"(\b[a-z][a-z0-9+.-]{0,20}://[^\s/:]{0,256}:)\S{1,512}@", re.IGNORECASE)
-_QUERY_SECRET = re.compile(
-    r"([?&;_/](?:password|passwd|pass|pwd|loginpas|token|secret|key|auth)=)[^\s&;'\"]+", re.IGNORECASE
-)
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), f"{Path(__file__).parents[1]}/")
 
 
 class EngineError(Exception):
@@ -26,11 +22,6 @@ class Refused(EngineError):
 
 class Failed(EngineError):
     """The run failed part way; the results so far are kept."""
-
-
-def redact(text: str) -> str:
-    """The text with the passwords of its URLs hidden."""
-    return _QUERY_SECRET.sub(r"\1***", _URL_PASSWORD.sub(r"\1***@", text))
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
