@@ -51,7 +51,7 @@ class Run(Protocol):
     """What a context asks of whatever runs its node."""
 
     def send(self, sender: str, node: str, message: object) -> None: ...
-    def claim(self, node: str, file: str) -> None: ...
+    def claim(self, node: str, file: str) -> Path: ...
     def stop(self) -> None: ...
     def replay(self, source: str, action: Action) -> None: ...
 
@@ -95,20 +95,15 @@ class Context:
         return np.random.default_rng([self.seed, *hashlib.sha256(self.name.encode()).digest()])
 
     def path(self, name: str, *, append: bool = False) -> Path:
-        """A path in the output folder, whose parent exists.
+        """A path in the output folder, whose parent exists. One that holds a user's file is refused.
 
         After a restart it is a numbered name that is still free, so that nothing written is truncated.
         A node that appends to its file says so, and gets the same path again.
         """
-        path = self.folder / name
-        if self.folder.resolve() not in path.resolve().parents:
-            raise EngineError(f"'{name}' lies outside the output folder. Give a plain name, and the folder with -o.")
-        if self.restarted and not append and path.exists():
-            numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-            path = next(free for free in numbered if not free.exists())
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._run.claim(self.name, path.relative_to(self.folder).as_posix())
-        return path
+        if self.restarted and not append and (self.folder / name).exists():
+            numbered = (Path(name).with_stem(f"{Path(name).stem}-{number}") for number in itertools.count(2))
+            name = next(str(free) for free in numbered if not (self.folder / free).exists())
+        return self._run.claim(self.name, name)
 
     def require(self, node: str) -> None:
         """Raise a clear error unless the pipeline has this node."""

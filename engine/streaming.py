@@ -25,7 +25,7 @@ from engine.graph.spec import spec_of
 from engine.graph.wiring import find_output
 from engine.kit.errors import Failed, Refused
 from engine.node import Node
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from engine.observe.summary import Summary
 from engine.runtime.ticket import Packed
 from engine.transport import codec
@@ -55,7 +55,7 @@ class _Session:
         self._number = next(_numbers)
         graph = self._tapped(graph, address, whole)
         self._cleanup = contextlib.ExitStack()
-        folder = OutputFolder(out or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory())), graph, overwrite)
+        folder = RunFolder(out or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory())), graph, overwrite)
         self._leader, self._loop = Leader(graph, folder, embedded=MAIN_PROCESS), new_event_loop()
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         _sessions[self._number] = self

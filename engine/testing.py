@@ -19,6 +19,7 @@ import numpy as np
 from engine.context import Action, Context, SourceInfo
 from engine.frame import Frame, Stamp
 from engine.graph.spec import spec_of
+from engine.kit.ledger import Ledger
 from engine.node import Node, Source
 from engine.runtime.outputs import split_outputs
 
@@ -97,8 +98,11 @@ class Harness:
     def send(self, sender: str, node: str, message: object) -> None:
         self.sent.append((node, message))
 
-    def claim(self, node: str, file: str) -> None:
-        """A node that runs alone shares its folder with no other."""
+    def claim(self, node: str, file: str) -> Path:
+        """The folder is the test's own, so nothing in it is guarded."""
+        path = self.folder / Ledger(self.folder).name_of(file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
 
     def replay(self, source: str, action: Action) -> None:
         self.replayed.append(action)

@@ -78,6 +78,11 @@ def summary(out):
     return json.loads((Path(out) / "summary.json").read_text())
 
 
+def snapshot(folder):
+    """The bytes of every file, and False for every folder, by name."""
+    return {path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -15,7 +15,6 @@ import sys
 import threading
 import time
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path, PurePath
 
 from rich import box
@@ -24,7 +23,7 @@ from rich.table import Table
 from engine.cli import main, terminal
 from engine.deploy.signals import stop_requests
 from engine.kit.addresses import redact
-from engine.kit.errors import Refused
+from engine.kit.folder import OutputFolder
 from engine.observe.folder import SUMMARY
 
 _INTERRUPT, _STOP = b"i", b"s"
@@ -90,15 +89,12 @@ def run_each(
     inputs: list[str], out: Path | None, overwrite: bool, arguments: list[str], live: bool, on_cluster: bool
 ) -> int:
     """The exit status. `arguments` are those of `engine run` that every copy gets."""
-    root, made = _make_root(out, overwrite)
-    copies = [_Copy(text, root / name) for text, name in zip(inputs, folder_names(inputs), strict=True)]
-    # A camera cannot wait its turn, and a cluster has a queue of its own. A file's copy keeps two cores busy.
-    at_once = len(copies) if live or on_cluster else max(2, (os.cpu_count() or 1) // 2)
-    _run_all(copies, [*arguments, *["--overwrite"] * overwrite], at_once)
-    for folder in made:
-        with contextlib.suppress(OSError):
-            folder.rmdir()
-    _show(copies, root)
+    with OutputFolder(out, overwrite) as root:
+        copies = [_Copy(text, root.path / name) for text, name in zip(inputs, folder_names(inputs), strict=True)]
+        # A camera cannot wait its turn, and a cluster has a queue of its own. A file's copy keeps two cores busy.
+        at_once = len(copies) if live or on_cluster else max(2, (os.cpu_count() or 1) // 2)
+        _run_all(copies, [*arguments, *["--overwrite"] * overwrite], at_once)
+    _show(copies, root.path)
     statuses = {copy.status for copy in copies}
     return 2 if statuses == {"refused"} else int(bool(statuses & {"failed", "refused"}))
 
@@ -122,22 +118,6 @@ def _stem(text: str) -> str:
         file = PurePath(text)
         words = file.parent.name if re.search(r"[*?]|%\d*d", file.name) else file.stem
     return re.sub(r"[^\w.]+", "-", words)[:_LONGEST_NAME].strip("-.") or "input"
-
-
-def _make_root(out: Path | None, overwrite: bool) -> tuple[Path, list[Path]]:
-    """The folder, and those that were made for it."""
-    root = (out.expanduser() if out else Path(f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}")).absolute()
-    if not out and root.exists():
-        root = root.with_name(f"{root.name}-{os.getpid()}")
-    try:
-        made = [folder for folder in (root, *root.parents) if not folder.exists()]
-        root.mkdir(parents=True, exist_ok=True)
-        is_used = any(not entry.name.startswith(".") for entry in root.iterdir())
-    except OSError as error:
-        raise Refused(f"cannot make the folder {root}: {error.strerror}. Choose another with -o.") from error
-    if is_used and not overwrite:
-        raise Refused(f"{root} is not empty. Choose another folder with -o, or add --overwrite.")
-    return root, made
 
 
 def _run_all(copies: list[_Copy], arguments: list[str], at_once: int) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from engine.graph.document import Document
 from engine.graph.registry import shipped_pipelines
-from engine.kit.errors import Refused
+from engine.kit.files import check_output_file, write_whole
 
 
 def command(
@@ -19,11 +19,6 @@ def command(
     shipped = shipped_pipelines()
     name = Document("init").choice((), name.removesuffix(".yaml"), shipped, "pipeline")
     target = out or Path(f"{name}.yaml")
-    try:
-        with target.open("wb" if overwrite else "xb") as file:
-            file.write(shipped[name].read_bytes())
-    except FileExistsError as error:
-        raise Refused(f"{target} exists. Name another file with -o, or add --overwrite.") from error
-    except OSError as error:
-        raise Refused(f"cannot write {target}: {error.strerror}. Name another file with -o.") from error
+    check_output_file(target, overwrite, shipped.values())
+    write_whole(target, shipped[name].read_bytes())
     print(f"Wrote {target}. Run it with: engine run {target}")

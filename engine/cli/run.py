@@ -21,7 +21,7 @@ from engine.graph.load import Overrides, load
 from engine.graph.model import MAIN_PROCESS
 from engine.graph.registry import find_pipeline
 from engine.kit.errors import Refused
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from engine.observe.summary import EXIT_STATUS, Summary
 from engine.observe.trace import Trace
 from engine.transport.network import network_of
@@ -79,15 +79,16 @@ def command(
     if ray:
         from engine.deploy.ray_run import run_on_ray
 
-        _end(run_on_ray(graph, OutputFolder(out, graph, overwrite), ray), is_stuck=False)
+        _end(run_on_ray(graph, RunFolder(out, graph, overwrite), ray), is_stuck=False)
     network = network_of(graph, process, keys) if process else None
     # A live run spawns even its main process, so that it can be restarted; a host's leader has links to mind.
     embedded = None if graph.live or network else MAIN_PROCESS
-    tracer = Trace(trace, graph, overwrite, out) if trace else None
-    leader = Leader(graph, OutputFolder(out, graph, overwrite), embedded, network)
-    leader.trace = tracer
+    folder = RunFolder(out, graph, overwrite)
+    leader = Leader(graph, folder, embedded, network)
     _end(
-        new_event_loop().run_until_complete(_run(leader, find_pipeline(config) if web else None, port)),
+        new_event_loop().run_until_complete(
+            _run(leader, find_pipeline(config) if web else None, port, trace, overwrite)
+        ),
         bool(leader.stuck),
     )
 
@@ -103,7 +104,7 @@ def _end(summary: Summary, is_stuck: bool) -> NoReturn:
     raise typer.Exit(EXIT_STATUS[summary.status])
 
 
-async def _run(leader: Leader, shown: Path | None, port: int) -> Summary:
+async def _run(leader: Leader, shown: Path | None, port: int, trace: Path | None, overwrite: bool) -> Summary:
     """`shown` is the pipeline file, if there is to be a console."""
     loop = asyncio.get_running_loop()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -112,16 +113,16 @@ async def _run(leader: Leader, shown: Path | None, port: int) -> Summary:
             ask = leader.interrupt if name == "SIGINT" else leader.stop
             signal.signal(number, lambda *_, ask=ask: loop.call_soon_threadsafe(ask))
     async with contextlib.AsyncExitStack() as stack:
-        if shown:
-            from engine.console.server import serve
+        try:
+            if trace:
+                leader.trace = Trace(trace, leader.graph, leader.folder, overwrite)
+            if shown:
+                from engine.console.server import serve
 
-            try:
                 print(f"Console: {await stack.enter_async_context(serve(leader.desk, shown, port))}", flush=True)
-            except Refused:
-                leader.folder.undo()
-                raise
-        if leader.trace:
-            stack.callback(leader.trace.close)
+        except Refused:
+            leader.folder.files.undo()
+            raise
         progress = asyncio.create_task(show_progress(leader.tally))
         stack.push_async_callback(asyncio.wait, [progress])
         stack.callback(progress.cancel)

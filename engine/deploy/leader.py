@@ -14,7 +14,7 @@ from engine.deploy.hosts import Hosts
 from engine.deploy.launch import Handle, Phase
 from engine.graph.model import Graph
 from engine.kit.errors import EngineError, describe
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from engine.observe.preview import WATCH_SECONDS, Preview
 from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
@@ -37,7 +37,7 @@ class Leader:
     def __init__(
         self,
         graph: Graph,
-        folder: OutputFolder,
+        folder: RunFolder,
         embedded: str | None,
         network: "Network | None" = None,
         restarted: bool = False,
@@ -74,6 +74,8 @@ class Leader:
                     service.cancel()
                 await asyncio.wait(services)
                 await crew.dismiss()
+        if self.trace:
+            self.trace.close()
         return self.folder.finish(self.tally.summary(stopped=self._stopping, folder=self.folder.path))
 
     def stop(self) -> None:
@@ -211,8 +213,6 @@ class Leader:
                 if self.trace:
                     self.trace.add(slices)
                 self.tally.update(counters)
-                if self.tally.has_frames:
-                    self.folder.commit()
             case say.Drained(source, hosts.own.synced) if not (self._stopping and self._leaves_alone):
                 hosts.publish(drained=(*hosts.own.drained, source))
             case say.Stop():
@@ -220,7 +220,7 @@ class Leader:
             case say.Failure():
                 self._fail(message)
             case say.Claim(node, file):
-                self.folder.claim(node, file)
+                self.folder.assign(node, file)
             case say.Deliver(node) | say.Watch(node) | say.Feed(node) if node in self.graph.nodes:
                 if isinstance(message, say.Watch):  # which only another host's console sends this way
                     self._watched_until = time.monotonic() + WATCH_SECONDS

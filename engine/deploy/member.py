@@ -20,6 +20,7 @@ from engine.graph.registry import load_class
 from engine.graph.spec import spec_of
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
+from engine.kit.ledger import Ledger
 from engine.observe.preview import Previewer
 from engine.runtime.control import Control
 from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
@@ -115,7 +116,7 @@ class Member:
                         source.gate.open(epoch)
 
     def _build(self, plan: say.Plan) -> bool:
-        self._plan = plan
+        self._plan, self._ledger = plan, Ledger(Path(plan.folder))
         seats = plan.graph.processes
         slots = Slots(self._site.memory, self._inbox, seats.index(plan.process), len(seats) + 1)
         self._router = Router(plan.graph, plan.process, self.post, slots)
@@ -229,8 +230,9 @@ class Member:
             (action.node, control.sender, control.wire, control.buffers, control.is_change)
         )
 
-    def claim(self, node: str, file: str) -> None:
-        self.tell(say.Claim(node, file))
+    def claim(self, node: str, file: str) -> Path:
+        self.tell(say.Claim(node, self._ledger.name_of(file)))
+        return self._ledger.claim(file)
 
     def stop(self) -> None:
         self.tell(say.Stop())

@@ -27,7 +27,7 @@ from engine.deploy.tuning import new_event_loop, tune_process
 from engine.frame import Stamp
 from engine.graph.model import Graph
 from engine.kit.addresses import endpoint
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from engine.observe.summary import Summary
 from engine.runtime.stage import Control
 from engine.transport.keys import Keys
@@ -105,7 +105,7 @@ class EngineHost:
             os._exit(1)  # the leader has died, which Ray should treat as the loss of this actor
 
 
-class _ScratchFolder(OutputFolder):
+class _ScratchFolder(RunFolder):
     """Keeps for the driver what a folder would record."""
 
     def __init__(self, path: Path, graph: Graph) -> None:
@@ -113,7 +113,7 @@ class _ScratchFolder(OutputFolder):
         self.claims: deque[tuple[str, str]] = deque()
         self.controls: deque[tuple[str, Control, Stamp]] = deque()
 
-    def claim(self, node: str, file: str) -> None:
+    def assign(self, node: str, file: str) -> None:
         self.claims.append((node, file))
 
     def log_control(self, node: str, control: Control, stamp: Stamp) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.kit.errors import EngineError
-from engine.observe.folder import OutputFolder
+from engine.kit.ledger import Ledger
+from engine.observe.folder import RunFolder
 
 BLOCK_BYTES = 1 << 16
 _BATCH_BYTES = 16 << 20
@@ -42,9 +42,9 @@ class Sender:
         self._folder, self._skipped = folder, {file: len(stub) for file, stub in stubs.items()}
         self._sent: dict[str, _Sent] = {}
         self._read_bytes, self.is_sweeping = 0, False
+        folder.mkdir(exist_ok=True)
         for file, stub in stubs.items():
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            (folder / file).write_bytes(stub)
+            Ledger(folder).claim(file).write_bytes(stub)
 
     def watch(self, file: str) -> None:
         self._sent.setdefault(file, _Sent())
@@ -100,7 +100,7 @@ class Sender:
 class Receiver:
     """The driver's side, for all the lives of one host."""
 
-    def __init__(self, folder: OutputFolder) -> None:
+    def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._kept: dict[str, int] = {}
         """The bytes of each file that earlier lives wrote."""
@@ -108,9 +108,8 @@ class Receiver:
         """Files that an earlier life left in the middle of a line."""
 
     def claim(self, node: str, file: str) -> None:
-        if self._folder.path.resolve() not in (self._folder.path / file).resolve().parents:
-            raise EngineError(f"'{node}' writes {file}, which lies outside the output folder.")
-        self._folder.claim(node, file)
+        self._folder.assign(node, file)
+        self._folder.files.claim(file)
         self._kept.setdefault(file, 0)
 
     def begin_life(self) -> dict[str, bytes]:

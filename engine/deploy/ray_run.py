@@ -22,7 +22,7 @@ from engine.deploy.ray_results import Receiver
 from engine.deploy.signals import stop_requests
 from engine.graph.model import Graph
 from engine.kit.errors import EngineError, describe
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from engine.observe.summary import Problem, Summary, Tally
 from engine.transport.keys import Keys
 
@@ -32,7 +32,7 @@ _SILENCE_SECONDS = 10.0
 """How long a host may be unheard of before that is mentioned, or before a run that is ending goes on without it."""
 
 
-def run_on_ray(graph: Graph, folder: OutputFolder, address: str) -> Summary:
+def run_on_ray(graph: Graph, folder: RunFolder, address: str) -> Summary:
     driver = _Driver(graph, folder)
     try:
         # Twice, since joining Ray replaces the handlers.
@@ -47,7 +47,7 @@ def run_on_ray(graph: Graph, folder: OutputFolder, address: str) -> Summary:
 class _Remote:
     """The driver's record of one host, through all its lives."""
 
-    def __init__(self, actor: Any, assignment: Assignment, folder: OutputFolder) -> None:
+    def __init__(self, actor: Any, assignment: Assignment, folder: RunFolder) -> None:
         self.actor, self.assignment, self.name, self.results = actor, assignment, assignment.host, Receiver(folder)
         self.call: Any = None
         self.news: News | None = None
@@ -57,7 +57,7 @@ class _Remote:
 
 
 class _Driver:
-    def __init__(self, graph: Graph, folder: OutputFolder) -> None:
+    def __init__(self, graph: Graph, folder: RunFolder) -> None:
         self._graph, self._folder = graph, folder
         self._remotes: list[_Remote] = []
         self._addresses: dict[str, str] = {}
@@ -138,8 +138,6 @@ class _Driver:
             remote.results.apply(change)
         if news.is_behind:
             remote.ask_at = 0.0
-        if all(other.news and other.news.has_frames for other in self._remotes):
-            self._folder.commit()
         if news.is_last:
             self._is_done |= news.summary.status == "done" and not self._stopping
             remote.is_over = self._stopping = True

@@ -1,10 +1,11 @@
 """Expected errors, and how any error is worded for a user."""
 
+import contextlib
 import difflib
 import errno
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from engine.kit.addresses import redact
@@ -22,6 +23,15 @@ class Refused(EngineError):
 
 class Failed(EngineError):
     """The run failed part way; the results so far are kept."""
+
+
+@contextlib.contextmanager
+def refusing(*kinds: type[Exception]) -> Iterator[None]:
+    """Raise these errors, whose texts are meant for users, as `Refused`."""
+    try:
+        yield
+    except kinds as error:
+        raise Refused(str(error)) from error
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

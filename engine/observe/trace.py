@@ -8,16 +8,23 @@ import numpy as np
 
 from engine.graph.model import Graph
 from engine.kit.errors import Refused
+from engine.kit.files import check_output_file, write_whole
+from engine.observe.folder import RunFolder, inputs_of
+
+_START = b'[{"ph": "M", "name": "process_name"'
 
 
 class Trace:
     """Written as the run goes. The format allows the closing bracket to be missing, so a killed run's opens too."""
 
-    def __init__(self, path: Path, graph: Graph, overwrite: bool, out: Path | None) -> None:
-        if path.exists() and not overwrite:
-            raise Refused(f"--trace: {path} exists. Name another file, or add --overwrite.")
-        if not (path.parent.is_dir() or path.parent == out) or path.is_dir():
-            raise Refused(f"--trace: {path} cannot be written. Name a file in a folder that exists.")
+    def __init__(self, path: Path, graph: Graph, folder: RunFolder, overwrite: bool) -> None:
+        if path.parent.resolve() == folder.path.resolve():
+            folder.assign("--trace", path.name)
+        check_output_file(path, overwrite, inputs_of(graph), "--trace")
+        if path.exists():  # --overwrite may be meant for the folder alone
+            with path.open("rb") as file:
+                if file.read(len(_START)) != _START:
+                    raise Refused(f"{path} is no trace, so it is never replaced. Name another file with --trace.")
         self._path, self._graph = path, graph
         self._tracks = {
             name: {"pid": graph.processes.index(vertex.process) + 1, "tid": 1000 + number}
@@ -32,7 +39,7 @@ class Trace:
         if self._origin is None:
             # Another process's first report may hold earlier slices, and Perfetto drops negative times.
             self._origin = min(rows[0, 1] for rows in slices.values()) - 1
-            self._path.write_text("[" + ",\n".join(map(json.dumps, self._names())), "utf-8")
+            write_whole(self._path, ("[" + ",\n".join(map(json.dumps, self._names()))).encode())
         with self._path.open("a", encoding="utf-8") as file:
             for node, rows in slices.items():
                 for frame, start, seconds in rows.tolist():

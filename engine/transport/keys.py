@@ -5,6 +5,7 @@ with no key of its own uses the pair named `shared`.
 """
 
 import os
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,9 @@ def make_keys(folder: Path, names: Iterable[str]) -> None:
     usual = os.umask(0o077)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            zmq.auth.create_certificates(folder, name)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as drafts:  # all or none, on a full disk too
+            for draft in [Path(file) for name in names for file in zmq.auth.create_certificates(drafts, name)]:
+                draft.replace(folder / draft.name)
     except OSError as error:
         raise Refused(f"cannot write to {folder}: {error.strerror}. Name another folder.") from error
     finally:

@@ -9,10 +9,11 @@ import numpy as np
 import typer
 
 from engine import Refused
+from engine.kit.files import check_output_file, write_whole
 from nodes.cluster.files import EdgeList, read_edges, read_points
 from nodes.cluster.table import TableError
 from nodes.cluster.tree import spanning_tree
-from nodes.options import Overwrite, check_file
+from nodes.options import Overwrite
 
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters
@@ -41,7 +42,9 @@ def cluster(
     from nodes.cluster.graph import InPieces, graph_clusters
 
     if plot:
-        _check_plot(plot, overwrite)
+        if plot.suffix.lower() != ".png":
+            raise Refused(f"the plot is a PNG, and '{plot}' is not named so. End the name in .png.")
+        check_output_file(plot, overwrite, [file])
     names: Sequence[str]
     try:
         if points:
@@ -69,15 +72,6 @@ def cluster(
         _save_plot(plot, places, found, names, f"{k} cluster{'s' * (k > 1)}, {spacing}")
     rows = [f"{_as_text(name)}\t{label}" for name, label in zip(names, found.labels.tolist(), strict=True)]
     print("\n".join([*rows, *(f"# {note}" for note in [*notes, spacing])]))
-
-
-def _check_plot(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() != ".png":
-        raise Refused(f"the plot is a PNG, and '{path}' is not named so. End the name in .png.")
-    try:
-        check_file(path, overwrite)
-    except ValueError as error:
-        raise Refused(str(error)) from error
 
 
 def _tree_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,9 +105,4 @@ def _save_plot(path: Path, points: np.ndarray | None, found: "GraphClusters", na
     from nodes.cluster import picture
 
     places = picture.laid_out(len(names), found.tree) if points is None else picture.flattened(points)
-    try:
-        path.write_bytes(
-            cv2.imencode(".png", picture.draw(places, found.tree, found.labels, names, title))[1].tobytes()
-        )
-    except OSError as error:
-        raise Refused(f"cannot write {path}: {error.strerror}. Name another file with -o.") from error
+    write_whole(path, cv2.imencode(".png", picture.draw(places, found.tree, found.labels, names, title))[1].tobytes())

@@ -2,8 +2,8 @@
 
 import contextlib
 import importlib.util
+import itertools
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,8 +12,11 @@ import typer
 from typer.core import TyperGroup
 
 from engine import Failed, Refused
+from engine.kit.errors import refusing
+from engine.kit.files import check_output_file, identities
+from engine.kit.folder import OutputFolder
 from nodes.crop.aspect import parse_aspect
-from nodes.options import Folder, Overwrite, Seed, check_file, check_folder
+from nodes.options import Folder, Overwrite, Seed
 from nodes.record.table import CsvFile
 from nodes.video.clip import VideoError
 
@@ -34,14 +37,6 @@ class _ImagesByDefault(TyperGroup):
 app = typer.Typer(cls=_ImagesByDefault, no_args_is_help=True, help="Find the best crop: engine crop IMAGE...")
 
 
-@contextlib.contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, VideoError) as error:
-        raise Refused(str(error)) from error
-
-
 @app.command()
 def images(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images, or folders of them.")],
@@ -56,37 +51,36 @@ def images(
     from nodes.crop.scorer import Scorer
     from nodes.video.images import list_images
 
-    with _refusing():
-        ratio = None if aspect is None else parse_aspect(aspect)
-        photos = [photo for path in paths for photo in (list_images(path) if path.is_dir() else [path])]
-        if not photos:
-            raise Refused(f"{paths[0]} holds no images.")
-        check_folder(out, overwrite)
-        scorer = Scorer(model, backbone)
     rows, problems = [], []
-    taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
-    for photo in photos:
-        stem = next(
-            name
-            for number in range(1, 3 * len(photos) + 2)
-            if (name := f"{photo.stem}{f'-{number}' * (number > 1)}-crop").casefold() not in taken
-        )
-        taken.add(stem.casefold())
-        try:
-            rows.append(_crop(photo, out, stem, scorer, ratio, heatmap))
-            print("{image}: {x},{y},{w},{h} ->".format(**rows[-1]), out / rows[-1]["file"])
-        except VideoError as error:
-            problems.append(str(error))
-    if rows:
-        with contextlib.closing(CsvFile(out / _TABLE, columns=rows[0])) as table:
+    with OutputFolder(out, overwrite, [*paths, model]) as folder, refusing(ValueError, VideoError):
+        ratio = None if aspect is None else parse_aspect(aspect)
+        crops = identities(folder.path / name for name in folder.earlier)
+        listed = {path: list_images(path) for path in paths if path.is_dir()}
+        unseen = {path: [photo for photo in found if not identities([photo]) & crops] for path, found in listed.items()}
+        if not (photos := [photo for path in paths for photo in unseen.get(path, [path])]):
+            raise Refused(f"{paths[0]} holds no images.")
+        folder.reserve(_TABLE)
+        scorer = Scorer(model, backbone)
+        taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
+        for photo in photos:
+            stems = (f"{photo.stem}{f'-{number}' * (number > 1)}-crop" for number in itertools.count(1))
+            taken.add((stem := next(stem for stem in stems if stem.casefold() not in taken)).casefold())
+            try:
+                rows.append(_crop(photo, folder, stem, scorer, ratio, heatmap))
+                print("{image}: {x},{y},{w},{h} ->".format(**rows[-1]), out / rows[-1]["file"])
+            except VideoError as error:
+                problems.append(str(error))
+        if not rows:
+            raise Refused("\n".join(problems))
+        with contextlib.closing(CsvFile(folder.claim(_TABLE), columns=rows[0])) as table:
             for row in rows:
                 table.add({}, row)
     if problems:
-        raise (Failed if rows else Refused)("\n".join(problems))
+        raise Failed("\n".join(problems))
 
 
 def _crop(
-    photo: Path, out: Path, stem: str, scorer: "Scorer", aspect: float | None, with_heatmap: bool
+    photo: Path, folder: OutputFolder, stem: str, scorer: "Scorer", aspect: float | None, with_heatmap: bool
 ) -> dict[str, Any]:
     import cv2
 
@@ -102,9 +96,8 @@ def _crop(
     pictures = {f"{stem}.{'jpg' if is_jpeg else 'png'}": whole[y : y + h, x : x + w]}
     if with_heatmap:
         pictures[f"{stem}-heatmap.jpg"] = heatmap(image, scorer.score)
-    out.mkdir(parents=True, exist_ok=True)
     for name, picture in pictures.items():
-        (out / name).write_bytes(cv2.imencode(Path(name).suffix, picture)[1].tobytes())
+        folder.write(name, cv2.imencode(Path(name).suffix, picture)[1].tobytes())
     return {"image": str(photo), "x": x, "y": y, "w": w, "h": h, "file": next(iter(pictures))}
 
 
@@ -122,14 +115,17 @@ def train(
     """Fit the scorer to your photographs."""
     if not importlib.util.find_spec("torch"):
         raise Refused('training needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
-    with _refusing():
-        check_file(out, overwrite)
     from nodes.crop import training
     from nodes.crop.dataset import read_folder
 
-    with _refusing():
+    with refusing(ValueError, VideoError):
+        photos = read_folder(folder)
+        tables = [path for path in folder.iterdir() if path.suffix.lower() == ".csv"]
+        check_output_file(
+            out, overwrite, [*photos.photos, *tables, *(backbone.glob("*") if backbone else ()), backbone]
+        )
         training.train(
-            *read_folder(folder),
+            *photos,
             out,
             recipe=recipe,
             pooling=pooling,
@@ -153,7 +149,7 @@ def evaluate(
     from nodes.crop.scorer import Scorer
     from nodes.video.images import read_image
 
-    with _refusing():
+    with refusing(ValueError, VideoError):
         if not (crops := read_folder(folder).crops):
             raise Refused(f"{folder} has no crops.csv. It needs the columns image,x,y,w,h.")
         scorer, results = Scorer(model, backbone), []

@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from engine.kit.files import replacing
 from nodes.crop import head
 from nodes.crop.errors import CropError
 
@@ -32,11 +33,8 @@ class Model:
 
     def save(self, path: Path) -> None:
         arrays: dict = {"version": VERSION, "pooling": self.pooling, "context": self.context, **self.weights}
-        try:
-            with path.open("wb") as file:
-                np.savez(file, **arrays)
-        except OSError as error:
-            raise CropError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+        with replacing(path) as file:
+            np.savez(file, **arrays)
 
 
 def load_model(path: Path | None = None) -> Model:

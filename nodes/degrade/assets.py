@@ -55,7 +55,8 @@ def read_kernel(path: Path) -> np.ndarray:
 def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
     if not path.exists():
         raise ValueError(f"{path}: no such file or folder.")
-    found = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+    visible = (file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts))
+    found = sorted(visible) if path.is_dir() else [path]
     if files := [file for file in found if file.suffix.lower() in suffixes and file.is_file()]:
         return files
     raise ValueError(f"{path}: found no {' or '.join(suffixes)} file.")

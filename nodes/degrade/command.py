@@ -1,9 +1,7 @@
 """`engine degrade`"""
 
-import contextlib
 import importlib.util
 import sys
-from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,18 +9,12 @@ from typing import Annotated, Literal
 import typer
 
 from engine import Failed, Refused
-from nodes.options import Folder, Overwrite, Seed, check_folder
+from engine.kit.errors import refusing
+from engine.kit.folder import OutputFolder
+from nodes.options import Folder, Overwrite, Seed
 from nodes.video.clip import VideoError
 
 app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
-
-
-@contextlib.contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, VideoError) as error:
-        raise Refused(str(error)) from error
 
 
 def _tell(text: str) -> None:
@@ -46,7 +38,7 @@ def run(
     stride: Annotated[int | None, typer.Option(min=1, metavar="PX", help="Between patches; half of one.")] = None,
     classes: Annotated[bool, typer.Option("--classes", help="Sort into easy, medium and hard, for ClassSR.")] = False,
     preview: Annotated[bool, typer.Option("--preview", help="Also draw a contact sheet.")] = False,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes; one for each core by default.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="By default, as many as cores and memory allow.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Ray cluster: HOST:PORT or auto.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue a run that was stopped.")] = False,
     overwrite: Overwrite = False,
@@ -57,7 +49,7 @@ def run(
 
     if resume and overwrite:
         raise Refused("--resume keeps the earlier run and --overwrite removes it. Give one of them.")
-    with _refusing():
+    with refusing(ValueError, VideoError):
         settings = Settings(
             recipe=recipe,
             scale=scale,
@@ -93,15 +85,15 @@ def noise(
     overwrite: Overwrite = False,
 ) -> None:
     """Collect flat patches that hold a camera's noise, for `run --noise`."""
-    from nodes.degrade.estimate.noise import collect_noise, is_patch
+    from nodes.degrade.estimate.noise import collect_noise, is_patch, patches_in
 
     if out.is_dir() and not all(is_patch(entry) or entry.name.startswith(".") for entry in out.iterdir()):
         raise Refused(f"{out} is in use, and every picture in it would count as noise. Choose another folder with -o.")
-    with _refusing():
-        check_folder(out, overwrite)
-        summary = collect_noise(
-            _photos(paths), out, preset, window=window, max_variance=max_variance, min_mean=min_mean, prune=overwrite
-        )
+    with refusing(ValueError, VideoError):
+        photos = _photos(paths)
+    with OutputFolder(out, overwrite, photos, patches_in) as folder, refusing(ValueError):
+        folder.clear()
+        summary = collect_noise(photos, folder, preset, window=window, max_variance=max_variance, min_mean=min_mean)
     print(summary)
 
 
@@ -116,23 +108,28 @@ def kernel(
     """Estimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
     if not importlib.util.find_spec("torch"):
         raise Refused('estimating a kernel needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
-    with _refusing():
-        check_folder(out, overwrite)
+    with refusing(ValueError, VideoError):
         photos = _photos(paths)
-    from nodes.degrade.estimate.kernelgan import estimate_to_files
+    from nodes.degrade.estimate.kernelgan import estimate, kernel_files
     from nodes.degrade.pairs.names import Names
 
     names, problems = Names(), []
-    for photo in photos:
-        # Files are named after the stem, so a photo that repeats one gets a folder of its own.
-        name = names.take(photo.stem)
-        folder = out if name == photo.stem else out / name
-        try:
-            print(*estimate_to_files(photo, folder, iterations=iterations, seed=seed, progress=_tell), sep="\n")
-        except (ValueError, VideoError) as error:
-            problems.append(str(error))
+    with OutputFolder(out, overwrite, photos) as folder:
+        for photo in photos:
+            # Files are named after the stem, so a photo that repeats one gets a folder of its own.
+            inside = "" if (name := names.take(photo.stem)) == photo.stem else f"{name}/"
+            try:
+                kernels = estimate(photo, iterations=iterations, seed=seed, progress=_tell)
+            except ValueError as error:
+                problems.append(str(error))
+                continue
+            for file, data in kernel_files(kernels, photo.stem).items():
+                folder.write(inside + file, data)
+                print(out / (inside + file))
+        if len(problems) == len(photos):
+            raise Refused("\n".join(problems))
     if problems:
-        raise (Refused if len(problems) == len(photos) else Failed)("\n".join(problems))
+        raise Failed("\n".join(problems))
 
 
 def _photos(paths: list[Path]) -> list[Path]:

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from engine import Frame, Node
+from engine.kit.files import write_whole
 from nodes.display.pace import Pacer
 from nodes.display.steps import Trail
 from nodes.messages import Box, Click, Cloud, Key, Mask, Segment, Select, Track, Tree
@@ -190,8 +191,7 @@ class TrajectoryPlot(Node):
     def close(self) -> None:
         import cv2
 
-        # Unlike cv2.imwrite, this raises on a full disk and takes any file name.
-        self._path.write_bytes(cv2.imencode(".png", self._plot.render())[1].tobytes())
+        write_whole(self._path, cv2.imencode(".png", self._plot.render())[1].tobytes())
 
 
 class SideBySide(Node):

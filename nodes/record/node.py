@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from pydantic import Field
 
 from engine import Action, EngineError, Frame, Node
+from engine.kit.files import write_whole
 from nodes.messages import Track
 from nodes.record.layout import Deed, RunFacts, is_recording_name
 from nodes.record.plain import Simplifier
@@ -227,4 +228,4 @@ class ImageWriter(Node):
     def process(self, frame: Frame) -> None:
         if frame.index % self.every == 0:
             path = self.context.path(f"{self.folder or self.context.name}/{frame.index:08d}.png")
-            path.write_bytes(self._encode(".png", frame.image)[1].tobytes())
+            write_whole(path, self._encode(".png", frame.image)[1].tobytes())

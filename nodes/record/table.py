@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from engine.kit.files import replacing
 from nodes.record.plain import Record
 from nodes.record.rows import RowFile, to_json, utf8
 
@@ -65,20 +66,16 @@ class CsvFile(RowFile):
         self._header = self._columns
 
     def _widen(self) -> None:
-        wider = self._path.with_name(f".{self._path.name}.wider")
-        try:
-            with wider.open("wb") as file:
-                file.write(utf8(_join(self._columns)))
-                rows = self._read()
-                header = next(rows)
-                for cells in rows:
-                    row = dict(zip(header, cells, strict=False))
-                    file.write(utf8(_join(row.get(name, "") for name in self._columns)))
+        with replacing(self._path) as file:
+            file.write(utf8(_join(self._columns)))
+            rows = self._read()
+            header = next(rows)
+            for cells in rows:
+                row = dict(zip(header, cells, strict=False))
+                file.write(utf8(_join(row.get(name, "") for name in self._columns)))
+            file.flush()
             self._file.close()  # Windows replaces no open file.
-            wider.replace(self._path)
-            self._file = self._path.open("ab")
-        finally:
-            wider.unlink(missing_ok=True)
+        self._file = self._path.open("ab")
 
     def _read(self) -> Iterator[list[str]]:
         with self._path.open(newline="", encoding="utf-8") as file:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import cv2
 import numpy as np
 
+from engine.kit.errors import Refused
 from nodes.display.hints import LINE_HEIGHT, MARGIN
 from nodes.display.window import Window
 from nodes.segment import BACKGROUND, OBJECT
@@ -100,7 +101,7 @@ class EditorWindow:
     def _save(self) -> None:
         try:
             print(self._save_mask(self._worker.submit(self._editor.full_mask).result()), flush=True)
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, Refused) as error:
             self._message = f"Not saved: {error}"
             print(self._message, flush=True)
         else:

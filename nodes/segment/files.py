@@ -1,12 +1,12 @@
 """The files of `engine segment`: the photo and strokes that it reads, and the PNG that it writes."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from engine.kit.files import check_output_file, write_whole
 from nodes.segment import BACKGROUND, OBJECT
 from nodes.video.images import read_unchanged
 
@@ -42,38 +42,22 @@ class Output:
     """Where the result goes. It is checked at once, so that no work is done for nothing."""
 
     def __init__(self, path: Path, inputs: Sequence[Path], cutout: bool, overwrite: bool) -> None:
-        self._path, self._cutout, self._may_replace = path, cutout, overwrite
-        if path.is_dir():
-            raise ValueError(f"'{path}' is a folder. Name a file with -o, such as '{path / 'mask.png'}'.")
-        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-            raise ValueError(f"'{path}' is an input, and is never replaced. Name another file with -o.")
+        self._path, self._inputs, self._cutout, self._may_replace = path, inputs, cutout, overwrite
+        check_output_file(path, overwrite, inputs)
         if path.suffix.lower() != ".png":
             raise ValueError(f"the result is a PNG, and '{path}' is not named so. End the name in .png.")
-        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise ValueError(f"the folder '{path.parent}' is missing or read-only. Name another file with -o.")
-        self._check_free()
 
     def save(self, photo: Photo, mask: np.ndarray) -> str:
         """Write the result, and return a line that describes it. A later call replaces it."""
         area = np.count_nonzero(mask)
         if not area:
             raise ValueError("no object stands out from the background. Fit the box to it, or mark it with strokes.")
-        self._check_free()
+        check_output_file(self._path, self._may_replace, self._inputs)
         grey = mask.astype(np.uint8) * np.uint8(255)
         png = cv2.imencode(".png", photo.cutout(mask) if self._cutout else grey)[1]
-        # A full disk must not cost the earlier result.
-        draft = self._path.with_name(f".{os.getpid()}.segment")
-        try:
-            draft.write_bytes(png.data)
-            draft.replace(self._path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(self._path, png.tobytes())
         self._may_replace = True
         return f"Wrote {self._path}: area {area} px, box {','.join(map(str, cv2.boundingRect(grey)))}"
-
-    def _check_free(self) -> None:
-        if self._path.exists() and not self._may_replace:
-            raise ValueError(f"'{self._path}' exists. Add --overwrite to replace it, or name another file with -o.")
 
 
 def read_strokes(path: Path, photo: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from engine import Frame, Node
+from engine.kit.files import write_whole
 from nodes.messages import Mask, Segment, Track
 
 if TYPE_CHECKING:
@@ -64,4 +65,4 @@ class MaskWriter(Node):
         stamp = self.context.stamp
         picture = self._paint(masks, stamp.width, stamp.height)
         path = self.context.path(f"{self.folder}/{stamp.frame:06d}.png")
-        path.write_bytes(self._encode(".png", picture)[1].tobytes())
+        write_whole(path, self._encode(".png", picture)[1].tobytes())

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 from scipy.io import savemat
 
-from nodes.degrade.estimate.files import make_folder, write, write_png
 from nodes.degrade.estimate.patches import Patches
 from nodes.degrade.estimate.shaping import tidy, to_x4
 from nodes.video.clip import VideoError
@@ -43,17 +42,8 @@ def estimate(
     return Estimate(tidy(best), tidy(final))
 
 
-def estimate_to_files(
-    image: Path, out: Path, *, iterations: int | None, seed: int, progress: Callable[[str], None]
-) -> list[Path]:
-    """Estimates the image's kernel and returns the files that `save` wrote."""
-    return save(estimate(image, iterations=iterations, seed=seed, progress=progress), image.stem, out)
-
-
-def save(kernels: Estimate, name: str, out: Path) -> list[Path]:
-    """Writes the final kernels, an archive of the best ones, and a picture of all four."""
-    make_folder(out)
-    written = [write(out / file, data) for file, data in _mat_files(kernels.final, name).items()]
+def kernel_files(kernels: Estimate, name: str) -> dict[str, bytes]:
+    """By file name: the final kernels, an archive of the best ones, and a picture of all four."""
     # A recipe draws from every kernel under a folder, subfolders included, but does not look into archives.
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -63,8 +53,8 @@ def save(kernels: Estimate, name: str, out: Path) -> list[Path]:
         np.hstack([_tile(kernel, f"{label} x2"), _tile(to_x4(kernel), f"{label} x4")])
         for label, kernel in (("final", kernels.final), ("best", kernels.best))
     ]
-    written.append(write(out / f"{name}_best.zip", packed.getvalue()))
-    return [*written, write_png(out / f"{name}_kernels.png", np.vstack(sheet))]
+    picture = cv2.imencode(".png", np.vstack(sheet))[1].tobytes()
+    return _mat_files(kernels.final, name) | {f"{name}_best.zip": packed.getvalue(), f"{name}_kernels.png": picture}
 
 
 def _mat_files(kernel: np.ndarray, name: str) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from nodes.degrade.estimate.files import make_folder, write_png
+from engine.kit.folder import OutputFolder
 from nodes.video.clip import VideoError
 from nodes.video.images import read_image
 
@@ -56,18 +56,14 @@ class _Window(NamedTuple):
 
 def collect_noise(
     images: list[Path],
-    out: Path,
+    out: OutputFolder,
     preset: str = "256",
     *,
     window: int | None = None,
     max_variance: float | None = None,
     min_mean: float | None = None,
-    prune: bool = False,
 ) -> str:
-    """Writes each flat window as a PNG and returns a summary. Raises ValueError, saying why, if there is none.
-
-    With `prune`, earlier patches in `out` are removed once there are new ones.
-    """
+    """Writes each flat window as a PNG and returns a summary. Raises ValueError, saying why, if there is none."""
     if preset not in PRESETS:
         raise ValueError(f"There is no noise preset '{preset}'. Use one of {', '.join(PRESETS)}.")
     rule = PRESETS[preset]
@@ -95,17 +91,12 @@ def collect_noise(
                 misses.append(seen)
     if not found:
         raise ValueError("\n".join([f"No noise patches found: {_why(rule, sides, misses)}", *skipped]))
-    if prune:
-        kept = {path.resolve() for path in (*found, *images)}
-        for path in out.iterdir():
-            if is_patch(path) and path.resolve() not in kept:
-                path.unlink()
     skipped += [f"Skipped: '{path}' is smaller than the window." for path, side in sides.items() if side < rule.window]
     givers = len({seen.path for seen in found.values()})
     deviation = math.sqrt(np.mean([seen.variance for seen in found.values()]))
     summary = (
         f"Wrote {len(found)} noise patch{'es' * (len(found) != 1)} of {rule.window} px from {givers} of "
-        f"{len(images)} image{'s' * (len(images) != 1)} to '{out}' (grey deviation {deviation:.1f})."
+        f"{len(images)} image{'s' * (len(images) != 1)} to '{out.path}' (grey deviation {deviation:.1f})."
     )
     return "\n".join([*skipped, summary])
 
@@ -113,6 +104,10 @@ def collect_noise(
 def is_patch(path: Path) -> bool:
     """Whether `collect_noise` named this file."""
     return path.is_file() and bool(re.search(r"_x\d+_y\d+_[0-9a-f]{12}\.png$", path.name))
+
+
+def patches_in(folder: Path) -> list[str]:
+    return [path.name for path in folder.iterdir() if is_patch(path)]
 
 
 def _windows(path: Path, image: np.ndarray, size: int) -> Iterator[_Window]:
@@ -123,11 +118,12 @@ def _windows(path: Path, image: np.ndarray, size: int) -> Iterator[_Window]:
             yield _Window(path, x, y, deviation.item() ** 2, mean.item())
 
 
-def _save(patch: np.ndarray, seen: _Window, out: Path) -> Path:
-    make_folder(out)
+def _save(patch: np.ndarray, seen: _Window, out: OutputFolder) -> Path:
     # Named by content, so that equal stems never collide, even across runs, and a rerun adds no copies.
     digest = hashlib.blake2b(patch.tobytes(), digest_size=6).hexdigest()
-    return write_png(out / f"{seen.path.stem[:48]}_x{seen.x}_y{seen.y}_{digest}.png", patch)
+    return out.write(
+        f"{seen.path.stem[:48]}_x{seen.x}_y{seen.y}_{digest}.png", cv2.imencode(".png", patch)[1].tobytes()
+    )
 
 
 def _why(rule: Rule, sides: dict[Path, int], misses: list[_Window]) -> str:

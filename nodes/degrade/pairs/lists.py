@@ -21,13 +21,6 @@ def names() -> list[str]:
     return [f"{split}/{stem}{kind}.txt" for split in SPLITS for stem in _LINES for kind in _KINDS]
 
 
-def folders() -> list[str]:
-    """Every folder that a run may make, children first."""
-    inner = [f"{side}{kind}" for side in ("HR", "LR") for kind in _KINDS]
-    inner += [f"{level}/{side}" for level in CLASSES for side in ("HR", "LR", "")]
-    return [f"{split}/{name}" for split in SPLITS for name in (*inner, "")]
-
-
 def texts(root: Path, settings: Settings) -> Iterator[tuple[str, list[bytes]]]:
     """Each list's name and lines."""
     images: dict[tuple[str, str], list[tuple[str, int, int]]] = {}

@@ -3,10 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from nodes.degrade.pairs import manifest
 from nodes.degrade.pairs.names import Names
@@ -52,15 +54,21 @@ def fingerprint(files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def expected(files: list[Path], settings: Settings) -> int:
-    """About how many sources there are; a video's header may be wrong."""
-    count = 0
+def survey(files: list[Path], settings: Settings) -> tuple[int, int]:
+    """About how many sources there are, as a video's header may be wrong, and the pixels of the largest."""
+    count, most_pixels = 0, 0
     for path in files:
-        try:
-            count += 1 if is_image_name(path) else -(-(FileClip(path, Span(), 1).frames or 1) // settings.every)
-        except VideoError:
-            count += 1
-    return count
+        frames, size = 1, (0, 0)
+        with suppress(VideoError, OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # named later
+            if is_image_name(path):
+                with Image.open(path) as header:
+                    size = header.size
+            else:
+                clip = FileClip(path, Span(), 1)
+                with closing(clip.pictures()) as pictures:
+                    frames, size = -(-(clip.frames or 1) // settings.every), next(pictures).image.shape[:2]
+        count, most_pixels = count + frames, max(most_pixels, size[0] * size[1])
+    return count, most_pixels
 
 
 def sources(files: list[Path], settings: Settings) -> Iterator[Source]:

@@ -11,13 +11,18 @@ from contextlib import contextmanager
 
 import cv2
 
+from engine.kit.machine import cores, free_memory
 from nodes.degrade.pairs.make import Job, Made, make
 
 Runner = Callable[[Iterable[Job]], Iterator[Made]]
 
+# Above the most that a shipped recipe was seen to need.
+_WORKER_BYTES, _PIXEL_BYTES = 200 << 20, 80
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def affordable_workers(pixels: int) -> int:
+    """One for each core, or as many as can work on pictures of this size in the memory that is free."""
+    return max(1, min(cores(), free_memory() // (_WORKER_BYTES + _PIXEL_BYTES * pixels)))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from engine.deploy.ray_luggage import reads_this_machine
 from engine.deploy.ray_results import Receiver, Sender
 from engine.graph.load import load
 from engine.kit.errors import Refused
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from tests.cluster import two_machines
 from tests.pipelines import ROOT, is_alive, lines, logged, probe, run, summary, table, wait_for, write
 
@@ -176,7 +176,7 @@ class Life:
 
 @pytest.fixture
 def receiver(tmp_path):
-    return Receiver(OutputFolder(tmp_path / "out", load(write(tmp_path, source=probe("Count")))))
+    return Receiver(RunFolder(tmp_path / "out", load(write(tmp_path, source=probe("Count")))))
 
 
 def test_results_follow_growth_a_rewritten_header_and_removal(tmp_path, receiver):

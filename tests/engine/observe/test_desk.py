@@ -8,7 +8,7 @@ import pytest
 from engine import EngineError
 from engine.deploy.leader import Leader
 from engine.graph.load import load
-from engine.observe.folder import OutputFolder
+from engine.observe.folder import RunFolder
 from tests.pipelines import lines, logged, probe, run, write
 
 
@@ -23,7 +23,7 @@ async def test_a_change_reaches_another_process_and_outlives_its_restart(tmp_pat
     graph = load(
         write(tmp_path, source=probe("Camera", count=10**6, size=64), middle=middle, log=probe("Log", "middle"))
     )
-    leader = Leader(graph, OutputFolder(out := tmp_path / "out", graph), embedded=None)
+    leader = Leader(graph, RunFolder(out := tmp_path / "out", graph), embedded=None)
     running, desk, previews = asyncio.create_task(leader.run()), leader.desk, []
     try:
         await until(lambda: logged(out))

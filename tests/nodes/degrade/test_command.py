@@ -40,14 +40,14 @@ def test_overwrite_replaces_noise_patches_only_once_there_are_new_ones(folder, m
 
     def patches(options):
         app(["noise", "wall.png", *options.split()], standalone_mode=False)
-        return len(list((folder / "noise").iterdir()))
+        return len(list((folder / "noise").glob("*.png")))
 
     assert patches("--preset 64") == 9
     with pytest.raises(Refused, match="--overwrite"):
         patches("--preset 128")
     with pytest.raises(Refused, match="too small"):
         patches("--preset 256 --overwrite")
-    assert len(list((folder / "noise").iterdir())) == 9
+    assert len(list((folder / "noise").glob("*.png"))) == 9
     assert patches("--preset 128 --overwrite") == 1
 
 

@@ -8,11 +8,17 @@ import pytest
 from scipy import ndimage, signal
 from scipy.io import loadmat
 
+from engine.kit.folder import OutputFolder
 from nodes.degrade import degrade
-from nodes.degrade.estimate.kernelgan import Estimate, estimate, estimate_to_files, save
+from nodes.degrade.estimate.kernelgan import Estimate, estimate, kernel_files
 from nodes.degrade.estimate.noise import collect_noise
 from nodes.degrade.estimate.shaping import bicubic, centroid, tidy, to_x4
 from nodes.degrade.recipe import load_recipe
+
+
+def save(kernels, name, out):
+    with OutputFolder(out) as folder:
+        return [folder.write(file, data) for file, data in kernel_files(kernels, name).items()]
 
 
 def gaussian(down, across, both=0.0, size=17):
@@ -72,8 +78,7 @@ def test_useless_images_are_refused(tmp_path, image, reason):
     if image is not None:
         cv2.imwrite(str(tmp_path / "a.png"), image)
     with pytest.raises(ValueError, match=rf"a\.png.*{reason}"):
-        estimate_to_files(tmp_path / "a.png", tmp_path / "out", iterations=1, seed=0, progress=print)
-    assert not (tmp_path / "out").exists()
+        estimate(tmp_path / "a.png", iterations=1)
 
 
 def test_importing_does_not_load_torch():
@@ -87,7 +92,8 @@ def test_realsr_uses_the_final_kernel_and_the_noise_and_stays_centred(tmp_path, 
     save(Estimate(best=tidy(gaussian(3, 1, size=13)), final=final), "a", tmp_path / "kernels")
     grain = np.random.default_rng(0).normal(120, 3, (256, 256, 3)).round().astype(np.uint8)
     cv2.imwrite(str(tmp_path / "wall.png"), grain)
-    collect_noise([tmp_path / "wall.png"], tmp_path / "noise", "128")
+    with OutputFolder(tmp_path / "noise") as folder:
+        collect_noise([tmp_path / "wall.png"], folder, "128")
     recipe = load_recipe("realsr", kernels=tmp_path / "kernels", noise=tmp_path / "noise")
     assert [kernel.scale for kernel in recipe.kernels] == [2, 4]
     assert np.allclose(recipe.kernels[0].weights, final)
@@ -132,8 +138,8 @@ def test_the_estimate_follows_the_images_blur(tmp_path, lean):
 def test_files_are_kernelgans_and_follow_the_seed(tmp_path):
     image, lines, kernels = leaves(tmp_path / "a.png", gaussian(2, 2)), [], []
     for run, seed in enumerate((1, 1, 2)):
-        x2, x4, *_, sheet = estimate_to_files(
-            image, tmp_path / str(run), iterations=8, seed=seed, progress=lines.append
+        x2, x4, *_, sheet = save(
+            estimate(image, iterations=8, seed=seed, progress=lines.append), "a", tmp_path / str(run)
         )
         kernels.append(loadmat(x2)["Kernel"])
     assert (x2.name, x4.name) == ("a_kernel_x2.mat", "a_kernel_x4.mat")

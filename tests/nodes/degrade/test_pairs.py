@@ -8,7 +8,8 @@ import psutil
 import pytest
 from PIL import Image
 
-from nodes.degrade.pairs import manifest
+from engine import Refused
+from nodes.degrade.pairs import manifest, workers
 from nodes.degrade.pairs.patches import corners
 from nodes.degrade.pairs.remake import remake
 from nodes.degrade.pairs.run import make_pairs
@@ -147,10 +148,12 @@ def test_overwrite_removes_only_its_own_and_does_not_read_them_back(photos):
     make(photos, out, overwrite=True)
     expected = {f"train/{side}/{number}.png" for side in ("HR", "LR") for number in range(6)}
     expected |= {f"train/{name}.txt" for name in ("meta_info", "pairs_d2c", "pairs_real_esrgan")}
-    assert set(tree(out)) == expected | {"manifest.jsonl", "train/HR/mine.png"}
+    assert set(tree(out)) == expected | {".files", "manifest.jsonl", "train/HR/mine.png"}
     photo(photos / "mine.png", seed=9)
-    with pytest.raises(ValueError, match="not from an earlier run"):
+    before = tree(out)
+    with pytest.raises(Refused, match="not from an earlier run"):
         make(photos, out, overwrite=True)
+    assert tree(out) == before
     with pytest.raises(ValueError, match="written over the input"):
         make(out / "train/HR", out, overwrite=True)
 
@@ -161,13 +164,13 @@ def test_resume_mends_a_cut_manifest_and_refuses_changes(photos, out):
     (out / "train/LR/4.png").unlink()
     with (out / manifest.FILE).open("a") as file:
         file.write('{"name":')
-    with pytest.raises(ValueError, match=r"--seed \(it was 0\)"):
+    with pytest.raises(Refused, match=r"--seed \(it was 0\)"):
         make(photos, out, "bsrgan", resume=True, seed=1)
     make(photos, out, "bsrgan", resume=True)
     assert tree(out) == whole
     assert (out / "train/LR/0.png").stat().st_mtime_ns == first.st_mtime_ns
     photo(photos / "new.png")
-    with pytest.raises(ValueError, match="the inputs"):
+    with pytest.raises(Refused, match="the inputs"):
         make(photos, out, "bsrgan", resume=True)
 
 
@@ -188,6 +191,25 @@ def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_bytes(photos, ou
     whole = tree(tmp_path / "alone")
     assert tree(out) == whole
     assert all(whole[name] == content for name, content in left.items() if name.endswith(".png"))
+
+
+def test_a_data_set_with_no_ledger_is_replaced_only_by_a_run_that_makes_pairs(photos, out, tmp_path):
+    make(photos, out, patch=64, classes=True, preview=True)
+    (out / ".files").unlink()
+    before = tree(out)
+    (tmp_path / "bad.png").write_text("no picture")
+    with pytest.raises(Refused, match="no pair could be made"):
+        make(tmp_path / "bad.png", out, overwrite=True)
+    assert tree(out) == before
+    make(photos / "0.png", out, overwrite=True)
+    assert {name for name in tree(out) if name.endswith(".png")} == {"train/HR/0.png", "train/LR/0.png"}
+
+
+@pytest.mark.parametrize(("pixels", "count"), [(10**5, 32), (24 * 10**6, 4), (10**9, 1)])
+def test_large_photos_get_fewer_workers(monkeypatch, pixels, count):
+    monkeypatch.setattr(workers, "cores", lambda: 32)
+    monkeypatch.setattr(workers, "free_memory", lambda: 8 << 30)
+    assert workers.affordable_workers(pixels) == count
 
 
 def test_a_newer_manifest_is_refused(photos, out):

@@ -4,11 +4,7 @@ import pytest
 
 from engine.kit.addresses import redact
 from engine.kit.errors import describe
-from tests.pipelines import logged, probe, run, write
-
-
-def snapshot(folder):
-    return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+from tests.pipelines import logged, probe, run, snapshot, write
 
 
 def assert_refused(done, words):
@@ -55,7 +51,7 @@ def test_a_refused_run_leaves_no_folder(tmp_path, file, words):
 def test_an_unwritable_folder_is_refused(tmp_path):
     config = write(tmp_path, source=probe("Count"))
     assert_refused(run(config, config), "is a file")
-    assert_refused(run(config, config / "out"), "cannot write to")
+    assert_refused(run(config, config / "out"), "is a file")
 
 
 def test_a_write_that_fails_part_way_ends_with_status_1(tmp_path):

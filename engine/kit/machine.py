@@ -1,0 +1,27 @@
+"""What this process may use of the machine."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import psutil
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def free_memory() -> int:
+    """In bytes, within the limits of a container or a systemd unit."""
+    return min([psutil.virtual_memory().available, *_limits()])
+
+
+def _limits() -> list[int]:
+    root, limits = Path("/sys/fs/cgroup"), []
+    with contextlib.suppress(OSError):
+        own = Path(Path("/proc/self/cgroup").read_text().rpartition(":/")[2].strip())
+        files = [root / group / "memory.max" for group in (own, *own.parents)]
+        for file in [*files, root / "memory/memory.limit_in_bytes"]:
+            with contextlib.suppress(OSError, ValueError):
+                limits.append(int(file.read_text()))
+    return limits
