@@ -52,6 +52,7 @@ class Run(Protocol):
 
     def send(self, sender: str, node: str, message: object) -> None: ...
     def claim(self, node: str, file: str) -> Path: ...
+    def conclude(self, node: str, finding: str) -> None: ...
     def stop(self) -> None: ...
     def replay(self, source: str, action: Action) -> None: ...
 
@@ -82,6 +83,8 @@ class Context:
     uploads: "queue.Queue[tuple[bytes, float]]" = field(default_factory=lambda: queue.Queue(1))
     """For a source: the newest JPEG from a console viewer's camera, and when it came."""
 
+    fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By input, the fields that its producer declares, with nested ones as `box.x`."""
     origins: Mapping[str, Stamp] = field(default_factory=dict)
     """The frame of each input that is not aligned. Read it with `stamp_of`."""
 
@@ -117,6 +120,10 @@ class Context:
     def replay(self, action: Action) -> None:
         """For a source: repeat a recorded action, exactly before the frame that is yielded next."""
         self._run.replay(self.name, action)
+
+    def conclude(self, finding: str) -> None:
+        """Say in a sentence or two what the node found. The closing message and the summary show the last."""
+        self._run.conclude(self.name, finding)
 
     def stop(self) -> None:
         """End the run cleanly, as Ctrl-C does."""

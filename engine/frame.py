@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.kit.ownership import sealed
+
 
 class Stamp(NamedTuple):
     """The source frame that a message belongs to, without its pixels."""
@@ -22,6 +24,7 @@ class Frame:
     """A read-only BGR `uint8` image, its number in its source and the seconds since the first frame.
 
     The frame takes the array over: the array becomes read-only, since other nodes may be reading it.
+    A view of an array that can still be written is copied.
     """
 
     image: np.ndarray
@@ -34,7 +37,7 @@ class Frame:
         if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
             found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise TypeError(f"a frame's image is a uint8 array of shape (height, width, 3), not {found}")
-        image.flags.writeable = False
+        object.__setattr__(self, "image", sealed(image))
 
     def with_image(self, image: np.ndarray) -> "Frame":
         """The same moment with other pixels."""

@@ -42,6 +42,9 @@ class Node:
     needs_screen: ClassVar[bool] = False
     """Leave this node out of headless runs."""
 
+    only_writes_files: ClassVar[bool] = False
+    """Leave this node out of a run that keeps no files, unless another needs its output."""
+
     witness: ClassVar[bool] = False
     """Pass every user's `Action` in the run to this node's `on_control`."""
 

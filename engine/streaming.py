@@ -64,7 +64,12 @@ class _Session:
     def hand_over(self, value: Any, stamp: Stamp) -> None:
         if not self._is_closing:
             self.results.put(
-                (codec.decode(value.wire, self._type, value.buffers) if type(value) is Packed else value, stamp)
+                (
+                    codec.decode(value.wire, self._type, value.buffers, self._known)
+                    if type(value) is Packed
+                    else value,
+                    stamp,
+                )
             )
             self.asked.acquire()
 
@@ -87,9 +92,10 @@ class _Session:
     def _tapped(self, graph: Graph, address: str, whole: bool) -> Graph:
         specs = {name: spec_of(load_class(vertex.target, Path(graph.folder))) for name, vertex in graph.nodes.items()}
         node, port = find_output(address, specs, Document("stream"))
-        self._type = specs[node].outputs[port]
-        windows = [name for name, spec in specs.items() if spec.kind.needs_screen]
-        kept = graph.nodes if whole else topology.reachable([node, *windows], topology.upstream(graph.edges))
+        self._type, self._known = specs[node].outputs[port], specs[node].known
+        feeders = {edge.producer for edge in graph.edges}
+        acting = [name for name, spec in specs.items() if name not in feeders and not spec.kind.only_writes_files]
+        kept = graph.nodes if whole else topology.reachable([node, *acting], topology.upstream(graph.edges))
         edge = Edge(node, port, _TAP, "value")
         tap = Vertex(_TAP, "stream", f"{__name__}:Tap", {"session": self._number}, (edge,), timeout=math.inf)
         nodes = {name: vertex for name, vertex in graph.nodes.items() if name in kept} | {_TAP: tap}
@@ -170,7 +176,7 @@ def stream(
     """Run a pipeline and yield what `node` (or `node.port`) gives, leaving out frames for which it gave nothing.
 
     The keywords are `engine run`'s options. Any other sets parameters, as `tracker={"particles": 500}` or
-    `**{"tracker.particles": 500}`. Without `out`, only the nodes that feed `node` run, and no file is kept.
+    `**{"tracker.particles": 500}`. Without `out` no file is kept, and nodes that only serve files are left out.
     Raises `Refused` for a bad pipeline or input, and `Failed` after the last good result if the run fails.
     """
     changes: dict[str, Any] = {}

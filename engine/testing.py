@@ -9,7 +9,7 @@ import itertools
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -19,9 +19,12 @@ import numpy as np
 from engine.context import Action, Context, SourceInfo
 from engine.frame import Frame, Stamp
 from engine.graph.spec import spec_of
+from engine.kit.errors import EngineError
 from engine.kit.ledger import Ledger
+from engine.kit.ownership import snapshot
 from engine.node import Node, Source
-from engine.runtime.outputs import split_outputs
+from engine.runtime.control import Control
+from engine.runtime.outputs import Outputs
 
 
 def frames(images: Iterable[np.ndarray], rate: float = 30) -> list[Frame]:
@@ -32,7 +35,8 @@ def frames(images: Iterable[np.ndarray], rate: float = 30) -> list[Frame]:
 class Harness:
     """One open node, to be fed step by step in a `with` block.
 
-    `sent` collects what it sends as (node, message), and `stopped` says whether it asked to end the run.
+    `sent` collects what it sends as (node, message), `finding` is what it concluded, and `stopped` says whether it
+    asked to end the run. Values and messages are checked, sealed and rebuilt as they are in a pipeline.
     """
 
     def __init__(
@@ -59,7 +63,8 @@ class Harness:
             self._cleanup.callback(weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True))
         self.sent: list[tuple[str, object]] = []
         self.replayed: list[Action] = []
-        self.stopped = False
+        self.stopped, self.finding = False, ""
+        self._outputs = Outputs(self._spec)
         self.node.context = Context(
             "node", self.folder, self, seed, live, restarted, frozenset(peers), source or SourceInfo(rate=30)
         )
@@ -84,19 +89,32 @@ class Harness:
         count = self.node.context.stamp.frame + 1
         frame = next((value for value in inputs.values() if isinstance(value, Frame)), None)
         self.node.context.stamp = frame.stamp if frame else Stamp(count, count / 30, 0.0, 0, 0)
-        arguments = dict.fromkeys(self._spec.inputs) | inputs
+        arguments = dict.fromkeys(self._spec.inputs) | snapshot(inputs, [])
         if any(arguments[name] is None and not port.optional for name, port in self._spec.inputs.items()):
             return None
-        result = self._finish(self.node.process(**arguments))
-        split_outputs(self._spec, result)
-        return result
+        outputs = self._outputs.split(self._finish(self.node.process(**arguments)))
+        return self._spec.bundle(**outputs) if outputs and self._spec.bundle else next(iter(outputs.values()), None)
+
+    def produce(self) -> Iterator[Frame]:
+        """A source's frames."""
+        frames = self.node.produce()
+        while True:
+            frame = self._loop.run(_next(frames)) if self._spec.is_async else next(frames, None)
+            if frame is None:
+                return
+            yield self._outputs.frame(frame)
 
     def control(self, message: object) -> None:
-        """Deliver a control message."""
-        self._finish(self.node.on_control(message))
+        """Deliver a control message. Raises `EngineError` if a pipeline would not."""
+        if self._spec.control is None:
+            raise EngineError(f"{self._spec.kind.__name__} has no on_control method.")
+        self._finish(self.node.on_control(Control.of("test", message).read(self._spec.control, self._spec.known)))
 
     def send(self, sender: str, node: str, message: object) -> None:
-        self.sent.append((node, message))
+        self.sent.append((node, Control.of(sender, message).read(type(message), self._spec.known)))
+
+    def conclude(self, node: str, finding: str) -> None:
+        self.finding = finding
 
     def claim(self, node: str, file: str) -> Path:
         """The folder is the test's own, so nothing in it is guarded."""
@@ -125,4 +143,8 @@ def run_node(kind: type[Node], inputs: Iterable[Mapping[str, Any] | Any], /, **o
 def run_source(kind: type[Source], /, limit: int | None = None, **options: Any) -> list[Frame]:
     """A source's frames, `limit` at the most. Options as for `Harness`."""
     with Harness(kind, **options) as harness:
-        return list(itertools.islice(harness.node.produce(), limit))
+        return list(itertools.islice(harness.produce(), limit))
+
+
+async def _next(frames: AsyncIterator[Frame]) -> Frame | None:
+    return await anext(frames, None)

@@ -70,6 +70,8 @@ class _Copy:
             with contextlib.suppress(OSError, ValueError):
                 summary = json.loads((self.folder / SUMMARY).read_bytes())
                 status, self.frames = summary["status"] if code == 0 else status, summary["frames"]
+                for node, finding in summary["findings"].items():
+                    self._tell(f"{node}: {finding}")
         elif self._was_asked and code in (-signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGINT):
             status = "stopped"
         elif code < 0:

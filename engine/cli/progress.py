@@ -46,6 +46,8 @@ def show_summary(summary: Summary) -> None:
         counts = map(str, (node.frames_in, node.frames_out, node.dropped))
         table.add_row(name, node.process, *counts, f"{node.ms_per_frame:.2f}")
     out.print(table)
+    for name, finding in summary.findings.items():
+        out.print(printable(f"{name}: {finding}"), soft_wrap=True)
     folder = Path(summary.folder)
     shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
     line = f"{summary.status.capitalize()}: {summary.frames} frames in {summary.seconds:.1f} s ({summary.fps:.0f} fps)."

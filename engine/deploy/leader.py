@@ -13,6 +13,7 @@ from engine.deploy.desk import Desk
 from engine.deploy.hosts import Hosts
 from engine.deploy.launch import Handle, Phase
 from engine.graph.model import Graph
+from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
 from engine.observe.folder import RunFolder
 from engine.observe.preview import WATCH_SECONDS, Preview
@@ -232,6 +233,8 @@ class Leader:
             case say.Controlled(node, control, stamp):
                 self.folder.log_control(node, control, stamp)
                 self._tell_witnesses(node, control, stamp.frame)
+            case say.Finding(node, text):
+                self.tally.findings[node] = redact(text)
             case say.Log(level, text):
                 _log.log(level, "%s", text)
 

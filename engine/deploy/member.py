@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import queue
+import re
 import sys
 import time
 import traceback
@@ -25,6 +26,7 @@ from engine.observe.preview import Previewer
 from engine.runtime.control import Control
 from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
+from engine.runtime.outputs import REUSE_ADVICE
 from engine.runtime.router import Router
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Reset, Stage
@@ -140,7 +142,7 @@ class Member:
         peers = frozenset(graph.nodes)
         context = Context(vertex.name, Path(plan.folder), self, graph.seed, graph.live, plan.restarted, peers)
         context.interactive, context.copy = graph.interactive, graph.copy
-        context.has_console = graph.has_console
+        context.has_console, context.fields = graph.has_console, {edge.input: edge.fields for edge in vertex.edges}
         launch = self._on_main_thread if spec.kind.main_thread else None
         mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
         return (SourceStage if vertex.is_source else NodeStage)(vertex, graph, spec, context, mailbox, self)
@@ -211,8 +213,10 @@ class Member:
 
     def failed(self, node: str, moment: str, frame: int, error: BaseException) -> None:
         when = {"opening": "could not start", "closing": "failed while closing"}.get(moment, f"failed at frame {frame}")
+        is_write = not isinstance(error, EngineError) and re.search(r"read-?only(?! file)", str(error), re.IGNORECASE)
+        advice = f". {REUSE_ADVICE}" if is_write else ""
         trace = "" if isinstance(error, EngineError) else redact("".join(traceback.format_exception(error)))
-        self.tell(say.Failure(f"'{node}' {when}: {describe(error)}", frame, trace))
+        self.tell(say.Failure(f"'{node}' {when}: {describe(error)}{advice}", frame, trace))
 
     def controlled(self, node: str, control: Control, stamp: Stamp) -> None:
         self.tell(say.Controlled(node, control, stamp))
@@ -233,6 +237,9 @@ class Member:
     def claim(self, node: str, file: str) -> Path:
         self.tell(say.Claim(node, self._ledger.name_of(file)))
         return self._ledger.claim(file)
+
+    def conclude(self, node: str, finding: str) -> None:
+        self.tell(say.Finding(node, finding))
 
     def stop(self) -> None:
         self.tell(say.Stop())

@@ -121,6 +121,12 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Finding:
+    node: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Deliver:
     node: str
     control: Control
@@ -169,7 +175,7 @@ class HostState:
 _BETWEEN_HOSTS = (HostState, Deliver, Watch, Feed, Preview)
 _KINDS = (
     *(Hello, Plan, Described, Open, Ready, Sync, Report, Synced, Go, Stop, Drained, Close, Closed),
-    *(Failure, Claim, Deliver, Controlled, Log, HostState, Watch, Feed, Preview),
+    *(Failure, Claim, Deliver, Controlled, Log, HostState, Watch, Feed, Preview, Finding),
 )
 FIRST_TAG = 16
 """Lower tags belong to the router."""

@@ -98,6 +98,7 @@ class _Driver:
                 for name in self._graph.nodes
             },
             errors=errors,
+            findings={node: text for part in parts for node, text in part.findings.items()},
         )
         began = any(news.has_frames or news.summary.status == "failed" for news in heard)
         return replace(summary, status="failed" if began else "refused") if errors else summary

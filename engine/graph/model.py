@@ -20,6 +20,8 @@ class Edge:
     take: Take = "aligned"
     closes_loop: bool = False
     """Whether the producer waits, directly or not, for the consumer."""
+    fields: tuple[str, ...] = ()
+    """Those of the messages that the producer declares."""
 
     @property
     def takes_newest(self) -> bool:

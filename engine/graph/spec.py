@@ -1,16 +1,18 @@
 """What a node class declares: its parameters and ports."""
 
 import inspect
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from enum import Enum
+from functools import cache, cached_property
 from types import NoneType
 from typing import Any, ClassVar, get_origin, get_type_hints
 
 import pydantic
 
 from engine.frame import Frame
-from engine.graph.types import alternatives, is_named_tuple, present
+from engine.graph.types import alternatives, is_named_tuple, is_record, present
 from engine.kit.errors import Refused
 from engine.node import Node, Source
 
@@ -43,6 +45,13 @@ class Spec:
         port = self.inputs.get(name, self.any_input)
         assert port
         return port
+
+    @cached_property
+    def known(self) -> tuple[type, ...]:
+        """The message classes that the node's modules can name, which a port of any type may therefore tell apart."""
+        modules = [sys.modules.get(base.__module__) for base in self.kind.__mro__ if not issubclass(Source, base)]
+        items = [item for module in modules if module for item in vars(module).values() if isinstance(item, type)]
+        return tuple(item for item in items if is_record(item) or (issubclass(item, Enum) and len(item)))
 
     @property
     def is_source(self) -> bool:

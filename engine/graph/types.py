@@ -1,9 +1,11 @@
 """Reading type annotations: what a port carries, and whether two ports fit."""
 
+import dataclasses
 import re
 import types
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 
 def alternatives(annotation: Any) -> tuple[Any, ...]:
@@ -11,6 +13,8 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
     origin = get_origin(annotation)
     if origin is Annotated:
         return alternatives(get_args(annotation)[0])
+    if (meant := getattr(annotation, "__value__", None) or getattr(annotation, "__supertype__", None)) and not origin:
+        return alternatives(meant)  # a `type` statement, or a NewType
     if origin in (Union, types.UnionType):
         return tuple(member for part in get_args(annotation) for member in alternatives(part))
     return (types.NoneType if annotation is None else annotation,)
@@ -23,6 +27,41 @@ def present(annotation: Any) -> tuple[Any, ...]:
 
 def is_named_tuple(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and (dataclasses.is_dataclass(kind) or is_named_tuple(kind))
+
+
+@lru_cache(1024)
+def fields_of(kind: Any) -> dict[str, Any]:
+    """A record's fields, with their annotations."""
+    try:
+        hints = get_type_hints(kind)
+    except NameError:  # of a type that is imported only for checkers
+        hints = {}
+    names = kind._fields if is_named_tuple(kind) else [field.name for field in dataclasses.fields(kind)]
+    return {name: hints.get(name, Any) for name in names}
+
+
+def leaf_fields(annotation: Any) -> tuple[str, ...]:
+    """The fields that a table of such messages has, with nested ones as `box.x`; none if the type does not say."""
+    rows = [
+        row
+        for kind in present(annotation)
+        for item in (get_args(kind) if get_origin(kind) in (list, tuple, Sequence) else [kind])
+        for row in present(item)
+    ]
+    if records := list(filter(is_record, rows)):
+        return tuple(dict.fromkeys(name for record in records for name in _leaves(record, ())))
+    is_open = any((get_origin(row) or row) in (Any, object, dict, Mapping, list, tuple) for row in rows)
+    return () if is_open else ("value",)
+
+
+def _leaves(record: Any, outer: tuple[Any, ...]) -> Iterator[str]:
+    for name, annotation in fields_of(record).items():
+        inner = [kind for kind in present(annotation) if is_record(kind) and kind not in (record, *outer)]
+        yield from [f"{name}.{leaf}" for kind in inner for leaf in _leaves(kind, (record, *outer))] or [name]
 
 
 def fits(given: Any, wanted: Any) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, cast, get_args
 from engine.graph.document import Document, Key
 from engine.graph.model import Edge, Take
 from engine.graph.spec import Spec
-from engine.graph.types import fits, type_name
+from engine.graph.types import fits, leaf_fields, type_name
 
 
 def read_edges(name: str, value: Any, specs: dict[str, Spec], document: Document) -> tuple[Edge, ...]:
@@ -44,7 +44,7 @@ def _edge(consumer: str, name: str, value: Any, specs: dict[str, Spec], document
         raise document.error(
             key, f"with take: {take} there may be nothing yet. Type '{name}' as {type_name(wanted.type)} | None."
         )
-    return Edge(producer, port, consumer, name, cast(Take, take))
+    return Edge(producer, port, consumer, name, cast(Take, take), fields=leaf_fields(given))
 
 
 def find_output(address: str, specs: dict[str, Spec], document: Document, key: Key = ()) -> tuple[str, str]:

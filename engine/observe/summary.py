@@ -46,6 +46,8 @@ class Summary:
     rejected: int
     nodes: dict[str, NodeSummary]
     errors: list[Problem]
+    findings: dict[str, str]
+    """What nodes concluded, for people."""
 
 
 class Tally:
@@ -57,6 +59,7 @@ class Tally:
         self._started: float | None = None
         self._finished: float | None = None
         self.sources: dict[str, SourceInfo] = {}
+        self.findings: dict[str, str] = {}
         self.restarts = self.rejected = 0
 
     def start(self) -> None:
@@ -138,6 +141,7 @@ class Tally:
             rejected=self.rejected,
             nodes={name: self.node(name) for name in self._graph.nodes},
             errors=sorted(self._problems.values(), key=lambda problem: (problem.frame is None, problem.frame)),
+            findings={name: self.findings[name] for name in self._graph.nodes if name in self.findings},
         )
 
     def _sources_failed(self) -> bool:

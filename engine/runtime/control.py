@@ -41,8 +41,8 @@ class Control:
         except (ValueError, TypeError) as error:
             raise EngineError(f"the action recorded at frame {action.frame} is damaged.") from error
 
-    def read(self, annotation: Any) -> Any:
-        return codec.decode(self.wire, annotation, self.buffers)
+    def read(self, annotation: Any, known: tuple[type, ...] = ()) -> Any:
+        return codec.decode(self.wire, annotation, self.buffers, known)
 
     def readable(self) -> dict[str, Any]:
         return {"set" if self.is_change else "message": plain(self.read(Any))}

@@ -6,12 +6,12 @@ from typing import Any
 from engine.context import Context
 from engine.graph.model import Edge, Graph, Vertex
 from engine.graph.spec import Spec
+from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
 from engine.runtime.control import Control
 from engine.runtime.gate import creditors, edge_creditor
 from engine.runtime.join import Join
 from engine.runtime.mailbox import Mailbox
-from engine.runtime.outputs import split_outputs
 from engine.runtime.stage import Reset, Stage, Surroundings
 from engine.runtime.ticket import Packed, Ticket
 from engine.transport import codec
@@ -88,7 +88,9 @@ class NodeStage(Stage):
                 return {}
         for name, value in inputs.items():
             if type(value) is Packed and spec.port(name).type is not Packed:
-                inputs[name] = codec.decode(value.wire, spec.port(name).type, value.buffers)
+                inputs[name] = codec.decode(value.wire, spec.port(name).type, value.buffers, spec.known)
+            elif is_mutable(value):  # other nodes get it too
+                inputs[name] = snapshot(value, [])
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp, self.busy_since = ticket.stamp, started
@@ -98,7 +100,7 @@ class NodeStage(Stage):
         if spec.is_async:
             result = await self.mailbox.result_of(result)
         self._count_time(ticket.stamp.frame, started)
-        outputs = split_outputs(spec, result)
+        outputs = self._outputs.split(result)
         counters.frames_out += bool(outputs) or not spec.outputs
         return outputs
 

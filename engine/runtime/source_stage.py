@@ -7,7 +7,6 @@ from engine.context import Context, SourceInfo
 from engine.frame import Frame, Stamp
 from engine.graph.model import Graph, Vertex
 from engine.graph.spec import ONLY_OUTPUT, Spec
-from engine.kit.errors import EngineError
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.mailbox import Mailbox
 from engine.runtime.stage import Stage, Surroundings
@@ -71,11 +70,7 @@ class SourceStage(Stage):
 
     async def _next(self, frames: Any) -> Frame | None:
         frame: Any = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
-        if frame is _END:
-            return None
-        if not isinstance(frame, Frame):
-            raise EngineError(f"produce yielded {type(frame).__name__}. Yield Frame(image=, index=, time=).")
-        return frame
+        return None if frame is _END else self._outputs.frame(frame)
 
     def _continued(self, frame: Frame) -> Frame:
         if (last := self.resume_after) is None:

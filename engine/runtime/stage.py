@@ -18,6 +18,7 @@ from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
 from engine.runtime.control import ENGINE, Control
 from engine.runtime.mailbox import Mailbox
+from engine.runtime.outputs import Outputs
 from engine.runtime.ticket import Ticket
 
 _log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ class Stage:
         self.slices: list[tuple[int, float, float]] | None = [] if graph.is_traced else None
         self.busy_since: float | None = None
         """When it last entered the node's code, `close` aside; `None` while it is not in there."""
-        self._around = around
+        self._around, self._outputs = around, Outputs(spec)
         self._opened: Future[bool] = Future()
         self._closed: Future[None] = Future()
         self._controls: list[Control] = []
@@ -134,7 +135,9 @@ class Stage:
                 self._change(control.read(Any))
             elif self.spec.control is None:
                 raise EngineError("it has no on_control method.")
-            elif not await self._guarded(self.node.on_control, "controlled", control.read(self.spec.control)):
+            elif not await self._guarded(
+                self.node.on_control, "controlled", control.read(self.spec.control, self.spec.known)
+            ):
                 return
         except EngineError as error:
             if not self.vertex.muted:

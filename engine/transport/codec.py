@@ -1,32 +1,38 @@
 """Messages as plain data that msgpack can pack, and back.
 
-A value is rebuilt from the annotation of the port that receives it. The wire names no class, so it can
-make the receiver import or run nothing. A container is a list that starts with one of the tags below.
+A value is rebuilt from the annotation of the port that receives it. A class's name on the wire only chooses among
+the classes that the receiver already expects, so it can make the receiver import or run nothing. A container is a
+list that starts with one of the tags below.
 """
 
 import dataclasses
-import keyword
 import math
 import types
-from collections import namedtuple
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path, PurePath
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from engine.frame import Frame
-from engine.graph.types import alternatives, is_named_tuple, type_name
+from engine.graph.types import alternatives, fields_of, is_named_tuple, is_record, type_name
 from engine.kit.errors import EngineError
+from engine.kit.ownership import give_up
+from engine.transport.classes import class_name, lineage_of, named, stand_in
 
-LIST, TUPLE, DICT, RECORD, NAMED_TUPLE, ARRAY, SCALAR, FRAME, SET, PATH = range(10)
+LIST, TUPLE, DICT, RECORD, NAMED_TUPLE, ARRAY, SCALAR, FRAME, SET, PATH, ENUM = range(11)
 INLINE_BYTES = 16_384
 """Smaller arrays ride in the header; larger ones travel beside it, uncopied."""
 
 _PLAIN = frozenset({types.NoneType, bool, int, float, str, bytes})
 _CONTAINERS: dict[int, Any] = {LIST: list, TUPLE: tuple, SET: frozenset}
+_LONGEST_TUPLE = 32
+"""Of those whose annotation gives each place a type."""
+
+Kinds = tuple[Any, ...]
+_ANY: Kinds = (Any,)
 
 
 class WireError(EngineError):
@@ -35,7 +41,7 @@ class WireError(EngineError):
 
 def encode(value: Any, buffers: list[np.ndarray]) -> Any:
     """The value as plain data. Its large arrays are added to `buffers`, and referred to by position."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _PLAIN:
         if kind is int and not -(2**63) <= value < 2**64:
             raise WireError("a whole number of over 64 bits cannot cross between processes. Send it as text.")
@@ -45,17 +51,17 @@ def encode(value: Any, buffers: list[np.ndarray]) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return _encode_array(value, buffers)
     if dataclasses.is_dataclass(kind):
-        names = _field_names(kind)
-        return [RECORD, names, [encode(getattr(value, name), buffers) for name in names]]
+        names = list(fields_of(value.__class__))
+        return [RECORD, names, [encode(getattr(value, name), buffers) for name in names], lineage_of(kind)]
     if is_named_tuple(kind):
-        return [NAMED_TUPLE, list(value._fields), [encode(item, buffers) for item in value]]
+        return [NAMED_TUPLE, list(value._fields), [encode(item, buffers) for item in value], lineage_of(kind)]
     if isinstance(value, list | tuple | set | frozenset):
         tag = LIST if isinstance(value, list) else TUPLE if isinstance(value, tuple) else SET
         return [tag, [encode(item, buffers) for item in value]]
     if isinstance(value, dict):
         return [DICT, [encode(key, buffers) for key in value], [encode(item, buffers) for item in value.values()]]
     if isinstance(value, Enum):
-        return encode(value.value, buffers)
+        return [ENUM, encode(value.value, buffers), lineage_of(kind)]
     if isinstance(value, PurePath):
         return [PATH, str(value)]
     raise WireError(
@@ -80,77 +86,97 @@ def flat(buffers: list[np.ndarray]) -> list[np.ndarray]:
     return [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in buffers]
 
 
-def decode(wire: Any, annotation: Any, buffers: Sequence[Any] = ()) -> Any:
-    """The value of type `annotation` that `wire` holds. Where the type is open, a record becomes a stand-in."""
+def decode(wire: Any, annotation: Any, buffers: Sequence[Any] = (), known: Kinds = ()) -> Any:
+    """The value of type `annotation` that `wire` holds.
+
+    Where the type is open, a record becomes the class of its name among `known`, or else a stand-in.
+    """
     try:
-        return _decode(wire, annotation, buffers)
+        return _Decoder(buffers, known).value(wire, _alternatives(annotation))
     except (ValueError, TypeError, LookupError, RecursionError, OverflowError, SyntaxError) as error:
         raise WireError(f"a message is no {type_name(annotation)}: {error}") from error
 
 
-def _decode(wire: Any, annotation: Any, buffers: Sequence[Any]) -> Any:
-    if type(wire) is not list:
-        return _decode_plain(wire, annotation)
-    tag, kinds = wire[0], _alternatives(annotation)
-    if tag in (RECORD, NAMED_TUPLE):
-        return _decode_record(wire, kinds, buffers)
-    if tag in _CONTAINERS:
-        return _decode_items(wire, kinds, buffers)
-    if tag == DICT:
-        key_type, item_type = next((get_args(kind) for kind in kinds if len(get_args(kind)) == 2), (Any, Any))
-        pairs = zip(wire[1], wire[2], strict=True)
-        return {_decode(key, key_type, buffers): _decode(item, item_type, buffers) for key, item in pairs}
-    if tag == FRAME:
-        return Frame(_decode(wire[1], Any, buffers), int(wire[2]), float(wire[3]), float(wire[4]))
-    if tag == PATH:
-        return Path(wire[1])
-    if tag == SCALAR:
-        return np.frombuffer(wire[2], _dtype(wire[1]), 1)[0]
-    if tag == ARRAY:
-        data = wire[3] if isinstance(wire[3], bytes) else buffers[wire[3]]
-        array = np.frombuffer(data, _dtype(wire[1]), math.prod(map(int, wire[2]))).reshape(wire[2])
-        array.flags.writeable = False
-        return array
-    raise ValueError("unknown tag")
+class _Decoder:
+    def __init__(self, buffers: Sequence[Any], known: Kinds) -> None:
+        self._buffers, self._known = buffers, known
+
+    def value(self, wire: Any, kinds: Kinds) -> Any:
+        if type(wire) is not list:
+            return _plain(wire, kinds)
+        tag = wire[0]
+        if tag in (RECORD, NAMED_TUPLE):
+            return self._record(wire, kinds)
+        if tag in _CONTAINERS:
+            container = set if tag == SET and frozenset not in map(_origin, kinds) else _CONTAINERS[tag]
+            return container(self.value(item, _inside(kinds, place)) for place, item in enumerate(wire[1]))
+        if tag == DICT:
+            keys, items = _inside(kinds, 0, mapping=True), _inside(kinds, 1, mapping=True)
+            return {self.value(key, keys): self.value(item, items) for key, item in zip(wire[1], wire[2], strict=True)}
+        if tag == FRAME:
+            return Frame(self.value(wire[1], _ANY), int(wire[2]), float(wire[3]), float(wire[4]))
+        if tag == ENUM:
+            value, named = self.value(wire[1], _ANY), self._named(kinds, tuple(wire[2]))
+            return next((kind(value) for kind in named if issubclass(kind, Enum)), value)
+        if tag == PATH:
+            return Path(wire[1])
+        if tag == SCALAR:
+            return np.frombuffer(wire[2], _dtype(wire[1]), 1)[0]
+        if tag == ARRAY:
+            data = wire[3] if isinstance(wire[3], bytes) else self._buffers[wire[3]]
+            return give_up(np.frombuffer(data, _dtype(wire[1]), math.prod(map(int, wire[2]))).reshape(wire[2]))
+        raise ValueError("unknown tag")
+
+    def _record(self, wire: list[Any], kinds: Kinds) -> Any:
+        given, lineage = dict(zip(wire[1], wire[2], strict=True)), tuple(wire[3] if len(wire) > 3 else ())
+        # A version 1 recording's actions name no class, and go by their fields.
+        expected = self._named(kinds, lineage) if lineage else sorted(kinds, key=_field_count, reverse=True)
+        kind = next((kind for kind in expected if is_record(kind) and fields_of(kind).keys() <= given.keys()), None)
+        if kind is None:
+            if not any(_origin(kind) in (Any, object, tuple) for kind in kinds):
+                name = class_name(lineage[0]) if lineage else "record"
+                raise ValueError(f"it is a {name[:80]} with the fields {', '.join(map(str, given))[:200]}")
+            kind = stand_in(wire[0] == NAMED_TUPLE, tuple(given), lineage)
+        values = {name: self.value(given[name], _alternatives(hint)) for name, hint in fields_of(kind).items()}
+        if is_named_tuple(kind):
+            return kind(**values)
+        record = object.__new__(kind)  # __post_init__ has already done its work, on the sending side
+        for name, value in values.items():
+            object.__setattr__(record, name, value)
+        return record
+
+    def _named(self, kinds: Kinds, lineage: tuple[str, ...]) -> list[type]:
+        return named(kinds + self._known if Any in kinds or object in kinds else kinds, lineage)
 
 
-def _decode_plain(wire: Any, annotation: Any) -> Any:
+def _plain(wire: Any, kinds: Kinds) -> Any:
     if type(wire) not in _PLAIN:
         raise ValueError("unknown value")
-    if wire is None or annotation is type(wire):
+    if wire is None or type(wire) in kinds:
         return wire
-    kinds = _alternatives(annotation)
-    for kind in kinds:
+    for kind in kinds:  # an enum that passed an open port, or that a version 1 recording holds
         if isinstance(kind, type) and issubclass(kind, Enum) and any(member.value == wire for member in kind):
             return kind(wire)
-    if all(kind is types.NoneType or _is_record(kind) for kind in kinds):
+    if all(kind is types.NoneType or is_record(kind) for kind in kinds):
         raise ValueError(f"it is a {type(wire).__name__}")
     return wire
 
 
-def _decode_items(wire: list[Any], kinds: tuple[Any, ...], buffers: Sequence[Any]) -> Any:
-    generic = next((kind for kind in kinds if get_args(kind) and get_origin(kind) is not Literal), None)
-    hints = get_args(generic) or (Any,)
-    if len(hints) != len(wire[1]) or ... in hints:
-        hints = hints[:1] * len(wire[1])
-    container = set if get_origin(generic) is set else _CONTAINERS[wire[0]]
-    return container(_decode(item, hint, buffers) for item, hint in zip(wire[1], hints, strict=True))
+def _inside(kinds: Kinds, place: int, mapping: bool = False) -> Kinds:
+    """What may stand at this place in any of the expected containers."""
+    return _inside_at(kinds, min(place, _LONGEST_TUPLE), mapping)
 
 
-def _decode_record(wire: list[Any], kinds: tuple[Any, ...], buffers: Sequence[Any]) -> Any:
-    given = dict(zip(wire[1], wire[2], strict=True))
-    # A subclass has more fields than the port asks for, so the class that explains the most fields is taken.
-    fitting = [kind for kind in kinds if _is_record(kind) and _hints(kind).keys() <= given.keys()]
-    if not fitting and not any(kind in (Any, object, tuple) or get_origin(kind) is tuple for kind in kinds):
-        raise ValueError(f"it has the fields {', '.join(map(str, given))[:200]}")
-    kind = max(fitting, key=lambda kind: len(_hints(kind))) if fitting else _stand_in(wire[0], tuple(given))
-    values = {name: _decode(given[name], hint, buffers) for name, hint in _hints(kind).items()}
-    if is_named_tuple(kind):
-        return kind(**values)
-    record = object.__new__(kind)  # __post_init__ has already done its work, on the sending side
-    for name, value in values.items():
-        object.__setattr__(record, name, value)
-    return record
+@lru_cache(4096)
+def _inside_at(kinds: Kinds, place: int, mapping: bool) -> Kinds:
+    found: list[Any] = []
+    for origin, hints in ((get_origin(kind), get_args(kind)) for kind in kinds):
+        if hints and isinstance(origin, type) and issubclass(origin, Mapping) == mapping:
+            is_placed = mapping or (origin is tuple and ... not in hints)
+            found += [
+                kind for hint in (hints[place : place + 1] if is_placed else hints[:1]) for kind in alternatives(hint)
+            ]
+    return tuple(dict.fromkeys(found)) or _ANY
 
 
 def _dtype(text: str) -> np.dtype:
@@ -159,31 +185,12 @@ def _dtype(text: str) -> np.dtype:
     return np.dtype(text)
 
 
-def _is_record(kind: Any) -> bool:
-    return isinstance(kind, type) and (dataclasses.is_dataclass(kind) or is_named_tuple(kind))
+def _origin(kind: Any) -> Any:
+    return get_origin(kind) or kind
+
+
+def _field_count(kind: Any) -> int:
+    return len(fields_of(kind)) if is_record(kind) else 0
 
 
 _alternatives = lru_cache(1024)(alternatives)
-
-
-@cache
-def _field_names(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind)]
-
-
-@lru_cache(1024)
-def _hints(kind: Any) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    names = kind._fields if is_named_tuple(kind) else [field.name for field in dataclasses.fields(kind)]
-    return {name: hints.get(name, Any) for name in names}
-
-
-@lru_cache(256)
-def _stand_in(tag: int, names: tuple[str, ...]) -> Any:
-    if len(names) > 256 or not all(type(name) is str and name.isidentifier() for name in names):
-        raise ValueError("bad field names")
-    if any(keyword.iskeyword(name) or name.startswith("__") for name in names):
-        raise ValueError("bad field names")
-    if tag == NAMED_TUPLE:
-        return namedtuple("Record", names)
-    return dataclasses.make_dataclass("Record", [(name, Any) for name in names], frozen=True)

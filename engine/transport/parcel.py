@@ -14,7 +14,7 @@ def frames_in(wire: Any) -> Iterator[list[Any]]:
         if wire[0] == codec.FRAME:
             yield wire
         elif wire[0] in (codec.LIST, codec.TUPLE, codec.SET, codec.DICT, codec.RECORD, codec.NAMED_TUPLE):
-            for item in wire[-1]:
+            for item in wire[1 if wire[0] in (codec.LIST, codec.TUPLE, codec.SET) else 2]:
                 yield from frames_in(item)
 
 

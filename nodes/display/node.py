@@ -170,6 +170,7 @@ class Display(Node):
 class TrajectoryPlot(Node):
     """Save a picture of the whole path over a still of the scene, coloured by time."""
 
+    only_writes_files = True
     read_at_start = ("size", "flights")
 
     file: Annotated[str, Field(pattern=r"(?i)\.png$")] = "trajectory.png"

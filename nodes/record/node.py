@@ -30,6 +30,8 @@ FLIGHT_COLUMNS = ("id", *(f"{at}_{part}" for at in ("start", "apex", "end") for 
 
 
 class _Writer(Node):
+    only_writes_files = True
+
     file: Annotated[str, Field(min_length=1)] | None = None
     """The file's name in the output folder. Unset, it is the node's name plus the format's extension."""
     decimals: Annotated[int, Field(ge=1, le=17)] = 4
@@ -70,6 +72,11 @@ class CsvWriter(_Writer):
     _format = CsvFile
     _extension = ".csv"
 
+    def close(self) -> None:
+        assert isinstance(self._rows, CsvFile)
+        self._rows.name_columns(name.replace(".", "_") for name in self.context.fields.get("message", ()))
+        super().close()
+
 
 class JsonlWriter(_Writer):
     """Write any message as a line of JSON that starts with `frame` and `time`; a tuple of records gives a line each."""
@@ -80,6 +87,8 @@ class JsonlWriter(_Writer):
 
 class FlightWriter(Node):
     """Write each flight's start, apex and end as a CSV row. A flight is a stretch of a track in free fall."""
+
+    only_writes_files = True
 
     file: Annotated[str, Field(min_length=1)] = "flights.csv"
     """The file's name in the output folder."""
@@ -109,6 +118,7 @@ class FlightWriter(Node):
 class VideoWriter(Node):
     """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
 
+    only_writes_files = True
     read_at_start = ("crf", "preset", "sound", "segment")
 
     file: Annotated[str, Field(min_length=1)] = "annotated.mp4"
@@ -169,6 +179,7 @@ class VideoWriter(Node):
 class Record(Node):
     """Write any inputs, a channel each, and the user's actions to an MCAP file that `-i FILE.mcap` replays."""
 
+    only_writes_files = True
     witness = True
 
     file: Annotated[str, Field(min_length=1)] = "recording.mcap"
@@ -190,10 +201,10 @@ class Record(Node):
         self._recorder = Recorder(context.path(self.file), facts)
 
     def process(self, **edges: object) -> None:
-        now = self.context.stamp
-        stamp = {"frame": now.frame, "time": now.time, "captured": now.captured}
         for name, message in edges.items():
             if message is not None:
+                own = self.context.stamp_of(name)
+                stamp = {"frame": own.frame, "time": own.time, "captured": own.captured}
                 self._recorder.add(name, message, stamp, self.quality if self.codec == "jpeg" else None)
 
     def on_control(self, message: Action) -> None:
@@ -214,6 +225,8 @@ def _as_engine_errors() -> Iterator[None]:
 
 class ImageWriter(Node):
     """Save each frame as a PNG, named by its number."""
+
+    only_writes_files = True
 
     folder: Annotated[str, Field(min_length=1)] | None = None
     """The folder's name in the output folder. Unset, it is the node's name."""

@@ -23,7 +23,7 @@ class Recorder:
         self._channels: dict[tuple[str, str], int] = {}
 
     def add(self, topic: str, message: Any, stamp: Record, jpeg_quality: int | None) -> None:
-        """`stamp` has `frame`, `time` and `captured`. A frame has its own, which differ on a `latest` edge."""
+        """`stamp` has `frame`, `time` and `captured`."""
         if not _is_frame(message):
             self._write(topic, MESSAGES, stamp | {"message": _WHOLE.plain(message)}, stamp["captured"])
             return

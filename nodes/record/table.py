@@ -32,6 +32,11 @@ class CsvFile(RowFile):
             self._always_empty = {name for name in self._always_empty if row.get(name) is None}
         self._waiting.append(row)
 
+    def name_columns(self, names: Iterable[str]) -> None:
+        """For a table that has no row to take its columns from."""
+        if not self._header and not self._waiting:
+            self._columns = list(dict.fromkeys([*self._columns, *names]))
+
     def flush(self) -> None:
         if self._header != self._columns and (self._header or self._waiting):
             self._write_header()

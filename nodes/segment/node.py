@@ -49,6 +49,8 @@ class GrabCut(Node):
 class MaskWriter(Node):
     """Save each frame's mask as a PNG of the picture's size, white on black and named by the frame's number."""
 
+    only_writes_files = True
+
     folder: Annotated[str, Field(min_length=1)] = "masks"
     """The name of the folder in the output folder."""
 

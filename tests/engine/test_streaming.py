@@ -24,6 +24,17 @@ def test_results_come_in_their_own_types_and_nothing_is_written(config, tmp_path
     assert list(tmp_path.iterdir()) == [config]
 
 
+def test_with_no_folder_only_what_serves_files_is_left_out(tmp_path):
+    nodes = {
+        "acts": probe("Anything", {"value": "source"}),
+        "drawn": probe("Pass", "source"),
+        "saved": {"type": "image_writer", "inputs": {"frame": "drawn"}},
+    }
+    results = engine.stream(write(tmp_path, source=probe("Count"), **nodes), "source")
+    assert len(list(results)) == results.summary.nodes["acts"].frames_in == 20
+    assert not {"drawn", "saved"} & results.summary.nodes.keys()
+
+
 async def test_async_for_leaves_out_frames_with_nothing(config):
     results = engine.stream(config, "measure.number", **{"source.count": 6})
     assert [(number, results.stamp.frame) async for number in results] == [(1, 1), (3, 3), (5, 5)]

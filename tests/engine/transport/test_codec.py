@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NewType
 
 import msgpack
 import numpy as np
@@ -49,7 +49,69 @@ def test_records_are_rebuilt_from_the_annotation_alone():
     value = Outer("a", (Point(1, 2.5),), {3: Inner(Colour.RED)}, Point(0, 0))
     assert crossed(value, Outer | None) == value
     assert type(crossed(value, Outer).maybe) is Point
-    assert b"Outer" not in msgpack.packb(encode(value, []))
+
+
+class Event:
+    pass
+
+
+@dataclass(frozen=True)
+class Enter(Event):
+    id: int
+
+
+@dataclass(frozen=True)
+class Leave(Event):
+    id: int
+
+
+@dataclass(frozen=True)
+class Rush(Leave):
+    speed: float = 2
+
+
+class Size(NamedTuple):
+    x: float
+    y: float
+
+
+class Mood(Enum):
+    ANGRY = "red"
+
+
+@pytest.mark.parametrize(
+    ("value", "annotation"),
+    [
+        *((event, annotation) for event in (Enter(1), Leave(1), Rush(1)) for annotation in (Enter | Leave, Event)),
+        (Size(1, 2), Point | Size),
+        (Mood.ANGRY, Colour | Mood),
+        ("red", Colour | str),
+        ([Leave(1)], list[Enter] | list[Leave]),
+        ((Leave(1), Enter(2)), tuple[Enter | Leave, ...]),
+        ((1, Leave(1)), tuple[int, Enter] | tuple[int, Leave]),
+        ({"a": Leave(1)}, tuple[int, Enter] | dict[str, Leave]),
+        (Leave(1), NewType("Going", Leave)),
+        ({1}, set[int]),
+    ],
+)
+def test_a_message_keeps_its_class_among_look_alikes(value, annotation):
+    assert repr(crossed(value, annotation)) == repr(value)
+
+
+def test_a_look_alike_is_not_passed_off_as_the_expected_class():
+    with pytest.raises(WireError, match="no Enter: it is a Leave"):
+        crossed(Leave(1), Enter)
+
+
+def test_an_open_port_gets_the_classes_that_it_knows_and_passes_others_on():
+    wire = encode([Enter(1), Leave(2), Mood.ANGRY], [])
+    known, unknown, mood = decode(wire, object, known=(Enter, Mood))
+    assert (known, type(unknown).__name__, mood) == (Enter(1), "Leave", Mood.ANGRY)
+    assert crossed(unknown, Enter | Leave) == Leave(2)
+
+
+def test_a_record_with_no_class_name_goes_by_its_fields():
+    assert decode([3, ["id", "speed"], [1, 5.0]], Enter | Rush) == Rush(1, 5)
 
 
 def test_an_open_port_gets_a_stand_in_with_the_same_fields():
@@ -97,7 +159,7 @@ def test_plain_values_come_back_equal(value):
         SCALARS | st.sampled_from(["|O", "<f8", "|u1", "x", "class"]),
         lambda inner: (
             st.lists(inner, max_size=3)
-            | st.builds(lambda tag, rest: [tag, *rest], st.integers(0, 9), st.lists(inner, max_size=4))
+            | st.builds(lambda tag, rest: [tag, *rest], st.integers(0, 10), st.lists(inner, max_size=4))
         ),
     ),
     st.sampled_from([Any, Outer, Frame, tuple[Point, ...]]),

@@ -1,0 +1,66 @@
+"""Values that are given away: whoever receives one may keep it, so it must never change again."""
+
+import copy
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+SCALARS = frozenset({float, int, str, bool, bytes, type(None)})
+_MUTABLE = list, dict, set, deque, bytearray
+
+
+def sealed(array: np.ndarray) -> np.ndarray:
+    """The array, now read-only; or a copy, if it is a view of memory that can still be written."""
+    root = array
+    while isinstance(root.base, np.ndarray):
+        root = root.base
+    if root.base is not None or root is not array:
+        # A buffer behind the root may be anybody's, unless the root was handed over as read-only.
+        through = getattr(root.base, "base", None)  # as with NumPy's stride tricks
+        if root.flags.writeable or (isinstance(through, np.ndarray) and through.flags.writeable):
+            array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def give_up(array: np.ndarray) -> np.ndarray:
+    """Promise that nothing will write to the memory under this view again, so that it need not be copied."""
+    view: Any = array
+    while isinstance(view, np.ndarray):
+        view.flags.writeable, view = False, view.base
+    return array
+
+
+def is_mutable(value: Any) -> bool:
+    settings = getattr(value, "__dataclass_params__", None)
+    return not settings.frozen if settings else isinstance(value, _MUTABLE)
+
+
+def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
+    """The value as it is now: arrays are sealed, and added to `arrays`; containers that can change are copied."""
+    if isinstance(value, np.ndarray):
+        arrays.append(value := sealed(value))
+        return value
+    if isinstance(value, tuple):
+        if changes := _changes(enumerate(value), arrays):
+            items = [changes.get(place, item) for place, item in enumerate(value)]
+            return getattr(type(value), "_make", tuple)(items)
+        return value
+    if fields := getattr(value, "__dataclass_fields__", None):
+        changes = _changes([(name, getattr(value, name, None)) for name in fields], arrays)
+        value = copy.copy(value) if changes or is_mutable(value) else value
+        for name, item in changes.items():
+            object.__setattr__(value, name, item)
+    elif isinstance(value, _MUTABLE):
+        value = copy.copy(value)
+        if isinstance(value, list | dict | deque):
+            for key, item in _changes(value.items() if isinstance(value, dict) else enumerate(value), arrays).items():
+                value[key] = item
+    return value
+
+
+def _changes(items: Any, arrays: list[np.ndarray]) -> dict[Any, Any]:
+    return {
+        key: kept for key, item in items if type(item) not in SCALARS and (kept := snapshot(item, arrays)) is not item
+    }
