@@ -1,6 +1,7 @@
 """Small nodes for the engine's tests, written as a user would write them."""
 
 import asyncio
+import ctypes
 import json
 import os
 import threading
@@ -56,14 +57,17 @@ class Pass(Node):
     seconds: float = 0
     every: int = 1
     at: int = -1
-    do: Literal["raise", "die", "hang", "stop", "scribble", "hold_gil"] = "raise"
+    do: Literal["raise", "die", "hang", "stop", "scribble", "hold_gil", "crash", "exit", "work"] = "raise"
     fail_in: Literal["", "open", "close"] = ""
+    do_in: Literal["", "open", "close"] = ""
     once: bool = False
     note: Path | None = None
 
     def open(self) -> None:
         if self.fail_in == "open":
             raise RuntimeError("no licence")
+        if self.do_in == "open":
+            self._misbehave(None)
 
     def process(self, frame: Frame) -> Frame | None:
         if 0 <= self.at <= frame.index and not (self.once and self.context.restarted):
@@ -73,6 +77,15 @@ class Pass(Node):
         return frame if frame.index % self.every == 0 else None
 
     def _misbehave(self, frame):
+        if self.note:
+            self.note.write_text(f"{os.getpid()}\n")
+        if self.do == "crash":
+            ctypes.string_at(0)
+        if self.do == "exit":
+            os._exit(0)
+        if self.do == "work":
+            while time.thread_time() < 3:
+                sum(range(10**4))
         if self.do == "raise":
             raise ValueError("deliberate")
         if self.do == "die":
@@ -88,6 +101,8 @@ class Pass(Node):
     def close(self) -> None:
         if self.fail_in == "close":
             raise RuntimeError("no goodbye")
+        if self.do_in == "close":
+            self._misbehave(None)
 
 
 class AsyncPass(Node):

@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import os
 import signal
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -18,7 +16,6 @@ from engine.deploy.leader import Leader
 from engine.deploy.screen import has_screen
 from engine.deploy.tuning import new_event_loop, tune_process
 from engine.graph.load import Overrides, load
-from engine.graph.model import MAIN_PROCESS
 from engine.graph.registry import find_pipeline
 from engine.kit.errors import Refused
 from engine.observe.folder import RunFolder
@@ -79,28 +76,22 @@ def command(
     if ray:
         from engine.deploy.ray_run import run_on_ray
 
-        _end(run_on_ray(graph, RunFolder(out, graph, overwrite), ray), is_stuck=False)
+        _end(run_on_ray(graph, RunFolder(out, graph, overwrite), ray))
     network = network_of(graph, process, keys) if process else None
-    # A live run spawns even its main process, so that it can be restarted; a host's leader has links to mind.
-    embedded = None if graph.live or network else MAIN_PROCESS
-    folder = RunFolder(out, graph, overwrite)
-    leader = Leader(graph, folder, embedded, network)
+    # No node runs in this process, so that none can crash it or keep it from ending the run.
+    leader = Leader(graph, RunFolder(out, graph, overwrite), None, network)
     _end(
         new_event_loop().run_until_complete(
             _run(leader, find_pipeline(config) if web else None, port, trace, overwrite)
         ),
-        bool(leader.stuck),
     )
 
 
-def _end(summary: Summary, is_stuck: bool) -> NoReturn:
+def _end(summary: Summary) -> NoReturn:
     if summary.status != "refused":
         show_summary(summary)
     for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
         tell_error(problem.message)
-    if is_stuck:  # a normal exit would tear libraries down under the threads that are still in them
-        sys.stdout.flush()
-        os._exit(EXIT_STATUS[summary.status])
     raise typer.Exit(EXIT_STATUS[summary.status])
 
 

@@ -1,6 +1,7 @@
 """The processes of one host: starting them, hearing from them, replacing them and seeing them off."""
 
 import asyncio
+import contextlib
 import itertools
 import sys
 import time
@@ -11,7 +12,11 @@ from typing import Any
 from engine.deploy import launch
 from engine.deploy import protocol as say
 from engine.deploy.launch import Handle, Phase
+from engine.deploy.stacks import ask_for_stacks, crashed_thread, own_stacks, with_node_names
+from engine.deploy.watchdog import Watchdog
 from engine.graph.model import Graph
+from engine.observe.counters import Counters
+from engine.runtime.activity import Call, activities
 from engine.transport.post import Post
 from engine.transport.site import Site
 from engine.transport.slots import remove_slots_of
@@ -25,7 +30,13 @@ class Crew:
     """`on_news` gets each message that is not just about a member's progress, and `None` after any change."""
 
     def __init__(
-        self, graph: Graph, site: Site, folder: Path, embedded: str | None, on_news: Callable[[object], None]
+        self,
+        graph: Graph,
+        site: Site,
+        folder: Path,
+        embedded: str | None,
+        watchdog: Watchdog,
+        on_news: Callable[[object], None],
     ) -> None:
         self.graph, self._site, self._folder, self._embedded, self._on_news = graph, site, folder, embedded, on_news
         self._post = Post(site, "0")
@@ -33,8 +44,8 @@ class Crew:
         self._inboxes = map(str, itertools.count(1))
         self._strikes: dict[str, int] = {}
         self.is_stopping = False
-        self.stuck: list[str] = []
-        """Nodes of the leader's own process that are still blocked on their threads after the run."""
+        self._watchdog = watchdog
+        self._reaper = launch.Reaper(site) if site.folder else None
 
     def __iter__(self) -> Iterator[Handle]:
         return iter(self._members.values())
@@ -43,9 +54,12 @@ class Crew:
         await self._post.serve(self._receive)
 
     def launch(self, process: str, restarted: bool) -> None:
-        handle = self._members[process] = Handle(process, next(self._inboxes), restarted)
-        start = launch.embed if process == self._embedded else launch.spawn
-        start(handle, self._site, self._post.address, self._ended)
+        inbox, names = next(self._inboxes), [vertex.name for vertex in self.graph.within(process)]
+        file = None if process == self._embedded else self._site.file("activity", inbox)
+        handle = self._members[process] = Handle(process, inbox, restarted, activities(names, file))
+        (launch.spawn if file else launch.embed)(handle, self._site, self._post.address, self._ended)
+        if file and self._reaper:
+            self._reaper.mind(handle.pid)
 
     def troubled(self) -> Handle | None:
         return next((handle for handle in self if handle.trouble), None)
@@ -58,6 +72,9 @@ class Crew:
         handle.kill()
         await handle.ended.wait()
         remove_slots_of(self._site.memory, handle.inbox)
+        for kind in ("activity", "stacks"):
+            with contextlib.suppress(OSError):
+                self._site.file(kind, handle.inbox).unlink()
         return None if strikes >= MOST_STRIKES else _BACK_OFF_SECONDS * (2 ** (strikes - 1) - 1)
 
     def tell(self, process: str, message: object) -> None:
@@ -71,13 +88,34 @@ class Crew:
     def is_closed(self) -> bool:
         return all(handle.phase == Phase.CLOSED or handle.ended.is_set() or not handle.address for handle in self)
 
-    def check_silence(self) -> None:
-        """A node that hangs while it holds the GIL silences its whole process."""
-        for handle in self if self._minds_timeouts() else ():
-            limit = max(vertex.timeout for vertex in self.graph.within(handle.process)) + 1
-            if time.monotonic() - handle.heard_at > limit and handle.is_spawned and handle.phase == Phase.READY:
-                handle.trouble = handle.trouble or f"process '{handle.process}' has not answered for {limit:g} s."
+    def check(self, is_asked_to_stop: bool) -> None:
+        """Give up on nodes that are overdue, and end processes that no longer answer."""
+        self._watchdog.tick()
+        for handle in self:
+            if handle.phase == Phase.CLOSED or handle.ended.is_set():
+                continue
+            if late := self._watchdog.overdue(handle):
+                handle.trouble = handle.trouble or say.Failure(
+                    " ".join(late.values()), traceback=self._stacks_of(handle)
+                )
+                for node in late:
+                    self.tell(handle.process, say.Abandon(node))
+            if handle.is_spawned and self._watchdog.is_deaf(handle, is_asked_to_stop):
+                self._blame(handle, "stopped answering", handle.calls(), self._stacks_of(handle))
                 handle.kill()
+
+    def stacks(self) -> str:
+        """Of every thread on this host."""
+        parts = {f"Process '{handle.process}'": self._stacks_of(handle) for handle in self}
+        parts |= {} if self._embedded in self._members else {"The supervisor": own_stacks()}
+        return "\n".join(f"{title}:\n{text}" for title, text in parts.items())
+
+    def _stacks_of(self, handle: Handle) -> str:
+        text = "" if handle.is_spawned else own_stacks()
+        if handle.is_spawned and handle.address and not handle.ended.is_set():
+            with contextlib.suppress(OSError):
+                text = ask_for_stacks(handle.pid, self._site.file("stacks", handle.inbox))
+        return with_node_names(text, handle.activities)
 
     async def dismiss(self) -> None:
         """Closing the leader's socket is what tells the workers to exit."""
@@ -91,19 +129,30 @@ class Crew:
             except TimeoutError:
                 handle.kill()
                 await handle.ended.wait()
-
-    def _minds_timeouts(self) -> bool:
-        """A lossless run waits for a slow frame for as long as it takes, unless it is being stopped."""
-        return self.graph.live or self.is_stopping
+        if self._reaper:
+            self._reaper.dismiss()
 
     def _ended(self, handle: Handle, how: str) -> None:
         handle.ended.set()
-        if handle.phase != Phase.CLOSED and not handle.trouble:
-            names = [vertex.name for vertex in self.graph.within(handle.process)]
-            seen = [counters.last.frame for counters in handle.counters.values() if counters.last]
-            after = f" after frame {min(seen)}" if seen else ""
-            handle.trouble = f"process '{handle.process}' ({', '.join(names)}) {how}{after}."
+        if handle.phase != Phase.CLOSED:
+            stacks = ""
+            with contextlib.suppress(OSError):
+                stacks = (
+                    self._site.file("stacks", handle.inbox).read_text("utf-8", "replace") if handle.is_spawned else ""
+                )
+            crashed = [call for call in handle.calls() if handle.activities[call.node].thread == crashed_thread(stacks)]
+            self._blame(handle, how, crashed or handle.calls(), with_node_names(stacks, handle.activities))
+            for node, activity in handle.activities.items():  # which are newer than its last report
+                counters = handle.counters.setdefault(node, Counters())
+                counters.frames_in, counters.frames_out = map(
+                    max, activity.frames, (counters.frames_in, counters.frames_out)
+                )
+            self._on_news(say.Report(handle.counters, {}))
         self._on_news(None)
+
+    def _blame(self, handle: Handle, how: str, calls: list[Call], stacks: str) -> None:
+        during = f"while {' and '.join(map(str, calls))}" if calls else f"with its nodes {', '.join(handle.activities)}"
+        handle.trouble = handle.trouble or say.Failure(f"process '{handle.process}' {how} {during}.", traceback=stacks)
 
     def _receive(self, header: list[Any], buffers: list[Any]) -> None:
         inbox, message = say.read(header, buffers)
@@ -127,20 +176,11 @@ class Crew:
                 handle.phase = Phase.READY
             case say.Synced(epoch):
                 handle.epoch = epoch
-            case say.Report(counters, overdue):
+            case say.Report(counters):
                 handle.counters = counters
-                if overdue and self._minds_timeouts() and not handle.trouble:
-                    frame, seconds = (
-                        last.frame if (last := counters[overdue].last) else 0,
-                        self.graph.nodes[overdue].timeout,
-                    )
-                    handle.trouble = (
-                        f"'{overdue}' spent over {seconds:g} s on frame {frame}. Raise its timeout if it needs longer."
-                    )
-            case say.Closed(stuck):
+            case say.Closed():
                 handle.phase = Phase.CLOSED
-                self.stuck += [] if handle.is_spawned else stuck
-            case say.Failure(reason) if handle.restarted and handle.phase < Phase.READY:
-                handle.trouble = reason  # what worked before may work again, so this life alone has failed
+            case say.Failure() if handle.restarted and handle.phase < Phase.READY:
+                handle.trouble = message  # what worked before may work again, so this life alone has failed
                 return None
         return message

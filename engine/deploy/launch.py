@@ -12,9 +12,13 @@ import time
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
 from enum import IntEnum
+from pathlib import Path
+from typing import Any
 
 from engine.deploy.member import Member
+from engine.deploy.protocol import Failure
 from engine.observe.counters import Counters
+from engine.runtime.activity import Activity, Call
 from engine.transport.site import Site
 
 
@@ -33,6 +37,8 @@ class Handle:
     process: str
     inbox: str
     restarted: bool
+    activities: dict[str, Activity]
+    pid: int = field(default_factory=os.getpid)
     kill: Callable[[], object] = lambda: None
     is_spawned: bool = False
     address: str = ""
@@ -41,9 +47,42 @@ class Handle:
     counters: dict[str, Counters] = field(default_factory=dict)
     heard_at: float = field(default_factory=time.monotonic)
     running_since: float | None = None
-    trouble: str | None = None
+    trouble: Failure | None = None
     """Why it can no longer take part."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def calls(self) -> list[Call]:
+        return [call for activity in self.activities.values() if (call := activity.call)]
+
+
+_APART: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
+"""A session of its own, so that Ctrl-C reaches only the leader."""
+
+
+class Reaper:
+    """The leader's end of `reaper.py`."""
+
+    def __init__(self, site: Site) -> None:
+        command = [
+            sys.executable,
+            "-P",
+            str(Path(__file__).with_name("reaper.py")),
+            *filter(None, (site.memory, site.folder)),
+        ]
+        quiet = subprocess.DEVNULL
+        self._process = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **_APART)
+
+    def mind(self, pid: int) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            self._process.stdin.write(b"%d\n" % pid)
+
+    def dismiss(self) -> None:
+        with self._process:
+            self._process.kill()
 
 
 def embed(handle: Handle, site: Site, leader: str, on_end: Callable[[Handle, str], None]) -> None:
@@ -52,21 +91,20 @@ def embed(handle: Handle, site: Site, leader: str, on_end: Callable[[Handle, str
     def ended(task: "asyncio.Task[None]") -> None:
         on_end(handle, "was closed" if task.cancelled() else f"broke down: {task.exception()!r}")
 
-    task = asyncio.create_task(Member(site, handle.inbox, leader).run())
+    task = asyncio.create_task(Member(site, handle.inbox, leader, shown=handle.activities).run())
     task.add_done_callback(ended)
     handle.kill = task.cancel
 
 
 def spawn(handle: Handle, site: Site, leader: str, on_end: Callable[[Handle, str], None]) -> None:
-    """Run the member in a new process. It has its own session, so Ctrl-C reaches only the leader."""
+    """Run the member in a new process."""
     loop = asyncio.get_running_loop()
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", "engine.deploy.worker", handle.process],
         env=os.environ | {"ENGINE_WORKER": json.dumps([astuple(site), handle.inbox, leader])},
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        **_APART,
     )
-    handle.kill, handle.is_spawned = child.kill, True
+    handle.kill, handle.is_spawned, handle.pid = child.kill, True, child.pid
 
     def watch() -> None:
         status = child.wait()

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from engine.deploy import protocol as say
@@ -12,6 +13,7 @@ from engine.deploy.crew import MOST_STRIKES, Crew
 from engine.deploy.desk import Desk
 from engine.deploy.hosts import Hosts
 from engine.deploy.launch import Handle, Phase
+from engine.deploy.watchdog import Watchdog
 from engine.graph.model import Graph
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
@@ -45,22 +47,21 @@ class Leader:
     ) -> None:
         self.graph, self.folder, self._embedded, self._restarted = graph, folder, embedded, restarted
         self.tally = Tally(graph)
-        self.stuck: list[str] = []
-        """Nodes of this process that are still blocked on their threads after the run."""
+        self._watchdog = Watchdog(graph, self.tally.sources)
         self._hosts = Hosts(graph, network, self.tally, self._on_news)
         self._crew: Crew | None = None
         self.desk = Desk(graph, self.tally, self._pass_to)
         self.trace: Trace | None = None
         self._watched_until = 0.0
         self._changed = asyncio.Event()
-        self._stopping = self._forced = False
+        self._stopping = self._forced = self._has_stalled = False
         # A live host comes and goes by itself, so that restarting a camera does not end its server.
         self._leaves_alone = graph.live and bool(self._hosts.others)
 
     async def run(self) -> Summary:
         here = dict.fromkeys(vertex.process for vertex in self.graph.nodes.values() if self._hosts.is_here(vertex.host))
         with local_site(spawns=list(here) != [self._embedded]) as site:
-            crew = self._crew = Crew(self.graph, site, self.folder.path, self._embedded, self._on_news)
+            crew = self._crew = Crew(self.graph, site, self.folder.path, self._embedded, self._watchdog, self._on_news)
             crew.is_stopping = self._stopping
             services = [asyncio.create_task(job) for job in (crew.serve(), self._hosts.run(site))]
             for service in services:
@@ -83,6 +84,7 @@ class Leader:
         """Admit no more frames, finish those under way, and close."""
         if not self._stopping:
             self._stopping = True
+            self._watchdog.hurry()
             if self._crew:
                 self._crew.is_stopping = True
                 self._crew.tell_all(say.Stop())
@@ -106,24 +108,25 @@ class Leader:
                     lambda: (
                         hosts.all_drained()
                         or bool(crew.troubled())
+                        or self._has_stalled
                         or hosts.epoch != hosts.own.synced
                         or (self._stopping and self._leaves_alone)
                     )
                 )
                 if hosts.all_drained():
                     return
-        if (handle := crew.troubled()) and handle.trouble:
-            self._fail(say.Failure(handle.trouble))
 
     async def _replace(self, crew: Crew, handle: Handle) -> None:
+        assert handle.trouble
         if not (self.graph.live and self.tally.has_started and handle.is_spawned):
-            self._fail(say.Failure(handle.trouble or ""))
+            self.stop()
             return
         if (pause := await crew.bury(handle)) is None:
-            handle.trouble = f"{handle.trouble} It failed {MOST_STRIKES} times in a row."
-            self._fail(say.Failure(handle.trouble))
+            message = f"{handle.trouble.message} It failed {MOST_STRIKES} times in a row."
+            handle.trouble = replace(handle.trouble, message=message)
+            self.stop()
             return
-        _log.warning("%s Restarting it.", handle.trouble)
+        _log.warning("%s Restarting it.", handle.trouble.message)
         await asyncio.sleep(pause)
         self.tally.restart(handle.process)
         crew.launch(handle.process, restarted=True)
@@ -168,11 +171,11 @@ class Leader:
     async def _close(self, crew: Crew) -> None:
         self.tally.finish()
         crew.is_stopping = True
+        self._report_troubles(crew)
         crew.tell_all(say.Close())
         await self._until(crew.is_closed)
-        self.stuck = crew.stuck
+        self._report_troubles(crew)
         if self._forced:
-            self.stuck += [vertex.name for vertex in self.graph.within(self._embedded or "")]
             self._fail(say.Failure("stopped at once, without waiting for the nodes; files may be cut short."))
         elif not (self._stopping and self._leaves_alone):
             await self._hosts.part(lambda: self._forced)
@@ -183,7 +186,24 @@ class Leader:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), _TICK)
             if self._crew:
-                self._crew.check_silence()
+                self._crew.check(self._stopping)
+                self._check_for_stall(self._crew)
+
+    def _check_for_stall(self, crew: Crew) -> None:
+        """With other hosts, their work cannot be seen from here."""
+        if not self._hosts.others and (stall := self._watchdog.stall(list(crew))):
+            self._forced, self._has_stalled = self._has_stalled, True
+            self._fail_with_stacks(say.Failure(stall, traceback=crew.stacks()))
+
+    def _report_troubles(self, crew: Crew) -> None:
+        for handle in crew:
+            if handle.trouble:
+                self._fail_with_stacks(handle.trouble)
+
+    def _fail_with_stacks(self, failure: say.Failure) -> None:
+        if failure.traceback and not self.tally.knows(failure.message):
+            _log.warning("%s", failure.traceback)
+        self._fail(failure)
 
     def _service_ended(self, task: "asyncio.Task[None]") -> None:
         if not task.cancelled() and (error := task.exception()):
@@ -210,7 +230,7 @@ class Leader:
             case say.Described(sources):
                 self.tally.sources |= sources
                 hosts.publish(sources=hosts.own.sources | sources)
-            case say.Report(counters, _, slices):
+            case say.Report(counters, slices):
                 if self.trace:
                     self.trace.add(slices)
                 self.tally.update(counters)

@@ -23,6 +23,7 @@ from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
 from engine.kit.ledger import Ledger
 from engine.observe.preview import Previewer
+from engine.runtime.activity import Activity, Moment, activities
 from engine.runtime.control import Control
 from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
@@ -41,14 +42,23 @@ PATIENCE = 1.0
 
 
 class Member:
-    """`on_main_thread` runs a job on the process's main thread, for a node that needs that."""
+    """`on_main_thread` runs a job on the process's main thread, for a node that needs that.
+
+    A member in the leader's own process is `shown` its nodes' activities; any other maps their file.
+    """
 
     def __init__(
-        self, site: Site, inbox: str, leader: str, on_main_thread: Callable[[Job], None] | None = None
+        self,
+        site: Site,
+        inbox: str,
+        leader: str,
+        on_main_thread: Callable[[Job], None] | None = None,
+        shown: dict[str, Activity] | None = None,
     ) -> None:
         self.post = Post(site, inbox)
         self.post.connect(say.LEADER, leader)
         self._site, self._inbox, self._on_main_thread = site, inbox, on_main_thread
+        self._activities = shown or {}
         self._orders: asyncio.Queue[Any] = asyncio.Queue()
         self._stages: dict[str, Stage] = {}
         self._sources: list[SourceStage] = []
@@ -87,6 +97,8 @@ class Member:
                 self.close()
             case say.Deliver(node, control) if node in self._stages:
                 self._stages[node].mailbox.put(control)
+            case say.Abandon(node):
+                self._stages[node].abandon()
             case say.Watch(node, port):
                 self._previewer.watch(node, port)
             case say.Feed(node, jpeg) if node in self._stages:
@@ -119,6 +131,8 @@ class Member:
 
     def _build(self, plan: say.Plan) -> bool:
         self._plan, self._ledger = plan, Ledger(Path(plan.folder))
+        names = [vertex.name for vertex in plan.graph.within(plan.process)]
+        self._activities = self._activities or activities(names, self._site.file("activity", self._inbox))
         seats = plan.graph.processes
         slots = Slots(self._site.memory, self._inbox, seats.index(plan.process), len(seats) + 1)
         self._router = Router(plan.graph, plan.process, self.post, slots)
@@ -127,7 +141,7 @@ class Member:
             try:
                 stage = self._stages[vertex.name] = self._stage(vertex)
             except EngineError as error:
-                self.failed(vertex.name, "opening", -1, error)
+                self.failed(vertex.name, Moment.OPENING, -1, error)
                 return False
             if isinstance(stage, SourceStage):
                 self._sources.append(stage)
@@ -178,7 +192,7 @@ class Member:
             if not await stage.close(PATIENCE):
                 self.stuck.append(name)
         self._report()
-        self.tell(say.Closed(self.stuck))
+        self.tell(say.Closed())
 
     async def _report_regularly(self) -> None:
         while True:
@@ -186,22 +200,17 @@ class Member:
             self._report()
 
     def _report(self) -> None:
-        now = time.monotonic()
-        overdue = (
-            name
-            for name, stage in self._stages.items()
-            if not stage.vertex.is_source and stage.is_open and now - (stage.busy_since or now) > stage.vertex.timeout
-        )
         slices = {}
         for name, stage in self._stages.items():
             if stage.slices:
                 slices[name] = np.array(stage.slices[:], float)
                 del stage.slices[: len(slices[name])]
-        self.tell(
-            say.Report({name: stage.counters for name, stage in self._stages.items()}, next(overdue, None), slices)
-        )
+        self.tell(say.Report({name: stage.counters for name, stage in self._stages.items()}, slices))
 
     # What stages and contexts ask for, from any thread.
+
+    def activity_of(self, node: str) -> Activity:
+        return self._activities[node]
 
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
         self._router.emit(producer, ticket, values)
@@ -211,8 +220,9 @@ class Member:
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         self._router.credit(source, creditor, ticket, seconds, waited)
 
-    def failed(self, node: str, moment: str, frame: int, error: BaseException) -> None:
-        when = {"opening": "could not start", "closing": "failed while closing"}.get(moment, f"failed at frame {frame}")
+    def failed(self, node: str, moment: Moment, frame: int, error: BaseException) -> None:
+        outside_frames = {Moment.OPENING: "could not start", Moment.CLOSING: "failed while closing"}
+        when = outside_frames.get(moment, f"failed at frame {frame}")
         is_write = not isinstance(error, EngineError) and re.search(r"read-?only(?! file)", str(error), re.IGNORECASE)
         advice = f". {REUSE_ADVICE}" if is_write else ""
         trace = "" if isinstance(error, EngineError) else redact("".join(traceback.format_exception(error)))

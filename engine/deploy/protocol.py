@@ -69,8 +69,6 @@ class Sync:
 @dataclass(frozen=True)
 class Report:
     counters: dict[str, Counters]
-    overdue: str | None
-    """A node that has been in one call for longer than its timeout."""
     slices: dict[str, np.ndarray]
 
 
@@ -103,8 +101,15 @@ class Close:
 
 
 @dataclass(frozen=True)
+class Abandon:
+    """Wait no longer for this node."""
+
+    node: str
+
+
+@dataclass(frozen=True)
 class Closed:
-    stuck: list[str]
+    pass
 
 
 @dataclass(frozen=True)
@@ -175,7 +180,7 @@ class HostState:
 _BETWEEN_HOSTS = (HostState, Deliver, Watch, Feed, Preview)
 _KINDS = (
     *(Hello, Plan, Described, Open, Ready, Sync, Report, Synced, Go, Stop, Drained, Close, Closed),
-    *(Failure, Claim, Deliver, Controlled, Log, HostState, Watch, Feed, Preview, Finding),
+    *(Failure, Claim, Deliver, Controlled, Log, HostState, Watch, Feed, Preview, Finding, Abandon),
 )
 FIRST_TAG = 16
 """Lower tags belong to the router."""

@@ -1,6 +1,7 @@
 """A spawned process of a run. It lives as long as its leader's socket does."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import os
@@ -12,6 +13,7 @@ import traceback
 
 from engine.deploy import protocol as say
 from engine.deploy.member import Member
+from engine.deploy.stacks import offer_stacks
 from engine.deploy.tuning import new_event_loop, tune_process
 from engine.runtime.mailbox import Job
 from engine.transport.site import Site
@@ -48,6 +50,7 @@ async def _serve(site: Site, inbox: str, leader: str, jobs: "queue.SimpleQueue[J
 def main() -> None:
     # The launch comes in the environment, which other users cannot read as they can the arguments.
     site, inbox, leader = json.loads(os.environ.pop(LAUNCH_VARIABLE))
+    offer_stacks(Site(*site).file("stacks", inbox))
     tune_process()
     jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
     members: list[Member] = []
@@ -59,7 +62,9 @@ def main() -> None:
                 return
         except BaseException:
             traceback.print_exc()
-        os._exit(1)
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(1)  # a normal exit would tear libraries down under the threads that are still in them
 
     def ask_to_stop(*_: object) -> None:
         # From another thread, since the handler may have interrupted this one in the middle of sending.

@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.graph import registry, topology
 from engine.graph.document import Document, Key, matching, read_document
-from engine.graph.model import DEFAULT_PATIENCE, DEFAULT_TIMEOUT, MAIN_PROCESS, Graph, Vertex
+from engine.graph.model import DEFAULT_PATIENCE, MAIN_PROCESS, Graph, Vertex
 from engine.graph.params import check_params
 from engine.graph.placement import PREFIX, read_hosts
 from engine.graph.prune import without
@@ -67,7 +67,8 @@ class _Loader:
         for name, inputs in (edges if here else kept).items():
             nodes[name], params = self._params(name, entries[name].get("params"), specs[name], changes.get(name, {}))
             process = f"{placed[name]}.{name}" if specs[name].kind.main_thread else placed[name]
-            timeout = self._seconds(("nodes", name, "timeout"), entries[name].get("timeout", DEFAULT_TIMEOUT))
+            timeout = entries[name].get("timeout")
+            timeout = None if timeout is None else self._seconds(("nodes", name, "timeout"), timeout)
             vertex = Vertex(name, entries[name]["type"], targets[name][0], params, inputs, process, timeout)
             vertices[name] = replace(
                 vertex,

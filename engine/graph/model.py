@@ -38,7 +38,7 @@ class Vertex:
     params: dict[str, Any]
     edges: tuple[Edge, ...] = ()
     process: str = MAIN_PROCESS
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float | None = None
     source: str = ""
     """The source whose frames it handles."""
     lane: int = 0

@@ -85,6 +85,9 @@ class Tally:
         problem = Problem(message, frame if frame >= 0 else None, traceback or None)
         return self._problems.setdefault(message, problem) is problem
 
+    def knows(self, problem: str) -> bool:
+        return problem in self._problems
+
     def of(self, node: str) -> Counters:
         return self._earlier[node] + self._current[node]
 

@@ -8,6 +8,7 @@ from engine.graph.model import Edge, Graph, Vertex
 from engine.graph.spec import Spec
 from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
+from engine.runtime.activity import Moment
 from engine.runtime.control import Control
 from engine.runtime.gate import creditors, edge_creditor
 from engine.runtime.join import Join
@@ -61,7 +62,7 @@ class NodeStage(Stage):
             elif mail is not None:
                 await self._handle(mail)
             elif not self._has_failed:
-                await self._guarded(self.node.idle, "idle")
+                await self._guarded(self.node.idle, Moment.PROCESSING)
             del mail  # or the last frame would be held for as long as the stage waits
 
     async def _step(self) -> None:
@@ -71,9 +72,9 @@ class NodeStage(Stage):
             outputs = {} if ticket.void or self._has_failed else await self._process(ticket, inputs, started)
             self._around.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
         except BaseException as error:
-            self._fail("processing", ticket.stamp.frame, error)
+            self._fail(Moment.PROCESSING, ticket.stamp.frame, error)
             self._around.emit(name, ticket._replace(void=True), {})
-        self.busy_since = None
+        self._activity.leave(self.counters)
         if self._gives_credit:
             self._around.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
 
@@ -93,7 +94,8 @@ class NodeStage(Stage):
                 inputs[name] = snapshot(value, [])
         if self._controls:
             self._log_controls(ticket.stamp)
-        self.context.stamp, self.busy_since = ticket.stamp, started
+        self.context.stamp = ticket.stamp
+        self._activity.enter(Moment.PROCESSING, ticket.stamp.frame, started)
         self.context.origins = self._join.hand_over(inputs)
         counters.frames_in += 1
         result = self.node.process(**inputs, **self._unwired)

@@ -7,6 +7,7 @@ from engine.context import Context, SourceInfo
 from engine.frame import Frame, Stamp
 from engine.graph.model import Graph, Vertex
 from engine.graph.spec import ONLY_OUTPUT, Spec
+from engine.runtime.activity import Moment
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.mailbox import Mailbox
 from engine.runtime.stage import Stage, Surroundings
@@ -40,10 +41,9 @@ class SourceStage(Stage):
         frames = None
         try:
             while await self._wait_for_room():
-                self.busy_since = started = time.monotonic()
+                self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
                 frames = frames or self.node.produce()
                 frame = await self._next(frames)
-                self.busy_since = None
                 if frame is None:
                     break
                 frame = self._continued(frame)
@@ -51,12 +51,13 @@ class SourceStage(Stage):
                 self.context.stamp = frame.stamp
                 self._log_controls(frame.stamp)
                 self.gate.offer(frame)
+                self._activity.leave(self.counters)
                 del frame
             if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):
                 await self._call(finish)
         except BaseException as error:
-            self._fail("producing", self.context.stamp.frame + 1, error)
-        self.busy_since = None
+            self._fail(Moment.PRODUCING, self.context.stamp.frame + 1, error)
+        self._activity.leave(self.counters)
         self.gate.end()
         while not self._closing:
             await self._handle(await self.mailbox.get())

@@ -16,6 +16,7 @@ from engine.graph.spec import Spec
 from engine.graph.tuning import tuned
 from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
+from engine.runtime.activity import Activity, Moment
 from engine.runtime.control import ENGINE, Control
 from engine.runtime.mailbox import Mailbox
 from engine.runtime.outputs import Outputs
@@ -27,9 +28,10 @@ _log = logging.getLogger(__name__)
 class Surroundings(Protocol):
     """What a stage asks of its process. Every method is safe on any thread."""
 
+    def activity_of(self, node: str) -> Activity: ...
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None: ...
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None: ...
-    def failed(self, node: str, moment: str, frame: int, error: BaseException) -> None: ...
+    def failed(self, node: str, moment: Moment, frame: int, error: BaseException) -> None: ...
     def controlled(self, node: str, control: Control, stamp: Stamp) -> None: ...
     def drained(self, source: str, epoch: int) -> None: ...
 
@@ -49,17 +51,12 @@ class Stage:
         self.vertex, self.spec, self.context, self.mailbox = vertex, spec, context, mailbox
         self.counters = Counters()
         self.slices: list[tuple[int, float, float]] | None = [] if graph.is_traced else None
-        self.busy_since: float | None = None
-        """When it last entered the node's code, `close` aside; `None` while it is not in there."""
+        self._activity = around.activity_of(vertex.name)
         self._around, self._outputs = around, Outputs(spec)
         self._opened: Future[bool] = Future()
         self._closed: Future[None] = Future()
         self._controls: list[Control] = []
         self._started = self._closing = self._has_failed = self._abandoned = False
-
-    @property
-    def is_open(self) -> bool:
-        return self._opened.done()
 
     async def open(self) -> bool:
         """Start the stage, and say whether its node opened."""
@@ -68,32 +65,32 @@ class Stage:
         return await asyncio.shield(asyncio.wrap_future(self._opened))
 
     async def close(self, patience: float) -> bool:
-        """Finish what is queued, and close. False if the node stayed stuck in one call for `patience` seconds."""
+        """Finish what is queued, and close. False if it was abandoned, or stuck for `patience` seconds before that."""
         if not self._started:
             return True
         self.mailbox.put(CLOSE)
         asked, closed = time.monotonic(), asyncio.wrap_future(self._closed)
-        while not closed.done():
+        while not (closed.done() or self._abandoned):
             await asyncio.wait([closed], timeout=0.05)
-            if (since := self.busy_since) is not None and time.monotonic() - max(since, asked) > patience:
-                self._abandoned = True
-                return False
-        return True
+            if (call := self._activity.call) and call.moment != Moment.CLOSING:
+                self._abandoned |= time.monotonic() - max(call.since, asked) > patience
+        return closed.done()
+
+    def abandon(self) -> None:
+        """Closing is to wait no longer for this node."""
+        self._abandoned = True
 
     async def _live(self) -> None:
-        self.busy_since = time.monotonic()
+        self._activity.enter(Moment.OPENING, -1, time.monotonic())
         try:
             await self._open()
         except BaseException as error:
-            self._fail("opening", -1, error)
-        self.busy_since = None
+            self._fail(Moment.OPENING, -1, error)
+        self._activity.leave(self.counters)
         self._opened.set_result(not self._has_failed)
         if not self._has_failed:
             await self._work()
-            try:
-                await self._call(self.node.close)
-            except BaseException as error:
-                self._around.failed(self.vertex.name, "closing", -1, error)
+            await self._guarded(self.node.close, Moment.CLOSING)
         self._closed.set_result(None)
 
     async def _open(self) -> None:
@@ -108,16 +105,17 @@ class Stage:
         result = method(*arguments)
         return await self.mailbox.result_of(result) if inspect.isawaitable(result) else result
 
-    async def _guarded(self, method: Callable[..., Any], moment: str, *arguments: Any) -> bool:
-        self.busy_since = time.monotonic()
+    async def _guarded(self, method: Callable[..., Any], moment: Moment, *arguments: Any) -> bool:
+        frame = -1 if moment == Moment.CLOSING else self.context.stamp.frame + 1
+        self._activity.enter(moment, frame, time.monotonic())
         try:
             await self._call(method, *arguments)
         except BaseException as error:
-            self._fail(moment, self.context.stamp.frame + 1, error)
-        self.busy_since = None
+            self._fail(moment, frame, error)
+        self._activity.leave(self.counters)
         return not self._has_failed
 
-    def _fail(self, moment: str, frame: int, error: BaseException) -> None:
+    def _fail(self, moment: Moment, frame: int, error: BaseException) -> None:
         if isinstance(error, asyncio.CancelledError | GeneratorExit) and self._abandoned:
             raise error
         self._has_failed = True
@@ -136,7 +134,7 @@ class Stage:
             elif self.spec.control is None:
                 raise EngineError("it has no on_control method.")
             elif not await self._guarded(
-                self.node.on_control, "controlled", control.read(self.spec.control, self.spec.known)
+                self.node.on_control, Moment.PROCESSING, control.read(self.spec.control, self.spec.known)
             ):
                 return
         except EngineError as error:

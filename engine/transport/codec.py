@@ -5,7 +5,6 @@ the classes that the receiver already expects, so it can make the receiver impor
 list that starts with one of the tags below.
 """
 
-import dataclasses
 import math
 import types
 from collections.abc import Mapping, Sequence
@@ -50,8 +49,8 @@ def encode(value: Any, buffers: list[np.ndarray]) -> Any:
         return [FRAME, encode(value.image, buffers), int(value.index), float(value.time), float(value.captured)]
     if isinstance(value, np.ndarray | np.generic):
         return _encode_array(value, buffers)
-    if dataclasses.is_dataclass(kind):
-        names = list(fields_of(value.__class__))
+    if hasattr(kind, "__dataclass_fields__"):
+        names = list(fields_of(kind))
         return [RECORD, names, [encode(getattr(value, name), buffers) for name in names], lineage_of(kind)]
     if is_named_tuple(kind):
         return [NAMED_TUPLE, list(value._fields), [encode(item, buffers) for item in value], lineage_of(kind)]

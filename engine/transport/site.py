@@ -33,6 +33,10 @@ class Site:
             return f"inproc://{self.name}-{inbox}"
         return "tcp://127.0.0.1:*" if self.key else f"ipc://{self.folder}/{inbox}"
 
+    def file(self, kind: str, inbox: str) -> Path:
+        assert self.folder
+        return Path(self.folder, f"{kind}-{inbox}")
+
     def remove(self) -> None:
         for folder in filter(None, (self.memory, self.folder)):
             shutil.rmtree(folder, ignore_errors=True)

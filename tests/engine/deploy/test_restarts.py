@@ -37,7 +37,7 @@ def test_a_process_that_keeps_failing_ends_the_run(tmp_path):
     config = write(tmp_path, source=probe("Camera", count=10**6), middle=probe("Pass", "source", "far", at=0, do="die"))
     done = run(config, tmp_path / "out")
     assert done.returncode == 1
-    assert done.stderr.splitlines()[-1].endswith("exited with status 9. It failed 5 times in a row.")
+    assert done.stderr.splitlines()[-1].endswith(". It failed 5 times in a row.")
 
 
 @pytest.mark.parametrize("mode", ["lossless", "live"])

@@ -1,0 +1,51 @@
+"""Where a process's threads stand. `faulthandler` writes that without the GIL, and also in a crash."""
+
+import faulthandler
+import os
+import re
+import signal
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from engine.runtime.activity import Activity
+
+_REQUEST = getattr(signal, "SIGUSR1", None)
+_THREAD = re.compile(r"^(Current t|T)hread 0x([0-9a-f]+).*", re.MULTILINE)
+_ANSWER_SECONDS = 0.3
+
+
+def offer_stacks(file: Path) -> None:
+    """In a worker: write them to the file when asked, and in a crash."""
+    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    faulthandler.enable(descriptor)
+    if _REQUEST:
+        faulthandler.register(_REQUEST, descriptor)
+
+
+def ask_for_stacks(pid: int, file: Path) -> str:
+    """Nothing on Windows, which has no signal to ask with."""
+    if not _REQUEST:
+        return ""
+    file.write_bytes(b"")
+    os.kill(pid, _REQUEST)
+    time.sleep(_ANSWER_SECONDS)
+    return file.read_text("utf-8", "replace")
+
+
+def own_stacks() -> str:
+    with tempfile.TemporaryFile("w+") as file:
+        faulthandler.dump_traceback(file)
+        file.seek(0)
+        return file.read()
+
+
+def with_node_names(stacks: str, nodes: Mapping[str, Activity]) -> str:
+    names = {activity.thread: f"Node '{node}'" for node, activity in nodes.items()}
+    return _THREAD.sub(lambda line: f"{names.get(int(line[2], 16), 'Thread')}, innermost call first:", stacks)
+
+
+def crashed_thread(stacks: str) -> int | None:
+    lines = _THREAD.finditer(stacks) if stacks.startswith(("Fatal", "Windows fatal")) else ()
+    return next((int(line[2], 16) for line in lines if line[1] != "T"), None)

@@ -1,0 +1,75 @@
+"""Which call each of a process's nodes is in. It is shared memory, so it can be read while the process hangs."""
+
+import mmap
+import threading
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.observe.counters import Counters
+
+_FIELDS = _SINCE, _MOMENT, _FRAME, _THREAD, _FRAMES_IN, _FRAMES_OUT = range(6)
+
+
+class Moment(IntEnum):
+    OPENING = 0
+    PRODUCING = 1
+    PROCESSING = 2
+    CLOSING = 3
+
+
+class Call(NamedTuple):
+    node: str
+    moment: Moment
+    frame: int
+    since: float
+    """On the host's monotonic clock."""
+
+    def __str__(self) -> str:
+        doing = {Moment.OPENING: "opening", Moment.CLOSING: "closing"}.get(self.moment, f"on frame {self.frame}")
+        return f"'{self.node}' was {doing}"
+
+
+class Activity:
+    """One node's entry. Only its own thread writes it."""
+
+    def __init__(self, node: str, fields: "memoryview[float]") -> None:
+        self._node, self._fields = node, fields
+
+    def enter(self, moment: Moment, frame: int, now: float) -> None:
+        fields = self._fields
+        fields[_MOMENT], fields[_FRAME], fields[_THREAD] = moment, frame, threading.get_ident()
+        fields[_SINCE] = now
+
+    def leave(self, counters: Counters) -> None:
+        fields = self._fields
+        fields[_SINCE], fields[_FRAMES_IN], fields[_FRAMES_OUT] = 0, counters.frames_in, counters.frames_out
+
+    @property
+    def call(self) -> Call | None:
+        since, moment, frame, *_ = self._fields.tolist()
+        return Call(self._node, Moment(int(moment)), int(frame), since) if since else None
+
+    @property
+    def thread(self) -> int:
+        return int(self._fields[_THREAD])
+
+    @property
+    def frames(self) -> tuple[int, int]:
+        """In and out."""
+        return int(self._fields[_FRAMES_IN]), int(self._fields[_FRAMES_OUT])
+
+
+def activities(nodes: Sequence[str], file: Path | None) -> dict[str, Activity]:
+    """Each node's entry in the file, which the first caller makes. With no file, they are this process's alone."""
+    size = 8 * len(_FIELDS)
+    if file is None:
+        memory = mmap.mmap(-1, size * len(nodes))
+    else:
+        if not file.exists():
+            file.write_bytes(bytes(size * len(nodes)))
+        with file.open("r+b") as opened:
+            memory = mmap.mmap(opened.fileno(), 0)
+    view = memoryview(memory)
+    return {node: Activity(node, view[size * at : size * (at + 1)].cast("d")) for at, node in enumerate(nodes)}
