@@ -32,7 +32,7 @@ class Publish(Node):
     def open(self) -> None:
         try:
             host, port = host_and_port(self.address)
-            self._publisher = Publisher(host, port + self.context.copy, self.key)
+            self._publisher = Publisher(host, port + self.context.copy, self.key, self.context.live)
         except zmq.ZMQError as error:
             remedy = f"Choose another with --set {self.context.name}.address=tcp://127.0.0.1:PORT."
             raise EngineError(f"cannot listen on {self.address}: {zmq.strerror(error.errno or 0)}. {remedy}") from error

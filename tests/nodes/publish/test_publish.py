@@ -1,3 +1,4 @@
+import asyncio
 import re
 import subprocess
 import sys
@@ -88,3 +89,9 @@ def test_with_a_key_only_listed_subscribers_hear(address, subscribe, tmp_path):
         strangers = subscribe(), subscribe_as(*zmq.curve_keypair())
         assert heard(harness, subscribe_as(*zmq.auth.load_certificate(client)), 42)["message"] == 42
         assert not any(harness.step(message=42) or socket.poll(50) for socket in strangers * 3)
+
+
+def test_keys_work_where_the_event_loop_cannot_watch_sockets(address, subscribe, tmp_path, monkeypatch):
+    """As on Windows."""
+    monkeypatch.setattr(asyncio.SelectorEventLoop, "add_reader", asyncio.AbstractEventLoop.add_reader)
+    test_with_a_key_only_listed_subscribers_hear(address, subscribe, tmp_path)
