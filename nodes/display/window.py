@@ -1,6 +1,7 @@
 """An OpenCV window. Use it on the main thread, in a process that has not imported PyAV."""
 
 import ctypes
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -67,6 +68,8 @@ class Window:
         return click
 
     def is_open(self) -> bool:
+        if sys.platform == "darwin":  # The window has no close button there, and is not "visible" while minimised.
+            return True
         try:
             return cv2.getWindowProperty(self._title, cv2.WND_PROP_VISIBLE) >= 1
         except cv2.error:  # Qt's way to say that its last window has gone.
