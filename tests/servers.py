@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import socket
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -33,11 +34,20 @@ class _Server:
 
 
 class RtspServer(_Server):
-    """mediamtx, fed by ffmpeg with a looped file or a test pattern. `login` is a reader's (user, password)."""
+    """mediamtx, fed by ffmpeg with a looped file or a test pattern. `login` is a reader's (user, password).
 
-    def __init__(self, video=None, *, login=None, key_interval=15):
+    With `tls`, a PEM file of a key and its certificate, the `url` is `rtsps://`.
+    """
+
+    def __init__(self, video=None, *, login=None, key_interval=15, tls=None):
         self.port = free_port()
-        self.url = f"rtsp://127.0.0.1:{self.port}/camera"
+        self.url = self._feed_url = f"rtsp://127.0.0.1:{self.port}/camera"
+        self._tls = {}
+        if tls:
+            address = f"127.0.0.1:{free_port()}"
+            self.url = f"rtsps://{address}/camera"
+            self._tls = {"rtspEncryption": "optional", "rtspsAddress": address}
+            self._tls |= {"rtspServerKey": str(tls), "rtspServerCert": str(tls)}
         self._input = ["-stream_loop", "-1", "-i", video] if video else ["-f", "lavfi", "-i", "testsrc2=320x240:r=30"]
         self._login, self._key_interval = login, key_interval
         self._running = contextlib.ExitStack()
@@ -58,12 +68,13 @@ class RtspServer(_Server):
             ],
             "paths": {"camera": {}},
         }
-        config.write_text(json.dumps(settings))
+        config.write_text(json.dumps(settings | self._tls))
         log.touch()
         self._launch("mediamtx", config)
         wait_for(lambda: f"127.0.0.1:{self.port}" in log.read_text(), 20)
         encoding = f"-an -c:v libx264 -preset ultrafast -tune zerolatency -pix_fmt yuv420p -g {self._key_interval}"
-        self._launch("ffmpeg", "-re", *self._input, *encoding.split(), "-f", "rtsp", "-rtsp_transport", "tcp", self.url)
+        output = "-f", "rtsp", "-rtsp_transport", "tcp", self._feed_url
+        self._launch("ffmpeg", "-re", *self._input, *encoding.split(), *output)
         wait_for(lambda: "is publishing" in log.read_text(), 20)
 
     def stop(self):
@@ -77,18 +88,25 @@ class RtspServer(_Server):
 class MjpegServer(_Server):
     """Sends `images` (arrays or JPEG bytes) round and round. Assign others, or set `silent`, at any time.
 
-    `sent` has the wall-clock moment of each image sent, and `connections` counts the clients.
+    `sent` has the wall-clock moment of each image sent, and `connections` counts the clients. `requests` has the
+    first line of each request. `tls` is a PEM file of a key and its certificate. `pages` maps a path to
+    bytes to serve, or to a URL to redirect to.
     """
 
-    def __init__(self, images, rate=30, *, login=None):
+    def __init__(self, images, rate=30, *, login=None, tls=None):
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}/camera"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/camera"
+        self._tls, self.requests, self.pages = tls, [], {}
         self.images, self.rate, self.login = images, rate, login
         self.silent, self.sent, self.connections = False, [], 0
         self._running = contextlib.ExitStack()
 
     def start(self):
         server = self._running.enter_context(ThreadingHTTPServer(("127.0.0.1", self.port), _MjpegHandler))
+        if self._tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self._tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         server.camera, server.stopped = self, threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self._running.callback(server.shutdown)
@@ -99,6 +117,10 @@ class MjpegServer(_Server):
 
 
 class _MjpegHandler(BaseHTTPRequestHandler):
+    def parse_request(self):
+        self.server.camera.requests.append(self.raw_requestline)
+        return super().parse_request()
+
     def do_GET(self):
         camera = self.server.camera
         if camera.login:
@@ -108,13 +130,23 @@ class _MjpegHandler(BaseHTTPRequestHandler):
                 self.send_header("WWW-Authenticate", 'Basic realm="camera"')
                 self.end_headers()
                 return
+        if page := camera.pages.get(self.path):
+            self._send_page(page)
+            return
         camera.connections += 1
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(OSError):
             self.send_response(200)
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
             self._send_images(camera)
+
+    def _send_page(self, page):
+        is_redirect = isinstance(page, str)
+        self.send_response(302 if is_redirect else 200)
+        self.send_header(*(("Location", page) if is_redirect else ("Content-Length", len(page))))
+        self.end_headers()
+        self.wfile.write(b"" if is_redirect else page)
 
     def _send_images(self, camera):
         began = time.monotonic()

@@ -1,5 +1,7 @@
 """When to show each frame of a clip."""
 
+from nodes.video.clip import played
+
 
 class Pacer:
     """Spaces frames as their times are spaced. A late frame shifts all later ones, so nothing rushes to catch up."""
@@ -12,7 +14,7 @@ class Pacer:
         if self._last is None:
             return 0.0
         last_frame_time, last_shown = self._last
-        return last_shown + (frame_time - last_frame_time) * slow
+        return last_shown + played(frame_time - last_frame_time) * slow
 
     def shown(self, frame_time: float, slow: float, now: float) -> None:
         """Note that the frame is being shown. The few milliseconds by which waits overshoot do not add up."""

@@ -4,14 +4,19 @@ import itertools
 import math
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from engine.kit.addresses import looks_like_url
 
 USUAL_RATE = 30.0
 """Frames per second, where an input does not say."""
 MAX_SIDE = 16_384
 """The most pixels on a side of a frame or an image."""
+LONGEST_PAUSE = 600.0
+"""More seconds than this between two frames are a jump of the clock, which nobody would sit through."""
 
 # Containers round timestamps to as little as a millisecond; a frame that close to a bound is on it.
 _ROUNDING = 0.0006
@@ -72,6 +77,18 @@ def repeated(clip: Clip, period: float) -> Generator[Picture]:
             numbers = numbers or itertools.count(number)
             yield Picture(image, next(numbers), offset + time)
         offset += period if period > time else time + 1 / clip.rate
+
+
+def played(pause: float) -> float:
+    """The seconds that the pause between two frames lasts when they are played or recorded."""
+    return pause if pause <= LONGEST_PAUSE else 1.0
+
+
+def missing(path: Path, remedy: str = "Check the name.") -> VideoError:
+    """The error for a file or folder that is not there."""
+    if looks_like_url(str(path)):
+        return VideoError("the input looks like a URL, but only local files are read here. Download it first.")
+    return VideoError(f"'{path}' does not exist. {remedy}")
 
 
 def check_size(size: tuple[int, int], subject: str) -> None:

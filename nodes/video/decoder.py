@@ -26,6 +26,9 @@ class Decoded(NamedTuple):
 
 def rate_of(stream: VideoStream) -> float:
     average = stream.average_rate if _is_timed(stream) else None
+    if average and average < 1:
+        # One jump of the clock is enough to drag the average this low.
+        average = None
     return float(average or stream.guessed_rate or USUAL_RATE)
 
 

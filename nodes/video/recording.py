@@ -8,13 +8,15 @@ from pathlib import Path
 import av
 import numpy as np
 
-from nodes.video.clip import VideoError
+from nodes.video.clip import LONGEST_PAUSE, VideoError, played
 from nodes.video.container import local_url
 from nodes.video.sound import Sound, SoundTrack
 from nodes.video.yuv import TAGS, even_size, yuv_frame
 
 _TICKS = 90_000
 _KEY_FRAME_SECONDS = 2
+# An MP4 cannot hold a frame for 2**31 ticks, or 6.6 hours, and reordering adds pauses up.
+_LONGEST_PAUSE_WITH_SOUND = 3600
 # The bytes depend on the number of threads, so it must not follow the machine.
 _THREADS = 2
 _MUXER = {
@@ -45,6 +47,7 @@ class Recording:
     def begin(self, first: np.ndarray, origin: float, rate: float, sound: Sound | None = None) -> None:
         """Take the size from the first image, and start the file's clock at its frame time, `origin`."""
         self._origin, self._size = origin, even_size(first)
+        rate = max(rate, 1 / LONGEST_PAUSE)
         self._interval = max(round(_TICKS / rate), 1)
         with self._explained():
             self._output = self._cleanup.enter_context(
@@ -69,9 +72,10 @@ class Recording:
 
     def write(self, image: np.ndarray, time: float) -> None:
         frame = yuv_frame(image, self._size)
-        frame.pts = self._tick = max(round((time - self._origin) * _TICKS), self._tick + 1)
-        frame.time_base = Fraction(1, _TICKS)
         with self._explained():
+            self._cut_pause(time)
+            frame.pts = self._tick = max(round((time - self._origin) * _TICKS), self._tick + 1)
+            frame.time_base = Fraction(1, _TICKS)
             self._mux(self._stream.encode(frame))
 
     def close(self) -> None:
@@ -84,6 +88,18 @@ class Recording:
             self._mux(self._stream.encode(None))
             if self._sound:
                 self._sound.write_until((self._tick + self._interval) / _TICKS)
+
+    def _cut_pause(self, time: float) -> None:
+        """Move the file's clock on past a long wait for this frame, unless there is something to hear in it."""
+        last = self._tick / _TICKS
+        pause = time - self._origin - last
+        if (kept := played(pause)) == pause:
+            return
+        if pause <= _LONGEST_PAUSE_WITH_SOUND and self._sound and self._sound.is_heard(last + pause / 2):
+            return
+        self._origin += pause - kept
+        if self._sound:
+            self._sound.cut(last + kept, self._origin)
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:

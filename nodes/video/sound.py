@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import av.filter
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
@@ -24,6 +26,8 @@ _RUN_UP = 0.1
 _JITTER = _SAMPLE_RATE // 50
 # The muxer writes nothing until every track has begun, so sound that starts later than this gets silence first.
 _LATEST_COPY = 0.5
+# FFmpeg cannot mix most layouts with more channels than this, so of those the first two are taken.
+_MOST_MIXED = 8
 
 
 @dataclass(frozen=True)
@@ -39,40 +43,119 @@ class SoundTrack:
     """The sound stream of `output`, from frame time `origin` on. It adds none if there is nothing to hear."""
 
     def __init__(self, output: OutputContainer, sound: Sound, origin: float) -> None:
-        self._output = output
-        self._packets = _track(output, sound, origin)
-        self._next = next(self._packets, None)
+        self._output, self._sound, self._origin = output, sound, origin
+        self._packets = _packets_for(output, sound, origin)
 
     def write_until(self, time: float) -> None:
         """Write what begins before this second of the recording."""
-        while self._next is not None and (seconds(self._next) or 0) < time:
-            self._output.mux(self._next)
-            self._next = next(self._packets, None)
+        if self._packets:
+            for packet in self._packets.until(time):
+                self._output.mux(packet)
+
+    def is_heard(self, time: float) -> bool:
+        """Whether the file has sound at this second of the recording."""
+        into = self._origin + time
+        moment = self._sound.start + (into % self._sound.period if self._sound.period else into)
+        with closing(_read(self._sound.file, moment)) as packets:
+            first = next(packets, None)
+            return first is not None and abs((seconds(first) or 0) - moment) < 1
+
+    def cut(self, time: float, origin: float) -> None:
+        """From this second of the recording on, go on as if the recording had begun at frame time `origin`."""
+        self.write_until(time)
+        self._origin = origin
+        if self._packets:
+            self._packets.move(origin, time)
 
     def close(self) -> None:
-        self._packets.close()
+        if self._packets:
+            self._packets.close()
 
 
-def _track(output: OutputContainer, sound: Sound, origin: float) -> Generator[av.Packet]:
+class _Copied:
+    """The file's own packets. The run-up gets negative times, which the MP4's edit list keeps silent."""
+
+    _next: av.Packet | None
+
+    def __init__(self, stream: AudioStream, sound: Sound, origin: float) -> None:
+        self._stream, self._sound = stream, sound
+        self._written = -math.inf
+        self._open(origin, 0)
+
+    def until(self, time: float) -> Iterator[av.Packet]:
+        while (packet := self._next) is not None:
+            stamp = (packet.pts or 0) - round(self._begin / packet.time_base)
+            if stamp * packet.time_base >= time:
+                return
+            if stamp > self._written:
+                packet.pts = packet.dts = self._written = stamp
+                packet.stream = self._stream
+                yield packet
+            self._next = next(self._source, None)
+
+    def move(self, origin: float, time: float) -> None:
+        self.close()
+        self._open(origin, time)
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _open(self, origin: float, time: float) -> None:
+        self._begin = self._sound.start + origin
+        self._source = _read(self._sound.file, self._begin + time)
+        self._next = next(self._source, None)
+
+
+class _Encoded:
+    """AAC with no end, silent where the file is."""
+
+    def __init__(self, stream: AudioStream, sound: Sound, origin: float) -> None:
+        self._stream, self._sound = stream, sound
+        self._blocks = _laps(sound, origin, stream.layout.name)
+        self._position = 0
+        self._ready: deque[av.Packet] = deque()
+
+    def until(self, time: float) -> Iterator[av.Packet]:
+        while True:
+            while not self._ready:
+                self._encode(next(self._blocks))
+            if (seconds(self._ready[0]) or 0) >= time:
+                return
+            yield self._ready.popleft()
+
+    def move(self, origin: float, time: float) -> None:
+        self.close()
+        # The encoder has taken a little more than `time`.
+        self._blocks = _laps(self._sound, origin + self._position / _SAMPLE_RATE, self._stream.layout.name)
+
+    def close(self) -> None:
+        self._blocks.close()
+
+    def _encode(self, block: np.ndarray) -> None:
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block), "fltp", self._stream.layout.name)
+        frame.sample_rate, frame.time_base, frame.pts = _SAMPLE_RATE, Fraction(1, _SAMPLE_RATE), self._position
+        self._position += block.shape[1]
+        self._ready.extend(self._stream.encode(frame))
+
+
+def _packets_for(output: OutputContainer, sound: Sound, origin: float) -> _Copied | _Encoded | None:
     begin = sound.start if sound.period else sound.start + origin
     with closing(_read(sound.file, begin)) as packets:
         first = next(packets, None)
         if first is None or not isinstance(source := first.stream, AudioStream):
-            return
+            return None
         prompt = (seconds(first) or 0) < begin + _LATEST_COPY
         # Packets cannot be cut at a loop's seam, so copying them would drift.
         if _can_copy(source) and prompt and not sound.period:
-            yield from _copied(itertools.chain([first], packets), output.add_stream_from_template(source), begin)
-            return
+            return _Copied(output.add_stream_from_template(source), sound, origin)
         layout = "mono" if source.channels == 1 else "stereo"
-    stream = output.add_stream("aac", _SAMPLE_RATE, layout=layout, bit_rate=_BIT_RATE)
-    yield from _encoded(_laps(sound, origin, layout), stream)
+    return _Encoded(output.add_stream("aac", _SAMPLE_RATE, layout=layout, bit_rate=_BIT_RATE), sound, origin)
 
 
 def _can_copy(stream: AudioStream) -> bool:
-    """MP4 holds more codecs, but not all browsers play them. AAC with no header is framed for broadcast."""
+    """MP4 holds more codecs, but only AAC plays everywhere. AAC with no header is framed for broadcast."""
     codec = stream.codec_context
-    return codec.codec.canonical_name == "mp3" or (codec.codec.canonical_name == "aac" and bool(codec.extradata))
+    return codec.codec.canonical_name == "aac" and bool(codec.extradata)
 
 
 def _read(file: Path, begin: float) -> Generator[av.Packet]:
@@ -98,27 +181,7 @@ def _approach(container: InputContainer, time: float) -> None:
         container.seek(target)
 
 
-def _copied(packets: Iterator[av.Packet], stream: AudioStream, begin: float) -> Iterator[av.Packet]:
-    """The run-up gets negative times, which the MP4's edit list keeps silent."""
-    previous = -math.inf
-    for packet in packets:
-        stamp = (packet.pts or 0) - round(begin / packet.time_base)
-        if stamp > previous:
-            packet.pts = packet.dts = previous = stamp
-            packet.stream = stream
-            yield packet
-
-
-def _encoded(blocks: Iterator[np.ndarray], stream: AudioStream) -> Iterator[av.Packet]:
-    position = 0
-    for block in blocks:
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block), "fltp", stream.layout.name)
-        frame.sample_rate, frame.time_base, frame.pts = _SAMPLE_RATE, Fraction(1, _SAMPLE_RATE), position
-        position += block.shape[1]
-        yield from stream.encode(frame)
-
-
-def _laps(sound: Sound, origin: float, layout: str) -> Iterator[np.ndarray]:
+def _laps(sound: Sound, origin: float, layout: str) -> Generator[np.ndarray]:
     """Endless (channels, samples) blocks from frame time `origin`, silent where the file is."""
     if not sound.period:
         yield from _stretch(sound.file, sound.start + origin, math.inf, layout)
@@ -150,20 +213,33 @@ def _stretch(file: Path, begin: float, samples: float, layout: str) -> Iterator[
 
 
 def _decoded(file: Path, begin: float, layout: str) -> Iterator[tuple[float, np.ndarray]]:
-    kind, resampler = None, None
+    kind, mixer = None, None
     for packet in _read(file, begin):
         try:
             frames = packet.decode()
         except av.FFmpegError:
             continue
         for frame in frames:
-            # Broadcasts switch between stereo and surround, and a resampler takes one kind only.
+            # Broadcasts switch between stereo and surround, and a mixer takes one kind only.
             arrived = (frame.format.name, frame.layout.name, frame.sample_rate)
-            if resampler is None or arrived != kind:
-                kind, resampler = arrived, av.AudioResampler("fltp", layout, _SAMPLE_RATE)
-            for block in resampler.resample(frame):
-                if block.time is not None:
-                    yield block.time, block.to_ndarray()
+            if mixer is None or arrived != kind:
+                kind, mixer = arrived, _mixer(frame, layout)
+            mixer.push(frame)
+            with suppress(av.BlockingIOError):
+                while isinstance(block := mixer.pull(), av.AudioFrame):
+                    if block.time is not None:
+                        yield block.time, block.to_ndarray()
+
+
+def _mixer(like: av.AudioFrame, layout: str) -> av.filter.Graph:
+    graph = av.filter.Graph()
+    kind = f"sample_rate={like.sample_rate}:sample_fmt={like.format.name}:channel_layout={like.layout.name}"
+    steps = [graph.add("abuffer", f"{kind}:time_base={like.time_base or Fraction(1, like.sample_rate)}")]
+    if like.layout.nb_channels > _MOST_MIXED:
+        steps.append(graph.add("pan", "stereo|c0=c0|c1=c1"))
+    steps.append(graph.add("aformat", f"sample_fmts=fltp:sample_rates={_SAMPLE_RATE}:channel_layouts={layout}"))
+    graph.link_nodes(*steps, graph.add("abuffersink")).configure()
+    return graph
 
 
 def _silence(samples: float, layout: str) -> Iterator[np.ndarray]:

@@ -22,3 +22,7 @@ def test_no_rush_after_a_stall():
 
 def test_overshooting_waits_do_not_add_up():
     assert showings([index / 10 for index in range(101)], [50] * 101, overshoot=0.003)[-1] == pytest.approx(60.003)
+
+
+def test_a_jump_of_the_clock_is_not_waited_out():
+    assert showings([0, 0.1, 30_000, 30_000.1], [50] * 4) == pytest.approx([50, 50.1, 51.1, 51.2])

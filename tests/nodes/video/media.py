@@ -22,7 +22,7 @@ def number_in(image):
 
 
 def write(path, images, *, codec="libx264", times=None, options=None, sound=None, beeps=(), prepare=None, **muxer):
-    """`sound` names a codec, `beeps` are its seconds of tone, and `prepare` may adjust the video stream."""
+    """`sound` is a codec or (codec, rate, layout), `beeps` its seconds of tone; `prepare` adjusts the video."""
     images = [numbered(number) for number in range(images)] if isinstance(images, int) else images
     times = [number / 30 for number in range(len(images))] if times is None else times
     with av.open(f"file:{path}", "w", container_options=muxer) as output:
@@ -30,7 +30,8 @@ def write(path, images, *, codec="libx264", times=None, options=None, sound=None
         video.height, video.width = images[0].shape[:2]
         if prepare:
             prepare(video)
-        audio = output.add_stream(sound, SAMPLE_RATE, layout="mono") if sound else None
+        name, rate, layout = sound if isinstance(sound, tuple) else (sound, SAMPLE_RATE, "mono")
+        audio = output.add_stream(name, rate, layout=layout) if sound else None
         for image, time in zip(images, times, strict=True):
             frame = av.VideoFrame.from_ndarray(image, "bgr24").reformat(
                 format=video.pix_fmt,

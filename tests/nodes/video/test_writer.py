@@ -98,6 +98,36 @@ def test_sound_follows_start_and_end(tmp_path, name, codec):
     assert read(path)[0][0] == 0
 
 
+@pytest.mark.parametrize(
+    "sound",
+    [
+        *(("libmp3lame", rate, "mono") for rate in (8000, 11_025, 44_100)),
+        ("pcm_s16le", 8000, "mono"),
+        ("pcm_s24le", 192_000, "7.1"),
+        ("pcm_u8", 7001, "stereo"),
+        ("ac3", 32_000, "5.1"),
+        ("aac", 7350, "mono"),
+    ],
+)
+def test_any_sound_becomes_aac(tmp_path, sound):
+    path = rewrite(tmp_path, write(tmp_path / "a.mkv", 45, sound=sound, beeps=[0.5]))
+    with av.open(str(path)) as container:
+        assert container.streams.audio[0].codec_context.name == "aac"
+    assert len(read(path)[0]) == 45
+    assert beeps_in(path) == pytest.approx([0.5], abs=0.01)
+
+
+def test_sound_of_many_unnamed_channels_is_kept(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as output:
+        stream = output.add_stream("pcm_s16le", 8000, layout="9 channels")
+        samples = np.repeat(np.where(np.arange(8000) // 400 == 10, 20_000, 0), 9).astype(np.int16)
+        frame = av.AudioFrame.from_ndarray(samples[None], "s16", "9 channels")
+        frame.sample_rate, frame.pts = 8000, 0
+        output.mux(stream.encode(frame))
+    path = record(tmp_path, noise(30), source=SourceInfo(30, path=str(tmp_path / "a.mkv")))
+    assert beeps_in(path) == pytest.approx([0.5], abs=0.003)
+
+
 @pytest.mark.parametrize("first", [0, 25])
 def test_sound_loops_in_step_from_any_first_frame(tmp_path, first):
     source = write(tmp_path / "a.mp4", 45, sound="aac", beeps=[0.1, 0.6, 1.2])
