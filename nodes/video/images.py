@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from nodes.video.clip import MAX_SIDE, VideoError, check_size
+from nodes.video.clip import MAX_SIDE, VideoError, check_size, missing
 
 # HEIC cannot be decoded, but a phone's photos should be named as unreadable rather than passed over.
 SUFFIXES = frozenset(
@@ -32,6 +32,8 @@ def list_images(folder: Path, recursive: bool = False) -> list[Path]:
     try:
         with os.scandir(folder) as entries:
             visible = [entry for entry in entries if not entry.name.startswith(".")]
+    except FileNotFoundError:
+        raise missing(folder) from None
     except OSError as error:
         raise VideoError(f"'{folder}' cannot be read: {error.strerror}. Name a folder that you may read.") from None
     images = []
@@ -65,7 +67,7 @@ def read_unchanged(path: Path) -> np.ndarray:
             file.seek(0)
             image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     except FileNotFoundError:
-        raise VideoError(f"'{path}' does not exist. Check the name.") from None
+        raise missing(path) from None
     except PermissionError as error:
         raise VideoError(f"'{path}' cannot be read: {error.strerror}. Name an image that you may read.") from None
     except Image.DecompressionBombError:

@@ -12,7 +12,7 @@ from pydantic import Field
 from engine import Action, EngineError, Frame, Source, SourceInfo, Uri
 from nodes.record.layout import is_recording_name
 from nodes.video.clip import MAX_SIDE, Picture, Span, VideoError, repeated
-from nodes.video.live.address import live_kind
+from nodes.video.live.address import check_supported, live_kind
 from nodes.video.pace import paced
 
 _log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 class Video(Source):
     """Read a camera, a stream, a video file, images, a recording or a demo scene, upright and with true times."""
 
-    read_at_start = ("scale", "start", "end", "loop", "size", "rate")
+    read_at_start = ("scale", "start", "end", "loop", "size", "rate", "certificate")
 
     uri: Uri = "demo:basketball"
     """A file, an image folder, a camera's number or path, an RTSP or HTTP URL, `-`, `browser:` or `demo:basketball`."""
@@ -43,8 +43,11 @@ class Video(Source):
     """The four-letter pixel format to ask a camera for; most reach their full rate only with MJPG."""
     channel: Annotated[str, Field(min_length=1)] | None = None
     """Which frames of an `.mcap` recording to replay, if it holds several channels of them."""
+    certificate: Path | None = None
+    """A PEM file to trust for `https://` and `rtsps://`: the camera's own certificate, or its authority's."""
 
     def check(self) -> None:
+        check_supported(self.uri)
         if self.end is not None and self.end <= self.start:
             raise ValueError(f"end ({self.end:g}) must be later than start ({self.start:g})")
         if self.loop and self.is_live():
@@ -93,7 +96,7 @@ class Video(Source):
 
     def _open_feed(self) -> None:
         from nodes.video.live.browser import Browser
-        from nodes.video.live.camera import Request
+        from nodes.video.live.camera import PERMISSION_SECONDS, Request
         from nodes.video.live.feed import Feed
         from nodes.video.live.inputs import device_for
 
@@ -101,12 +104,15 @@ class Video(Source):
         is_browser = live_kind(self.uri) == "browser"
         if is_browser and not context.has_console:
             raise EngineError("browser: takes its frames from the web console. Add --web.")
+        request = Request(self.size, self.rate, self.format)
         device = (
             Browser(context.uploads, context.stopping, self.rate, self.scale)
             if is_browser
-            else device_for(self.uri, Request(self.size, self.rate, self.format), self.scale, context.live)
+            else device_for(self.uri, request, self.scale, context.live, self.certificate)
         )
-        self._feed = Feed(device, context.stopping, live=context.live, persist=context.restarted or is_browser)
+        persist = context.restarted or is_browser
+        asking = PERMISSION_SECONDS if live_kind(self.uri) == "camera" else 0
+        self._feed = Feed(device, context.stopping, live=context.live, persist=persist, asking=asking)
         self._feed.open()
 
     def _open_clip(self) -> None:

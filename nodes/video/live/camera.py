@@ -19,6 +19,9 @@ _BACKEND = {"linux": cv2.CAP_V4L2, "darwin": cv2.CAP_AVFOUNDATION, "win32": cv2.
 _BUFFERS = 2
 _MOST_CAMERAS = 10
 
+PERMISSION_SECONDS = 30.0 if sys.platform == "darwin" else 0.0
+"""How long to keep trying at first. On macOS, OpenCV asks for access from any thread, and fails without waiting."""
+
 
 @dataclass(frozen=True)
 class Request:

@@ -9,18 +9,24 @@ from contextlib import closing
 
 from nodes.video.clip import Picture
 from nodes.video.live.device import Denied, Device, Shot, Unreachable
+from nodes.video.pace import Playhead
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE, _LONGEST_PAUSE, _DENIED_PAUSE = 0.1, 0.5, 5.0
+_FIRST_PAUSE, _LONGEST_PAUSE, _ASKING_PAUSE, _DENIED_PAUSE = 0.1, 0.5, 2.0, 5.0
 _POLL, _CLOSING = 0.05, 0.5
 
 
 class Feed:
-    """Keeps a device's newest picture. With `persist`, even a device that has never answered is tried for ever."""
+    """Keeps a device's newest picture. With `persist`, even a device that has never answered is tried for ever.
 
-    def __init__(self, device: Device, stopping: threading.Event, *, live: bool, persist: bool) -> None:
-        self.device = device
+    Otherwise it is tried for `asking` seconds, in which the system may be asking the user for access.
+    """
+
+    def __init__(
+        self, device: Device, stopping: threading.Event, *, live: bool, persist: bool, asking: float = 0
+    ) -> None:
+        self.device, self._asking = device, asking
         self._stopping, self._live, self._persist = stopping, live, persist
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -44,7 +50,7 @@ class Feed:
 
     def pictures(self) -> Generator[tuple[Picture, float]]:
         """Each picture with its wall-clock capture time. Numbers skip those that were not fetched in time."""
-        origin, previous = None, -math.inf
+        origin, previous, playhead = None, -math.inf, Playhead()
         while self._wait():
             with self._changed:
                 shot, count, self._newest = self._newest, self._count, None
@@ -55,7 +61,7 @@ class Feed:
             previous = max(second - origin[1], previous + 1e-6)
             moment = shot.moment
             if shot.time is not None and self._live:
-                moment = origin[2] + previous
+                moment = origin[2] + playhead.advance(previous)
                 if self._stopping.wait(max(moment - time.monotonic(), 0)):
                     return
             yield Picture(shot.image, count - origin[0], previous), time.time() - (time.monotonic() - moment)
@@ -91,6 +97,7 @@ class Feed:
 
     def _reconnecting(self) -> Generator[Shot]:
         last, is_lost, pause = None, False, _FIRST_PAUSE
+        answered_by = time.monotonic() + self._asking
         while True:
             try:
                 with closing(self.device.shots()) as shots:
@@ -103,10 +110,15 @@ class Feed:
                         yield shot
                 return
             except Unreachable as error:
+                is_asking = last is None and time.monotonic() < answered_by
                 # Reopening a recording would play it again.
-                if (last.time is not None) if last else not self._persist:
+                if (last.time is not None) if last else not (self._persist or is_asking):
                     raise
-                if not is_lost:
+                if is_asking:
+                    pause = _ASKING_PAUSE
+                    if not is_lost:
+                        log.info("Waiting up to %g s for %s. Allow access if asked.", self._asking, self.device.name)
+                elif not is_lost:
                     log.warning("%s Trying again until it is back.", error)
                 if self._closed.wait(_DENIED_PAUSE if isinstance(error, Denied) else pause):
                     return

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import av
 import cv2
@@ -19,6 +21,8 @@ from engine import EngineError
 from engine.testing import Harness, run_source
 from nodes.video.live.address import live_kind, server_of
 from nodes.video.live.camera import Camera, Request
+from nodes.video.live.device import Unreachable
+from nodes.video.live.feed import Feed
 from nodes.video.live.jpeg import split
 from nodes.video.node import Video
 from tests import pipelines
@@ -115,6 +119,63 @@ def test_passwords():
         with pytest.raises(EngineError, match="refused the login") as caught:
             run_source(Video, uri=wrong, live=True)
     assert "s3cret" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    "uri", ["rtsp:/me:s3cret@host/a", "rtsp//host/s3cret", "me:s3cret@host/a", "rtmp://host/s3cret", "'rtsp://s3cret'"]
+)
+def test_a_mistyped_url_is_refused_unseen(uri):
+    with pytest.raises(ValueError, match=r"mistyped or not supported.*rtsp://, rtsps://") as caught:
+        Harness(Video, uri=uri)
+    assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("uri", [" http://me:${WORD}@${HOST}/camera ", "${URL}", "http://${LOGIN}@${HOST}/camera"])
+def test_a_url_is_filled_in_from_the_environment(monkeypatch, caplog, uri):
+    caplog.set_level(logging.INFO)
+    word = "s3cret /?#@:%41+é"
+    with MjpegServer([picture()], login=("me", word)) as server:
+        host = f"127.0.0.1:{server.port}"
+        url = f"http://me:{quote(word, safe='')}@{host}/camera"
+        for name, value in {"WORD": word, "HOST": host, "URL": url, "LOGIN": f"me:{word}"}.items():
+            monkeypatch.setenv(name, value)
+        assert run_source(Video, 1, uri=uri, live=True)
+    with pytest.raises(EngineError, match=r"\$\{(HOST|URL)\} cannot be read") as caught:
+        run_source(Video, uri=uri, live=True)
+    told = caplog.text + "".join(traceback.format_exception(caught.value))
+    assert "s3cret" not in told and host not in told
+
+
+@pytest.mark.parametrize(
+    ("uri", "message"), [("rtsp://${UNSET}/a", "UNSET is empty"), ("${WORD}", "should hold a URL")]
+)
+def test_a_variable_that_gives_no_url_is_refused(monkeypatch, uri, message):
+    monkeypatch.setenv("WORD", "s3cret")
+    with pytest.raises(EngineError, match=message) as caught:
+        run_source(Video, uri=uri, live=True)
+    assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["${HOME}.mkv", "a${HOME}.mkv", "me:you@home.flv"])
+def test_a_files_name_is_literal(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    write_h264(tmp_path / name, 3)
+    assert len(run_source(Video, uri=name)) == 3
+
+
+def test_a_camera_is_tried_again_while_the_system_asks_for_access(caplog):
+    caplog.set_level(logging.INFO)
+    server, stopping = MjpegServer([picture()]), threading.Event()
+    camera = Camera(server.url, Request(), 1, cv2.CAP_FFMPEG)
+    with pytest.raises(Unreachable), closing(Feed(camera, stopping, live=True, persist=False, asking=0.01)) as feed:
+        feed.open()
+    caplog.clear()
+    with closing(Feed(camera, stopping, live=True, persist=False, asking=60)) as feed, ThreadPoolExecutor() as pool:
+        opening = pool.submit(feed.open)
+        pipelines.wait_for(lambda: "Allow access" in caplog.text)
+        with server:
+            opening.result()
+            assert next(feed.pictures())[0].image.shape == (120, 160, 3)
 
 
 def test_oversized_frames_are_refused():
