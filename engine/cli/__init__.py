@@ -6,8 +6,10 @@ from importlib.metadata import entry_points, version
 from typing import Annotated, Any
 
 import typer
+import typer.core
 
 from engine.cli.terminal import show_logs, tell_error
+from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, Failed, describe
 
 _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
@@ -27,8 +29,21 @@ def _root(
     """Run vision pipelines that a YAML file declares. Try: engine run basketball"""
 
 
+class _Commands(typer.core.TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Typer's usage errors quote the arguments.
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = redact(message)
+            raise
+
+
 def _app(asked: str) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
+    app = typer.Typer(
+        cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root
+    )
     targets = {name: f"engine.cli.{name}:command" for name in _BUILT_IN}
     targets |= {} if asked in targets else {point.name: point.value for point in entry_points(group="engine.commands")}
     for name in [asked] if asked in targets else targets:

@@ -117,7 +117,7 @@ def _stem(text: str) -> str:
         host, _, path = rest.partition("?")[0].rpartition("@")[2].partition("/")
         words = f"{host}-{PurePath(path).stem}"
     else:
-        file = PurePath(text)
+        file = PurePath(redact(text).replace("***", ""))
         words = file.parent.name if re.search(r"[*?]|%\d*d", file.name) else file.stem
     return re.sub(r"[^\w.]+", "-", words)[:_LONGEST_NAME].strip("-.") or "input"
 

@@ -24,7 +24,7 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     values = {}
     for assignment in assignments or ():
         address, equals, text = assignment.partition("=")
-        if not equals or "." not in address:
+        if not equals or "." not in address or ":" in address:
             raise Refused(f"--set {assignment}: write it as NODE.PARAM=VALUE, such as tracker.particles=500.")
         values[address.strip()] = parse_document(text, f"--set {address}").data
     return values

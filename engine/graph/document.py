@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
+from engine.kit.addresses import redact
 from engine.kit.errors import Refused, suggest
 
 MAX_BYTES = 1_000_000
@@ -47,7 +48,7 @@ class Document:
 
     def choice(self, key: Key, word: object, valid: Collection[str], what: str) -> str:
         if (name := matching(word, valid)) is None:
-            raise self.error(key, f"unknown {what} '{str(word)[:80]}'. {suggest(str(word), valid)}")
+            raise self.error(key, f"unknown {what} '{redact(str(word))[:80]}'. {suggest(str(word), valid)}")
         return name
 
     def mapping(self, key: Key, value: Any, valid: Collection[str] | None = None, what: str = "key") -> dict[str, Any]:
@@ -56,7 +57,7 @@ class Document:
             return {}
         if not isinstance(value, Mapping):
             subject = f"'{key[-1]}'" if key else "the file"
-            raise self.error(key, f"{subject} must hold 'name: value' pairs, not {str(value)[:40]!r}.")
+            raise self.error(key, f"{subject} must hold 'name: value' pairs, not {redact(str(value))[:40]!r}.")
         result: dict[str, Any] = {}
         for word, item in value.items():
             name = word if valid is None else self.choice((*key, word), word, valid, what)

@@ -41,7 +41,7 @@ def explain(error: pydantic.ValidationError) -> str:
     if problem["type"] == "missing":
         return f"{name}: " + ("too few values." if len(problem["loc"]) > 1 else "needs a value.")
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should").rstrip(".")
-    text = f"{name}: {reason.replace('valid tuple', 'list in [brackets]')}, not {repr(problem['input'])[:80]}."
+    text = f"{name}: {reason.replace('valid tuple', 'list in [brackets]')}, not {redact(repr(problem['input']))[:80]}."
     if problem["type"] == "literal_error":
         valid = problem["ctx"]["expected"].split("'")[1::2]
         text += f" {hint}" if (hint := suggest(str(problem["input"]), valid)).startswith("Did") else ""

@@ -53,4 +53,4 @@ def describe(error: BaseException) -> str:
     where = f" ({Path(outside[-1].filename).name}:{outside[-1].lineno})" if outside else ""
     if isinstance(error, SyntaxError):
         where = ""
-    return redact(f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{where}")
+    return f"{type(error).__name__}: {' '.join(redact(str(error)).split())[:500]}{where}"

@@ -82,9 +82,8 @@ def images(
 def _crop(
     photo: Path, folder: OutputFolder, stem: str, scorer: "Scorer", aspect: float | None, with_heatmap: bool
 ) -> dict[str, Any]:
-    import cv2
-
     from nodes.crop.heatmap import heatmap
+    from nodes.video.encoding import encode_image
     from nodes.video.images import read_image, read_unchanged
 
     image = read_image(photo)
@@ -97,7 +96,7 @@ def _crop(
     if with_heatmap:
         pictures[f"{stem}-heatmap.jpg"] = heatmap(image, scorer.score)
     for name, picture in pictures.items():
-        folder.write(name, cv2.imencode(Path(name).suffix, picture)[1].tobytes())
+        folder.write(name, encode_image(picture, Path(name).suffix, photo))
     return {"image": str(photo), "x": x, "y": y, "w": w, "h": h, "file": next(iter(pictures))}
 
 

@@ -12,7 +12,7 @@ from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
 from nodes.options import Folder, Overwrite, Seed
-from nodes.video.clip import VideoError
+from nodes.video.clip import VideoError, missing
 
 app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
 
@@ -135,8 +135,8 @@ def kernel(
 def _photos(paths: list[Path]) -> list[Path]:
     from nodes.video.images import list_images
 
-    if missing := [path for path in paths if not path.exists()]:
-        raise Refused(f"'{missing[0]}' does not exist. Check the name.")
+    if absent := [path for path in paths if not path.exists()]:
+        raise Refused(str(missing(absent[0])))
     photos = [photo for path in paths for photo in (list_images(path, recursive=True) if path.is_dir() else [path])]
     if not photos:
         raise Refused(f"{paths[0]} holds no images.")

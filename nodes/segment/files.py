@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.kit.files import check_output_file, write_whole
 from nodes.segment import BACKGROUND, OBJECT
+from nodes.video.encoding import encode_image
 from nodes.video.images import read_unchanged
 
 _PAINTS = "Paint the object white or green and the background black or red, on transparency or mid grey."
@@ -18,7 +19,7 @@ class Photo:
     """An upright image: `pixels` at the file's depth, `colours` as BGR `uint8`, and `visible` if it has alpha."""
 
     def __init__(self, path: Path) -> None:
-        self.pixels = _unsigned(read_unchanged(path))
+        self.path, self.pixels = path, _unsigned(read_unchanged(path))
         self.colours, alpha = _colours_and_alpha(self.pixels)
         self.visible = None if alpha is None else alpha > 0
         if self.visible is not None:
@@ -54,8 +55,8 @@ class Output:
             raise ValueError("no object stands out from the background. Fit the box to it, or mark it with strokes.")
         check_output_file(self._path, self._may_replace, self._inputs)
         grey = mask.astype(np.uint8) * np.uint8(255)
-        png = cv2.imencode(".png", photo.cutout(mask) if self._cutout else grey)[1]
-        write_whole(self._path, png.tobytes())
+        png = encode_image(photo.cutout(mask), ".png", photo.path) if self._cutout else cv2.imencode(".png", grey)[1]
+        write_whole(self._path, bytes(png))
         self._may_replace = True
         return f"Wrote {self._path}: area {area} px, box {','.join(map(str, cv2.boundingRect(grey)))}"
 

@@ -8,7 +8,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from nodes.video.clip import VideoError, check_size
+from nodes.video.clip import VideoError, check_size, missing
 
 # A playlist under a video's name must not reach the network, and a "%d" in a name is not a pattern.
 _LOCAL_ONLY = {"protocol_whitelist": "file", "pattern_type": "none"}
@@ -32,7 +32,7 @@ def open_local(path: Path) -> InputContainer:
         with path.open("rb") as file:
             head = file.read(8)
     except FileNotFoundError:
-        raise VideoError(f"'{path}' does not exist. Check the name, or try demo:basketball.") from None
+        raise missing(path, "Check the name, or try demo:basketball.") from None
     except OSError as error:
         raise VideoError(f"'{path}' cannot be read: {error.strerror}. Name a video file that you may read.") from None
     if not head:

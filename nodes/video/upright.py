@@ -8,6 +8,7 @@ import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
+from engine.kit.ownership import give_up
 from nodes.video import hdr
 from nodes.video.clip import check_size, scaled_size
 
@@ -50,7 +51,7 @@ class Upright:
             image = hdr.tone_mapped(image, frame.color_trc, frame.color_primaries)
         image = _turned(image, frame)
         # A frame that was BGR already still belongs to the decoder.
-        return image.copy() if converted is frame else np.ascontiguousarray(image)
+        return image.copy() if converted is frame else give_up(np.ascontiguousarray(image))
 
 
 def _turned(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:

@@ -13,7 +13,7 @@ from PIL import Image
 from nodes.degrade.pairs import manifest
 from nodes.degrade.pairs.names import Names
 from nodes.degrade.pairs.settings import Settings
-from nodes.video.clip import Span, VideoError
+from nodes.video.clip import Span, VideoError, missing
 from nodes.video.file import FileClip
 from nodes.video.images import is_image_name
 
@@ -37,7 +37,7 @@ def find(inputs: list[Path], out: Path) -> list[Path]:
     for given in inputs:
         path = given.resolve()
         if not path.exists():
-            raise ValueError(f"'{given}' does not exist. Check the name.")
+            raise ValueError(str(missing(given)))
         if path == out or any(path.is_relative_to(out / split) for split in manifest.SPLITS):
             raise ValueError(f"the pairs would be written over the input '{given}'. Choose another folder with -o.")
         found += _walk(path, out) if path.is_dir() else [given.parent.resolve() / given.name]

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageCms
 
 from nodes.crop.aspect import parse_aspect
 from nodes.crop.dataset import read_folder
@@ -60,6 +61,17 @@ def test_each_image_gets_its_own_crop_and_a_bad_one_stops_no_other(photos):
     )
     assert cv2.imread(photos / "crops/shot-crop-heatmap.jpg").shape == (360, 640, 3)
     assert engine("crop", "a", cwd=photos).returncode == 2
+
+
+@pytest.mark.parametrize("command", ["crop photo.jpg -o .", "segment photo.jpg --box 100,100,400,300 --cutout"])
+def test_the_colour_profile_is_kept(tmp_path, command):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(basketball().render(40)).save(tmp_path / "photo.jpg", icc_profile=profile)
+    for _ in range(2):
+        assert engine(*command.split(), "--overwrite", cwd=tmp_path).returncode == 0
+    (result,) = tmp_path.glob("photo-*")
+    with Image.open(result) as written:
+        assert written.info["icc_profile"] == profile
 
 
 def test_evaluation_reports_the_baselines(photos):
