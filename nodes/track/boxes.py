@@ -37,5 +37,12 @@ def as_detections(message: Detections | None) -> tuple[Detection, ...]:
     return tuple(sorted(usable, key=lambda detection: -detection.score)[:MOST_DETECTIONS])
 
 
+def overlap(a: Box, b: Box) -> float:
+    """The intersection over the union."""
+    across, down = min(a.x + a.w, b.x + b.w) - max(a.x, b.x), min(a.y + a.h, b.y + b.h) - max(a.y, b.y)
+    shared = max(across, 0) * max(down, 0)
+    return shared / (a.w * a.h + b.w * b.h - shared)
+
+
 def _has_area(box: Box) -> bool:
     return all(map(math.isfinite, box)) and box.w > 0 and box.h > 0

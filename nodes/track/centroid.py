@@ -10,8 +10,12 @@ import numpy as np
 
 from nodes.cluster import cluster_cloud
 from nodes.messages import Blob, Cloud, Detection, Mask
+from nodes.track.boxes import overlap
 from nodes.track.estimate import Estimate, Settings, box_around
 from nodes.track.masks import blobs_of
+
+# The overlaps from which a blob is a detection's own measurement, and carries on from one.
+SAME_OVERLAP, NEAR_OVERLAP = 0.7, 0.2
 
 
 class CentroidTracker:
@@ -22,17 +26,33 @@ class CentroidTracker:
         self._points = np.empty((0, 2))
         self._blob: Blob | None = None
         self._centre = self._velocity = np.zeros(2)
-        self._unseen = 0.0
+        self._unseen = self._overruled_for = 0.0
 
     def update(
         self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> tuple[Estimate]:
         """Take a BGR image, `step` seconds after the one before. The best detection stands in for the blob."""
+        blob = next(iter(blobs_of(image, mask, self._settings.size, limit=1)), None)
+        self._overruled_for -= step
         if detections:
             box = max(detections, key=lambda detection: detection.score).box
-            return (self._follow(image, Blob(*box.centre, box.w * box.h, box), step),)
-        blobs = blobs_of(image, mask, self._settings.size, limit=1)
-        return (self._follow(image, blobs[0] if blobs else None, step),)
+            agrees = blob is not None and overlap(blob.box, box) > SAME_OVERLAP
+            if (
+                not agrees
+                and self._overruled_for <= 0
+                and blob
+                and self._blob
+                and overlap(blob.box, self._blob.box) > SAME_OVERLAP
+            ):
+                self._blob = None  # the way from another thing is no velocity
+            self._overruled_for = 0.0 if agrees else self._settings.coast
+            blob = blob if agrees else Blob(*box.centre, box.w * box.h, box)
+        elif self._overruled_for > 0 and blob and self._blob:
+            # Between sparse detections, the largest blob may be another thing than the detector's.
+            x, y = (self._centre + self._velocity * (self._unseen + step)).tolist()
+            expected = box_around(x, y, self._blob.box.w, self._blob.box.h)
+            blob = blob if overlap(blob.box, expected) > NEAR_OVERLAP else None
+        return (self._follow(image, blob, step),)
 
     def _follow(self, image: np.ndarray, blob: Blob | None, step: float) -> Estimate:
         settings, random = self._settings, self._random

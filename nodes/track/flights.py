@@ -59,7 +59,9 @@ class FlightFinder:
             if (box := track.box) is not None and np.isfinite(sum(box)):
                 identity = track.id or 0
                 path = self._paths[identity] = ended.pop(identity, [])
-                if track.state == "tracking":
+                # A moving ball that is exactly where it was is in a repeated frame.
+                repeated = bool(path and (track.vx or track.vy)) and (path[-1].x, path[-1].y) == box.centre
+                if track.state == "tracking" and not repeated:
                     path.append(Sighting(track.frame, track.time, *box.centre, max((box.w + box.h) / 4, 0.5)))
                 if path and (len(path) >= MOST_WAITING or track.time - path[0].time > 2 * LONGEST):
                     flights += _take_flights(identity, path, goes_on=True)

@@ -4,15 +4,19 @@ import itertools
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from nodes.messages import Box, Click, Cloud, Mask, Select, Track
 from nodes.track.boxes import fault_of
+from nodes.track.carrying import carry
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import Estimate, Settings, Tracker
 from nodes.track.history import History, Shot
+from nodes.track.masks import marks
+from nodes.track.repeats import Cadence, RepeatDetector
 
 if TYPE_CHECKING:
     from nodes.track.target.tracker import ObjectTracker
@@ -38,13 +42,12 @@ class Follower:
     ) -> None:
         self._settings, self._random, self._cues = settings, random, cues
         self._history = History() if selectable else None
-        self._tracker: Tracker | None = None
         self._selection: Select | Click | None = None
         self._object: ObjectTracker | None = None
         self._setup: object = None
-        self._time: float | None = None
         self._new_ids = itertools.count(1)
-        self._ids: dict[int, int] = {}
+        self._has_had_mask = False
+        self._start(None)
         if selectable:
             from nodes.track.target import growing, tracker
 
@@ -85,7 +88,8 @@ class Follower:
             settings = self._settings
             # Only the colour tracker can carry on in a picture of another size.
             setup = settings.method == "colour" or shot.size, settings.size, settings.method, settings.targets
-            if setup != self._setup or (self._time is not None and shot.time - self._time > LONGEST_STEP):
+            interrupted = self._time is not None and shot.time - self._time > LONGEST_STEP
+            if self._first_mask_objects(shot) or setup != self._setup or interrupted:
                 self._start(self._finder(self._random, [make() for make in self._cues]))
                 self._setup = setup
         if self._history:
@@ -113,13 +117,39 @@ class Follower:
             self._update(past, rate)
 
     def _start(self, tracker: Tracker | None) -> None:
-        self._tracker, self._time, self._ids = tracker, None, {}
+        self._tracker = tracker
+        self._time: float | None = None
+        self._ids: dict[int, int] = {}
+        self._estimates: Sequence[Estimate] = ()
+        self._repeats, self._cadence = RepeatDetector(), Cadence()
+        self._skipped: list[Shot] = []
+
+    def _first_mask_objects(self, shot: Shot) -> bool:
+        """Until a late mask comes, a basketball's colours stand in. What they found may be the wrong thing."""
+        if self._has_had_mask or not shot.mask:
+            return False
+        self._has_had_mask = True
+        return any(found.box and not marks(shot.mask, found.box) for found in self._estimates)
 
     def _update(self, shot: Shot, rate: float) -> Sequence[Estimate]:
+        """The tracker sees each picture once. A repeat of it has the same estimates."""
+        if not self._tracker:
+            return ()
+        seen = [found.box for found in self._estimates if found.box and found.state == "tracking"]
+        # A prediction goes on by the clock, whatever the picture does.
+        only_predicts = not seen and any(found.box for found in self._estimates)
+        if not only_predicts and self._repeats.is_repeat(shot, seen):
+            self._skipped.append(shot)
+            return [replace(found, jumped=False) for found in self._estimates]
+        self._repeats.add(shot)
+        skipped, self._skipped = self._skipped, []
+        detections = shot.detections
+        if not detections and (unused := [past for past in skipped if past.detections]):
+            detections = carry(unused[-1].detections, [unused[-1], shot], shot.size)
         step, self._time = 0.0 if self._time is None else shot.time - self._time, shot.time
-        if step < SHORTEST_STEP:
-            step = 1 / rate
-        return self._tracker.update(shot.image, shot.mask, float(step), shot.detections) if self._tracker else ()
+        step = 1 / rate if step < SHORTEST_STEP else self._cadence.step(step, len(skipped) + 1)
+        self._estimates = self._tracker.update(shot.image, shot.mask, float(step), detections)
+        return self._estimates
 
     def _identify(self, slot: int, estimate: Estimate) -> int | None:
         if estimate.box is None:

@@ -12,6 +12,13 @@ MOST_BYTES, MOST_SECONDS, MOST_SHOTS = 64 << 20, 1.0, 120
 LEAST_SHOTS = 16
 
 
+class Origin(NamedTuple):
+    """The frame that a value belongs to."""
+
+    frame: int
+    time: float
+
+
 class Shot(NamedTuple):
     """One frame, with what upstream nodes said of it."""
 
@@ -31,11 +38,11 @@ class Shot(NamedTuple):
 
 
 class History:
-    """The shots of the last second that fit in `most_bytes`."""
+    """The shots of the last `most_seconds` that fit in `most_bytes`."""
 
-    def __init__(self, most_bytes: int = MOST_BYTES) -> None:
+    def __init__(self, most_bytes: int = MOST_BYTES, most_seconds: float = MOST_SECONDS) -> None:
         self._shots: deque[Shot] = deque()
-        self._room = most_bytes
+        self._room, self._most_seconds = most_bytes, most_seconds
 
     def add(self, shot: Shot) -> None:
         self._shots.append(shot)
@@ -48,4 +55,4 @@ class History:
         return [shot for shot in self._shots if shot.frame >= frame]
 
     def _spans_too_long(self) -> bool:
-        return len(self._shots) > LEAST_SHOTS and self._shots[-1].time - self._shots[0].time > MOST_SECONDS
+        return len(self._shots) > LEAST_SHOTS and self._shots[-1].time - self._shots[0].time > self._most_seconds

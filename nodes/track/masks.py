@@ -1,5 +1,7 @@
 """The blobs of an upstream mask, for the trackers that see nothing else."""
 
+import math
+
 import numpy as np
 
 from nodes.colour.blobs import find_blobs
@@ -7,6 +9,9 @@ from nodes.colour.ranges import BASKETBALL
 from nodes.colour.reduce import reduce
 from nodes.colour.threshold import threshold
 from nodes.messages import Blob, Box, Mask
+from nodes.track.view import lay_over
+
+MARKED_SHARE = 0.1
 
 
 def blobs_of(image: np.ndarray, mask: Mask | None, size: int, limit: int) -> tuple[Blob, ...]:
@@ -14,3 +19,10 @@ def blobs_of(image: np.ndarray, mask: Mask | None, size: int, limit: int) -> tup
     if mask is None:
         mask = Mask(threshold(reduce(image, size), [BASKETBALL]), Box(0, 0, image.shape[1], image.shape[0]))
     return mask.blobs[:limit] or find_blobs(mask.pixels, mask.box, limit=limit)
+
+
+def marks(mask: Mask, box: Box) -> bool:
+    """Whether the mask marks much of a box."""
+    x, y, w, h = mask.box
+    shifted = Mask(mask.pixels, Box(x - box.x, y - box.y, w, h))
+    return bool(lay_over(shifted, (math.ceil(box.h), math.ceil(box.w)), (16, 16)).mean() > 255 * MARKED_SHARE)

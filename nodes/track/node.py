@@ -14,7 +14,7 @@ from engine import EngineError, Frame, Node
 from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
-from nodes.track.history import Shot
+from nodes.track.history import Origin, Shot
 from nodes.track.target.saved import load_target, save_target
 
 _log = logging.getLogger(__name__)
@@ -78,6 +78,7 @@ class ParticleFilter(Node):
             raise ValueError("several targets need method evidence and no box or saved target. Set targets to 1.")
 
     def open(self) -> None:
+        from nodes.track.aligner import Aligner
         from nodes.track.cues.loading import CueError, load_cue
         from nodes.track.follower import Follower
 
@@ -87,6 +88,7 @@ class ParticleFilter(Node):
             raise EngineError(f"cues: {error}") from error
         selectable = self.method == "object" or bool(self.box or self.target) or self.context.interactive
         self._follower = Follower(self, self.context.random, cues, selectable)
+        self._aligner = Aligner()
         self._given_box: object = None
         self._shows_mask = self._has_begun = False
         self._target_path: Path | None = None
@@ -119,9 +121,14 @@ class ParticleFilter(Node):
             self._follower.select(Select(Box(*self.box)))
         self._given_box, self._has_begun = self.box, True
         shot = Shot(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
+        shot = self._aligner.align(shot, self._origin("mask", shot), self._origin("detections", shot), self.size)
         tracks, cloud = self._follower.follow(shot, self.context.source.rate or 30)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
         return Tracked(best, tracks, cloud, self._follower.mask(shot) if self._shows_mask else None)
+
+    def _origin(self, port: str, shot: Shot) -> Origin:
+        stamp = self.context.stamp_of(port)
+        return Origin(shot.frame, shot.time) if stamp == self.context.stamp else Origin(stamp.frame, stamp.time)
 
     def _recall(self, path: Path) -> None:
         try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodes.cluster import cluster_cloud
 from nodes.messages import Box, Cloud, Detection, Mask
+from nodes.track.boxes import overlap
 from nodes.track.estimate import Estimate, Settings, box_around
 from nodes.track.masks import blobs_of
 from nodes.track.target.hypotheses import DOUBT, UNSEEN, VX, Hypotheses
@@ -36,6 +37,7 @@ class PatchTracker:
         self._size = np.ones(2)
         self._others: list[Box] = []
         self._area = self._unseen = self._merged = 0.0
+        self._is_guess = self._is_overruled = False
 
     def update(
         self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
@@ -43,9 +45,24 @@ class PatchTracker:
         """Take a BGR image, `step` seconds after the one before. Detections count as solid blobs."""
         self._rescale(np.array(image.shape[1::-1], float))
         found = [(blob.box, blob.area) for blob in blobs_of(image, mask, self._settings.size, MOST_BLOBS)]
-        found += [(detection.box, detection.box.w * detection.box.h) for detection in detections]
+        detected = [(detection.box, detection.box.w * detection.box.h) for detection in detections]
+        if not self._particles:
+            self._is_guess, self._is_overruled = mask is None, False
+        # Without a mask, the colours are only a guess at what to follow. The detector knows.
+        if self._is_guess and detected:
+            agreed = [box for box, _ in found if any(overlap(box, other) > KNOWN_OVERLAP for other, _ in detected)]
+            self._is_guess, self._is_overruled = False, not agreed
+            if not any(overlap(self._expected(), box) > KNOWN_OVERLAP for box, _ in detected):
+                self._particles, found = None, []
+        found = detected if self._is_overruled else found + detected
         blobs = {box: area for box, area in found if area >= LEAST_SHARE * self._size.prod()}
-        return (self._follow(self._particles, blobs, step) if self._particles else self._take_up(blobs),)
+        return (
+            self._follow(self._particles, blobs, step, bool(detected)) if self._particles else self._take_up(blobs),
+        )
+
+    def _expected(self) -> Box:
+        particles = self._particles
+        return box_of(particles.state[particles.weights.argmax(), :VX], _UNSCALED) if particles else Box(0, 0, 0, 0)
 
     def _rescale(self, size: np.ndarray) -> None:
         (across, down), self._size = (size / self._size).tolist(), size
@@ -66,10 +83,10 @@ class PatchTracker:
         cloud = Cloud(self._particles.state[:, :2].copy(), self._particles.weights.copy(), box)
         return Estimate("tracking", cloud, box, confidence=1.0)
 
-    def _follow(self, particles: Hypotheses, blobs: dict[Box, float], step: float) -> Estimate:
+    def _follow(self, particles: Hypotheses, blobs: dict[Box, float], step: float, detected: bool) -> Estimate:
         particles.resample(self._settings.particles, self._settings.resample_below)
         particles.predict(step, None)
-        expected = box_of(particles.state[particles.weights.argmax(), :VX], _UNSCALED)
+        expected = self._expected()
         candidates, others, merged = self._sort(blobs, expected)
         poses = np.array([pose_of(box, _UNSCALED) for box in candidates]).reshape(-1, 4)
         scores = SCORE - MISFIT * np.log(np.array(list(candidates.values())) / self._area) ** 2
@@ -95,6 +112,9 @@ class PatchTracker:
             confidence = COASTING_CONFIDENCE * (1 - self._unseen / self._settings.coast)
             return Estimate("coasting", cloud, box_of(mean[:VX], _UNSCALED), (vx, vy), confidence)
         state[members, DOUBT] = 0
+        if detected:
+            # Or the story that it is still hidden where it was would win again in each gap between detections.
+            particles.weigh(np.where(met >= 0, 0, math.log(NEGLIGIBLE)))
         self._others = others + [other for other in candidates if not _touch(other, box)]
         self._area, self._unseen, self._merged = candidates[box], 0.0, self._merged + step if merged else 0.0
         return Estimate("tracking", cloud, box, (vx, vy), belief / 2 if merged else belief, bool(mean[DOUBT] > 0.9))
@@ -105,8 +125,8 @@ class PatchTracker:
         pieces: dict[Box, float] = {}
         others, merged = [], False
         for box, area in blobs.items():
-            known = max((_overlap(box, other) for other in self._others), default=0.0)
-            fit = _overlap(box, expected)
+            known = max((overlap(box, other) for other in self._others), default=0.0)
+            fit = overlap(box, expected)
             if known < KNOWN_OVERLAP or fit > OWN_OVERLAP or (fit and self._merged >= MERGED_SECONDS):
                 (pieces if _holds(expected, box.centre) else candidates)[box] = area
             elif not _holds(box, expected.centre):
@@ -121,15 +141,8 @@ class PatchTracker:
         return candidates, others, merged
 
 
-def _overlap(a: Box, b: Box) -> float:
-    """The intersection over the union."""
-    across, down = min(a.x + a.w, b.x + b.w) - max(a.x, b.x), min(a.y + a.h, b.y + b.h) - max(a.y, b.y)
-    shared = max(across, 0) * max(down, 0)
-    return shared / (a.w * a.h + b.w * b.h - shared)
-
-
 def _touch(a: Box, b: Box) -> bool:
-    return _overlap(a, b) > 0
+    return overlap(a, b) > 0
 
 
 def _holds(box: Box, point: tuple[float, float]) -> bool:

@@ -46,14 +46,15 @@ def prepare(image: np.ndarray, mask: Mask | None, size: int, step: float, detect
         fine = cv2.resize(fine, (width, height))
     coarse = cv2.resize(fine, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(coarse, cv2.COLOR_BGR2GRAY)
-    laid = None if mask is None else _lay_over(mask, image.shape, grey.shape)
+    laid = None if mask is None else lay_over(mask, image.shape, grey.shape)
     across, down = width / image.shape[1], height / image.shape[0]
     circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections]).reshape(-1, 4)
     circles *= (across, down, math.sqrt(across * down), 1)
     return View(fine, coarse, grey, laid, max(cv2.mean(grey)[0], 8.0), step, circles)
 
 
-def _lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+    """The mask's pixels in an array of `shape` that covers a picture of the shape `picture`."""
     x, y, w, h = mask.box
     if not (mask.pixels.size and w > 0 and h > 0):
         return np.zeros(shape, np.uint8)

@@ -1,0 +1,94 @@
+"""Makes this frame's evidence out of masks and detections that may belong to other frames.
+
+Each value counts once, and only together with the picture that it was made from.
+"""
+
+from collections import deque
+from typing import Generic, TypeVar
+
+from nodes.colour.reduce import reduce
+from nodes.messages import Detection, Mask
+from nodes.track.carrying import carry
+from nodes.track.history import MOST_SHOTS, History, Origin, Shot
+from nodes.track.mask_colours import MaskColours
+
+Value = TypeVar("Value")
+
+# Seconds: how late a value may be, and how long after the start the first late one is waited for.
+MOST_LATENESS, OPENING = 3.0, 1.0
+# Another source's frame is the same moment as one of ours within this many seconds.
+SAME_MOMENT = 0.02
+
+
+class Inbox(Generic[Value]):
+    """One input's values. Each is given out once, and not before its frame: a live detector can be ahead, too."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[Value, Origin]] = deque(maxlen=MOST_SHOTS)
+        self._newest: Origin | None = None
+
+    def due(self, value: Value | None, origin: Origin, now: Origin) -> tuple[Value, Origin] | None:
+        """Take in what came with the frame `now`, and give the newest value whose time has come."""
+        if value is not None and (origin != self._newest or origin == now):
+            self._newest = origin
+            self._waiting.append((value, origin))
+        newest = None
+        while self._waiting and self._waiting[0][1].time <= now.time:
+            newest = self._waiting.popleft()
+        return newest
+
+
+class Aligner:
+    """Late detections are sought again in this picture. A late mask gives the colours to mark in it."""
+
+    def __init__(self) -> None:
+        self._masks: Inbox[Mask] = Inbox()
+        self._detections: Inbox[tuple[Detection, ...]] = Inbox()
+        self._colours = MaskColours()
+        # While every frame has its own mask, nothing need be learned.
+        self._masked: Shot | None = None
+        self._past: History | None = None
+        self._start: float | None = None
+        self._expects_late = False
+
+    def align(self, shot: Shot, mask_origin: Origin, detections_origin: Origin, size: int) -> Shot:
+        """The shot with only what is true of its own picture. `size` is the analysis size."""
+        now = Origin(shot.frame, shot.time)
+        mask = self._masks.due(shot.mask, mask_origin, now)
+        detections = self._detections.due(shot.detections or None, detections_origin, now)
+        self._expects_late |= any(due[1] != now for due in (mask, detections) if due)
+        self._remember(shot, size)
+        return shot._replace(mask=self._mask(shot, mask, size), detections=self._carried(shot, detections))
+
+    def _remember(self, shot: Shot, size: int) -> None:
+        self._start = shot.time if self._start is None else self._start
+        if not self._expects_late and shot.time - self._start > OPENING:
+            self._past = None
+            return
+        self._past = self._past or History(most_seconds=MOST_LATENESS)
+        self._past.add(Shot(shot.frame, shot.time, reduce(shot.image, size)))
+
+    def _since(self, origin: Origin) -> list[Shot]:
+        """The pictures from a value's own to this one, or none if its own is not kept."""
+        shots = self._past.since(-1) if self._past else []
+        gaps = [(abs(shot.time - origin.time), abs(shot.frame - origin.frame)) for shot in shots]
+        return shots[gaps.index(min(gaps)) :] if gaps and min(gaps)[0] < SAME_MOMENT else []
+
+    def _carried(self, shot: Shot, due: tuple[tuple[Detection, ...], Origin] | None) -> tuple[Detection, ...]:
+        if due is None:
+            return ()
+        detections, origin = due
+        if origin == (shot.frame, shot.time) or len(shots := self._since(origin)) == 1:
+            return detections
+        return carry(detections, shots, shot.size) if shots else ()
+
+    def _mask(self, shot: Shot, due: tuple[Mask, Origin] | None, size: int) -> Mask | None:
+        if due and due[1] == (shot.frame, shot.time):
+            self._masked = shot._replace(mask=due[0])
+            return due[0]
+        if self._masked and self._masked.mask:
+            self._colours.learn(self._masked.image, self._masked.mask, self._masked.size, size)
+            self._masked = None
+        if due and (shots := self._since(due[1])):
+            self._colours.learn(shots[0].image, due[0], shot.size, size)
+        return self._colours.mask_of(shot.image)

@@ -1,0 +1,70 @@
+"""Carry a detector's boxes from the picture that they were found in to a later one."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from nodes.messages import Box, Detection
+from nodes.track.history import Shot
+
+MOST_CARRIED, MOST_HOPS = 16, 4
+# A box is matched as this many cells each way.
+CELLS = 12
+# How far from its expected place a thing is sought, in box sides: at any rate, per second, and at most.
+REACH, REACH_PER_SECOND, MOST_REACH = 1.0, 40.0, 8.0
+# Misfits are shares of the surroundings' usual one. The most that is still a match, and what the furthest place adds.
+MOST_MISFIT, FAR_MISFIT = 0.35, 0.3
+# A squared difference per cell that noise explains, so that nothing matches in a blank picture.
+NOISE = 12.0
+
+
+def carry(detections: Sequence[Detection], shots: Sequence[Shot], size: tuple[int, int]) -> tuple[Detection, ...]:
+    """Where the first shot's detections are in the last. Those that it does not show are left out.
+
+    Boxes are in pixels of a picture of `size`, of which the shots may be reduced copies.
+    """
+    hops = [shots[0], *shots[: 0 : -math.ceil((len(shots) - 1) / MOST_HOPS)][::-1]]
+    carried = (_follow(detection, hops, size) for detection in detections[:MOST_CARRIED])
+    return tuple(detection for detection in carried if detection)
+
+
+def _follow(detection: Detection, hops: Sequence[Shot], size: tuple[int, int]) -> Detection | None:
+    box = detection.box
+    cell = np.array([box.w, box.h]) / CELLS
+    corner, velocity, seen, misfit = np.array([box.x, box.y], float), np.zeros(2), hops[0].time, 1.0
+    template = _cells(hops[0], size, corner, cell, CELLS)
+    for shot in hops[1:]:
+        elapsed = max(shot.time - seen, 1e-3)
+        reach = round(CELLS * min(REACH + REACH_PER_SECOND * elapsed, MOST_REACH))
+        start = corner + velocity * elapsed - reach * cell
+        offset, misfit = _match(_cells(shot, size, start, cell, CELLS + 2 * reach), template)
+        if misfit < MOST_MISFIT:
+            found = start + offset * cell
+            corner, velocity, seen = found, (found - corner) / elapsed, shot.time
+    x, y = corner.tolist()
+    return Detection(Box(x, y, box.w, box.h), detection.score * (1 - misfit)) if misfit < MOST_MISFIT else None
+
+
+def _cells(shot: Shot, size: tuple[int, int], corner: np.ndarray, cell: np.ndarray, count: int) -> np.ndarray:
+    """A square of `count` cells from `corner` on, each the mean of four samples."""
+    scale = np.divide(shot.size, size)
+    placing = np.column_stack([np.diag(cell * scale / 2), (corner + cell / 4) * scale - 0.5])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    samples = cv2.warpAffine(shot.image, placing, (2 * count, 2 * count), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(samples, (count, count), interpolation=cv2.INTER_AREA)
+
+
+def _match(window: np.ndarray, template: np.ndarray) -> tuple[np.ndarray, float]:
+    """The template's place in the window, to a fraction of a cell, and its misfit. Of look-alikes, the middle one."""
+    errors = cv2.matchTemplate(window, template, cv2.TM_SQDIFF) / template.size + NOISE
+    misfits, far = errors / np.median(errors[::3, ::3]), np.linspace(-1, 1, len(errors))[1:-1] ** 2
+    row, column = np.add(divmod(int((misfits[1:-1, 1:-1] + FAR_MISFIT * (far + far[:, None])).argmin()), len(far)), 1)
+    place = column + _dip(*misfits[row, column - 1 : column + 2]), row + _dip(*misfits[row - 1 : row + 2, column])
+    return np.array(place), float(misfits[row, column])
+
+
+def _dip(before: float, middle: float, after: float) -> float:
+    """Where a parabola through three neighbours is lowest, from the middle one."""
+    return min(max((before - after) / max(2 * (before - 2 * middle + after), 1e-6), -1), 1)
