@@ -1,12 +1,16 @@
 """The `hsv_mask` node."""
 
-from typing import Annotated
+import logging
+import operator
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from engine import Frame, Node
 from nodes.colour.ranges import BASKETBALL, NAMED, HsvRange, ranges_of
 from nodes.messages import Box, Mask
+
+_log = logging.getLogger(__name__)
 
 
 def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
@@ -21,6 +25,7 @@ def _named(colour: str) -> str:
     return name
 
 
+Bounds = tuple[int, int]
 Hue = Annotated[int, Field(ge=0, le=180)]
 Level = Annotated[int, Field(ge=0, le=255)]
 Levels = Annotated[tuple[Level, Level], AfterValidator(_rising)]
@@ -39,6 +44,9 @@ class FurtherRange(BaseModel):
 
 class HsvMask(Node):
     """Mark the pixels of a colour, and list their blobs."""
+
+    # A colour given for one run replaces the ranges in the pipeline's file.
+    supersedes: ClassVar[dict[str, tuple[str, ...]]] = {"colour": HsvRange._fields}
 
     colour: Annotated[str, AfterValidator(_named)] | None = None
     """Red, orange, yellow, green, cyan, blue, purple, pink, white or black; null is a basketball's colours."""
@@ -59,23 +67,38 @@ class HsvMask(Node):
     closing: Radius = 0
     """Fill holes and gaps up to this radius, in mask pixels."""
     min_area: Annotated[float, Field(ge=0)] = 0
-    """The smallest blob to list, in picture pixels."""
+    """The smallest blob to mark and list, in picture pixels."""
     max_blobs: Annotated[int, Field(ge=0)] = 8
     """How many of the largest blobs to list."""
 
     def open(self) -> None:
         from nodes.colour import blobs, reduce, threshold
 
-        self._reduce, self._threshold, self._find_blobs = reduce.reduce, threshold.threshold, blobs.find_blobs
+        self._reduce, self._threshold, self._blobs = reduce.reduce, threshold.threshold, blobs
+        if self.colour and self.saturation and self.value and self._own_ranges()[0]:
+            _log.warning("The colour %s has no effect beside hue, saturation and value. Remove those.", self.colour)
 
     def process(self, frame: Frame) -> Mask:
         image = self._reduce(frame.image, self.size) if self.size else frame.image
-        ranges = [_changed(bounds, self) for bounds in (ranges_of(self.colour) if self.colour else [BASKETBALL])]
-        ranges += [_changed(ranges[0], further) for further in self.ranges]
+        ranges = [
+            _changed(bounds, *self._own_ranges())
+            for bounds in (ranges_of(self.colour) if self.colour else [BASKETBALL])
+        ]
+        ranges += [_changed(ranges[0], more.hue, more.saturation, more.value) for more in self.ranges]
         pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
         box = Box(0, 0, *frame.size)
-        return Mask(pixels, box, self._find_blobs(pixels, box, self.min_area, self.max_blobs))
+        if self.min_area:
+            pixels = self._blobs.without_small(pixels, box, self.min_area)
+        return Mask(pixels, box, self._blobs.find_blobs(pixels, box, limit=self.max_blobs))
+
+    def _own_ranges(self) -> list[Bounds | None]:
+        """The hue, saturation and value that replace the colour's."""
+        given = [self.hue, self.saturation, self.value]
+        # Copies of an earlier basketball.yaml spell out all three defaults. Those are no choice against a name.
+        if self.colour and all(given) and sum(map(operator.eq, given, BASKETBALL)) >= 2:
+            return [None if own == default else own for own, default in zip(given, BASKETBALL, strict=True)]
+        return given
 
 
-def _changed(bounds: HsvRange, given: HsvMask | FurtherRange) -> HsvRange:
-    return HsvRange(given.hue or bounds.hue, given.saturation or bounds.saturation, given.value or bounds.value)
+def _changed(bounds: HsvRange, *given: Bounds | None) -> HsvRange:
+    return HsvRange(*(own or default for own, default in zip(given, bounds, strict=True)))

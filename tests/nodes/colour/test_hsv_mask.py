@@ -4,12 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine.graph.load import load
+from engine.graph.registry import shipped_pipelines
 from engine.testing import frames, run_node
 from nodes.colour.blobs import find_blobs
 from nodes.colour.node import HsvMask
 from nodes.colour.ranges import HsvRange
 from nodes.colour.threshold import select
 from nodes.messages import Box
+from nodes.track.node import ParticleFilter
+from nodes.video.demo import Ball, Scene, bouncing
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 levels = st.tuples(st.integers(0, 255), st.integers(0, 255)).map(lambda pair: tuple(sorted(pair)))
@@ -116,3 +120,40 @@ def test_a_given_hue_replaces_that_of_the_name():
 def test_an_unknown_name_is_refused_with_the_known_ones():
     with pytest.raises(ValueError, match=r"'teal' is not a colour name\. Use red, orange"):
         mask_of(picture(), colour="teal")
+
+
+SPELT_OUT = {"hue": [155, 17], "saturation": [30, 255], "value": [15, 255]}
+
+
+def test_a_name_wins_over_defaults_that_a_file_spells_out(caplog):
+    image = picture((60, (0, 0, 20, 20)), (5, (50, 50, 30, 30)))
+    assert [blob.box for blob in mask_of(image, colour="green", **SPELT_OUT).blobs] == [Box(0, 0, 20, 20)]
+    assert not mask_of(image, colour="green", **SPELT_OUT | {"value": [220, 255]}).blobs
+    assert [blob.box for blob in mask_of(image, colour="green", hue=[155, 17]).blobs] == [Box(50, 50, 30, 30)]
+    assert not caplog.text
+    mask_of(image, colour="green", hue=[0, 9], saturation=[9, 255], value=[9, 255])
+    assert "green has no effect" in caplog.text
+
+
+def test_blobs_under_the_least_area_are_not_marked_either():
+    mask = mask_of(picture((5, (0, 0, 20, 20)), (5, (50, 50, 30, 30))), min_area=401, max_blobs=0)
+    assert np.array_equal(mask.pixels, mask_of(picture((5, (50, 50, 30, 30)))).pixels)
+
+
+@pytest.mark.parametrize("pipeline", shipped_pipelines())
+def test_no_shipped_pipeline_overrides_a_named_colour(pipeline):
+    assert not any(node.params.keys() & SPELT_OUT.keys() for node in load(pipeline).nodes.values())
+
+
+@pytest.mark.parametrize("name", SWATCHES)
+def test_a_named_colour_finds_its_ball_beside_a_basketball(name):
+    balls = [
+        Ball(bouncing((30, 60), (300, -50), floor=230, gravity=900), 14, SWATCHES[name]),
+        *[Ball(bouncing((450, 120), (-120, -300), floor=250, gravity=900), 14)] * (name not in ("red", "orange")),
+    ]
+    scene = Scene(balls, (480, 270), 20)
+    shown = frames(map(scene.render, range(scene.frames)))
+    masks = run_node(HsvMask, shown, colour=name, **SPELT_OUT)
+    results = run_node(ParticleFilter, [{"frame": f, "mask": mask} for f, mask in zip(shown, masks, strict=True)])
+    for track, *_ in results[8:]:
+        assert track.box.centre == pytest.approx(scene.truth(track.frame)[0].box.centre, abs=3)
