@@ -1,22 +1,30 @@
 """A text table of numbers, as people and spreadsheets save it."""
 
 import csv
+import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import charset_normalizer
 import numpy as np
 
 MAX_BYTES = 250_000_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE = 200
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-# Neither a spreadsheet's #N/A nor a vertex named #1 starts a comment.
-_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?\s,;]|[A-Z/]+$|\d)")
+# Neither a spreadsheet's #N/A, nor a vertex named #1, nor a column named # starts a comment.
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?\s,;]|[A-Z/]+$|\d| *[,;|]|\t.*\t)")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_USUAL_NAMES = {*"xyzuvw", "from", "to", "source", "weight", "distance", "cost", "length", "image"}
+_SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average", "avg", "median"}
+_SUMMARIES |= {"summe", "gesamt", "mittelwert", "somme", "moyenne", "suma", "promedio", "soma", "média", "totale"}
+# Some of these are people's names, so they count only in a file that has one of the above.
+_FURTHER_SUMMARIES = {"min", "max", "minimum", "maximum", "count", "std", "sd", "stdev"}
 
 Row = tuple[int, list[str]]
 
@@ -36,16 +44,11 @@ class Table:
     """The lines above the data: titles, the header, units."""
     lines: list[int]
     columns: list[tuple[str, ...]]
-
-    @property
-    def names(self) -> list[str] | None:
-        """The columns' names in lower case, if there is a header."""
-        headers = [cells for _, cells in self.heading if len(cells) == len(self.columns)]
-        # Of a title, a header and a row of units, the header is the one with the most different plain words.
-        best = max(
-            reversed(headers), key=lambda cells: len({*map(str.casefold, filter(str.isalnum, cells))}), default=None
-        )
-        return [cell.casefold() for cell in best] if best else None
+    names: list[str] | None
+    """The columns' names in lower case, if there is a header."""
+    separator: str
+    notes: list[str]
+    """What was left out, and might have been data."""
 
     def error(self, line: int, cause: str) -> TableError:
         return TableError(f"{self.path}:{line}: {cause}")
@@ -64,12 +67,9 @@ class Table:
 
 
 def read_table(path: Path, fewest_columns: int) -> Table:
-    """Empty lines and lines that start with # are passed over. All the rows of data have equally many cells."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(_text(path).split("\n"), 1)
-        if line.strip(' \t,;"') and not _COMMENT.match(line)
-    ]
+    """All the rows of data have equally many cells. A line that might be one is read, refused or in the notes."""
+    text = dict(enumerate(re.split(r"\r\n?|\n", _text(path)), 1))
+    lines = [(number, line) for number, line in text.items() if line.strip(' \t,;"') and not _COMMENT.match(line)]
     try:
         separator = max(
             _SEPARATORS, key=lambda separator: _fit(list(_split(lines[:_SAMPLE], separator)), fewest_columns)
@@ -77,29 +77,89 @@ def read_table(path: Path, fewest_columns: int) -> Table:
         rows = list(_split(lines, separator))
     except csv.Error as error:
         raise TableError(f"{path}: cannot be read as a table: {error}.") from error
+    summaries = _summaries(rows)
+    rows = [row for row in rows if row[0] not in summaries]
     width = _usual_width(rows[:_SAMPLE])
     first = _first_data_row(rows[:_SAMPLE], width)
     heading, rows = rows[:first], rows[first:]
     if not rows:
         raise TableError(f"{path}: holds no rows of numbers.")
     width = max(width, fewest_columns)
-    for line, cells in rows:
+    header, names = _header(heading, width, text)
+    # Right above the data, a line that ends as a row does is more likely a faulty row than a title.
+    above = list(itertools.takewhile(lambda row: _ends_in_number(row[1]), reversed(heading)))
+    adjoins = bool(above) and text[above[0][0] + 1].strip(' \t,;"')
+    for line, cells in (above[::-1] if adjoins else []) + rows:
         if len(cells) != width:
-            raise TableError(f"{path}:{line}: {len(cells)} value{'s' * (len(cells) != 1)}, where {width} are expected.")
-    return Table(path, heading, [line for line, _ in rows], list(zip(*(cells for _, cells in rows), strict=True)))
+            remedy = " Put a name with spaces in quotes, and a # before a title." * (len(cells) > width)
+            cause = f"{len(cells)} value{'s' * (len(cells) != 1)}, where {width} are expected.{remedy}"
+            raise TableError(f"{path}:{line}: {cause}")
+    is_plain = bool(_USUAL_NAMES.intersection(names or ()))
+    left_out = {
+        "a heading": [line for line, _ in heading if not (line == header and is_plain)],
+        "a summary": sorted(summaries),
+        "a comment": [number for number, line in text.items() if _is_hashed_row(line, separator, width)],
+    }
+    notes = [left_out_note(found, kind, text[found[0]]) for kind, found in left_out.items() if found]
+    columns = list(zip(*(cells for _, cells in rows), strict=True))
+    return Table(path, heading, [line for line, _ in rows], columns, names, separator, notes)
+
+
+def left_out_note(lines: Sequence[int], kind: str, first: str) -> str:
+    numbers = ", ".join(map(str, lines[:10])) + f" and {len(lines) - 10} more" * (len(lines) > 10)
+    return f"left out as {kind}: line{'s' * (len(lines) > 1)} {numbers} ({first.strip()[:60]!r})"
 
 
 def _text(path: Path) -> str:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
     except OSError as error:
         raise TableError(f"{path}: cannot be read: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise TableError(f"{path}: not UTF-8 text. Save it as UTF-8, or from a spreadsheet as CSV UTF-8.") from error
-    if text is None or len(text) > MAX_BYTES:
+    if data is None or len(data) > MAX_BYTES:
         raise TableError(f"{path}: over the limit of {MAX_BYTES // 10**6} MB. Call nodes.cluster from Python instead.")
-    return text.replace("\N{MINUS SIGN}", "-")
+    # A few names are too little to judge by likeness to prose, so the first encoding that fits counts.
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is None:
+        raise TableError(f"{path}: not text in a known encoding. Save it as UTF-8, or from a spreadsheet as CSV UTF-8.")
+    return str(text).replace("\N{MINUS SIGN}", "-")
+
+
+def _summaries(rows: list[Row]) -> set[int]:
+    """The lines that hold numbers and one word such as Total."""
+    found = {}
+    for line, cells in rows:
+        for cell in cells[:2]:
+            if (word := cell.casefold().rstrip(":")) in _SUMMARIES or word in _FURTHER_SUMMARIES:
+                others = [other for other in cells if other not in (cell, "", "-")]
+                if others and all(map(is_number, others)):
+                    found[line] = word
+    return set(found) if _SUMMARIES.intersection(found.values()) else set()
+
+
+def _header(heading: list[Row], width: int, text: dict[int, str]) -> tuple[int | None, list[str] | None]:
+    """The header's line, and its names."""
+    headers = [(line, [cell.casefold() for cell in cells]) for line, cells in heading]
+    for line, cells in headers[-1:]:
+        # R gives its column of row names no name.
+        if len(cells) == width - 1 > 1 and (text[line].startswith('"') or _USUAL_NAMES.issuperset(cells)):
+            cells.insert(0, "")
+    # Of a title, a header and a row of units, the header is the one with the most different plain words.
+    fitting = [header for header in reversed(headers) if len(header[1]) == width]
+    return max(fitting, key=lambda header: len({*filter(str.isalnum, header[1])})) if fitting else (None, None)
+
+
+def _ends_in_number(cells: list[str]) -> bool:
+    return len(cells) > 1 and is_number(cells[-1])
+
+
+def _is_hashed_row(line: str, separator: str, width: int) -> bool:
+    """Whether a comment might be a row whose first name is a hashtag or a colour."""
+    if not _COMMENT.match(line) or line.lstrip()[1:2].isspace():
+        return False
+    cells = line.split(None if separator == " " else separator)
+    return len(cells) >= width and is_number(cells[-1].strip())
 
 
 def _split(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
@@ -130,11 +190,13 @@ def _fit(rows: list[Row], fewest_columns: int) -> tuple[bool, bool, float, bool]
 
 def _first_data_row(rows: list[Row], width: int) -> int:
     """A header has no number. A title may have one, but has words too, and not the width of the data."""
+    headed = False
     for position, (_, cells) in enumerate(rows):
         numbers = sum(map(is_number, cells))
+        headed |= len(cells) == width and not numbers
         later = rows[position + 1][1] if position + 1 < len(rows) else []
         above_header = len(later) == width and not any(map(is_number, later)) and numbers < len(cells) - 1
-        if numbers and not above_header and (len(cells) == width or 2 * numbers > len(cells)):
+        if numbers and (headed or not above_header) and (len(cells) == width or 2 * numbers > len(cells)):
             return position
     return len(rows)
 

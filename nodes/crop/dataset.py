@@ -1,5 +1,6 @@
 """A folder of photographs, with people's crops and rankings where it has them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ import numpy as np
 
 from nodes.cluster.table import Table, read_table
 from nodes.video.images import list_images
+
+_log = logging.getLogger(__name__)
 
 Rectangle = tuple[float, float, float, float]
 _PAIR = ("x0", "y0", "w0", "h0", "x1", "y1", "w1", "h1", "votes0", "votes1")
@@ -49,6 +52,8 @@ def _rows(table: Table, wanted: Sequence[str], folder: Path, photos: list[Path])
             table.heading[-1][0] if table.heading else 1,
             f"no column '{missing[0]}'. The header is image,{','.join(wanted)}.",
         )
+    for note in table.notes:
+        _log.warning("%s: %s.", table.path, note)
     numbers = np.column_stack([table.numbers(names.index(name)) for name in wanted])
     if len(flat := np.flatnonzero((numbers[:, [name[0] in "wh" for name in wanted]] <= 0).any(axis=1))):
         raise table.error(table.lines[flat[0]], "a box has no area.")
