@@ -47,6 +47,15 @@ class Action:
     """For `Context.replay`."""
 
 
+@dataclass(frozen=True)
+class Wiring:
+    """How one input is connected."""
+
+    is_aligned: bool = True
+    fields: tuple[str, ...] = ()
+    """Those that its producer declares for its messages, with nested ones as `box.x`."""
+
+
 class Run(Protocol):
     """What a context asks of whatever runs its node."""
 
@@ -83,8 +92,8 @@ class Context:
     uploads: "queue.Queue[tuple[bytes, float]]" = field(default_factory=lambda: queue.Queue(1))
     """For a source: the newest JPEG from a console viewer's camera, and when it came."""
 
-    fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By input, the fields that its producer declares, with nested ones as `box.x`."""
+    inputs: Mapping[str, Wiring] = field(default_factory=dict)
+    """Those that the pipeline connects."""
     origins: Mapping[str, Stamp] = field(default_factory=dict)
     """The frame of each input that is not aligned. Read it with `stamp_of`."""
 

@@ -51,6 +51,9 @@ class Node:
     read_at_start: ClassVar[tuple[str, ...]] = ()
     """The parameters that a change cannot reach once the node is open. The console does not offer them."""
 
+    supersedes: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """For a parameter, those that would override it. Setting it for one run drops their values in the file."""
+
     context: Context
 
     def check(self) -> None:

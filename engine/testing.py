@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.context import Action, Context, SourceInfo
+from engine.context import Action, Context, SourceInfo, Wiring
 from engine.frame import Frame, Stamp
 from engine.graph.spec import spec_of
 from engine.kit.errors import EngineError
@@ -51,6 +51,7 @@ class Harness:
         source: SourceInfo | None = None,
         peers: Iterable[str] = (),
         interactive: bool = False,
+        unaligned: Iterable[str] = (),
         **params: Any,
     ) -> None:
         self._spec = spec_of(kind)
@@ -69,6 +70,7 @@ class Harness:
             "node", self.folder, self, seed, live, restarted, frozenset(peers), source or SourceInfo(rate=30)
         )
         self.node.context.interactive = interactive
+        self.node.context.inputs = dict.fromkeys(unaligned, Wiring(is_aligned=False))
 
     def __enter__(self) -> Self:
         with self._cleanup:
@@ -83,7 +85,7 @@ class Harness:
     def step(self, origins: Mapping[str, Stamp] | None = None, /, **inputs: Any) -> Any:
         """The output for one frame. As in a pipeline, the node is skipped if a required input is `None`.
 
-        `origins` gives the frames of inputs that belong to other frames, as they do with a `take`.
+        `origins` gives the frames of the inputs that were named as `unaligned`.
         """
         self.node.context.origins = origins or {}
         count = self.node.context.stamp.frame + 1

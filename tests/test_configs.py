@@ -65,6 +65,19 @@ def test_a_bad_input_gets_one_message(tmp_path, content):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("name", "advice"), [("track", "tracker.box=[X,Y,W,H]"), ("basketball", "mask.colour")])
+def test_a_run_that_tracks_nothing_says_so_and_what_to_try(tmp_path, name, advice):
+    cv2.imwrite(tmp_path / "wall.png", np.full((90, 160, 3), 128, np.uint8))
+    done = run(name, tmp_path / "out", "-i", tmp_path / "wall.png")
+    assert "tracker: nothing was tracked" in done.stdout
+    assert advice in summary(tmp_path / "out")["findings"]["tracker"]
+
+
+def test_the_summary_says_what_was_found(results):
+    seen = sum(row["state"] == "tracking" for row in table(results / "track.csv"))
+    assert summary(results)["findings"]["tracker"].endswith(f"tracks, seen in {seen} of 240 frames.")
+
+
 @pytest.mark.system
 def test_a_full_disk_ends_the_run_with_status_1(tmp_path):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=300k", "tmpfs", tmp_path], check=True)

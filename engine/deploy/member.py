@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.context import Action, Context
+from engine.context import Action, Context, Wiring
 from engine.deploy import protocol as say
 from engine.frame import Stamp
 from engine.graph.model import Vertex
@@ -156,7 +156,8 @@ class Member:
         peers = frozenset(graph.nodes)
         context = Context(vertex.name, Path(plan.folder), self, graph.seed, graph.live, plan.restarted, peers)
         context.interactive, context.copy = graph.interactive, graph.copy
-        context.has_console, context.fields = graph.has_console, {edge.input: edge.fields for edge in vertex.edges}
+        context.has_console = graph.has_console
+        context.inputs = {edge.input: Wiring(edge.take == "aligned", edge.fields) for edge in vertex.edges}
         launch = self._on_main_thread if spec.kind.main_thread else None
         mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
         return (SourceStage if vertex.is_source else NodeStage)(vertex, graph, spec, context, mailbox, self)

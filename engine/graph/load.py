@@ -137,6 +137,8 @@ class _Loader:
     def _params(self, name: str, value: Any, spec: Spec, changes: dict[str, Any]) -> tuple[Node, dict[str, Any]]:
         key = ("nodes", name, "params")
         values = self.document.mapping(key, value, spec.params.model_fields, "parameter")
+        dropped = {other for param in changes for other in spec.kind.supersedes.get(param, ())}
+        values = {param: given for param, given in values.items() if param not in dropped}
         from_file = values.keys() - changes.keys()
         for param, (option, changed) in changes.items():
             values[param], self.document.places[*key, param] = changed, option

@@ -90,7 +90,7 @@ def _notes(graph: EdgeList) -> list[str]:
         f"self-loops ignored: {loops}": loops,
         f"edges listed with different weights, of which the smaller counts: {uneven}": uneven,
     }
-    return [note for note, applies in notes.items() if applies]
+    return graph.notes + [note for note, applies in notes.items() if applies]
 
 
 def _as_text(name: str) -> str:

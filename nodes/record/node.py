@@ -74,7 +74,7 @@ class CsvWriter(_Writer):
 
     def close(self) -> None:
         assert isinstance(self._rows, CsvFile)
-        self._rows.name_columns(name.replace(".", "_") for name in self.context.fields.get("message", ()))
+        self._rows.name_columns(name.replace(".", "_") for each in self.context.inputs.values() for name in each.fields)
         super().close()
 
 

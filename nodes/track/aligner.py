@@ -14,8 +14,8 @@ from nodes.track.mask_colours import MaskColours
 
 Value = TypeVar("Value")
 
-# Seconds: how late a value may be, and how long after the start the first late one is waited for.
-MOST_LATENESS, OPENING = 3.0, 1.0
+# Seconds.
+MOST_LATENESS = 3.0
 # Another source's frame is the same moment as one of ours within this many seconds.
 SAME_MOMENT = 0.02
 
@@ -41,32 +41,22 @@ class Inbox(Generic[Value]):
 class Aligner:
     """Late detections are sought again in this picture. A late mask gives the colours to mark in it."""
 
-    def __init__(self) -> None:
+    def __init__(self, expects_late: bool) -> None:
         self._masks: Inbox[Mask] = Inbox()
         self._detections: Inbox[tuple[Detection, ...]] = Inbox()
         self._colours = MaskColours()
         # While every frame has its own mask, nothing need be learned.
         self._masked: Shot | None = None
-        self._past: History | None = None
-        self._start: float | None = None
-        self._expects_late = False
+        self._past = History(most_seconds=MOST_LATENESS) if expects_late else None
 
     def align(self, shot: Shot, mask_origin: Origin, detections_origin: Origin, size: int) -> Shot:
         """The shot with only what is true of its own picture. `size` is the analysis size."""
         now = Origin(shot.frame, shot.time)
         mask = self._masks.due(shot.mask, mask_origin, now)
         detections = self._detections.due(shot.detections or None, detections_origin, now)
-        self._expects_late |= any(due[1] != now for due in (mask, detections) if due)
-        self._remember(shot, size)
+        if self._past:
+            self._past.add(Shot(shot.frame, shot.time, reduce(shot.image, size)))
         return shot._replace(mask=self._mask(shot, mask, size), detections=self._carried(shot, detections))
-
-    def _remember(self, shot: Shot, size: int) -> None:
-        self._start = shot.time if self._start is None else self._start
-        if not self._expects_late and shot.time - self._start > OPENING:
-            self._past = None
-            return
-        self._past = self._past or History(most_seconds=MOST_LATENESS)
-        self._past.add(Shot(shot.frame, shot.time, reduce(shot.image, size)))
 
     def _since(self, origin: Origin) -> list[Shot]:
         """The pictures from a value's own to this one, or none if its own is not kept."""

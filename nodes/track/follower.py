@@ -56,6 +56,10 @@ class Follower:
         if finder := self._finder(np.random.default_rng(0), []):
             _warm_up(finder)
 
+    @property
+    def has_selection(self) -> bool:
+        return self._object is not None
+
     def select(self, selection: Select | Click) -> None:
         """Follow this from the next call of `follow` on."""
         self._selection = selection

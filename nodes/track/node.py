@@ -11,10 +11,12 @@ import numpy as np
 from pydantic import Field
 
 from engine import EngineError, Frame, Node
+from engine.kit.files import write_whole
 from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Origin, Shot
+from nodes.track.outcome import Outcome
 from nodes.track.target.saved import load_target, save_target
 
 _log = logging.getLogger(__name__)
@@ -88,7 +90,8 @@ class ParticleFilter(Node):
             raise EngineError(f"cues: {error}") from error
         selectable = self.method == "object" or bool(self.box or self.target) or self.context.interactive
         self._follower = Follower(self, self.context.random, cues, selectable)
-        self._aligner = Aligner()
+        self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
+        self._outcome = Outcome()
         self._given_box: object = None
         self._shows_mask = self._has_begun = False
         self._target_path: Path | None = None
@@ -99,6 +102,8 @@ class ParticleFilter(Node):
 
     def close(self) -> None:
         self._saver.shutdown()
+        if self._outcome.frames:
+            self.context.conclude(self._outcome.describe(self._remedy()))
 
     def on_control(self, message: Select | Click | Key) -> None:
         if not isinstance(message, Key):
@@ -123,8 +128,25 @@ class ParticleFilter(Node):
         shot = Shot(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
         shot = self._aligner.align(shot, self._origin("mask", shot), self._origin("detections", shot), self.size)
         tracks, cloud = self._follower.follow(shot, self.context.source.rate or 30)
+        self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
         return Tracked(best, tracks, cloud, self._follower.mask(shot) if self._shows_mask else None)
+
+    def _remedy(self) -> str:
+        name = self.context.name
+        if self._outcome.had_selection:
+            return "Select the object where it is in plain view, with a box that fits it closely."
+        if self.method == "object":
+            return (
+                f'No object was selected. Give its box in the first frame with --set "{name}.box=[X,Y,W,H]", '
+                "or drag one in the window or the console (--web)."
+            )
+        if self.method == "evidence":
+            return (
+                "If the ball is no basketball, name its colour, as with --set mask.colour=yellow. "
+                f"If it is very small, raise {name}.size. For any other object, run the track pipeline."
+            )
+        return "Name the object's colour, as with --set mask.colour=green. The key m shows what the mask marks."
 
     def _origin(self, port: str, shot: Shot) -> Origin:
         stamp = self.context.stamp_of(port)
@@ -149,6 +171,8 @@ class ParticleFilter(Node):
 class TrackDifference(Node):
     """Say how far a track differs from a reference: on each frame, and in a report at the end."""
 
+    only_writes_files = True
+
     file: Annotated[str, Field(min_length=1)] = "difference.json"
     """The report's name in the output folder."""
 
@@ -161,7 +185,9 @@ class TrackDifference(Node):
 
     def close(self) -> None:
         report = self._totals.report()
-        self._path.write_text(json.dumps(report, indent=2) + "\n", "utf-8")
+        write_whole(self._path, f"{json.dumps(report, indent=2)}\n".encode())
         if report["mean_iou"] is not None:
             line = "The tracks agree in {agreed} of the reference's {tracked} tracked frames"
-            _log.info(f"{line}; mean IoU {{mean_iou}}, mean distance {{mean_distance}} px.".format(**report))
+            self.context.conclude(
+                f"{line}; mean IoU {{mean_iou}}, mean distance {{mean_distance}} px.".format(**report)
+            )

@@ -17,7 +17,7 @@ from nodes.degrade.pairs.make import Job, Made, make
 Runner = Callable[[Iterable[Job]], Iterator[Made]]
 
 # Above the most that a shipped recipe was seen to need.
-_WORKER_BYTES, _PIXEL_BYTES = 200 << 20, 80
+_WORKER_BYTES, _PIXEL_BYTES = 200 << 20, 200
 
 
 def affordable_workers(pixels: int) -> int:

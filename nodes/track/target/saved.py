@@ -1,6 +1,5 @@
 """A learned target as a file: plain arrays in NumPy's `.npz`, with a format version."""
 
-import os
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from engine.kit.files import replacing
 
 VERSION = 1
 # Unpacked; a real target takes a tenth of this.
@@ -17,16 +18,9 @@ _DAMAGE = ValueError, EOFError, MemoryError, OverflowError, RuntimeError, zipfil
 
 def save_target(path: Path, model: Mapping[str, np.ndarray]) -> None:
     """Write the whole file, or leave an earlier one as it was."""
-    partial = path.with_name(f".{path.name}.partial")
     arrays: dict[str, Any] = {"version": VERSION, **model}
-    try:
-        with partial.open("wb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 def load_target(path: Path) -> dict[str, np.ndarray]:

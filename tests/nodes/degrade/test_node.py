@@ -51,7 +51,7 @@ def test_the_difference_of_two_boxes():
 
 def test_the_demo_ball_survives_degradation(tmp_path):
     done = run("robustness", tmp_path, "--set=source.end=1")
-    assert "The tracks agree in" in done.stderr
+    assert "The tracks agree in" in done.stdout
     report = json.loads((tmp_path / "difference.json").read_text())
     assert report["frames"] == len(table(tmp_path / "difference.csv")) == 30
     assert report["agreed"] > 0.8 * report["tracked"] > 15

@@ -205,7 +205,7 @@ def test_a_data_set_with_no_ledger_is_replaced_only_by_a_run_that_makes_pairs(ph
     assert {name for name in tree(out) if name.endswith(".png")} == {"train/HR/0.png", "train/LR/0.png"}
 
 
-@pytest.mark.parametrize(("pixels", "count"), [(10**5, 32), (24 * 10**6, 4), (10**9, 1)])
+@pytest.mark.parametrize(("pixels", "count"), [(10**5, 32), (6 * 10**6, 6), (10**9, 1)])
 def test_large_photos_get_fewer_workers(monkeypatch, pixels, count):
     monkeypatch.setattr(workers, "cores", lambda: 32)
     monkeypatch.setattr(workers, "free_memory", lambda: 8 << 30)

@@ -43,7 +43,7 @@ def masks():
 def follow(port, values, every, late, fresh=False, own_masks=False, **params):
     """The tracks when every so many values arrive, so many frames late."""
     tracks, held = [], None
-    with Harness(ParticleFilter, **params) as tracker:
+    with Harness(ParticleFilter, unaligned=["detections", "mask"], **params) as tracker:
         for frame in shown():
             index = frame.index - late
             arrives = 0 <= index < len(values) and index % every == 0
@@ -82,7 +82,7 @@ def test_late_detections_find_what_only_the_detector_knows(method):
 
 def test_a_late_detection_of_a_thing_that_has_gone_does_not_count():
     there, gone = frames([shown()[0].image, Scene([], SCENE.size).render(1)])
-    with Harness(ParticleFilter) as tracker:
+    with Harness(ParticleFilter, unaligned=["detections", "mask"]) as tracker:
         tracker.step(frame=there)
         assert tracker.step({"detections": there.stamp}, frame=gone, detections=BOXES[0]).track.state == "lost"
 
