@@ -1,13 +1,106 @@
 """Numba, set up the one way that every hot loop here uses it."""
 
+import contextlib
+import hashlib
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from enum import Enum, EnumType
+from numbers import Number
+from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ONCE = "this happens once"
+_EVERY_TIME = "set NUMBA_CACHE_DIR to a folder of your own, or this happens at every start"
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, cached on disk and without the GIL, with exact floating-point arithmetic."""
+    return _compiled(function)
+
+
+def fast_kernel(function: Function) -> Function:
+    """As `kernel`, but sums may be reordered so that they vectorise. Repeatable on like machines."""
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Numba raises if neither the install nor the home is writable. A cache is code, so no shared folder
+    # stands in: not the temporary one, nor the working one, where Numba puts `~` for a user with no home.
+    with contextlib.suppress(RuntimeError):
+        cache = _Cache(function, dispatcher)
+        if os.environ.get("NUMBA_CACHE_DIR") or Path(cache.cache_path).is_absolute():
+            dispatcher._cache = cache
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):
+    """Numba watches only a kernel's own file, yet compiles in constants and kernels from other files."""
+
+    def __init__(self, function: Callable[..., Any], dispatcher: object) -> None:
+        super().__init__(function)
+        self._dispatcher = dispatcher
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple:
+        contents = repr(_compiled_in(self._dispatcher, [], set()))
+        return super()._index_key(sig, codegen), hashlib.sha256(contents.encode()).digest()
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # A full disk costs only the next start's time.
+            super().save_overload(sig, data)
+
+
+def _compiled_in(value: Any, names: list[str], seen: set[object]) -> object:
+    """What Numba freezes of a value, in a form whose `repr` is the same in every process.
+
+    `names` are the globals and attributes that the kernel which uses the value mentions.
+    """
+    match value:
+        case _ if is_jitted(value) and value not in seen:
+            seen.add(value)
+            function = value.py_func
+            codes = list(_nested(function.__code__))
+            names = [name for code in codes for name in code.co_names]
+            used = (
+                [(code.co_code, code.co_consts) for code in codes],
+                [function.__globals__.get(name) for name in names],
+                function.__defaults__,
+                sorted(value.targetoptions.items()),
+            )
+            return names, _compiled_in(used, names, seen)
+        case ModuleType() if value.__name__.partition(".")[0] not in ("numpy", "numba"):
+            # Each name is used up, so that modules which import each other end the walk.
+            return [_compiled_in(vars(value).get(name), [n for n in names if n != name], seen) for name in names]
+        case tuple() | list():
+            return getattr(value, "_fields", None), [_compiled_in(part, names, seen) for part in value]
+        case set() | frozenset():
+            return sorted(map(repr, value))
+        case np.ndarray():
+            return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+        case EnumType():
+            return repr(value.__members__)
+        case type():
+            return value.__name__, getattr(value, "_fields", None)
+        case Number() | np.generic() | np.dtype() | Enum() | str() | bytes():
+            return value
+    return None
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
 class _CompileNotice(event.Listener):
@@ -17,24 +110,15 @@ class _CompileNotice(event.Listener):
         self._told: set[str] = set()
 
     def on_start(self, started: Any) -> None:
-        package = started.data["dispatcher"].py_func.__module__.split(".")[:2]
+        dispatcher = started.data["dispatcher"]
+        package = dispatcher.py_func.__module__.split(".")[:2]
         if package[0] == "nodes" and package[-1] not in self._told:
             self._told.add(package[-1])
-            logging.getLogger(__name__).info("Compiling the %s loops for this machine; this happens once.", package[-1])
+            outlook = _ONCE if isinstance(dispatcher._cache, _Cache) else _EVERY_TIME
+            logging.getLogger(__name__).info("Compiling the %s loops for this machine; %s.", package[-1], outlook)
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
 event.register("numba:compile", _CompileNotice())
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first call, cached on disk and without the GIL, with exact floating-point arithmetic."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def fast_kernel(function: Function) -> Function:
-    """As `kernel`, but sums may be reordered so that they vectorise. Repeatable on like machines."""
-    flags = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))

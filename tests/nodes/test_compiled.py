@@ -1,0 +1,115 @@
+"""The cache of compiled loops, from one process to the next."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.pipelines import ROOT
+
+SOURCES = {
+    "settings": """
+from enum import IntEnum
+
+import numpy as np
+
+from nodes.compiled import kernel
+
+GAIN = 2
+WEIGHTS = np.full(2000, 3)
+BOUNDS = (0, 10)
+OFFSET = 100
+STEP = 1000
+UNUSED = 0
+
+class Level(IntEnum):
+    HIGH = 10000
+
+@kernel
+def base():
+    return 100000
+""",
+    "inner": """
+from nodes.compiled import kernel
+from settings import OFFSET, STEP, base
+
+@kernel
+def shifted(x, step=STEP):
+    return x + OFFSET + step + base()
+""",
+    "outer": """
+import numpy as np
+
+import settings
+from inner import shifted
+from nodes.compiled import fast_kernel
+from settings import BOUNDS, WEIGHTS, Level
+
+@fast_kernel
+def total(x):
+    def scaled(value):
+        return value * settings.GAIN
+
+    return shifted(scaled(x)) + np.int64(WEIGHTS[1000]) + BOUNDS[1] + Level.HIGH.value
+""",
+}
+TOTAL = 111115
+
+
+@pytest.fixture
+def project(tmp_path):
+    for name, source in SOURCES.items():
+        (tmp_path / f"{name}.py").write_text(source)
+    return tmp_path
+
+
+def call(project, setup="", **variables):
+    """The kernel's result in a new process, and whether it came from the cache."""
+    inherited = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+    program = f"{setup}\nfrom outer import total; print(total(1), len(total.stats.cache_hits))"
+    environment = inherited | {"PYTHONPATH": str(ROOT)} | variables
+    result, hits = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=project, env=environment).split()
+    return int(result), bool(int(hits))
+
+
+def edit(project, old, new):
+    settings = project / "settings.py"
+    settings.write_text(settings.read_text().replace(old, new))
+
+
+def test_the_cache_serves_until_something_compiled_in_changes_in_another_file(project):
+    assert call(project) == (TOTAL, False)
+    edit(project, "UNUSED = 0", "UNUSED = 1")
+    assert call(project) == (TOTAL, True)
+    expected = TOTAL
+    for old, new, rise in [
+        ("GAIN = 2", "GAIN = 3", 1),
+        ("full(2000, 3)", "full(2000, 3); WEIGHTS[1000] = 5", 2),
+        ("(0, 10)", "(0, 20)", 10),
+        ("OFFSET = 100", "OFFSET = 200", 100),
+        ("STEP = 1000", "STEP = 2000", 1000),
+        ("HIGH = 10000", "HIGH = 20000", 10000),
+        ("return 100000", "return 200000", 100000),
+    ]:
+        edit(project, old, new)
+        expected += rise
+        assert call(project) == (expected, False), new
+
+
+@pytest.mark.parametrize("home", [os.devnull, "~"], ids=["unwritable", "unknown"])
+def test_with_nowhere_of_its_own_to_write_it_runs_uncached(project, home):
+    (project / "__pycache__").touch()  # File modes would not stop root.
+    assert call(project, HOME=home, TMPDIR=str(project)) == (TOTAL, False)
+    assert not list(project.rglob("*.nbi"))
+
+
+def test_a_named_folder_caches_a_read_only_install(project):
+    (project / "__pycache__").touch()
+    assert [call(project, HOME=os.devnull, NUMBA_CACHE_DIR="cache")[1] for _ in range(2)] == [False, True]
+
+
+def test_a_cache_that_cannot_be_saved_fails_nothing(project):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert call(project, no_room) == (TOTAL, False)
+    assert call(project) == (TOTAL, False)
