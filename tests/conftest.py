@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# For tests that import these libraries themselves, before `nodes.inference` has.
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.hookimpl(wrapper=True)

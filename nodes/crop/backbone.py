@@ -1,46 +1,50 @@
 """The frozen ImageNet backbone: finding MobileNetV3's weights, and running them on ONNX Runtime."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from nodes.crop.errors import CropError
+from nodes.inference import hub_file, open_session
 
 NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
 SIDE = 256
+# Of the file that the shipped head learned from. Unlike a revision, it holds on a mirror too.
+_SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
 _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
 _ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with --backbone or {VARIABLE}."
 
 
 def find_weights(folder: Path | None = None) -> Path:
-    """From the named folder, else from the cache, and only then from the network."""
+    """From the named folder, whose weights are the user's choice, else the one known file from the hub."""
     if named := folder or os.environ.get(VARIABLE):
         path = Path(named).expanduser()
         if not (path := path if path.is_file() else path / FILE).is_file():
             raise CropError(f"the backbone {path} does not exist. {_ADVICE}")
         return path
-    import huggingface_hub
-
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(NAME, FILE), str):
-        return Path(cached)
     try:
-        return Path(huggingface_hub.hf_hub_download(NAME, FILE))
+        path = hub_file(NAME, FILE)
+        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     except Exception as error:  # The hub's errors differ with its version and its HTTP client.
         raise CropError(f"the backbone could not be downloaded ({type(error).__name__}). {_ADVICE}") from error
+    if checksum != _SHA256:
+        raise CropError(
+            f"the downloaded backbone {path.resolve()} is damaged or has changed: its SHA-256 should be {_SHA256}. "
+            f"Delete it to download it again, or name a folder with the right file in --backbone or {VARIABLE}."
+        )
+    return path
 
 
 class Backbone:
     def __init__(self, folder: Path | None = None) -> None:
         path = find_weights(folder)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
             weights = load_file(path)
             if weights["blocks.5.0.conv.weight"].shape != (576, 96, 1, 1):
@@ -48,7 +52,7 @@ class Backbone:
             graph = _Graph(weights).build()
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):
             raise CropError(f"{path} is damaged or holds another network. {_ADVICE}") from None
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(graph)
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""
