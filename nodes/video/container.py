@@ -1,5 +1,6 @@
 """Opening a local media file, or saying why it cannot be opened."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ _MP4_FIRST_BOX = b"ftyp"
 
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 """For `av.open`. PyAV 18 refuses an input whose tags are not UTF-8 unless told this; 19 has no such option."""
+
+# Options are chosen before the format is known, so some never apply. PyAV 19 would tell the user.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module=r"nodes\.")
 
 
 def local_url(path: Path) -> str:
@@ -57,7 +61,7 @@ def video_stream(container: InputContainer, path: Path) -> VideoStream:
     stream = max(moving, key=lambda stream: bool(stream.disposition & Disposition.default))
     if stream.codec_context is None:
         raise VideoError(f"'{path}' uses a video codec that cannot be decoded. Convert it to H.264.")
-    check_size((stream.width, stream.height), f"'{path}'")
+    check_size((stream.codec_context.width, stream.codec_context.height), f"'{path}'")
     return stream
 
 
