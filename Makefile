@@ -1,7 +1,13 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
-EXTRAS ?= dev
 BIN := .venv/bin
+endif
+EXTRAS ?= dev
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+INSTALL := $(PIP) install --only-binary :all: -c constraints.txt
 READY := .venv/ready-$(EXTRAS)
 
 .PHONY: run test lint docs bench
@@ -31,8 +37,8 @@ bench:
 $(READY): pyproject.toml constraints.txt
 	@echo "Setting up .venv; this takes about a minute."
 	$(PYTHON) -m venv .venv
-	$(PIP) install -c constraints.txt -e ".[$(EXTRAS)]"
+	$(INSTALL) -e ".[$(EXTRAS)]"
 	@$(BIN)/python -c "import cv2" 2>/dev/null || { \
 		$(PIP) uninstall -y opencv-python opencv-python-headless && \
-		$(PIP) install -c constraints.txt opencv-python-headless; }
+		$(INSTALL) opencv-python-headless; }
 	@touch $@
