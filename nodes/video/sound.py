@@ -111,7 +111,7 @@ class _Encoded:
 
     def __init__(self, stream: AudioStream, sound: Sound, origin: float) -> None:
         self._stream, self._sound = stream, sound
-        self._blocks = _laps(sound, origin, stream.layout.name)
+        self._blocks = _laps(sound, origin, stream.codec_context.layout.name)
         self._position = 0
         self._ready: deque[av.Packet] = deque()
 
@@ -148,7 +148,7 @@ def _packets_for(output: OutputContainer, sound: Sound, origin: float) -> _Copie
         # Packets cannot be cut at a loop's seam, so copying them would drift.
         if _can_copy(source) and prompt and not sound.period:
             return _Copied(output.add_stream_from_template(source), sound, origin)
-        layout = "mono" if source.channels == 1 else "stereo"
+        layout = "mono" if source.codec_context.channels == 1 else "stereo"
     return _Encoded(output.add_stream("aac", _SAMPLE_RATE, layout=layout, bit_rate=_BIT_RATE), sound, origin)
 
 
