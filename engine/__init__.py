@@ -1,4 +1,4 @@
-"""A streaming vision engine: a YAML file declares a graph, and frames flow through it.
+"""A streaming vision engine: frames flow through a graph of nodes, declared in YAML or in Python.
 
 import engine
 
@@ -6,38 +6,30 @@ for track in engine.stream("basketball", "tracker"):
     print(track.frame, track.state, track.box)
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from engine.context import Action, Context, SourceInfo
-from engine.deploy.screen import has_screen
+from engine.context import Context, SourceInfo, Upload
 from engine.frame import Frame, Stamp
+from engine.kit.action import Action
 from engine.kit.errors import EngineError, Failed, Refused
+from engine.kit.machine import has_screen
 from engine.node import Node, Source, Uri
 
 if TYPE_CHECKING:
-    from engine.streaming import stream
+    from engine.pipeline import Pipeline, fresh, latest, previous
+    from engine.run import Run, stream
 
-__all__ = [
-    "Action",
-    "Context",
-    "EngineError",
-    "Failed",
-    "Frame",
-    "Node",
-    "Refused",
-    "Source",
-    "SourceInfo",
-    "Stamp",
-    "Uri",
-    "has_screen",
-    "stream",
-]
+__all__ = ["Action", "Context", "EngineError", "Failed", "Frame", "Node", "Pipeline", "Refused", "Run", "Source"]
+__all__ += ["SourceInfo", "Stamp", "Upload", "Uri", "fresh", "has_screen", "latest", "previous", "stream"]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that a module of nodes imports only the contract.
-    if name == "stream":
-        from engine.streaming import stream
+    if name not in __all__:
+        raise AttributeError(f"module 'engine' has no attribute '{name}'")
+    return getattr(importlib.import_module("engine.run" if name in ("Run", "stream") else "engine.pipeline"), name)
 
-        return stream
-    raise AttributeError(f"module 'engine' has no attribute '{name}'")
+
+def __dir__() -> list[str]:
+    return __all__

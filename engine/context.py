@@ -1,8 +1,6 @@
 """What a running node knows of its run."""
 
 import hashlib
-import itertools
-import queue
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +11,9 @@ from typing import Protocol
 import numpy as np
 
 from engine.frame import Stamp
-from engine.kit.errors import EngineError, suggest
+from engine.kit.action import Action
+from engine.kit.errors import EngineError, Refused, suggest
+from engine.kit.files import numbered
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,10 @@ class SourceInfo:
 
 
 @dataclass(frozen=True)
-class Action:
-    """A click, key or parameter change that a user made, and the frame before which it took effect at `node`."""
+class Upload:
+    """Control, for a source that `takes_uploads`: a picture from the camera of whoever has the console open."""
 
-    frame: int
-    node: str
-    sender: str
-    text: str
-    """As JSON, for people."""
-    data: bytes
-    """For `Context.replay`."""
+    jpeg: bytes
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,7 @@ class Wiring:
     """Those that its producer declares for its messages, with nested ones as `box.x`."""
 
 
-class Run(Protocol):
+class NodeRunner(Protocol):
     """What a context asks of whatever runs its node."""
 
     def send(self, sender: str, node: str, message: object) -> None: ...
@@ -72,7 +66,7 @@ class Context:
 
     name: str
     folder: Path
-    _run: Run
+    _run: NodeRunner
     seed: int = 0
     live: bool = False
     restarted: bool = False
@@ -89,9 +83,6 @@ class Context:
     copy: int = 0
     """With several inputs, which copy of the pipeline this is."""
     has_console: bool = False
-    uploads: "queue.Queue[tuple[bytes, float]]" = field(default_factory=lambda: queue.Queue(1))
-    """For a source: the newest JPEG from a console viewer's camera, and when it came."""
-
     inputs: Mapping[str, Wiring] = field(default_factory=dict)
     """Those that the pipeline connects."""
     origins: Mapping[str, Stamp] = field(default_factory=dict)
@@ -100,6 +91,12 @@ class Context:
     def stamp_of(self, input: str) -> Stamp:
         """The frame that an input's value belongs to: with a `take`, it may be an earlier one, or another source's."""
         return self.origins.get(input, self.stamp)
+
+    def picture_size(self) -> tuple[int, int]:
+        """The source frame's width and height. A node that is called by itself knows them from `size=`."""
+        if not self.stamp.width:
+            raise Refused(f"{self.name} needs the picture's size. Add size=(width, height) to the call.")
+        return self.stamp.width, self.stamp.height
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -112,9 +109,9 @@ class Context:
         After a restart it is a numbered name that is still free, so that nothing written is truncated.
         A node that appends to its file says so, and gets the same path again.
         """
-        if self.restarted and not append and (self.folder / name).exists():
-            numbered = (Path(name).with_stem(f"{Path(name).stem}-{number}") for number in itertools.count(2))
-            name = next(str(free) for free in numbered if not (self.folder / free).exists())
+        if self.restarted and not append:
+            names = (Path(name).with_stem(stem) for stem in numbered(Path(name).stem))
+            name = next(str(free) for free in names if not (self.folder / free).exists())
         return self._run.claim(self.name, name)
 
     def require(self, node: str) -> None:

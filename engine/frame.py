@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.kit.errors import Refused
 from engine.kit.ownership import sealed
+
+USUAL_RATE = 30.0
+"""Frames per second, where nothing says."""
 
 
 class Stamp(NamedTuple):
@@ -51,3 +55,11 @@ class Frame:
     @property
     def stamp(self) -> Stamp:
         return Stamp(int(self.index), float(self.time), float(self.captured), *self.size)
+
+
+def frame_of(image: object, index: int, time: float, subject: str) -> Frame:
+    """A frame with a copy of a user's array, which stays theirs."""
+    try:
+        return Frame(np.array(image, order="C") if isinstance(image, np.ndarray) else image, index, time)  # type: ignore[arg-type]
+    except TypeError as error:
+        raise Refused(f"{subject}: {error}. Give BGR pictures, as OpenCV reads them.") from None

@@ -21,20 +21,33 @@ The engine guarantees that:
 - an input may be kept for as long as the node likes. In return, a returned array is given away.
 """
 
+import inspect
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
 from engine.context import Context, SourceInfo
+from engine.contract.params import URI_MARK
+from engine.contract.solo import Solo
+from engine.contract.spec import spec_of
 from engine.frame import Frame
-
-URI_MARK = "uri"
+from engine.kit.addresses import redact
 
 Uri = Annotated[str, URI_MARK]
 """A parameter that is a file or an address. A relative file named in a pipeline file is looked for beside it."""
 
 
+class _Signature:
+    """Shows a node's parameters to `help` and to a notebook's completion."""
+
+    def __get__(self, node: object, kind: type) -> inspect.Signature | None:
+        return None if node or kind.__module__ == __name__ else inspect.signature(spec_of(kind).params)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
 class Node:
     """One step of a pipeline. Define `process`; the other methods are optional."""
+
+    __signature__ = _Signature()
 
     main_thread: ClassVar[bool] = False
     """Run on the main thread of a process of its own, as windows must."""
@@ -56,6 +69,35 @@ class Node:
 
     context: Context
 
+    def __init__(self, **params: Any) -> None:
+        """Raises `Refused` for a wrong parameter."""
+        if "_solo" not in vars(self):
+            spec_of(type(self)).configure(self, params)
+            # By itself, a node needs a context and must be opened just once, whichever of these is called first.
+            vars(self).update(open=self._alone().open, close=self._alone().close, on_control=self._alone().control)
+
+    def __call__(self, *inputs: Any, **ports: Any) -> Any:
+        """Process one frame, given by position or name; an array serves as a `Frame`.
+
+        Calls are numbered from 0, and timed at 30 a second unless `time=` is given.
+        """
+        return self._alone().call(inputs, ports)
+
+    def __enter__(self) -> Self:
+        self._alone().open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._alone().close()
+
+    def __repr__(self) -> str:
+        values = spec_of(type(self)).values_of(self)
+        return redact(f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in values.items())})")
+
+    def _alone(self) -> Solo:
+        self._solo: Solo = vars(self).get("_solo") or Solo(self)
+        return self._solo
+
     def check(self) -> None:
         """Raise `ValueError` if the parameters do not fit together. Runs before anything starts."""
 
@@ -75,9 +117,22 @@ class Node:
 class Source(Node):
     """A node that makes frames. Define `produce`."""
 
-    def produce(self) -> Iterator[Frame]:
-        """Yield frames. When `context.live` is set, yield each at its own moment."""
+    def __iter__(self) -> Iterator[Frame]:
+        with self:
+            yield from self._alone().frames()
+
+    def produce(self) -> Iterator[Frame | None]:
+        """Yield frames; in live mode each at its own moment. `None` waits a moment for a control message."""
         raise NotImplementedError
+
+    @classmethod
+    def inputs_in(cls, uri: str) -> list[str]:
+        """The separate inputs that one `-i` stands for, as a folder of clips does; none if it is just itself."""
+        return []
+
+    def takes_uploads(self) -> bool:
+        """Whether the console is to pass its viewer's camera to `on_control`, as `Upload`s. Asked before `open`."""
+        return False
 
     def is_live(self) -> bool:
         """Whether frames come whether or not they are read, as from a camera. Asked before `open`."""

@@ -118,7 +118,9 @@ class _CompileNotice(event.Listener):
             logging.getLogger(__name__).info("Compiling the %s loops for this machine; %s.", package[-1], outlook)
 
     def on_end(self, ended: Any) -> None:
-        pass
+        # Numba keeps helpers such as `**` with the arithmetic of the first kernel that used them. Results would
+        # then depend on which pipeline happened to fill the cache.
+        ended.data["dispatcher"].targetctx.cached_internal_func.clear()
 
 
 event.register("numba:compile", _CompileNotice())

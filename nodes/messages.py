@@ -1,5 +1,6 @@
 """The messages that the shipped nodes exchange. Every position is in pixels of the upright picture."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -25,6 +26,13 @@ class Box:
     def centre(self) -> tuple[float, float]:
         return self.x + self.w / 2, self.y + self.h / 2
 
+    def iou(self, other: "Box") -> float:
+        """The intersection over the union, from 0 to 1."""
+        across = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
+        down = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
+        shared = max(across, 0) * max(down, 0)
+        return shared / (self.w * self.h + other.w * other.h - shared or 1)
+
 
 @dataclass(frozen=True)
 class Blob:
@@ -47,6 +55,25 @@ class Mask:
     box: Box
     blobs: tuple[Blob, ...] = ()
     """Largest first."""
+
+    def preview(self, width: int, height: int) -> np.ndarray:
+        """The mask in a picture of this size: 255 inside and 0 outside."""
+        return self.paint_on(np.zeros((height, width), np.uint8))
+
+    def paint_on(self, picture: np.ndarray) -> np.ndarray:
+        x, y, w, h = self.box
+        if self.pixels.size and w > 0 and h > 0 and math.isfinite(x + y + w + h):
+            ys, rows = _cells_under(y, h, self.pixels.shape[0], picture.shape[0])
+            xs, columns = _cells_under(x, w, self.pixels.shape[1], picture.shape[1])
+            picture[ys, xs] |= (self.pixels[rows][:, columns] > 0) * np.uint8(255)
+        return picture
+
+
+def _cells_under(start: float, length: float, cells: int, limit: int) -> tuple[slice, np.ndarray]:
+    """The pixels that a mask covers along one axis, and the cell under each."""
+    first, end = (min(max(round(edge), 0), limit) for edge in (start, start + length))
+    under = (np.arange(first, end) + 0.5 - start) * (cells / length)
+    return slice(first, end), under.astype(np.intp).clip(0, cells - 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ class Replay(Source):
     """A piece of the 720p demo scene from memory, back and forth, so that making frames costs nothing."""
 
     count: int = 600
+    uri: str = ""
+    """Unused; for standing in for a `video` node."""
 
     def open(self) -> None:
         self._images = [basketball().render(index) for index in range(FIRST_FRAME, FIRST_FRAME + 20)]

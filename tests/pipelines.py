@@ -10,9 +10,16 @@ import sys
 import time
 from pathlib import Path
 
+from engine import Pipeline
+from engine.graph.options import RunOptions
+
 ENGINE = str(Path(sys.executable).with_name("engine"))
 ROOT = Path(__file__).resolve().parents[1]
 PROBES = ROOT / "tests" / "probes.py"
+
+
+def load(config, **options):
+    return Pipeline.load(config).plan(RunOptions(**options))
 
 
 def probe(name, inputs=None, process=None, timeout=None, **params):

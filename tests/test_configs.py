@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.graph.load import load
 from engine.graph.registry import shipped_pipelines
 from nodes.video.demo import basketball
-from tests.pipelines import ROOT, free_port, run, running, summary, table
+from tests.pipelines import ROOT, free_port, load, run, running, summary, table
 from tests.screen import virtual_screen
 
 

@@ -7,7 +7,7 @@ import pytest
 import zmq
 
 from engine.testing import frames, run_node
-from nodes.record.node import VideoWriter
+from nodes.write.video_writer import VideoWriter
 from tests.pipelines import free_port, running, wait_for
 from tests.screen import virtual_screen
 from tests.servers import RtspServer

@@ -11,12 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from ruamel.yaml import YAML
 
 from nodes.video.demo import basketball
 from tests.host_probes import FIRST_FRAME
 from tests.hosts import Deployment, Host, host_probe
-from tests.pipelines import ROOT, summary, wait_for, write
+from tests.pipelines import summary, wait_for, write
 
 SIDES = ("server", "camera")
 CASES = {"live, JPEG 85": ("live", 85), "live, raw": ("live", None), "lossless": ("lossless", None)}
@@ -64,10 +63,10 @@ def main() -> None:
             config = write(folder, mode, {"processes": {"server": {"jpeg": jpeg}}}, source=source, log=log)
             print(f"{case}: {measure(Path(folder), config, seconds)}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        nodes = YAML(typ="safe").load(ROOT / "configs" / "edge.yaml")["nodes"]
-        nodes["tracker"]["params"]["box"] = [float(side) for side in basketball().truth(FIRST_FRAME)[0][0] or ()]
+        box = [float(side) for side in basketball().truth(FIRST_FRAME)[0][0] or ()]
         log = host_probe("Arrivals", "source", "server", inspect=False)
-        config = write(folder, "live", **nodes | {"source": source, "log": log})
+        nodes = {"source": source, "tracker": {"params": {"box": box}}, "log": log}
+        config = write(folder, "live", {"extends": "edge"}, **nodes)
         print(f"edge.yaml: {measure(Path(folder), config, seconds)}")
 
 

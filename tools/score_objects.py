@@ -12,17 +12,17 @@ import itertools
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from types import SimpleNamespace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from nodes.messages import Box
-from nodes.track.estimate import Estimate, Settings
-from nodes.track.target.tracker import ObjectTracker, warm_up
+from nodes.track.estimate import Estimate
+from nodes.track.object.tracker import ObjectTracker, warm_up
+from nodes.track.settings import ObjectSettings
 
-SETTINGS = cast(Settings, SimpleNamespace(particles=256, size=640, coast=0.5, resample_below=0.5))
+SETTINGS = ObjectSettings()
 CSRT_FRAMES = 40
 
 
@@ -50,11 +50,6 @@ def variants(clip: Clip) -> Iterator[Clip]:
     yield Clip(clip.images[::-1], {last - frame: box for frame, box in clip.truth.items()}, clip.step)
 
 
-def overlap(a: Box, b: Box) -> float:
-    shared = max(min(a.x + a.w, b.x + b.w) - max(a.x, b.x), 0) * max(min(a.y + a.h, b.y + b.h) - max(a.y, b.y), 0)
-    return shared / (a.w * a.h + b.w * b.h - shared)
-
-
 def follow(clip: Clip, seed: int) -> tuple[list[Estimate], float]:
     """Each frame's estimate, and the CPU milliseconds per frame."""
     tracker, start = ObjectTracker(SETTINGS, np.random.default_rng(seed), clip.truth[0]), time.process_time()
@@ -68,7 +63,7 @@ def success(estimates: list[Estimate], truth: dict[int, Box]) -> float:
     for frame, estimate in enumerate(estimates):
         last = estimate.box or last
         if frame and frame in truth:
-            overlaps.append(overlap(last, truth[frame]))
+            overlaps.append(Box.iou(last, truth[frame]))
     return float((np.array(overlaps)[:, None] > np.linspace(0, 1, 21)).mean())
 
 
@@ -105,7 +100,7 @@ def main() -> None:
         print(f"{path.parent.name:16}", *(f"{value:9.3f}" for value in table[-1]), flush=True)
         for run, estimates, _ in runs[:1] + changed:
             labelled = ((estimates[frame], box) for frame, box in run.truth.items() if frame)
-            judged += [(found.confidence, overlap(found.box, box)) for found, box in labelled if found.box]
+            judged += [(found.confidence, Box.iou(found.box, box)) for found, box in labelled if found.box]
     if not table:
         parser.error(f"no labelled clips in {options.folder}")
     print(f"{'mean':16}", *(f"{value:9.3f}" for value in np.mean(table, axis=0)))

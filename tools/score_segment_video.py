@@ -17,7 +17,6 @@ import numpy as np
 from engine.testing import Harness, frames
 from nodes.messages import Box, Track
 from nodes.segment.node import GrabCut
-from nodes.segment.video_outline import paint
 from nodes.segment.video_patch import widen
 
 ALIGNED_SIZE = (128, 128)
@@ -45,7 +44,9 @@ def score(
             start = time.process_time()
             segments = node.step(frame=frame, tracks=(track,))
             seconds += time.process_time() - start
-            found = paint((segment.mask for segment in segments), *frame.size)
+            found = np.zeros(frame.image.shape[:2], np.uint8)
+            for segment in segments:
+                segment.mask.paint_on(found)
             overlaps.append(np.count_nonzero(found[truth]) / np.count_nonzero(truth | (found > 0)))
             aligned.append(cv2.resize(found[y : y + h, x : x + w], ALIGNED_SIZE) > 127)
     masks = np.array(aligned)

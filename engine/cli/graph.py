@@ -1,7 +1,6 @@
 """`engine graph`"""
 
 from engine.cli import options
-from engine.graph.load import Overrides, load
 from engine.graph.mermaid import mermaid
 
 
@@ -9,4 +8,4 @@ def command(
     config: options.Config, input: options.Input = None, set: options.Set = None, skip: options.Skip = None
 ) -> None:
     """Print a pipeline as a Mermaid flowchart."""
-    print(mermaid(load(config, Overrides(input, options.settings(set), skip or ()))))
+    print(mermaid(options.planned(config, input, set, skip)))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from engine.graph.document import Document
 from engine.graph.registry import shipped_pipelines
+from engine.kit.errors import choose
 from engine.kit.files import check_output_file, write_whole
 
 
@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Copy a shipped pipeline here, to edit."""
     shipped = shipped_pipelines()
-    name = Document("init").choice((), name.removesuffix(".yaml"), shipped, "pipeline")
+    name = choose(name.removesuffix(".yaml"), shipped, "pipeline")
     target = out or Path(f"{name}.yaml")
     check_output_file(target, overwrite, shipped.values())
     write_whole(target, shipped[name].read_bytes())

@@ -1,5 +1,6 @@
 """`engine nodes`"""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +9,11 @@ from rich import box
 from rich.table import Table
 
 from engine.cli.terminal import out
+from engine.contract.spec import Spec, spec_of
 from engine.graph import reference, registry
-from engine.graph.spec import Spec, spec_of
 from engine.kit.errors import Refused
+from engine.kit.plugins import load_class
+from engine.node import Node
 
 
 def command(
@@ -34,16 +37,21 @@ def command(
 
 
 def _spec(name: str) -> Spec:
-    return spec_of(registry.load_class(registry.target_of(name, Path.cwd()), Path.cwd()))
+    return spec_of(load_class(registry.target_of(name, Path.cwd()), Path.cwd(), Node))
 
 
 def _describe(name: str, spec: Spec) -> None:
     out.print(name, style="bold")
     out.print(reference.about(spec), end="\n\n")
-    for title, ports in zip(("inputs: ", "outputs:"), reference.ports(spec), strict=True):
-        out.print(title, ", ".join(ports) or "none")
-    if rows := reference.parameters(spec):
-        table = Table("parameter", "type", "default", "meaning", box=box.SIMPLE_HEAD, show_edge=False)
-        for row in rows:
-            table.add_row(row.name, row.type, row.default, row.help)
+    for title, ports in reference.ports(spec).items():
+        out.print(f"{title.lower()}:".ljust(9), ", ".join(ports) or "none")
+    _show(("parameter", "type", "default", "meaning"), reference.parameters(spec))
+    _show(("message", "fields"), reference.messages([spec]).items())
+
+
+def _show(titles: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
+    table = Table(*titles, box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    if table.rows:
         out.print("", table)

@@ -4,14 +4,15 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.graph.document import parse_document
+from engine.graph.options import RunOptions
+from engine.graph.plan import Plan
 from engine.kit.errors import Refused
+from engine.kit.yaml import parse_document
+from engine.pipeline import Pipeline
 
 Config = Annotated[str, typer.Argument(help="A pipeline file, or the name of a shipped pipeline.", show_default=False)]
 Input = Annotated[str | None, typer.Option("--input", "-i", help="What the source reads, in place of its uri.")]
-Inputs = Annotated[
-    list[str] | None, typer.Option("--input", "-i", help="What the source reads. Repeat it to run one copy for each.")
-]
+Inputs = Annotated[list[str] | None, typer.Option("--input", "-i", help="Inputs or folders of clips; a run each.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NODE.PARAM=VALUE", help="Change a parameter; VALUE is YAML.")
 ]
@@ -28,3 +29,7 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
             raise Refused(f"--set {assignment}: write it as NODE.PARAM=VALUE, such as tracker.particles=500.")
         values[address.strip()] = parse_document(text, f"--set {address}").data
     return values
+
+
+def planned(config: str, input: str | None, assignments: list[str] | None, skip: list[str] | None) -> Plan:
+    return Pipeline.load(config).plan(RunOptions(input=input, params=settings(assignments), skip=skip or ()))

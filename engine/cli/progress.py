@@ -52,3 +52,15 @@ def show_summary(summary: Summary) -> None:
     shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
     line = f"{summary.status.capitalize()}: {summary.frames} frames in {summary.seconds:.1f} s ({summary.fps:.0f} fps)."
     out.print(printable(f"{line} Results are in {shown}" if folder.exists() else line), soft_wrap=True)
+
+
+def show_inputs(rows: list[tuple[str, str, str, int]], root: Path) -> None:
+    """Each input, its folder, its status and its frames."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for title in ("input", "folder", "status", "frames"):
+        table.add_column(title, overflow="fold", justify="right" if title == "frames" else "left")
+    for row in rows:
+        table.add_row(*(printable(str(cell)) for cell in row))
+    out.print(table)
+    if root.exists():
+        out.print(printable(f"Results are in {root}"), soft_wrap=True)

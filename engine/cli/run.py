@@ -2,32 +2,33 @@
 
 import asyncio
 import contextlib
-import signal
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from engine.cli import options
-from engine.cli.progress import show_progress, show_summary
-from engine.cli.terminal import tell_error
-from engine.deploy.leader import Leader
-from engine.deploy.screen import has_screen
-from engine.deploy.tuning import new_event_loop, tune_process
-from engine.graph.load import Overrides, load
+from engine.cli.batch import attend
+from engine.cli.inputs import expand, folder_names
+from engine.cli.progress import show_inputs, show_progress, show_summary
+from engine.cli.terminal import tell, tell_error
+from engine.graph.options import RunOptions
 from engine.graph.registry import find_pipeline
 from engine.kit.errors import Refused
-from engine.observe.folder import RunFolder
+from engine.kit.folder import OutputFolder
+from engine.kit.machine import cores, has_screen
 from engine.observe.summary import EXIT_STATUS, Summary
-from engine.observe.trace import Trace
-from engine.transport.network import network_of
+from engine.pipeline import Pipeline
+from engine.run import Run
+from engine.supervise.process_setup import tune_process
 
 _MOST_ERRORS = 2
 
 
 def command(
     config: options.Config,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     inputs: options.Inputs = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The output folder; by default a new one in runs/.")
@@ -50,71 +51,93 @@ def command(
         int, typer.Option(min=0, max=65535, help="With --web: the console's port; 0 for any free one.")
     ] = 0,
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a trace that Perfetto opens.")] = None,
-    copy: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Run a pipeline."""
     tune_process()
-    if process and (ray or len(inputs or ()) > 1):
-        raise Refused("--process runs one part of one pipeline. Leave out --ray, and give -i once.")
-    if (web or trace) and (ray or len(inputs or ()) > 1):
-        raise Refused("--web and --trace follow one run on this machine. Leave out --ray, and give -i once.")
-    no_window = headless or bool(ray) or not has_screen()
-    overrides = Overrides(
-        inputs[0] if inputs else None, options.settings(set), skip or (), no_window, mode, seed, process, copy, web
-    )
-    graph = load(config, overrides)
-    graph = replace(graph, is_traced=bool(trace))
-    if inputs and len(inputs) > 1:
-        from engine.cli.batch import run_each
-
-        passed = {"--set": set or [], "--skip": skip or [], "--mode": [mode], "--seed": [seed], "--ray": [ray]}
-        arguments = [f"{option}={value}" for option, values in passed.items() for value in values if value is not None]  # type: ignore[attr-defined]
-        live = any(load(config, replace(overrides, input=each)).live for each in inputs)
-        raise typer.Exit(
-            run_each(inputs, out, overwrite, [config, *arguments, *["--headless"] * headless], live, bool(ray))
-        )
-    if ray:
-        from engine.deploy.ray_run import run_on_ray
-
-        _end(run_on_ray(graph, RunFolder(out, graph, overwrite), ray))
-    network = network_of(graph, process, keys) if process else None
+    if more and not inputs:  # which are what a shell makes of `-i *.mp4`
+        raise Refused(f"'{more[0]}' is no option. Put -i before an input.")
+    pipeline, given = Pipeline.load(config), [*(inputs or ()), *(more or ())]
+    found = expand(given, pipeline)
+    if process and (ray or len(found) > 1):
+        raise Refused("--process runs one part of one pipeline. Leave out --ray, and give one input.")
+    if (web and len(found) > 1) or (trace and (ray or len(found) > 1)):
+        raise Refused("--web follows one run, and --trace one on this machine. Give one input.")
     # No node runs in this process, so that none can crash it or keep it from ending the run.
-    leader = Leader(graph, RunFolder(out, graph, overwrite), None, network)
-    _end(
-        new_event_loop().run_until_complete(
-            _run(leader, find_pipeline(config) if web else None, port, trace, overwrite)
-        ),
+    chosen = RunOptions(
+        input=found[0] if found else None,
+        params=options.settings(set),
+        skip=skip or (),
+        headless=headless or bool(ray) or not has_screen(),
+        mode=mode,
+        seed=seed,
+        out=out,
+        overwrite=overwrite,
+        host=process,
+        keys=keys,
+        ray=ray,
+        console=web,
+        trace=trace,
     )
-
-
-def _end(summary: Summary) -> NoReturn:
+    if len(found) > 1 or (found != given and not (web or trace or process)):
+        raise typer.Exit(_run_each(pipeline, chosen, found))
+    summary = asyncio.run(_run_one(Run(pipeline, chosen), find_pipeline(config), port))
     if summary.status != "refused":
         show_summary(summary)
-    for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
-        tell_error(problem.message)
+    _tell_errors(summary)
     raise typer.Exit(EXIT_STATUS[summary.status])
 
 
-async def _run(leader: Leader, shown: Path | None, port: int, trace: Path | None, overwrite: bool) -> Summary:
-    """`shown` is the pipeline file, if there is to be a console."""
-    loop = asyncio.get_running_loop()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
-            ask = leader.interrupt if name == "SIGINT" else leader.stop
-            signal.signal(number, lambda *_, ask=ask: loop.call_soon_threadsafe(ask))
-    async with contextlib.AsyncExitStack() as stack:
-        try:
-            if trace:
-                leader.trace = Trace(trace, leader.graph, leader.folder, overwrite)
-            if shown:
-                from engine.console.server import serve
+async def _run_one(run: Run, file: Path, port: int) -> Summary:
+    def ended(_: str, outcome: Run | Refused) -> None:
+        if isinstance(outcome, Refused):
+            raise outcome
 
-                print(f"Console: {await stack.enter_async_context(serve(leader.desk, shown, port))}", flush=True)
-        except Refused:
-            leader.folder.files.undo()
-            raise
-        progress = asyncio.create_task(show_progress(leader.tally))
+    async with contextlib.AsyncExitStack() as stack:
+        if run.options.console:
+            from engine.console.server import serve
+
+            print(f"Console: {await stack.enter_async_context(serve(run, file, port))}", flush=True)
+        progress = asyncio.create_task(show_progress(run.tally))
         stack.push_async_callback(asyncio.wait, [progress])
         stack.callback(progress.cancel)
-        return await leader.run()
+        await attend({"": run}, 1, ended)
+    assert run.summary
+    return run.summary
+
+
+def _run_each(pipeline: Pipeline, chosen: RunOptions, inputs: list[str]) -> int:
+    """One run for each input, into a folder of its own. A bad input stops no other."""
+    named = dict(zip(folder_names(inputs), inputs, strict=True))
+    runs, refusals, outcomes = {}, {}, dict.fromkeys(named, ("not started", 0))
+
+    def ended(name: str, outcome: Run | Refused) -> None:
+        if isinstance(outcome, Refused):
+            outcomes[name] = "refused", 0
+            tell_error(str(outcome), name)
+        elif summary := outcome.summary:
+            outcomes[name] = summary.status, summary.frames
+            for node, finding in summary.findings.items():
+                tell(f"{node}: {finding}", name)
+            _tell_errors(summary, name)
+
+    with OutputFolder(chosen.out, chosen.overwrite) as root:
+        for number, (name, text) in enumerate(named.items()):
+            try:
+                runs[name] = Run(pipeline, replace(chosen, input=text, out=root.path / name, copy=number))
+            except Refused as error:
+                refusals[name] = error
+        if not runs:
+            raise next(iter(refusals.values()))
+        for name, refusal in refusals.items():
+            ended(name, refusal)
+        # A camera cannot wait its turn, and a cluster has a queue of its own. A file's run keeps two cores busy.
+        is_unqueued = chosen.ray or any(run.plan.live for run in runs.values())
+        asyncio.run(attend(runs, len(runs) if is_unqueued else max(2, cores() // 2), ended))
+    show_inputs([(named[name], name, *outcome) for name, outcome in outcomes.items()], root.path)
+    statuses = {status for status, _ in outcomes.values()}
+    return 2 if statuses == {"refused"} else int(bool(statuses & {"failed", "refused"}))
+
+
+def _tell_errors(summary: Summary, speaker: str = "") -> None:
+    for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
+        tell_error(problem.message, speaker)

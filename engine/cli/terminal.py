@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.text import Text
@@ -10,6 +11,8 @@ from engine.kit.addresses import redact
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+speaker = ContextVar("speaker", default="")
+"""Which of several runs the log messages are from."""
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -18,14 +21,18 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], redact(text))
 
 
-def tell_error(message: str) -> None:
-    err.print(Text.assemble(("error: ", "bold red"), printable(message)), soft_wrap=True)
+def tell(text: str, name: str = "", style: str = "") -> None:
+    err.print(Text.assemble(printable(f"{name}: " if name else ""), (printable(text), style)), soft_wrap=True)
+
+
+def tell_error(message: str, name: str = "") -> None:
+    prefix = printable(f"{name}: " if name else "")
+    err.print(Text.assemble(prefix, ("error: ", "bold red"), printable(message)), soft_wrap=True)
 
 
 class _ToTerminal(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        style = "yellow" if record.levelno >= logging.WARNING else None
-        err.print(printable(record.getMessage()), style=style, soft_wrap=True)
+        tell(record.getMessage(), speaker.get(), "yellow" if record.levelno >= logging.WARNING else "")
 
 
 def show_logs() -> None:

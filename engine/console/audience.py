@@ -3,18 +3,18 @@
 import asyncio
 import contextlib
 import time
-from functools import cached_property
-from typing import Any
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from engine.console.figures import Figures
-from engine.console.messages import REQUESTS, Change, Request, Send, Taken, Watch
-from engine.console.outline import outline
+from engine.console.outline import outline, tunables, upload_takers
+from engine.console.requests import REQUESTS, ChangeRequest, PageRequest, PictureTaken, SendRequest, WatchRequest
 from engine.console.viewer import Viewer
-from engine.deploy.desk import Desk
+from engine.context import Upload
 from engine.kit.errors import EngineError, describe
 from engine.observe.preview import Preview
+from engine.run import Run
+from engine.transport.control import CONSOLE
 
 MAX_VIEWERS, MAX_REQUEST, MAX_PICTURE = 32, 4096, 4 * 2**20
 RUN_ENDED = 4000
@@ -23,12 +23,13 @@ _CAMERA_HOLD = 2.0
 
 
 class Audience:
-    def __init__(self, desk: Desk, title: str) -> None:
-        self._desk, self._title = desk, title
+    def __init__(self, run: Run, title: str) -> None:
+        self._run, self._outline, self._upload_takers = run, outline(run.plan, title), upload_takers(run.plan)
         self._viewers: set[Viewer] = set()
         self._feeder: Viewer | None = None
         self._fed_at = 0.0
-        desk.on_preview = self._show
+        loop = asyncio.get_running_loop()
+        run.on_preview = lambda preview: loop.call_soon_threadsafe(self._show, preview)
 
     async def admit(self, request: web.Request) -> web.WebSocketResponse:
         if len(self._viewers) >= MAX_VIEWERS:
@@ -47,7 +48,7 @@ class Audience:
                     if len(message.data) > MAX_REQUEST:
                         raise ValueError("too long")
                     self._obey(viewer, REQUESTS.validate_json(message.data))
-        except ValueError:
+        except (ValueError, EngineError):
             await socket.close(code=WSCloseCode.POLICY_VIOLATION, message=b"not a valid request")
         finally:
             self._viewers.discard(viewer)
@@ -60,57 +61,53 @@ class Audience:
             async with asyncio.timeout(1):
                 await asyncio.gather(*(viewer.socket.close(code=RUN_ENDED) for viewer in self._viewers))
 
-    @cached_property
-    def _outline(self) -> dict[str, Any]:
-        return outline(self._desk, self._title)
-
     def _show(self, preview: Preview) -> None:
         for viewer in self._viewers:
             viewer.show(preview)
 
     async def _keep_informed(self, viewer: Viewer) -> None:
-        desk = self._desk
-        figures = Figures(desk.graph, desk.tally)
+        run = self._run
+        figures = Figures(run.plan, run.tally)
         while True:
-            values = {name: desk.values(name) for name in desk.graph.nodes}
+            values = {
+                name: vertex.spec.params(**run.params(name)).model_dump(mode="json", include=set(tunables(vertex)))
+                for name, vertex in run.plan.nodes.items()
+            }
             viewer.tell(figures.sample(time.monotonic()) | {"values": values})
             if viewer.view:
-                desk.watch(*viewer.view)
+                run.watch(*viewer.view)
             await asyncio.sleep(1)
 
-    def _obey(self, viewer: Viewer, request: Request) -> None:
-        desk = self._desk
+    def _obey(self, viewer: Viewer, request: PageRequest) -> None:
+        run = self._run
         match request:
-            case Taken():
+            case PictureTaken():
                 viewer.took_picture()
-            case Watch(view=None):
-                viewer.watch(None)
-            case Watch(view=(node, port)) if (node, port) in desk.views:
-                viewer.watch((node, port))
-                desk.watch(node, port)
-            case Send(node=node, message=message) if desk.accepts(node, message):
-                desk.send(node, message)
-            case Change(node=node, param=param, value=value) if node in desk.specs:
-                if param not in desk.specs[node].params.model_fields:
-                    raise ValueError("no such parameter")
+            case WatchRequest(view=view) if view in (None, *self._outline["views"]):
+                viewer.watch(view)
+                if view:
+                    run.watch(*view)
+            case SendRequest(node=node):
+                run.send(node, request.control(), CONSOLE)
+            case ChangeRequest(node=node, param=param, value=value) if node in run.plan.nodes:
                 problem = None
                 try:
-                    desk.change(node, param, value)
+                    run.change(node, {param: value}, CONSOLE)
                 except EngineError as error:
-                    problem = describe(error)
+                    problem = describe(error).removeprefix(f"{node}.")
                 viewer.tell({"type": "answer", "node": node, "param": param, "error": problem})
             case _:
                 raise ValueError("no such node or view")
 
     def _feed(self, viewer: Viewer, jpeg: bytes) -> None:
         """One page feeds at a time; two cameras' frames in turn would be no video."""
-        if not self._desk.browser_sources or not jpeg.startswith(b"\xff\xd8"):
+        if not self._upload_takers or not jpeg.startswith(b"\xff\xd8"):
             raise ValueError("no picture is wanted")
         now = time.monotonic()
         if self._feeder not in self._viewers or now - self._fed_at > _CAMERA_HOLD:
             self._feeder = viewer
         if self._feeder is viewer:
             self._fed_at = now
-            for source in self._desk.browser_sources:
-                self._desk.feed(source, jpeg)
+            for source in self._upload_takers:
+                self._run.send(source, Upload(jpeg))
         viewer.tell({"type": "fed", "accepted": self._feeder is viewer})

@@ -9,8 +9,8 @@ from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from engine.graph.document import matching
 from engine.kit.addresses import redact
+from engine.kit.errors import matching
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
 _SECRET_NAME = re.compile(r"(\w*_)?(password|passwd|secret|token|api_key)", re.IGNORECASE)

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any
 
-from engine.graph.model import Graph, Vertex
+from engine.graph.plan import Plan, Vertex
 from engine.observe.summary import Tally
 
 _SAMPLES = 5
@@ -11,16 +11,16 @@ _SAMPLES = 5
 
 
 class Figures:
-    def __init__(self, graph: Graph, tally: Tally) -> None:
-        self._graph, self._tally = graph, tally
+    def __init__(self, plan: Plan, tally: Tally) -> None:
+        self._plan, self._tally = plan, tally
         self._samples: deque[tuple[float, dict[str, Any]]] = deque(maxlen=_SAMPLES)
 
     def sample(self, now: float) -> dict[str, Any]:
-        latest = {name: self._tally.node(name) for name in self._graph.nodes}
+        latest = {name: self._tally.node(name) for name in self._plan.nodes}
         self._samples.append((now, latest))
         then, earlier = self._samples[0]
         nodes, busy = {}, {}
-        for name, vertex in self._graph.nodes.items():
+        for name, vertex in self._plan.nodes.items():
             counter = "frames_out" if vertex.is_source else "frames_in"
             frames = getattr(latest[name], counter) - getattr(earlier[name], counter)
             seconds = latest[name].seconds - earlier[name].seconds
@@ -43,4 +43,4 @@ class Figures:
 
     def _waits(self, vertex: Vertex) -> bool:
         """Whether its time is mostly spent waiting for a camera or the clock."""
-        return vertex.is_window or (vertex.is_source and self._graph.live)
+        return vertex.is_window or (vertex.is_source and self._plan.live)

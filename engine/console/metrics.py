@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from engine.graph.model import Graph
+from engine.graph.plan import Plan
 from engine.observe.summary import Tally
 
 _PER_NODE = (
@@ -18,8 +18,8 @@ _PER_NODE = (
 
 
 class _Run(Collector):
-    def __init__(self, graph: Graph, tally: Tally) -> None:
-        self._graph, self._tally = graph, tally
+    def __init__(self, plan: Plan, tally: Tally) -> None:
+        self._plan, self._tally = plan, tally
 
     def collect(self) -> Iterator[CounterMetricFamily]:
         tally = self._tally
@@ -27,7 +27,7 @@ class _Run(Collector):
         yield CounterMetricFamily("engine_dropped_frames", "Frames dropped at all sources.", tally.dropped)
         yield CounterMetricFamily("engine_restarts", "Processes started again.", tally.restarts)
         yield CounterMetricFamily("engine_rejected_messages", "Messages that a link refused.", tally.rejected)
-        nodes = {name: tally.node(name) for name in self._graph.nodes}
+        nodes = {name: tally.node(name) for name in self._plan.nodes}
         for field, metric, meaning in _PER_NODE:
             family = CounterMetricFamily(metric, meaning, labels=("node", "process"))
             for name, node in nodes.items():
@@ -35,7 +35,7 @@ class _Run(Collector):
             yield family
 
 
-def registry_of(graph: Graph, tally: Tally) -> CollectorRegistry:
+def registry_of(plan: Plan, tally: Tally) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_Run(graph, tally))
+    registry.register(_Run(plan, tally))
     return registry

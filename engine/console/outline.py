@@ -4,45 +4,46 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from engine.console.messages import Box, Click, Key, Select
-from engine.deploy.desk import Desk
+from engine.console.requests import gestures
 from engine.graph import reference
+from engine.graph.plan import Plan, Vertex
+from engine.observe.preview import is_viewable
 
-_SAMPLES = {"select": Select(Box(0, 0, 1, 1), 0), "click": Click(0, 0, 0), "key": Key("r")}
 
-
-def outline(desk: Desk, title: str) -> dict[str, Any]:
+def outline(plan: Plan, title: str) -> dict[str, Any]:
+    shown = [vertex for vertex in plan.nodes.values() if not vertex.muted]
     return {
         "type": "outline",
         "title": title,
-        "mode": "live" if desk.graph.live else "lossless",
-        "nodes": [_node(desk, name) for name in desk.graph.nodes],
-        "views": desk.views,
-        "wantsCamera": bool(desk.browser_sources),
+        "mode": plan.mode,
+        "nodes": [_node(vertex) for vertex in plan.nodes.values()],
+        "views": [(each.name, port) for each in shown for port, kind in each.spec.outputs.items() if is_viewable(kind)],
+        "wantsCamera": bool(upload_takers(plan)),
     }
 
 
-def _node(desk: Desk, name: str) -> dict[str, Any]:
-    vertex, spec, tunables = desk.graph.nodes[name], desk.specs[name], desk.tunables(name)
-    try:
-        helps = {parameter.name: parameter.help for parameter in reference.parameters(spec)}
-    except OSError:  # a class without its source text
-        helps = {}
-    fields = spec.params.model_fields
+def upload_takers(plan: Plan) -> list[str]:
+    sources = (plan.nodes[name] for name in plan.sources)
+    return [source.name for source in sources if source.spec.create(source.params).takes_uploads()]
+
+
+def tunables(vertex: Vertex) -> list[str]:
+    return [] if vertex.muted else vertex.spec.tunables
+
+
+def _node(vertex: Vertex) -> dict[str, Any]:
+    spec = vertex.spec
+    helps = {parameter.name: parameter.help for parameter in reference.parameters(spec)}
     return {
-        "name": name,
+        "name": vertex.name,
         "type": vertex.type,
         "about": reference.about(spec).partition("\n")[0],
         "process": vertex.process,
         "source": vertex.source,
         "inputs": [{"from": edge.producer, "take": edge.take} for edge in vertex.edges],
-        "accepts": [kind for kind, sample in _SAMPLES.items() if desk.accepts(name, sample)],
+        "accepts": [name for name, kind in gestures().items() if spec.accepts(kind) and not vertex.muted],
         "params": [
-            {
-                "name": key,
-                "help": helps.get(key, ""),
-                "schema": TypeAdapter(fields[key].rebuild_annotation()).json_schema(),
-            }
-            for key in tunables
+            {"name": key, "help": helps[key], "schema": TypeAdapter(spec.annotation(key)).json_schema()}
+            for key in tunables(vertex)
         ],
     }

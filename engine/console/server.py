@@ -11,8 +11,8 @@ from engine.console import security
 from engine.console.audience import Audience
 from engine.console.download import tuned_yaml
 from engine.console.metrics import registry_of
-from engine.deploy.desk import Desk
 from engine.kit.errors import Refused
+from engine.run import Run
 
 _STATIC = Path(__file__).with_name("static")
 # Not `mimetypes`: on Windows it may call a script plain text, which browsers refuse to run.
@@ -20,10 +20,10 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 @asynccontextmanager
-async def serve(desk: Desk, pipeline: Path, port: int) -> AsyncIterator[str]:
+async def serve(run: Run, pipeline: Path, port: int) -> AsyncIterator[str]:
     """Serve the console on loopback, and yield its URL. Port 0 is any free one."""
-    token, audience = security.choose_token(), Audience(desk, pipeline.name)
-    runner = web.AppRunner(_application(desk, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
+    token, audience = security.choose_token(), Audience(run, pipeline.name)
+    runner = web.AppRunner(_application(run, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
     await runner.setup()
     try:
         try:
@@ -36,10 +36,10 @@ async def serve(desk: Desk, pipeline: Path, port: int) -> AsyncIterator[str]:
         await runner.cleanup()
 
 
-def _application(desk: Desk, pipeline: Path, token: str, audience: Audience) -> web.Application:
+def _application(run: Run, pipeline: Path, token: str, audience: Audience) -> web.Application:
     original = pipeline.read_bytes()  # the file may be edited while the run goes on
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
-    registry = registry_of(desk.graph, desk.tally)
+    registry = registry_of(run.plan, run.tally)
 
     async def page(_: web.Request) -> web.Response:
         html = (_STATIC / "index.html").read_text(encoding="utf-8")
@@ -55,7 +55,9 @@ def _application(desk: Desk, pipeline: Path, token: str, audience: Audience) -> 
         return web.Response(body=encode(registry), headers={"Content-Type": content_type})
 
     async def download(_: web.Request) -> web.Response:
-        return web.Response(text=tuned_yaml(original, desk.changed), content_type="application/yaml")
+        names = {node: {*vertex.overridden, *run.changes.get(node, ())} for node, vertex in run.plan.nodes.items()}
+        changed = {node: {name: run.params(node)[name] for name in sorted(own)} for node, own in names.items() if own}
+        return web.Response(text=tuned_yaml(original, changed), content_type="application/yaml")
 
     application = web.Application(middlewares=[security.guard(token)], client_max_size=1024)
     application.on_response_prepare.append(security.add_headers)

@@ -1,1 +1,1 @@
-"""From a pipeline file to a checked, immutable graph."""
+"""From a pipeline and the options of one run to a checked plan."""

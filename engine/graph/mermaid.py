@@ -1,23 +1,22 @@
 """A graph as a Mermaid flowchart."""
 
-from engine.graph.model import Graph
-from engine.graph.spec import ONLY_OUTPUT
+from engine.contract.spec import ONLY_OUTPUT
+from engine.graph.plan import Plan
 
 
-def mermaid(graph: Graph) -> str:
-    ids = {name: f"n{number}" for number, name in enumerate(graph.nodes)}
-    lines, grouped = ["flowchart LR"], len(graph.processes) > 1
-    for number, process in enumerate(graph.processes):
-        boxes = [f'  {ids[v.name]}["{_text(v.name)}<br/><i>{_text(v.type)}</i>"]' for v in graph.within(process)]
+def mermaid(plan: Plan) -> str:
+    ids = {name: f"n{number}" for number, name in enumerate(plan.nodes)}
+    lines, grouped = ["flowchart LR"], len(plan.processes) > 1
+    for number, process in enumerate(plan.processes):
+        boxes = [f'  {ids[v.name]}["{_text(v.name)}<br/><i>{_text(v.type)}</i>"]' for v in plan.within(process)]
         if grouped:
             boxes = [f'  subgraph p{number}["{_text(process)}"]', *(f"  {box}" for box in boxes), "  end"]
         lines += boxes
-    for edge in graph.edges:
+    for edge in plan.edges:
         words = [word for word in (edge.port, edge.take) if word not in (ONLY_OUTPUT, "aligned")]
         label = f'|"{_text(", ".join(words))}"|' if words else ""
-        lines.append(
-            f"  {ids[edge.producer]} {'-->' if edge.take == 'aligned' else '-.->'}{label} {ids[edge.consumer]}"
-        )
+        arrow = "-->" if edge.take == "aligned" else "-.->"
+        lines.append(f"  {ids[edge.producer]} {arrow}{label} {ids[edge.consumer]}")
     return "\n".join(lines)
 
 

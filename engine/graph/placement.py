@@ -1,19 +1,23 @@
-"""The `processes:` table: how each process is reached when it runs on a host of its own."""
+"""Where nodes run: the `processes:` table, and what must be able to cross between processes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import pydantic
 
-from engine.graph.document import Document
-from engine.graph.model import Host
-from engine.graph.params import explain
+from engine.contract.params import explain
+from engine.graph.options import RunOptions
+from engine.graph.plan import MAIN_PROCESS, Host, Plan
 from engine.kit.addresses import host_and_port
+from engine.kit.annotations import type_name
+from engine.kit.errors import choose
+from engine.kit.yaml import Document, Place
+from engine.transport.codec import WireError, encode, unsendable
 
 PREFIX = "processes."
 
 
-class _Entry(pydantic.BaseModel):
+class _HostEntry(pydantic.BaseModel):
     address: str | None = None
     jpeg: Annotated[int, pydantic.Field(ge=1, le=100)] | None = Host.jpeg
     resources: dict[str, Annotated[float, pydantic.Field(ge=0, allow_inf_nan=False)]] = {}
@@ -32,21 +36,46 @@ class _Entry(pydantic.BaseModel):
         raise ValueError("should look like tcp://studio:7100")
 
 
-def read_hosts(value: Any, names: Collection[str], changes: Mapping[str, Any], document: Document) -> dict[str, Host]:
-    """An entry for each name. `changes` are `--set` values; those that start with `processes.` apply here."""
-    table = document.mapping(("processes",), value, names, "process")
-    entries = {name: document.mapping(("processes", name), table.get(name), _Entry.model_fields) for name in names}
-    for address, changed in changes.items():
+def read_hosts(value: Any, names: Collection[str], options: RunOptions, document: Document) -> dict[str, Host]:
+    """An entry for each name. The `--set` values that start with `processes.` apply here."""
+    written = {name: entry for name, entry in document.mapping(("processes",), value).items() if entry is not None}
+    table = document.mapping(("processes",), written, names, "process")
+    entries = {name: document.mapping(("processes", name), table.get(name), _HostEntry.model_fields) for name in names}
+    for address, changed in options.params.items():
         if address.startswith(PREFIX):
-            where, (name, _, key) = Document(f"--set {address}"), address.removeprefix(PREFIX).partition(".")
-            name, key = where.choice((), name, names, "process"), where.choice((), key, _Entry.model_fields, "key")
-            entries[name][key], document.places["processes", name, key] = changed, where.name
+            option, (name, _, key) = f"--set {address}", address.removeprefix(PREFIX).partition(".")
+            name, key = choose(name, names, "process", option), choose(key, _HostEntry.model_fields, "key", option)
+            entries[name][key], document.places["processes", name, key] = changed, Place(option)
     hosts = {}
     for name, entry in entries.items():
         try:
-            hosts[name] = Host(**_Entry.model_validate(entry).model_dump())
+            hosts[name] = Host(**_HostEntry.model_validate(entry).model_dump())
         except pydantic.ValidationError as error:
-            raise document.error(
-                ("processes", name, str(error.errors()[0]["loc"][0])), f"{name}.{explain(error)}"
-            ) from error
+            key, reason = explain(error)
+            raise document.error(("processes", name, key), f"{name}.{key}: {reason}") from error
     return hosts
+
+
+def check_crossings(plan: Plan, embedded: str | None, document: Document) -> None:
+    """Refuse a message, a class or a parameter that cannot reach the process that needs it."""
+    for edge in plan.edges:
+        start, end = plan.nodes[edge.producer], plan.nodes[edge.consumer]
+        if start.kind and start.process != end.process and (part := unsendable(start.spec.outputs[edge.port])):
+            raise document.error(
+                ("nodes", edge.consumer, "inputs", edge.input),
+                f"'{start.name}' gives {type_name(start.spec.outputs[edge.port])}, which cannot cross from process "
+                f"'{start.process}' to '{end.process}' ({part}). Use dataclasses of numbers, strings and arrays, "
+                "or give both nodes the same process.",
+            )
+    for vertex in plan.nodes.values():
+        if vertex.kind and vertex.process != embedded:
+            remedy = "Leave out its process, and run the pipeline with engine.stream."
+            if not vertex.target:
+                cause = "is defined in a notebook or a function, so no other process can import it. Move it to a file"
+                instead = ", or leave out its process" if embedded == MAIN_PROCESS else ""
+                raise document.error(("nodes", vertex.name), f"{vertex.type} {cause}{instead}.")
+            for name, value in vertex.params.items():
+                try:
+                    encode(value, [])
+                except WireError as error:
+                    raise document.error(("nodes", vertex.name), f"{vertex.name}.{name}: {error} {remedy}") from error

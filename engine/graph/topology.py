@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from engine.graph.document import Document
-from engine.graph.model import Edge, Vertex
+from engine.graph.plan import Edge, Vertex
+from engine.kit.yaml import Document
 
 Links = Mapping[str, Iterable[str]]
 
@@ -46,9 +46,8 @@ def arrange(nodes: dict[str, Vertex], document: Document) -> dict[str, Vertex]:
     def finished(edge: Edge) -> Edge:
         closes_loop = edge.take != "aligned" and edge.consumer in reachable([edge.producer], feeders)
         if source[edge.producer] != source[edge.consumer] and (closes_loop or edge.take == "previous"):
-            raise document.error(
-                _key(edge), f"feedback cannot join two sources ('{source[edge.producer]}', '{source[edge.consumer]}')."
-            )
+            both = f"'{source[edge.producer]}', '{source[edge.consumer]}'"
+            raise document.error(_key(edge), f"feedback cannot join two sources ({both}).")
         return replace(edge, closes_loop=closes_loop)
 
     return {
@@ -67,10 +66,8 @@ def _in_order(nodes: dict[str, Vertex], edges: list[Edge], document: Document) -
         return list(TopologicalSorter({name: aligned[name] for name in nodes}).static_order())
     except CycleError as error:
         loop = error.args[1]
-        raise document.error(
-            ("nodes", loop[0], "inputs"),
-            f"a cycle: {' -> '.join(loop)}. Declare one of its inputs as {{from: NODE, take: previous}}.",
-        ) from error
+        remedy = "Declare one of its inputs as {from: NODE, take: previous}."
+        raise document.error(("nodes", loop[0], "inputs"), f"a cycle: {' -> '.join(loop)}. {remedy}") from error
 
 
 def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> dict[str, str]:
@@ -82,11 +79,8 @@ def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> 
         source[name] = source[aligned[0].producer] if aligned else name
         for edge in aligned:
             if source[edge.producer] != source[name]:
-                raise document.error(
-                    _key(edge),
-                    f"'{name}' joins frames of two sources, '{source[name]}' and '{source[edge.producer]}'. "
-                    f"Take one as {{from: {edge.producer}, take: latest}}.",
-                )
+                cause = f"'{name}' joins frames of two sources, '{source[name]}' and '{source[edge.producer]}'"
+                raise document.error(_key(edge), f"{cause}. Take one as {{from: {edge.producer}, take: latest}}.")
     return source
 
 

@@ -1,57 +1,55 @@
-"""Reading a node's `inputs`, and checking that each fits what feeds it."""
+"""Reading a node's `inputs`, and checking that each fits what feeds it, as far as both classes are known."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, cast, get_args
 
-from engine.graph.document import Document, Key
-from engine.graph.model import Edge, Take
-from engine.graph.spec import Spec
-from engine.graph.types import fits, leaf_fields, type_name
+from engine.contract.spec import Spec
+from engine.graph.plan import Edge, Take
+from engine.kit.annotations import fits, type_name
+from engine.kit.errors import folded
+from engine.kit.yaml import Document, Key
+
+Specs = Mapping[str, Spec]
 
 
-def read_edges(name: str, value: Any, specs: dict[str, Spec], document: Document) -> tuple[Edge, ...]:
-    key, ports = ("nodes", name, "inputs"), specs[name].inputs
-    given = document.mapping(key, value, None if specs[name].any_input else ports, "input")
-    if specs[name].any_input and (not given or "self" in given):
+def read_edges(name: str, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> tuple[Edge, ...]:
+    key, spec = ("nodes", name, "inputs"), specs.get(name)
+    given = document.mapping(key, value, spec.inputs if spec and not spec.any_input else None, "input")
+    given = {port: item for port, item in given.items() if item is not None}
+    if spec and spec.any_input and (not given or "self" in given):
         raise document.error(key, f"'{name}' needs inputs, under any names but 'self', such as {{frame: source}}.")
-    for port_name, port in ports.items():
+    for port_name, port in spec.inputs.items() if spec else ():
         if port_name not in given and not (given and port.optional):
             raise document.error(key, f"'{name}' needs its input '{port_name}'. Add {port_name}: NODE to its inputs.")
-    return tuple(_edge(name, port, item, specs, document, (*key, port)) for port, item in given.items())
+    return tuple(read_edge((*key, port), item, nodes, specs, document) for port, item in given.items())
 
 
-def _edge(consumer: str, name: str, value: Any, specs: dict[str, Spec], document: Document, key: Key) -> Edge:
-    take = "aligned"
+def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge:
+    consumer, name, take = str(key[1]), str(key[-1]), "aligned"
     if isinstance(value, dict):
         entry = document.mapping(key, value, ("from", "take"))
-        value = entry.get("from")
-        take = document.choice((*key, "take"), entry.get("take", take), get_args(Take), "take")
+        value, take = entry.get("from"), entry.get("take") or take
+        take = document.choice((*key, "take"), take, get_args(Take), "take")
     if not isinstance(value, str | int):
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
-    producer, port = find_output(str(value), specs, document, key)
-    given, wanted = specs[producer].outputs[port], specs[consumer].port(name)
-    if not fits(given, wanted.type):
-        fitting = [
-            node if len(spec.outputs) == 1 else f"{node}.{output}"
-            for node, spec in sorted(specs.items(), key=lambda item: item[0] != producer)
-            for output, kind in spec.outputs.items()
-            if node != consumer and fits(kind, wanted.type)
-        ]
-        hint = f" Did you mean '{fitting[0]}'?" if fitting else ""
-        raise document.error(
-            key, f"'{consumer}.{name}' takes {type_name(wanted.type)}, but '{value}' gives {type_name(given)}.{hint}"
-        )
-    if take != "aligned" and not wanted.optional:
-        raise document.error(
-            key, f"with take: {take} there may be nothing yet. Type '{name}' as {type_name(wanted.type)} | None."
-        )
-    return Edge(producer, port, consumer, name, cast(Take, take), fields=leaf_fields(given))
-
-
-def find_output(address: str, specs: dict[str, Spec], document: Document, key: Key = ()) -> tuple[str, str]:
-    """The node and port that `node` or `node.port` stands for."""
-    node, dot, port = address.partition(".")
-    node = document.choice(key, node, specs, "node")
-    outputs = specs[node].outputs
-    if not outputs:
-        raise document.error(key, f"'{node}' has no output.")
-    return node, document.choice(key, port, outputs, f"output of '{node}'") if dot else next(iter(outputs))
+    producer, dot, port = str(value).partition(".")
+    producer, label = document.choice(key, producer, nodes, "node"), folded(port)
+    if producer in specs:
+        if not (outputs := specs[producer].outputs):
+            raise document.error(key, f"'{producer}' has no output.")
+        port = document.choice(key, port, outputs, f"output of '{producer}'") if dot else next(iter(outputs))
+    if wanted := specs[consumer].port(name) if consumer in specs else None:
+        if producer in specs and not fits(outputs[port], wanted.type):
+            fitting = [
+                node if len(spec.outputs) == 1 else f"{node}.{output}"
+                for node, spec in sorted(specs.items(), key=lambda item: item[0] != producer)
+                for output, kind in spec.outputs.items()
+                if node != consumer and fits(kind, wanted.type)
+            ]
+            takes, gives = type_name(wanted.type), type_name(outputs[port])
+            text = f"'{consumer}.{name}' takes {takes}, but '{value}' gives {gives}."
+            raise document.error(key, f"{text} Did you mean '{fitting[0]}'?" if fitting else text)
+        if take != "aligned" and not wanted.optional:
+            remedy = f"Type '{name}' as {type_name(wanted.type)} | None."
+            raise document.error(key, f"with take: {take} there may be nothing yet. {remedy}")
+    return Edge(producer, port if producer in specs else label, consumer, name, cast(Take, take), label)

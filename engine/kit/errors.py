@@ -5,7 +5,7 @@ import difflib
 import errno
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from engine.kit.addresses import redact
@@ -17,8 +17,8 @@ class EngineError(Exception):
     """An expected error. Its text names the cause and the remedy, and is shown with no traceback."""
 
 
-class Refused(EngineError):
-    """The run was refused before its first frame."""
+class Refused(EngineError, ValueError):
+    """What was asked for cannot be done, and nothing has been begun."""
 
 
 class Failed(EngineError):
@@ -32,6 +32,27 @@ def refusing(*kinds: type[Exception]) -> Iterator[None]:
         yield
     except kinds as error:
         raise Refused(str(error)) from error
+
+
+def matching(word: object, valid: Iterable[str]) -> str | None:
+    """The valid name that the word spells, whatever its letter case."""
+    text, names = str(word).strip(), list(valid)
+    if text in names:
+        return text
+    alike = [name for name in names if folded(name) == folded(text)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def folded(word: object) -> str:
+    return str(word).strip().casefold().replace("-", "_")
+
+
+def choose(word: object, valid: Collection[str], what: str, place: str = "") -> str:
+    """As `matching`, but an unknown word is refused."""
+    if (name := matching(word, valid)) is None:
+        text = f"unknown {what} '{redact(str(word))[:80]}'. {suggest(str(word), valid)}"
+        raise Refused(f"{place}: {text}" if place else text)
+    return name
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

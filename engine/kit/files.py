@@ -1,6 +1,7 @@
 """Writing one file, so that it appears whole or not at all, and never in place of an input."""
 
 import contextlib
+import itertools
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_whole(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+def numbered(stem: str) -> Iterator[str]:
+    """The stem, and then `stem-2`, `stem-3` and so on."""
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+
+
+def free_name(stem: str, taken: set[str]) -> str:
+    """The first numbered name that is not taken in any letter case. It is then taken."""
+    taken.add((name := next(name for name in numbered(stem) if name.casefold() not in taken)).casefold())
+    return name
 
 
 def identities(paths: Iterable[str | Path | None]) -> set[tuple[int, int]]:

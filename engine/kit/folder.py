@@ -17,7 +17,7 @@ from typing import Self
 import filelock
 
 from engine.kit.errors import Refused
-from engine.kit.files import identities, write_whole
+from engine.kit.files import identities, numbered, write_whole
 from engine.kit.ledger import LEDGER, Ledger, fingerprint, not_ours
 
 _log = logging.getLogger(__name__)
@@ -137,9 +137,9 @@ class OutputFolder:
 
     def _make_dated(self) -> Path:
         runs, now = self._make(Path("runs")), f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
-        for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
+        for name in numbered(now):
             with contextlib.suppress(FileExistsError):
-                (path := runs / f"{now}{suffix}").mkdir()
+                (path := runs / name).mkdir()
                 break
         self._made.append(path)
         return path

@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from engine.frame import Stamp
-from engine.graph.model import Graph
+from engine.graph.plan import Plan
 from engine.kit.addresses import redact
 from engine.kit.errors import Refused, describe
 from engine.kit.folder import OutputFolder
 from engine.observe.summary import Problem, Summary
-from engine.runtime.control import Control
+from engine.transport.control import Control
 
 SUMMARY, CONTROLS = "summary.json", "controls.jsonl"
 _MOST_OWNERS = 10_000
@@ -19,9 +19,9 @@ _MOST_OWNERS = 10_000
 
 
 class RunFolder:
-    def __init__(self, path: Path | None, graph: Graph, overwrite: bool = False) -> None:
+    def __init__(self, path: Path | None, plan: Plan, overwrite: bool = False) -> None:
         self._owners = {SUMMARY: "the engine", CONTROLS: "the engine"}
-        self.files = OutputFolder(path, overwrite, inputs_of(graph))
+        self.files = OutputFolder(path, overwrite, inputs_of(plan))
         self.path = self.files.path
         try:
             self.files.clear()
@@ -56,9 +56,9 @@ class RunFolder:
         return summary
 
 
-def inputs_of(graph: Graph) -> Iterator[str]:
+def inputs_of(plan: Plan) -> Iterator[str]:
     """Every text among the parameters, since a user's node may name a file with a plain `str`."""
-    for vertex in graph.nodes.values():
+    for vertex in plan.nodes.values():
         yield vertex.target.rpartition(":")[0]
         yield from _texts([value for name, value in vertex.params.items() if name not in ("file", "folder")])
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.frame import Frame, Stamp
-from engine.graph.types import present
+from engine.kit.annotations import present
 
 WATCH_SECONDS = 3.0
 """A request lapses unless it is repeated, so a viewer or a link that goes away leaves nothing running."""
@@ -29,11 +29,8 @@ class Preview:
 
 
 def is_viewable(annotation: Any) -> bool:
-    """Frames, arrays, and records with `pixels`, such as a mask."""
-    return any(
-        kind in (Frame, np.ndarray) or "pixels" in getattr(kind, "__dataclass_fields__", ())
-        for kind in present(annotation)
-    )
+    """Frames, arrays, and messages with a method `preview(width, height)` that draws them at that size."""
+    return any(kind in (Frame, np.ndarray) or hasattr(kind, "preview") for kind in present(annotation))
 
 
 class Previewer:
@@ -75,19 +72,13 @@ class Previewer:
 def _as_jpeg(value: Any, stamp: Stamp) -> bytes | None:
     import cv2
 
-    image = value.image if isinstance(value, Frame) else getattr(value, "pixels", value)
+    image = value.preview(stamp.width, stamp.height) if hasattr(value, "preview") else getattr(value, "image", value)
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "biuf" or not image.size:
         return None
     if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
         return None
     if image.dtype != np.uint8:
         image = cv2.normalize(np.nan_to_num(image.astype(np.float32)), np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    width, height = (stamp.width, stamp.height) if (box := getattr(value, "box", None)) else image.shape[1::-1]
-    x, y, w, h = (box.x, box.y, box.w, box.h) if box else (0, 0, width, height)
-    scale = min(1, _LONGEST_SIDE / max(width, height, 1))
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    if box or scale < 1:
-        across, down = w * scale / image.shape[1], h * scale / image.shape[0]
-        placing = np.array([[across, 0, x * scale + (across - 1) / 2], [0, down, y * scale + (down - 1) / 2]])
-        image = cv2.warpAffine(image, placing, size)
+    if (scale := _LONGEST_SIDE / max(image.shape[:2])) < 1:
+        image = cv2.resize(image, [max(round(side * scale), 1) for side in image.shape[1::-1]])
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

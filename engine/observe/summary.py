@@ -7,7 +7,7 @@ from typing import Literal
 
 from engine.context import SourceInfo
 from engine.frame import Stamp
-from engine.graph.model import Graph
+from engine.graph.plan import Plan
 from engine.observe.counters import Counters
 
 Status = Literal["done", "stopped", "failed", "refused"]
@@ -51,10 +51,10 @@ class Summary:
 
 
 class Tally:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._earlier = {name: Counters() for name in graph.nodes}
-        self._current = {name: Counters() for name in graph.nodes}
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._earlier = {name: Counters() for name in plan.nodes}
+        self._current = {name: Counters() for name in plan.nodes}
         self._problems: dict[str, Problem] = {}
         self._started: float | None = None
         self._finished: float | None = None
@@ -77,7 +77,7 @@ class Tally:
     def restart(self, process: str) -> None:
         """The process's counters start again from zero."""
         self.restarts += 1
-        for vertex in self._graph.within(process):
+        for vertex in self._plan.within(process):
             self._earlier[vertex.name], self._current[vertex.name] = self.of(vertex.name), Counters()
 
     def fail(self, message: str, frame: int = -1, traceback: str = "") -> bool:
@@ -85,8 +85,11 @@ class Tally:
         problem = Problem(message, frame if frame >= 0 else None, traceback or None)
         return self._problems.setdefault(message, problem) is problem
 
-    def knows(self, problem: str) -> bool:
-        return problem in self._problems
+    def absorb(self, other: "Tally", host: str) -> None:
+        """Take in the final figures of another host."""
+        self.update({name: other.of(name) for name, vertex in self._plan.nodes.items() if vertex.host == host})
+        self._problems, self.findings = other._problems | self._problems, other.findings | self.findings
+        self.restarts, self.rejected = self.restarts + other.restarts, self.rejected + other.rejected
 
     def of(self, node: str) -> Counters:
         return self._earlier[node] + self._current[node]
@@ -97,15 +100,15 @@ class Tally:
 
     @property
     def has_frames(self) -> bool:
-        return any(self.of(name).last for name in self._graph.nodes)
+        return any(self.of(name).last for name in self._plan.nodes)
 
     @property
     def frames(self) -> int:
-        return sum(self.of(source).frames_out for source in self._graph.sources)
+        return sum(self.of(source).frames_out for source in self._plan.sources)
 
     @property
     def dropped(self) -> int:
-        return sum(self.of(source).dropped for source in self._graph.sources)
+        return sum(self.of(source).dropped for source in self._plan.sources)
 
     @property
     def expected_frames(self) -> int | None:
@@ -113,17 +116,15 @@ class Tally:
         return sum(count or 0 for count in counts) if counts and all(counts) else None
 
     def last_frames(self) -> dict[str, Stamp]:
-        seen = [(stamp, vertex.source) for name, vertex in self._graph.nodes.items() if (stamp := self.of(name).last)]
+        seen = [(stamp, vertex.source) for name, vertex in self._plan.nodes.items() if (stamp := self.of(name).last)]
         return {source: stamp for stamp, source in sorted(seen)}
 
     def node(self, name: str) -> NodeSummary:
-        vertex, counters = self._graph.nodes[name], self.of(name)
+        vertex, counters = self._plan.nodes[name], self.of(name)
         dropped = counters.dropped + self.of(vertex.source).lane_drops.get(vertex.lane, 0)
         each = 1000 * counters.seconds / max(1, counters.frames_in)
-        return NodeSummary(
-            *(vertex.type, vertex.process, counters.frames_in, counters.frames_out, dropped),
-            *(round(counters.seconds, 4), round(each, 3)),
-        )
+        counts = counters.frames_in, counters.frames_out, dropped
+        return NodeSummary(vertex.type, vertex.process, *counts, round(counters.seconds, 4), round(each, 3))
 
     def summary(self, stopped: bool, folder: Path) -> Summary:
         now = self._finished or time.monotonic()
@@ -133,8 +134,8 @@ class Tally:
             status = "failed" if self.has_frames or (self.has_started and not self._sources_failed()) else "refused"
         return Summary(
             status=status,
-            mode="live" if self._graph.live else "lossless",
-            seed=self._graph.seed,
+            mode=self._plan.mode,
+            seed=self._plan.seed,
             folder=str(folder),
             frames=self.frames,
             dropped=self.dropped,
@@ -142,9 +143,9 @@ class Tally:
             fps=round(self.frames / seconds, 1) if seconds else 0.0,
             restarts=self.restarts,
             rejected=self.rejected,
-            nodes={name: self.node(name) for name in self._graph.nodes},
+            nodes={name: self.node(name) for name in self._plan.nodes},
             errors=sorted(self._problems.values(), key=lambda problem: (problem.frame is None, problem.frame)),
-            findings={name: self.findings[name] for name in self._graph.nodes if name in self.findings},
+            findings={name: self.findings[name] for name in self._plan.nodes if name in self.findings},
         )
 
     def _sources_failed(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.graph.model import Graph
+from engine.graph.plan import Plan
 from engine.kit.errors import Refused
 from engine.kit.files import check_output_file, write_whole
 from engine.observe.folder import RunFolder, inputs_of
@@ -17,18 +17,18 @@ _START = b'[{"ph": "M", "name": "process_name"'
 class Trace:
     """Written as the run goes. The format allows the closing bracket to be missing, so a killed run's opens too."""
 
-    def __init__(self, path: Path, graph: Graph, folder: RunFolder, overwrite: bool) -> None:
+    def __init__(self, path: Path, plan: Plan, folder: RunFolder, overwrite: bool) -> None:
         if path.parent.resolve() == folder.path.resolve():
             folder.assign("--trace", path.name)
-        check_output_file(path, overwrite, inputs_of(graph), "--trace")
+        check_output_file(path, overwrite, inputs_of(plan), "--trace")
         if path.exists():  # --overwrite may be meant for the folder alone
             with path.open("rb") as file:
                 if file.read(len(_START)) != _START:
                     raise Refused(f"{path} is no trace, so it is never replaced. Name another file with --trace.")
-        self._path, self._graph = path, graph
+        self._path, self._plan = path, plan
         self._tracks = {
-            name: {"pid": graph.processes.index(vertex.process) + 1, "tid": 1000 + number}
-            for number, (name, vertex) in enumerate(graph.nodes.items())
+            name: {"pid": plan.processes.index(vertex.process) + 1, "tid": 1000 + number}
+            for number, (name, vertex) in enumerate(plan.nodes.items())
         }
         self._origin: float | None = None
 
@@ -56,5 +56,5 @@ class Trace:
         return [
             {"ph": "M", "name": kind, **track, "args": {"name": name}}
             for node, track in self._tracks.items()
-            for kind, name in (("process_name", self._graph.nodes[node].process), ("thread_name", node))
+            for kind, name in (("process_name", self._plan.nodes[node].process), ("thread_name", node))
         ]

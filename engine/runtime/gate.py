@@ -11,11 +11,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from engine.contract.spec import ONLY_OUTPUT
 from engine.frame import Frame
-from engine.graph.model import Edge, Graph
+from engine.graph.plan import Plan
 from engine.observe.counters import Counters
 from engine.runtime.pacer import Pacer
-from engine.runtime.ticket import ALL_LANES, END, Ticket
+from engine.transport.packets import ALL_LANES, END, Ticket
 
 WINDOW = 8
 """Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
@@ -23,18 +24,14 @@ WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""
 
 
-def edge_creditor(edge: Edge) -> str:
-    return f"{edge.consumer}.{edge.input}"
-
-
-def creditors(graph: Graph, source: str) -> set[str]:
+def creditors(plan: Plan, source: str) -> set[str]:
     """Who returns credits: in live mode every node, to be paced by; else the ends of the graph."""
-    names = {name for name, vertex in graph.nodes.items() if vertex.source == source != name}
-    if graph.live:
+    names = {name for name, vertex in plan.nodes.items() if vertex.source == source != name}
+    if plan.live:
         return names
-    edges = [edge for edge in graph.edges if graph.nodes[edge.producer].source == source]
+    edges = [edge for edge in plan.edges if plan.nodes[edge.producer].source == source]
     ends = names - {edge.producer for edge in edges if edge.take == "aligned"}
-    return ends | {edge_creditor(edge) for edge in edges if graph.crosses_sources(edge)}
+    return ends | {edge.name for edge in edges if plan.crosses_sources(edge)}
 
 
 class Gate:
@@ -42,16 +39,16 @@ class Gate:
 
     def __init__(
         self,
-        graph: Graph,
+        plan: Plan,
         source: str,
         counters: Counters,
-        emit: Callable[[Ticket, Frame | None], None],
+        emit: Callable[[Ticket, dict[str, Any]], None],
         drained: Callable[[int], None],
     ) -> None:
-        self._graph, self._source, self._counters = graph, source, counters
+        self._plan, self._source, self._counters = plan, source, counters
         self._emit, self._drained = emit, drained
         self._lock = threading.RLock()
-        self._credited = dict.fromkeys(creditors(graph, source), -1)
+        self._credited = dict.fromkeys(creditors(plan, source), -1)
         self._epoch = self._serial = 0
         self._is_open = self._ending = self._end_sent = False
         self.actions: list[Any] = []
@@ -107,12 +104,12 @@ class Gate:
         self._serial += 1
         self._counters.frames_out += 1
         self._counters.last = ticket.stamp
-        self._emit(ticket, frame)
+        self._emit(ticket, {ONLY_OUTPUT: frame})
 
     def _advance(self) -> None:
         if self._is_open and self._ending and not self._end_sent:
             self._end_sent = True
-            self._emit(Ticket(self._epoch, self._serial, END, ALL_LANES, void=True), None)
+            self._emit(Ticket(self._epoch, self._serial, END, ALL_LANES, void=True), {})
             self._report_if_drained()
 
     def _report_if_drained(self) -> None:
@@ -132,7 +129,7 @@ class LosslessGate(Gate):
     def offer(self, frame: Frame) -> None:
         with self._lock:
             if self._serial == 0:
-                self._most = max(WINDOW, _depth(self._graph))
+                self._most = max(WINDOW, _depth(self._plan))
             self._window = max(2, min(self._most, WINDOW_BYTES // max(1, frame.image.nbytes)))
             if not self._ending:
                 self._counters.frames_in += 1
@@ -154,23 +151,13 @@ class LiveGate(Gate):
         self._alarm = math.inf
 
     def open(self, epoch: int) -> None:
-        nodes = self._graph.nodes
-        members = [nodes[name] for name in self._credited]
+        lanes = {name: self._plan.nodes[name].lane for name in self._credited}
+        loops = [edge for edge in self._plan.edges if edge.take == "previous" and edge.closes_loop]
         with self._lock:
-            self._pacers = {
-                lane: Pacer(
-                    [vertex.name for vertex in members if vertex.lane == lane],
-                    [
-                        (vertex.name, edge.producer)
-                        for vertex in members
-                        for edge in vertex.edges
-                        if edge.take == "previous"
-                        and edge.closes_loop
-                        and vertex.lane == lane == nodes[edge.producer].lane
-                    ],
-                )
-                for lane in {0, *(vertex.lane for vertex in members)}
-            }
+            for lane in {0, *lanes.values()}:
+                names = [name for name in lanes if lanes[name] == lane]
+                ends = [(edge.consumer, edge.producer) for edge in loops if {edge.consumer, edge.producer} <= {*names}]
+                self._pacers[lane] = Pacer(names, ends)
             super().open(epoch)
 
     def has_room(self) -> bool:
@@ -185,7 +172,7 @@ class LiveGate(Gate):
                 self._advance()
 
     def _note(self, creditor: str, seconds: float, waited: float) -> None:
-        self._pacers[self._graph.nodes[creditor].lane].finish(creditor, time.monotonic(), seconds, waited)
+        self._pacers[self._plan.nodes[creditor].lane].finish(creditor, time.monotonic(), seconds, waited)
         self._advance()
 
     def _advance(self) -> None:
@@ -217,8 +204,8 @@ class LiveGate(Gate):
             self._advance()
 
 
-def _depth(graph: Graph) -> int:
+def _depth(plan: Plan) -> int:
     depth: dict[str, int] = {}
-    for name, vertex in graph.nodes.items():
+    for name, vertex in plan.nodes.items():
         depth[name] = 1 + max((depth[edge.producer] for edge in vertex.edges if edge.take == "aligned"), default=0)
     return max(depth.values())

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.frame import Stamp
-from engine.graph.model import Edge, Graph, Vertex
-from engine.runtime.ticket import END, Ticket
+from engine.graph.plan import Edge, Plan, Vertex
+from engine.transport.packets import END, Ticket
 
 Consumed = Callable[[Edge, Ticket], None]
 
@@ -105,14 +105,14 @@ class _ByTime(_Input):
 class Join:
     """One node's inputs. Used from that node's thread alone."""
 
-    def __init__(self, vertex: Vertex, graph: Graph, consumed: Consumed) -> None:
+    def __init__(self, vertex: Vertex, plan: Plan, consumed: Consumed) -> None:
         self._inputs: dict[str, _Queued | _Newest | _ByTime] = {}
         self._aligned: list[_Queued] = []
         self.epoch = 0
         for edge in vertex.edges:
-            if edge.takes_newest and graph.live:
+            if edge.takes_newest and plan.live:
                 self._inputs[edge.input] = _Newest()
-            elif graph.crosses_sources(edge):
+            elif plan.crosses_sources(edge):
                 self._inputs[edge.input] = _ByTime(edge, consumed)
             else:
                 queued = _Queued(lag=edge.take == "previous" or edge.closes_loop, keeps=edge.takes_newest)

@@ -3,19 +3,16 @@
 from time import monotonic
 from typing import Any
 
-from engine.context import Context
-from engine.graph.model import Edge, Graph, Vertex
-from engine.graph.spec import Spec
+from engine.contract.spec import defines
+from engine.graph.plan import Edge
 from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
 from engine.runtime.activity import Moment
-from engine.runtime.control import Control
-from engine.runtime.gate import creditors, edge_creditor
+from engine.runtime.gate import creditors
 from engine.runtime.join import Join
-from engine.runtime.mailbox import Mailbox
-from engine.runtime.stage import Reset, Stage, Surroundings
-from engine.runtime.ticket import Packed, Ticket
+from engine.runtime.stage import Reset, Stage
 from engine.transport import codec
+from engine.transport.packets import Packed, Ticket
 
 IDLE_SECONDS = 1 / 30
 
@@ -28,16 +25,15 @@ class Muted(Node):
 
 
 class NodeStage(Stage):
-    def __init__(
-        self, vertex: Vertex, graph: Graph, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
-    ) -> None:
-        super().__init__(vertex, graph, spec, context, mailbox, around)
-        self._graph = graph
-        self._join = Join(vertex, graph, self._consumed)
-        self._gives_credit = vertex.name in creditors(graph, vertex.source)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        vertex, plan, spec = self.vertex, self._plan, self.spec
+        self._join = Join(vertex, plan, self._consumed)
+        self._gives_credit = vertex.name in creditors(plan, vertex.source)
         self._required = [name for name, port in spec.inputs.items() if not port.optional]
         self._unwired = dict.fromkeys(spec.inputs.keys() - {edge.input for edge in vertex.edges})
-        self._patience = None if spec.kind.idle is Node.idle else IDLE_SECONDS
+        self._patience = IDLE_SECONDS if defines(spec.kind, "idle") else None
+        self._types = {edge.input: self._type_on(edge) for edge in vertex.edges}
 
     def deliver(self, ticket: Ticket, values: list[tuple[str, Any]]) -> None:
         """Queue what one producer made for one frame, by input. Safe on any thread."""
@@ -81,15 +77,16 @@ class NodeStage(Stage):
     async def _process(self, ticket: Ticket, inputs: dict[str, Any], started: float) -> dict[str, Any]:
         counters, spec = self.counters, self.spec
         counters.last = ticket.stamp
-        for node, *control in ticket.actions:
+        for node, control in ticket.actions:
             if node == self.vertex.name:
-                await self._obey(Control(*control))
+                await self._obey(control)
         for name in self._required:
             if inputs.get(name) is None:
                 return {}
         for name, value in inputs.items():
-            if type(value) is Packed and spec.port(name).type is not Packed:
-                inputs[name] = codec.decode(value.wire, spec.port(name).type, value.buffers, spec.known)
+            if type(value) is Packed:
+                annotation, known = self._types[name]
+                inputs[name] = codec.decode(value.wire, annotation, value.buffers, known)
             elif is_mutable(value):  # other nodes get it too
                 inputs[name] = snapshot(value, [])
         if self._controls:
@@ -106,5 +103,13 @@ class NodeStage(Stage):
         counters.frames_out += bool(outputs) or not spec.outputs
         return outputs
 
+    def _type_on(self, edge: Edge) -> tuple[Any, tuple[type, ...]]:
+        """An open port gets the producer's own classes, if this process has those."""
+        producer = self._plan.nodes[edge.producer]
+        wanted = object if self.vertex.muted else self.spec.port(edge.input).type
+        if producer.kind and wanted in (object, Any):
+            return producer.spec.outputs[edge.port], producer.spec.known
+        return wanted, self.spec.known
+
     def _consumed(self, edge: Edge, ticket: Ticket) -> None:
-        self._around.credit(self._graph.nodes[edge.producer].source, edge_creditor(edge), ticket, 0.0, 0.0)
+        self._around.credit(self._plan.nodes[edge.producer].source, edge.name, ticket, 0.0, 0.0)

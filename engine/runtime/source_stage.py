@@ -1,32 +1,25 @@
 """The stage of a source: reads its frames and offers them to its gate."""
 
 import time
+from functools import partial
 from typing import Any
 
-from engine.context import Context, SourceInfo
+from engine.context import SourceInfo
 from engine.frame import Frame, Stamp
-from engine.graph.model import Graph, Vertex
-from engine.graph.spec import ONLY_OUTPUT, Spec
 from engine.runtime.activity import Moment
 from engine.runtime.gate import LiveGate, LosslessGate
-from engine.runtime.mailbox import Mailbox
-from engine.runtime.stage import Stage, Surroundings
+from engine.runtime.stage import Stage
 
 _WAKE, _END = object(), object()
+_PAUSE_SECONDS = 0.05
 
 
 class SourceStage(Stage):
-    def __init__(
-        self, vertex: Vertex, graph: Graph, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
-    ) -> None:
-        super().__init__(vertex, graph, spec, context, mailbox, around)
-        self.gate = (LiveGate if graph.live else LosslessGate)(
-            graph,
-            vertex.name,
-            self.counters,
-            lambda ticket, frame: around.emit(vertex.name, ticket, {ONLY_OUTPUT: frame}),
-            lambda epoch: around.drained(vertex.name, epoch),
-        )
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        vertex, plan, mailbox, around = self.vertex, self._plan, self.mailbox, self._around
+        kind, emit = LiveGate if plan.live else LosslessGate, partial(around.emit, vertex.name)
+        self.gate = kind(plan, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
         self.info = SourceInfo()
         self.resume_after: Stamp | None = None
@@ -38,15 +31,18 @@ class SourceStage(Stage):
         self.info = self.context.source = self.node.describe()
 
     async def _work(self) -> None:
-        frames = None
+        frames: Any = None
         try:
             while await self._wait_for_room():
                 self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
                 frames = frames or self.node.produce()
-                frame = await self._next(frames)
-                if frame is None:
+                frame = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
+                if frame is _END:
                     break
-                frame = self._continued(frame)
+                if frame is None:
+                    await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
+                    continue
+                frame = self._continued(self._outputs.frame(frame))
                 self._count_time(frame.index, started)
                 self.context.stamp = frame.stamp
                 self._log_controls(frame.stamp)
@@ -68,10 +64,6 @@ class SourceStage(Stage):
                 return True
             await self._handle(await self.mailbox.get())
         return False
-
-    async def _next(self, frames: Any) -> Frame | None:
-        frame: Any = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
-        return None if frame is _END else self._outputs.frame(frame)
 
     def _continued(self, frame: Frame) -> Frame:
         if (last := self.resume_after) is None:

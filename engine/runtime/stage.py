@@ -10,17 +10,16 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from engine.context import Context
+from engine.contract.outputs import Outputs
+from engine.contract.spec import Spec
 from engine.frame import Stamp
-from engine.graph.model import Graph, Vertex
-from engine.graph.spec import Spec
-from engine.graph.tuning import tuned
+from engine.graph.plan import Plan, Vertex
 from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
 from engine.runtime.activity import Activity, Moment
-from engine.runtime.control import ENGINE, Control
 from engine.runtime.mailbox import Mailbox
-from engine.runtime.outputs import Outputs
-from engine.runtime.ticket import Ticket
+from engine.transport.control import ENGINE, Control
+from engine.transport.packets import Ticket
 
 _log = logging.getLogger(__name__)
 
@@ -46,11 +45,12 @@ CLOSE = object()
 
 class Stage:
     def __init__(
-        self, vertex: Vertex, graph: Graph, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
+        self, vertex: Vertex, plan: Plan, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
     ) -> None:
         self.vertex, self.spec, self.context, self.mailbox = vertex, spec, context, mailbox
-        self.counters = Counters()
-        self.slices: list[tuple[int, float, float]] | None = [] if graph.is_traced else None
+        self.counters, self._plan = Counters(), plan
+        self.params = {} if vertex.muted else dict(vertex.params)
+        self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
         self._activity = around.activity_of(vertex.name)
         self._around, self._outputs = around, Outputs(spec)
         self._opened: Future[bool] = Future()
@@ -94,7 +94,7 @@ class Stage:
         self._closed.set_result(None)
 
     async def _open(self) -> None:
-        self.node: Any = self.spec.create({} if self.vertex.muted else self.vertex.params)
+        self.node: Any = self.spec.create(self.params)
         self.node.context = self.context
         await self._call(self.node.open)
 
@@ -147,8 +147,8 @@ class Stage:
     def _change(self, changes: Any) -> None:
         if not isinstance(changes, dict):
             raise EngineError("it names no parameters.")
-        checked = tuned(self.spec, self.vertex.params, changes)
-        self.vertex.params.update(changes)
+        checked = self.spec.tuned(self.params, changes)
+        self.params |= changes
         for name in changes:
             setattr(self.node, name, getattr(checked, name))
 

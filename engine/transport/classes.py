@@ -8,7 +8,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any, get_origin
 
-from engine.graph.types import is_record
+from engine.kit.annotations import is_record
 
 _MOST_FIELDS = 256
 
@@ -17,14 +17,14 @@ _MOST_FIELDS = 256
 def named(kinds: tuple[Any, ...], lineage: tuple[str, ...]) -> list[type]:
     """The expected classes and their subclasses that the lineage names, nearest first."""
     expected = [kind for kind in (get_origin(kind) or kind for kind in kinds) if _may_be_message(kind)]
-    family = {_label(kind): kind for root in expected for kind in _family(root) if _may_be_message(kind)}
+    labelled = {_label(kind): kind for root in expected for kind in family(root) if _may_be_message(kind)}
     found = []
     for label in lineage:
         # A user's file has another module name on another machine.
-        alike = [kind for known, kind in family.items() if class_name(known) == class_name(label)]
-        if len(alike) > 1 and label not in family:
+        alike = [kind for known, kind in labelled.items() if class_name(known) == class_name(label)]
+        if len(alike) > 1 and label not in labelled:
             raise ValueError(f"several classes are called {class_name(label)[:80]}")
-        found += [family[label]] if label in family else alike
+        found += [labelled[label]] if label in labelled else alike
     return found
 
 
@@ -33,11 +33,11 @@ def _may_be_message(kind: Any) -> bool:
     return isinstance(kind, type) and kind.__module__ not in ("builtins", "typing") and "_lineage" not in vars(kind)
 
 
-def _family(kind: type) -> Iterator[type]:
+def family(kind: type) -> Iterator[type]:
     yield kind
     children: list[type] = type.__subclasses__(kind)
     for child in children:
-        yield from _family(child)
+        yield from family(child)
 
 
 def _label(kind: type) -> str:

@@ -5,21 +5,22 @@ the classes that the receiver already expects, so it can make the receiver impor
 list that starts with one of the tags below.
 """
 
+import inspect
 import math
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from functools import lru_cache
 from pathlib import Path, PurePath
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
 from engine.frame import Frame
-from engine.graph.types import alternatives, fields_of, is_named_tuple, is_record, type_name
+from engine.kit.annotations import alternatives, fields_of, is_named_tuple, is_record, type_name
 from engine.kit.errors import EngineError
 from engine.kit.ownership import give_up
-from engine.transport.classes import class_name, lineage_of, named, stand_in
+from engine.transport.classes import class_name, family, lineage_of, named, stand_in
 
 LIST, TUPLE, DICT, RECORD, NAMED_TUPLE, ARRAY, SCALAR, FRAME, SET, PATH, ENUM = range(11)
 INLINE_BYTES = 16_384
@@ -78,6 +79,32 @@ def _encode_array(value: np.ndarray | np.generic, buffers: list[np.ndarray]) -> 
     position = next((number for number, known in enumerate(buffers) if known is value), len(buffers))
     buffers[position : position + 1] = [value]
     return [ARRAY, value.dtype.str, list(value.shape), position]
+
+
+def unsendable(annotation: Any, seen: frozenset[Any] = frozenset()) -> str | None:
+    """A part of the type that `encode` would refuse, if the annotation shows one."""
+    for kind in alternatives(annotation):
+        origin = _origin(kind)
+        if not isinstance(origin, type) or origin in (*_PLAIN, *seen, Any, object) or inspect.isabstract(origin):
+            parts: Iterable[Any] = () if origin is Literal else get_args(kind)
+        elif is_record(origin):
+            parts = fields_of(origin).values()
+        elif issubclass(origin, list | tuple | set | frozenset | dict):
+            parts = get_args(kind)
+        elif issubclass(origin, np.ndarray | np.generic | Enum | PurePath) or _stands_for_records(origin):
+            parts = ()
+        else:
+            return f"it holds a {origin.__name__}"
+        if origin is Callable:
+            return "it holds a function"
+        inner = (unsendable(part, seen | {origin} if is_record(origin) else seen) for part in parts)
+        if fault := next(filter(None, inner), None):
+            return fault
+    return None
+
+
+def _stands_for_records(kind: type) -> bool:
+    return getattr(kind, "_is_protocol", False) or any(map(is_record, family(kind)))
 
 
 def flat(buffers: list[np.ndarray]) -> list[np.ndarray]:
@@ -172,9 +199,8 @@ def _inside_at(kinds: Kinds, place: int, mapping: bool) -> Kinds:
     for origin, hints in ((get_origin(kind), get_args(kind)) for kind in kinds):
         if hints and isinstance(origin, type) and issubclass(origin, Mapping) == mapping:
             is_placed = mapping or (origin is tuple and ... not in hints)
-            found += [
-                kind for hint in (hints[place : place + 1] if is_placed else hints[:1]) for kind in alternatives(hint)
-            ]
+            placed = hints[place : place + 1] if is_placed else hints[:1]
+            found += [kind for hint in placed for kind in alternatives(hint)]
     return tuple(dict.fromkeys(found)) or _ANY
 
 

@@ -11,6 +11,7 @@ import logging
 import secrets
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Protocol
 
 import msgpack
@@ -30,7 +31,7 @@ _ATTEMPT_SECONDS, _CONNECT_MS, _HELLO_BYTES = 1.5, 400, 4096
 _log = logging.getLogger(__name__)
 
 
-class Owner(Protocol):
+class ExchangeOwner(Protocol):
     def arrived(self, link: Link, parts: list[np.ndarray]) -> None:
         """May raise `Malformed`."""
 
@@ -43,7 +44,7 @@ class Exchange:
     """`terms` are what every host must agree on, by name. `rejected` counts what was dropped as malformed."""
 
     def __init__(
-        self, network: Network, hosts: Iterable[str], terms: dict[str, Any], lossless: bool, owner: Owner
+        self, network: Network, hosts: Iterable[str], terms: dict[str, Any], lossless: bool, owner: ExchangeOwner
     ) -> None:
         self._network, self._owner, self._lossless = network, owner, lossless
         self._terms = {"wire version": WIRE_VERSION} | terms
@@ -111,9 +112,8 @@ class Exchange:
 
     async def _beat(self) -> None:
         for link in self.links.values():
-            _log.info(
-                "Waiting for '%s'%s.", link.peer, f" at {at}" if (at := self._network.addresses.get(link.peer)) else ""
-            )
+            at = self._network.addresses.get(link.peer)
+            _log.info("Waiting for '%s'%s.", link.peer, f" at {at}" if at else "")
         while True:
             slept = time.monotonic()
             await asyncio.sleep(PING_SECONDS)
@@ -159,9 +159,7 @@ class Exchange:
         with self._socket(zmq.DEALER, CHUNK_BYTES + 1024, host) as pipe:
             pipe.plain_username, pipe.plain_password = self._network.here.encode(), welcome["password"].encode()
             pipe.connect(endpoint(host, welcome["port"]))
-            session = self._session(
-                link, welcome["id"], welcome["key"], lambda parts: pipe.send_multipart(parts, copy=False)
-            )
+            session = self._session(link, welcome["id"], welcome["key"], partial(pipe.send_multipart, copy=False))
             self._attach(link, session, welcome["life"], welcome["received"])
 
             async def read() -> None:

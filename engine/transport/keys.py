@@ -20,9 +20,8 @@ SHARED = "shared"
 def make_keys(folder: Path, names: Iterable[str]) -> None:
     """Write a new pair for each name. A key that exists is never replaced."""
     names = list(names)
-    if taken := [
-        path for name in names for path in (folder / f"{name}.key", folder / f"{name}.key_secret") if path.exists()
-    ]:
+    paths = [folder / f"{name}{suffix}" for name in names for suffix in (".key", ".key_secret")]
+    if taken := [path for path in paths if path.exists()]:
         raise Refused(f"{taken[0]} exists. Remove it to make it anew, or name another folder.")
     usual = os.umask(0o077)
     try:

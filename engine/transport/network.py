@@ -1,10 +1,9 @@
 """Who reaches whom among a run's hosts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engine.graph.document import Document
-from engine.graph.model import Graph
 from engine.kit.addresses import host_and_port, is_loopback
 from engine.kit.errors import Refused
 from engine.transport.keys import Keys
@@ -30,17 +29,14 @@ class Network:
         return host if self.is_linked(host) else min(self.listeners)
 
 
-def network_of(graph: Graph, process: str, keys: Path | None) -> Network:
-    """The network that the pipeline's `processes:` table describes, as `process` sees it."""
-    here = Document("--process").choice((), process, graph.hosts, "process")
-    addresses = {name: host.address for name, host in graph.hosts.items() if host.address}
-    if not addresses and len(graph.hosts) > 1:
+def network_of(here: str, hosts: Mapping[str, str | None], keys: str | Path | None) -> Network:
+    """The network of hosts with these addresses, as `here` sees it."""
+    addresses = {name: address for name, address in hosts.items() if address}
+    if not addresses and len(hosts) > 1:
         raise Refused(f"--process: no process has an address. Add processes: {{{here}: {{address: tcp://HOST:7100}}}}.")
     network = Network(here, frozenset(addresses), addresses, None)
-    if folder := keys or graph.keys:
-        return Network(
-            here, network.listeners, addresses, Keys.read(Path(folder), here, filter(network.is_linked, graph.hosts))
-        )
+    if keys:
+        return replace(network, keys=Keys.read(Path(keys), here, filter(network.is_linked, hosts)))
     if far := [address for address in addresses.values() if not is_loopback(host_and_port(address)[0])]:
         raise Refused(
             f"{far[0]} needs keys. Run `engine keys keys`, copy that folder to each machine, and add --keys keys."

@@ -5,8 +5,7 @@ labels = gap_clusters(points, 20.0)               # as many as there are gaps wi
 found = cluster_cloud(points, weights, gap=20.0)  # found.centres[0] is the heaviest cluster's
 """
 
-from nodes.cluster.cloud import CloudClusters, cluster_cloud
-from nodes.cluster.spacing import gap_clusters, mst_clusters
+from nodes.cluster.cloud import CloudClusters, cluster_cloud, gap_clusters, mst_clusters
 from nodes.cluster.tree import SpanningTree, spanning_tree
 
 __all__ = ["CloudClusters", "SpanningTree", "cluster_cloud", "gap_clusters", "mst_clusters", "spanning_tree"]

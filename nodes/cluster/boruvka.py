@@ -35,12 +35,8 @@ def _partition(points: np.ndarray, order: np.ndarray, levels: int) -> tuple[np.n
         if 2 * cell < cells:
             middle = (start + end) // 2
             _select(points, order, widest, start, end - 1, middle)
-            spans[2 * cell, 0], spans[2 * cell, 1], spans[2 * cell + 1, 0], spans[2 * cell + 1, 1] = (
-                start,
-                middle,
-                middle,
-                end,
-            )
+            spans[2 * cell, 0], spans[2 * cell, 1] = start, middle
+            spans[2 * cell + 1, 0], spans[2 * cell + 1, 1] = middle, end
     return spans, lows, highs
 
 
@@ -142,10 +138,8 @@ def _nearest(
             if not spans[cell, 0] <= row < spans[cell, 1]:
                 towards = 0.0
                 for axis in range(points.shape[1]):
-                    left, right = (
-                        lows[2 * cell, axis] + highs[2 * cell, axis],
-                        lows[2 * cell + 1, axis] + highs[2 * cell + 1, axis],
-                    )
+                    left = lows[2 * cell, axis] + highs[2 * cell, axis]
+                    right = lows[2 * cell + 1, axis] + highs[2 * cell + 1, axis]
                     towards += (4 * points[row, axis] - left - right) * (right - left)
                 near = 2 * cell + (towards > 0)
             stack[depth], stack[depth + 1], depth = near ^ 1, near, depth + 2

@@ -9,11 +9,11 @@ import numpy as np
 import typer
 
 from engine import Refused
-from engine.kit.files import check_output_file, write_whole
+from engine.kit.files import check_output_file
 from nodes.cluster.files import EdgeList, read_edges, read_points
 from nodes.cluster.table import TableError
 from nodes.cluster.tree import spanning_tree
-from nodes.options import Overwrite
+from nodes.commands import Overwrite
 
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters
@@ -63,11 +63,8 @@ def cluster(
         ) from error
     except ValueError as error:
         raise Refused(str(error) if isinstance(error, TableError) else f"{file}: {error}.") from error
-    spacing = (
-        f"spacing: {found.spacing:.12g}"
-        if np.isfinite(found.spacing)
-        else "spacing: none, as no edge joins two clusters"
-    )
+    gap = f"{found.spacing:.12g}" if np.isfinite(found.spacing) else "none, as no edge joins two clusters"
+    spacing = f"spacing: {gap}"
     if plot:
         _save_plot(plot, places, found, names, f"{k} cluster{'s' * (k > 1)}, {spacing}")
     rows = [f"{_as_text(name)}\t{label}" for name, label in zip(names, found.labels.tolist(), strict=True)]
@@ -100,9 +97,8 @@ def _as_text(name: str) -> str:
 
 
 def _save_plot(path: Path, points: np.ndarray | None, found: "GraphClusters", names: Sequence[str], title: str) -> None:
-    import cv2
-
     from nodes.cluster import picture
+    from nodes.video.encoding import write_png
 
     places = picture.laid_out(len(names), found.tree) if points is None else picture.flattened(points)
-    write_whole(path, cv2.imencode(".png", picture.draw(places, found.tree, found.labels, names, title))[1].tobytes())
+    write_png(path, picture.draw(places, found.tree, found.labels, names, title))

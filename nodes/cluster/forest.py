@@ -37,12 +37,8 @@ def prim(count: int, edges: np.ndarray, start: int) -> tuple[np.ndarray, np.ndar
     head, following = np.full(count, -1), np.empty(len(ends), np.int64)
     for end in range(len(ends)):
         following[end], head[ends[end]] = head[ends[end]], end
-    reached, taken, outwards, found = (
-        np.zeros(count, np.bool_),
-        np.empty(count, np.int64),
-        np.empty((count, 2), np.int64),
-        0,
-    )
+    reached, found = np.zeros(count, np.bool_), 0
+    taken, outwards = np.empty(count, np.int64), np.empty((count, 2), np.int64)
     frontier = [0][:0]
     for turn in range(count):
         vertex = (start + turn) % count

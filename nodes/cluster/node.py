@@ -37,7 +37,7 @@ class MstClusters(Node):
     def process(self, cloud: Cloud) -> Clustering:
         gap = self.gap
         if gap is None and self.k is None:
-            gap = GAP_OF_DIAGONAL * math.hypot(self.context.stamp.width, self.context.stamp.height)
+            gap = GAP_OF_DIAGONAL * math.hypot(*self.context.picture_size())
         found = cluster_cloud(cloud.points, cloud.weights, k=self.k, gap=gap)
         tree = Tree(found.tree.vertices, found.vertex_labels, found.tree.edges)
         return Clustering(_heaviest(found, self.most_clusters or self.k or 5), tree)

@@ -80,10 +80,8 @@ class HsvMask(Node):
 
     def process(self, frame: Frame) -> Mask:
         image = self._reduce(frame.image, self.size) if self.size else frame.image
-        ranges = [
-            _changed(bounds, *self._own_ranges())
-            for bounds in (ranges_of(self.colour) if self.colour else [BASKETBALL])
-        ]
+        named = ranges_of(self.colour) if self.colour else [BASKETBALL]
+        ranges = [_changed(bounds, *self._own_ranges()) for bounds in named]
         ranges += [_changed(ranges[0], more.hue, more.saturation, more.value) for more in self.ranges]
         pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
         box = Box(0, 0, *frame.size)

@@ -8,10 +8,8 @@ MOST_EXTREME = 20
 def parse_aspect(value: str | float) -> float:
     """Width over height, from `9:16`, `9x16`, `9/16` or `0.5625`."""
     try:
-        width, height, *rest = [
-            *map(float, re.split("[:x/\N{MULTIPLICATION SIGN}]", str(value).lower().replace(",", "."))),
-            1.0,
-        ]
+        parts = re.split("[:x/\N{MULTIPLICATION SIGN}]", str(value).lower().replace(",", "."))
+        width, height, *rest = *map(float, parts), 1.0
         if len(rest) < 2 and height > 0 and 1 / MOST_EXTREME <= width / height <= MOST_EXTREME:
             return width / height
     except ValueError:

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from nodes.crop.errors import CropError
+from engine.kit.errors import Refused
 from nodes.inference import hub_file, open_session
 
 NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
@@ -27,15 +27,15 @@ def find_weights(folder: Path | None = None) -> Path:
     if named := folder or os.environ.get(VARIABLE):
         path = Path(named).expanduser()
         if not (path := path if path.is_file() else path / FILE).is_file():
-            raise CropError(f"the backbone {path} does not exist. {_ADVICE}")
+            raise Refused(f"the backbone {path} does not exist. {_ADVICE}")
         return path
     try:
         path = hub_file(NAME, FILE)
         checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     except Exception as error:  # The hub's errors differ with its version and its HTTP client.
-        raise CropError(f"the backbone could not be downloaded ({type(error).__name__}). {_ADVICE}") from error
+        raise Refused(f"the backbone could not be downloaded ({type(error).__name__}). {_ADVICE}") from error
     if checksum != _SHA256:
-        raise CropError(
+        raise Refused(
             f"the downloaded backbone {path.resolve()} is damaged or has changed: its SHA-256 should be {_SHA256}. "
             f"Delete it to download it again, or name a folder with the right file in --backbone or {VARIABLE}."
         )
@@ -51,7 +51,7 @@ class Backbone:
                 raise KeyError
             graph = _Graph(weights).build()
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):
-            raise CropError(f"{path} is damaged or holds another network. {_ADVICE}") from None
+            raise Refused(f"{path} is damaged or holds another network. {_ADVICE}") from None
         self._session = open_session(graph)
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from nodes.crop.camera_subject import Sighting, Subject
+from nodes.crop.camera_subject import Subject, SubjectPlace
 
 Advice = tuple[np.ndarray, np.ndarray]
 """Places, and their scores for composition."""
@@ -23,7 +23,7 @@ _COMPOSED = 0.6
 _GONE_SECONDS, _BETWEEN_JUMPS = 0.5, 2.0
 
 
-class Settings(Protocol):
+class CameraSettings(Protocol):
     slack: float
     lead: float
     acceleration: float
@@ -31,10 +31,10 @@ class Settings(Protocol):
     rejoin: Literal["jump", "pan"]
 
 
-class Camera:
+class VirtualCamera:
     """The camera for one shot. It starts on the subject, and never shows anything beyond the picture."""
 
-    def __init__(self, settings: Settings, picture: int, window: int) -> None:
+    def __init__(self, settings: CameraSettings, picture: int, window: int) -> None:
         self._settings, self._picture, self._window = settings, picture, window
         self._low, self._high = window / 2, picture - window / 2
         self._subject = Subject(window)
@@ -46,7 +46,7 @@ class Camera:
         self._frequency = _EASING
         self._is_composed = True
 
-    def follow(self, time: float, sighting: Sighting | None, advice: Advice | None) -> tuple[float, bool]:
+    def follow(self, time: float, sighting: SubjectPlace | None, advice: Advice | None) -> tuple[float, bool]:
         """Where the window begins in the frame at this time, and whether it jumped there."""
         believed = self._subject.update(time, sighting)
         if self._time is None:
@@ -69,7 +69,7 @@ class Camera:
         self._time = time
         return self._place - self._low, jumped
 
-    def _should_jump(self, time: float, subject: Sighting) -> bool:
+    def _should_jump(self, time: float, subject: SubjectPlace) -> bool:
         """A pan to a subject that turns up out of view would be a blur, and would miss what it does meanwhile."""
         return (
             self._settings.rejoin == "jump"
@@ -79,7 +79,7 @@ class Camera:
             and abs(subject.centre - self._place) > self._window / 2
         )
 
-    def _aim(self, time: float, subject: Sighting, speed: float, advice: Advice | None) -> float:
+    def _aim(self, time: float, subject: SubjectPlace, speed: float, advice: Advice | None) -> float:
         """Set the goal, and return how fast the subject pushes it along."""
         if abs(subject.centre - self._anchor) > _TREMOR * self._window:
             self._anchor, self._stirred_at, self._is_composed = subject.centre, time, False
@@ -102,10 +102,10 @@ class Camera:
         self._goal, self._frequency = self._allowed(ahead - side * slack), _CHASING
         return speed if speed * side > 0 and self._low < self._goal < self._high else 0.0
 
-    def _slack(self, subject: Sighting) -> float:
+    def _slack(self, subject: SubjectPlace) -> float:
         return self._settings.slack * max(self._window / 2 - subject.radius, _TREMOR * self._window)
 
-    def _composed(self, subject: Sighting | None, advice: Advice | None) -> float:
+    def _composed(self, subject: SubjectPlace | None, advice: Advice | None) -> float:
         """The best-scored place that holds the subject well inside, or else the centred one."""
         centre, reach = (subject.centre, _COMPOSED * self._slack(subject)) if subject else (self._picture / 2, math.inf)
         if advice is not None:

@@ -29,8 +29,7 @@ class CutFinder:
         if image.shape != self._shape:
             self._shape, self._usual = image.shape, 0.0
             return True
-        change = 1 - float(
-            ((now * last).mean() + _FLAT**2) / (np.hypot(now.std(), _FLAT) * np.hypot(last.std(), _FLAT))
-        )
+        contrast = np.hypot(now.std(), _FLAT) * np.hypot(last.std(), _FLAT)
+        change = 1 - float(((now * last).mean() + _FLAT**2) / contrast)
         usual, self._usual = self._usual, (self._usual + change) / 2
         return change > max(_LEAST_CHANGE, _TIMES_USUAL * usual)

@@ -10,7 +10,7 @@ _REACH = 0.4
 _SMOOTHING_SECONDS = 0.06
 
 
-class Sighting(NamedTuple):
+class SubjectPlace(NamedTuple):
     """The subject along the camera's axis, in pixels. It is not `seen` while the tracker only predicts it."""
 
     centre: float
@@ -19,10 +19,10 @@ class Sighting(NamedTuple):
 
 
 class _Trail:
-    def __init__(self, time: float, sighting: Sighting) -> None:
+    def __init__(self, time: float, sighting: SubjectPlace) -> None:
         self.time, self.sighting, self.speed, self.count = time, sighting, 0.0, 1
 
-    def extend(self, time: float, sighting: Sighting, reach: float) -> bool:
+    def extend(self, time: float, sighting: SubjectPlace, reach: float) -> bool:
         elapsed, moved = max(time - self.time, 1e-3), sighting.centre - self.sighting.centre
         if min(abs(moved), abs(moved - self.speed * elapsed)) > reach:
             return False
@@ -39,7 +39,7 @@ class Subject:
         self._known: _Trail | None = None
         self._rival: _Trail | None = None
 
-    def update(self, time: float, sighting: Sighting | None) -> tuple[Sighting, float] | None:
+    def update(self, time: float, sighting: SubjectPlace | None) -> tuple[SubjectPlace, float] | None:
         rival, self._rival = self._rival, None
         if sighting is None:
             self._known = None

@@ -1,9 +1,7 @@
 """`engine crop`"""
 
 import contextlib
-import importlib.util
 import itertools
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,10 +13,10 @@ from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.files import check_output_file, identities
 from engine.kit.folder import OutputFolder
+from nodes.commands import Folder, Overwrite, Seed, require_torch, tell
 from nodes.crop.aspect import parse_aspect
-from nodes.options import Folder, Overwrite, Seed
-from nodes.record.table import CsvFile
 from nodes.video.clip import VideoError
+from nodes.write.formats.table import CsvFile
 
 if TYPE_CHECKING:
     from nodes.crop.scorer import Scorer
@@ -112,26 +110,17 @@ def train(
     backbone: Backbone = None,
 ) -> None:
     """Fit the scorer to your photographs."""
-    if not importlib.util.find_spec("torch"):
-        raise Refused('training needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
+    require_torch("training")
     from nodes.crop import training
     from nodes.crop.dataset import read_folder
 
     with refusing(ValueError, VideoError):
         photos = read_folder(folder)
         tables = [path for path in folder.iterdir() if path.suffix.lower() == ".csv"]
-        check_output_file(
-            out, overwrite, [*photos.photos, *tables, *(backbone.glob("*") if backbone else ()), backbone]
-        )
+        read = [*photos.photos, *tables, *(backbone.glob("*") if backbone else ()), backbone]
+        check_output_file(out, overwrite, read)
         training.train(
-            *photos,
-            out,
-            recipe=recipe,
-            pooling=pooling,
-            epochs=epochs,
-            seed=seed,
-            backbone=backbone,
-            progress=lambda text: print(text, file=sys.stderr),
+            *photos, out, recipe=recipe, pooling=pooling, epochs=epochs, seed=seed, backbone=backbone, progress=tell
         )
     print(f"Wrote {out}. Use it with --model {out}")
 

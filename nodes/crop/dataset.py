@@ -48,10 +48,8 @@ def _box(row: Sequence[float]) -> Rectangle:
 def _rows(table: Table, wanted: Sequence[str], folder: Path, photos: list[Path]) -> list[tuple[Path, list[float]]]:
     names = table.names or []
     if missing := [name for name in ("image", *wanted) if name not in names]:
-        raise table.error(
-            table.heading[-1][0] if table.heading else 1,
-            f"no column '{missing[0]}'. The header is image,{','.join(wanted)}.",
-        )
+        line = table.heading[-1][0] if table.heading else 1
+        raise table.error(line, f"no column '{missing[0]}'. The header is image,{','.join(wanted)}.")
     for note in table.notes:
         _log.warning("%s: %s.", table.path, note)
     numbers = np.column_stack([table.numbers(names.index(name)) for name in wanted])

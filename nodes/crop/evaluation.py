@@ -1,9 +1,12 @@
 """How close chosen crops come to people's, by the measures of the cropping literature."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from nodes.messages import Box
 
 ALPHA = 0.75
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -19,22 +22,15 @@ class Measures(NamedTuple):
 
 def measure(box: Sequence[float], truth: Sequence[float], size: tuple[int, int]) -> Measures:
     one, other = (np.array([x, y, x + w, y + h]) for x, y, w, h in (box, truth))
-    shared = np.prod((np.minimum(one, other)[2:] - np.maximum(one, other)[:2]).clip(0))
-    iou = float(shared / (box[2] * box[3] + truth[2] * truth[3] - shared))
+    iou = float(Box(*box).iou(Box(*truth)))
     return Measures(iou, float(np.mean(np.abs(one - other) / (size * 2))), float(iou >= ALPHA))
 
 
 def sliding_windows(size: tuple[int, int], shapes: Sequence[Sequence[float]], steps: int = 5) -> np.ndarray:
     """Each (w, h) at `steps` by `steps` places."""
     places = np.linspace(0, 1, steps)
-    return np.array(
-        [
-            (across * (size[0] - w), down * (size[1] - h), w, h)
-            for w, h in shapes
-            for across in places
-            for down in places
-        ]
-    )
+    grid = itertools.product(shapes, places, places)
+    return np.array([(across * (size[0] - w), down * (size[1] - h), w, h) for (w, h), across, down in grid])
 
 
 def compare(
@@ -44,10 +40,8 @@ def compare(
     width, height = size = image.shape[1], image.shape[0]
     windows = sliding_windows(size, [(share * width, share * height) for share in (0.5, 0.6, 0.7, 0.8, 0.9)])
     offered, places = np.vstack([windows, truth]), sliding_windows(size, [truth[2:]])
-    scores, centred = (
-        score(image, np.vstack([offered, places])),
-        (0.05 * width, 0.05 * height, 0.9 * width, 0.9 * height),
-    )
+    scores = score(image, np.vstack([offered, places]))
+    centred = 0.05 * width, 0.05 * height, 0.9 * width, 0.9 * height
     # Of equally large windows the central one; a true crop that is larger still gives itself away.
     largest = truth if truth[2] * truth[3] > centred[2] * centred[3] else centred
     choices = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.kit.errors import Refused
 from nodes.crop.backbone import Backbone
-from nodes.crop.errors import CropError
 from nodes.crop.features import describe, squeeze
 from nodes.crop.windows import WHOLE, iou, mined, placed, to_corners
 from nodes.video.images import read_image
@@ -37,8 +37,8 @@ def read_examples(
     height, width = image.shape[:2]
     try:
         boxes = to_corners([*crops, *(box for pair in pairs for box in pair)], width, height)
-    except CropError as error:
-        raise CropError(f"{photo}: {error}") from None
+    except Refused as error:
+        raise Refused(f"{photo}: {error}") from None
     square, examples = squeeze(image), []
     for view, corners in ((square, boxes), (square[:, ::-1].copy(), np.abs(boxes[:, [2, 1, 0, 3]] - (1, 0, 1, 0)))):
         fine, coarse = (part.astype(np.float16) for part in describe(view, backbone))

@@ -3,17 +3,17 @@
 import cv2
 import numpy as np
 
+from engine.kit.errors import Refused
 from nodes.crop.backbone import SIDE, Backbone
-from nodes.crop.errors import CropError
 from nodes.crop.head import GRID
 
 
 def squeeze(image: np.ndarray) -> np.ndarray:
     """A grey, BGR or BGRA image as the backbone's RGB square. Floats run from 0 to 1."""
     if not isinstance(image, np.ndarray) or not image.size or image.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise CropError("an image is a non-empty array of height by width, with 1, 3 or 4 channels.")
+        raise Refused("an image is a non-empty array of height by width, with 1, 3 or 4 channels.")
     if image.ndim < 2 or not (image.dtype in (np.uint8, np.uint16) or image.dtype.kind == "f"):
-        raise CropError(f"an image has rows and columns of uint8, uint16 or floats, not {image.shape} {image.dtype}.")
+        raise Refused(f"an image has rows and columns of uint8, uint16 or floats, not {image.shape} {image.dtype}.")
     white = 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
     if white == 1:
         image = np.nan_to_num(image.astype(np.float32)).clip(0, 1)

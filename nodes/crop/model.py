@@ -1,15 +1,14 @@
 """A trained head and its file: a versioned `.npz` of plain arrays."""
 
-import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from engine.kit.files import replacing
+from engine.kit.errors import Refused
 from nodes.crop import head
-from nodes.crop.errors import CropError
+from nodes.saved import load_arrays, save_arrays
 
 SHIPPED, VERSION = Path(__file__).with_name("default.npz"), 1
 _CHUNK = 128
@@ -32,24 +31,17 @@ class Model:
         return np.concatenate(parts, axis=2)[:, 0].mean(axis=0, dtype=float) if parts else np.zeros(0)
 
     def save(self, path: Path) -> None:
-        arrays: dict = {"version": VERSION, "pooling": self.pooling, "context": self.context, **self.weights}
-        with replacing(path) as file:
-            np.savez(file, **arrays)
+        save_arrays(path, VERSION, {"pooling": self.pooling, "context": self.context, **self.weights})
 
 
 def load_model(path: Path | None = None) -> Model:
-    path = Path(path or SHIPPED)
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            if (version := int(arrays["version"])) == VERSION:
-                pooling = str(arrays["pooling"])
-                shapes = head.shapes(pooling, max(len(arrays["fc1"]), 1))
-                weights = {name: arrays[name].astype(np.float32) for name in shapes}
-                if any(value.shape != shapes[name] or not np.isfinite(value).all() for name, value in weights.items()):
-                    raise ValueError
+        arrays = load_arrays(Path(path or SHIPPED), VERSION, "a crop model")
+        with suppress(KeyError, TypeError, ValueError):
+            shapes = head.shapes(pooling := str(arrays["pooling"]), max(len(arrays["fc1"]), 1))
+            weights = {name: arrays[name].astype(np.float32) for name in shapes}
+            if all(value.shape == shapes[name] and np.isfinite(value).all() for name, value in weights.items()):
                 return Model(weights, pooling, bool(arrays["context"]))
-    except OSError as error:
-        raise CropError(f"the model {path} cannot be read: {error.strerror}. Check the name.") from None
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error):
-        raise CropError(f"{path} is damaged or not a crop model. `engine crop train` writes one.") from None
-    raise CropError(f"{path} is a crop model of format {version}, and this version reads {VERSION}. Train it again.")
+        raise ValueError("it is damaged, or not a crop model")
+    except ValueError as error:
+        raise Refused(f"cannot use the model {path}: {error}. `engine crop train` writes one.") from None

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from engine import EngineError, Frame, Node
+from engine import Frame, Node
 from nodes.crop.aspect import parse_aspect
 from nodes.messages import Track, Views, Window
 
@@ -41,10 +41,7 @@ class CropScorer(Node):
         from nodes.crop.camera_cuts import CutFinder
         from nodes.crop.scorer import Scorer
 
-        try:
-            self._scorer = Scorer(self.model, self.backbone)
-        except ValueError as error:
-            raise EngineError(str(error)) from error
+        self._scorer = Scorer(self.model, self.backbone)
         self._aspects = [parse_aspect(aspect) for aspect in self.aspects]
         self._cuts = CutFinder()
         self._scored_at = -math.inf

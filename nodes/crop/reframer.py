@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nodes.crop.camera import Advice, Camera, Settings
+from nodes.crop.camera import Advice, CameraSettings, VirtualCamera
 from nodes.crop.camera_cuts import CutFinder
-from nodes.crop.camera_subject import Sighting
+from nodes.crop.camera_subject import SubjectPlace
 from nodes.crop.reframe_windows import Size, cut_out, free_axis, output_size, window_size
 from nodes.messages import Track, Views, Window
 
@@ -12,7 +12,7 @@ from nodes.messages import Track, Views, Window
 class Reframer:
     """The first frame fixes the output's size, since a video cannot change it."""
 
-    def __init__(self, settings: Settings, aspect: float, height: int | None = None) -> None:
+    def __init__(self, settings: CameraSettings, aspect: float, height: int | None = None) -> None:
         self._settings, self._aspect, self._height = settings, aspect, height
         self._cuts = CutFinder()
         self._size: Size | None = None
@@ -27,7 +27,7 @@ class Reframer:
         window = size if is_native and min(picture) > 1 else window_size(picture, size[0] / size[1])
         axis = free_axis(picture, window)
         if cut := self._cuts.is_cut(image):
-            self._camera, self._shot_began = Camera(self._settings, picture[axis], window[axis]), time
+            self._camera, self._shot_began = VirtualCamera(self._settings, picture[axis], window[axis]), time
         box = np.array([0.0, 0.0, *window])
         box[axis], jumped = self._camera.follow(time, _sighting(track, axis), self._advice(views, window, axis))
         x, y, w, h = box.tolist()
@@ -42,7 +42,7 @@ class Reframer:
         return views.boxes[nearest, axis] + views.boxes[nearest, axis + 2] / 2, views.scores[nearest]
 
 
-def _sighting(track: Track | None, axis: int) -> Sighting | None:
+def _sighting(track: Track | None, axis: int) -> SubjectPlace | None:
     if track is None or (box := track.box) is None or not np.isfinite(tuple(box)).all():
         return None
-    return Sighting(box.centre[axis], (box.w, box.h)[axis] / 2, track.state == "tracking")
+    return SubjectPlace(box.centre[axis], (box.w, box.h)[axis] / 2, track.state == "tracking")

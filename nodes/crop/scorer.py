@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.kit.errors import Refused
 from nodes.crop.backbone import Backbone
-from nodes.crop.errors import CropError
 from nodes.crop.features import describe, squeeze
 from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus, to_corners
 
 
 class Scorer:
-    """`model` is a file from training, and `backbone` a folder with the backbone's weights. Raises `CropError`."""
+    """`model` is a file from training, and `backbone` a folder with the backbone's weights. Raises `Refused`."""
 
     def __init__(self, model: Path | None = None, backbone: Path | None = None) -> None:
         self._model = load_model(model)
@@ -30,7 +30,7 @@ class Scorer:
     def best(self, image: np.ndarray, aspect: float | None = None) -> tuple[int, int, int, int]:
         """The best (x, y, w, h) in whole pixels. `aspect` is width over height."""
         if aspect is not None and not (isinstance(aspect, Real) and 0 < aspect < math.inf):
-            raise CropError(f"an aspect is a positive number, width over height, not {aspect!r}.")
+            raise Refused(f"an aspect is a positive number, width over height, not {aspect!r}.")
         square = squeeze(image)
         height, width = image.shape[:2]
         windows = candidates(None if aspect is None else min(max(aspect * height / width, 1 / width), height))

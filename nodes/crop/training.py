@@ -1,13 +1,12 @@
 """Training a crop model on photographs, with people's crops and rankings where there are any."""
 
-import importlib.util
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from engine.kit.errors import Refused
 from nodes.crop.backbone import Backbone
-from nodes.crop.errors import CropError
 from nodes.crop.examples import Box, read_examples
 from nodes.crop.head import POOLED
 from nodes.crop.model import load_model
@@ -29,13 +28,11 @@ def train(
     backbone: Path | None = None,
     progress: Callable[[str], None] = lambda text: None,
 ) -> None:
-    """Boxes are (x, y, w, h), the better of a pair first. Raises `CropError`, or `VideoError` for a bad photograph."""
+    """Boxes are (x, y, w, h), the better of a pair first. Raises `Refused`, or `VideoError` for a bad photograph."""
     if recipe not in ("best", "paper") or pooling not in POOLED:
-        raise CropError(f"the recipe is best or paper and the pooling none, max or average, not {recipe}, {pooling}.")
+        raise Refused(f"the recipe is best or paper and the pooling none, max or average, not {recipe}, {pooling}.")
     if not photos or (epochs is not None and epochs < 1):
-        raise CropError("training needs at least one photograph and one epoch.")
-    if not importlib.util.find_spec("torch"):
-        raise CropError('training needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
+        raise Refused("training needs at least one photograph and one epoch.")
     from nodes.crop.fitting import BATCH, fit
 
     network, examples, start = Backbone(backbone), [], None

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodes.crop.errors import CropError
+from engine.kit.errors import Refused
 
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 _SMALLEST, _TEMPERATURE = 1e-3, 0.15
@@ -18,16 +18,16 @@ def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
     if not values.size:
         return np.zeros((0, 4))
     if values.shape[1:] != (4,) or not np.isfinite(values).all():
-        raise CropError("boxes are rows of four finite numbers: x, y, w, h.")
+        raise Refused("boxes are rows of four finite numbers: x, y, w, h.")
     low, high = ((ends / (width, height)).clip(0, 1) for ends in (values[:, :2], values[:, :2] + values[:, 2:]))
     if (empty := (high <= low).any(axis=1)).any():
-        raise CropError(f"the box {values[empty][0].tolist()} covers nothing of a {width}x{height} image.")
+        raise Refused(f"the box {values[empty][0].tolist()} covers nothing of a {width}x{height} image.")
     low = np.minimum(low, 1 - _SMALLEST)
     return np.hstack([low, np.maximum(high, low + _SMALLEST)])
 
 
 def iou(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Broadcasts over all axes but the last."""
+    """`Box.iou` for whole arrays of windows. It broadcasts over all axes but the last."""
     (a, b, c, d), (e, f, g, h) = np.moveaxis(one, -1, 0), np.moveaxis(other, -1, 0)
     shared = (np.minimum(c, g) - np.maximum(a, e)).clip(0) * (np.minimum(d, h) - np.maximum(b, f)).clip(0)
     return shared / ((c - a) * (d - b) + (g - e) * (h - f) - shared)

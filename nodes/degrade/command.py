@@ -1,7 +1,5 @@
 """`engine degrade`"""
 
-import importlib.util
-import sys
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,14 +9,10 @@ import typer
 from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
-from nodes.options import Folder, Overwrite, Seed
+from nodes.commands import Folder, Overwrite, Seed, require_torch, tell
 from nodes.video.clip import VideoError, missing
 
 app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
-
-
-def _tell(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 @app.command()
@@ -45,24 +39,14 @@ def run(
 ) -> None:
     """Write pairs of sharp (HR) and degraded (LR) images."""
     from nodes.degrade.pairs.run import make_pairs
-    from nodes.degrade.pairs.settings import Settings
+    from nodes.degrade.pairs.settings import PairSettings
 
     if resume and overwrite:
         raise Refused("--resume keeps the earlier run and --overwrite removes it. Give one of them.")
     with refusing(ValueError, VideoError):
-        settings = Settings(
-            recipe=recipe,
-            scale=scale,
-            variants=variants,
-            val=val,
-            seed=seed,
-            kernels=str(kernels.resolve()) if kernels else None,
-            noise=str(noise.resolve()) if noise else None,
-            every=every,
-            sharpen=sharpen,
-            patch=patch,
-            stride=stride,
-            classes=classes,
+        blurs, grain = (str(path.resolve()) if path else None for path in (kernels, noise))
+        settings = PairSettings(
+            recipe, scale, variants, val, seed, blurs, grain, every, sharpen, patch, stride, classes
         )
         try:
             summary = make_pairs(
@@ -89,8 +73,7 @@ def noise(
 
     if out.is_dir() and not all(is_patch(entry) or entry.name.startswith(".") for entry in out.iterdir()):
         raise Refused(f"{out} is in use, and every picture in it would count as noise. Choose another folder with -o.")
-    with refusing(ValueError, VideoError):
-        photos = _photos(paths)
+    photos = _photos(paths)
     with OutputFolder(out, overwrite, photos, patches_in) as folder, refusing(ValueError):
         folder.clear()
         summary = collect_noise(photos, folder, preset, window=window, max_variance=max_variance, min_mean=min_mean)
@@ -105,22 +88,20 @@ def kernel(
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Estimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
-    if not importlib.util.find_spec("torch"):
-        raise Refused('estimating a kernel needs PyTorch. In the project\'s folder, run: pip install ".[train]"')
-    with refusing(ValueError, VideoError):
-        photos = _photos(paths)
+    """KernelEstimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
+    require_torch("estimating a kernel")
+    photos = _photos(paths)
     from nodes.degrade.estimate.kernelgan import estimate, kernel_files
-    from nodes.degrade.pairs.names import Names
+    from nodes.degrade.pairs.sources import listable_name
 
-    names, problems = Names(), []
+    taken, problems = set[str](), []
     with OutputFolder(out, overwrite, photos) as folder:
         for photo in photos:
             # Files are named after the stem, so a photo that repeats one gets a folder of its own.
-            inside = "" if (name := names.take(photo.stem)) == photo.stem else f"{name}/"
+            inside = "" if (name := listable_name(photo.stem, taken)) == photo.stem else f"{name}/"
             try:
-                kernels = estimate(photo, iterations=iterations, seed=seed, progress=_tell)
-            except ValueError as error:
+                kernels = estimate(photo, iterations=iterations, seed=seed, progress=tell)
+            except (ValueError, VideoError) as error:
                 problems.append(str(error))
                 continue
             for file, data in kernel_files(kernels, photo.stem).items():
@@ -136,7 +117,7 @@ def _photos(paths: list[Path]) -> list[Path]:
     from nodes.video.images import list_images
 
     if absent := [path for path in paths if not path.exists()]:
-        raise Refused(str(missing(absent[0])))
+        raise missing(absent[0])
     photos = [photo for path in paths for photo in (list_images(path, recursive=True) if path.is_dir() else [path])]
     if not photos:
         raise Refused(f"{paths[0]} holds no images.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nodes.degrade.recipe import Entry, Recipe, load_recipe
+from nodes.degrade.recipe import Recipe, RecipeEntry, load_recipe
 from nodes.degrade.steps import MAX_SCALE, NOISE_SETTINGS, STEPS
 
 Step = dict[str, Any]
@@ -28,7 +28,7 @@ def draw(recipe: Recipe | str | Path, scale: int, seed: int) -> list[Step]:
     return list(_resolve(recipe.root, recipe, Random(int(seed) % 2**128), scale, scale))
 
 
-def _resolve(entry: Entry, recipe: Recipe, random: Random, scale: int, s: int) -> Iterator[Step]:
+def _resolve(entry: RecipeEntry, recipe: Recipe, random: Random, scale: int, s: int) -> Iterator[Step]:
     if entry.probability < 1 and random.random() >= entry.probability:
         return
     s = entry.s or s
@@ -47,7 +47,7 @@ def _resolve(entry: Entry, recipe: Recipe, random: Random, scale: int, s: int) -
         yield from _resolve(member, recipe, random, scale, s)
 
 
-def _step(entry: Entry, recipe: Recipe, random: Random, s: int) -> Step | None:
+def _step(entry: RecipeEntry, recipe: Recipe, random: Random, s: int) -> Step | None:
     step: Step = {"step": entry.kind} | {name: setting.default for name, setting in STEPS[entry.kind].items()}
     step |= {name: value.draw(random, s) for name, value in entry.settings.items()}
     if entry.kind == "blur":

@@ -6,7 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from engine import EngineError, Frame, Node, Uri
+from engine import Frame, Node, Uri
+from engine.kit.errors import refusing
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,9 @@ class SrDegrader(Node):
 
         self._seed = int(self.context.random.integers(2**40))
         self._phase, self._time = 0.0, 0.0
-        try:
-            self._drift = Drift(
-                load_recipe(self.recipe, kernels=self.kernels, noise=self.noise), self.scale, self._seed
-            )
-        except ValueError as error:
-            raise EngineError(str(error)) from error
+        with refusing(ValueError):
+            recipe = load_recipe(self.recipe, kernels=self.kernels, noise=self.noise)
+            self._drift = Drift(recipe, self.scale, self._seed)
 
     def process(self, frame: Frame) -> Degraded:
         import cv2
@@ -64,13 +62,8 @@ class SrDegrader(Node):
         self._phase += max(frame.time - self._time, 0) / self.drift if self.drift else 0
         self._time = frame.time
         record = Degradation(self._drift.record(self._phase), self.scale, self._seed + int(frame.index))
-        try:
+        with refusing(ValueError):
             low = apply(frame.image, record.steps, record.scale, record.noise_seed)
-        except ValueError as error:
-            raise EngineError(str(error)) from error
         high = frame.with_image(frame.image[: low.shape[0] * self.scale, : low.shape[1] * self.scale])
-        return Degraded(
-            frame.with_image(cv2.resize(low, high.size, interpolation=cv2.INTER_CUBIC) if self.enlarge else low),
-            high,
-            record,
-        )
+        low = cv2.resize(low, high.size, interpolation=cv2.INTER_CUBIC) if self.enlarge else low
+        return Degraded(frame.with_image(low), high, record)

@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from engine.kit.yaml import parse_document, read_limited
 from nodes.degrade.assets import Kernel, find_patches, load_kernels
-from nodes.degrade.document import MAX_BYTES, Item, parse
 from nodes.degrade.steps import MAX_SCALE, NOISE_SETTINGS, STEPS
-from nodes.degrade.values import Setting, Value, constant, mapping, parse_value, sequence, word
+from nodes.degrade.values import Item, Setting, Value, constant, mapping, parse_value, sequence, word
 
 _FOLDER = Path(__file__).parent / "recipes"
 _GROUPS = ("steps", "one_of", "shuffle")
@@ -24,20 +24,20 @@ _MODIFIERS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class RecipeEntry:
     """A step with its settings, or a group with its members."""
 
     kind: str
     place: str
     settings: dict[str, Value] = field(default_factory=dict)
-    members: tuple["Entry", ...] = ()
+    members: tuple["RecipeEntry", ...] = ()
     probability: float = 1
     weight: float = 1
     ordered: bool = False
     only_at_scale: int | None = None
     s: int | None = None
 
-    def walk(self) -> Iterator["Entry"]:
+    def walk(self) -> Iterator["RecipeEntry"]:
         yield self
         for member in self.members:
             yield from member.walk()
@@ -47,7 +47,7 @@ class Entry:
 class Recipe:
     name: str
     source: Any
-    root: Entry
+    root: RecipeEntry
     kernels: tuple[Kernel, ...] = ()
     patches: tuple[str, ...] = ()
 
@@ -64,13 +64,8 @@ def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise:
         path, text = _FOLDER / f"{name}.yaml", name
     elif not path.suffix and len(path.parts) <= 1 and not path.is_file():
         raise ValueError(f"unknown recipe '{text}'. Give a YAML file or one of: {', '.join(shipped_recipes())}.")
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ValueError(f"{path}: cannot be read: {error.strerror}.") from error
-    document, root = _parse(content, text)
-    recipe = Recipe(path.stem, document.plain(), root)
+    source, root = _parse(read_limited(path), text)
+    recipe = Recipe(path.stem, source, root)
     user = next((entry for entry in root.walk() if entry.kind == "kernel"), None)
     if user and kernels is None:
         raise ValueError(
@@ -89,19 +84,20 @@ def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise:
 
 
 @lru_cache(32)
-def _parse(content: bytes, name: str) -> tuple[Item, Entry]:
-    document = steps = parse(content, name)
+def _parse(content: bytes, name: str) -> tuple[Any, RecipeEntry]:
+    parsed = parse_document(content, name)
+    document = steps = Item(parsed.data, (), parsed)
     if not isinstance(document.value, list):
         keys = mapping(document, ("description", "steps"), "key")
         if "steps" not in keys:
             raise document.error("a recipe is a list of steps, or has one under 'steps'.")
         steps = keys["steps"]
-    return document, Entry("steps", steps.place, members=tuple(map(_entry, sequence(steps, "steps"))))
+    return parsed.data, RecipeEntry("steps", steps.place, members=tuple(map(_entry, sequence(steps, "steps"))))
 
 
-def _entry(item: Item, group: str = "steps") -> Entry:
+def _entry(item: Item, group: str = "steps") -> RecipeEntry:
     if isinstance(item.value, str):
-        item = Item({item.value: Item(None, item.place)}, item.place)
+        item = replace(item, value={item.value: None})
     keys = mapping(item, (*STEPS, *_GROUPS, *_MODIFIERS), "step")
     kinds = [key for key in keys if key not in _MODIFIERS]
     if len(kinds) != 1:
@@ -115,7 +111,7 @@ def _entry(item: Item, group: str = "steps") -> Entry:
         members = tuple(_entry(member, kind) for member in sequence(body, kind))
         if kind == "one_of" and not any(member.weight for member in members):
             raise body.error("the weights of 'one_of' are all 0.")
-        return Entry(kind, item.place, members=members, **modifiers)
+        return RecipeEntry(kind, item.place, members=members, **modifiers)
     given = mapping(body, STEPS[kind], f"{kind} setting")
     settings = {name: parse_value(value, name, STEPS[kind][name]) for name, value in given.items()}
     if kind == "blur" and ("sigma" in given) == ("variance" in given):
@@ -127,7 +123,7 @@ def _entry(item: Item, group: str = "steps") -> Entry:
         valid = dict.fromkeys(["kind", *(name for noise in noises for name in NOISE_SETTINGS[noise])])
         for name, value in given.items():
             word(value, name, list(valid), f"{noises[0]} noise setting")
-    return Entry(kind, item.place, settings, **modifiers)
+    return RecipeEntry(kind, item.place, settings, **modifiers)
 
 
 def _kinds(value: Value | None) -> list[str]:

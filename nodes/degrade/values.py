@@ -1,7 +1,6 @@
 """A setting's value in a recipe: a constant, a formula in the scale, a range or a choice."""
 
 import ast
-import difflib
 import math
 import operator
 from collections.abc import Callable, Collection
@@ -10,7 +9,8 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
-from nodes.degrade.document import Item
+from engine.kit.errors import Refused, choose, folded
+from engine.kit.yaml import Document, Key
 
 _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -18,6 +18,25 @@ _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
+
+
+@dataclass(frozen=True)
+class Item:
+    """A value of a recipe, and where it stands."""
+
+    value: Any
+    key: Key
+    document: Document
+
+    @property
+    def place(self) -> str:
+        return self.document.place(self.key).text
+
+    def error(self, message: str) -> Refused:
+        return self.document.error(self.key, message)
+
+    def inside(self, key: str | int) -> "Item":
+        return Item(self.value[key], (*self.key, key), self.document)
 
 
 @dataclass(frozen=True)
@@ -79,22 +98,17 @@ class Value:
 
 
 def word(item: Item, text: object, valid: Collection[str], what: str) -> str:
-    name = str(text).strip().lower().replace("-", "_")
-    name = {"gray": "grey", "color": "colour"}.get(name, name)
-    if name in valid:
-        return name
-    close = difflib.get_close_matches(name[:80], valid, 1)
-    hint = f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(valid)}."
-    raise item.error(f"unknown {what} '{str(text)[:80]}'. {hint}")
+    return choose({"gray": "grey", "color": "colour"}.get(folded(text), text), valid, what, item.place)
 
 
 def mapping(item: Item, valid: Collection[str], what: str) -> dict[str, Item]:
     if item.value is None:
         return {}
     if not isinstance(item.value, dict):
-        raise item.error(f"expected 'name: value' pairs, not {str(item.plain())[:40]!r}.")
+        raise item.error(f"expected 'name: value' pairs, not {str(item.value)[:40]!r}.")
     result: dict[str, Item] = {}
-    for key, inner in item.value.items():
+    for key in item.value:
+        inner = item.inside(key)
         if (name := word(inner, key, valid, what)) in result:
             raise inner.error(f"'{name}' is given twice. Remove one.")
         result[name] = inner
@@ -120,10 +134,10 @@ def parse_value(item: Item, name: str, setting: Setting) -> Value:
         if isinstance(item.value, list):
             raise item.error(f"'{name}' has no range. To pick one of several, write {{choice: [...]}}.")
         if setting.words:
-            return Value(name, setting, item.place, "constant", (word(item, item.plain(), setting.words, name),))
-        truth = word(item, item.plain(), ("true", "false", "yes", "no", "on", "off"), f"value of {name}")
+            return Value(name, setting, item.place, "constant", (word(item, item.value, setting.words, name),))
+        truth = word(item, item.value, ("true", "false", "yes", "no", "on", "off"), f"value of {name}")
         return Value(name, setting, item.place, "constant", (truth in ("true", "yes", "on"),))
-    parts = item.plain()
+    parts = item.value
     if form == "range" and not isinstance(parts, list):
         form, parts = "constant", [parts]
     elif not isinstance(parts, list) or len(parts) != 2:
@@ -145,7 +159,7 @@ def constant(item: Item, name: str, setting: Setting) -> Any:
 def sequence(item: Item, name: str) -> list[Item]:
     if not isinstance(item.value, list) or not item.value:
         raise item.error(f"'{name}' must be a list with at least one entry.")
-    return item.value
+    return [item.inside(place) for place in range(len(item.value))]
 
 
 @lru_cache(1024)

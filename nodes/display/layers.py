@@ -111,9 +111,5 @@ def _cluster_colours(labels: np.ndarray) -> np.ndarray:
 
 def _outline(box: Box) -> list[tuple[float, float, float, float]]:
     left, top, right, bottom = box.x, box.y, box.x + box.w, box.y + box.h
-    return [
-        (left, top, right, top),
-        (right, top, right, bottom),
-        (right, bottom, left, bottom),
-        (left, bottom, left, top),
-    ]
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    return [(*start, *end) for start, end in zip(corners, corners[1:] + corners[:1], strict=True)]

@@ -6,10 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from engine import Frame, Node
-from engine.kit.files import write_whole
-from nodes.display.pace import Pacer
 from nodes.display.steps import Trail
 from nodes.messages import Box, Click, Cloud, Key, Mask, Segment, Select, Track, Tree
+from nodes.video.pace import ShowPacer
 
 ESCAPE = "\x1b"
 KEY_POLL_SECONDS = 0.02
@@ -105,10 +104,10 @@ class Display(Node):
     """With a `tracker`, show the keys, and how to select while there is no target."""
 
     def open(self) -> None:
-        from nodes.display.window import Window
+        from nodes.display.window import ScreenWindow
 
-        self._window = Window(self.title)
-        self._pacer = Pacer()
+        self._window = ScreenWindow(self.title)
+        self._pacer = ShowPacer()
         self._paused = self._quit = False
         self._shown: Frame | None = None
         if self.tracker:
@@ -190,20 +189,15 @@ class TrajectoryPlot(Node):
         self._plot.add(frame.image, frame.time, tracks)
 
     def close(self) -> None:
-        import cv2
-
-        write_whole(self._path, cv2.imencode(".png", self._plot.render())[1].tobytes())
+        self._plot.save(self._path)
 
 
 class SideBySide(Node):
     """Join two pictures into one. The right one is resized to the height of the left."""
 
-    def open(self) -> None:
+    def process(self, left: Frame, right: Frame) -> Frame:
         import cv2
 
-        self._cv2 = cv2
-
-    def process(self, left: Frame, right: Frame) -> Frame:
         height = left.size[1]
-        fitted = self._cv2.resize(right.image, (max(round(right.size[0] * height / right.size[1]), 1), height))
-        return left.with_image(self._cv2.hconcat([left.image, fitted]))
+        fitted = cv2.resize(right.image, (max(round(right.size[0] * height / right.size[1]), 1), height))
+        return left.with_image(cv2.hconcat([left.image, fitted]))

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from nodes.display import style
 from nodes.display.steps import Step, Stepper
 from nodes.messages import Track
-from nodes.track.flights import Flight, FlightFinder, Sighting
+from nodes.track.flights import Flight, FlightFinder, PathPoint
+from nodes.video.encoding import write_png
 
 LEGEND_HEIGHT = 72
 SHORT_SECONDS, MOST_FLIGHTS = 20.0, 25
@@ -53,6 +55,9 @@ class PathPlot:
             for step in steps:
                 self._draw(step, time - self._span[0])
 
+    def save(self, path: Path) -> None:
+        write_png(path, self.render())
+
     def render(self) -> np.ndarray:
         if self._finder:
             self._keep(self._finder.finish())
@@ -90,7 +95,7 @@ class PathPlot:
                 ends = *self._fractions(start), *self._fractions(end)
                 self._draw(Step(*ends, end.time, flight.id, False, start is end), end.time - self._span[0])
 
-    def _fractions(self, point: Sighting) -> tuple[float, float]:
+    def _fractions(self, point: PathPoint) -> tuple[float, float]:
         return point.x / self._picture[0], point.y / self._picture[1]
 
     def _lay_out(self, width: int, height: int) -> None:

@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 
 from nodes.display.hints import draw_hints
+from nodes.geometry import scaled_size
 
 _NO_KEY = -1
 _LEAST_DRAG = 4
 """In screen pixels; a smaller movement is a click."""
 
 
-class Window:
+class ScreenWindow:
     def __init__(self, title: str) -> None:
         self._title = title
         self._size: tuple[int, int] | None = None
@@ -32,7 +33,7 @@ class Window:
         """Show a picture, shrunk to fit, with lines of help in its bottom left corner."""
         height, width = image.shape[:2]
         scale = min(most_width / width, most_height / height, 1)
-        size = max(round(width * scale), 1), max(round(height * scale), 1)
+        size = scaled_size((width, height), scale)
         if image.shape != self._shape:  # A box begun on a picture of another size would mean nothing.
             self._shape, self._drag = image.shape, []
         self._image, self._scale = cv2.resize(image, size) if scale < 1 else image.copy(), scale

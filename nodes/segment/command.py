@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from engine import Refused, has_screen
-from nodes.options import Overwrite
+from engine.kit.errors import refusing
+from nodes.commands import Overwrite
 
 
 def segment(
@@ -31,16 +32,16 @@ def segment(
 
     from nodes.segment import grabcut
     from nodes.segment.editor import Cut, Editor, with_transparency
-    from nodes.segment.files import Output, Photo, read_strokes
+    from nodes.segment.files import CutoutFile, Photo, read_strokes
     from nodes.video.clip import VideoError
 
     given: dict[str, Any] = {"components": components, "gamma": gamma, "iterations": iterations}
     cut: Cut = partial(grabcut, **{name: value for name, value in given.items() if value is not None})
     target = out or Path(f"{image.stem}-{'cutout' if cutout else 'mask'}.png")
-    try:
+    with refusing(ValueError, VideoError):
         region = None if box is None else _parse_box(box)
         photo = Photo(image)
-        output = Output(target, [image, strokes] if strokes else [image], cutout, overwrite)
+        output = CutoutFile(target, [image, strokes] if strokes else [image], cutout, overwrite)
         height, width = photo.colours.shape[:2]
         if region or strokes:
             marks = read_strokes(strokes, photo.colours) if strokes else np.zeros((height, width), np.uint8)
@@ -54,8 +55,6 @@ def segment(
             EditorWindow(image.name, Editor(photo.colours, cut, photo.visible), partial(output.save, photo)).run()
         else:
             raise Refused("there is no screen to open the editor on. Give the object's box with --box X,Y,W,H.")
-    except (ValueError, VideoError) as error:
-        raise Refused(str(error)) from error
 
 
 def _parse_box(text: str) -> tuple[float, float, float, float]:

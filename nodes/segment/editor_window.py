@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.kit.errors import Refused
 from nodes.display.hints import LINE_HEIGHT, MARGIN
-from nodes.display.window import Window
+from nodes.display.window import ScreenWindow
 from nodes.segment import BACKGROUND, OBJECT
 from nodes.segment.editor import Drawing, Editor, Point, Stroke
 
@@ -61,8 +61,8 @@ class EditorWindow:
             if self._editor.is_unsaved:
                 print("The last changes were not saved.")
 
-    def _open(self) -> Window:
-        window = Window(self._title)
+    def _open(self) -> ScreenWindow:
+        window = ScreenWindow(self._title)
         window.send_mouse_to(self._on_mouse)
         return window
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.kit.files import check_output_file, write_whole
 from nodes.segment import BACKGROUND, OBJECT
-from nodes.video.encoding import encode_image
+from nodes.video.encoding import encode_image, png
 from nodes.video.images import read_unchanged
 
 _PAINTS = "Paint the object white or green and the background black or red, on transparency or mid grey."
@@ -39,7 +39,7 @@ class Photo:
         return result
 
 
-class Output:
+class CutoutFile:
     """Where the result goes. It is checked at once, so that no work is done for nothing."""
 
     def __init__(self, path: Path, inputs: Sequence[Path], cutout: bool, overwrite: bool) -> None:
@@ -55,14 +55,13 @@ class Output:
             raise ValueError("no object stands out from the background. Fit the box to it, or mark it with strokes.")
         check_output_file(self._path, self._may_replace, self._inputs)
         grey = mask.astype(np.uint8) * np.uint8(255)
-        png = encode_image(photo.cutout(mask), ".png", photo.path) if self._cutout else cv2.imencode(".png", grey)[1]
-        write_whole(self._path, bytes(png))
+        write_whole(self._path, encode_image(photo.cutout(mask), ".png", photo.path) if self._cutout else png(grey))
         self._may_replace = True
         return f"Wrote {self._path}: area {area} px, box {','.join(map(str, cv2.boundingRect(grey)))}"
 
 
 def read_strokes(path: Path, photo: np.ndarray) -> np.ndarray:
-    """The strokes that a painted picture stands for. docs/segment-command.md has the rules."""
+    """The strokes that a painted picture stands for. docs/segmenting.md has the rules."""
     paint, alpha = _colours_and_alpha(_unsigned(read_unchanged(path)))
     if paint.shape != photo.shape:
         sizes = [f"{image.shape[1]}x{image.shape[0]}" for image in (paint, photo)]

@@ -10,19 +10,19 @@ from nodes.compiled import kernel
 _STEPS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, 1), (-1, 1), (1, -1)])
 
 
-class Graph(NamedTuple):
+class PixelGraph(NamedTuple):
     neighbours: np.ndarray
     capacities: np.ndarray
     pull: np.ndarray
     """Each node's links to decided pixels: those to the object less those to the background."""
 
 
-def link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> Graph:
+def link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> PixelGraph:
     """A graph with one node for each of `pixels`, which are rising flat indices. The rest keep their `labels`."""
     count = len(pixels)
     nodes = np.full(labels.shape, -1, np.int32)
     nodes.ravel()[pixels] = np.arange(count)
-    graph = Graph(np.full((count, 8), -1, np.int32), np.zeros((count, 8), np.float32), np.zeros(count, np.float32))
+    graph = PixelGraph(np.full((count, 8), -1, np.int32), np.zeros((count, 8), np.float32), np.zeros(count, np.float32))
     _link(image, labels, nodes, pixels, _STEPS, float(gamma), _beta(image), *graph)
     return graph
 

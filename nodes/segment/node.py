@@ -1,12 +1,11 @@
-"""The `grabcut` and `mask_writer` nodes."""
+"""The `grabcut` node."""
 
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from engine import Frame, Node
-from engine.kit.files import write_whole
-from nodes.messages import Mask, Segment, Track
+from nodes.messages import Segment, Track
 
 if TYPE_CHECKING:
     from nodes.segment.video import Refiner
@@ -44,27 +43,3 @@ class GrabCut(Node):
                 if segment := refiner.refine(frame.image, box, self.margin, settings):
                     segments.append(segment)
         return tuple(segments)
-
-
-class MaskWriter(Node):
-    """Save each frame's mask as a PNG of the picture's size, white on black and named by the frame's number."""
-
-    only_writes_files = True
-
-    folder: Annotated[str, Field(min_length=1)] = "masks"
-    """The name of the folder in the output folder."""
-
-    def open(self) -> None:
-        import cv2
-
-        from nodes.segment.video_outline import paint
-
-        self._paint, self._encode = paint, cv2.imencode
-
-    def process(self, segments: tuple[Segment, ...] | None, mask: Mask | None) -> None:
-        """With both inputs, their union is saved."""
-        masks = [segment.mask for segment in segments or ()] + ([mask] if mask else [])
-        stamp = self.context.stamp
-        picture = self._paint(masks, stamp.width, stamp.height)
-        path = self.context.path(f"{self.folder}/{stamp.frame:06d}.png")
-        write_whole(path, self._encode(".png", picture)[1].tobytes())

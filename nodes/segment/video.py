@@ -53,14 +53,8 @@ class Refiner:
 
 def video_settings(components: int, gamma: float, iterations: int) -> Settings:
     """Settings that fit a frame's time."""
-    return Settings(
-        components=components,
-        gamma=gamma,
-        iterations=iterations,
-        coarse_nodes=_COARSE_CELLS,
-        samples=_SAMPLES,
-        centre_weight=_CENTRE_WEIGHT,
-    )
+    grids = {"coarse_nodes": _COARSE_CELLS, "samples": _SAMPLES}
+    return Settings(components=components, gamma=gamma, iterations=iterations, centre_weight=_CENTRE_WEIGHT, **grids)
 
 
 def warm_up() -> None:

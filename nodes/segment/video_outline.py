@@ -1,7 +1,6 @@
-"""From a soft map to a segment's mask, outline, area and box, and from masks back to a whole picture."""
+"""From a soft map to a segment's mask, outline, area and box."""
 
 import math
-from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -29,22 +28,3 @@ def describe(target: int | None, belief: np.ndarray, window: Box) -> Segment | N
         for contour in sorted(contours, key=cv2.contourArea, reverse=True)
     )
     return Segment(target, Mask(pixels, box), outline, cv2.countNonZero(pixels) * across * down, box)
-
-
-def paint(masks: Iterable[Mask], width: int, height: int) -> np.ndarray:
-    """The union of the masks at the picture's size: 255 inside and 0 outside."""
-    picture = np.zeros((height, width), np.uint8)
-    for mask in masks:
-        x, y, w, h = mask.box
-        if mask.pixels.size and w > 0 and h > 0 and math.isfinite(x + y + w + h):
-            ys, rows = _cells_under(y, h, mask.pixels.shape[0], height)
-            xs, columns = _cells_under(x, w, mask.pixels.shape[1], width)
-            picture[ys, xs] |= (mask.pixels[rows][:, columns] > 0) * np.uint8(255)
-    return picture
-
-
-def _cells_under(start: float, length: float, cells: int, limit: int) -> tuple[slice, np.ndarray]:
-    """The pixels that a mask covers along one axis, and the cell under each."""
-    first, end = (min(max(round(edge), 0), limit) for edge in (start, start + length))
-    under = (np.arange(first, end) + 0.5 - start) * (cells / length)
-    return slice(first, end), under.astype(np.intp).clip(0, cells - 1)

@@ -1,1 +1,1 @@
-"""Find and follow a ball with a particle filter. `tracker.BallTracker` is the way in; see docs/tracking.md."""
+"""Particle-filter trackers. `ball`, `object` and `blob` share the particle set, life cycle and settings here."""

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from nodes.colour.reduce import reduce
 from nodes.messages import Detection, Mask
 from nodes.track.carrying import carry
-from nodes.track.history import MOST_SHOTS, History, Origin, Shot
+from nodes.track.history import MOST_KEPT, History, Observation, Origin
 from nodes.track.mask_colours import MaskColours
 
 Value = TypeVar("Value")
@@ -24,7 +24,7 @@ class Inbox(Generic[Value]):
     """One input's values. Each is given out once, and not before its frame: a live detector can be ahead, too."""
 
     def __init__(self) -> None:
-        self._waiting: deque[tuple[Value, Origin]] = deque(maxlen=MOST_SHOTS)
+        self._waiting: deque[tuple[Value, Origin]] = deque(maxlen=MOST_KEPT)
         self._newest: Origin | None = None
 
     def due(self, value: Value | None, origin: Origin, now: Origin) -> tuple[Value, Origin] | None:
@@ -46,39 +46,45 @@ class Aligner:
         self._detections: Inbox[tuple[Detection, ...]] = Inbox()
         self._colours = MaskColours()
         # While every frame has its own mask, nothing need be learned.
-        self._masked: Shot | None = None
+        self._masked: Observation | None = None
         self._past = History(most_seconds=MOST_LATENESS) if expects_late else None
 
-    def align(self, shot: Shot, mask_origin: Origin, detections_origin: Origin, size: int) -> Shot:
-        """The shot with only what is true of its own picture. `size` is the analysis size."""
-        now = Origin(shot.frame, shot.time)
-        mask = self._masks.due(shot.mask, mask_origin, now)
-        detections = self._detections.due(shot.detections or None, detections_origin, now)
+    def align(self, observation: Observation, mask_origin: Origin, detections_origin: Origin, size: int) -> Observation:
+        """The observation with only what is true of its own picture. `size` is the analysis size."""
+        now = Origin(observation.frame, observation.time)
+        mask = self._masks.due(observation.mask, mask_origin, now)
+        detections = self._detections.due(observation.detections or None, detections_origin, now)
         if self._past:
-            self._past.add(Shot(shot.frame, shot.time, reduce(shot.image, size)))
-        return shot._replace(mask=self._mask(shot, mask, size), detections=self._carried(shot, detections))
+            self._past.add(Observation(observation.frame, observation.time, reduce(observation.image, size)))
+        return observation._replace(
+            mask=self._mask(observation, mask, size), detections=self._carried(observation, detections)
+        )
 
-    def _since(self, origin: Origin) -> list[Shot]:
+    def _since(self, origin: Origin) -> list[Observation]:
         """The pictures from a value's own to this one, or none if its own is not kept."""
-        shots = self._past.since(-1) if self._past else []
-        gaps = [(abs(shot.time - origin.time), abs(shot.frame - origin.frame)) for shot in shots]
-        return shots[gaps.index(min(gaps)) :] if gaps and min(gaps)[0] < SAME_MOMENT else []
+        observations = self._past.since(-1) if self._past else []
+        gaps = [
+            (abs(observation.time - origin.time), abs(observation.frame - origin.frame)) for observation in observations
+        ]
+        return observations[gaps.index(min(gaps)) :] if gaps and min(gaps)[0] < SAME_MOMENT else []
 
-    def _carried(self, shot: Shot, due: tuple[tuple[Detection, ...], Origin] | None) -> tuple[Detection, ...]:
+    def _carried(
+        self, observation: Observation, due: tuple[tuple[Detection, ...], Origin] | None
+    ) -> tuple[Detection, ...]:
         if due is None:
             return ()
         detections, origin = due
-        if origin == (shot.frame, shot.time) or len(shots := self._since(origin)) == 1:
+        if origin == (observation.frame, observation.time) or len(observations := self._since(origin)) == 1:
             return detections
-        return carry(detections, shots, shot.size) if shots else ()
+        return carry(detections, observations, observation.size) if observations else ()
 
-    def _mask(self, shot: Shot, due: tuple[Mask, Origin] | None, size: int) -> Mask | None:
-        if due and due[1] == (shot.frame, shot.time):
-            self._masked = shot._replace(mask=due[0])
+    def _mask(self, observation: Observation, due: tuple[Mask, Origin] | None, size: int) -> Mask | None:
+        if due and due[1] == (observation.frame, observation.time):
+            self._masked = observation._replace(mask=due[0])
             return due[0]
         if self._masked and self._masked.mask:
             self._colours.learn(self._masked.image, self._masked.mask, self._masked.size, size)
             self._masked = None
-        if due and (shots := self._since(due[1])):
-            self._colours.learn(shots[0].image, due[0], shot.size, size)
-        return self._colours.mask_of(shot.image)
+        if due and (observations := self._since(due[1])):
+            self._colours.learn(observations[0].image, due[0], observation.size, size)
+        return self._colours.mask_of(observation.image)

@@ -2,6 +2,7 @@
 
 import math
 
+from nodes.geometry import has_area
 from nodes.messages import Box, Click, Detection, Mask
 
 Detections = Box | Detection | Mask | tuple[Box | Detection, ...] | list[Box | Detection]
@@ -16,7 +17,7 @@ def fault_of(box: Box | Click, size: tuple[int, int] | None = None) -> str | Non
         inside = 0 <= box.x <= width and 0 <= box.y <= height
         return None if inside else f"the click at {box.x:g}, {box.y:g} lies outside the {picture}."
     name = f"box [{', '.join(f'{value:g}' for value in box)}]"
-    if not _has_area(box):
+    if not has_area(box):
         return f"{name} has no area. Give x, y, width and height, with the last two above 0."
     if box.x >= width or box.y >= height or box.x + box.w <= 0 or box.y + box.h <= 0:
         return f"{name} lies outside the {picture}. Give x, y, width and height in its pixels."
@@ -33,16 +34,5 @@ def as_detections(message: Detections | None) -> tuple[Detection, ...]:
     else:
         items = list(message) if isinstance(message, tuple | list) else [message]
     found = (Detection(item) if isinstance(item, Box) else Detection(item.box, min(item.score, 1.0)) for item in items)
-    usable = [detection for detection in found if _has_area(detection.box) and detection.score > 0]
+    usable = [detection for detection in found if has_area(detection.box) and detection.score > 0]
     return tuple(sorted(usable, key=lambda detection: -detection.score)[:MOST_DETECTIONS])
-
-
-def overlap(a: Box, b: Box) -> float:
-    """The intersection over the union."""
-    across, down = min(a.x + a.w, b.x + b.w) - max(a.x, b.x), min(a.y + a.h, b.y + b.h) - max(a.y, b.y)
-    shared = max(across, 0) * max(down, 0)
-    return shared / (a.w * a.h + b.w * b.h - shared)
-
-
-def _has_area(box: Box) -> bool:
-    return all(map(math.isfinite, box)) and box.w > 0 and box.h > 0

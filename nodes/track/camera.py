@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 GRID = 7
-LEAST_AGREEING = 10
-LEAST_SPAN = 0.6
+LEAST_AGREEING, LEAST_SPAN = 10, 0.6
 # In pixels of the grey image. Smaller movements add up until they are worth a warp.
 LEAST_SHIFT = 0.4
 
 
-class Camera:
+class CameraMotion:
     """Follows a grid of points, and fits the pan, roll and zoom that most of them agree on."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from nodes.messages import Box, Detection
-from nodes.track.history import Shot
+from nodes.track.history import Observation
 
 MOST_CARRIED, MOST_HOPS = 16, 4
 # A box is matched as this many cells each way.
@@ -20,39 +20,45 @@ MOST_MISFIT, FAR_MISFIT = 0.35, 0.3
 NOISE = 12.0
 
 
-def carry(detections: Sequence[Detection], shots: Sequence[Shot], size: tuple[int, int]) -> tuple[Detection, ...]:
-    """Where the first shot's detections are in the last. Those that it does not show are left out.
+def carry(
+    detections: Sequence[Detection], observations: Sequence[Observation], size: tuple[int, int]
+) -> tuple[Detection, ...]:
+    """Where the first observation's detections are in the last. Those that it does not show are left out.
 
-    Boxes are in pixels of a picture of `size`, of which the shots may be reduced copies.
+    Boxes are in pixels of a picture of `size`, of which the observations may be reduced copies.
     """
-    hops = [shots[0], *shots[: 0 : -math.ceil((len(shots) - 1) / MOST_HOPS)][::-1]]
+    hops = [observations[0], *observations[: 0 : -math.ceil((len(observations) - 1) / MOST_HOPS)][::-1]]
     carried = (_follow(detection, hops, size) for detection in detections[:MOST_CARRIED])
     return tuple(detection for detection in carried if detection)
 
 
-def _follow(detection: Detection, hops: Sequence[Shot], size: tuple[int, int]) -> Detection | None:
+def _follow(detection: Detection, hops: Sequence[Observation], size: tuple[int, int]) -> Detection | None:
     box = detection.box
     cell = np.array([box.w, box.h]) / CELLS
     corner, velocity, seen, misfit = np.array([box.x, box.y], float), np.zeros(2), hops[0].time, 1.0
     template = _cells(hops[0], size, corner, cell, CELLS)
-    for shot in hops[1:]:
-        elapsed = max(shot.time - seen, 1e-3)
+    for observation in hops[1:]:
+        elapsed = max(observation.time - seen, 1e-3)
         reach = round(CELLS * min(REACH + REACH_PER_SECOND * elapsed, MOST_REACH))
         start = corner + velocity * elapsed - reach * cell
-        offset, misfit = _match(_cells(shot, size, start, cell, CELLS + 2 * reach), template)
+        offset, misfit = _match(_cells(observation, size, start, cell, CELLS + 2 * reach), template)
         if misfit < MOST_MISFIT:
             found = start + offset * cell
-            corner, velocity, seen = found, (found - corner) / elapsed, shot.time
+            corner, velocity, seen = found, (found - corner) / elapsed, observation.time
     x, y = corner.tolist()
     return Detection(Box(x, y, box.w, box.h), detection.score * (1 - misfit)) if misfit < MOST_MISFIT else None
 
 
-def _cells(shot: Shot, size: tuple[int, int], corner: np.ndarray, cell: np.ndarray, count: int) -> np.ndarray:
+def _cells(
+    observation: Observation, size: tuple[int, int], corner: np.ndarray, cell: np.ndarray, count: int
+) -> np.ndarray:
     """A square of `count` cells from `corner` on, each the mean of four samples."""
-    scale = np.divide(shot.size, size)
+    scale = np.divide(observation.size, size)
     placing = np.column_stack([np.diag(cell * scale / 2), (corner + cell / 4) * scale - 0.5])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    samples = cv2.warpAffine(shot.image, placing, (2 * count, 2 * count), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    samples = cv2.warpAffine(
+        observation.image, placing, (2 * count, 2 * count), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
     return cv2.resize(samples, (count, count), interpolation=cv2.INTER_AREA)
 
 

@@ -22,10 +22,7 @@ class Difference:
 def difference(reference: Track, other: Track) -> Difference:
     if not ((a := reference.box) and (b := other.box)):
         return Difference(reference.state, other.state)
-    shared = max(min(a.x + a.w, b.x + b.w) - max(a.x, b.x), 0) * max(min(a.y + a.h, b.y + b.h) - max(a.y, b.y), 0)
-    return Difference(
-        reference.state, other.state, shared / (a.w * a.h + b.w * b.h - shared or 1), math.dist(a.centre, b.centre)
-    )
+    return Difference(reference.state, other.state, a.iou(b), math.dist(a.centre, b.centre))
 
 
 class Totals:
@@ -43,15 +40,11 @@ class Totals:
             extra=int(found.reference == "lost" and found.other == "tracking"),
         )
         if found.iou is not None and found.distance is not None:
-            self._both, self._iou, self._distance = (
-                self._both + 1,
-                self._iou + found.iou,
-                self._distance + found.distance,
-            )
+            self._both += 1
+            self._iou += found.iou
+            self._distance += found.distance
 
     def report(self) -> dict[str, float | None]:
-        means = {"mean_iou": self._iou, "mean_distance": self._distance}
-        return {
-            **self._counts,
-            **{name: round(total / self._both, 3) if self._both else None for name, total in means.items()},
-        }
+        totals = {"mean_iou": self._iou, "mean_distance": self._distance}
+        means = {name: round(total / self._both, 3) for name, total in totals.items() if self._both}
+        return {**self._counts, **dict.fromkeys(totals), **means}

@@ -1,5 +1,6 @@
-"""What a tracker is told, and what it reports."""
+"""What every tracker reports, and the life cycle that decides its state."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,20 +8,12 @@ from typing import Protocol
 import numpy as np
 
 from nodes.messages import Box, Cloud, Detection, Mask, State
+from nodes.track.settings import FilterSettings
 
+Velocity = tuple[float, float]
 
-class Settings(Protocol):
-    """Read afresh on each frame. The `particle_filter` node says what each means."""
-
-    particles: int
-    targets: int
-    size: int
-    gravity: float
-    coast: float
-    resample_below: float
-    min_speed: float
-    max_speed: float
-    spread: float
+COASTING_CONFIDENCE = 0.25
+NO_CLOUD = Cloud(np.empty((0, 2)), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +23,7 @@ class Estimate:
     state: State
     cloud: Cloud
     box: Box | None = None
-    velocity: tuple[float, float] = (0.0, 0.0)
+    velocity: Velocity = (0.0, 0.0)
     confidence: float = 0.0
     jumped: bool = False
     """Whether the tracker changed its mind, so that this box does not continue the path of the last."""
@@ -44,5 +37,22 @@ class Tracker(Protocol):
         ...
 
 
-def box_around(x: float, y: float, width: float, height: float) -> Box:
-    return Box(x - width / 2, y - height / 2, width, height)
+class LifeCycle:
+    """A target is `tracking` while it is seen, `coasting` on its prediction for `coast` seconds, and then `lost`."""
+
+    def __init__(self, settings: FilterSettings) -> None:
+        self._settings = settings
+        self.unseen = math.inf
+        """The seconds since it was last seen. The tracker adds each step."""
+
+    def seen(self, cloud: Cloud, box: Box, velocity: Velocity, confidence: float, jumped: bool = False) -> Estimate:
+        self.unseen = 0.0
+        return Estimate("tracking", cloud, box, velocity, confidence, jumped)
+
+    def missed(self, cloud: Cloud = NO_CLOUD, predicted: Box | None = None, velocity: Velocity = (0, 0)) -> Estimate:
+        """With no prediction to go on, it is lost at once."""
+        if predicted is None or self.unseen > self._settings.coast:
+            self.unseen = math.inf
+            return Estimate("lost", cloud)
+        confidence = COASTING_CONFIDENCE * (1 - self.unseen / self._settings.coast)
+        return Estimate("coasting", cloud, predicted, velocity, confidence)

@@ -24,7 +24,7 @@ MOST_WAITING = 1500
 """Sightings are cut into flights when their id ends, or when there are this many, or twice `LONGEST` of them."""
 
 
-class Sighting(NamedTuple):
+class PathPoint(NamedTuple):
     frame: int
     time: float
     x: float
@@ -37,8 +37,8 @@ class Flight:
     """`apex` is the highest point that was in view, on the fitted parabola; `path` is every sighting."""
 
     id: int
-    apex: Sighting
-    path: tuple[Sighting, ...]
+    apex: PathPoint
+    path: tuple[PathPoint, ...]
 
     @property
     def seconds(self) -> float:
@@ -49,7 +49,7 @@ class FlightFinder:
     """Takes each frame's tracks, and gives flights some seconds after they end. No flight joins two ids."""
 
     def __init__(self) -> None:
-        self._paths: dict[int, list[Sighting]] = {}
+        self._paths: dict[int, list[PathPoint]] = {}
         cut_into_parabolas(np.zeros((1, 3)), np.ones(1), PRICE, LONGEST)
 
     def add(self, tracks: Iterable[Track]) -> list[Flight]:
@@ -62,7 +62,7 @@ class FlightFinder:
                 # A moving ball that is exactly where it was is in a repeated frame.
                 repeated = bool(path and (track.vx or track.vy)) and (path[-1].x, path[-1].y) == box.centre
                 if track.state == "tracking" and not repeated:
-                    path.append(Sighting(track.frame, track.time, *box.centre, max((box.w + box.h) / 4, 0.5)))
+                    path.append(PathPoint(track.frame, track.time, *box.centre, max((box.w + box.h) / 4, 0.5)))
                 if path and (len(path) >= MOST_WAITING or track.time - path[0].time > 2 * LONGEST):
                     flights += _take_flights(identity, path, goes_on=True)
         return flights + [flight for item in ended.items() for flight in _take_flights(*item, goes_on=False)]
@@ -72,7 +72,7 @@ class FlightFinder:
         return self.add(())
 
 
-def _take_flights(identity: int, path: list[Sighting], goes_on: bool) -> list[Flight]:
+def _take_flights(identity: int, path: list[PathPoint], goes_on: bool) -> list[Flight]:
     """Removes what it has judged from `path`. The last piece of a path that goes on waits for more."""
     if len(path) < FEWEST_POINTS:
         path.clear()
@@ -89,7 +89,7 @@ def _take_flights(identity: int, path: list[Sighting], goes_on: bool) -> list[Fl
     return [flight for piece in pieces if (flight := _as_flight(identity, *piece))]
 
 
-def _as_flight(identity: int, path: list[Sighting], weights: np.ndarray, is_last: bool) -> Flight | None:
+def _as_flight(identity: int, path: list[PathPoint], weights: np.ndarray, is_last: bool) -> Flight | None:
     seconds = path[-1].time - path[0].time
     if len(path) < FEWEST_POINTS or seconds < SHORTEST - 1e-3:
         return None
@@ -104,5 +104,5 @@ def _as_flight(identity: int, path: list[Sighting], weights: np.ndarray, is_last
     if rise > 0.85 * seconds and not is_last:
         return None  # a lift in the hands looks just like a rise that never turns into a fall
     x, y = (rise ** np.arange(3) @ curve).tolist()
-    apex = Sighting(path[int(np.abs(times - rise).argmin())].frame, path[0].time + rise, x, y, radius)
+    apex = PathPoint(path[int(np.abs(times - rise).argmin())].frame, path[0].time + rise, x, y, radius)
     return Flight(identity, apex, tuple(path))

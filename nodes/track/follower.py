@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from nodes.messages import Box, Click, Cloud, Mask, Select, Track
 from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
 from nodes.track.cues.cue import Cue
-from nodes.track.estimate import Estimate, Settings, Tracker
-from nodes.track.history import History, Shot
+from nodes.track.estimate import NO_CLOUD, Estimate, Tracker
+from nodes.track.history import History, Observation
 from nodes.track.masks import marks
 from nodes.track.repeats import Cadence, RepeatDetector
+from nodes.track.settings import BallSettings, BlobSettings, CentroidSettings, ObjectSettings
 
 if TYPE_CHECKING:
-    from nodes.track.target.tracker import ObjectTracker
+    from nodes.track.object.tracker import ObjectTracker
 
 _log = logging.getLogger(__name__)
 
@@ -29,32 +30,32 @@ MOST_CATCHING_UP = 8
 LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
 
 
-class Choices(Settings, Protocol):
-    @property
-    def method(self) -> str: ...
-
-
 class Follower:
     """Finds balls until something is selected, and follows that from then on. Making one compiles its loops."""
 
-    def __init__(
-        self, settings: Choices, random: np.random.Generator, cues: Sequence[Callable[[], Cue]], selectable: bool
-    ) -> None:
-        self._settings, self._random, self._cues = settings, random, cues
-        self._history = History() if selectable else None
+    def __init__(self, choices: Any, random: np.random.Generator, cues: Sequence[Callable[[], Cue]]) -> None:
+        """`choices` has `method` and every tracker's settings, which may change between frames."""
+        self._choices, self._random, self._cues = choices, random, cues
+        self._settings = BallSettings(), BlobSettings(), CentroidSettings(), ObjectSettings()
+        self._read_choices()
+        self._history: History | None = None
         self._selection: Select | Click | None = None
         self._object: ObjectTracker | None = None
         self._setup: object = None
         self._new_ids = itertools.count(1)
         self._has_had_mask = False
         self._start(None)
-        if selectable:
-            from nodes.track.target import growing, tracker
+        if finder := self._finder(np.random.default_rng(0), []):
+            _warm_up(finder)
+
+    def expect_selections(self, warm_up: bool) -> None:
+        """Keep the last frames, so that a selection can start on the one that the user saw."""
+        self._history = History()
+        if warm_up:
+            from nodes.track.object import growing, tracker
 
             tracker.warm_up()
             growing.warm_up()
-        if finder := self._finder(np.random.default_rng(0), []):
-            _warm_up(finder)
 
     @property
     def has_selection(self) -> bool:
@@ -70,52 +71,61 @@ class Follower:
 
     def recall(self, model: Mapping[str, np.ndarray]) -> None:
         """Search for an object that was learned before. Raises `ValueError` for an unfit model."""
-        from nodes.track.target.tracker import ObjectTracker
+        from nodes.track.object.tracker import ObjectTracker
 
-        self._object = ObjectTracker.from_model(self._settings, self._random, model, [make() for make in self._cues])
+        self._object = ObjectTracker.from_model(
+            self._settings[-1], self._random, model, [make() for make in self._cues]
+        )
         self._start(self._object)
 
     def model(self) -> dict[str, np.ndarray] | None:
         """What has been learned of the selected object, if there is one."""
         return self._object.model() if self._object else None
 
-    def mask(self, shot: Shot) -> Mask | None:
-        """What is taken for the target's colours in the shot that was just followed."""
-        return Mask(self._object.mask(), Box(0, 0, *shot.size)) if self._object else shot.mask
+    def mask(self, observation: Observation) -> Mask | None:
+        """What is taken for the target's colours in the observation that was just followed."""
+        return Mask(self._object.mask(), Box(0, 0, *observation.size)) if self._object else observation.mask
 
-    def follow(self, shot: Shot, rate: float) -> tuple[tuple[Track, ...], Cloud]:
+    def follow(self, observation: Observation, rate: float) -> tuple[tuple[Track, ...], Cloud]:
         """One track per target, and all particles. `rate` stands in where the timestamps are of no use."""
+        self._read_choices()
         if selection := self._selection:
             self._selection = None
-            self._take_up(selection, shot, rate)
+            self._take_up(selection, observation, rate)
         if not self._object:
-            settings = self._settings
+            settings = self._choices
             # Only the colour tracker can carry on in a picture of another size.
-            setup = settings.method == "colour" or shot.size, settings.size, settings.method, settings.targets
-            interrupted = self._time is not None and shot.time - self._time > LONGEST_STEP
-            if self._first_mask_objects(shot) or setup != self._setup or interrupted:
+            setup = settings.method == "colour" or observation.size, settings.size, settings.method, settings.targets
+            interrupted = self._time is not None and observation.time - self._time > LONGEST_STEP
+            if self._first_mask_objects(observation) or setup != self._setup or interrupted:
                 self._start(self._finder(self._random, [make() for make in self._cues]))
                 self._setup = setup
         if self._history:
-            self._history.add(shot)
-        estimates = self._update(shot, rate)
-        tracks = [_row(shot, estimate, self._identify(slot, estimate)) for slot, estimate in enumerate(estimates)]
+            self._history.add(observation)
+        estimates = self._update(observation, rate)
+        tracks = [
+            _row(observation, estimate, self._identify(slot, estimate)) for slot, estimate in enumerate(estimates)
+        ]
         # A selection is one target, but a table keeps its number of rows per frame.
-        tracks += [Track(shot.frame, round(shot.time, 6), "lost")] * (self._settings.targets - len(tracks))
+        tracks += [Track(observation.frame, round(observation.time, 6), "lost")] * (self._choices.targets - len(tracks))
         return tuple(tracks), _merge([estimate.cloud for estimate in estimates])
 
-    def _take_up(self, selection: Select | Click, shot: Shot, rate: float) -> None:
+    def _read_choices(self) -> None:
+        for settings in self._settings:
+            vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
+
+    def _take_up(self, selection: Select | Click, observation: Observation, rate: float) -> None:
         """Start on the frame that the user saw, and catch up to just before `shot`."""
-        from nodes.track.target.growing import grow_box
-        from nodes.track.target.tracker import ObjectTracker
+        from nodes.track.object.growing import grow_box
+        from nodes.track.object.tracker import ObjectTracker
 
         earlier = self._history.since(selection.frame) if self._history and selection.frame is not None else []
-        seen = earlier[0] if earlier else shot
+        seen = earlier[0] if earlier else observation
         if fault := fault_of(selection if isinstance(selection, Click) else selection.box, seen.size):
             _log.warning("The selection is ignored: %s", fault)
             return
         box = grow_box(seen.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
-        self._object = ObjectTracker(self._settings, self._random, box, [make() for make in self._cues])
+        self._object = ObjectTracker(self._settings[-1], self._random, box, [make() for make in self._cues])
         self._start(self._object)
         for past in earlier[:: math.ceil(len(earlier) / MOST_CATCHING_UP) or 1]:
             self._update(past, rate)
@@ -126,33 +136,33 @@ class Follower:
         self._ids: dict[int, int] = {}
         self._estimates: Sequence[Estimate] = ()
         self._repeats, self._cadence = RepeatDetector(), Cadence()
-        self._skipped: list[Shot] = []
+        self._skipped: list[Observation] = []
 
-    def _first_mask_objects(self, shot: Shot) -> bool:
+    def _first_mask_objects(self, observation: Observation) -> bool:
         """Until a late mask comes, a basketball's colours stand in. What they found may be the wrong thing."""
-        if self._has_had_mask or not shot.mask:
+        if self._has_had_mask or not observation.mask:
             return False
         self._has_had_mask = True
-        return any(found.box and not marks(shot.mask, found.box) for found in self._estimates)
+        return any(found.box and not marks(observation.mask, found.box) for found in self._estimates)
 
-    def _update(self, shot: Shot, rate: float) -> Sequence[Estimate]:
+    def _update(self, observation: Observation, rate: float) -> Sequence[Estimate]:
         """The tracker sees each picture once. A repeat of it has the same estimates."""
         if not self._tracker:
             return ()
         seen = [found.box for found in self._estimates if found.box and found.state == "tracking"]
         # A prediction goes on by the clock, whatever the picture does.
         only_predicts = not seen and any(found.box for found in self._estimates)
-        if not only_predicts and self._repeats.is_repeat(shot, seen):
-            self._skipped.append(shot)
+        if not only_predicts and self._repeats.is_repeat(observation, seen):
+            self._skipped.append(observation)
             return [replace(found, jumped=False) for found in self._estimates]
-        self._repeats.add(shot)
+        self._repeats.add(observation)
         skipped, self._skipped = self._skipped, []
-        detections = shot.detections
+        detections = observation.detections
         if not detections and (unused := [past for past in skipped if past.detections]):
-            detections = carry(unused[-1].detections, [unused[-1], shot], shot.size)
-        step, self._time = 0.0 if self._time is None else shot.time - self._time, shot.time
+            detections = carry(unused[-1].detections, [unused[-1], observation], observation.size)
+        step, self._time = 0.0 if self._time is None else observation.time - self._time, observation.time
         step = 1 / rate if step < SHORTEST_STEP else self._cadence.step(step, len(skipped) + 1)
-        self._estimates = self._tracker.update(shot.image, shot.mask, float(step), detections)
+        self._estimates = self._tracker.update(observation.image, observation.mask, float(step), detections)
         return self._estimates
 
     def _identify(self, slot: int, estimate: Estimate) -> int | None:
@@ -163,19 +173,20 @@ class Follower:
         return self._ids.get(slot)
 
     def _finder(self, random: np.random.Generator, cues: list[Cue]) -> Tracker | None:
-        if self._settings.method == "object":
+        ball, blob, centroid, _ = self._settings
+        if self._choices.method == "object":
             return None
-        if self._settings.method == "colour":
-            from nodes.track.patch import PatchTracker
+        if self._choices.method == "colour":
+            from nodes.track.blob.tracker import BlobTracker
 
-            return PatchTracker(self._settings, random)
-        if self._settings.method == "centroid":
-            from nodes.track.centroid import CentroidTracker
+            return BlobTracker(blob, random)
+        if self._choices.method == "centroid":
+            from nodes.track.blob.centroid import CentroidTracker
 
-            return CentroidTracker(self._settings, random)
-        from nodes.track.tracker import BallTracker, ball_cues
+            return CentroidTracker(centroid, random)
+        from nodes.track.ball.tracker import BallTracker, ball_cues
 
-        return BallTracker(self._settings, random, ball_cues() + cues)
+        return BallTracker(ball, random, ball_cues() + cues)
 
 
 def _warm_up(tracker: Tracker) -> None:
@@ -186,19 +197,19 @@ def _warm_up(tracker: Tracker) -> None:
         tracker.update(np.where(disc[..., None], (20, 70, 200), (120, 120, 120)).astype(np.uint8), None, 1 / 30)
 
 
-def _row(shot: Shot, estimate: Estimate, identity: int | None) -> Track:
-    time = round(shot.time, 6)
+def _row(observation: Observation, estimate: Estimate, identity: int | None) -> Track:
+    time = round(observation.time, 6)
     if estimate.box is None:
-        return Track(shot.frame, time, estimate.state)
+        return Track(observation.frame, time, estimate.state)
     # Adding zero turns -0.0 into 0.0.
     x, y, w, h, vx, vy = (round(float(value), 1) + 0.0 for value in (*estimate.box, *estimate.velocity))
-    return Track(shot.frame, time, estimate.state, x, y, w, h, round(estimate.confidence, 3), vx, vy, identity)
+    return Track(observation.frame, time, estimate.state, x, y, w, h, round(estimate.confidence, 3), vx, vy, identity)
 
 
 def _merge(clouds: list[Cloud]) -> Cloud:
     """All particles as one cloud, in which each target that has any weighs the same."""
     filled = [cloud for cloud in clouds if len(cloud.weights)]
     if len(filled) < 2:
-        return next(iter(filled + clouds), None) or Cloud(np.empty((0, 2)), np.empty(0))
+        return next(iter(filled + clouds), None) or NO_CLOUD
     weights = np.concatenate([cloud.weights for cloud in filled]) / len(filled)
     return Cloud(np.concatenate([cloud.points for cloud in filled]), weights, filled[0].measured)

@@ -7,9 +7,9 @@ import numpy as np
 
 from nodes.messages import Detection, Mask
 
-MOST_BYTES, MOST_SECONDS, MOST_SHOTS = 64 << 20, 1.0, 120
+MOST_BYTES, MOST_SECONDS, MOST_KEPT = 64 << 20, 1.0, 120
 # However slow the frame rate, a window may be this many frames behind.
-LEAST_SHOTS = 16
+LEAST_KEPT = 16
 
 
 class Origin(NamedTuple):
@@ -19,7 +19,7 @@ class Origin(NamedTuple):
     time: float
 
 
-class Shot(NamedTuple):
+class Observation(NamedTuple):
     """One frame, with what upstream nodes said of it."""
 
     frame: int
@@ -38,21 +38,21 @@ class Shot(NamedTuple):
 
 
 class History:
-    """The shots of the last `most_seconds` that fit in `most_bytes`."""
+    """The observations of the last `most_seconds` that fit in `most_bytes`."""
 
     def __init__(self, most_bytes: int = MOST_BYTES, most_seconds: float = MOST_SECONDS) -> None:
-        self._shots: deque[Shot] = deque()
+        self._kept: deque[Observation] = deque()
         self._room, self._most_seconds = most_bytes, most_seconds
 
-    def add(self, shot: Shot) -> None:
-        self._shots.append(shot)
-        self._room -= shot.nbytes
-        while self._room < 0 or len(self._shots) > MOST_SHOTS or self._spans_too_long():
-            self._room += self._shots.popleft().nbytes
+    def add(self, observation: Observation) -> None:
+        self._kept.append(observation)
+        self._room -= observation.nbytes
+        while self._room < 0 or len(self._kept) > MOST_KEPT or self._spans_too_long():
+            self._room += self._kept.popleft().nbytes
 
-    def since(self, frame: int) -> list[Shot]:
-        """The kept shots from this frame on, oldest first."""
-        return [shot for shot in self._shots if shot.frame >= frame]
+    def since(self, frame: int) -> list[Observation]:
+        """The kept observations from this frame on, oldest first."""
+        return [observation for observation in self._kept if observation.frame >= frame]
 
     def _spans_too_long(self) -> bool:
-        return len(self._shots) > LEAST_SHOTS and self._shots[-1].time - self._shots[0].time > self._most_seconds
+        return len(self._kept) > LEAST_KEPT and self._kept[-1].time - self._kept[0].time > self._most_seconds

@@ -12,16 +12,18 @@ from pydantic import Field
 
 from engine import EngineError, Frame, Node
 from engine.kit.files import write_whole
+from engine.kit.plugins import load_class
 from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track
+from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
-from nodes.track.history import Origin, Shot
+from nodes.track.history import Observation, Origin
 from nodes.track.outcome import Outcome
-from nodes.track.target.saved import load_target, save_target
+from nodes.track.settings import BallSettings, CentroidSettings
 
 _log = logging.getLogger(__name__)
 
-TARGET_FILE = "target.npz"
+TARGET_FILE, TARGET_VERSION = "target.npz", 1
 
 
 class Tracked(NamedTuple):
@@ -48,25 +50,25 @@ class ParticleFilter(Node):
     """Follow the object in this box of the first frame, whatever the method: x, y, w, h in pixels."""
     target: Path | None = None
     """Search for the object in this `target.npz`, which the key s saved in an earlier run."""
-    targets: Annotated[int, Field(ge=1, le=16)] = 1
+    targets: Annotated[int, Field(ge=1, le=16)] = BallSettings.targets
     """For `evidence`: how many balls to follow at most."""
     cues: Path | tuple[Path, ...] = ()
     """Your own `Cue` class, or a list of them: `./file.py:Class` or `package.module:Class`."""
-    particles: Annotated[int, Field(ge=8, le=20_000)] = 256
+    particles: Annotated[int, Field(ge=8, le=20_000)] = BallSettings.particles
     """How many particles for each target."""
-    coast: Annotated[float, Field(ge=0, le=10)] = 0.5
+    coast: Annotated[float, Field(ge=0, le=10)] = BallSettings.coast
     """Seconds for which an unseen ball is predicted before it is lost."""
-    size: Annotated[int, Field(ge=64, le=4096)] = 640
+    size: Annotated[int, Field(ge=64, le=4096)] = BallSettings.size
     """The longer side of the analysed picture at most; the ball should be 8 pixels across there."""
-    gravity: Annotated[float, Field(ge=0, le=2000)] = 82.0
+    gravity: Annotated[float, Field(ge=0, le=2000)] = BallSettings.gravity
     """The strongest gravity, in ball radii per second squared: 82 for a basketball, 0 when seen from above."""
-    resample_below: Annotated[float, Field(ge=0, le=1)] = 0.5
+    resample_below: Annotated[float, Field(ge=0, le=1)] = BallSettings.resample_below
     """Resample when the effective sample size falls under this share of the particles."""
-    min_speed: Annotated[float, Field(ge=0, le=10_000)] = 3.0
+    min_speed: Annotated[float, Field(ge=0, le=10_000)] = CentroidSettings.min_speed
     """For `centroid`: the least random speed of a particle, in pixels per frame."""
-    max_speed: Annotated[float, Field(ge=0, le=10_000)] = 6.0
+    max_speed: Annotated[float, Field(ge=0, le=10_000)] = CentroidSettings.max_speed
     """For `centroid`: the greatest random speed of a particle, in pixels per frame."""
-    spread: Annotated[float, Field(ge=0.1, le=10_000)] = 20.0
+    spread: Annotated[float, Field(ge=0.1, le=10_000)] = CentroidSettings.spread
     """For `centroid`: the standard deviation of a particle's distance from the centroid, in pixels."""
 
     def check(self) -> None:
@@ -81,15 +83,17 @@ class ParticleFilter(Node):
 
     def open(self) -> None:
         from nodes.track.aligner import Aligner
-        from nodes.track.cues.loading import CueError, load_cue
+        from nodes.track.cues.cue import Cue
         from nodes.track.follower import Follower
 
-        try:
-            cues = [load_cue(name) for name in ([self.cues] if isinstance(self.cues, Path) else self.cues)]
-        except CueError as error:
-            raise EngineError(f"cues: {error}") from error
-        selectable = self.method == "object" or bool(self.box or self.target) or self.context.interactive
-        self._follower = Follower(self, self.context.random, cues, selectable)
+        names = [self.cues] if isinstance(self.cues, Path) else self.cues
+        self._follower = Follower(
+            self, self.context.random, [load_class(each.name, each.parent, Cue) for each in names]
+        )
+        is_for_objects = self.method == "object" or bool(self.box or self.target)
+        if is_for_objects or self.context.interactive:
+            # A file waits while a first selection loads its loops, but a camera would not.
+            self._follower.expect_selections(warm_up=is_for_objects or self.context.live)
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
         self._outcome = Outcome()
         self._given_box: object = None
@@ -125,12 +129,14 @@ class ParticleFilter(Node):
                 raise EngineError(fault)
             self._follower.select(Select(Box(*self.box)))
         self._given_box, self._has_begun = self.box, True
-        shot = Shot(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
-        shot = self._aligner.align(shot, self._origin("mask", shot), self._origin("detections", shot), self.size)
-        tracks, cloud = self._follower.follow(shot, self.context.source.rate or 30)
+        observation = Observation(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
+        observation = self._aligner.align(
+            observation, self._origin("mask", observation), self._origin("detections", observation), self.size
+        )
+        tracks, cloud = self._follower.follow(observation, self.context.source.rate or 30)
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
-        return Tracked(best, tracks, cloud, self._follower.mask(shot) if self._shows_mask else None)
+        return Tracked(best, tracks, cloud, self._follower.mask(observation) if self._shows_mask else None)
 
     def _remedy(self) -> str:
         name = self.context.name
@@ -148,19 +154,20 @@ class ParticleFilter(Node):
             )
         return "Name the object's colour, as with --set mask.colour=green. The key m shows what the mask marks."
 
-    def _origin(self, port: str, shot: Shot) -> Origin:
+    def _origin(self, port: str, observation: Observation) -> Origin:
         stamp = self.context.stamp_of(port)
-        return Origin(shot.frame, shot.time) if stamp == self.context.stamp else Origin(stamp.frame, stamp.time)
+        is_now = stamp == self.context.stamp
+        return Origin(observation.frame, observation.time) if is_now else Origin(stamp.frame, stamp.time)
 
     def _recall(self, path: Path) -> None:
         try:
-            self._follower.recall(load_target(path))
+            self._follower.recall(load_arrays(path, TARGET_VERSION, "a saved target"))
         except ValueError as error:
             raise EngineError(f"cannot use the target {path}: {error}. Press s in a run to save one.") from error
 
     def _save(self, path: Path, model: dict[str, np.ndarray]) -> None:
         try:
-            save_target(path, model)
+            save_arrays(path, TARGET_VERSION, model)
         except OSError as error:
             _log.warning("The target was not saved to %s: %s.", path, error.strerror)
         else:

@@ -1,60 +1,29 @@
-"""The weighted cloud and its update. The weights sum to the chance that the target is there at all."""
+"""The weighted cloud that every tracker keeps. A tracker adds its motion model and its way to weigh."""
 
 import math
 
 import numpy as np
 
-from nodes.compiled import kernel
-from nodes.track.motion import (
-    COLUMNS,
-    DOUBT,
-    FALL,
-    HIDDEN,
-    JITTER,
-    NEW_DOUBT,
-    RADIUS,
-    SPREAD,
-    UNSEEN,
-    VX,
-    VY,
-    X,
-    Y,
-    predict,
-)
-from nodes.track.proposals import Scorer
+from nodes.cluster import cluster_cloud
+from nodes.messages import Box, Cloud
 from nodes.track.resampling import effective_size, systematic
 
-# The prior odds that a candidate is the target, if there is none and if it was thought to be elsewhere.
-BIRTH, JUMP = 0.05, 2e-3
-# How far a hidden target counts as none: it often comes out far from where it was expected.
-ASTRAY = 0.5
-BORN_PER_CANDIDATE = 0.015
-# The chance that a visible target is missed in the next frame, and that a hidden one stays hidden.
-HIDES, STAYS_HIDDEN = 0.1, 0.8
-# A prediction this sharp, in radii, neither adds to a candidate's evidence nor takes from it.
-SHARP = 0.6
-# Clutter stands or strolls. A path at this speed, in radii per second, gains this much log odds over a still one.
-BRISK, LIVELINESS = 20.0, 2.0
-SIZE_CHANGE = 0.18
-SCATTER = 0.04
-_STILL = np.eye(2, 3)
+NEGLIGIBLE = 1e-3
+"""Particles lighter than this share of the heaviest are not clustered, and so cannot bridge two clusters."""
 
 
-class Particles:
-    """Hypotheses about one target's position, velocity and size."""
+class ParticleSet:
+    """A particle is a row of `state` that begins x, y. The weights sum to the chance that the target is there."""
 
-    def __init__(self, count: int, random: np.random.Generator) -> None:
-        self.state = np.zeros((count, COLUMNS))
-        self.state[:, RADIUS] = 1
-        self.weights = np.zeros(count)
-        self._random = random
+    def __init__(self, state: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> None:
+        self.state, self.weights, self._random = state, weights, random
 
     def resample(self, count: int, below: float) -> None:
         """Draw `count` particles anew, if their number changes or the effective share has fallen under `below`."""
         total = self.weights.sum()
         if total < 1e-12:
             if count != len(self.weights):
-                self.state, self.weights = np.resize(self.state, (count, COLUMNS)), np.zeros(count)
+                self.state, self.weights = np.resize(self.state, (count, self.state.shape[1])), np.zeros(count)
         elif count != len(self.weights) or effective_size(self.weights) < below * count:
             # Drawing by the square root, and leaving the other root as weight, keeps light rivals alive without bias.
             roots = np.sqrt(self.weights)
@@ -62,101 +31,27 @@ class Particles:
             self.state, self.weights = self.state[drawn], roots[drawn]
             self.weights *= total / self.weights.sum()
 
-    def predict(self, step: float, gravity: float, camera: np.ndarray | None) -> None:
-        """Move on by `step` seconds, and with the camera."""
-        chance = self._random.random((len(self.state), 3))
-        predict(self.state, chance, step, gravity, _STILL if camera is None else camera)
+    def cloud(self, scale: np.ndarray, measured: Box | None, least: float = NEGLIGIBLE**2) -> Cloud:
+        """The particles above this share of the heaviest, in picture pixels."""
+        alive = self.weights > least * self.weights.max()
+        kept = self.weights[alive]
+        return Cloud(self.state[alive, :2] * scale, kept / kept.sum() if len(kept) else kept, measured)
 
-    def update(self, candidates: np.ndarray, scores: np.ndarray, score: Scorer, coast: float) -> None:
-        """Move particles to the candidates that they can reach, seed new ones, and weigh each by what lies under it."""
-        count = len(self.state)
-        absent = max(1 - self.weights.sum(), 1e-6)
-        chance, scatter = self._random.random(count), self._random.standard_normal((count, 3))
-        lightest = np.argsort(self.weights, kind="stable")[: count // 4]
-        birth = (absent + ASTRAY * float((self.weights * self.state[:, HIDDEN]).sum())) * BIRTH + JUMP
-        circles, promised = _guide(
-            self.state, self.weights, candidates, scores, chance, scatter, lightest, birth, coast
-        )
-        _weigh(self.state, self.weights, score(circles), promised, absent)
+    def heaviest(self, counted: np.ndarray, gap: float, rounding: float | None = None) -> np.ndarray:
+        """Those of the `counted` particles that make the heaviest spanning-tree cluster.
 
+        Rounding them to this many steps per gap merges most into a few points, which makes the tree cheap.
+        """
+        points = self.state[counted, :2]
+        if rounding:
+            points, gap = np.round(points / gap * rounding), rounding
+        # A cloud that is no wider than the gap has no edge to cut.
+        if math.hypot(*np.ptp(points, axis=0)) <= gap:
+            return counted
+        return counted[cluster_cloud(points, self.weights[counted], gap=gap).labels == 1]
 
-@kernel
-def _guide(
-    particles: np.ndarray,
-    weights: np.ndarray,
-    candidates: np.ndarray,
-    scores: np.ndarray,
-    chance: np.ndarray,
-    scatter: np.ndarray,
-    lightest: np.ndarray,
-    birth: float,
-    coast: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw each particle's new place from its prediction times the candidates' evidence.
-
-    Returns the particles' circles, and for each the score that its weight already includes.
-    """
-    circles, promised = np.empty((len(particles), 3)), np.zeros(len(particles))
-    running = np.zeros(len(candidates))
-    for index in range(len(particles)):
-        particle = particles[index]
-        radius, variance = particle[RADIUS], particle[SPREAD] ** 2
-        total, shows = 0.0, 1 - (STAYS_HIDDEN if particle[HIDDEN] else HIDES)
-        pace = min((particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 / (BRISK * radius), 1.0)
-        shows *= math.exp(LIVELINESS * (pace - 0.5))
-        for candidate in range(len(candidates)):
-            apart = (candidates[candidate, 0] - particle[X]) ** 2 + (candidates[candidate, 1] - particle[Y]) ** 2
-            if apart < 25 * variance:
-                resized = 2 * (candidates[candidate, 2] - radius) / (candidates[candidate, 2] + radius) / SIZE_CHANGE
-                fit = math.exp(scores[candidate] - (apart / variance + resized**2) / 2)
-                total += shows * fit * (SHARP * radius) ** 2 / (variance + (SHARP * radius) ** 2 / 2)
-            running[candidate] = total
-        if not particle[HIDDEN]:
-            total += HIDES
-        elif particle[UNSEEN] <= coast:
-            total += STAYS_HIDDEN
-        weights[index] *= total
-        for candidate in range(len(candidates)):
-            if chance[index] * total < running[candidate]:
-                elapsed = particle[UNSEEN]
-                explained = (particle[DOUBT] * elapsed) ** 2 / variance
-                particle[VX] += explained * (candidates[candidate, 0] - particle[X]) / elapsed
-                particle[VY] += explained * (candidates[candidate, 1] - particle[Y]) / elapsed
-                particle[DOUBT] = max(particle[DOUBT] * (1 - explained) ** 0.5, 0.3 * JITTER * radius / elapsed)
-                particle[X], particle[Y] = candidates[candidate, 0], candidates[candidate, 1]
-                particle[RADIUS] += 0.6 * (candidates[candidate, 2] - radius)
-                particle[UNSEEN], promised[index] = 0.0, scores[candidate]
-                break
-    each = max(1, int(BORN_PER_CANDIDATE * len(particles)))
-    for born in range(min(each * len(candidates), len(lightest))):
-        index, candidate = lightest[born], born // each
-        particle = particles[index]
-        particle[X], particle[Y], particle[RADIUS] = (
-            candidates[candidate, 0],
-            candidates[candidate, 1],
-            candidates[candidate, 2],
-        )
-        particle[VX] = particle[VY] = particle[UNSEEN] = 0.0
-        particle[DOUBT], particle[FALL] = NEW_DOUBT * particle[RADIUS], chance[index]
-        weights[index], promised[index] = birth * math.exp(scores[candidate]) / each, scores[candidate]
-    for index in range(len(particles)):
-        reach = SCATTER * particles[index, RADIUS] * (particles[index, UNSEEN] == 0)
-        for column in range(3):
-            particles[index, column] += reach * scatter[index, column]
-            circles[index, column] = particles[index, column]
-    return circles, promised
-
-
-@kernel
-def _weigh(particles: np.ndarray, weights: np.ndarray, scores: np.ndarray, promised: np.ndarray, absent: float) -> None:
-    """Correct each weight by the evidence under the particle itself, and normalise against `absent`."""
-    total = absent
-    for index in range(len(weights)):
-        if particles[index, UNSEEN] == 0:
-            # The candidate's score is a peak: the scatter around it costs about one unit, which is given back.
-            weights[index] *= math.exp(min(scores[index] - promised[index] + 1, 2.0) / 2)
-        else:
-            weights[index] *= 1 + 0.25 / (1 + math.exp(-scores[index]))
-        total += weights[index]
-    for index in range(len(weights)):
-        weights[index] /= total
+    def mean(self, members: np.ndarray) -> tuple[np.ndarray, float]:
+        """The weighted mean of these particles, and their weight."""
+        belief = float(self.weights[members].sum())
+        # A plain sum: a matrix product's rounding may depend on the number of threads.
+        return (self.state[members] * self.weights[members, None]).sum(axis=0) / belief, belief

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from nodes.messages import Box
-from nodes.track.history import Shot
+from nodes.track.history import Observation
 
 # Seconds. A picture that stays for longer shows a scene that stands still.
 LONGEST_HOLD = 0.09
@@ -36,23 +36,25 @@ class RepeatDetector:
     """Tells a repeat by a sudden end of movement. Steady change, however slight, and steady rest are no repeats."""
 
     def __init__(self) -> None:
-        self._pictures: deque[Shot] = deque(maxlen=2)
+        self._pictures: deque[Observation] = deque(maxlen=2)
 
-    def add(self, shot: Shot) -> None:
+    def add(self, observation: Observation) -> None:
         """Note a shot that was no repeat."""
-        if self._pictures and self._pictures[-1].size != shot.size:
+        if self._pictures and self._pictures[-1].size != observation.size:
             self._pictures.clear()
-        self._pictures.append(shot)
+        self._pictures.append(observation)
 
-    def is_repeat(self, shot: Shot, targets: Sequence[Box]) -> bool:
+    def is_repeat(self, observation: Observation, targets: Sequence[Box]) -> bool:
         """Only the targets' surroundings count, which is quick, and blind to a screen recording's pointer."""
         last = self._pictures[-1] if self._pictures else None
-        if last is None or last.size != shot.size or not 0 < shot.time - last.time < LONGEST_HOLD:
+        if last is None or last.size != observation.size or not 0 < observation.time - last.time < LONGEST_HOLD:
             return False
-        regions = [Box(x - w / 4, y - h / 4, 1.5 * w, 1.5 * h) for x, y, w, h in targets] or [Box(0, 0, *shot.size)]
+        regions = [Box(x - w / 4, y - h / 4, 1.5 * w, 1.5 * h) for x, y, w, h in targets] or [
+            Box(0, 0, *observation.size)
+        ]
         grid = NEAR if targets else WHOLE
         shown = _cells(last, regions, grid)
-        change = _change(shown, _cells(shot, regions, grid))
+        change = _change(shown, _cells(observation, regions, grid))
         if change > CODING_NOISE:
             return False
         if len(self._pictures) == 1:
@@ -91,12 +93,12 @@ class Cadence:
         return period if in_rhythm and abs(period - stamped) < 0.9 * stamped / frames else stamped
 
 
-def _cells(shot: Shot, regions: Sequence[Box], grid: Grid) -> list[np.ndarray]:
+def _cells(observation: Observation, regions: Sequence[Box], grid: Grid) -> list[np.ndarray]:
     """Each region's mean colours on a grid. Means keep movement, and lose coding noise."""
     parts = []
     for x, y, w, h in regions:
-        left, top = min(max(int(x), 0), shot.size[0] - 1), min(max(int(y), 0), shot.size[1] - 1)
-        part = shot.image[top : max(int(y + h), top) + 1, left : max(int(x + w), left) + 1]
+        left, top = min(max(int(x), 0), observation.size[0] - 1), min(max(int(y), 0), observation.size[1] - 1)
+        part = observation.image[top : max(int(y + h), top) + 1, left : max(int(x + w), left) + 1]
         samples = cv2.resize(part, (grid.samples, grid.samples), interpolation=cv2.INTER_NEAREST)
         parts.append(cv2.resize(samples, (grid.cells, grid.cells), interpolation=cv2.INTER_AREA))
     return parts

@@ -1,18 +1,17 @@
-"""What every kind of input has in common: a clip is a run of numbered, timed pictures."""
+"""What every kind of input has in common."""
 
 import itertools
 import math
-from collections.abc import Generator, Iterable
-from dataclasses import dataclass
+from collections.abc import Generator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-import numpy as np
-
+from engine.context import SourceInfo
+from engine.frame import Frame
 from engine.kit.addresses import looks_like_url
+from engine.kit.errors import EngineError
 
-USUAL_RATE = 30.0
-"""Frames per second, where an input does not say."""
 MAX_SIDE = 16_384
 """The most pixels on a side of a frame or an image."""
 LONGEST_PAUSE = 600.0
@@ -22,16 +21,8 @@ LONGEST_PAUSE = 600.0
 _ROUNDING = 0.0006
 
 
-class VideoError(Exception):
+class VideoError(EngineError):
     """A video cannot be read or written. The text names the file, the cause and the remedy."""
-
-
-class Picture(NamedTuple):
-    """A BGR image, its number in its source and the seconds since the first picture delivered."""
-
-    image: np.ndarray
-    number: int
-    time: float
 
 
 @dataclass(frozen=True)
@@ -47,36 +38,58 @@ class Span:
     def is_over(self, time: float) -> bool:
         return time >= self.end - _ROUNDING
 
+    def numbers(self, count: int, rate: float, subject: str) -> list[int]:
+        """Those of `count` evenly spaced frames that lie in the span. It must hold one."""
+        if numbers := [n for n in range(count) if self.has_begun(n / rate) and not self.is_over(n / rate)]:
+            return numbers
+        raise VideoError(f"'{subject}' has no frames {self}; it lasts {count / rate:.4g} s. Change start or end.")
+
     def __str__(self) -> str:
         return f"from {self.start:g} s " + ("on" if self.end == math.inf else f"to {self.end:g} s")
 
 
-class Clip(Protocol):
-    """A span of an input. It holds nothing open between passes."""
+class Reader(Protocol):
+    """An opened input. A frame has its number in the input, and the seconds since the first frame delivered."""
+
+    info: SourceInfo
+
+    def frames(self) -> Generator[Frame | None]:
+        """`None` says that the next frame depends on a control message."""
+
+    def put(self, jpeg: bytes) -> None:
+        """Take a picture from the console, if that is the input."""
+        return
+
+    def close(self) -> None:
+        return None
+
+
+class Clip(Reader, Protocol):
+    """A span of an input that can be played again. It holds nothing open between passes."""
 
     rate: float
-    frames: int | None
-    """About how many pictures a pass gives."""
-    path: str | None
-    start: float
-    """The first picture's time on the input's own clock."""
 
-    def pictures(self) -> Generator[Picture]:
-        """One pass."""
+    def frames(self) -> Generator[Frame]: ...
 
     def measure(self) -> float:
         """The seconds that one pass lasts."""
 
 
-def repeated(clip: Clip, period: float) -> Generator[Picture]:
-    """The clip over and over, with numbers and times that keep rising."""
-    numbers, offset = None, 0.0
-    while True:
-        time = 0.0
-        for image, number, time in clip.pictures():
-            numbers = numbers or itertools.count(number)
-            yield Picture(image, next(numbers), offset + time)
-        offset += period if period > time else time + 1 / clip.rate
+class Looped(Reader):
+    """A clip over and over, with numbers and times that keep rising."""
+
+    def __init__(self, clip: Clip) -> None:
+        self._clip, self._period = clip, clip.measure()
+        self.info = replace(clip.info, frames=None, period=self._period)
+
+    def frames(self) -> Generator[Frame]:
+        numbers, offset = None, 0.0
+        while True:
+            time = 0.0
+            for frame in self._clip.frames():
+                numbers, time = numbers or itertools.count(frame.index), frame.time
+                yield Frame(frame.image, next(numbers), offset + time)
+            offset += self._period if self._period > time else time + 1 / self._clip.rate
 
 
 def played(pause: float) -> float:
@@ -97,8 +110,3 @@ def check_size(size: tuple[int, int], subject: str) -> None:
         raise VideoError(
             f"{subject} is {size[0]}x{size[1]}, over the limit of {MAX_SIDE:,} px on a side. Make it smaller."
         )
-
-
-def scaled_size(size: Iterable[float], scale: float) -> tuple[int, int]:
-    width, height = (max(round(side * scale), 1) for side in size)
-    return width, height

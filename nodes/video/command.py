@@ -9,16 +9,16 @@ from engine import EngineError
 def cameras() -> None:
     """List the cameras, with the number that -i takes and what each gives by default."""
     from nodes.video.clip import VideoError
-    from nodes.video.live.camera import Camera, Request, camera_numbers
+    from nodes.video.live.camera import Camera, CameraRequest, camera_numbers
     from nodes.video.live.feed import granted
 
     listed = 0
     for number in camera_numbers():
-        camera = Camera(str(number), Request(format="MJPG"))
+        camera = Camera(str(number), CameraRequest(format="MJPG"))
         label = _label(number)
         try:
-            with closing(camera.shots()) as shots:
-                state = granted(camera, next(shots))
+            with closing(camera.captures()) as captures:
+                state = granted(camera, next(captures))
         except VideoError as error:
             # Where the system does not name its cameras, a number that fails is most likely unused.
             if not label:

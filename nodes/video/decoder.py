@@ -10,7 +10,8 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from nodes.video.clip import MAX_SIDE, USUAL_RATE
+from engine.frame import USUAL_RATE
+from nodes.video.clip import MAX_SIDE
 
 _MOST_THREADS = 8
 # Matroska states its duration truly but has no table of packets; this much may be missing from a whole file.

@@ -9,11 +9,21 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from engine.kit.files import write_whole
+
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_HEADER_END = 33
 # Beside a profile or in its place, these say what a PNG's numbers mean.
 _PNG_COLOUR_CHUNKS = frozenset({b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI"})
 _JPEG_PROFILE_PART = 65_519
+
+
+def png(image: np.ndarray) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
+def write_png(path: Path, image: np.ndarray) -> None:
+    write_whole(path, png(image))
 
 
 def encode_image(image: np.ndarray, suffix: str, photo: Path) -> bytes:

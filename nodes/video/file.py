@@ -6,19 +6,17 @@ from pathlib import Path
 
 import av
 
-from nodes.video.clip import Picture, Span, VideoError
+from engine.context import SourceInfo
+from engine.frame import Frame
+from nodes.video.clip import Clip, Span, VideoError
 from nodes.video.container import open_local, video_stream
 from nodes.video.decoder import Decoded, Decoder, duration, rate_of, seconds
 from nodes.video.upright import Upright
 
 
-class FileClip:
-    path: str | None
-    frames: int | None
-
+class FileClip(Clip):
     def __init__(self, file: Path, span: Span, scale: float) -> None:
         self._file, self._span = file, span
-        self.path = str(file.absolute())
         with open_local(file) as container:
             stream = video_stream(container, file)
             first = next(Decoder(container, stream).frames(), None)
@@ -37,15 +35,15 @@ class FileClip:
         if first is None or span.is_over(first.time - self._origin):
             lasts = f"; it lasts {length:.4g} s" if length else ""
             raise VideoError(f"'{file}' has no frames {span}{lasts}. Change start or end.")
-        self.start = first.time
-        self.frames = max(round((min(length, span.end) - span.start) * self.rate), 1) if length else None
+        frames = max(round((min(length, span.end) - span.start) * self.rate), 1) if length else None
+        self.info = SourceInfo(self.rate, frames, str(file.absolute()), first.time)
 
-    def pictures(self) -> Generator[Picture]:
+    def frames(self) -> Generator[Frame]:
         """Every readable frame of the span; then `VideoError`, if there was damage."""
         count = 0
         with self._decoder() as decoder:
             for frame, number, time in self._in_span(decoder):
-                yield Picture(self._upright(frame), number, round(time - self.start, 9))
+                yield Frame(self._upright(frame), number, round(time - self.info.start, 9))
                 count += 1
         if decoder.damaged or not count:
             raise VideoError(
@@ -63,7 +61,7 @@ class FileClip:
                     end = max(end, time + (duration(packet) or 1 / self.rate))
                 elif packet.is_keyframe and self._span.is_over(time - self._origin - 1):
                     break
-        return max(end - self.start, 1 / self.rate)
+        return max(end - self.info.start, 1 / self.rate)
 
     @contextmanager
     def _decoder(self) -> Iterator[Decoder]:

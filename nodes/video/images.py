@@ -1,20 +1,15 @@
-"""Still images: finding them in a folder, and reading them upright."""
+"""Still images: reading them upright, and scaling them."""
 
-import os
-import re
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
+from nodes.geometry import scaled_size
 from nodes.video.clip import MAX_SIDE, VideoError, check_size, missing
+from nodes.video.listing import is_image_name, list_files
 
-# HEIC cannot be decoded, but a phone's photos should be named as unreadable rather than passed over.
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
-    | {".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif"}
-)
 _HEADERS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "GIF")
 # For each EXIF orientation: whether to transpose, and then the code for `cv2.flip`.
 _TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
@@ -23,27 +18,8 @@ _TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (Tru
 Image.MAX_IMAGE_PIXELS = MAX_SIDE**2
 
 
-def is_image_name(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
-
-
 def list_images(folder: Path, recursive: bool = False) -> list[Path]:
-    """The folder's images in natural order, so 2 before 10. Hidden files and folders are left out."""
-    try:
-        with os.scandir(folder) as entries:
-            visible = [entry for entry in entries if not entry.name.startswith(".")]
-    except FileNotFoundError:
-        raise missing(folder) from None
-    except OSError as error:
-        raise VideoError(f"'{folder}' cannot be read: {error.strerror}. Name a folder that you may read.") from None
-    images = []
-    for entry in sorted(visible, key=lambda entry: _natural(entry.name)):
-        path = Path(entry.path)
-        if recursive and entry.is_dir(follow_symlinks=False):
-            images += list_images(path, recursive)
-        elif is_image_name(path) and not entry.is_dir():
-            images.append(path)
-    return images
+    return list(filter(is_image_name, list_files(folder, recursive)))
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -81,6 +57,13 @@ def read_unchanged(path: Path) -> np.ndarray:
     return image if flip is None else cv2.flip(image, flip)
 
 
+def scaled(image: np.ndarray, scale: float, subject: str) -> np.ndarray:
+    if scale == 1:
+        return image
+    check_size(size := scaled_size(image.shape[1::-1], scale), f"{subject} at scale {scale:g}")
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
 def _orientation(header: Image.Image) -> int:
     """The turn that is left to do. OpenCV turns a TIFF as it decodes."""
     if header.format == "TIFF":
@@ -91,8 +74,3 @@ def _orientation(header: Image.Image) -> int:
     except (SyntaxError, ValueError):
         # Viewers show a picture whose EXIF is broken.
         return 1
-
-
-def _natural(name: str) -> tuple[list[str | int], str]:
-    parts = re.split(r"(\d+)", Path(name).stem.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name

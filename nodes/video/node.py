@@ -2,21 +2,24 @@
 
 import logging
 import math
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
-from engine import Action, EngineError, Frame, Source, SourceInfo, Uri
-from nodes.record.layout import is_recording_name
-from nodes.video.clip import MAX_SIDE, Picture, Span, VideoError, repeated
+from engine import Frame, Source, SourceInfo, Upload, Uri
+from nodes.video.clip import MAX_SIDE, Span
+from nodes.video.listing import is_image_name, is_video_name, list_files
 from nodes.video.live.address import check_supported, live_kind
 from nodes.video.pace import paced
+from nodes.video.recordings.layout import is_recording_name
 
 _log = logging.getLogger(__name__)
 
+# Images for each video, from which a folder is a sequence of frames.
+_LEAST_SEQUENCE = 10
 _Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
@@ -52,108 +55,42 @@ class Video(Source):
             raise ValueError(f"end ({self.end:g}) must be later than start ({self.start:g})")
         if self.loop and self.is_live():
             raise ValueError("a camera or stream cannot be played again, so leave loop out")
-        if self.loop and self._is_replay():
+        if self.loop and is_recording_name(self.uri):
             raise ValueError("a recording keeps its frame numbers and plays once, so leave loop out")
 
     def is_live(self) -> bool:
         return live_kind(self.uri) is not None
 
+    def takes_uploads(self) -> bool:
+        return live_kind(self.uri) == "browser"
+
+    @classmethod
+    def inputs_in(cls, uri: str) -> list[str]:
+        """A folder of images with a stray video in it is still one input; a folder of clips may hold photos too."""
+        files = list_files(Path(uri))
+        clips, images = [str(file) for file in files if is_video_name(file)], sum(map(is_image_name, files))
+        is_sequence = images >= _LEAST_SEQUENCE * len(clips)
+        if clips and images:
+            _log.info(
+                "%s holds videos and images, and only its %s are read.", uri, "images" if is_sequence else "videos"
+            )
+        return [] if is_sequence else clips
+
     def open(self) -> None:
-        self._span = Span(self.start, self.end or math.inf)
-        with _as_engine_errors():
-            if self.is_live():
-                self._open_feed()
-            elif self._is_replay():
-                self._open_replay()
-            else:
-                self._open_clip()
+        from nodes.video.readers import open_reader
+
+        self._reader = open_reader(self, Span(self.start, self.end or math.inf), self.context)
 
     def close(self) -> None:
-        if self.is_live():
-            self._feed.close()
+        self._reader.close()
 
     def describe(self) -> SourceInfo:
-        if self.is_live():
-            return SourceInfo(self._feed.device.rate)
-        if self._is_replay():
-            # With no path, no writer looks for sound in it.
-            facts = self._replay.facts
-            return SourceInfo(facts.rate, self._replay.frames, interactive=facts.interactive)
-        clip = self._clip
-        return SourceInfo(clip.rate, None if self.loop else clip.frames, clip.path, clip.start, self._period)
+        return self._reader.info
 
-    def produce(self) -> Iterator[Frame]:
-        with _as_engine_errors():
-            if self.is_live():
-                yield from self._feed_frames()
-            elif self._is_replay():
-                yield from self._replay_frames()
-            else:
-                yield from self._played(repeated(self._clip, self._period) if self._period else self._clip.pictures())
+    def on_control(self, message: Upload) -> None:
+        self._reader.put(message.jpeg)
 
-    def _is_replay(self) -> bool:
-        return is_recording_name(self.uri) and not self.is_live()
-
-    def _open_feed(self) -> None:
-        from nodes.video.live.browser import Browser
-        from nodes.video.live.camera import PERMISSION_SECONDS, Request
-        from nodes.video.live.feed import Feed
-        from nodes.video.live.inputs import device_for
-
-        context = self.context
-        is_browser = live_kind(self.uri) == "browser"
-        if is_browser and not context.has_console:
-            raise EngineError("browser: takes its frames from the web console. Add --web.")
-        request = Request(self.size, self.rate, self.format)
-        device = (
-            Browser(context.uploads, context.stopping, self.rate, self.scale)
-            if is_browser
-            else device_for(self.uri, request, self.scale, context.live, self.certificate)
-        )
-        persist = context.restarted or is_browser
-        asking = PERMISSION_SECONDS if live_kind(self.uri) == "camera" else 0
-        self._feed = Feed(device, context.stopping, live=context.live, persist=persist, asking=asking)
-        self._feed.open()
-
-    def _open_clip(self) -> None:
-        from nodes.video.inputs import open_clip
-
-        self._clip = open_clip(self.uri, self._span, self.scale, self.rate)
-        self._period = self._clip.measure() if self.loop else None
-
-    def _open_replay(self) -> None:
-        from nodes.record.replay import Replay
-
-        self._replay = Replay(Path(self.uri), self._span, self.scale, self.channel)
-        if (seed := self._replay.facts.seed) != self.context.seed:
-            _log.warning("%s was recorded with another seed. Add --seed %d to get the same results.", self.uri, seed)
-
-    def _replay_frames(self) -> Iterator[Frame]:
-        for frame in self._played(self._replay.pictures()):
-            for deed in self._replay.due(frame.index):
-                self.context.replay(Action(*deed))
-            yield frame
-
-    def _feed_frames(self) -> Iterator[Frame]:
-        origin = None
-        for (image, number, time), captured in self._feed.pictures():
-            if self._span.is_over(time):
-                return
-            if self._span.has_begun(time):
-                origin = time if origin is None else origin
-                yield Frame(image, number, time - origin, captured)
-
-    def _played(self, pictures: Generator[Picture]) -> Iterator[Frame]:
-        with closing(pictures):
-            if self.context.live:
-                yield from (Frame(*picture, due) for picture, due in paced(pictures, self.context.stopping))
-            else:
-                yield from (Frame(*picture) for picture in pictures)
-
-
-@contextmanager
-def _as_engine_errors() -> Iterator[None]:
-    try:
-        yield
-    except VideoError as error:
-        raise EngineError(str(error)) from error
+    def produce(self) -> Iterator[Frame | None]:
+        with closing(self._reader.frames()) as frames:
+            is_played = self.context.live and not self.is_live()
+            yield from paced(filter(None, frames), self.context.stopping) if is_played else frames

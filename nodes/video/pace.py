@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 
-from nodes.video.clip import Picture, played
+from engine.frame import Frame
+from nodes.video.clip import played
 
 
 class Playhead:
@@ -21,14 +22,33 @@ class Playhead:
         return self._second
 
 
-def paced(pictures: Iterable[Picture], stopping: threading.Event) -> Iterator[tuple[Picture, float]]:
-    """Each picture once it is due, with that wall-clock moment. Ends as soon as `stopping` is set."""
+def paced(frames: Iterable[Frame], stopping: threading.Event) -> Iterator[Frame]:
+    """Each frame once it is due, as if captured at that moment. Ends as soon as `stopping` is set."""
     began, playhead = None, Playhead()
-    for picture in pictures:
+    for frame in frames:
         now = time.monotonic()
         began = now if began is None else began
-        wait = began + playhead.advance(picture.time) - now
+        wait = began + playhead.advance(frame.time) - now
         due = time.time() + wait
         if stopping.wait(max(wait, 0)):
             return
-        yield picture, due
+        yield Frame(frame.image, frame.index, frame.time, due)
+
+
+class ShowPacer:
+    """Spaces frames as their times are spaced. A late frame shifts all later ones, so nothing rushes to catch up."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None
+
+    def due(self, frame_time: float, slow: float) -> float:
+        """The clock time at which to show this frame."""
+        if self._last is None:
+            return 0.0
+        last_frame_time, last_shown = self._last
+        return last_shown + played(frame_time - last_frame_time) * slow
+
+    def shown(self, frame_time: float, slow: float, now: float) -> None:
+        """Note that the frame is being shown. The few milliseconds by which waits overshoot do not add up."""
+        due = self.due(frame_time, slow)
+        self._last = frame_time, due if 0 <= now - due < 0.02 else now

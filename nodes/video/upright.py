@@ -9,8 +9,9 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from engine.kit.ownership import give_up
+from nodes.geometry import scaled_size
 from nodes.video import hdr
-from nodes.video.clip import check_size, scaled_size
+from nodes.video.clip import check_size
 
 _UNTAGGED_MATRIX = 2
 # Players take untagged video with a side this long for BT.709.

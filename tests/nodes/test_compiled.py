@@ -113,3 +113,23 @@ def test_a_cache_that_cannot_be_saved_fails_nothing(project):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     assert call(project, no_room) == (TOTAL, False)
     assert call(project) == (TOTAL, False)
+
+
+def test_a_kernels_results_do_not_depend_on_what_was_compiled_before_it(tmp_path):
+    program = """
+import sys, zlib
+import numpy as np
+from nodes.track.ball.cues.roundness import _roundness
+from nodes.track.ball.motion import COLUMNS, predict
+if sys.argv[1] == "after":
+    predict(np.ones((1, COLUMNS)), np.ones((1, 3)), 0.1, 1.0, np.eye(2, 3))
+random = np.random.default_rng(0)
+print(zlib.crc32(_roundness(random.integers(0, 256, (99, 99, 3), np.uint8), random.uniform(5, 60, (999, 3)), 9.0)))
+"""
+    sums = [
+        subprocess.check_output(
+            [sys.executable, "-c", program, order], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / order)}
+        )
+        for order in ("first", "after")
+    ]
+    assert sums[0] == sums[1]

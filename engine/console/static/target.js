@@ -12,7 +12,7 @@ const takers = (kind) => nodes.filter((node) => node.accepts.includes(kind));
 function deliver(kind, message, picture) {
   const source = nodes.find((node) => node.name === picture?.node)?.source;
   for (const node of takers(kind)) {
-    if (!source || node.source === source) send({ type: "send", node: node.name, message });
+    if (!source || node.source === source) send({ type: "send", node: node.name, gesture: kind, message });
   }
 }
 

@@ -13,13 +13,14 @@ from scipy.io import savemat
 from nodes.degrade.estimate.patches import Patches
 from nodes.degrade.estimate.shaping import tidy, to_x4
 from nodes.video.clip import VideoError
+from nodes.video.encoding import png
 from nodes.video.images import read_image
 
 ITERATIONS = 1000
 _TILE = 264
 
 
-class Estimate(NamedTuple):
+class KernelEstimate(NamedTuple):
     """Two x2 kernels: from the round in which the generator did best, and from the second half of training."""
 
     best: np.ndarray
@@ -28,7 +29,7 @@ class Estimate(NamedTuple):
 
 def estimate(
     image: Path, *, iterations: int | None = None, seed: int = 0, progress: Callable[[str], None] = lambda _: None
-) -> Estimate:
+) -> KernelEstimate:
     """Raises ValueError for an image that is unreadable, too small or flat, and ImportError without torch."""
     if iterations is not None and iterations < 1:
         raise ValueError(f"The number of iterations is {iterations}. Use 1 or more; the default is {ITERATIONS}.")
@@ -39,10 +40,10 @@ def estimate(
     from nodes.degrade.estimate.training import train
 
     best, final = train(patches, iterations or ITERATIONS, seed, progress)
-    return Estimate(tidy(best), tidy(final))
+    return KernelEstimate(tidy(best), tidy(final))
 
 
-def kernel_files(kernels: Estimate, name: str) -> dict[str, bytes]:
+def kernel_files(kernels: KernelEstimate, name: str) -> dict[str, bytes]:
     """By file name: the final kernels, an archive of the best ones, and a picture of all four."""
     # A recipe draws from every kernel under a folder, subfolders included, but does not look into archives.
     packed = io.BytesIO()
@@ -53,7 +54,7 @@ def kernel_files(kernels: Estimate, name: str) -> dict[str, bytes]:
         np.hstack([_tile(kernel, f"{label} x2"), _tile(to_x4(kernel), f"{label} x4")])
         for label, kernel in (("final", kernels.final), ("best", kernels.best))
     ]
-    picture = cv2.imencode(".png", np.vstack(sheet))[1].tobytes()
+    picture = png(np.vstack(sheet))
     return _mat_files(kernels.final, name) | {f"{name}_best.zip": packed.getvalue(), f"{name}_kernels.png": picture}
 
 

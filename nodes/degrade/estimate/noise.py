@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from engine.kit.folder import OutputFolder
 from nodes.video.clip import VideoError
+from nodes.video.encoding import png
 from nodes.video.images import read_image
 
 MIN_WINDOW = 8
@@ -66,13 +67,8 @@ def collect_noise(
     """Writes each flat window as a PNG and returns a summary. Raises ValueError, saying why, if there is none."""
     if preset not in PRESETS:
         raise ValueError(f"There is no noise preset '{preset}'. Use one of {', '.join(PRESETS)}.")
-    rule = PRESETS[preset]
-    rule = replace(
-        rule,
-        window=rule.window if window is None else window,
-        max_variance=rule.max_variance if max_variance is None else max_variance,
-        min_mean=rule.min_mean if min_mean is None else min_mean,
-    )
+    given: dict[str, Any] = {"window": window, "max_variance": max_variance, "min_mean": min_mean}
+    rule = replace(PRESETS[preset], **{name: value for name, value in given.items() if value is not None})
     skipped: list[str] = []
     sides: dict[Path, int] = {}
     misses: list[_Window] = []
@@ -121,9 +117,7 @@ def _windows(path: Path, image: np.ndarray, size: int) -> Iterator[_Window]:
 def _save(patch: np.ndarray, seen: _Window, out: OutputFolder) -> Path:
     # Named by content, so that equal stems never collide, even across runs, and a rerun adds no copies.
     digest = hashlib.blake2b(patch.tobytes(), digest_size=6).hexdigest()
-    return out.write(
-        f"{seen.path.stem[:48]}_x{seen.x}_y{seen.y}_{digest}.png", cv2.imencode(".png", patch)[1].tobytes()
-    )
+    return out.write(f"{seen.path.stem[:48]}_x{seen.x}_y{seen.y}_{digest}.png", png(patch))
 
 
 def _why(rule: Rule, sides: dict[Path, int], misses: list[_Window]) -> str:

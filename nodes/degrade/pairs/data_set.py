@@ -8,8 +8,8 @@ from pathlib import Path
 from engine.kit.files import replacing
 from engine.kit.folder import OutputFolder
 from nodes.degrade.pairs import lists, manifest
-from nodes.degrade.pairs.manifest import Entry
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.manifest import ManifestEntry
+from nodes.degrade.pairs.settings import PairSettings
 
 PREVIEW = "preview.png"
 
@@ -17,7 +17,7 @@ PREVIEW = "preview.png"
 def files_of(root: Path) -> Iterator[str]:
     """Whatever the run whose manifest lies here may have written."""
     if manifest.is_data_set(root):
-        settings = Settings(**manifest.header(root)["settings"])
+        settings = PairSettings(**manifest.header(root)["settings"])
         yield manifest.FILE
         yield from (name for name, _ in lists.texts(root, settings))
         for entry in manifest.entries(root):
@@ -26,13 +26,13 @@ def files_of(root: Path) -> Iterator[str]:
             yield from [PREVIEW] * (manifest.FORMAT.encode() in file.read(128))
 
 
-def start(folder: OutputFolder, header: Entry) -> None:
+def start(folder: OutputFolder, header: ManifestEntry) -> None:
     folder.clear()
     folder.reserve(*lists.names())
     folder.write(manifest.FILE, manifest.line(header))
 
 
-def resume(folder: OutputFolder, header: Entry) -> int:
+def resume(folder: OutputFolder, header: ManifestEntry) -> int:
     """Keeps the lines up to the first whose files are not all there, and returns their number."""
     root = folder.path
     earlier = manifest.header(root)
@@ -56,7 +56,7 @@ def resume(folder: OutputFolder, header: Entry) -> int:
     return kept
 
 
-def add(folder: OutputFolder, entry: Entry, contents: list[bytes]) -> None:
+def add(folder: OutputFolder, entry: ManifestEntry, contents: list[bytes]) -> None:
     with (folder.path / manifest.FILE).open("ab") as file:
         file.write(manifest.line(entry))
     for name, content in zip(manifest.files(entry), contents, strict=True):

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from nodes.degrade.pairs import manifest
-from nodes.degrade.pairs.manifest import CLASSES, SPLITS, Entry
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.manifest import CLASSES, SPLITS, ManifestEntry
+from nodes.degrade.pairs.settings import PairSettings
 
 _LINES = {
     "meta_info": "{name}.png ({height},{width},3)\n",
@@ -21,7 +21,7 @@ def names() -> list[str]:
     return [f"{split}/{stem}{kind}.txt" for split in SPLITS for stem in _LINES for kind in _KINDS]
 
 
-def texts(root: Path, settings: Settings) -> Iterator[tuple[str, list[bytes]]]:
+def texts(root: Path, settings: PairSettings) -> Iterator[tuple[str, list[bytes]]]:
     """Each list's name and lines."""
     images: dict[tuple[str, str], list[tuple[str, int, int]]] = {}
     for entry in manifest.pairs(root):
@@ -54,7 +54,7 @@ def class_links(root: Path, limits: tuple[float, float]) -> Iterator[tuple[str, 
                 yield f"{split}/{side}{kind}/{item['name']}.png", f"{split}/{level}/{side}/{item['name']}.png"
 
 
-def class_files(entry: Entry) -> list[str]:
+def class_files(entry: ManifestEntry) -> list[str]:
     """Wherever the entry's images may be sorted to."""
     return [
         f"{entry['split']}/{level}/{side}/{item['name']}.png"
@@ -64,5 +64,5 @@ def class_files(entry: Entry) -> list[str]:
     ]
 
 
-def _rated(entry: Entry) -> list[Entry]:
+def _rated(entry: ManifestEntry) -> list[ManifestEntry]:
     return [item for item in entry.get("patches", [entry]) if "psnr" in item]

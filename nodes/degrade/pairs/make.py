@@ -1,6 +1,7 @@
 """One pair, from a source to encoded files. This is the part that workers run."""
 
 import hashlib
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,20 +9,21 @@ import cv2
 import numpy as np
 
 from nodes.degrade.apply import apply, sharpened
-from nodes.degrade.pairs.manifest import Entry
-from nodes.degrade.pairs.patches import corners, psnr
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.manifest import ManifestEntry
+from nodes.degrade.pairs.settings import PairSettings
 from nodes.video.clip import VideoError
+from nodes.video.encoding import png
 from nodes.video.images import read_image
 
-Made = tuple[Entry, list[bytes]]
+Made = tuple[ManifestEntry, list[bytes]]
 """A manifest line, and the contents of `manifest.files` for it."""
+_BEST = 100.0
 
 
 @dataclass(frozen=True)
 class Job:
-    entry: Entry
-    settings: Settings
+    entry: ManifestEntry
+    settings: PairSettings
     frame: np.ndarray | None
     """A video's frame. A photo is read by the worker."""
 
@@ -38,7 +40,7 @@ def make(job: Job) -> Made:
     except ValueError as error:
         return skipped(entry, f"'{entry['source']}': {error}"), []
     entry = entry | {"size": list(hr.shape[:2]), "pixels": digest(image)}
-    contents = [_png(hr), _png(lr)]
+    contents = [png(hr), png(lr)]
     if settings.patch:
         entry["patches"] = []
         scale, side = settings.scale, settings.patch // settings.scale
@@ -48,20 +50,20 @@ def make(job: Job) -> Made:
             large = hr[y * scale : (y + side) * scale, x * scale : (x + side) * scale]
             patch = {"name": f"{entry['name']}_s{number:03}", "x": x * scale, "y": y * scale}
             entry["patches"].append(patch | ({"psnr": psnr(large, small)} if settings.classes else {}))
-            contents += [_png(large), _png(small)]
+            contents += [png(large), png(small)]
     elif settings.classes:
         entry["psnr"] = psnr(hr, lr)
     return entry, contents
 
 
-def pair(image: np.ndarray, entry: Entry, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def pair(image: np.ndarray, entry: ManifestEntry, settings: PairSettings) -> tuple[np.ndarray, np.ndarray]:
     """HR and LR."""
     lr = apply(image, entry["record"], settings.scale, entry["noise_seed"])
     hr = image[: lr.shape[0] * settings.scale, : lr.shape[1] * settings.scale]
     return sharpened(hr) if settings.sharpen else hr, lr
 
 
-def skipped(entry: Entry, reason: str) -> Entry:
+def skipped(entry: ManifestEntry, reason: str) -> ManifestEntry:
     return {"name": entry["name"], "source": entry["source"], "skipped": reason}
 
 
@@ -69,5 +71,20 @@ def digest(image: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(image).data).hexdigest()[:16]
 
 
-def _png(image: np.ndarray) -> bytes:
-    return cv2.imencode(".png", image)[1].tobytes()
+def corners(height: int, width: int, side: int, step: int) -> list[tuple[int, int]]:
+    """Top and left of each patch, row by row."""
+    return list(itertools.product(_starts(height, side, step), _starts(width, side, step)))
+
+
+def psnr(hr: np.ndarray, lr: np.ndarray) -> float:
+    """Of bicubic enlargement, which stands in for ClassSR's trained network."""
+    enlarged = cv2.resize(lr, (hr.shape[1], hr.shape[0]), interpolation=cv2.INTER_CUBIC)
+    return round(min(cv2.PSNR(hr, enlarged), _BEST), 3)
+
+
+def _starts(length: int, side: int, step: int) -> list[int]:
+    starts = list(range(0, length - side + 1, step))
+    # ClassSR adds a patch at the edge when over 48 pixels of 128 are left.
+    if starts and length - side - starts[-1] > side * 3 / 8:
+        starts.append(length - side)
+    return starts

@@ -10,10 +10,10 @@ FORMAT, VERSION = "sr-pairs", 1
 SPLITS = ("train", "val")
 CLASSES = ("easy", "medium", "hard")
 
-Entry = dict[str, Any]
+ManifestEntry = dict[str, Any]
 
 
-def line(entry: Entry) -> bytes:
+def line(entry: ManifestEntry) -> bytes:
     return json.dumps(entry, separators=(",", ":")).encode() + b"\n"
 
 
@@ -25,25 +25,25 @@ def is_data_set(folder: Path) -> bool:
         return False
 
 
-def header(folder: Path) -> Entry:
+def header(folder: Path) -> ManifestEntry:
     if not is_data_set(folder):
         raise ValueError(f"{folder} holds no {FILE} from `engine degrade run`. Name another folder.")
-    found: Entry = next(_lines(folder), {})
+    found: ManifestEntry = next(_lines(folder), {})
     if found.get("version") != VERSION:
         raise ValueError(f"{folder / FILE} has version {found.get('version')}, and only {VERSION} can be read here.")
     return found
 
 
-def entries(folder: Path) -> Iterator[Entry]:
+def entries(folder: Path) -> Iterator[ManifestEntry]:
     """Pairs, and inputs that were skipped."""
     return (entry for entry in _lines(folder) if "format" not in entry)
 
 
-def pairs(folder: Path) -> Iterator[Entry]:
+def pairs(folder: Path) -> Iterator[ManifestEntry]:
     return (entry for entry in entries(folder) if "skipped" not in entry)
 
 
-def files(entry: Entry) -> list[str]:
+def files(entry: ManifestEntry) -> list[str]:
     """HR then LR, of the whole pair and then of each patch."""
     if "skipped" in entry:
         return []
@@ -51,7 +51,7 @@ def files(entry: Entry) -> list[str]:
     return [f"{entry['split']}/{side}{kind}/{name}.png" for kind, name in images for side in ("HR", "LR")]
 
 
-def _lines(folder: Path) -> Iterator[Entry]:
+def _lines(folder: Path) -> Iterator[ManifestEntry]:
     with (folder / FILE).open("rb") as file:
         for number, text in enumerate(file, 1):
             # A kill can cut the last line short.

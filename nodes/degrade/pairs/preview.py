@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from nodes.degrade.pairs import manifest
+from nodes.geometry import scaled_size
 from nodes.video.images import read_image
 
 _PAIRS, _COLUMNS = 12, 2
@@ -41,7 +42,7 @@ def _card(hr_path: Path, lr_path: Path, scale: int) -> np.ndarray:
     card = np.full((_CAPTION + _SIDE + _GAP, 3 * (_SIDE + _GAP) + 2 * _GAP, 3), _GROUND, np.uint8)
     for place, (caption, image) in enumerate(panels):
         left, factor = _GAP + place * (_SIDE + _GAP), _SIDE / max(image.shape[:2])
-        size = max(round(image.shape[1] * factor), 1), max(round(image.shape[0] * factor), 1)
+        size = scaled_size(image.shape[1::-1], factor)
         fitted = cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_NEAREST)
         card[_CAPTION : _CAPTION + size[1], left : left + size[0]] = fitted
         cv2.putText(card, caption, (left, _CAPTION - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230,) * 3, 1, cv2.LINE_AA)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nodes.degrade.pairs import manifest
 from nodes.degrade.pairs.make import digest, pair
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.settings import PairSettings
 from nodes.video.clip import Span
 from nodes.video.file import FileClip
 from nodes.video.images import read_image
@@ -16,7 +16,7 @@ from nodes.video.images import read_image
 
 def remake(folder: str | Path, name: str, source: str | Path | None = None) -> tuple[np.ndarray, np.ndarray]:
     """HR and LR, as BGR `uint8`. `source` says where the photo or video is, if it has moved."""
-    settings = Settings(**manifest.header(Path(folder))["settings"])
+    settings = PairSettings(**manifest.header(Path(folder))["settings"])
     entry = next((entry for entry in manifest.pairs(Path(folder)) if entry["name"] == name), None)
     if entry is None:
         raise ValueError(f"{folder} has no pair named '{name}'. Give a file's name without .png.")
@@ -28,5 +28,5 @@ def remake(folder: str | Path, name: str, source: str | Path | None = None) -> t
 
 
 def _frame(path: Path, number: int) -> np.ndarray | None:
-    with closing(FileClip(path, Span(), 1).pictures()) as pictures:
+    with closing(FileClip(path, Span(), 1).frames()) as pictures:
         return next((picture.image for picture in itertools.islice(pictures, number, None)), None)

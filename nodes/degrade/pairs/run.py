@@ -11,11 +11,11 @@ from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
 from nodes.degrade.draw import draw
 from nodes.degrade.pairs import data_set, lists, manifest, sources
-from nodes.degrade.pairs.cluster import on_ray
 from nodes.degrade.pairs.make import Job, skipped
+from nodes.degrade.pairs.on_ray import on_ray
 from nodes.degrade.pairs.preview import contact_sheet
 from nodes.degrade.pairs.progress import progress
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.settings import PairSettings
 from nodes.degrade.pairs.workers import affordable_workers, local
 from nodes.degrade.recipe import Recipe, load_recipe
 
@@ -23,7 +23,7 @@ from nodes.degrade.recipe import Recipe, load_recipe
 def make_pairs(
     inputs: list[Path],
     out: Path,
-    settings: Settings,
+    settings: PairSettings,
     *,
     workers: int | None = None,
     ray: str | None = None,
@@ -74,11 +74,11 @@ def make_pairs(
         return _finish(folder, settings, preview)
 
 
-def _jobs(files: list[Path], recipe: Recipe, settings: Settings) -> Iterator[Job]:
+def _jobs(files: list[Path], recipe: Recipe, settings: PairSettings) -> Iterator[Job]:
     for source in sources.sources(files, settings):
         for variant in range(1, settings.variants + 1):
             name = f"{source.name}_v{variant}" if settings.variants > 1 else source.name
-            entry: manifest.Entry = {"name": name, "split": source.split, "source": str(source.path)}
+            entry: manifest.ManifestEntry = {"name": name, "split": source.split, "source": str(source.path)}
             if source.frame is not None:
                 entry["frame"] = source.frame
             # Through JSON, so that the pair is made from exactly what the manifest will hold.
@@ -87,7 +87,7 @@ def _jobs(files: list[Path], recipe: Recipe, settings: Settings) -> Iterator[Job
             yield Job(skipped(entry, source.problem) if source.problem else entry, settings, source.image)
 
 
-def _finish(folder: OutputFolder, settings: Settings, preview: bool) -> str:
+def _finish(folder: OutputFolder, settings: PairSettings, preview: bool) -> str:
     counts: Counter[str] = Counter()
     passed_over = set()
     for entry in manifest.entries(folder.path):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class PairSettings:
     recipe: str
     scale: int = 4
     variants: int = 1

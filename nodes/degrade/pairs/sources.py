@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -10,18 +11,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from engine.kit.files import free_name
 from nodes.degrade.pairs import manifest
-from nodes.degrade.pairs.names import Names
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.settings import PairSettings
 from nodes.video.clip import Span, VideoError, missing
 from nodes.video.file import FileClip
-from nodes.video.images import is_image_name
-
-_VIDEOS = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".y4m"})
+from nodes.video.listing import is_image_name, is_video_name
 
 
 @dataclass(frozen=True)
-class Source:
+class Original:
     name: str
     split: str
     path: Path
@@ -54,7 +53,7 @@ def fingerprint(files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def survey(files: list[Path], settings: Settings) -> tuple[int, int]:
+def survey(files: list[Path], settings: PairSettings) -> tuple[int, int]:
     """About how many sources there are, as a video's header may be wrong, and the pixels of the largest."""
     count, most_pixels = 0, 0
     for path in files:
@@ -65,36 +64,41 @@ def survey(files: list[Path], settings: Settings) -> tuple[int, int]:
                     size = header.size
             else:
                 clip = FileClip(path, Span(), 1)
-                with closing(clip.pictures()) as pictures:
-                    frames, size = -(-(clip.frames or 1) // settings.every), next(pictures).image.shape[:2]
+                with closing(clip.frames()) as pictures:
+                    frames, size = -(-(clip.info.frames or 1) // settings.every), next(pictures).image.shape[:2]
         count, most_pixels = count + frames, max(most_pixels, size[0] * size[1])
     return count, most_pixels
 
 
-def sources(files: list[Path], settings: Settings) -> Iterator[Source]:
-    names = Names()
-    stems = {path: names.take(path.stem) for path in files}
+def sources(files: list[Path], settings: PairSettings) -> Iterator[Original]:
+    taken: set[str] = set()
+    stems = {path: listable_name(path.stem, taken) for path in files}
     photos = sorted(filter(is_image_name, files), key=lambda path: settings.seed_for("split", stems[path]))
     held = set(photos[: _share(len(photos), settings.val)])
     for path, stem in stems.items():
         if is_image_name(path):
-            yield Source(stem, "val" if path in held else "train", path)
+            yield Original(stem, "val" if path in held else "train", path)
             continue
         try:
             for number, split, image in _frames(path, settings):
-                yield Source(names.take(f"{stem}_{number:06}"), split, path, number, image)
+                yield Original(listable_name(f"{stem}_{number:06}", taken), split, path, number, image)
         except VideoError as error:
-            yield Source(stem, "train", path, problem=str(error))
+            yield Original(stem, "train", path, problem=str(error))
 
 
-def _frames(path: Path, settings: Settings) -> Iterator[tuple[int, str, np.ndarray]]:
+def listable_name(stem: str, taken: set[str]) -> str:
+    """Training scripts split their lists at spaces and commas, and a name must leave room for suffixes."""
+    return free_name(re.sub(r"[^\w.-]", "_", stem).lstrip(".").encode()[:200].decode(errors="ignore") or "_", taken)
+
+
+def _frames(path: Path, settings: PairSettings) -> Iterator[tuple[int, str, np.ndarray]]:
     """Neighbouring frames are near copies, so validation takes the end, after a gap."""
     clip = FileClip(path, Span(), 1)
     count = round(clip.measure() * clip.rate) if settings.val else 0
     held = _share(count, settings.val)
     first_held = count - held
     gap = min(round(clip.rate), first_held // 4)
-    for place, picture in enumerate(clip.pictures()):
+    for place, picture in enumerate(clip.frames()):
         if held and place >= first_held:
             if (place - first_held) % settings.every == 0:
                 yield place, "val", picture.image
@@ -115,5 +119,5 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
         if entry.is_dir(follow_symlinks=False):
             if path != out and not manifest.is_data_set(path):
                 yield from _walk(path, out)
-        elif (is_image_name(path) or path.suffix.lower() in _VIDEOS) and not entry.is_dir():
+        elif (is_image_name(path) or is_video_name(path)) and not entry.is_dir():
             yield path

@@ -1,1 +1,1 @@
-"""The kinds of evidence, one module each, behind the interface of `cue.Cue`."""
+"""What any kind of evidence builds on, a user's own included."""

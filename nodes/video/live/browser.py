@@ -1,57 +1,59 @@
 """The camera of whoever has the web console open."""
 
 import logging
-import queue
-import threading
 import time
 from collections.abc import Generator
 
-import cv2
 import numpy as np
 
-from nodes.video.clip import check_size, scaled_size
+from engine.context import SourceInfo
+from engine.frame import Frame
+from nodes.video.clip import Reader, Span
+from nodes.video.images import scaled
 from nodes.video.live import jpeg
-from nodes.video.live.device import Shot
 
 _log = logging.getLogger(__name__)
 
 # A few kilobytes of JPEG can ask for a gigabyte, and no webcam is larger than this.
 MAX_UPLOAD_SIDE = 4096
-_POLL = 0.05
 
 
-class Browser:
-    name, format = "The browser", "JPEG"
+class Browser(Reader):
+    """Keeps the newest picture that was `put`. Numbers skip those that were not fetched in time."""
 
-    def __init__(
-        self, uploads: "queue.Queue[tuple[bytes, float]]", stopping: threading.Event, rate: float | None, scale: float
-    ) -> None:
-        self.rate = rate
-        self._uploads, self._stopping, self._scale = uploads, stopping, scale
+    def __init__(self, span: Span, scale: float, rate: float | None) -> None:
+        self.info, self._span, self._scale = SourceInfo(rate), span, scale
+        self._newest: tuple[bytes, float, float] | None = None
+        self._number, self._has_warned = -1, False
 
-    def shots(self) -> Generator[Shot]:
+    def put(self, jpeg: bytes) -> None:
+        self._newest, self._number = (jpeg, time.monotonic(), time.time()), self._number + 1
+
+    def frames(self) -> Generator[Frame | None]:
         _log.info("Waiting for a camera: open the console and share one.")
-        has_warned = False
-        while not self._stopping.is_set():
-            try:
-                data, captured = self._uploads.get(timeout=_POLL)
-                moment = time.monotonic() - max(time.time() - captured, 0)
-                image = self._decoded(data)
-            except queue.Empty:
-                continue
-            except ValueError as error:
-                if not has_warned:
-                    _log.warning("A picture from the browser is dropped, as any like it will be: %s.", error)
-                has_warned = True
-                continue
-            yield Shot(image, moment)
+        first = begun = None
+        while True:
+            newest, self._newest = self._newest, None
+            if newest and (image := self._decoded(newest[0])) is not None:
+                first = first or newest[1]
+                if self._span.is_over(newest[1] - first):
+                    return
+                if self._span.has_begun(newest[1] - first):
+                    begun = begun or newest[1]
+                    yield Frame(image, self._number, newest[1] - begun, newest[2])
+            else:
+                yield None
 
-    def _decoded(self, data: bytes) -> np.ndarray:
+    def _decoded(self, data: bytes) -> np.ndarray | None:
         size = jpeg.stated_size(data)
-        if not (data.startswith(jpeg.START) and data.endswith(jpeg.END) and min(size)):
-            raise ValueError("it is not a whole JPEG")
-        if max(size) > MAX_UPLOAD_SIDE:
-            raise ValueError(f"it is {size[0]}x{size[1]}, over the limit of {MAX_UPLOAD_SIDE:,} px on a side")
-        image, scaled = jpeg.decode(data), scaled_size(size, self._scale)
-        check_size(scaled, f"A frame from the browser at scale {self._scale:g}")
-        return image if scaled == size else cv2.resize(image, scaled, interpolation=cv2.INTER_AREA)
+        try:
+            if not (data.startswith(jpeg.START) and data.endswith(jpeg.END) and min(size)):
+                raise ValueError("it is not a whole JPEG")
+            if max(size) > MAX_UPLOAD_SIDE:
+                raise ValueError(f"it is {size[0]}x{size[1]}, over the limit of {MAX_UPLOAD_SIDE:,} px on a side")
+            return scaled(jpeg.decode(data), self._scale, "A frame from the browser")
+        except ValueError as error:
+            if not self._has_warned:
+                _log.warning("A picture from the browser is dropped, as any like it will be: %s.", error)
+            self._has_warned = True
+            return None

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import cv2
 
-from nodes.video.clip import check_size, scaled_size
-from nodes.video.live.device import Shot, Unreachable
+from nodes.video.clip import check_size
+from nodes.video.images import scaled
+from nodes.video.live.device import Capture, Unreachable
 
 _BACKEND = {"linux": cv2.CAP_V4L2, "darwin": cv2.CAP_AVFOUNDATION, "win32": cv2.CAP_DSHOW}.get(
     sys.platform, cv2.CAP_ANY
@@ -24,7 +25,7 @@ PERMISSION_SECONDS = 30.0 if sys.platform == "darwin" else 0.0
 
 
 @dataclass(frozen=True)
-class Request:
+class CameraRequest:
     """What to ask of a camera, which grants the nearest that it has."""
 
     size: tuple[int, int] | None = None
@@ -33,12 +34,12 @@ class Request:
 
 
 class Camera:
-    def __init__(self, address: str, request: Request, scale: float = 1.0, backend: int = _BACKEND) -> None:
+    def __init__(self, address: str, request: CameraRequest, scale: float = 1.0, backend: int = _BACKEND) -> None:
         self.name, self.format = f"camera {address}", ""
         self.rate: float | None = None
         self._address, self._request, self._scale, self._backend = address, request, scale, backend
 
-    def shots(self) -> Generator[Shot]:
+    def captures(self) -> Generator[Capture]:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         capture = cv2.VideoCapture(int(self._address) if self._address.isdecimal() else self._address, self._backend)
         try:
@@ -48,10 +49,7 @@ class Camera:
                 moment = _exposure_moment(capture)
                 is_read, image = capture.retrieve()
                 if is_read:
-                    if self._scale != 1:
-                        size = scaled_size(image.shape[1::-1], self._scale)
-                        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-                    yield Shot(image, moment)
+                    yield Capture(scaled(image, self._scale, f"A frame of {self.name}"), moment)
         except cv2.error:
             pass  # Some backends raise where others return False.
         finally:
@@ -73,7 +71,6 @@ class Camera:
             capture.set(*setting)
         size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
         check_size(size, f"A frame of {self.name}")
-        check_size(scaled_size(size, self._scale), f"A frame of {self.name} at scale {self._scale:g}")
         self.rate = max(capture.get(cv2.CAP_PROP_FPS), 0) or None
         granted = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
         self.format = granted.decode() if granted.strip().isalnum() else ""

@@ -16,7 +16,7 @@ class Denied(Unreachable):
     """The server refused the password. Cameras lock out a client that insists."""
 
 
-class Shot(NamedTuple):
+class Capture(NamedTuple):
     image: np.ndarray
     moment: float
     """When it was captured or received, on the monotonic clock."""
@@ -30,5 +30,5 @@ class Device(Protocol):
     rate: float | None
     format: str
 
-    def shots(self) -> Generator[Shot]:
+    def captures(self) -> Generator[Capture]:
         """Connect and read. Returns at the input's true end, and raises `Unreachable` if it drops."""

@@ -9,10 +9,11 @@ from typing import cast
 import av
 from av.video.codeccontext import VideoCodecContext
 
-from nodes.video.clip import USUAL_RATE, VideoError
+from engine.frame import USUAL_RATE
+from nodes.video.clip import VideoError
 from nodes.video.live import jpeg
 from nodes.video.live.decoder import PromptDecoder
-from nodes.video.live.device import Shot
+from nodes.video.live.device import Capture
 from nodes.video.upright import Upright
 
 _STDIN, _CHUNK = 0, 1 << 20
@@ -28,7 +29,7 @@ class Pipe:
         self.rate, self.format = rate, ""
         self._scale, self._live = scale, live
 
-    def shots(self) -> Generator[Shot]:
+    def captures(self) -> Generator[Capture]:
         if os.isatty(_STDIN):
             raise VideoError(f"standard input is a terminal. {_REMEDY}")
         # Unlike sys.stdin, this holds no lock that would stop the interpreter from exiting.
@@ -40,7 +41,7 @@ class Pipe:
             moment = time.monotonic()
             for frame in decoder.frames(packet):
                 upright = upright or Upright(decoder.pixel_shape, self._scale, self.name)
-                yield Shot(upright(frame), moment, None if self._live else count / (self.rate or USUAL_RATE))
+                yield Capture(upright(frame), moment, None if self._live else count / (self.rate or USUAL_RATE))
                 count += 1
         if not count:
             raise VideoError(f"standard input ended with no readable frame. {_REMEDY}")

@@ -9,12 +9,13 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from nodes.video.clip import USUAL_RATE, VideoError
+from engine.frame import USUAL_RATE
+from nodes.video.clip import VideoError
 from nodes.video.container import ANY_TAGS
 from nodes.video.live import trust
 from nodes.video.live.address import server_of, stream_url
 from nodes.video.live.decoder import PromptDecoder
-from nodes.video.live.device import Denied, Shot, Unreachable
+from nodes.video.live.device import Capture, Denied, Unreachable
 from nodes.video.upright import Upright
 
 _FIRST_PATIENCE, _SILENCE, _KEY_FRAME_PATIENCE = 10.0, 2.0, 20.0
@@ -35,13 +36,13 @@ _NO_PLAYLISTS = {"format_whitelist": ",".join(sorted(av.formats_available - {"hl
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 
-class Stream:
+class NetworkStream:
     def __init__(self, uri: str, rate: float | None, scale: float, certificate: Path | None = None) -> None:
         self._url, self._scale, self._certificate = stream_url(uri), scale, certificate
         self._patience = _FIRST_PATIENCE
         self.name, self.rate, self.format = server_of(uri), rate, ""
 
-    def shots(self) -> Generator[Shot]:
+    def captures(self) -> Generator[Capture]:
         options = _OPTIONS | trust.tls_options(self._url, self._certificate, self._patience)
         if self._url.startswith("https:"):
             options |= _NO_PLAYLISTS
@@ -59,7 +60,7 @@ class Stream:
         # FFmpeg's error holds the whole URL, so it must not become this one's context.
         raise failure
 
-    def _read(self, container: InputContainer) -> Generator[Shot]:
+    def _read(self, container: InputContainer) -> Generator[Capture]:
         stream = next(iter(container.streams.video), None)
         if stream is None or stream.codec_context is None:
             raise Unreachable(f"{self.name} offers no video that can be decoded. Set the camera to H.264 or MJPEG.")
@@ -80,7 +81,7 @@ class Stream:
                 pixel_shape = stream.sample_aspect_ratio or decoder.pixel_shape
                 upright = upright or Upright(pixel_shape, self._scale, self.name)
                 second = count / (self.rate or USUAL_RATE) if frame.pts is None else frame.pts * (stream.time_base or 0)
-                yield Shot(upright(frame), moment, float(second) if is_recording else None)
+                yield Capture(upright(frame), moment, float(second) if is_recording else None)
                 count, waiting_since = count + 1, time.monotonic()
         if not is_recording:
             raise Unreachable(f"{self.name} ended its stream. Check that the camera is sending.")

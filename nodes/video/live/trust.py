@@ -17,7 +17,7 @@ REMEDY = (
     "To trust a camera's own certificate, save it as a PEM file, from a browser or with "
     "`openssl s_client -connect HOST:PORT </dev/null | openssl x509 >camera.pem`, "
     + ("run `certutil -user -addstore Root camera.pem`, " if sys.platform == "win32" else "")
-    + "and name it in the source's `certificate`: --set source.certificate=camera.pem"
+    + "and name it in the source's `certificate`, as with --set source.certificate=camera.pem"
 )
 _PORTS = {"https": 443, "rtsps": 322}
 

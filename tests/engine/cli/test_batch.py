@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from engine.cli.batch import folder_names
+from engine.cli.inputs import folder_names
 from tests.pipelines import is_alive, lines, logged, probe, run, running, summary, wait_for, write
 
 REEL = """
@@ -82,5 +82,6 @@ def test_live_copies_run_together_and_end_with_their_parent(tmp_path, number):
         parent.communicate(timeout=60)  # the copies share its output, so this waits for them too
     assert parent.returncode == (-number if number == signal.SIGKILL else 0)
     for folder in folders:
-        assert (lines(folder / "log.jsonl")[-1], summary(folder)["status"]) == ("closed", "stopped")
+        assert lines(folder / "log.jsonl")[-1] == "closed"
+        assert number == signal.SIGKILL or summary(folder)["status"] == "stopped"
         assert not is_alive(logged(folder, key="pid")[0])

@@ -41,8 +41,8 @@ def test_a_node_type_arrives_by_entry_point(tmp_path):
 
 def test_checking_a_pipeline_loads_no_heavy_library():
     code = (
-        "import sys; from engine.graph.load import load; from engine.graph.registry import shipped_pipelines\n"
-        "for name in shipped_pipelines(): load(name)\n"
+        "import sys; from engine import Pipeline; from engine.graph.registry import shipped_pipelines\n"
+        "for name in shipped_pipelines(): Pipeline.load(name).plan()\n"
         "print(sorted({'numba', 'av', 'scipy', 'onnxruntime', 'cv2'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

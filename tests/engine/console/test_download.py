@@ -1,5 +1,5 @@
 from engine.console.download import tuned_yaml
-from engine.graph.document import parse_document
+from engine.kit.yaml import parse_document
 
 
 def tuned(text, **changed):

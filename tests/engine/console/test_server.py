@@ -109,7 +109,7 @@ async def test_the_next_picture_waits_until_the_last_is_taken(console, client):
     [
         "[",
         '{"type": "watch", "view": ["none", "out"]}',
-        '{"type": "send", "node": "listener", "message": {"x": NaN, "y": 1}}',
+        '{"type": "send", "node": "listener", "gesture": "click", "message": {"x": NaN, "y": 1}}',
         '{"type": "taken"}' + " " * 5000,
     ],
     ids=["broken", "unknown", "nan", "long"],

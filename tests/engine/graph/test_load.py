@@ -3,10 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Refused
-from engine.graph.document import parse_document
-from engine.graph.load import Overrides, load
 from engine.graph.mermaid import mermaid
-from tests.pipelines import PROBES, latest, previous, probe, write
+from engine.kit.yaml import parse_document
+from tests.pipelines import PROBES, latest, load, previous, probe, write
 
 SOUND = f"""\
 # première étape
@@ -27,7 +26,7 @@ def refusal(tmp_path, content, **overrides):
     path = tmp_path / "p.yaml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(Refused) as caught:
-        load(path, Overrides(**overrides))
+        load(path, **overrides)
     assert "\n" not in str(caught.value)
     return str(caught.value).removeprefix(f"{tmp_path}/")
 
@@ -128,7 +127,7 @@ def test_two_sources_join_only_as_latest(tmp_path):
 
 def test_overrides_apply_before_validation_and_are_named_when_wrong(tmp_path):
     path = write(tmp_path, source=probe("Count", count="broken"))
-    graph = load(path, Overrides(input="007", params={"source.count": 3}, seed=4, mode="live"))
+    graph = load(path, input="007", params={"source.count": 3}, seed=4, mode="live")
     assert (graph.nodes["source"].params, graph.seed, graph.live) == ({"count": 3, "uri": "007"}, 4, True)
     assert refusal(tmp_path, SOUND, params={"source.count": "x"}).startswith("--set source.count: ")
     assert "Did you mean 'middle'?" in refusal(tmp_path, SOUND, params={"midle.do": "x"})
@@ -138,7 +137,7 @@ def test_paths_start_at_the_pipeline_file(tmp_path):
     (tmp_path / "clip.mp4").touch()
     graph = load(write(tmp_path, source=probe("Count", uri="clip.mp4"), last=probe("Pass", "source", note="n.txt")))
     assert graph.nodes["source"].params["uri"] == str(tmp_path / "clip.mp4")
-    assert graph.nodes["last"].params["note"] == str(tmp_path / "n.txt")
+    assert graph.nodes["last"].params["note"] == tmp_path / "n.txt"
 
 
 def test_auto_mode_is_live_for_a_camera(tmp_path):
@@ -157,20 +156,14 @@ def test_skipping_removes_whatever_only_fed_the_node(tmp_path):
         window=probe("Window", "drawn"),
     )
     text = path.read_text()
-    assert set(load(path, Overrides(skip=["saved"])).nodes) == {"source", "extra", "log", "drawn", "window"}
-    assert set(load(path, Overrides(skip=["saved", "extra"], headless=True)).nodes) == {"source", "log"}
-    shown = write(
-        tmp_path,
-        source=probe("Count"),
-        drawn=probe("Pass", "source"),
-        window=probe("Window", "drawn"),
-        other=probe("Log", "source"),
-        saved=probe("Log", "other"),
-    )
-    assert "drawn" in load(shown, Overrides(headless=True, console=True)).nodes
+    assert set(load(path, skip=["saved"]).nodes) == {"source", "extra", "log", "drawn", "window"}
+    assert set(load(path, skip=["saved", "extra"], headless=True).nodes) == {"source", "log"}
+    drawing = {"drawn": probe("Pass", "source"), "window": probe("Window", "drawn")}
+    shown = write(tmp_path, source=probe("Count"), other=probe("Log", "source"), saved=probe("Log", "other"), **drawing)
+    assert "drawn" in load(shown, headless=True, console=True).nodes
     path.write_text(text)
     with pytest.raises(Refused, match="'saved' needs 'drawn'"):
-        load(path, Overrides(skip=["drawn"]))
+        load(path, skip=["drawn"])
 
 
 def test_a_latest_branch_holds_what_serves_or_waits_for_it(tmp_path):

@@ -7,16 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Frame
-from engine.deploy import protocol as say
-from engine.deploy.gateway import Gateway
-from engine.deploy.hosts import Hosts
-from engine.graph.load import load
 from engine.observe.summary import Tally
+from engine.supervise import protocol
+from engine.supervise.gateway import Gateway
+from engine.supervise.hosts import Hosts
 from engine.transport import codec, session
 from engine.transport.network import Network
+from engine.transport.scratch import ScratchSpace
 from engine.transport.session import CHUNK_BYTES, Malformed, Session
-from engine.transport.site import Site
-from tests.pipelines import probe, write
+from tests.pipelines import load, probe, write
 
 
 def pair():
@@ -61,7 +60,7 @@ def test_an_oversized_message_is_skipped_and_the_next_is_read(monkeypatch):
 
 JUNK = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 40) | st.floats() | st.sampled_from(["", "a", "b", "log", b"x"]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("out"), inner),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just(""), inner),
     max_leaves=4,
 )
 
@@ -74,13 +73,13 @@ def places(tree):
 
 def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
     graph = load(write(tmp_path, "live", source=probe("Count", process="a"), log=probe("Log", "source", "b")))
-    network, site = Network("b", frozenset("b"), {}, None), Site("fuzz")
-    gateway = Gateway(graph, network, site, Hosts(graph, network, tally := Tally(graph), lambda _: None))
+    network, scratch = Network("b", frozenset("b"), {}, None), ScratchSpace("fuzz")
+    gateway = Gateway(graph, network, scratch, Hosts(graph, network, tally := Tally(graph), lambda _: None))
     frame = codec.encode(Frame(np.zeros((2, 2, 3), np.uint8), 0, 0), [])
-    state = say.HostState(counters={"source": tally.of("source")}, failures=(say.Failure("x"),))
+    state = protocol.HostState(counters={"source": tally.of("source")}, failures=(protocol.Failure("x"),))
     sound = [
-        [0, "b", "source", [1, 0, [0, 0.0, 0.0, 2, 2], -1, False, []], {"out": frame}, []],
-        say.pack("a", state)[0],
+        [0, "b", "source", [1, 0, [0, 0.0, 0.0, 2, 2], -1, False, []], {"": frame}, []],
+        [2, *protocol.write("b", "a", state)[0]],
     ]
     verdicts = set()
 
@@ -90,7 +89,7 @@ def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
     @settings(derandomize=True, deadline=None, max_examples=600, database=None)
     @given(st.sampled_from(sound), st.integers(0, 999), JUNK)
     def damage(header, choice, junk):
-        message = ["b", copy.deepcopy(header)]
+        message = copy.deepcopy(header)
         holder, key = (found := list(places(message)))[choice % len(found)]
         holder[key] = junk
         try:
@@ -101,6 +100,6 @@ def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
         assert tally.summary(False, tmp_path).frames >= -2
 
     for header in sound:
-        arrive(["b", header])
+        arrive(header)
     damage()
     assert verdicts == {"harmless", "malformed"}

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.graph.load import load
 from engine.graph.registry import shipped_pipelines
 from engine.testing import frames, run_node
 from nodes.colour.blobs import find_blobs
@@ -14,6 +13,7 @@ from nodes.colour.threshold import select
 from nodes.messages import Box
 from nodes.track.node import ParticleFilter
 from nodes.video.demo import Ball, Scene, bouncing
+from tests.pipelines import load
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 levels = st.tuples(st.integers(0, 255), st.integers(0, 255)).map(lambda pair: tuple(sorted(pair)))

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from engine.kit.errors import Refused
 from nodes.crop import backbone, best_crop, head, score_crops, windows
-from nodes.crop.errors import CropError
 from nodes.crop.model import SHIPPED, Model, load_model
 from nodes.crop.scorer import Scorer
 
@@ -68,7 +68,7 @@ def test_any_image_gets_a_crop_inside_it(shape, aspect):
     ],
 )
 def test_bad_input_is_named(call, message):
-    with pytest.raises(CropError, match=message):
+    with pytest.raises(Refused, match=message):
         call()
 
 
@@ -108,7 +108,7 @@ def test_bad_models_are_named(tmp_path):
     np.savez(tmp_path / "new.npz", version=99)
     np.savez(tmp_path / "pickled.npz", version=np.array({}))
     for name, message in {"cut": "damaged", "new": "format 99", "pickled": "damaged", "no": "cannot be read"}.items():
-        with pytest.raises(CropError, match=message):
+        with pytest.raises(Refused, match=message):
             load_model(tmp_path / f"{name}.npz")
 
 
@@ -121,14 +121,14 @@ def test_the_backbone_comes_from_the_cache_or_a_folder_without_the_network(tmp_p
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     assert backbone.find_weights() == cached
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    with pytest.raises(CropError, match=r"could not be downloaded.*--backbone"):
+    with pytest.raises(Refused, match=r"could not be downloaded.*--backbone"):
         Scorer()
     assert Scorer(backbone=cached.parent).best(scene()) == expected
     monkeypatch.setenv(backbone.VARIABLE, str(tmp_path))
-    with pytest.raises(CropError, match="does not exist"):
+    with pytest.raises(Refused, match="does not exist"):
         Scorer()
     save_file({"other": np.zeros(1)}, tmp_path / backbone.FILE)
-    with pytest.raises(CropError, match="another network"):
+    with pytest.raises(Refused, match="another network"):
         Scorer()
 
 

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from engine.kit.errors import Refused
 from nodes.crop import best_crop, score_crops
 from nodes.crop.backbone import Backbone
-from nodes.crop.errors import CropError
 from nodes.crop.examples import read_examples
 from nodes.crop.training import train
 
@@ -30,7 +30,7 @@ def test_labels_are_mirrored_with_the_photograph(photos):
 
 
 def test_a_crop_outside_its_photograph_is_named(photos):
-    with pytest.raises(CropError, match=r"30\.png.*covers nothing"):
+    with pytest.raises(Refused, match=r"30\.png.*covers nothing"):
         read_examples(next(iter(photos)), [(500, 0, 9, 9)], [], Backbone())
 
 

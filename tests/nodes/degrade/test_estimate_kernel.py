@@ -10,7 +10,7 @@ from scipy.io import loadmat
 
 from engine.kit.folder import OutputFolder
 from nodes.degrade import degrade
-from nodes.degrade.estimate.kernelgan import Estimate, estimate, kernel_files
+from nodes.degrade.estimate.kernelgan import KernelEstimate, estimate, kernel_files
 from nodes.degrade.estimate.noise import collect_noise
 from nodes.degrade.estimate.shaping import bicubic, centroid, tidy, to_x4
 from nodes.degrade.recipe import load_recipe
@@ -89,7 +89,7 @@ def test_importing_does_not_load_torch():
 @pytest.mark.parametrize("scale", [2, 4])
 def test_realsr_uses_the_final_kernel_and_the_noise_and_stays_centred(tmp_path, scale):
     final = tidy(gaussian(1, 3, 1, size=13))
-    save(Estimate(best=tidy(gaussian(3, 1, size=13)), final=final), "a", tmp_path / "kernels")
+    save(KernelEstimate(best=tidy(gaussian(3, 1, size=13)), final=final), "a", tmp_path / "kernels")
     grain = np.random.default_rng(0).normal(120, 3, (256, 256, 3)).round().astype(np.uint8)
     cv2.imwrite(str(tmp_path / "wall.png"), grain)
     with OutputFolder(tmp_path / "noise") as folder:
@@ -105,7 +105,7 @@ def test_realsr_uses_the_final_kernel_and_the_noise_and_stays_centred(tmp_path, 
 
 def test_the_best_kernels_unpack_to_a_folder_for_realsr(tmp_path):
     best = tidy(gaussian(3, 1, size=13))
-    save(Estimate(best=best, final=tidy(gaussian(1, 3, size=13))), "a", tmp_path)
+    save(KernelEstimate(best=best, final=tidy(gaussian(1, 3, size=13))), "a", tmp_path)
     with zipfile.ZipFile(tmp_path / "a_best.zip") as archive:
         archive.extractall(tmp_path / "best")
     x2, x4 = load_recipe("realsr", kernels=tmp_path / "best").kernels

@@ -10,10 +10,10 @@ from PIL import Image
 
 from engine import Refused
 from nodes.degrade.pairs import manifest, workers
-from nodes.degrade.pairs.patches import corners
+from nodes.degrade.pairs.make import corners
 from nodes.degrade.pairs.remake import remake
 from nodes.degrade.pairs.run import make_pairs
-from nodes.degrade.pairs.settings import Settings
+from nodes.degrade.pairs.settings import PairSettings
 from tests.cluster import two_machines
 from tests.pipelines import ENGINE, engine, is_alive, wait_for
 
@@ -39,7 +39,7 @@ def out(tmp_path):
 
 def make(source, out, recipe="bicubic", resume=False, overwrite=False, preview=False, **settings):
     options = {"resume": resume, "overwrite": overwrite, "preview": preview}
-    return make_pairs([source], out, Settings(recipe, **settings), workers=1, **options)
+    return make_pairs([source], out, PairSettings(recipe, **settings), workers=1, **options)
 
 
 def read(path):

@@ -1,10 +1,10 @@
 import pytest
 
-from nodes.display.pace import Pacer
+from nodes.video.pace import ShowPacer
 
 
 def showings(times, arrivals, slow=1.0, overshoot=0.0):
-    pacer, shown = Pacer(), []
+    pacer, shown = ShowPacer(), []
     for time, arrival in zip(times, arrivals, strict=True):
         shown.append(max(arrival, pacer.due(time, slow) + overshoot))
         pacer.shown(time, slow, shown[-1])

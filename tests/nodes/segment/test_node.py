@@ -8,9 +8,10 @@ from engine import Frame
 from engine.testing import Harness, run_node
 from nodes.display.node import Overlay
 from nodes.messages import Box, Mask, Track
-from nodes.segment.node import GrabCut, MaskWriter
+from nodes.segment.node import GrabCut
 from nodes.segment.video_patch import widen
 from nodes.video.demo import Ball, Scene, straight
+from nodes.write.mask_writer import MaskWriter
 
 
 def step(index=0, radius=30, start=(200, 180), size=(640, 360), box=None, target=1):

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import pytest
@@ -8,15 +6,16 @@ from hypothesis import strategies as st
 
 from nodes.colour.reduce import reduce
 from nodes.messages import Box, Mask
-from nodes.track import motion
-from nodes.track.ball import heaviest_cluster
-from nodes.track.camera import Camera
+from nodes.track.ball import motion
+from nodes.track.ball.cues.roundness import RoundnessCue
+from nodes.track.ball.particles import BallParticles
+from nodes.track.ball.proposals import blob_seeds, climb
+from nodes.track.ball.tracker import BallTracker
+from nodes.track.camera import CameraMotion
 from nodes.track.cues.cue import Cue
-from nodes.track.cues.roundness import RoundnessCue
-from nodes.track.particles import Particles
-from nodes.track.proposals import blob_seeds, climb
+from nodes.track.particles import ParticleSet
 from nodes.track.resampling import effective_size, systematic
-from nodes.track.tracker import BallTracker
+from nodes.track.settings import BallSettings
 from nodes.track.view import prepare
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
@@ -42,7 +41,7 @@ def test_effective_size():
 
 
 def test_resampling_waits_for_uneven_weights_and_keeps_each_side_its_weight():
-    particles = Particles(200, np.random.default_rng(0))
+    particles = BallParticles(200, np.random.default_rng(0))
     particles.state[:, motion.X] = np.arange(200)
     particles.weights[:] = 0.004
     particles.resample(200, 0.5)
@@ -57,7 +56,7 @@ def test_resampling_waits_for_uneven_weights_and_keeps_each_side_its_weight():
 
 
 def test_particles_at_one_candidate_are_weighed_by_what_lies_under_each():
-    particles, score = Particles(256, np.random.default_rng(0)), peak_at(np.array([50.0, 50, 10]))
+    particles, score = BallParticles(256, np.random.default_rng(0)), peak_at(np.array([50.0, 50, 10]))
     particles.predict(1 / 30, 0.0, None)
     particles.update(np.array([[50.0, 50, 10]]), np.array([10.0]), score, 0.5)
     born = particles.weights > 0
@@ -76,8 +75,10 @@ def test_flight_bounce_and_holding():
 
 def test_a_split_cloud_is_reported_at_its_heavier_side():
     points = np.repeat([[0.0, 0], [100, 0]], [30, 10], axis=0) + np.random.default_rng(0).normal(size=(40, 2))
-    members = heaviest_cluster(points, np.repeat([0.45 / 30, 0.55 / 10], [30, 10]), gap=10)
-    assert np.average(points, axis=0, weights=members) == pytest.approx([100, 0], abs=1)
+    particles = ParticleSet(points, np.repeat([0.45 / 30, 0.55 / 10], [30, 10]), np.random.default_rng(0))
+    for rounding in (None, 3):
+        mean, belief = particles.mean(particles.heaviest(np.arange(40), 10, rounding))
+        assert (*mean, 100 * belief) == pytest.approx([100, 0, 55], abs=1)
 
 
 @seeded
@@ -94,7 +95,7 @@ def test_a_blob_of_any_size_is_proposed_and_climbed_to(x, y, radius):
 @given(st.integers(-8, 8), st.integers(-8, 8))
 def test_the_camera_movement_is_measured(right, down):
     texture = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 45), np.uint8), (360, 240))
-    camera = Camera()
+    camera = CameraMotion()
     assert camera.movement(texture[20:200, 20:340]) is None
     movement = camera.movement(texture[20 - down : 200 - down, 20 - right : 340 - right])
     if right or down:
@@ -130,7 +131,7 @@ def test_a_cue_of_ones_own_steers_the_filter():
         hint = cv2.circle(np.zeros((50, 100), np.float32), (60, 20), 5, 1, -1)
         score = staticmethod(peak_at(np.array([120.0, 40, 10])))
 
-    options = SimpleNamespace(particles=100, targets=1, size=640, gravity=82, coast=0.5, resample_below=0.5)
+    options = BallSettings(particles=100)
     tracker = BallTracker(options, np.random.default_rng(0), [Beacon()])
     *_, (last,) = (tracker.update(np.zeros((100, 200, 3), np.uint8), None, 1 / 30) for _ in range(5))
     assert tuple(last.box) == pytest.approx((110, 30, 20, 20), abs=1.5)

@@ -9,9 +9,9 @@ import pytest
 from engine import EngineError, Frame
 from engine.testing import Harness, frames, run_node
 from nodes.messages import Box, Click, Key, Select
-from nodes.track.history import History, Shot
+from nodes.track.history import History, Observation
 from nodes.track.node import ParticleFilter
-from nodes.track.target.growing import grow_box
+from nodes.track.object.growing import grow_box
 
 TOY = Box(200, 120, 60, 80)
 ROOM = cv2.resize(np.random.default_rng(0).integers(90, 150, (18, 32, 3), np.uint8), (640, 360))
@@ -134,5 +134,5 @@ def test_a_missing_or_cut_off_target_is_refused(saved, tmp_path):
 def test_the_history_spans_a_second():
     history = History()
     for index in range(100):
-        history.add(Shot(index, index / 32, np.zeros((2, 2, 3), np.uint8)))
+        history.add(Observation(index, index / 32, np.zeros((2, 2, 3), np.uint8)))
     assert history.since(0)[0].frame == 67

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from engine.testing import run_node
 from nodes.display.plot import MOST_FLIGHTS, PathPlot
 from nodes.messages import Track
-from nodes.record.node import FlightWriter
 from nodes.track.flights import FlightFinder
+from nodes.write.flight_writer import FlightWriter
 from tests.pipelines import table
 
 RADIUS, GRAVITY = 10, 820

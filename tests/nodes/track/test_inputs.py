@@ -12,7 +12,7 @@ from engine import EngineError
 from engine.testing import Harness, frames, run_node
 from nodes.messages import Blob, Box, Detection, Mask, Select
 from nodes.track.boxes import as_detections
-from nodes.track.history import History, Shot
+from nodes.track.history import History, Observation
 from nodes.track.node import ParticleFilter
 
 TILE = np.random.default_rng(0).integers((150, 60, 0), (255, 160, 60), (6, 6, 3), np.uint8).repeat(5, 0).repeat(5, 1)
@@ -86,9 +86,9 @@ def test_bad_boxes_are_refused_and_bad_selections_ignored(caplog):
 def test_the_history_is_bounded_in_bytes():
     history = History(most_bytes=1000)
     for index in range(10):
-        history.add(Shot(index, index / 30, np.zeros((10, 10, 3), np.uint8)))
-    assert [shot.frame for shot in history.since(0)] == [7, 8, 9]
-    assert [shot.frame for shot in history.since(9)] == [9]
+        history.add(Observation(index, index / 30, np.zeros((10, 10, 3), np.uint8)))
+    assert [observation.frame for observation in history.since(0)] == [7, 8, 9]
+    assert [observation.frame for observation in history.since(9)] == [9]
 
 
 def test_every_kind_of_detection_is_read():

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from nodes.video.clip import Span, VideoError
 from nodes.video.images import list_images, read_image, read_unchanged
-from nodes.video.inputs import open_clip
+from nodes.video.readers import open_clip
 from tests import pipelines
 from tests.nodes.video.media import number_in, numbered, read
 
@@ -71,9 +71,9 @@ def test_a_folder_plays_with_a_span_a_scale_and_a_rate(tmp_path):
     for number in range(12):
         save(tmp_path / f"{number}.png", numbered(number, (128, 64 + 2 * number)))
     clip = open_clip(str(tmp_path), Span(0.9, 1.1), 0.5, 10)
-    found = [(number_in(image), image.shape, number, time) for image, number, time in clip.pictures()]
+    found = [(number_in(each.image), each.image.shape, each.index, each.time) for each in clip.frames()]
     assert found == [(9, (41, 64, 3), 9, 0), (10, (42, 64, 3), 10, 0.1)]
-    assert (clip.frames, clip.measure()) == (2, 0.2)
+    assert (clip.info.frames, clip.measure()) == (2, 0.2)
 
 
 def test_a_folder_with_nothing_readable_is_refused(tmp_path):

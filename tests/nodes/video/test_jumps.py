@@ -8,8 +8,8 @@ import pytest
 
 from engine import Frame, SourceInfo
 from engine.testing import Harness, run_node, run_source
-from nodes.record.node import VideoWriter
 from nodes.video.node import Video
+from nodes.write.video_writer import VideoWriter
 from tests.nodes.video.media import beeps_in, number_in, numbered, read, write
 from tests.servers import MjpegServer
 

@@ -19,8 +19,9 @@ import pytest
 
 from engine import EngineError
 from engine.testing import Harness, run_source
+from nodes.video.clip import Span
 from nodes.video.live.address import live_kind, server_of
-from nodes.video.live.camera import Camera, Request
+from nodes.video.live.camera import Camera, CameraRequest
 from nodes.video.live.device import Unreachable
 from nodes.video.live.feed import Feed
 from nodes.video.live.jpeg import split
@@ -166,16 +167,22 @@ def test_a_files_name_is_literal(tmp_path, monkeypatch, name):
 def test_a_camera_is_tried_again_while_the_system_asks_for_access(caplog):
     caplog.set_level(logging.INFO)
     server, stopping = MjpegServer([picture()]), threading.Event()
-    camera = Camera(server.url, Request(), 1, cv2.CAP_FFMPEG)
-    with pytest.raises(Unreachable), closing(Feed(camera, stopping, live=True, persist=False, asking=0.01)) as feed:
+    camera = Camera(server.url, CameraRequest(), 1, cv2.CAP_FFMPEG)
+    with (
+        pytest.raises(Unreachable),
+        closing(Feed(camera, Span(), stopping, live=True, persist=False, asking=0.01)) as feed,
+    ):
         feed.open()
     caplog.clear()
-    with closing(Feed(camera, stopping, live=True, persist=False, asking=60)) as feed, ThreadPoolExecutor() as pool:
+    with (
+        closing(Feed(camera, Span(), stopping, live=True, persist=False, asking=60)) as feed,
+        ThreadPoolExecutor() as pool,
+    ):
         opening = pool.submit(feed.open)
         pipelines.wait_for(lambda: "Allow access" in caplog.text)
         with server:
             opening.result()
-            assert next(feed.pictures())[0].image.shape == (120, 160, 3)
+            assert next(feed.frames()).image.shape == (120, 160, 3)
 
 
 def test_oversized_frames_are_refused():
@@ -236,9 +243,9 @@ def test_a_missing_camera_is_refused_in_one_line(tmp_path):
 
 def test_the_camera_layer_reads_through_opencv():
     with MjpegServer([picture()], 200) as server:
-        camera = Camera(server.url, Request((640, 480), 30, "MJPG"), 0.5, cv2.CAP_FFMPEG)
-        with closing(camera.shots()) as shots:
-            first, second = itertools.islice(shots, 2)
+        camera = Camera(server.url, CameraRequest((640, 480), 30, "MJPG"), 0.5, cv2.CAP_FFMPEG)
+        with closing(camera.captures()) as captures:
+            first, second = itertools.islice(captures, 2)
     assert first.image.shape == (60, 80, 3) and np.allclose(first.image, COLOUR, atol=4)
     assert not np.shares_memory(first.image, second.image)
 

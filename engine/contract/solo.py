@@ -1,0 +1,152 @@
+"""Running one node by itself, in the caller's loop, with no graph or threads."""
+
+import asyncio
+import atexit
+import functools
+import inspect
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.context import Context, SourceInfo
+from engine.contract.outputs import Outputs, fitting, kind_of
+from engine.contract.spec import spec_of
+from engine.frame import USUAL_RATE, Frame, Stamp, frame_of
+from engine.kit.action import Action
+from engine.kit.annotations import present, type_name
+from engine.kit.errors import Refused, choose
+from engine.kit.ownership import snapshot
+
+_open: "weakref.WeakSet[Solo]" = weakref.WeakSet()
+
+
+@functools.cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """For `async` nodes. On a thread of its own, since the caller's may run a loop already, as a notebook's does."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name=__name__, daemon=True).start()
+    return loop
+
+
+@atexit.register
+def _close_all() -> None:
+    for solo in list(_open):
+        solo.close()
+
+
+class Solo:
+    """It opens the node on first use. Files go to the current folder."""
+
+    def __init__(self, node: Any) -> None:
+        self.node, self.stopped, self.finding = node, False, ""
+        self._is_open = False
+
+    def __del__(self) -> None:
+        self.close()
+
+    def new_context(self) -> Context:
+        return Context("node", Path.cwd(), self, source=SourceInfo(USUAL_RATE))
+
+    def open(self) -> None:
+        if not self._is_open:
+            self._spec = spec_of(type(self.node))
+            self._outputs, self._claimed = Outputs(self._spec), set[Path]()
+            self._tests = {name: fitting(port.type) for name, port in self._spec.inputs.items()}
+            self.node.context = self.new_context()
+            self._finish(type(self.node).open(self.node))
+            self._is_open = True
+            _open.add(self)
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._finish(type(self.node).close(self.node))
+
+    def control(self, message: object) -> None:
+        self.open()
+        self._spec.check_control(message)
+        self._finish(type(self.node).on_control(self.node, message))
+
+    def call(self, values: tuple[Any, ...], ports: dict[str, Any]) -> Any:
+        """The caller keeps its arrays."""
+        self.open()
+        spec, title = self._spec, type(self.node).__name__
+        if spec.is_source:
+            raise Refused(f"{title} is a source, and takes no input. Loop over it: for frame in {title}(...).")
+        time = None if "time" in spec.inputs else ports.pop("time", None)
+        size = (0, 0) if "size" in spec.inputs else ports.pop("size", (0, 0))
+        inputs = dict(zip(spec.inputs, values, strict=False))
+        if len(inputs) < len(values) or inputs.keys() & ports.keys():
+            raise Refused(f"{title} takes {', '.join(spec.inputs) or 'inputs by name'}, each once.")
+        for name, value in ports.items():
+            inputs[name if spec.any_input else choose(name, spec.inputs, "input", title)] = value
+        if missing := [name for name, port in spec.inputs.items() if not port.optional and name not in inputs]:
+            raise Refused(f"{title} needs its input '{missing[0]}'.")
+        index = self.node.context.stamp.frame + 1
+        time = index / USUAL_RATE if time is None else float(time)
+        for name, value in inputs.items():
+            if isinstance(value, np.ndarray):
+                is_picture = Frame in present(spec.port(name).type)
+                inputs[name] = frame_of(value, index, time, f"{title}'s '{name}'") if is_picture else value.copy()
+            if name in self._tests and not self._tests[name](inputs[name]):
+                raise Refused(f"{title}'s '{name}' takes {type_name(spec.port(name).type)}, not {kind_of(value)}.")
+        return self.run(inputs, Stamp(index, time, 0.0, *size))
+
+    def run(self, inputs: Mapping[str, Any], stamp: Stamp) -> Any:
+        """As in a pipeline, the node is skipped if a required input is `None`. A frame among them has the say."""
+        spec = self._spec
+        self.node.context.stamp = next((value.stamp for value in inputs.values() if isinstance(value, Frame)), stamp)
+        arguments = dict.fromkeys(spec.inputs) | snapshot(dict(inputs), [])
+        if any(arguments[name] is None and not port.optional for name, port in spec.inputs.items()):
+            return None
+        outputs = self._outputs.split(self._finish(self.node.process(**arguments)))
+        return spec.bundle(**outputs) if outputs and spec.bundle else next(iter(outputs.values()), None)
+
+    def frames(self) -> Iterator[Frame]:
+        self.open()
+        frames = self.node.produce()
+        while True:
+            frame = self._finish(anext(frames, self)) if self._spec.is_async else next(frames, self)
+            if frame is self:
+                return
+            if frame is not None:
+                yield self._outputs.frame(frame)
+
+    def _finish(self, result: Any) -> Any:
+        if not inspect.isawaitable(result):
+            return result
+
+        async def wait() -> Any:
+            return await result
+
+        pending = asyncio.run_coroutine_threadsafe(wait(), _event_loop())
+        # The collector may close a node on the loop's own thread, which cannot wait for itself.
+        return None if threading.current_thread().name == __name__ else pending.result()
+
+    # What the node's context asks for.
+
+    def send(self, sender: str, node: str, message: object) -> None:
+        raise Refused(f"there is no '{node}' to send to outside a pipeline.")
+
+    def claim(self, node: str, file: str) -> Path:
+        path = self.node.context.folder / file
+        if os.path.lexists(path) and path not in self._claimed and not path.is_dir():
+            raise Refused(f"{path} exists, and is never replaced. Move it, or name another file.")
+        self._claimed.add(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return Path(path)
+
+    def replay(self, source: str, action: Action) -> None:
+        """There is no other node to repeat it to."""
+
+    def conclude(self, node: str, finding: str) -> None:
+        self.finding = finding
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.node.context.stopping.set()

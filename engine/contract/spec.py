@@ -1,0 +1,172 @@
+"""What a node class declares: its parameters and ports."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache, cached_property
+from types import NoneType
+from typing import Any, ClassVar, NamedTuple, get_origin, get_type_hints
+
+import pydantic
+
+from engine.contract.params import BadParameter, as_meant, explain, is_tunable, is_uri
+from engine.frame import Frame
+from engine.kit.annotations import alternatives, fits, is_named_tuple, is_record, present, type_name
+from engine.kit.errors import EngineError, Refused, choose
+
+ONLY_OUTPUT = "out"
+_BASES = "engine.node"
+_PARAMS = pydantic.ConfigDict(
+    extra="forbid", allow_inf_nan=False, protected_namespaces=(), arbitrary_types_allowed=True
+)
+
+
+class Port(NamedTuple):
+    type: Any
+    optional: bool
+
+
+@dataclass(frozen=True)
+class Spec:
+    kind: Any
+    params: type[pydantic.BaseModel]
+    control: Any
+    """The type of the control messages that it takes; `None` if it takes none."""
+    is_async: bool
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Any]
+    bundle: type | None = None
+    """The `NamedTuple` that holds the outputs, if there are several."""
+    any_input: Port | None = None
+    """If `process` takes `**inputs`: the port that every other name stands for."""
+
+    def port(self, name: str) -> Port:
+        port = self.inputs.get(name, self.any_input)
+        assert port
+        return port
+
+    def annotation(self, param: str) -> Any:
+        return self.params.model_fields[param].rebuild_annotation()
+
+    @property
+    def is_source(self) -> bool:
+        return not (self.inputs or self.any_input)
+
+    @property
+    def input_param(self) -> str | None:
+        """The parameter of a source that `-i` sets."""
+        names = [name for name in self.params.model_fields if name == "uri" or is_uri(self.annotation(name))]
+        return min(names, key=lambda name: name != "uri", default=None) if self.is_source else None
+
+    @cached_property
+    def tunables(self) -> list[str]:
+        fields = self.params.model_fields
+        return [name for name in fields if name not in self.kind.read_at_start and is_tunable(fields[name].annotation)]
+
+    @cached_property
+    def known(self) -> tuple[type, ...]:
+        """The message classes that the node's modules can name, which a port of any type may therefore tell apart."""
+        modules = [sys.modules.get(base.__module__) for base in self.kind.__mro__ if base.__module__ != _BASES]
+        items = [item for module in modules if module for item in vars(module).values() if isinstance(item, type)]
+        return tuple(item for item in items if is_record(item) or (issubclass(item, Enum) and len(item)))
+
+    def create(self, values: Mapping[str, Any]) -> Any:
+        """A node for the engine to run, not yet open."""
+        node = self.kind.__new__(self.kind)
+        node._solo = None  # which tells `Node.__init__` that the parameters follow; a user's own takes none
+        node.__init__()
+        self.configure(node, values)
+        return node
+
+    def configure(self, node: Any, values: Mapping[str, Any]) -> None:
+        """Raises `Refused` if the values are wrong."""
+        title = self.kind.__name__
+        given = {choose(name, self.params.model_fields, "parameter", title): value for name, value in values.items()}
+        try:
+            checked = self.params(**{name: as_meant(value, self.annotation(name)) for name, value in given.items()})
+            for name, value in checked:
+                setattr(node, name, value)
+            node.check()
+        except pydantic.ValidationError as error:
+            raise BadParameter(title, *explain(error)) from None
+        except (ValueError, EngineError) as error:
+            raise BadParameter(title, "", str(error)) from error
+
+    def tuned(self, values: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
+        """As `create`, with changes that a running node may take."""
+        if fixed := [name for name in changes if name not in self.tunables]:
+            raise Refused(f"'{str(fixed[0])[:80]}' cannot be changed while the pipeline runs.")
+        return self.create({**values, **changes})
+
+    def accepts(self, kind: type) -> bool:
+        """Whether it takes control messages of this class."""
+        names = [getattr(each, "__name__", "") for each in present(self.control)]
+        return self.control is not None and (fits(kind, self.control) or kind.__name__ in names)
+
+    def check_control(self, message: object) -> None:
+        if not self.accepts(type(message)):
+            takes = "no control messages" if self.control is None else type_name(self.control)
+            raise Refused(f"{self.kind.__name__} takes {takes}, and was sent a {type(message).__name__}.")
+
+    def values_of(self, node: Any) -> dict[str, Any]:
+        """The node's parameters that differ from their defaults."""
+        values = {name: getattr(node, name) for name in self.params.model_fields}
+        return self.params.model_construct(**values).model_dump(exclude_defaults=True, warnings=False)
+
+
+def _spec_of(kind: Any) -> Spec:
+    try:
+        return _read(kind)
+    except (NameError, TypeError, pydantic.PydanticUserError) as error:
+        reason = str(error).partition("\n")[0].partition(". ")[0]
+        raise Refused(f"the annotations of {kind.__name__} cannot be used: {reason}.") from error
+
+
+spec_of: Callable[[Any], Spec] = cache(_spec_of)
+
+
+def defines(kind: Any, method: str) -> bool:
+    """Whether the class has this method, other than from `Node` or `Source`."""
+    return getattr(getattr(kind, method, None), "__module__", _BASES) != _BASES
+
+
+def _read(kind: Any) -> Spec:
+    params = _parameters(kind)
+    control = next(iter(_arguments(kind.on_control).values()), Any) if defines(kind, "on_control") else None
+    if any("produce" in vars(base) for base in kind.__mro__ if base.__module__ == _BASES):
+        if not defines(kind, "produce"):
+            raise Refused(f"{kind.__name__} has no produce method. Add one that yields frames.")
+        return Spec(kind, params, control, inspect.isasyncgenfunction(kind.produce), {}, {ONLY_OUTPUT: Frame})
+    process = getattr(kind, "process", None)
+    if process is None or not (arguments := _arguments(process)):
+        raise Refused(f"{kind.__name__} has no inputs. Give it a method such as process(self, frame: Frame).")
+    defaults = inspect.signature(process).parameters
+    inputs = {
+        name: Port(hint, NoneType in alternatives(hint) or defaults[name].default is None)
+        for name, hint in arguments.items()
+    }
+    rest = [inputs.pop(name).type for name in arguments if defaults[name].kind is inspect.Parameter.VAR_KEYWORD]
+    returned = get_type_hints(process).get("return", Any)
+    kinds = present(returned)
+    bundle = kinds[0] if len(kinds) == 1 and is_named_tuple(kinds[0]) else None
+    outputs = get_type_hints(bundle) if bundle else {ONLY_OUTPUT: returned} if kinds else {}
+    any_input = Port(rest[0], True) if rest else None
+    return Spec(kind, params, control, inspect.iscoroutinefunction(process), inputs, outputs, bundle, any_input)
+
+
+def _arguments(method: Any) -> dict[str, Any]:
+    hints = get_type_hints(method)
+    return {name: hints.get(name, Any) for name in list(inspect.signature(method).parameters)[1:]}
+
+
+def _parameters(kind: Any) -> type[pydantic.BaseModel]:
+    fields: dict[str, Any] = {}
+    for name, hint in get_type_hints(kind, include_extras=True).items():
+        if name.startswith("_") or name == "context" or ClassVar in (hint, get_origin(hint)):
+            continue
+        if name == "process" or any(name in vars(base) for base in kind.__mro__ if base.__module__ == _BASES):
+            raise Refused(f"{kind.__name__} has a parameter '{name}', a name that Node uses. Rename it.")
+        fields[name] = (hint, getattr(kind, name, ...))
+    return pydantic.create_model(kind.__name__, __config__=_PARAMS, **fields)

@@ -1,0 +1,75 @@
+"""A pipeline's YAML file, with the files that it extends, as one document whose keys have one spelling."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from engine.graph.registry import find_pipeline, shipped_pipelines
+from engine.kit.errors import Refused, folded, matching, suggest
+from engine.kit.yaml import Document, Key, read_document
+
+MAX_NODES, MAX_FILES = 1000, 16
+NAME = re.compile(r"\w[\w-]{0,63}")
+_TOP_KEYS = ("extends", "mode", "seed", "nodes", "processes", "keys", "patience")
+_NODE_KEYS = ("type", "params", "inputs", "process", "timeout")
+
+
+def read_pipeline(config: str | Path) -> Document:
+    """Of a file, or of a shipped pipeline's name."""
+    document = _read(find_pipeline(config), ())
+    if not 0 < len(document.data["nodes"]) <= MAX_NODES:
+        message = f"a pipeline has 1 to {MAX_NODES} nodes under 'nodes:'. See an example with `engine init`."
+        raise document.error(("nodes",), message)
+    return document
+
+
+def checked_name(document: Document, key: Key, word: object) -> str:
+    if not NAME.fullmatch(str(word)):
+        raise document.error(key, f"'{word}' is no name. Use up to 64 letters, digits, '_' and '-'.")
+    return str(word)
+
+
+def remove_node(document: Document, name: str) -> None:
+    """With the inputs that it fed."""
+    nodes = document.data["nodes"]
+    del nodes[name]
+    for entry in nodes.values():
+        inputs = entry.get("inputs") if entry else None
+        for port, given in list(inputs.items()) if isinstance(inputs, dict) else ():
+            address = {folded(key): item for key, item in given.items()}.get("from") if type(given) is dict else given
+            if matching(str(address).partition(".")[0], [*nodes, name]) == name:
+                del entry["inputs"][port]
+
+
+def _read(path: Path, above: tuple[Path, ...]) -> Document:
+    document = read_document(path)
+    top = document.data = document.mapping((), document.data, _TOP_KEYS)
+    nodes = top["nodes"] = document.mapping(("nodes",), top.get("nodes"))
+    for name, entry in nodes.items():
+        if entry is not None or "extends" not in top:
+            key = "nodes", checked_name(document, ("nodes", name), name)
+            nodes[name] = entry = document.mapping(key, entry, _NODE_KEYS)
+            if entry.get("process") is not None:
+                entry["process"] = checked_name(document, (*key, "process"), entry["process"])
+    if "extends" not in top:
+        return document
+    base = _read(_base_of(document, top.pop("extends"), (*above, path.resolve())), (*above, path.resolve()))
+    for name in [name for name, entry in nodes.items() if entry is None]:
+        remove_node(base, document.choice(("nodes", name), name, base.data["nodes"], "node"))
+        del nodes[name]
+    return base.under(document)
+
+
+def _base_of(document: Document, named: Any, above: tuple[Path, ...]) -> Path:
+    key, shipped = ("extends",), shipped_pipelines()
+    if not isinstance(named, str):
+        raise document.error(key, "'extends' takes one path, or one shipped pipeline's name.")
+    path = document.place(key).folder / Path(named.strip().replace("\\", "/")).expanduser()
+    try:
+        path = shipped[name] if (name := matching(named, shipped)) else path if path.is_file() else find_pipeline(path)
+    except Refused:
+        hint = suggest(path.stem, shipped)
+        raise document.error(key, f"there is no file {path}, and no such shipped pipeline. {hint}") from None
+    if path.resolve() in above or len(above) >= MAX_FILES:
+        raise document.error(key, f"{path.name} extends itself, or a chain of over {MAX_FILES} files.")
+    return path

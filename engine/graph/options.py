@@ -1,0 +1,33 @@
+"""What one run adds to a pipeline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """Those with no note are `engine run`'s options of the same names."""
+
+    input: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Values by `node.param`."""
+    skip: Sequence[str] = ()
+    headless: bool = False
+    mode: str | None = None
+    seed: int | None = None
+    out: Path | None = None
+    overwrite: bool = False
+    keeps_files: bool = True
+    """If not, the nodes that only write files are left out, and the folder is a temporary one."""
+    host: str | None = None
+    """`--process`: the one that runs on this machine. Then `skip` and `headless` only mute its own nodes."""
+    keys: Path | None = None
+    ray: str | None = None
+    embedded: str | None = None
+    """The process whose nodes run on threads of the caller's program."""
+    copy: int = 0
+    """With several inputs, this one's number."""
+    console: bool = False
+    trace: Path | None = None

@@ -1,0 +1,174 @@
+"""Checking a pipeline under the options of one run, which gives its plan."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from engine.contract.params import BadParameter, as_meant
+from engine.contract.spec import Spec, spec_of
+from engine.graph import placement, topology
+from engine.graph.options import RunOptions
+from engine.graph.plan import DEFAULT_PATIENCE, MAIN_PROCESS, RAY_DRIVER, Host, Plan, Traits, Vertex
+from engine.graph.prune import without
+from engine.graph.registry import target_of
+from engine.graph.wiring import read_edges
+from engine.kit.annotations import leaf_fields
+from engine.kit.errors import Refused, choose, folded, matching
+from engine.kit.plugins import load_class
+from engine.kit.yaml import Document, Key, Place
+from engine.node import Node
+
+MODES = ("auto", "lossless", "live")
+
+
+class Planner:
+    """`classes` holds those that were given from Python. Raises `Refused`, with the place at fault."""
+
+    def __init__(self, document: Document, classes: Mapping[str, type], options: RunOptions) -> None:
+        self._document, self._classes, self._options = replace(document, places=dict(document.places)), classes, options
+        self._top, self._entries = document.data, document.data["nodes"]
+        self._hosts = {name: entry.get("process") or MAIN_PROCESS for name, entry in self._entries.items()}
+        self._top_layer = 1 + max((place.layer for place in document.places.values()), default=0)
+        self._sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
+
+    def plan(self) -> Plan:
+        document, options, entries = self._document, self._options, self._entries
+        if not entries:
+            raise Refused("the pipeline has no nodes. Add a source, and what it feeds.")
+        hosts = placement.read_hosts(self._top.get("processes"), dict.fromkeys(self._hosts.values()), options, document)
+        here = options.host and choose(options.host, hosts, "process", "--process")
+        own = [name for name, host in self._hosts.items() if host == here or not here]
+        mode = document.choice(("mode",), self._top.get("mode") or "auto", MODES, "mode")
+        mode = choose(options.mode, MODES, "mode", "--mode") if options.mode else mode
+        # Another host's classes are imported only for what nothing else can tell.
+        needed = [*own, *(entries if options.console else self._sources if mode == "auto" else ())]
+        specs = {name: self.spec(name, is_foreign=name not in own) for name in entries if name in needed}
+        edges = {name: read_edges(name, entries[name].get("inputs"), entries, specs, document) for name in entries}
+        kept = without(edges, {name: specs[name] for name in own}, options)
+        changes = self._changes(specs)
+        vertices, nodes = {}, {}
+        for name, inputs in (edges if here else kept).items():
+            timeout = entries[name].get("timeout")
+            vertex = Vertex(name, str(entries[name].get("type")), inputs, self._hosts[name])
+            if name in specs:
+                params = self.params(name, specs[name], changes.get(name, {}))
+                nodes[name] = self._node(name, specs[name], params)
+                layers = {key: document.place(("nodes", name, "params", key)).layer for key in params}
+                vertex = replace(
+                    vertex,
+                    process=f"{vertex.host}.{name}" if nodes[name].main_thread and name in own else vertex.host,
+                    timeout=None if timeout is None else self._seconds(("nodes", name, "timeout"), timeout),
+                    kind=specs[name].kind,
+                    target=self.target(name),
+                    folder=str(document.place(("nodes", name, "type")).folder.absolute()),
+                    params=params,
+                    overridden=tuple(key for key, layer in layers.items() if layer == self._top_layer),
+                    muted=name in own and name not in kept and bool(inputs),
+                    is_window=nodes[name].needs_screen,
+                )
+            vertices[name] = vertex
+        keys, sources = self._top.get("keys"), [nodes[name] for name in self._sources if name in nodes]
+        plan = Plan(
+            topology.arrange(vertices, document),
+            live=mode == "live" or (mode == "auto" and any(node.is_live() for node in sources)),
+            seed=self._seed(),
+            hosts={vertex.host: hosts[vertex.host] for vertex in vertices.values()}
+            | ({RAY_DRIVER: Host()} if options.ray else {}),
+            traits=self._traits(vertices),
+            keys=str(document.place(("keys",)).folder / Path(str(keys)).expanduser()) if keys else None,
+            patience=self._seconds(("patience",), self._top.get("patience", DEFAULT_PATIENCE)),
+            copy=options.copy,
+            has_console=options.console,
+            is_traced=bool(options.trace),
+        )
+        placement.check_crossings(plan, options.embedded, document)
+        return plan
+
+    def target(self, name: str) -> str:
+        """Empty for a class that no other process can import."""
+        kind = self._entries[name].get("type")
+        if name in self._classes and kind == self._classes[name].__name__:
+            return ""
+        return target_of(kind, self._document.place(("nodes", name, "type")).folder)
+
+    def spec(self, name: str, is_foreign: bool = False) -> Spec:
+        key = ("nodes", name, "type")
+        if not isinstance(self._entries[name].get("type"), str):
+            raise self._document.error(key, f"'{name}' needs a 'type'. `engine nodes` lists them.")
+        try:
+            folder = self._document.place(key).folder
+            return spec_of(self._classes.get(name) or load_class(self.target(name), folder, Node))
+        except Refused as error:
+            remedy = " Another host's node is imported only for --web, or if 'mode' is not set." * is_foreign
+            raise self._document.error(key, f"{error}{remedy}") from error
+
+    def params(self, name: str, spec: Spec, changes: Mapping[str, tuple[Place, Any]]) -> dict[str, Any]:
+        """The values that make the node in any process."""
+        document, key = self._document, ("nodes", name, "params")
+        values = document.mapping(key, self._entries[name].get("params"), spec.params.model_fields, "parameter")
+        for param, (place, value) in changes.items():
+            values[param], document.places[*key, param] = value, place
+        places = {param: document.place((*key, param)) for param in values}
+        for param, others in spec.kind.supersedes.items():
+            for other in others:
+                if values.get(param) is not None and other in values and places[other].layer < places[param].layer:
+                    values[other], document.places[*key, other] = spec.params.model_fields[other].default, places[param]
+        return {param: as_meant(value, spec.annotation(param), places[param].folder) for param, value in values.items()}
+
+    def reader(self, specs: Mapping[str, Spec]) -> str | None:
+        """The source that `-i` is for, unless that is another host's."""
+        readers = [name for name in self._sources if name not in specs or specs[name].input_param]
+        if not (name := readers[0] if len(readers) == 1 else matching("source", readers)):
+            remedy = "Name one of them 'source', or use --set NODE.uri=INPUT." if readers else "Give one an engine.Uri."
+            raise Refused(f"-i: {len(readers) or 'no'} sources take an input. {remedy}")
+        return name if name in specs else None
+
+    def inputs_in(self, uri: str) -> list[str]:
+        specs = {name: self.spec(name) for name in self._sources}
+        return list(specs[self.reader(specs) or ""].kind.inputs_in(uri))
+
+    def _changes(self, specs: Mapping[str, Spec]) -> dict[str, dict[str, tuple[Place, Any]]]:
+        given = [(f"--set {address}", address, value) for address, value in self._options.params.items()]
+        if self._options.input is not None and (reader := self.reader(specs)):
+            given.append(("-i", f"{reader}.{specs[reader].input_param}", self._options.input))
+        changes: dict[str, dict[str, tuple[Place, Any]]] = {}
+        for option, address, value in given:
+            node, _, param = address.partition(".")
+            if folded(node) == "source" and len(self._sources) == 1 and not matching(node, self._entries):
+                node = self._sources[0]
+            is_node = not address.startswith(placement.PREFIX)
+            if is_node and (node := choose(node, self._entries, "node", option)) in specs:
+                param = choose(param, specs[node].params.model_fields, "parameter", option)
+                changes.setdefault(node, {})[param] = Place(option, layer=self._top_layer), value
+        return changes
+
+    def _node(self, name: str, spec: Spec, params: Mapping[str, Any]) -> Any:
+        try:
+            return spec.create(params)
+        except BadParameter as error:
+            text = str(BadParameter(name, error.name, error.reason))
+            raise self._document.error(("nodes", name, "params", error.name), text) from error
+
+    def _traits(self, vertices: Mapping[str, Vertex]) -> Traits:
+        known = {name: vertex for name, vertex in vertices.items() if vertex.kind and not vertex.muted}
+        windows = tuple(name for name, vertex in known.items() if vertex.is_window)
+        edges = [edge for vertex in vertices.values() for edge in vertex.edges if edge.producer in known]
+        return Traits(
+            bool(windows or self._options.console or self._options.embedded),
+            windows,
+            tuple(name for name, vertex in known.items() if vertex.kind.witness),
+            {edge.name: leaf_fields(known[edge.producer].spec.outputs[edge.port]) for edge in edges},
+        )
+
+    def _seconds(self, key: Key, value: Any) -> float:
+        if type(value) not in (int, float) or not value > 0:
+            raise self._document.error(key, f"{key[-1]} is a number of seconds above 0, not {value!r}.")
+        return float(value)
+
+    def _seed(self) -> int:
+        seed = next(value for value in (self._options.seed, self._top.get("seed"), 0) if value is not None)
+        if type(seed) is not int or not 0 <= seed < 2**63:
+            where = self._document if self._options.seed is None else Document("--seed")
+            raise where.error(("seed",), f"a seed is a whole number from 0 to 2^63, not {seed!r}.")
+        return seed

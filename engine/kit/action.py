@@ -1,0 +1,16 @@
+"""What a user did during a run, as a recording keeps it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Action:
+    """A click, key or parameter change that a user made, and the frame before which it took effect at `node`."""
+
+    frame: int
+    node: str
+    sender: str
+    text: str
+    """As JSON, for people."""
+    data: bytes
+    """For `Context.replay`."""

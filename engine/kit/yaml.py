@@ -1,0 +1,190 @@
+"""Reading a YAML file that a user wrote, within limits, and remembering where each key stands."""
+
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from engine.kit.addresses import redact
+from engine.kit.errors import Refused, choose, folded
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 32
+MAX_VALUES = 200_000
+
+_PASTED_SPACE = re.compile(rb"^(?:[ -]*|[^#\n]*:)\xc2\xa0", re.MULTILINE)
+
+Key = tuple[str | int, ...]
+
+
+class Place(NamedTuple):
+    """Where a value was given."""
+
+    text: str
+    folder: Path = Path()
+    """Where its relative paths start."""
+    layer: int = 0
+    """How many documents lie under the one that gave it."""
+
+
+@dataclass
+class Document:
+    """Plain data, and the place of each key."""
+
+    name: str
+    data: Any = None
+    places: dict[Key, Place] = field(default_factory=dict)
+
+    def place(self, key: Key) -> Place:
+        known = (self.places[key[:size]] for size in range(len(key), -1, -1) if key[:size] in self.places)
+        return next(known, Place(self.name))
+
+    def error(self, key: Key, message: str) -> Refused:
+        return Refused(redact(f"{self.place(key).text}: {message}"))
+
+    def choice(self, key: Key, word: object, valid: Collection[str], what: str) -> str:
+        return choose(word, valid, what, self.place(key).text)
+
+    def under(self, upper: "Document") -> "Document":
+        """Both as one. Mappings merge, whatever the letter case of their keys; elsewhere the upper value wins."""
+        merged = Document(upper.name, None, dict(self.places))
+        layer = 1 + max((place.layer for place in self.places.values()), default=0)
+
+        def merge(lower: Any, value: Any, key: Key, upper_key: Key) -> Any:
+            if not (isinstance(lower, dict) and isinstance(value, dict)):
+                lower, merged.places[key] = {}, upper.place(upper_key)._replace(layer=layer)
+            if not isinstance(value, dict):
+                return value
+            result, spellings = dict(lower), {folded(name): name for name in lower}
+            for word, item in value.items():
+                name: Any = word if word in lower else spellings.get(folded(word), word)
+                result[name] = merge(lower.get(name), item, (*key, name), (*upper_key, word))
+            return result
+
+        merged.data = merge(self.data, upper.data, (), ())
+        return merged
+
+    def mapping(self, key: Key, value: Any, valid: Collection[str] | None = None, what: str = "key") -> dict[str, Any]:
+        """The mapping at `key`, with its keys spelt as in `valid`. Nothing counts as empty."""
+        if value is None:
+            return {}
+        if not isinstance(value, Mapping):
+            subject = f"'{key[-1]}'" if key else "the file"
+            raise self.error(key, f"{subject} must hold 'name: value' pairs, not {redact(str(value))[:40]!r}.")
+        result: dict[str, Any] = {}
+        for word, item in value.items():
+            name = word if valid is None else self.choice((*key, word), word, valid, what)
+            if name in result:
+                raise self.error((*key, word), f"'{name}' is given twice. Remove one.")
+            result[name] = item
+            if name != word:
+                inside = [known for known in self.places if known[: len(key) + 1] == (*key, word)]
+                self.places |= {(*key, name, *known[len(key) + 1 :]): self.places[known] for known in inside}
+        return result
+
+
+def read_document(path: Path, name: str = "") -> Document:
+    return parse_document(read_limited(path), name or str(path), path.parent.absolute())
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Refused(f"{path}: cannot be read: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise Refused(f"{path}: over 1 MB, too large for a YAML file here. (A video goes after -i.)")
+    return content
+
+
+def parse_document(content: bytes | str, name: str, folder: Path = Path()) -> Document:
+    if isinstance(content, bytes) and (found := _PASTED_SPACE.search(content)):
+        line = content.count(b"\n", 0, found.end()) + 1
+        raise Refused(f"{name}:{line}: a no-break space, as pasted from a web page. Retype it as a plain space.")
+    document = Document(name, None, {(): Place(name, folder)})
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _check_limits(content, name)
+            loaded = YAML().load(content)
+    except ReaderError as error:
+        raise Refused(f"{name}: not UTF-8 text, at byte {error.position}. Save it as UTF-8.") from error
+    except MarkedYAMLError as error:
+        raise Refused(_explain(error, name)) from error
+    except Refused:
+        raise
+    except (YAMLError, ValueError, TypeError, KeyError) as error:
+        raise Refused(f"{name}: not valid YAML: {error}") from error
+    document.data = _plain(loaded, (), document)
+    return document
+
+
+def _check_limits(content: bytes | str, name: str) -> None:
+    """Counts values and depth as they would be with every alias written out, without writing any out."""
+    anchors: dict[str, tuple[int, int]] = {}
+    opened: list[list[Any]] = []  # anchor, values before it, deepest level inside it
+    values = 0
+    for event in YAML().parse(content):
+        depth = len(opened)
+        if isinstance(event, events.CollectionStartEvent):
+            anchors.pop(event.anchor, None)
+            opened.append([event.anchor, values, depth])
+            values += 1
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, before, depth = opened.pop()
+            anchors[anchor] = values - before, depth - len(opened)
+        elif isinstance(event, events.ScalarEvent):
+            anchors[event.anchor] = 1 + len(event.value) // 100, 0
+            values += anchors[event.anchor][0]
+        elif isinstance(event, events.AliasEvent):
+            if event.anchor not in anchors:
+                raise Refused(f"{name}:{event.start_mark.line + 1}: no earlier value is named &{event.anchor}.")
+            values, depth = values + anchors[event.anchor][0], depth + anchors[event.anchor][1]
+        if opened:
+            opened[-1][2] = max(opened[-1][2], depth)
+        if values > MAX_VALUES or depth > MAX_DEPTH:
+            excess = f"holds over {MAX_VALUES:,} values" if values > MAX_VALUES else f"nests over {MAX_DEPTH} deep"
+            raise Refused(f"{name}:{event.start_mark.line + 1}: the file {excess}, aliases included. Simplify it.")
+
+
+def _explain(error: MarkedYAMLError, name: str) -> str:
+    problem, mark = str(error.problem), error.problem_mark or error.context_mark
+    if isinstance(error, DuplicateKeyError):
+        problem = f"{problem.partition(' with value')[0].removeprefix('found ')}. Remove or rename one"
+    elif "'\\t'" in problem:
+        problem = "a tab, which YAML does not allow here. Use spaces"
+    elif "escape" in problem:
+        problem = "a backslash inside double quotes. Put a Windows path in 'single quotes'"
+    elif error.context_mark and error.context_mark.line != mark.line:
+        problem = f"not valid YAML: {problem} ({error.context} from line {error.context_mark.line + 1})"
+    else:
+        problem = f"not valid YAML: {problem}"
+    return f"{name}:{mark.line + 1}: {problem}."
+
+
+def _plain(value: Any, key: Key, document: Document) -> Any:
+    if isinstance(value, dict | list):
+        lines = getattr(getattr(value, "lc", None), "data", None) or {}
+        items: dict[Any, Any] = {}
+        for word, item in value.items() if isinstance(value, dict) else enumerate(value):
+            inner = (*key, str(word) if isinstance(value, dict) else word)
+            if word in lines:
+                document.places[inner] = Place(f"{document.name}:{lines[word][0] + 1}", document.places[()].folder)
+            items[inner[-1]] = _plain(item, inner, document)
+        return items if isinstance(value, dict) else list(items.values())
+    if isinstance(value, bool | ScalarBoolean):
+        return bool(value)
+    for kind in (int, float, str):
+        if isinstance(value, kind):
+            return kind(value)
+    if hasattr(value, "tag"):
+        raise document.error(key, f"the YAML tag {value.tag} is not supported. Write a plain value.")
+    return None if value is None else str(value)

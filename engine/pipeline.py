@@ -1,0 +1,204 @@
+"""A graph of nodes, built in Python or read from a YAML file."""
+
+import copy
+import inspect
+import io
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic_core import to_jsonable_python
+from ruamel.yaml import YAML
+
+from engine.contract.params import is_uri
+from engine.contract.spec import Spec, spec_of
+from engine.graph.files import checked_name, read_pipeline, remove_node
+from engine.graph.options import RunOptions
+from engine.graph.plan import Plan
+from engine.graph.planner import Planner
+from engine.graph.registry import type_of
+from engine.graph.wiring import read_edge
+from engine.kit.addresses import redact
+from engine.kit.errors import Refused, choose, matching
+from engine.kit.files import check_output_file, write_whole
+from engine.kit.plugins import file_of
+from engine.kit.yaml import Document, Place
+from engine.node import Node
+
+
+class Output:
+    """A node of a pipeline, which stands for its first output. Its attributes are its outputs by name."""
+
+    def __init__(self, address: str, ports: Mapping[str, Any]) -> None:
+        self._address, self._ports = address, list(ports)
+
+    def __getattr__(self, port: str) -> "Output":
+        if port.startswith("_"):
+            raise AttributeError(port)
+        return Output(f"{self}.{choose(port, self._ports, f'output of {self._address!r}')}", {})
+
+    def __dir__(self) -> list[str]:
+        return self._ports
+
+    def __repr__(self) -> str:
+        return self._address
+
+
+Input = Output | str | Mapping[str, str] | None
+
+
+def latest(output: Output | str) -> Input:
+    """An input that gets the newest value, from whichever frame."""
+    return {"from": str(output), "take": "latest"}
+
+
+def fresh(output: Output | str) -> Input:
+    """As `latest`, but each value once."""
+    return {"from": str(output), "take": "fresh"}
+
+
+def previous(output: Output | str) -> Input:
+    """An input that gets the value of the frame before. Name a node that is added later by a string."""
+    return {"from": str(output), "take": "previous"}
+
+
+class Pipeline:
+    """What a run is made of. Running it changes nothing in it, so it may be run again, or several times at once."""
+
+    def __init__(self, *, mode: str | None = None, seed: int | None = None) -> None:
+        top: dict[str, Any] = {"mode": mode, "seed": seed, "nodes": {}}
+        self._document = Document("the pipeline", {key: value for key, value in top.items() if value is not None})
+        self._classes: dict[str, type] = {}
+
+    @classmethod
+    def load(cls, config: str | Path) -> Self:
+        """From a YAML file, or by a shipped pipeline's name."""
+        pipeline = cls()
+        pipeline._document = read_pipeline(config)
+        return pipeline
+
+    def __getitem__(self, name: str) -> Output:
+        name = choose(name, self._entries, "node")
+        return Output(name, self._planner().spec(name).outputs)
+
+    def add(
+        self, name: str, node: Node, /, *, process: str | None = None, timeout: float | None = None, **inputs: Input
+    ) -> Output:
+        """Add a node with `node`'s class and parameters. Each run makes its own, so `node` itself never runs."""
+        caller = inspect.stack(0)[1]
+        place = Place(f"{Path(caller.filename).name}:{caller.lineno}")
+        checked_name(Document(place.text), (), name)
+        if matching(name, self._entries):
+            raise Refused(f"{place.text}: there is a node '{name}' already. Remove it first, or choose another name.")
+        process = None if process is None else checked_name(Document(place.text), (), process)
+        return self._put(name, node, inputs, place, process=process, timeout=timeout)
+
+    def set(self, name: str, /, **params: Any) -> None:
+        """Change some of a node's parameters."""
+        spec = self._planner().spec(name := choose(name, self._entries, "node"))
+        upper = Document("Pipeline.set", {"nodes": {name: {"params": dict.fromkeys(params)}}})
+        document = self._document.under(upper)  # which finds each name's spelling, and gives it its place
+        given = document.data["nodes"][name]["params"]
+        given.update({matching(param, given) or param: value for param, value in params.items()})
+        spec.create(Planner(document, self._classes, RunOptions()).params(name, spec, {}))
+        self._document = document
+
+    def remove(self, name: str) -> None:
+        """Remove a node, and the inputs that it fed."""
+        remove_node(self._document, name := choose(name, self._entries, "node"))
+        self._classes.pop(name, None)
+
+    def plan(self, options: RunOptions | None = None) -> Plan:
+        """Check the whole pipeline for a run with these options. Raises `Refused`."""
+        return Planner(self._document, self._classes, options or RunOptions()).plan()
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write a YAML file that gives the same results. One that `save` wrote, and nobody has edited, is replaced."""
+        path, plan, text = Path(path).expanduser().absolute(), self.plan(), io.StringIO()
+        nodes = {}
+        for name, entry in self._entries.items():
+            vertex = plan.nodes[name]
+            params = {key: _portable(value, vertex.spec, key, path.parent) for key, value in vertex.params.items()}
+            kind = _relative(vertex.target, path.parent) if file_of(vertex.target) else entry["type"]
+            nodes[name] = {key: value for key, value in (entry | {"type": kind, "params": params}).items() if value}
+        keys = {"keys": _relative(plan.keys, path.parent)} if plan.keys else {}
+        yaml = YAML(typ="safe", pure=True)
+        yaml.sort_base_mapping_type_on_output, yaml.width = False, 120  # type: ignore[assignment]
+        yaml.dump(to_jsonable_python(self._document.data | {"nodes": nodes} | keys), text)
+        earlier = path.read_bytes() if path.is_file() else b""
+        check_output_file(path, overwrite or earlier == _signed(earlier.partition(b"\n")[2]), (), "save")
+        write_whole(path, _signed(text.getvalue().encode()))
+
+    def inputs_in(self, uri: str) -> list[str]:
+        """The separate inputs that the source finds in one, as in a folder of clips."""
+        return self._planner().inputs_in(uri)
+
+    def with_ends(
+        self, source: Node | None, sink: Node | None, outputs: Mapping[str, Input], process: str
+    ) -> "Pipeline":
+        """A copy for one run, with a node in its source's place and one that takes these outputs."""
+        pipeline, place = Pipeline(), Place("stream")
+        top = self._document.data | {"nodes": dict(self._entries)}
+        pipeline._document = Document(self._document.name, top, dict(self._document.places))
+        pipeline._classes = dict(self._classes)
+        if source:
+            sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
+            if not (name := sources[0] if len(sources) == 1 else matching("source", sources)):
+                raise Refused("stream: the input is for the only source, or for the one named 'source'.")
+            left = self._entries[name].get("process")
+            pipeline._put(name, source, {}, place, process=process)
+            if all(entry.get("process") != left for entry in pipeline._entries.values()) and top.get("processes"):
+                top["processes"] = top["processes"] | {left: None}
+        if sink:
+            pipeline._put("(stream)", sink, outputs, place, process=process, timeout=float("inf"))
+        return pipeline
+
+    @property
+    def _entries(self) -> dict[str, Any]:
+        return self._document.data["nodes"]
+
+    def _planner(self) -> Planner:
+        return Planner(self._document, self._classes, RunOptions())
+
+    def _put(self, name: str, node: Node, inputs: Mapping[str, Input], place: Place, **more: Any) -> Output:
+        where, key = Document(place.text), ("nodes", name)
+        if not isinstance(node, Node):
+            hint = f"Add brackets: {node.__name__}()." if isinstance(node, type) else "Give one such as HsvMask()."
+            raise where.error(key, f"'{name}' is no node. {hint}")
+        spec, wired = spec_of(type(node)), {}
+        for port, given in inputs.items():
+            if not isinstance(given, Output | str | Mapping | None):
+                raise where.error(key, f"'{port}' takes what Pipeline.add returned, not a {type(given).__name__}.")
+            port = port if spec.any_input else where.choice(key, port, spec.inputs, "input")
+            wired[port] = str(given) if isinstance(given, Output) else copy.copy(given)
+            if isinstance(given, Output):  # the rest are checked with the whole, since they may name later nodes
+                producer = where.choice(key, str(given).partition(".")[0], self._entries, "node")
+                specs = {producer: self._planner().spec(producer), name: spec}
+                read_edge((*key, "inputs", port), wired[port], self._entries, specs, where)
+        kind = type_of(type(node)) or type(node).__name__
+        self._entries[name] = {"type": kind, "inputs": wired, "params": spec.values_of(node), **more}
+        self._classes[name] = type(node)
+        self._document.places = {at: old for at, old in self._document.places.items() if at[:2] != key} | {key: place}
+        return Output(name, spec.outputs)
+
+
+def _portable(value: Any, spec: Spec, param: str, folder: Path) -> Any:
+    if isinstance(value, list | tuple):
+        return [_portable(item, spec, param, folder) for item in value]
+    if isinstance(value, Path) or (is_uri(spec.annotation(param)) and value and os.path.lexists(value)):
+        return _relative(str(value), folder)
+    if isinstance(value, str) and redact(value) != value:
+        raise Refused(f"{spec.kind.__name__}.{param} holds a password, which is never saved. Write it as ${{NAME}}.")
+    return value
+
+
+def _relative(path: str, folder: Path) -> str:
+    """So that a folder can be moved with the pipeline in it."""
+    whole = Path(path).absolute()
+    return f"./{whole.relative_to(folder).as_posix()}" if whole.is_relative_to(folder) else str(whole)
+
+
+def _signed(body: bytes) -> bytes:
+    return b"# Saved by engine.Pipeline (%08x)\n%s" % (zlib.crc32(body), body)

@@ -1,0 +1,280 @@
+"""One run of a pipeline, as Python programs, the command line and the console hold it."""
+
+import asyncio
+import contextlib
+import contextvars
+import queue
+import tempfile
+import threading
+import weakref
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from engine.context import Upload
+from engine.contract.params import BadParameter
+from engine.frame import Stamp
+from engine.graph.options import RunOptions
+from engine.graph.plan import MAIN_PROCESS, RAY_DRIVER, Vertex
+from engine.kit.errors import Failed, Refused, choose
+from engine.kit.plugins import is_importing
+from engine.observe.folder import RunFolder
+from engine.observe.preview import Preview
+from engine.observe.summary import Summary, Tally
+from engine.observe.trace import Trace
+from engine.pipeline import Output, Pipeline
+from engine.runtime.ends import Arrays, Outlet
+from engine.supervise.protocol import Deliver, Watch
+from engine.supervise.ray.launcher import RayLauncher
+from engine.supervise.supervisor import Supervisor
+from engine.transport.control import ENGINE, PROGRAM, Control
+from engine.transport.network import network_of
+
+Outputs = Output | str | Sequence[Output | str]
+
+
+class _Results:
+    """All that the run's threads share with its `Run`, which can therefore be dropped while they go on."""
+
+    def __init__(self) -> None:
+        self.waiting: queue.SimpleQueue[tuple[tuple[Any, ...], Stamp] | None] = queue.SimpleQueue()
+        self.asked, self.ended = threading.Semaphore(0), threading.Event()
+        self.are_wanted = True
+        self.summary: Summary | None = None
+
+    def hand_over(self, values: tuple[Any, ...], stamp: Stamp) -> None:
+        if self.are_wanted:
+            self.waiting.put((values, stamp))
+            self.asked.acquire()
+
+    def discard(self) -> None:
+        self.are_wanted = False
+        self.asked.release()
+
+
+class Run:
+    """Iterate with `for` or `async for`. It ends cleanly on `close()`, after a `with` block, or when dropped.
+
+    Making one checks everything, and raises `Refused`. `stream` also starts it.
+    """
+
+    def __init__(
+        self, pipeline: Pipeline, options: RunOptions, outputs: Outputs = (), images: Iterable[Any] | None = None
+    ) -> None:
+        self._results, self._is_single = _Results(), isinstance(outputs, Output | str)
+        named = {str(place): output for place, output in enumerate(_listed(outputs))}
+        source = None if images is None else Arrays(images=lambda: images)
+        outlet = Outlet(hand_over=self._results.hand_over) if named else None
+        self.options = options
+        self.plan = pipeline.with_ends(source, outlet, named, options.embedded or MAIN_PROCESS).plan(options)
+        self.tally = Tally(self.plan)
+        """The figures so far."""
+        self.stamp: Stamp | None = None
+        """The source frame of the result that was yielded last."""
+        self.on_preview: Callable[[Preview], Any] = lambda _: None
+        """Set it before the start. It is called on another thread."""
+        self._has_result = False
+
+    def start(self) -> Self:
+        if is_importing.get():
+            raise Refused(
+                'a file that defines a node starts a run when imported. Put that under if __name__ == "__main__".'
+            )
+        plan, options, network = self.plan, self.options, None
+        if launcher := RayLauncher(plan, options.ray) if options.ray else None:
+            network = launcher.network
+        elif options.host:
+            addresses = {name: host.address for name, host in plan.hosts.items()}
+            network = network_of(choose(options.host, addresses, "process"), addresses, options.keys or plan.keys)
+        with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undoing:
+            out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+            folder = RunFolder(out, plan, options.overwrite)
+            undoing.callback(folder.files.undo)
+            trace = Trace(options.trace, plan, folder, options.overwrite) if options.trace else None
+            seen = plan.seen_from(network.here) if network else plan
+            supervisor = self._supervisor = Supervisor(seen, folder, self.tally, options.embedded, network, trace=trace)
+            supervisor.bus.on_preview = self.on_preview
+            undoing.pop_all()
+            arguments = _supervise, supervisor, launcher, self._results, cleanup.pop_all()
+        thread = threading.Thread(target=contextvars.copy_context().run, args=arguments, name="engine", daemon=True)
+        self._close = weakref.finalize(self, _close, supervisor, self._results, thread)
+        thread.start()
+        return self
+
+    def set(self, node: Output | str, /, **params: Any) -> None:
+        """Change parameters before the node's next frame. Raises `Refused` for a value that it cannot take."""
+        self.change(node, params, PROGRAM)
+
+    def change(self, node: Output | str, params: Mapping[str, Any], sender: str) -> None:
+        """As `set`, in another's name."""
+        vertex = self._vertex(node)
+        changes = {choose(name, vertex.spec.params.model_fields, "parameter"): value for name, value in params.items()}
+        try:
+            checked = vertex.spec.tuned(self.params(node), changes)
+        except BadParameter as error:
+            raise BadParameter(vertex.name, error.name, error.reason) from None
+        changes = {name: getattr(checked, name) for name in changes}
+        self._supervisor.bus.remember(vertex.name, changes)
+        self._route(Deliver(vertex.name, Control.of(sender, changes, is_change=True)))
+
+    def send(self, node: Output | str, message: object, sender: str = PROGRAM) -> None:
+        """Pass a message to the node's `on_control`, before its next frame."""
+        vertex = self._vertex(node)
+        vertex.spec.check_control(message)
+        self._route(Deliver(vertex.name, Control.of(ENGINE if isinstance(message, Upload) else sender, message)))
+
+    def watch(self, node: str, port: str) -> None:
+        """Have `on_preview` called with this output for the next few seconds."""
+        self._route(Watch(node, port))
+
+    def params(self, node: Output | str) -> dict[str, Any]:
+        """Those that were given, with the changes so far."""
+        vertex = self._vertex(node)
+        return {**vertex.params, **self.changes.get(vertex.name, {})}
+
+    @property
+    def changes(self) -> Mapping[str, Mapping[str, Any]]:
+        return self._supervisor.bus.changes
+
+    @property
+    def summary(self) -> Summary | None:
+        """The figures and the outcome, once it has ended."""
+        return self._results.summary
+
+    def stop(self, at_once: bool = False) -> None:
+        """Admit no more frames. Those under way are still finished, unless this is the second call and `at_once`."""
+        (self._supervisor.interrupt if at_once else self._supervisor.stop)()
+
+    def wait(self) -> Summary:
+        """Let it run to its end, passing over its results. Raises as iterating does."""
+        self._results.discard()
+        self._results.ended.wait()
+        return self._outcome()
+
+    def close(self) -> None:
+        """End the run, and wait until its files are closed."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        if (result := self._take()) is None:
+            raise StopIteration
+        return result
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        try:
+            while (result := await asyncio.to_thread(self._take)) is not None:
+                yield result
+        finally:
+            await asyncio.to_thread(self.close)
+
+    def _take(self) -> Any:
+        if not self._close.alive:
+            return None
+        if self._has_result:
+            self._has_result = False
+            self._results.asked.release()
+        if (result := self._results.waiting.get()) is None:
+            self._outcome()
+            return None
+        (values, self.stamp), self._has_result = result, True
+        return values[0] if self._is_single else values
+
+    def _outcome(self) -> Summary:
+        self.close()
+        assert self.summary
+        if self.summary.errors:
+            raise (Refused if self.summary.status == "refused" else Failed)(self.summary.errors[0].message)
+        return self.summary
+
+    def _vertex(self, node: Output | str) -> Vertex:
+        return self.plan.nodes[choose(str(node).partition(".")[0], self.plan.nodes, "node")]
+
+    def _route(self, message: Deliver | Watch) -> None:
+        self._supervisor.call(self._supervisor.bus.route, message)
+
+
+def _listed(outputs: Any) -> list[Any]:
+    return list(outputs) if isinstance(outputs, list | tuple) else [outputs]
+
+
+def _supervise(
+    supervisor: Supervisor, launcher: RayLauncher | None, results: _Results, cleanup: contextlib.ExitStack
+) -> None:
+    try:
+        with launcher.launched(supervisor) if launcher else contextlib.nullcontext():
+            supervisor.run()
+    finally:
+        with cleanup:
+            summary = supervisor.folder.finish(supervisor.summary())
+        results.summary = summary
+        results.waiting.put(None)
+        results.ended.set()
+
+
+def _close(supervisor: Supervisor, results: _Results, thread: threading.Thread) -> None:
+    results.discard()
+    supervisor.stop()
+    # The collector may drop a run on one of its own threads, which are all daemons.
+    if not threading.current_thread().daemon:
+        thread.join()
+
+
+def stream(
+    pipeline: Pipeline | str | Path,
+    outputs: Outputs = (),
+    /,
+    *,
+    input: str | Path | int | Iterable[Any] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    skip: Output | str | Sequence[Output | str] = (),
+    headless: bool = True,
+    mode: str | None = None,
+    seed: int | None = None,
+    ray: str | None = None,
+    **params: Any,
+) -> Run:
+    """Start a pipeline, and yield what an output gives; for a list of outputs, a tuple for each frame.
+
+    Frames for which they all gave nothing are left out. `input` is a URI, or any iterable of BGR arrays. The other
+    keywords are `engine run`'s options, or set parameters, as `tracker={"particles": 500}`. Without `out` no file is
+    kept, and nodes that only serve files are left out.
+
+    Raises `Refused` for a bad pipeline or input, and `Failed` after the last good result if the run fails.
+    """
+    if not isinstance(pipeline, Pipeline | str | Path):
+        raise Refused(f"stream takes a Pipeline, a file or a shipped pipeline's name, not a {type(pipeline).__name__}.")
+    if not all(isinstance(each, Output | str) for each in _listed(outputs)):
+        raise Refused("stream: name an output as 'NODE' or 'NODE.PORT', or by what Pipeline.add returned.")
+    if not isinstance(input, str | Path | int | Iterable | None):
+        raise Refused(f"stream: the input is a URI or an iterable of arrays, not a {type(input).__name__}.")
+    changes: dict[str, Any] = {}
+    for key, value in params.items():
+        if "." not in key and not isinstance(value, Mapping):
+            raise Refused(f"stream: '{key}' is no option. Set a parameter as NODE={{'PARAM': VALUE}}.")
+        changes |= {key: value} if "." in key else {f"{key}.{name}": item for name, item in value.items()}
+    uri, images = (str(input), None) if isinstance(input, str | Path | int) else (None, input)
+    options = RunOptions(
+        input=uri,
+        params=changes,
+        skip=[str(name) for name in _listed(skip)],
+        headless=headless or bool(ray),
+        mode=mode,
+        seed=seed,
+        out=None if out is None else Path(out),
+        overwrite=overwrite,
+        keeps_files=out is not None,
+        ray=ray,
+        embedded=RAY_DRIVER if ray else MAIN_PROCESS,
+    )
+    pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline.load(pipeline)
+    return Run(pipeline, options, outputs, images).start()

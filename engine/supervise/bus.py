@@ -1,0 +1,78 @@
+"""Where control messages, parameter changes and previews find their node, in any process and on any host."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from engine.graph.plan import RAY_DRIVER, Plan
+from engine.observe.folder import RunFolder
+from engine.observe.preview import WATCH_SECONDS, Preview
+from engine.supervise.hosts import Hosts
+from engine.supervise.protocol import Controlled, Deliver, Watch
+from engine.transport.control import ENGINE, Control
+
+_MOST_WAITING = 1000
+
+
+class ControlBus:
+    """`tell` passes a message to a worker of this host. Use it on the supervisor's loop."""
+
+    def __init__(self, plan: Plan, hosts: Hosts, folder: RunFolder, tell: Callable[[str, object], None]) -> None:
+        self._plan, self._hosts, self._folder, self._tell = plan, hosts, folder, tell
+        self.changes: dict[str, dict[str, Any]] = {}
+        """By node, the parameters that were set while the run went on. A restarted process has them too."""
+        self.on_preview: Callable[[Preview], None] = lambda _: None
+        self._waiting: deque[Deliver] | None = deque(maxlen=_MOST_WAITING)
+        self._watched_until = 0.0
+
+    def hold(self) -> None:
+        """While processes start, what is sent waits."""
+        self._waiting = deque(self._waiting or (), _MOST_WAITING)
+
+    def release(self) -> None:
+        waiting, self._waiting = self._waiting, None
+        for message in waiting or ():
+            self.route(message)
+
+    def remember(self, node: str, changes: dict[str, Any]) -> None:
+        """Safe on any thread."""
+        self.changes = self.changes | {node: self.changes.get(node, {}) | changes}
+
+    def route(self, message: Deliver | Watch) -> None:
+        vertex = self._plan.nodes[message.node]
+        if self._waiting is not None:
+            if isinstance(message, Deliver) and message.control.sender != ENGINE:
+                self._waiting.append(message)
+        elif self._hosts.is_here(vertex.host):
+            self._tell(vertex.process, message)
+        else:
+            self._hosts.tell(vertex.host, message)
+
+    def hear(self, message: Deliver | Watch | Controlled | Preview) -> None:
+        """Take what a worker or another host has sent."""
+        if (vertex := self._plan.nodes.get(message.node)) is None:
+            return
+        if isinstance(message, Preview):
+            self.on_preview(message)
+            if time.monotonic() < self._watched_until and self._hosts.is_here(vertex.host):
+                self._hosts.offer(message)
+        elif isinstance(message, Controlled):
+            self._record(message, self._hosts.is_here(vertex.host))
+        else:
+            if isinstance(message, Watch):  # which only another host's console sends this way
+                self._watched_until = time.monotonic() + WATCH_SECONDS
+            self.route(message)
+
+    def _record(self, message: Controlled, is_own: bool) -> None:
+        node, control, traits = message.node, message.control, self._hosts.traits
+        if RAY_DRIVER in self._hosts.others:
+            self._hosts.tell(RAY_DRIVER, message)
+        else:
+            self._folder.log_control(node, control, message.stamp)
+        if is_own and control.is_change:
+            self.remember(node, control.read(Any))
+        # What nodes send each other is left out, since a replay makes them send it again.
+        if is_own and (control.sender not in self._plan.nodes or control.sender in traits.windows):
+            for witness in self._plan.nodes.keys() & traits.witnesses:
+                self.route(Deliver(witness, Control.of(ENGINE, control.as_action(node, message.stamp.frame))))

@@ -1,0 +1,139 @@
+"""Where messages leave and enter a host.
+
+To the local processes the gateway stands for every process elsewhere. Whatever it lets in has been checked
+against the graph, so that nothing from the network can break a worker.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from engine.graph.plan import Plan
+from engine.kit.errors import folded
+from engine.runtime.gate import creditors
+from engine.supervise import protocol
+from engine.transport import codec, remote_frames
+from engine.transport.exchange import Exchange
+from engine.transport.link import Link
+from engine.transport.network import Network
+from engine.transport.packets import Credit, Header, Note, Packet, pack, unpack
+from engine.transport.scratch import ScratchSpace
+from engine.transport.session import Malformed
+from engine.transport.shm_pool import ShmPool
+from engine.transport.sockets import LocalSockets
+
+_INBOX = "gateway"
+_JPEG_SIDE = 65_000
+
+
+class GatewayOwner(Protocol):
+    @property
+    def epoch(self) -> int: ...
+
+    def hear(self, host: str, message: Any, clock_offset: float) -> None: ...
+    def connected(self, link: Link) -> None: ...
+    def lost_message(self, link: Link) -> None: ...
+    def refused(self, reason: str) -> None: ...
+
+
+def terms_of(plan: Plan) -> dict[str, Any]:
+    """What all hosts must share. Parameters are left out, since a host may set its own nodes'."""
+    nodes = sorted((each.name, folded(each.type.rpartition(":")[2]), each.host) for each in plan.nodes.values())
+    shape = nodes, sorted((edge.name, edge.producer, edge.label, edge.take) for edge in plan.edges)
+    digest = hashlib.sha256(repr(shape).encode()).hexdigest()[:12]
+    return {"graph": digest, "mode": plan.mode, "seed": plan.seed}
+
+
+class Gateway:
+    def __init__(self, plan: Plan, network: Network, scratch: ScratchSpace, owner: GatewayOwner) -> None:
+        self._plan, self._network, self._owner = plan, network, owner
+        self._sockets = LocalSockets(scratch, _INBOX)
+        self.address = self._sockets.address
+        self._pool = ShmPool(scratch.memory, _INBOX, len(plan.processes), len(plan.processes) + 1)
+        self._takers: dict[tuple[str, str], set[str]] = {}
+        """By producer and host, the processes there that take its values."""
+        for edge, consumer in ((edge, plan.nodes[edge.consumer]) for edge in plan.edges):
+            self._takers.setdefault((edge.producer, consumer.host), set()).add(consumer.process)
+        self._creditors = {source: creditors(plan, source) for source in plan.sources}
+        self.exchange = Exchange(network, plan.hosts, terms_of(plan), not plan.live, self)
+        self.connected, self.lost_message, self.refused = owner.connected, owner.lost_message, owner.refused
+
+    async def run(self) -> None:
+        serving = asyncio.create_task(self._sockets.serve(self._from_worker))
+        exchanging = asyncio.create_task(self.exchange.run())
+        try:
+            for task in (await asyncio.wait([serving, exchanging], return_when=asyncio.FIRST_COMPLETED))[0]:
+                task.result()
+        finally:
+            serving.cancel()
+            exchanging.cancel()
+            await asyncio.wait([serving, exchanging])
+            self._sockets.close()
+
+    def sync(self, epoch: int, addresses: dict[str, str]) -> None:
+        self._pool.reset(epoch)
+        for process, address in addresses.items():
+            self._sockets.connect(process, address)
+
+    def tell(self, host: str, message: object) -> None:
+        self._send(*protocol.write(host, self._network.here, message))
+
+    def _send(self, header: Header, buffers: Sequence[Any]) -> None:
+        self.exchange.links[self._network.next_hop(header.to)].send([pack(header), *buffers])
+
+    def _from_worker(self, header: Header, buffers: list[Any]) -> None:
+        if isinstance(header, Packet):
+            if (arrays := self._pool.unpack(header.placement, buffers, header.ticket.epoch)) is None:
+                return
+            buffers, quality = arrays, self._plan.hosts[header.to].jpeg if self._plan.live else None
+            images = remote_frames.images_in(header.wires) if quality else {}
+            header.placement[:] = [position for position, shape in images.items() if max(shape) <= _JPEG_SIDE]
+            for position in header.placement:
+                buffers[position] = remote_frames.compress(buffers[position], images[position], quality or 0)
+        self._send(header, buffers)
+
+    def arrived(self, link: Link, parts: list[np.ndarray]) -> None:
+        try:
+            self._take(link, unpack(parts[0].data, is_trusted=False), parts[1:])
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, codec.WireError) as error:
+            raise Malformed(str(error)) from error
+
+    def _take(self, link: Link, header: Header, buffers: list[Any]) -> None:
+        plan = self._plan
+        match header:
+            case Packet(to, producer, ticket) if (producer, to) in self._takers:
+                stamp = ticket.stamp._replace(captured=ticket.stamp.captured - link.clock_offset)
+                header, epoch = header._replace(ticket=ticket._replace(stamp=stamp)), ticket.epoch
+                remote_frames.shift_clock(header.wires, -link.clock_offset)
+            case Credit(to, source, creditor, epoch) if (
+                creditor in self._creditors[source] and plan.nodes[source].host == to
+            ):
+                pass
+            case Note(to, sender) if {to, sender} <= plan.hosts.keys():
+                epoch = self._owner.epoch
+            case _:
+                raise ValueError("it does not fit the graph")
+        # After a cut some of an epoch's messages are missing, so none of the rest may pass.
+        if epoch < self._owner.epoch:
+            return
+        if to != self._network.here:
+            self._send(header, buffers)
+        elif isinstance(header, Note):
+            self._owner.hear(header.sender, protocol.read_checked(header, buffers), link.clock_offset)
+        elif isinstance(header, Credit):
+            self._sockets.send(header._replace(to=plan.nodes[header.source].process))
+        else:
+            self._pass_in(header, buffers)
+
+    def _pass_in(self, packet: Packet, buffers: list[Any]) -> None:
+        images = remote_frames.images_in(packet.wires)
+        for position in packet.placement:
+            buffers[position] = remote_frames.expand(buffers[position], images[position])
+        for wire in packet.wires.values():
+            codec.decode(wire, Any, buffers)
+        for process in self._takers[packet.producer, packet.to]:
+            placement, inline = self._pool.pack(buffers, packet.ticket.epoch, packet.ticket.serial)
+            self._sockets.send(packet._replace(to=process, placement=placement), inline)

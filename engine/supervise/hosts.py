@@ -1,0 +1,170 @@
+"""The other hosts of a run, as one supervisor knows them.
+
+No host is in charge. Each tells all the others its state, and each supervisor goes on when the states allow it.
+A host that needs a fresh start, after a restart or a cut, raises the epoch; the others follow the highest.
+"""
+
+import asyncio
+import functools
+import logging
+import operator
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from engine.graph.plan import Plan, Traits
+from engine.observe.summary import Tally
+from engine.supervise import protocol
+from engine.supervise.gateway import Gateway
+from engine.transport.link import Link
+from engine.transport.network import Network
+from engine.transport.scratch import ScratchSpace
+
+_log = logging.getLogger(__name__)
+_STATE_SECONDS = 0.25
+_FAREWELL_SECONDS = 2.0
+
+
+class Hosts:
+    """With no `network` there are no others, and every question about them is answered at once."""
+
+    def __init__(self, plan: Plan, network: Network | None, tally: Tally, on_news: Callable[[object], None]) -> None:
+        self._plan, self._network, self._tally, self._on_news = plan, network, tally, on_news
+        self.others = [name for name in plan.hosts if network and name != network.here]
+        self.states: dict[str, protocol.HostState] = {}
+        self.own = protocol.HostState(plan.traits)
+        self.gateway: Gateway | None = None
+
+    @property
+    def epoch(self) -> int:
+        return self.own.epoch
+
+    @property
+    def traits(self) -> Traits:
+        return functools.reduce(operator.or_, (state.traits for state in self.states.values()), self.own.traits)
+
+    def have_described(self) -> bool:
+        return len(self.states) == len(self.others) and len(self._tally.sources) == len(self._plan.sources)
+
+    def is_here(self, host: str) -> bool:
+        return host not in self.others
+
+    async def run(self, scratch: ScratchSpace) -> None:
+        """Keep the links until cancelled."""
+        if not (self.others and self._network):
+            await asyncio.Event().wait()
+            return
+        self.gateway = Gateway(self._plan, self._network, scratch, self)
+        linking = asyncio.create_task(self.gateway.run())
+        try:
+            while not (await asyncio.wait([linking], timeout=_STATE_SECONDS))[0]:
+                self._tally.rejected = self.gateway.exchange.rejected
+                self._check_absences()
+                if any(link.session for link in self.gateway.exchange.links.values()):
+                    self.publish()
+            linking.result()
+        finally:
+            linking.cancel()
+            await asyncio.wait([linking])
+
+    def publish(self, **changes: Any) -> None:
+        self.own = replace(self.own, **changes)
+        if self.others:
+            counters = {
+                name: self._tally.of(name) for name, node in self._plan.nodes.items() if self.is_here(node.host)
+            }
+            for host in self.others:
+                self.tell(host, replace(self.own, counters=counters))
+
+    def tell(self, host: str, message: object) -> None:
+        if self.gateway:
+            self.gateway.tell(host, message)
+
+    def offer(self, message: object) -> None:
+        """Tell each host that has taken in nearly all that it was sent, so that a slow link is never made slower."""
+        for link in self.gateway.exchange.links.values() if self.gateway else ():
+            if link.is_keeping_up:
+                for host in self.others:
+                    if self._network and self._network.next_hop(host) == link.peer:
+                        self.tell(host, message)
+
+    def raise_epoch(self) -> None:
+        self.publish(epoch=self.epoch + 1)
+
+    def all_synced(self) -> bool:
+        return all(host in self.states and self.states[host].synced == self.epoch for host in self.others)
+
+    def all_drained(self) -> bool:
+        """Whether the sources are done, or some host has ended the run for all."""
+        states = [self.own, *self.states.values()]
+        drained = {source for state in states if state.synced == self.own.synced for source in state.drained}
+        return drained.issuperset(self._plan.sources) or self.have_ended()
+
+    def have_ended(self) -> bool:
+        return any(state.closed for state in self.states.values())
+
+    async def part(self, is_forced: Callable[[], bool]) -> None:
+        """Say that the run is over for all, and stay until the others know it."""
+        self.publish(closed=True)
+        if not self.gateway:
+            return
+        self.gateway.exchange.is_parting = True
+        links = list(self.gateway.exchange.links.values())
+        is_hasty = self._plan.live or self.own.failures
+        heard, until = 0.0, time.monotonic() + (_FAREWELL_SECONDS if is_hasty else self._plan.patience)
+        while any(link.life for link in links) and not is_forced() and time.monotonic() < until:
+            if all(state.closed for state in self.states.values()):
+                heard = heard or time.monotonic()
+                if time.monotonic() - heard > (0.5 if all(link.is_flushed for link in links) else _FAREWELL_SECONDS):
+                    return
+            await asyncio.sleep(0.02)
+
+    def _check_absences(self) -> None:
+        assert self.gateway
+        for link in self.gateway.exchange.links.values():
+            away = time.monotonic() - (link.down_since or time.monotonic())
+            if not self._plan.live and away > self._plan.patience and not self.own.closed:
+                self.give_up(link.peer, f"'{link.peer}' has been out of reach for {self._plan.patience:g} s.")
+
+    def give_up(self, host: str, reason: str) -> None:
+        self.states[host] = replace(self.states.get(host, protocol.HostState()), closed=True)
+        self._on_news(protocol.Failure(reason))
+
+    # What the gateway reports.
+
+    def hear(self, host: str, message: Any, clock_offset: float) -> None:
+        if isinstance(message, protocol.HostState):
+            self._adopt(host, message, clock_offset)
+        self._on_news(message)
+
+    def _adopt(self, host: str, state: protocol.HostState, clock_offset: float) -> None:
+        theirs = {name for name, vertex in self._plan.nodes.items() if vertex.host == host}
+        self.states[host] = state
+        # A path on another machine names nothing here.
+        self._tally.sources |= {name: replace(state.sources[name], path=None) for name in theirs & {*state.sources}}
+        for counters in state.counters.values():
+            counters.last = counters.last and counters.last._replace(captured=counters.last.captured - clock_offset)
+        self._tally.update({name: counters for name, counters in state.counters.items() if name in theirs})
+        if state.epoch > self.epoch:
+            self.publish(epoch=state.epoch)
+        for failure in state.failures:
+            self._on_news(failure)
+        if state.stopping:
+            self._on_news(protocol.Stop())
+
+    def connected(self, link: Link) -> None:
+        self.publish(epoch=self.epoch + self._plan.live)
+        self._on_news(None)
+
+    def lost_message(self, link: Link) -> None:
+        if self._plan.live:
+            self.connected(link)
+        else:
+            self.give_up(link.peer, f"'{link.peer}' sent a message that cannot be read, so frames may be missing.")
+
+    def refused(self, reason: str) -> None:
+        if self._plan.live and self._tally.has_started:
+            _log.warning("%s", reason)
+        else:
+            self.give_up(self.others[0], reason)

@@ -1,0 +1,181 @@
+"""What a supervisor and its workers say to each other. Frames and credits go directly between workers.
+
+    worker      Hello          Described        Ready        Synced       Report ... Drained         Closed
+    supervisor         Assign             Open         Sync          Go                       Close
+
+A restart is the same exchange with the new worker, followed by Sync and Go for all.
+"""
+
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from typing import Any, dataclass_transform
+
+import numpy as np
+import pydantic
+
+from engine.context import SourceInfo
+from engine.frame import Stamp
+from engine.graph.plan import Plan, Traits
+from engine.observe.counters import Counters
+from engine.observe.preview import Preview
+from engine.transport import codec
+from engine.transport.control import Control
+from engine.transport.packets import Note
+
+SUPERVISOR = "<supervisor>"
+_KINDS: dict[str, type] = {"Preview": Preview}
+
+
+@dataclass_transform(frozen_default=True)
+class Message:
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.__name__] = dataclass(frozen=True)(cls)
+
+
+class Hello(Message):
+    address: str
+
+
+class Assign(Message):
+    """Open your sources."""
+
+    plan: Plan
+    process: str
+    folder: str
+    restarted: bool
+    changes: dict[str, dict[str, Any]]
+    """By node, the parameters that were set while the run went on."""
+    import_path: list[str]
+
+
+class Described(Message):
+    sources: dict[str, SourceInfo]
+
+
+class Open(Message):
+    """Open your other nodes."""
+
+    sources: dict[str, SourceInfo]
+    traits: Traits
+
+
+class Ready(Message): ...
+
+
+class Synced(Message):
+    epoch: int
+
+
+class Sync(Message):
+    """Drop the frames under way, and write to these addresses from now on."""
+
+    epoch: int
+    addresses: dict[str, str]
+
+
+class Go(Message):
+    """Admit frames."""
+
+    epoch: int
+    last: dict[str, Stamp]
+    """Each source's last frame that any node saw."""
+
+
+class Report(Message):
+    counters: dict[str, Counters]
+    slices: dict[str, np.ndarray]
+
+
+class Stop(Message):
+    """To the supervisor: end the run. To a worker: admit no more frames."""
+
+
+class Close(Message): ...
+
+
+class Closed(Message): ...
+
+
+class Failure(Message):
+    message: str
+    frame: int = -1
+    traceback: str = ""
+
+
+class Log(Message):
+    level: int
+    text: str
+
+
+class AboutNode(Message):
+    node: str
+
+
+class Drained(AboutNode):
+    """A source's last frame has gone through."""
+
+    epoch: int
+
+
+class Abandon(AboutNode):
+    """Wait no longer for this node."""
+
+
+class Claim(AboutNode):
+    file: str
+
+
+class Finding(AboutNode):
+    """What it concluded."""
+
+    text: str
+
+
+class Deliver(AboutNode):
+    control: Control
+
+
+class Controlled(AboutNode):
+    """A control took effect before this frame."""
+
+    control: Control
+    stamp: Stamp
+
+
+class Watch(AboutNode):
+    port: str
+
+
+class HostState(Message):
+    """What each host's supervisor tells all the others, at every change and a few times a second."""
+
+    traits: Traits = field(default_factory=Traits)
+    epoch: int = 1
+    synced: int = 0
+    """The epoch that all its processes are ready for."""
+    sources: dict[str, SourceInfo] = field(default_factory=dict)
+    drained: tuple[str, ...] = ()
+    stopping: bool = False
+    closed: bool = False
+    failures: tuple[Failure, ...] = ()
+    counters: dict[str, Counters] = field(default_factory=dict)
+
+
+def write(to: str, sender: str, message: object) -> tuple[Note, list[np.ndarray]]:
+    arrays: list[np.ndarray] = []
+    wire = codec.encode(message, arrays)
+    return Note(to, sender, type(message).__name__, wire), codec.flat(arrays)
+
+
+def read(note: Note, buffers: list[Any]) -> Any:
+    return codec.decode(note.wire, _KINDS[note.kind], buffers)
+
+
+def read_checked(note: Note, buffers: list[Any]) -> Any:
+    """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
+    if not isinstance(message := read(note, buffers), HostState | Deliver | Controlled | Watch | Preview):
+        raise ValueError("not for another host")
+    return _validator(type(message)).validate_python(asdict(message))
+
+
+_validator: Any = cache(pydantic.TypeAdapter)

@@ -1,0 +1,1 @@
+"""Launching a run's hosts as the actors of a Ray cluster."""

@@ -1,0 +1,161 @@
+"""Launching a run's hosts on Ray.
+
+Ray places and restarts the actors. The driver is one more host, so frames, controls and figures take the engine's
+own links. This only tells each host where the others listen, and fetches its files and its log.
+"""
+
+import contextlib
+import contextvars
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from engine.graph.plan import RAY_DRIVER, Plan
+from engine.kit.errors import describe
+from engine.kit.ray import gist, joined
+from engine.observe.summary import Tally
+from engine.supervise.ray.actor import HostAssignment, News, Poll
+from engine.supervise.ray.placement import actors_for
+from engine.supervise.ray.results import ResultReceiver
+from engine.supervise.ray.shipping import files_for
+from engine.supervise.supervisor import Supervisor
+from engine.supervise.workers import MOST_STRIKES
+from engine.transport.keys import Keys
+from engine.transport.network import Network
+
+_log = logging.getLogger("engine")
+_TICK, _POLL_SECONDS = 0.02, 0.2
+_SILENCE_SECONDS = 10.0
+"""How long a host may be unheard of before that is mentioned, or before a run that is ending goes on without it."""
+_HEALTHY_SECONDS = 10.0
+
+
+class _RemoteHost:
+    """The driver's record of one host, through all its lives."""
+
+    def __init__(self, name: str, actor: Any, results: ResultReceiver) -> None:
+        self.name, self.actor, self.results = name, actor, results
+        self.call: Any = None
+        self.serial = self.lives = self.strikes = 0
+        self.heard_at = self.born_at = self.poll_at = time.monotonic()
+        self.is_over = self.is_missed = False
+
+
+class RayLauncher:
+    def __init__(self, plan: Plan, address: str) -> None:
+        self._plan, self._address, self._files = plan, address, files_for(plan)
+        self._pairs = {name: zmq.curve_keypair() for name in plan.hosts}
+        self.network = Network(RAY_DRIVER, frozenset(plan.hosts) - {RAY_DRIVER}, {}, self._keys_of(RAY_DRIVER))
+        self._finals: dict[str, Tally] = {}
+        self._problems: list[str] = []
+        self._is_ending = False
+
+    @contextlib.contextmanager
+    def launched(self, supervisor: Supervisor) -> Iterator[None]:
+        """The hosts run for as long as the block does. Afterwards the supervisor has their final figures."""
+        self._supervisor = supervisor
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[self._drive], name="ray", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._is_ending = True
+            thread.join()
+            for host, tally in self._finals.items():
+                supervisor.tally.absorb(tally, host)
+            for problem in self._problems:
+                supervisor.tally.fail(problem)
+
+    def _keys_of(self, host: str) -> Keys:
+        return Keys(*self._pairs[host], {peer: public for peer, (public, _) in self._pairs.items() if peer != host})
+
+    def _drive(self) -> None:
+        try:
+            with joined(self._address, self._files), actors_for(self._plan, self.network.listeners) as actors:
+                folder = self._supervisor.folder
+                remotes = [_RemoteHost(name, actor, ResultReceiver(folder, name)) for name, actor in actors.items()]
+                while active := [remote for remote in remotes if not remote.is_over]:
+                    for remote in active:
+                        self._attend(remote)
+                    time.sleep(_TICK)
+        except Exception as error:
+            for host in self.network.listeners:
+                self._give_up(host, describe(error))
+
+    def _attend(self, remote: _RemoteHost) -> None:
+        import ray
+
+        if remote.call is None:
+            if time.monotonic() >= remote.poll_at:
+                stops = 2 if self._supervisor.is_forced else int(self._is_ending)
+                remote.call = remote.actor.ask.remote(Poll(remote.serial, self.network.addresses, stops))
+        elif ray.wait([remote.call], timeout=0)[0]:
+            call, remote.call, remote.poll_at = remote.call, None, time.monotonic() + _POLL_SECONDS
+            try:
+                # Unavailable means that Ray is restarting it, or has yet to decide that it is lost.
+                with contextlib.suppress(ray.exceptions.ActorUnavailableError):
+                    self._hear(remote, ray.get(call))
+            except ray.exceptions.RayError as error:
+                lost = "was lost with its actor or its machine. Ray's logs may say why."
+                unfit = f"could not start: {gist(error)} Install the same version of vision-engine on every machine."
+                self._lose(remote, lost if remote.serial else unfit)
+        if not remote.is_over:
+            self._check_silence(remote)
+
+    def _hear(self, remote: _RemoteHost, news: News | None) -> None:
+        remote.heard_at, remote.is_missed = time.monotonic(), False
+        if news is None:
+            self._assign(remote)
+            return
+        remote.serial += 1
+        remote.strikes *= time.monotonic() - remote.born_at < _HEALTHY_SECONDS
+        remote.poll_at *= not news.is_behind
+        if news.address:
+            self.network.addresses[remote.name] = news.address
+        for level, text in news.logs:
+            _log.log(level, "%s: %s", remote.name, text)
+        for change in news.changes:
+            remote.results.apply(change)
+        if news.final:
+            self._finals[remote.name], remote.is_over = news.final, True
+            self._supervisor.stop()
+
+    def _assign(self, remote: _RemoteHost) -> None:
+        if self._is_ending:
+            remote.is_over = True
+        elif remote.strikes >= MOST_STRIKES:
+            self._lose(remote, f"was lost {MOST_STRIKES} times in a row. Ray's logs may say why.")
+        else:
+            if remote.lives:
+                _log.warning("Process '%s' was lost, and Ray has restarted it.", remote.name)
+                self._supervisor.tally.restarts += 1
+            plan, keys = self._plan.seen_from(remote.name).sent_to(remote.name), self._keys_of(remote.name)
+            stubs = remote.results.begin_life()
+            # An actor takes calls in order, so the next answer is the new life's.
+            assignment = HostAssignment(plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs)
+            remote.actor.assign.remote(assignment)
+            remote.lives, remote.strikes, remote.poll_at = remote.lives + 1, remote.strikes + 1, 0.0
+            remote.born_at = time.monotonic()
+
+    def _check_silence(self, remote: _RemoteHost) -> None:
+        is_silent = time.monotonic() - remote.heard_at > _SILENCE_SECONDS
+        if self._is_ending and (is_silent or not remote.lives):
+            remote.is_over = True
+            if remote.lives and not self._plan.live:
+                self._lose(remote, "does not answer, so its results may be cut short.")
+        elif is_silent and not remote.is_missed:
+            remote.is_missed = True
+            _log.warning("Waiting for Ray to place or start process '%s'.", remote.name)
+
+    def _lose(self, remote: _RemoteHost, how: str) -> None:
+        remote.is_over = True
+        self._give_up(remote.name, f"process '{remote.name}' {how}")
+
+    def _give_up(self, host: str, reason: str) -> None:
+        self._problems.append(reason)  # also if the supervisor has ended
+        self._supervisor.call(self._supervisor.hosts.give_up, host, reason)

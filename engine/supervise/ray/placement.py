@@ -1,0 +1,69 @@
+"""Asking Ray for one actor for each host. Where they go is Ray's choice."""
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from engine.graph.plan import Plan
+from engine.kit.errors import Refused
+from engine.kit.ray import gist
+from engine.supervise.ray.actor import EngineHost
+from engine.supervise.ray.shipping import is_small_file, paths_in
+
+_OWN_OPTIONS = {"CPU": "num_cpus", "GPU": "num_gpus", "memory": "memory"}
+
+
+@contextlib.contextmanager
+def actors_for(plan: Plan, hosts: Collection[str]) -> Iterator[dict[str, Any]]:
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
+
+    wanted = {name: {key: amount for key, amount in plan.hosts[name].resources.items() if amount} for name in hosts}
+    bundles = {name: resources for name, resources in wanted.items() if resources}
+    check_resources(bundles, [node["Resources"] for node in ray.nodes() if node["Alive"]])
+    with contextlib.ExitStack() as releasing:
+        actors = {}
+        try:
+            # All or none, so that several runs never each hold a part of what the others wait for.
+            if group := ray.util.placement_group(list(bundles.values())) if bundles else None:
+                releasing.callback(ray.util.remove_placement_group, group)
+            for name, resources in wanted.items():
+                options: dict[str, Any] = {"num_cpus": 0, "max_restarts": -1 if plan.live else 0}
+                options |= {_OWN_OPTIONS[key]: amount for key, amount in resources.items() if key in _OWN_OPTIONS}
+                options["resources"] = {key: amount for key, amount in resources.items() if key not in _OWN_OPTIONS}
+                if group and resources:
+                    options["scheduling_strategy"] = PlacementGroupSchedulingStrategy(group, list(bundles).index(name))
+                elif reads_this_machine(plan, name):
+                    here = ray.get_runtime_context().get_node_id()
+                    options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(here, soft=False)
+                actors[name] = ray.remote(EngineHost).options(**options).remote()
+                releasing.callback(ray.kill, actors[name])
+        except ValueError as error:
+            raise Refused(f"Ray refuses the resources: {gist(error)} Change them under 'processes:'.") from error
+        yield actors
+
+
+def reads_this_machine(plan: Plan, host: str) -> bool:
+    """Whether a source of the host reads a file, folder or camera that does not travel."""
+    for source in (plan.nodes[name] for name in plan.sources if plan.nodes[name].host == host):
+        uri = str(source.params.get(source.spec.input_param or "", ""))
+        has_scheme = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:|\$\{", uri) and not uri.startswith("file:")
+        if (uri and not has_scheme) or any(path.exists() and not is_small_file(path) for path in paths_in(source)):
+            return True
+    return False
+
+
+def check_resources(wanted: dict[str, dict[str, float]], machines: list[dict[str, float]]) -> None:
+    """Refuse what these machines could not give even if they were idle."""
+    remedy = "Ask for less under 'processes:', or add a machine with `ray start --resources`."
+    total: Counter[str] = Counter()
+    for name, resources in wanted.items():
+        total.update(resources)
+        if not any(all(has.get(key, 0) >= amount for key, amount in resources.items()) for has in machines):
+            listed = ", ".join(f"{key}: {amount:g}" for key, amount in resources.items())
+            raise Refused(f"no machine of the cluster has what '{name}' asks for ({listed}). {remedy}")
+    for key, amount in total.items():
+        if round(amount, 4) > (available := sum(has.get(key, 0) for has in machines)):
+            raise Refused(f"the processes ask for {amount:g} {key} in all, and the cluster has {available:g}. {remedy}")

@@ -1,0 +1,136 @@
+"""Bringing a host's files home while they are still being written.
+
+Each life of a host writes into a scratch folder, and the blocks that changed go to the driver. A later life's
+folder starts with a stub of each earlier file, so its nodes append or choose new names just as they do at home.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engine.kit.ledger import Ledger
+from engine.observe.folder import RunFolder
+
+BLOCK_BYTES = 1 << 16
+_BATCH_BYTES = 16 << 20
+_REREAD_BYTES = 4 << 20
+"""A larger file is taken only to grow, until the last sweep reads it whole."""
+_STUB_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """Sizes and offsets count from the end of the stub."""
+
+    file: str
+    size: int | None
+    """`None` if the file was removed."""
+    blocks: dict[int, bytes] = field(default_factory=dict)
+
+
+@dataclass
+class _Sent:
+    identity: tuple[int, int, int] = (0, 0, 0)
+    digests: dict[int, bytes] = field(default_factory=dict)
+
+
+class ResultSender:
+    """The host's side."""
+
+    def __init__(self, folder: Path, stubs: dict[str, bytes]) -> None:
+        self._folder, self._skipped = folder, {file: len(stub) for file, stub in stubs.items()}
+        self._sent: dict[str, _Sent] = {}
+        self._read_bytes, self.is_sweeping = 0, False
+        folder.mkdir(exist_ok=True)
+        for file, stub in stubs.items():
+            Ledger(folder).claim(file).write_bytes(stub)
+
+    def sweep(self, is_last: bool) -> Iterator[list[FileChange]]:
+        """What changed since the sweep before, in batches of bounded size."""
+        batch, self._read_bytes = [], 0
+        self.is_sweeping = True
+        for path in self._folder.rglob("[!.]*"):
+            self._sent.setdefault(path.relative_to(self._folder).as_posix(), _Sent())
+        for file, sent in self._sent.items():
+            for change in self._changes(file, sent, is_last):
+                batch.append(change)
+                if self._read_bytes >= _BATCH_BYTES:
+                    yield batch
+                    batch, self._read_bytes = [], 0
+        self.is_sweeping = False
+        if batch:
+            yield batch
+
+    def _changes(self, file: str, sent: _Sent, is_last: bool) -> Iterator[FileChange]:
+        try:
+            stat = (self._folder / file).stat()
+            identity, skipped = (stat.st_ino, stat.st_size, stat.st_mtime_ns), self._skipped.get(file, 0)
+            if identity == sent.identity and not is_last:
+                return
+            only_grew = stat.st_ino == sent.identity[0] and _REREAD_BYTES < sent.identity[1] < identity[1]
+            offset = max(sent.digests, default=0) if only_grew and not is_last else 0
+            size = max(0, stat.st_size - skipped)
+            with (self._folder / file).open("rb") as stream:
+                stream.seek(skipped + offset)
+                while block := stream.read(min(BLOCK_BYTES, size - offset)):
+                    self._read_bytes += len(block)
+                    if sent.digests.get(offset) != (digest := hashlib.blake2b(block, digest_size=16).digest()):
+                        sent.digests[offset] = digest
+                        yield FileChange(file, size, {offset: block})
+                    elif self._read_bytes >= _BATCH_BYTES:  # lest checking a huge file be taken for silence
+                        yield FileChange(file, size, {offset: b""})
+                    offset += len(block)
+            sent.identity, sent.digests = identity, {at: digest for at, digest in sent.digests.items() if at < size}
+            yield FileChange(file, size)
+        except (FileNotFoundError, IsADirectoryError, PermissionError):
+            if sent.identity[2] or sent.digests:
+                self._sent[file] = _Sent()
+                yield FileChange(file, None)
+
+
+class ResultReceiver:
+    """The driver's side, for all the lives of one host."""
+
+    def __init__(self, folder: RunFolder, host: str) -> None:
+        self._folder, self._host = folder, host
+        self._kept: dict[str, int] = {}
+        """The bytes of each file that earlier lives wrote."""
+        self._torn: set[str] = set()
+        """Files that an earlier life left in the middle of a line."""
+
+    def begin_life(self) -> dict[str, bytes]:
+        """The stubs for a new life: each file's first line, which in a table is its header."""
+        stubs, self._torn = {}, set()
+        for file in self._kept:
+            if (path := self._folder.path / file).is_file():
+                with path.open("rb") as stream:
+                    line = stream.readline(_STUB_BYTES)
+                    stream.seek(max(0, path.stat().st_size - 1))
+                    if line.endswith(b"\n") and stream.read() != b"\n":
+                        self._torn.add(file)
+                stubs[file], self._kept[file] = line if line.endswith(b"\n") else b"", path.stat().st_size
+        return stubs
+
+    def apply(self, change: FileChange) -> None:
+        if change.file not in self._kept:
+            self._folder.assign(self._host, change.file)
+            self._folder.files.claim(change.file)
+            self._kept[change.file] = 0
+        path = self._folder.path / change.file
+        if change.size and change.file in self._torn:
+            self._torn.remove(change.file)
+            with path.open("ab") as torn:
+                self._kept[change.file] += torn.write(b"\n")
+        kept = self._kept[change.file]
+        if change.size is None:
+            if not kept:
+                path.unlink(missing_ok=True)
+            return
+        path.touch()
+        with path.open("r+b") as stream:
+            for offset, block in change.blocks.items():
+                stream.seek(kept + offset)
+                stream.write(block)
+            if not change.blocks:
+                stream.truncate(kept + change.size)

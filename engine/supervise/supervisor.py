@@ -1,0 +1,262 @@
+"""Supervising one host's part of a run: bringing it up, healing it, and ending it."""
+
+import asyncio
+import contextlib
+import logging
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from engine.graph.plan import Plan
+from engine.kit.addresses import redact
+from engine.kit.errors import describe
+from engine.observe.folder import RunFolder
+from engine.observe.preview import Preview
+from engine.observe.summary import Summary, Tally
+from engine.observe.trace import Trace
+from engine.supervise import protocol
+from engine.supervise.bus import ControlBus
+from engine.supervise.hosts import Hosts
+from engine.supervise.launch import Phase, WorkerHandle
+from engine.supervise.process_setup import new_event_loop
+from engine.supervise.watchdog import Watchdog
+from engine.supervise.workers import MOST_STRIKES, Workers
+from engine.transport.network import Network
+from engine.transport.scratch import scratch_space
+
+_log = logging.getLogger("engine")
+_TICK = 0.25
+
+
+class Supervisor:
+    """`run` blocks until the end. From any other thread, use `call`, `stop` and `interrupt`.
+
+    `embedded` names the process whose nodes run here, in the caller's; the others are spawned. With a `network`,
+    only those of its own host are.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        tally: Tally,
+        embedded: str | None = None,
+        network: Network | None = None,
+        restarted: bool = False,
+        trace: Trace | None = None,
+    ) -> None:
+        self.plan, self.folder, self._restarted, self._trace = plan, folder, restarted, trace
+        self.tally = tally
+        self._watchdog = Watchdog(plan, self.tally.sources)
+        self.hosts = Hosts(plan, network, self.tally, self._on_news)
+        self._workers = Workers(plan, embedded, self._watchdog, self._assignment, self._on_news)
+        self.bus = ControlBus(plan, self.hosts, folder, self._workers.tell)
+        self._loop, self._changed = new_event_loop(), asyncio.Event()
+        self._stopping = self.is_forced = self._has_stalled = self._is_done = False
+        # A live host comes and goes by itself, so that restarting a camera does not end its server.
+        self._leaves_alone = plan.live and bool(self.hosts.others)
+
+    def run(self) -> None:
+        try:
+            with contextlib.closing(self._loop):
+                self._loop.run_until_complete(self._run())
+        except Exception as error:
+            self.tally.fail(f"the engine broke down: {describe(error)}", traceback=traceback.format_exc())
+        if self._trace:
+            self._trace.close()
+
+    def summary(self) -> Summary:
+        return self.tally.summary(stopped=not self._is_done, folder=self.folder.path)
+
+    def call(self, function: Callable[..., object], *arguments: Any) -> None:
+        """On the supervisor's loop, unless the run is over."""
+        with contextlib.suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(function, *arguments)
+
+    def stop(self) -> None:
+        """Admit no more frames, finish those under way, and close."""
+        self.call(self._stop)
+
+    def interrupt(self) -> None:
+        """Stop; and if already stopping, wait no longer."""
+        self.call(lambda: self._stop(is_forced=self._stopping))
+
+    async def _run(self) -> None:
+        here = dict.fromkeys(vertex.process for vertex in self.plan.nodes.values() if self.hosts.is_here(vertex.host))
+        with scratch_space(spawns=list(here) != [self._workers.embedded]) as scratch:
+            self._workers.open(scratch)
+            services = [asyncio.create_task(job) for job in (self._workers.serve(), self.hosts.run(scratch))]
+            for service in services:
+                service.add_done_callback(self._service_ended)
+            try:
+                for process in here:
+                    self._workers.launch(process, self._restarted)
+                await self._supervise()
+                await self._close()
+            finally:
+                for service in services:
+                    service.cancel()
+                await asyncio.wait(services)
+                await self._workers.dismiss()
+
+    def _stop(self, is_forced: bool = False) -> None:
+        self.is_forced |= is_forced
+        if not self._stopping:
+            self._stopping = True
+            self._watchdog.hurry()
+            self._workers.tell_all(protocol.Stop())
+            if not self._leaves_alone:
+                self.hosts.publish(stopping=True)
+        self._changed.set()
+
+    def _assignment(self, handle: WorkerHandle) -> protocol.Assign | None:
+        if self._stopping or self.hosts.have_ended():
+            return None
+        # An embedded worker has the plan already, with its classes and whatever its parameters hold.
+        plan, folder = self.plan.sent_to(handle.process if handle.is_spawned else ""), str(self.folder.path)
+        return protocol.Assign(plan, handle.process, folder, handle.restarted, self.bus.changes, sys.path)
+
+    async def _supervise(self) -> None:
+        hosts, workers = self.hosts, self._workers
+
+        def is_upset() -> bool:
+            has_left = self._stopping and self._leaves_alone
+            return bool(workers.troubled()) or hosts.epoch != hosts.own.synced or has_left or self._has_stalled
+
+        while not (self._stopping or self.is_forced or hosts.have_ended()):
+            self.bus.hold()
+            if handle := workers.troubled():
+                await self._replace(handle)
+            elif await self._bring_up():
+                await self._until(lambda: hosts.all_drained() or is_upset())
+                if hosts.all_drained():
+                    break
+        self._is_done = not self._stopping
+
+    async def _replace(self, handle: WorkerHandle) -> None:
+        assert handle.trouble
+        if not (self.plan.live and self.tally.has_started and handle.is_spawned):
+            self._stop()
+        elif (pause := await self._workers.bury(handle)) is None:
+            message = f"{handle.trouble.message} It failed {MOST_STRIKES} times in a row."
+            handle.trouble = replace(handle.trouble, message=message)
+            self._stop()
+        else:
+            _log.warning("%s Restarting it.", handle.trouble.message)
+            await asyncio.sleep(pause)
+            self.tally.restart(handle.process)
+            self._workers.launch(handle.process, restarted=True)
+            self.hosts.raise_epoch()
+
+    async def _bring_up(self) -> bool:
+        hosts, workers, sources = self.hosts, self._workers, self.tally.sources
+
+        async def reach(goal: Callable[[], bool], epoch: int | None = None) -> bool:
+            def is_upset() -> bool:
+                is_over = self._stopping or hosts.have_ended()
+                return bool(workers.troubled()) or is_over or epoch not in (None, hosts.epoch)
+
+            await self._until(lambda: is_upset() or goal())
+            return not (is_upset() or self.is_forced)
+
+        if not await reach(lambda: workers.have_reached(Phase.DESCRIBED) and hosts.have_described()):
+            return False
+        for handle in workers:
+            if handle.phase == Phase.DESCRIBED:
+                handle.phase = Phase.OPENING
+                workers.tell(handle.process, protocol.Open(sources, hosts.traits))
+        if not await reach(lambda: workers.have_reached(Phase.READY)):
+            return False
+        epoch, addresses = hosts.epoch, {handle.process: handle.address for handle in workers}
+        if hosts.gateway:
+            hosts.gateway.sync(epoch, addresses)
+            addresses = dict.fromkeys(self.plan.processes, hosts.gateway.address) | addresses
+        workers.tell_all(protocol.Sync(epoch, addresses))
+        if not await reach(lambda: all(handle.epoch == epoch for handle in workers), epoch):
+            return False
+        hosts.publish(synced=epoch, drained=())
+        if not await reach(hosts.all_synced, epoch):
+            return False
+        self.bus.release()
+        workers.tell_all(protocol.Go(epoch, self.tally.last_frames()))
+        self.tally.start()
+        for handle in workers:
+            handle.running_since = handle.running_since or time.monotonic()
+        return True
+
+    async def _close(self) -> None:
+        self.tally.finish()
+        self._report_troubles()
+        self._workers.tell_all(protocol.Close())
+        await self._until(self._workers.are_closed)
+        self._report_troubles()
+        if self.is_forced:
+            self._fail(protocol.Failure("stopped at once, without waiting for the nodes; files may be cut short."))
+        elif self._is_done or not self._leaves_alone:
+            await self.hosts.part(lambda: self.is_forced)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not (condition() or self.is_forced):
+            self._changed.clear()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), _TICK)
+            self._workers.check(self._stopping)
+            # With other hosts, their work cannot be seen from here.
+            if not self.hosts.others and (stall := self._watchdog.stall(list(self._workers))):
+                self.is_forced, self._has_stalled = self._has_stalled, True
+                self._fail(protocol.Failure(stall, traceback=self._workers.stacks()), shows_stacks=True)
+
+    def _report_troubles(self) -> None:
+        for handle in self._workers:
+            if handle.trouble:
+                self._fail(handle.trouble, shows_stacks=True)
+
+    def _service_ended(self, task: "asyncio.Task[None]") -> None:
+        if not task.cancelled() and (error := task.exception()):
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            self._fail(protocol.Failure(describe(error)))
+            self.is_forced = True
+
+    def _fail(self, failure: protocol.Failure, shows_stacks: bool = False) -> None:
+        if self.tally.fail(failure.message, failure.frame, failure.traceback):
+            if shows_stacks and failure.traceback:
+                _log.warning("%s", failure.traceback)
+            if not self._leaves_alone:
+                self.hosts.publish(failures=(*self.hosts.own.failures, failure))
+        self._stop()
+
+    def _on_news(self, message: object) -> None:
+        try:
+            self._hear(message)
+        except Exception as error:
+            self._fail(protocol.Failure(describe(error)))
+        self._changed.set()
+
+    def _hear(self, message: object) -> None:
+        hosts = self.hosts
+        match message:
+            case protocol.Described(sources):
+                self.tally.sources |= sources
+                hosts.publish(sources=hosts.own.sources | sources)
+            case protocol.Report(counters, slices):
+                if self._trace:
+                    self._trace.add(slices)
+                self.tally.update(counters)
+            case protocol.Drained(source, hosts.own.synced) if not (self._stopping and self._leaves_alone):
+                hosts.publish(drained=(*hosts.own.drained, source))
+            case protocol.Stop():
+                self._stop()
+            case protocol.Failure():
+                self._fail(message)
+            case protocol.Claim(node, file):
+                self.folder.assign(node, file)
+            case protocol.Finding(node, text):
+                self.tally.findings[node] = redact(text)
+            case protocol.Log(level, text):
+                _log.log(level, "%s", text)
+            case protocol.Deliver() | protocol.Watch() | protocol.Controlled() | Preview():
+                self.bus.hear(message)

@@ -1,0 +1,182 @@
+"""The processes of one host: starting them, hearing from them, replacing them and seeing them off."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from engine.graph.plan import Plan
+from engine.observe.counters import Counters
+from engine.runtime.activity import Call, activities
+from engine.supervise import launch, protocol
+from engine.supervise.launch import Phase, WorkerHandle
+from engine.supervise.stacks import ask_for_stacks, crashed_thread, own_stacks, with_node_names
+from engine.supervise.watchdog import Watchdog
+from engine.transport.scratch import ScratchSpace
+from engine.transport.shm_pool import remove_slots_of
+from engine.transport.sockets import LocalSockets
+
+MOST_STRIKES = 5
+"""A process that fails this often in a row, each time without a second of useful work, is given up on."""
+_BACK_OFF_SECONDS, _HEALTHY_SECONDS, _EXIT_SECONDS = 0.1, 1.0, 3.0
+
+
+class Workers:
+    """`on_news` gets each message that is not just about a worker's progress, and `None` after any change."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        embedded: str | None,
+        watchdog: Watchdog,
+        assignment: Callable[[WorkerHandle], protocol.Assign | None],
+        on_news: Callable[[object], None],
+    ) -> None:
+        self.plan, self.embedded, self._watchdog = plan, embedded, watchdog
+        self._assignment, self._on_news = assignment, on_news
+        self._handles: dict[str, WorkerHandle] = {}
+        self._inboxes = map(str, itertools.count(1))
+        self._strikes: dict[str, int] = {}
+
+    def open(self, scratch: ScratchSpace) -> None:
+        self._scratch, self._sockets = scratch, LocalSockets(scratch, "0")
+        self._reaper = launch.Reaper(scratch) if scratch.folder else None
+
+    def __iter__(self) -> Iterator[WorkerHandle]:
+        return iter(self._handles.values())
+
+    async def serve(self) -> None:
+        await self._sockets.serve(self._receive)
+
+    def launch(self, process: str, restarted: bool) -> None:
+        inbox, names = next(self._inboxes), [vertex.name for vertex in self.plan.within(process)]
+        file = None if process == self.embedded else self._scratch.file("activity", inbox)
+        handle = self._handles[process] = WorkerHandle(process, inbox, restarted, activities(names, file))
+        if file and self._reaper:
+            launch.spawn(handle, self._scratch, self._sockets.address, self._ended)
+            self._reaper.mind(handle.pid)
+        else:
+            launch.embed(handle, self._scratch, self._sockets.address, self._ended, self.plan)
+
+    def have_reached(self, phase: Phase) -> bool:
+        return all(handle.phase >= phase for handle in self)
+
+    def troubled(self) -> WorkerHandle | None:
+        return next((handle for handle in self if handle.trouble), None)
+
+    async def bury(self, handle: WorkerHandle) -> float | None:
+        """Make sure that the process is gone. The seconds to wait before its next life, or `None` to give up."""
+        worked = any(counters.frames_out for counters in handle.counters.values())
+        healthy = worked and time.monotonic() - (handle.running_since or time.monotonic()) > _HEALTHY_SECONDS
+        strikes = self._strikes[handle.process] = 1 if healthy else self._strikes.get(handle.process, 0) + 1
+        handle.kill()
+        await handle.ended.wait()
+        remove_slots_of(self._scratch.memory, handle.inbox)
+        for kind in ("activity", "stacks"):
+            with contextlib.suppress(OSError):
+                self._scratch.file(kind, handle.inbox).unlink()
+        return None if strikes >= MOST_STRIKES else _BACK_OFF_SECONDS * (2 ** (strikes - 1) - 1)
+
+    def tell(self, process: str, message: object) -> None:
+        if self._handles[process].address:
+            self._sockets.send(*protocol.write(process, protocol.SUPERVISOR, message))
+
+    def tell_all(self, message: object) -> None:
+        for process in self._handles:
+            self.tell(process, message)
+
+    def are_closed(self) -> bool:
+        return all(handle.phase == Phase.CLOSED or handle.ended.is_set() or not handle.address for handle in self)
+
+    def check(self, is_asked_to_stop: bool) -> None:
+        """Give up on nodes that are overdue, and end processes that no longer answer."""
+        self._watchdog.tick()
+        for handle in self:
+            if handle.phase == Phase.CLOSED or handle.ended.is_set():
+                continue
+            if late := self._watchdog.overdue(handle):
+                text = " ".join(late.values())
+                handle.trouble = handle.trouble or protocol.Failure(text, traceback=self._stacks_of(handle))
+                for node in late:
+                    self.tell(handle.process, protocol.Abandon(node))
+            if handle.is_spawned and self._watchdog.is_deaf(handle, is_asked_to_stop):
+                self._blame(handle, "stopped answering", handle.calls(), self._stacks_of(handle))
+                handle.kill()
+
+    def stacks(self) -> str:
+        """Of every thread on this host."""
+        parts = {f"Process '{handle.process}'": self._stacks_of(handle) for handle in self}
+        parts |= {} if self.embedded in self._handles else {"The supervisor": own_stacks()}
+        return "\n".join(f"{title}:\n{text}" for title, text in parts.items())
+
+    def _stacks_of(self, handle: WorkerHandle) -> str:
+        text = "" if handle.is_spawned else own_stacks()
+        if handle.is_spawned and handle.address and not handle.ended.is_set():
+            with contextlib.suppress(OSError):
+                text = ask_for_stacks(handle.pid, self._scratch.file("stacks", handle.inbox))
+        return with_node_names(text, handle.activities)
+
+    async def dismiss(self) -> None:
+        """Closing the supervisor's socket is what tells the workers to exit."""
+        self._sockets.close()
+        for handle in self:
+            if handle.phase != Phase.CLOSED or not handle.is_spawned:
+                handle.kill()
+        for handle in self:
+            try:
+                await asyncio.wait_for(handle.ended.wait(), _EXIT_SECONDS)
+            except TimeoutError:
+                handle.kill()
+                await handle.ended.wait()
+        if self._reaper:
+            self._reaper.dismiss()
+
+    def _ended(self, handle: WorkerHandle, how: str) -> None:
+        handle.ended.set()
+        if handle.phase != Phase.CLOSED:
+            stacks = ""
+            with contextlib.suppress(OSError):
+                if handle.is_spawned:
+                    stacks = self._scratch.file("stacks", handle.inbox).read_text("utf-8", "replace")
+            crashed = [call for call in handle.calls() if handle.activities[call.node].thread == crashed_thread(stacks)]
+            self._blame(handle, how, crashed or handle.calls(), with_node_names(stacks, handle.activities))
+            for node, activity in handle.activities.items():  # which are newer than its last report
+                counters = handle.counters.setdefault(node, Counters())
+                counters.frames_in = max(counters.frames_in, activity.frames[0])
+                counters.frames_out = max(counters.frames_out, activity.frames[1])
+            self._on_news(protocol.Report(handle.counters, {}))
+        self._on_news(None)
+
+    def _blame(self, handle: WorkerHandle, how: str, calls: list[Call], stacks: str) -> None:
+        during = f"while {' and '.join(map(str, calls))}" if calls else f"with its nodes {', '.join(handle.activities)}"
+        failure = protocol.Failure(f"process '{handle.process}' {how} {during}.", traceback=stacks)
+        handle.trouble = handle.trouble or failure
+
+    def _receive(self, note: Any, buffers: list[Any]) -> None:
+        inbox, message = note.sender, protocol.read(note, buffers)
+        if handle := next((handle for handle in self if handle.inbox == inbox), None):
+            handle.heard_at = time.monotonic()
+            self._on_news(self._follow(handle, message))
+
+    def _follow(self, handle: WorkerHandle, message: object) -> object:
+        match message:
+            case protocol.Hello(address):
+                handle.address = address
+                self._sockets.connect(handle.process, address)
+                self.tell(handle.process, self._assignment(handle) or protocol.Close())
+            case protocol.Described():
+                handle.phase = Phase.DESCRIBED
+            case protocol.Ready():
+                handle.phase = Phase.READY
+            case protocol.Synced(epoch):
+                handle.epoch = epoch
+            case protocol.Report(counters):
+                handle.counters = counters
+            case protocol.Closed():
+                handle.phase = Phase.CLOSED
+            case protocol.Failure() if handle.restarted and handle.phase < Phase.READY:
+                handle.trouble = message  # what worked before may work again, so this life alone has failed
+                return None
+        return message

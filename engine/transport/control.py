@@ -1,0 +1,50 @@
+"""Control messages and parameter changes on their way to a node."""
+
+import json
+from typing import Any, NamedTuple
+
+import msgpack
+import numpy as np
+
+from engine.kit.action import Action
+from engine.kit.addresses import redact
+from engine.kit.errors import EngineError
+from engine.kit.plain import Simplifier
+from engine.transport import codec
+
+CONSOLE, PROGRAM = "(console)", "(program)"
+ENGINE = "(engine)"
+"""What the engine itself tells a node is not logged."""
+
+
+class Control(NamedTuple):
+    """A message, still encoded; with `is_change`, new values by parameter name."""
+
+    sender: str
+    wire: Any
+    buffers: list[bytes]
+    is_change: bool = False
+
+    @classmethod
+    def of(cls, sender: str, message: object, is_change: bool = False) -> "Control":
+        arrays: list[np.ndarray] = []
+        wire = codec.encode(message, arrays)
+        return cls(sender, wire, [array.tobytes() for array in arrays], is_change)
+
+    @classmethod
+    def from_action(cls, action: Action) -> "Control":
+        try:
+            wire, buffers, is_change = msgpack.unpackb(action.data)
+            return cls(str(action.sender), wire, [b"" + data for data in buffers], bool(is_change))
+        except (ValueError, TypeError) as error:
+            raise EngineError(f"the action recorded at frame {action.frame} is damaged.") from error
+
+    def read(self, annotation: Any, known: tuple[type, ...] = ()) -> Any:
+        return codec.decode(self.wire, annotation, self.buffers, known)
+
+    def readable(self) -> dict[str, Any]:
+        return {"set" if self.is_change else "message": Simplifier(17, 4096).plain(self.read(Any))}
+
+    def as_action(self, node: str, frame: int) -> Action:
+        data = msgpack.packb([self.wire, self.buffers, self.is_change])
+        return Action(frame, node, self.sender, redact(json.dumps(self.readable())), data)

@@ -1,0 +1,173 @@
+"""Pixels in reused shared memory, between the processes of one host.
+
+A slot is a file that its owner writes and anyone maps. Its first page has two counters for each process,
+written by that process alone: the holds that it has given out, and those that it has dropped. The slot is
+free when the sums agree, so passing a frame on or keeping it needs no message to the owner. A process that
+dies takes its holds with it, which is why every owner starts afresh with new files at each epoch.
+"""
+
+import contextlib
+import itertools
+import mmap
+import os
+import threading
+import time
+import weakref
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.transport.codec import flat
+
+LEAST_BYTES = 64 << 10
+"""A smaller array is as quick on the socket."""
+MOST_SLOTS, MOST_BYTES = 48, 512 << 20
+_PAGE = 4096
+_RETRY_SECONDS = 1.0
+
+SlotHandle = tuple[str, int, int, int, int]
+"""Owner, place among the owner's slots, file number, offset and length."""
+
+
+class _Slot:
+    def __init__(self, name: tuple[str, int, int], memory: mmap.mmap, seats: int, epoch: int) -> None:
+        self.name, self.epoch = name, epoch
+        counters = memoryview(memory)[:_PAGE].cast("q")
+        self.given, self.dropped = counters[:seats], counters[seats : 2 * seats]
+        self.data = memoryview(memory)[_PAGE:]
+
+    def is_free(self) -> bool:
+        # Both only rise, so read in this order they agree only if nobody held the slot at some moment between.
+        return sum(self.dropped) == sum(self.given)
+
+
+class ShmPool:
+    """One process's own slots and its view of the others'. `seat` is its number among `seats` processes."""
+
+    def __init__(self, folder: str | None, owner: str, seat: int, seats: int) -> None:
+        self._folder = Path(folder) if folder and 16 * seats <= _PAGE else None
+        self._owner, self._seat, self._seats = owner, seat, seats
+        self._lock = threading.Lock()
+        self._numbers = itertools.count()
+        self._epoch, self._first_epoch, self._retry_at = 0, 0, 0.0
+        self._own: dict[int, _Slot] = {}
+        self._mapped: dict[tuple[str, int], _Slot] = {}
+        self._held: dict[int, _Slot] = {}
+        self._written: dict[int, tuple[Hashable, np.ndarray]] = {}
+
+    def reset(self, epoch: int) -> None:
+        """Frames that nodes still keep stay valid: their files are gone, and are never written again."""
+        with self._lock:
+            self._epoch = self._first_epoch = epoch
+            for place in list(self._own):
+                self._retire(place)
+            self._mapped.clear()
+
+    def pack(self, arrays: list[np.ndarray], epoch: int, frame: Hashable) -> tuple[list[SlotHandle | None], list[Any]]:
+        """For one receiver: a handle for each array that is in a slot, and the others' bytes, for the socket."""
+        handles = [self._share(array, epoch, frame) if array.nbytes >= LEAST_BYTES else None for array in arrays]
+        return handles, flat([array for array, handle in zip(arrays, handles, strict=True) if handle is None])
+
+    def unpack(self, handles: list[Any], buffers: list[Any], epoch: int) -> list[Any] | None:
+        """Each array's bytes; `None` if the epoch is over, or a slot's owner has died or begun a new one."""
+        sent = iter(buffers)
+        try:
+            if epoch >= self._first_epoch:
+                return [next(sent) if handle is None else self._take(*handle) for handle in handles]
+        except FileNotFoundError:  # with one ticket missing, the rest of this epoch would not line up
+            self._first_epoch = epoch + 1
+        return None
+
+    def _share(self, array: np.ndarray, epoch: int, frame: Hashable) -> SlotHandle | None:
+        known_frame, copy = self._written.get(id(array), (None, array))
+        shared = copy if known_frame == frame else array
+        slot = self._slot_under(shared)
+        if slot is None or slot.epoch != epoch:
+            if (slot := self._claim(array.nbytes, epoch)) is None:
+                return None
+            np.copyto(np.ndarray(array.shape, array.dtype, slot.data), array)
+            shared = self._hold(slot, 0, array.nbytes)
+            if id(array) not in self._written:
+                weakref.finalize(array, self._written.pop, id(array), None).atexit = False
+            self._written[id(array)] = frame, shared
+        slot.given[self._seat] += 1
+        return *slot.name, _address(shared) - _address(np.frombuffer(slot.data, np.uint8, 1)), array.nbytes
+
+    def _slot_under(self, array: Any) -> _Slot | None:
+        if not array.flags.c_contiguous:
+            return None
+        while isinstance(array, np.ndarray) and id(array) not in self._held:
+            array = array.base
+        return self._held.get(id(array))
+
+    def _hold(self, slot: _Slot, offset: int, length: int) -> np.ndarray:
+        """Every view of the result keeps it alive, and its end drops one hold."""
+        held = np.frombuffer(slot.data.toreadonly(), np.uint8, length, offset)
+        self._held[id(held)] = slot
+        weakref.finalize(held, self._drop, id(held)).atexit = False
+        return held
+
+    def _drop(self, key: int) -> None:
+        # No lock, since the collector may call this anywhere; under the GIL the increment is not interrupted.
+        self._held.pop(key).dropped[self._seat] += 1
+
+    def _take(self, owner: str, place: int, number: int, offset: int, length: int) -> np.ndarray:
+        slot = self._mapped.get((owner, place))
+        if slot is None or slot.name[2] != number:
+            with self._path(owner, number).open("r+b") as file:
+                slot = _Slot((owner, place, number), mmap.mmap(file.fileno(), 0), self._seats, self._epoch)
+            self._mapped[owner, place] = slot
+        return self._hold(slot, offset, length)
+
+    def _claim(self, size: int, epoch: int) -> _Slot | None:
+        with self._lock:
+            if self._folder is None or epoch != self._epoch:
+                return None
+            fitting = (slot for slot in self._own.values() if size <= len(slot.data) <= 4 * size)
+            slot = next((slot for slot in fitting if slot.is_free()), None)
+            if slot := slot or self._create(1 << (size - 1).bit_length() if size < 1 << 20 else size):
+                slot.given[self._seat] += 1
+            return slot
+
+    def _create(self, size: int) -> _Slot | None:
+        while len(self._own) >= MOST_SLOTS or size + sum(len(slot.data) for slot in self._own.values()) > MOST_BYTES:
+            if (free := next((place for place, slot in self._own.items() if slot.is_free()), None)) is None:
+                return None
+            self._retire(free)
+        if time.monotonic() < self._retry_at:
+            return None
+        name = self._owner, min(set(range(MOST_SLOTS)) - self._own.keys()), next(self._numbers)
+        path = self._path(self._owner, name[2])
+        try:
+            with path.open("x+b") as file:
+                # Reserved now, because writing to a page that a full /dev/shm cannot give is a crash.
+                if hasattr(os, "posix_fallocate"):
+                    os.posix_fallocate(file.fileno(), 0, _PAGE + size)
+                file.truncate(_PAGE + size)
+                slot = self._own[name[1]] = _Slot(name, mmap.mmap(file.fileno(), 0), self._seats, self._epoch)
+        except OSError:
+            path.unlink(missing_ok=True)
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            return None
+        return slot
+
+    def _retire(self, place: int) -> None:
+        with contextlib.suppress(OSError):  # Windows keeps a file while it is mapped
+            self._path(self._owner, self._own.pop(place).name[2]).unlink()
+
+    def _path(self, owner: str, number: int) -> Path:
+        assert self._folder
+        return self._folder / f"slot-{owner}-{number}"
+
+
+def remove_slots_of(folder: str | None, owner: str) -> None:
+    """Remove the files of a process that has died."""
+    for path in Path(folder).glob(f"slot-{owner}-*") if folder else ():
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def _address(array: np.ndarray) -> int:
+    return int(array.__array_interface__["data"][0])

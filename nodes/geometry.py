@@ -1,0 +1,34 @@
+"""Boxes and sizes. The overlap of two boxes is `Box.iou`."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from nodes.messages import Box
+
+
+def box_around(x: float, y: float, width: float, height: float) -> Box:
+    return Box(x - width / 2, y - height / 2, width, height)
+
+
+def has_area(box: Box) -> bool:
+    return all(map(math.isfinite, box)) and box.w > 0 and box.h > 0
+
+
+def holds(box: Box, point: tuple[float, float]) -> bool:
+    return box.x <= point[0] <= box.x + box.w and box.y <= point[1] <= box.y + box.h
+
+
+def union(boxes: Sequence[Box]) -> Box:
+    left, top = min(box.x for box in boxes), min(box.y for box in boxes)
+    return Box(left, top, max(box.x + box.w for box in boxes) - left, max(box.y + box.h for box in boxes) - top)
+
+
+def moved_into(box: Box, room: Box) -> Box:
+    """The nearest box that lies within `room`, shrunk where it does not fit."""
+    x, y, w, h = box_around(*box.centre, min(box.w, room.w), min(box.h, room.h))
+    return Box(min(max(x, room.x), room.x + room.w - w), min(max(y, room.y), room.y + room.h - h), w, h)
+
+
+def scaled_size(size: Iterable[float], scale: float) -> tuple[int, int]:
+    width, height = (max(round(side * scale), 1) for side in size)
+    return width, height

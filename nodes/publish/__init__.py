@@ -1,1 +1,0 @@
-"""Results for other programs, on a ZeroMQ PUB socket."""

@@ -1,0 +1,1 @@
+"""Find and follow balls unaided. `tracker.BallTracker` is the way in."""

@@ -1,0 +1,1 @@
+"""The kinds of evidence for a ball, one to a module."""

@@ -1,0 +1,134 @@
+"""The colour tracker: a particle filter that holds on to one blob of a mask, whatever its shape."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nodes.geometry import holds, moved_into, union
+from nodes.messages import Box, Detection, Mask
+from nodes.track.estimate import Estimate, LifeCycle
+from nodes.track.masks import blobs_of
+from nodes.track.particles import NEGLIGIBLE
+from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
+from nodes.track.poses import RADIUS, box_of, pose_of
+from nodes.track.settings import BlobSettings
+
+MOST_BLOBS = 32
+# Shares of the picture: a blob must be this large to be taken up, and to be kept.
+FIRST_SHARE, LEAST_SHARE = 4e-4, 1e-4
+# The log odds of a blob of the expected area, and their fall with the squared logarithm of its ratio to that.
+SCORE, MISFIT = 7.0, 1.5
+# A blob that grows by this factor on meeting another holds both, until it has lasted this long.
+MERGED_GROWTH, MERGED_SECONDS = 1.15, 2.0
+# A blob that overlaps another of the last frame this much is that one, unless it fits the object this well.
+KNOWN_OVERLAP, OWN_OVERLAP = 0.1, 0.85
+_UNSCALED = np.ones(2)
+
+
+class BlobTracker:
+    """Takes up the largest solid blob. Blobs seen beside it are known as others, and are never taken for it."""
+
+    def __init__(self, settings: BlobSettings, random: np.random.Generator) -> None:
+        self._settings, self._random = settings, random
+        self._particles: PoseParticles | None = None
+        self._size = np.ones(2)
+        self._others: list[Box] = []
+        self._life = LifeCycle(settings)
+        self._area = self._merged = 0.0
+        self._is_guess = self._is_overruled = False
+
+    def update(
+        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+    ) -> tuple[Estimate]:
+        """Take a BGR image, `step` seconds after the one before. Detections count as solid blobs."""
+        self._rescale(np.array(image.shape[1::-1], float))
+        found = [(blob.box, blob.area) for blob in blobs_of(image, mask, self._settings.size, MOST_BLOBS)]
+        detected = [(detection.box, detection.box.w * detection.box.h) for detection in detections]
+        if not self._particles:
+            self._is_guess, self._is_overruled = mask is None, False
+        # Without a mask, the colours are only a guess at what to follow. The detector knows.
+        if self._is_guess and detected:
+            agreed = [box for box, _ in found if any(box.iou(other) > KNOWN_OVERLAP for other, _ in detected)]
+            self._is_guess, self._is_overruled = False, not agreed
+            if not any(self._expected().iou(box) > KNOWN_OVERLAP for box, _ in detected):
+                self._particles, found = None, []
+        found = detected if self._is_overruled else found + detected
+        blobs = {box: area for box, area in found if area >= LEAST_SHARE * self._size.prod()}
+        return (
+            self._follow(self._particles, blobs, step, bool(detected)) if self._particles else self._take_up(blobs),
+        )
+
+    def _expected(self) -> Box:
+        particles = self._particles
+        return box_of(particles.state[particles.weights.argmax(), :VX], _UNSCALED) if particles else Box(0, 0, 0, 0)
+
+    def _rescale(self, size: np.ndarray) -> None:
+        (across, down), self._size = (size / self._size).tolist(), size
+        if self._particles and (across, down) != (1, 1):
+            factors = across, down, math.sqrt(across * down), math.sqrt(across / down), across, down
+            self._particles.state[:, :UNSEEN] *= factors
+            self._area *= across * down
+            self._others = [Box(x * across, y * down, w * across, h * down) for x, y, w, h in self._others]
+
+    def _take_up(self, blobs: dict[Box, float]) -> Estimate:
+        large = [box for box, area in blobs.items() if area >= FIRST_SHARE * self._size.prod()]
+        if not large:
+            return self._life.missed()
+        box = max(large, key=lambda box: blobs[box] ** 2 / (box.w * box.h))
+        self._particles = PoseParticles(pose_of(box, _UNSCALED), self._settings.particles, self._random, lost=False)
+        self._area, self._merged = blobs[box], 0.0
+        self._others = [other for other in blobs if not other.iou(box)]
+        return self._life.seen(self._particles.cloud(_UNSCALED, box), box, (0, 0), 1.0)
+
+    def _follow(self, particles: PoseParticles, blobs: dict[Box, float], step: float, detected: bool) -> Estimate:
+        particles.resample(self._settings.particles, self._settings.resample_below)
+        particles.predict(step, None)
+        expected = self._expected()
+        candidates, others, merged = self._sort(blobs, expected)
+        poses = np.array([pose_of(box, _UNSCALED) for box in candidates]).reshape(-1, 4)
+        scores = SCORE - MISFIT * np.log(np.array(list(candidates.values())) / self._area) ** 2
+        met = particles.move(poses, particles.odds(poses, scores, step), step)
+        particles.weigh(np.zeros(len(met)))
+        state, weights = particles.state, particles.weights
+        seen = float(weights[met >= 0].sum()) > 0.5
+        counted = np.flatnonzero((met >= 0) == seen)
+        members = particles.heaviest(counted, state[weights.argmax(), RADIUS] / 4, rounding=3)
+        mean, belief = particles.mean(members)
+        vx, vy = mean[VX:UNSEEN].tolist()
+        box = list(candidates)[met[members[weights[members].argmax()]]] if seen else None
+        cloud = particles.cloud(_UNSCALED, box, NEGLIGIBLE)
+        if box is None:
+            self._others, self._life.unseen = others, self._life.unseen + step
+            predicted = box_of(mean[:VX], _UNSCALED) if expected.iou(Box(0, 0, *self._size)) else None
+            estimate = self._life.missed(cloud, predicted, (vx, vy))
+            self._particles = particles if estimate.box else None
+            return estimate
+        state[members, DOUBT] = 0
+        if detected:
+            # Or the story that it is still hidden where it was would win again in each gap between detections.
+            particles.weigh(np.where(met >= 0, 0, math.log(NEGLIGIBLE)))
+        self._others = others + [other for other in candidates if not other.iou(box)]
+        self._area, self._merged = candidates[box], self._merged + step if merged else 0.0
+        return self._life.seen(cloud, box, (vx, vy), belief / 2 if merged else belief, bool(mean[DOUBT] > 0.9))
+
+    def _sort(self, blobs: dict[Box, float], expected: Box) -> tuple[dict[Box, float], list[Box], bool]:
+        """The boxes that may be the object, with their areas; those that are others; whether it touches one."""
+        candidates: dict[Box, float] = {}
+        pieces: dict[Box, float] = {}
+        others, merged = [], False
+        for box, area in blobs.items():
+            known = max((box.iou(other) for other in self._others), default=0.0)
+            fit = box.iou(expected)
+            if known < KNOWN_OVERLAP or fit > OWN_OVERLAP or (fit and self._merged >= MERGED_SECONDS):
+                (pieces if holds(expected, box.centre) else candidates)[box] = area
+            elif not holds(box, expected.centre):
+                others.append(box)
+            elif area > MERGED_GROWTH * self._area:
+                candidates[moved_into(expected, box)], merged = self._area, True
+                others.append(box)
+            else:
+                candidates[box] = area
+        if pieces:
+            candidates[union(list(pieces))] = sum(pieces.values())
+        return candidates, others, merged

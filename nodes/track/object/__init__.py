@@ -1,0 +1,1 @@
+"""Follow any object from a box. `tracker.ObjectTracker` is the way in."""

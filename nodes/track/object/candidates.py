@@ -1,0 +1,53 @@
+"""Candidates: the few poses that the picture itself suggests, so that no particle has to hit the object by luck."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from nodes.track.poses import LEAST_SIDE, RADIUS, STRETCH
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+# The change in the logarithm of the radius, and of the stretch, that costs half a unit of log odds in a frame.
+GROWTH, RESHAPING = 0.035, 0.025
+# The share of its way back to the first proportions that a box goes in a frame, if the picture does not mind.
+RESTORING = 0.025
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NUDGES = np.array([(x, y, 0, 0) for x in (0, -1, 1, -2, 2) for y in (0, -1, 1, -2, 2)], np.float64)
+_CHANGES = np.linspace(-0.12, 0.12, 49)
+
+
+def peaks(grid: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """The poses of a (rows, columns, 4) grid at the highest local maxima of their scores, best first."""
+    heights = scores.reshape(grid.shape[:2]).astype(np.float32)
+    tops = np.flatnonzero(heights >= cv2.dilate(heights, _NEIGHBOURS))
+    return grid.reshape(-1, 4)[tops[np.argsort(-heights.ravel()[tops], kind="stable")[:count]]]
+
+
+def climb(poses: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
+    """Move each pose uphill by up to a fifth of its radius. Returns the distinct ones and their scores, best first."""
+    every = np.arange(len(poses))
+    for stride in (0.07, 0.02):
+        trials = poses[:, None] + _NUDGES * (stride * poses[:, RADIUS, None, None])
+        scores = score(trials.reshape(-1, 4)).reshape(len(poses), -1)
+        best = scores.argmax(axis=1)
+        poses, scores = trials[every, best], scores[every, best]
+    order = np.argsort(-scores, kind="stable")
+    poses, scores = poses[order], scores[order]
+    close = np.abs(poses[:, None, :2] - poses[:, :2]).max(axis=2) < 0.3 * poses[:, RADIUS]
+    distinct = close.argmax(axis=1) == every
+    return poses[distinct], scores[distinct]
+
+
+def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float) -> np.ndarray:
+    """The pose with the likeliest radius and stretch, of those with sides from `LEAST_SIDE` to `longest`."""
+    trials = np.tile(pose, (2, len(_CHANGES), 1))
+    trials[0, :, RADIUS] *= np.exp(_CHANGES)
+    trials[1, :, STRETCH] *= np.exp(_CHANGES)
+    costs = np.square(_CHANGES / np.array([[GROWTH], [RESHAPING]])) / 2
+    best = (score(trials.reshape(-1, 4)).reshape(2, -1) - costs).argmax(axis=1)
+    radius, stretch = trials[0, best[0], RADIUS], trials[1, best[1], STRETCH]
+    stretch *= (first_stretch / stretch) ** RESTORING
+    width, height = (min(max(2 * radius * ratio, LEAST_SIDE), longest) for ratio in (stretch, 1 / stretch))
+    return np.array([pose[0], pose[1], (width * height) ** 0.5 / 2, (width / height) ** 0.5])

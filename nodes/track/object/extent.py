@@ -1,0 +1,126 @@
+"""Extent: how much the object has grown, and how much wider or taller it has become.
+
+One filter runs along a ladder of sizes and one along a ladder of proportions, after Danelljan and others' DSST.
+"""
+
+import math
+
+import numpy as np
+
+from nodes.compiled import fast_kernel
+from nodes.track.cues.cue import Cue, Sighting
+from nodes.track.object.features import CHANNELS, Pyramid
+from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y, sides
+from nodes.track.view import View
+
+CELLS, CONTEXT = 7, 1.2
+RUNGS = 9
+# The logarithm of the ratio between rungs, for the radius and for the stretch.
+SPACING = 0.06
+PEAK = 0.8
+LEARNING_SECONDS = 0.8
+WEIGHT = 12.0
+_STEPS = np.arange(RUNGS) - RUNGS // 2
+_FREQUENCIES = RUNGS // 2 + 1
+_WAVES = np.exp(-2j * np.pi * np.outer(np.arange(_FREQUENCIES), _STEPS) / RUNGS)
+_FADED_WAVES = _WAVES * np.hanning(RUNGS + 2)[1:-1]
+_TRANSFORM = np.array([_FADED_WAVES.real, _FADED_WAVES.imag], np.float32)
+_FINE_STEPS = np.linspace(-3, 3, 61)
+_INVERSE = np.exp(2j * np.pi * np.outer(_FINE_STEPS, np.arange(_FREQUENCIES)) / RUNGS) * 2 / RUNGS
+_INVERSE[:, 0] /= 2
+
+
+class ExtentCue(Cue):
+    """Marks down sizes and proportions that fit worse than the best, around the pose last measured in this frame."""
+
+    def __init__(self) -> None:
+        # By ladder, real and imaginary part, frequency and feature.
+        self._filters = np.zeros((2, 2, _FREQUENCIES, CELLS * CELLS * CHANNELS), np.float32)
+        self._powers = np.zeros((2, _FREQUENCIES))
+        self._pose: np.ndarray | None = None
+
+    def observe(self, view: View, camera: np.ndarray | None) -> None:
+        self._pyramid, self._step, self._pose = Pyramid(view.fine, view.coarse), view.step, None
+
+    def measure(self, pose: np.ndarray) -> None:
+        """Try both ladders around a pose."""
+        width, height = (CONTEXT * side / CELLS for side in sides(pose))
+        ratios, windows = np.exp(SPACING * _STEPS), np.empty((2, RUNGS, 4))
+        windows[..., :2], windows[..., 2] = pose[:2], width * ratios
+        windows[..., 3] = height * ratios, height / ratios
+        features = self._pyramid.describe(windows.reshape(-1, 4), CELLS, CELLS)
+        self._spectra, self._pose = _spectra(features.reshape(2, RUNGS, -1)), pose
+        matches = _match(self._filters, self._spectra) / (self._powers + 1e-2)
+        responses = (matches[:, None] * _INVERSE).real.sum(axis=2)
+        self._misfits = WEIGHT * (responses - responses.max(axis=1, keepdims=True))
+
+    def score(self, circles: np.ndarray) -> np.ndarray:
+        if self._pose is None:
+            return np.zeros(len(circles))
+        rungs = np.log(circles[:, RADIUS:] / self._pose[RADIUS:]) / SPACING
+        misfit = sum(np.interp(rungs[:, ladder], _FINE_STEPS, self._misfits[ladder]) for ladder in range(2))
+        near = np.hypot(circles[:, X] - self._pose[X], circles[:, Y] - self._pose[Y]) < self._pose[RADIUS] / 2
+        return np.asarray(near * misfit)
+
+    def learn(self, sighting: Sighting | None) -> None:
+        if not (isinstance(sighting, BoxSighting) and sighting.certain):
+            return
+        pose = sighting.pose
+        if not self._powers.any():
+            self.measure(pose)
+        if self._pose is None or math.dist(pose[:2], self._pose[:2]) > pose[RADIUS] / 4:
+            return
+        rate = 1 - math.exp(-min(self._step, 0.2) / LEARNING_SECONDS) if self._powers.any() else 1.0
+        rungs = np.log(pose[RADIUS : STRETCH + 1] / self._pose[RADIUS:]) / SPACING
+        peaks = np.exp(-((_STEPS - rungs[:, None]) ** 2) / (2 * PEAK**2))
+        _blend_in(self._filters, self._powers, self._spectra, (peaks[:, None] * _WAVES).sum(axis=2), rate)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What has been learned, not copied."""
+        return {"filters": self._filters, "powers": self._powers}
+
+
+@fast_kernel
+def _spectra(features: np.ndarray) -> np.ndarray:
+    """The Fourier transform along each ladder, of what differs between its rungs."""
+    spectra = np.zeros((2, 2, _FREQUENCIES, features.shape[2]), np.float32)
+    for ladder in range(2):
+        for part in range(2):
+            for frequency in range(_FREQUENCIES):
+                spectrum, wave = spectra[ladder, part, frequency], _TRANSFORM[part, frequency]
+                for rung in range(RUNGS):
+                    line, weight = features[ladder, rung], wave[rung] - wave.sum() / np.float32(RUNGS)
+                    for at in range(len(line)):
+                        spectrum[at] += weight * line[at]
+    return spectra
+
+
+@fast_kernel
+def _match(filters: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    matches = np.empty((2, _FREQUENCIES), np.complex128)
+    for ladder in range(2):
+        for frequency in range(_FREQUENCIES):
+            real = imaginary = np.float32(0)
+            for at in range(spectra.shape[3]):
+                cosine, sine = spectra[ladder, 0, frequency, at], spectra[ladder, 1, frequency, at]
+                real += filters[ladder, 0, frequency, at] * cosine - filters[ladder, 1, frequency, at] * sine
+                imaginary += filters[ladder, 0, frequency, at] * sine + filters[ladder, 1, frequency, at] * cosine
+            matches[ladder, frequency] = complex(real, imaginary)
+    return matches
+
+
+@fast_kernel
+def _blend_in(filters: np.ndarray, powers: np.ndarray, spectra: np.ndarray, wanted: np.ndarray, rate: float) -> None:
+    kept = np.float32(1 - rate)
+    for ladder in range(2):
+        for frequency in range(_FREQUENCIES):
+            gain, power = rate * wanted[ladder, frequency], np.float32(0)
+            real, imaginary = np.float32(gain.real), np.float32(gain.imag)
+            reals, imaginaries = filters[ladder, 0, frequency], filters[ladder, 1, frequency]
+            for at in range(spectra.shape[3]):
+                cosine, sine = spectra[ladder, 0, frequency, at], spectra[ladder, 1, frequency, at]
+                # The tiny constant keeps weights that only fade from becoming denormal, and slow.
+                reals[at] = kept * reals[at] + real * cosine + imaginary * sine + np.float32(1e-20)
+                imaginaries[at] = kept * imaginaries[at] + imaginary * cosine - real * sine + np.float32(1e-20)
+                power += cosine * cosine + sine * sine
+            powers[ladder, frequency] += rate * (power - powers[ladder, frequency])

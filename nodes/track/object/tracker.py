@@ -1,0 +1,257 @@
+"""The object tracker: it learns what is in a box, and a particle filter weighs the places where that may be now."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from nodes.messages import Box, Detection, Mask
+from nodes.track.camera import CameraMotion
+from nodes.track.cues.cue import Cue
+from nodes.track.estimate import Estimate, LifeCycle
+from nodes.track.object.candidates import climb, peaks, resize
+from nodes.track.object.colours import ColoursCue
+from nodes.track.object.detected import DetectedCue
+from nodes.track.object.extent import ExtentCue
+from nodes.track.object.shape import ShapeCue
+from nodes.track.object.sweep import SPOT_REACH, Sweep
+from nodes.track.particles import NEGLIGIBLE
+from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
+from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
+from nodes.track.settings import ObjectSettings
+from nodes.track.view import LEAST_SIDE, View, prepare
+
+# In cells of the shape cue: how far around the expected place it looks.
+REACH = 11
+# A plain object is first sought this close by, which is enough if it is found with this much evidence.
+NEAR_REACH, NEAR_SCORE = 5, 9.0
+# While the object is plain to see, its size is measured only this often.
+SIZING_SECONDS = 0.05
+PEAKS, MOST_SEEDS = 4, 4
+# In radii: rivals further apart than this are different things, and a move further than this is a change of mind.
+GAP, JUMP = 0.25, 3.0
+# The least evidence from which the cues learn, and that under which the whole picture is searched.
+CERTAIN_SCORE, PLAIN_SCORE = 2.0, 4.0
+# Learned evidence levels off towards this, so that look-alikes are told apart by their paths.
+MOST_SCORE = 12.0
+# How long a doubted story must lead until it is believed.
+PROVING_SECONDS = 0.2
+# The evidence at which confidence is one half, and the rise that takes it to 0.73.
+EVEN_SCORE, SCORE_UNIT = 6.0, 2.5
+# Bounds on a model that comes from outside.
+MOST_SIDE, MOST_STRETCH, MOST_VALUE = 4096, 128, 1e12
+
+
+class ObjectTracker:
+    """Follows what `box` holds in the first image. Extra cues are asked about circles of the box's area."""
+
+    def __init__(
+        self, settings: ObjectSettings, random: np.random.Generator, box: Box, extra_cues: Sequence[Cue] = ()
+    ) -> None:
+        self._settings, self._random, self._box = settings, random, box
+        self._first_stretch = math.sqrt(box.w / box.h)
+        self._shape, self._colours, self._extent = ShapeCue(self._first_stretch), ColoursCue(), ExtentCue()
+        self._detected, self._extra = DetectedCue(), list(extra_cues)
+        self._cues = [self._shape, self._colours, self._extent, self._detected, *self._extra]
+        self._camera, self._sweep = CameraMotion(), Sweep()
+        self._size: tuple[int, int] | None = None
+        self._pose = self._proven_pose = np.zeros(4)
+        self._life, self._unsized = LifeCycle(settings), 0.0
+        self._plain = True
+
+    def model(self) -> dict[str, np.ndarray]:
+        """A copy of all that has been learned, for `from_model`."""
+        if self._size is None:
+            raise ValueError("nothing is learned before the first image")
+        frame = {"pose": self._proven_pose, "size": self._size, "first_stretch": self._first_stretch}
+        return {name: np.array(array) for name, array in (frame | self._learned()).items()}
+
+    @classmethod
+    def from_model(
+        cls,
+        settings: ObjectSettings,
+        random: np.random.Generator,
+        model: Mapping[str, np.ndarray],
+        extra_cues: Sequence[Cue] = (),
+    ) -> Self:
+        """A tracker that starts lost and searches for a known object. Raises `ValueError` for an unfit model."""
+        stretch = float(_checked(model, "first_stretch", ()))
+        pose, size = _checked(model, "pose", (4,)), _checked(model, "size", (2,))
+        if not (size.min() >= LEAST_SIDE and size.max() <= MOST_SIDE and 1 <= pose[RADIUS] <= MOST_SIDE):
+            raise ValueError("the model's sizes are out of range")
+        if not all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in (stretch, pose[STRETCH])):
+            raise ValueError("the model's proportions are out of range")
+        tracker = cls(settings, random, Box(0, 0, stretch**2, 1), extra_cues)
+        for name, array in tracker._learned().items():
+            array[...] = _checked(model, name, array.shape)
+        trust = model["shape_trust"]
+        if not (trust[: max(np.count_nonzero(trust), 1)] > 0).all() or model["colours_histograms"].min() < 0:
+            raise ValueError("the model's weights are out of range")
+        tracker._pose, tracker._size = pose.astype(np.float64), (int(size[0]), int(size[1]))
+        tracker._proven_pose = tracker._pose
+        tracker._particles = PoseParticles(tracker._pose, settings.particles, random, lost=True)
+        tracker._plain = False
+        tracker._sweep.knows_size = False
+        return tracker
+
+    def mask(self) -> np.ndarray:
+        """255 where the latest image has the object's colours, at the analysis size."""
+        return self._colours.mask()
+
+    def update(
+        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+    ) -> Sequence[Estimate]:
+        """Take a BGR image, `step` seconds after the one before. Gives one estimate."""
+        view = prepare(image, mask, self._settings.size, step, detections)
+        size = view.fine.shape[1], view.fine.shape[0]
+        scale = np.array([image.shape[1] / size[0], image.shape[0] / size[1]])
+        if self._size not in (None, size):
+            self._rescale(size)
+        camera = self._camera.movement(view.grey)
+        for cue in self._cues:
+            cue.observe(view, camera)
+        sighting: BoxSighting | None
+        if self._size is None:
+            estimate, sighting = self._begin(size, scale)
+        else:
+            self._particles.resample(self._settings.particles, self._settings.resample_below)
+            self._particles.predict(step, camera)
+            estimate, sighting = self._judge(view, scale, self._filter(size, step))
+        if sighting and sighting.certain:
+            self._proven_pose, self._sweep.knows_size = sighting.pose, True
+        for cue in self._cues:
+            cue.learn_all([sighting] if sighting else [])
+        return (estimate,)
+
+    def _learned(self) -> dict[str, np.ndarray]:
+        parts = {"shape": self._shape.arrays(), "colours": self._colours.arrays(), "extent": self._extent.arrays()}
+        return {f"{cue}_{name}": array for cue, arrays in parts.items() for name, array in arrays.items()}
+
+    def _begin(self, size: tuple[int, int], scale: np.ndarray) -> tuple[Estimate, BoxSighting]:
+        self._size, self._pose = size, pose_of(self._box, scale)
+        self._particles = PoseParticles(self._pose, self._settings.particles, self._random, lost=False)
+        x, y, radius, stretch = self._pose.tolist()
+        estimate = self._life.seen(self._particles.cloud(scale, self._box), self._box, (0, 0), 1.0)
+        return estimate, BoxSighting(x, y, radius, True, True, stretch)
+
+    def _rescale(self, size: tuple[int, int]) -> None:
+        """Carry on in a picture of another size, taking it for the same view with the object's proportions kept."""
+        assert self._size is not None
+        across, down = size[0] / self._size[0], size[1] / self._size[1]
+        factors = np.array([across, down, math.sqrt(across * down), 1, across, down])
+        self._particles.state[:, :UNSEEN] *= factors
+        self._pose, self._proven_pose = self._pose * factors[:VX], self._proven_pose * factors[:VX]
+        self._size, self._camera = size, CameraMotion()
+
+    def _quick_score(self, poses: np.ndarray) -> np.ndarray:
+        """The evidence that is known all over the picture."""
+        return np.asarray(self._colours.score(poses) + self._given_score(poses))
+
+    def _given_score(self, poses: np.ndarray) -> np.ndarray:
+        """The evidence of detections and of the user's cues."""
+        total = self._detected.score(poses)
+        for cue in self._extra:
+            total += cue.score(np.ascontiguousarray(poses[:, :STRETCH]))
+        return total
+
+    def _score(self, poses: np.ndarray) -> np.ndarray:
+        return np.asarray(self._quick_score(poses) + self._shape.score(poses))
+
+    def _resized(self, pose: np.ndarray, longest: int) -> np.ndarray:
+        def score(poses: np.ndarray) -> np.ndarray:
+            own = self._colours.score_sizes(poses, pose) + self._extent.score(poses)
+            return np.asarray(own + self._given_score(poses))
+
+        self._extent.measure(pose)
+        self._unsized = 0.0
+        return resize(pose, score, self._first_stretch, longest)
+
+    def _candidates(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Look where the object is expected, at its best rival, at the cues' seeds and, if need be, everywhere."""
+        state, weights = self._particles.state, self._particles.weights
+        expected = state[weights.argmax(), :VX].copy()
+        expected[:2] = np.clip(expected[:2], 0, size)
+        found, evidence = self._peaks(self._shape.look(expected, NEAR_REACH if self._plain else REACH), PEAKS)
+        if self._plain and evidence < NEAR_SCORE:
+            found, evidence = self._peaks(self._shape.look(expected, REACH), PEAKS)
+        if self._life.unseen > 0 or evidence < PLAIN_SCORE:
+            grids = self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
+        else:
+            grids = []
+        elsewhere = (np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), REACH)).any(axis=1)
+        rivals = weights * (elsewhere | (state[:, RADIUS] != expected[RADIUS]) & (state[:, DOUBT] == 1))
+        if rivals.max() > 1e-6 * weights.max():
+            grids.append(self._shape.look(state[rivals.argmax(), :VX].copy(), 2 * SPOT_REACH))
+        seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[:MOST_SEEDS]]
+        grids += [self._shape.look(np.array([*seed[:STRETCH], expected[STRETCH]]), SPOT_REACH) for seed in seeds]
+        return climb(np.concatenate([found, *(self._peaks(grid, 1)[0] for grid in grids)]), self._score)
+
+    def _peaks(self, grid: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+        scores = self._score(grid.reshape(-1, 4))
+        return peaks(grid, scores, count), float(scores.max())
+
+    def _filter(self, size: tuple[int, int], step: float) -> tuple[np.ndarray, float]:
+        """Move and weigh the particles. Returns the likeliest candidate and its evidence."""
+        particles = self._particles
+        candidates, scores = self._candidates(size)
+        outside = ((candidates[:, :2] < 0) | (candidates[:, :2] > size)).any(axis=1)
+        given = self._given_score(candidates)
+        levelled = np.clip(given + MOST_SCORE * np.tanh((scores - given) / MOST_SCORE), -50, 50)
+        odds = particles.odds(candidates, np.where(outside, -50.0, levelled), step)
+        shares = (odds[:, :-1] * particles.weights[:, None]).sum(axis=0).reshape(2, -1).sum(axis=0)
+        best = int(shares.argmax())
+        evidence = float(scores[best])
+        self._unsized += step
+        if evidence > 0 and (self._unsized >= SIZING_SECONDS or not self._plain):
+            candidates[best] = self._resized(candidates[best].copy(), max(size))
+            scores[best] = self._score(candidates[best, None])[0]
+        met = particles.move(candidates, odds, step)
+        own = self._score(np.ascontiguousarray(particles.state[:, :VX]))
+        particles.weigh(np.where(met >= 0, np.clip(own - scores[met], -2, 2), 0))
+        return candidates[best], evidence
+
+    def _judge(
+        self, view: View, scale: np.ndarray, measured: tuple[np.ndarray, float]
+    ) -> tuple[Estimate, BoxSighting | None]:
+        """The frame's result, from the heaviest cluster, and what the cues may learn from it."""
+        state, weights = self._particles.state, self._particles.weights
+        candidate, evidence = measured
+        cloud = self._particles.cloud(scale, box_of(candidate, scale) if evidence > 0 else None)
+        seen = state[:, UNSEEN] == 0
+        visible = float(weights[seen].sum()) > 0.5
+        counted = np.flatnonzero((seen == visible) & (weights >= NEGLIGIBLE * weights.max()))
+        if not len(counted):
+            counted = np.flatnonzero(seen == visible)
+        members = self._particles.heaviest(counted, GAP * self._pose[RADIUS], rounding=3)
+        mean, belief = self._particles.mean(members)
+        pose, (vx, vy) = mean[:VX], (mean[VX:UNSEEN] * scale).tolist()
+        self._life.unseen, self._plain = self._life.unseen + view.step, False
+        if visible:
+            jumped = bool(mean[DOUBT] > 0.9 and math.dist(pose[:2], self._pose[:2]) > JUMP * pose[RADIUS])
+            state[members, DOUBT] = np.maximum(state[members, DOUBT] - view.step / PROVING_SECONDS, 0)
+            proven = bool(mean[DOUBT] < 0.3)
+            self._pose, self._plain = pose, proven and evidence > PLAIN_SCORE
+            confidence = belief * (1 + math.tanh((evidence - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2
+            x, y, radius, stretch = pose.tolist()
+            sighting = BoxSighting(x, y, radius, proven and evidence > CERTAIN_SCORE, proven, stretch)
+            return self._life.seen(cloud, box_of(pose, scale), (vx, vy), confidence, jumped), sighting
+        in_view = 0 <= pose[0] <= view.fine.shape[1] and 0 <= pose[1] <= view.fine.shape[0]
+        return self._life.missed(cloud, box_of(pose, scale) if in_view else None, (vx, vy)), None
+
+
+def _checked(model: Mapping[str, np.ndarray], name: str, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.asarray(model.get(name))
+    if array.shape != shape or array.dtype.kind not in "fiu" or not (np.abs(array.astype(float)) < MOST_VALUE).all():
+        raise ValueError(f"the model needs {name}: finite numbers of shape {shape}")
+    return array
+
+
+def warm_up() -> None:
+    """Follow a square for a few frames and lose it, which takes every compiled loop through its first call."""
+    settings = ObjectSettings(particles=32, size=128, coast=0.1)
+    tracker = ObjectTracker(settings, np.random.default_rng(0), Box(20, 40, 20, 20))
+    for left in (20, 23, 26, 200):
+        image = np.full((96, 128, 3), 120, np.uint8)
+        image[40:60, left : left + 20] = 20, 70, 200
+        tracker.update(image, None, 1 / 30)

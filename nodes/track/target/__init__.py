@@ -1,1 +1,0 @@
-"""Follow any object from a box. `tracker.ObjectTracker` is the way in; see docs/objects.md."""

@@ -1,0 +1,65 @@
+"""Which reader a URI names."""
+
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from engine.context import Context
+from engine.frame import USUAL_RATE
+from nodes.video.clip import Clip, Looped, Reader, Span, VideoError
+from nodes.video.demo.clip import DemoClip
+from nodes.video.file import FileClip
+from nodes.video.listing import is_image_name
+from nodes.video.live.address import live_kind
+from nodes.video.live.browser import Browser
+from nodes.video.live.camera import PERMISSION_SECONDS, Camera, CameraRequest
+from nodes.video.live.feed import Feed
+from nodes.video.live.pipe import Pipe
+from nodes.video.live.stream import NetworkStream
+from nodes.video.recordings.layout import is_recording_name
+from nodes.video.recordings.replay import Replay
+from nodes.video.stills import StillsClip
+
+
+class ReadOptions(Protocol):
+    """The `video` node says what each means."""
+
+    uri: str
+    scale: float
+    loop: bool
+    size: tuple[int, int] | None
+    rate: float | None
+    format: str | None
+    channel: str | None
+    certificate: Path | None
+
+
+def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
+    """Raises `VideoError` unless the input has a frame to give."""
+    uri, scale, rate = options.uri, options.scale, options.rate
+    feed = partial(Feed, span=span, stopping=context.stopping, live=context.live, persist=context.restarted)
+    match live_kind(uri):
+        case "browser" if not context.has_console:
+            raise VideoError("browser: takes its frames from the web console. Add --web.")
+        case "browser":
+            return Browser(span, scale, rate)
+        case "camera":
+            request = CameraRequest(options.size, rate, options.format)
+            return feed(Camera(uri, request, scale), asking=PERMISSION_SECONDS).open()
+        case "stream":
+            return feed(NetworkStream(uri, rate, scale, options.certificate)).open()
+        case "pipe":
+            return feed(Pipe(rate, scale, context.live)).open()
+    if is_recording_name(uri):
+        return Replay(Path(uri), span, scale, options.channel, context)
+    clip = open_clip(uri, span, scale, rate)
+    return Looped(clip) if options.loop else clip
+
+
+def open_clip(uri: str, span: Span, scale: float = 1.0, rate: float | None = None) -> Clip:
+    """`rate` is the frames per second of images."""
+    if uri.startswith("demo:"):
+        return DemoClip(uri.removeprefix("demo:"), span, scale)
+    if (path := Path(uri)).is_dir() or is_image_name(path):
+        return StillsClip(path, span, scale, rate or USUAL_RATE)
+    return FileClip(path, span, scale)

@@ -1,0 +1,1 @@
+"""Reading the MCAP files that a `record` node wrote."""

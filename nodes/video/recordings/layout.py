@@ -1,0 +1,23 @@
+"""The names and limits that the writer and the reader of recordings share. docs/console.md gives the format."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+VERSION = 1
+PRODUCT = "vision-engine"
+MAGIC = b"\x89MCAP0\r\n"
+ACTIONS_TOPIC = "(actions)"
+FRAMES, MESSAGES, ACTIONS = "frames", "messages", "actions"
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """What a run's results depend on besides its pipeline, frames and actions."""
+
+    rate: float | None
+    seed: int
+    interactive: bool
+
+
+def is_recording_name(name: str) -> bool:
+    return PurePath(name).suffix.lower() == ".mcap"

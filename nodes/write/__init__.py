@@ -1,0 +1,1 @@
+"""The nodes that write or send results, one to a file."""

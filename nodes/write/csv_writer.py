@@ -1,0 +1,16 @@
+"""The `csv_writer` node."""
+
+from nodes.write.formats.table import CsvFile
+from nodes.write.row_writer import RowWriter
+
+
+class CsvWriter(RowWriter):
+    """Write any message as a CSV row that starts with `frame,time`; a tuple of records gives a row each."""
+
+    _format = CsvFile
+    _extension = ".csv"
+
+    def close(self) -> None:
+        assert isinstance(self._rows, CsvFile)
+        self._rows.name_columns(name.replace(".", "_") for each in self.context.inputs.values() for name in each.fields)
+        super().close()

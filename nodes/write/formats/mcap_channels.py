@@ -1,0 +1,48 @@
+"""Frames, other messages and actions as the channels of a recording."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import msgpack
+
+from engine.frame import Frame
+from engine.kit.action import Action
+from engine.kit.plain import Exact, Record
+from nodes.video.recordings import pixels
+from nodes.video.recordings.layout import ACTIONS, ACTIONS_TOPIC, FRAMES, MESSAGES, VERSION, RunFacts
+from nodes.write.formats.mcap_file import ChunkFile
+
+_WHOLE = Exact(decimals=17, largest_array=0)
+
+
+class Recorder:
+    def __init__(self, path: Path, facts: RunFacts) -> None:
+        values = {"version": VERSION, **asdict(facts)}
+        self._file = ChunkFile(path, {name: json.dumps(value) for name, value in values.items()})
+        self._channels: dict[tuple[str, str], int] = {}
+
+    def add(self, topic: str, message: Any, stamp: Record, jpeg_quality: int | None) -> None:
+        """`stamp` has `frame`, `time` and `captured`."""
+        if not isinstance(message, Frame):
+            self._write(topic, MESSAGES, stamp | {"message": _WHOLE.plain(message)}, stamp["captured"])
+            return
+        codec = pixels.JPEG if jpeg_quality else pixels.LOSSLESS
+        height, width = message.image.shape[:2]
+        record = {"frame": int(message.index), "time": float(message.time), "captured": float(message.captured)}
+        data = pixels.encode(message.image, codec, jpeg_quality or 0)
+        picture = {"width": width, "height": height, "codec": codec, "data": data}
+        self._write(topic, FRAMES, record | picture, message.captured)
+
+    def add_action(self, action: Action, seconds: float) -> None:
+        self._write(ACTIONS_TOPIC, ACTIONS, asdict(action), seconds)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write(self, topic: str, kind: str, record: Record, seconds: float) -> None:
+        if (topic, kind) not in self._channels:
+            self._channels[topic, kind] = self._file.add_channel(topic, kind)
+        data = msgpack.packb(record, default=str, unicode_errors="backslashreplace")
+        self._file.add(self._channels[topic, kind], record["frame"], seconds, data)

@@ -1,0 +1,121 @@
+"""An H.264 MP4 that is being written."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from nodes.video.clip import LONGEST_PAUSE, VideoError, played
+from nodes.video.container import local_url
+from nodes.write.formats.sound import Sound, SoundTrack
+from nodes.write.formats.yuv import TAGS, even_size, yuv_frame
+
+_TICKS = 90_000
+_KEY_FRAME_SECONDS = 2
+# An MP4 cannot hold a frame for 2**31 ticks, or 6.6 hours, and reordering adds pauses up.
+_LONGEST_PAUSE_WITH_SOUND = 3600
+# The bytes depend on the number of threads, so it must not follow the machine.
+_THREADS = 2
+_MUXER = {
+    # Fragments keep the file playable after a kill; closing turns it into an ordinary MP4.
+    "movflags": "hybrid_fragmented+delay_moov",
+    "frag_duration": "500000",
+    "flush_packets": "1",
+    "max_interleave_delta": "1000000",
+    "fflags": "+bitexact",
+}
+
+
+class Mp4File:
+    """Call `begin`, then `write` for each image, then `close`. There is no file until it has begun.
+
+    A `live` one holds no frames back in the encoder, where a kill would lose them.
+    """
+
+    def __init__(self, file: Path, crf: int, preset: str, live: bool = False) -> None:
+        self.begun = False
+        self._file = file
+        self._quality = {"crf": str(crf), "preset": preset} | ({"tune": "zerolatency"} if live else {})
+        self._threading = "SLICE" if live else "FRAME"
+        self._tick = -1
+        self._writing = False
+        self._cleanup = ExitStack()
+
+    def begin(self, first: np.ndarray, origin: float, rate: float, sound: Sound | None = None) -> None:
+        """Take the size from the first image, and start the file's clock at its frame time, `origin`."""
+        self._origin, self._size = origin, even_size(first)
+        rate = max(rate, 1 / LONGEST_PAUSE)
+        self._interval = max(round(_TICKS / rate), 1)
+        with self._explained():
+            self._output = self._cleanup.enter_context(
+                av.open(local_url(self._file), "w", "mp4", container_options=_MUXER)
+            )
+            self._stream = self._output.add_stream(
+                "libx264",
+                Fraction(rate).limit_denominator(1001),
+                self._quality,
+                width=self._size[0],
+                height=self._size[1],
+                time_base=Fraction(1, _TICKS),
+                gop_size=max(round(_KEY_FRAME_SECONDS * rate), 1),
+                thread_type=self._threading,
+                thread_count=_THREADS,
+                **TAGS,
+            )
+            self._sound = SoundTrack(self._output, sound, origin) if sound else None
+            if self._sound:
+                self._cleanup.callback(self._sound.close)
+        self.begun = self._writing = True
+
+    def write(self, image: np.ndarray, time: float) -> None:
+        frame = yuv_frame(image, self._size)
+        with self._explained():
+            self._cut_pause(time)
+            frame.pts = self._tick = max(round((time - self._origin) * _TICKS), self._tick + 1)
+            frame.time_base = Fraction(1, _TICKS)
+            self._mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        """Finish the file. After a failed write, only let go of it."""
+        if not self._writing:
+            with suppress(av.FFmpegError):
+                self._cleanup.close()
+            return
+        with self._explained(), self._cleanup:
+            self._mux(self._stream.encode(None))
+            if self._sound:
+                self._sound.write_until((self._tick + self._interval) / _TICKS)
+
+    def _cut_pause(self, time: float) -> None:
+        """Move the file's clock on past a long wait for this frame, unless there is something to hear in it."""
+        last = self._tick / _TICKS
+        pause = time - self._origin - last
+        if (kept := played(pause)) == pause:
+            return
+        if pause <= _LONGEST_PAUSE_WITH_SOUND and self._sound and self._sound.is_heard(last + pause / 2):
+            return
+        self._origin += pause - kept
+        if self._sound:
+            self._sound.cut(last + kept, self._origin)
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            if self._sound:
+                self._sound.write_until((packet.dts or 0) / _TICKS)
+            # Only the last frame's duration is used; the others last until the next.
+            packet.duration = self._interval
+            self._output.mux(packet)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            self._writing = False
+            remedy = (
+                "Free some space, or choose another folder." if isinstance(error, OSError) else "Try a smaller scale."
+            )
+            raise VideoError(f"'{self._file}' cannot be written: {error.strerror}. {remedy}") from error

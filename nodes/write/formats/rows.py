@@ -1,0 +1,52 @@
+"""A file that grows by whole rows."""
+
+import json
+import os
+from pathlib import Path
+
+from engine.kit.plain import Record
+
+to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+class RowFile:
+    """Collects rows and writes them on `flush`. With `resume` it carries on after the file's last whole row."""
+
+    def __init__(self, path: Path, resume: bool = False) -> None:
+        self._path = path
+        self._waiting: list[Record] = []
+        self._file = path.open("ab" if resume else "wb")
+        if resume:
+            os.truncate(path, self._whole_rows_length())
+
+    def add(self, stamp: Record, record: Record) -> None:
+        """Add a row that starts with the stamp's fields. The record's own win."""
+        self._waiting.append(stamp | record)
+
+    def flush(self) -> None:
+        rows, self._waiting = self._waiting, []
+        self._file.write(utf8("".join(map(self._line, rows))))
+        self._file.flush()
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        finally:
+            self._file.close()
+
+    def _line(self, row: Record) -> str:
+        raise NotImplementedError
+
+    def _whole_rows_length(self) -> int:
+        with self._path.open("rb") as file:
+            return sum(len(line) for line in file if line.endswith(b"\n"))
+
+
+class JsonLinesFile(RowFile):
+    def _line(self, row: Record) -> str:
+        return to_json(row) + "\n"
+
+
+def utf8(text: str) -> bytes:
+    """Never fails: a file name's undecodable bytes are written as escapes."""
+    return text.encode(errors="backslashreplace")

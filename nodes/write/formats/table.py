@@ -1,0 +1,139 @@
+"""A CSV file whose columns come from its rows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from engine.kit.files import replacing
+from engine.kit.plain import Record
+from nodes.write.formats.rows import RowFile, to_json, utf8
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+
+
+class CsvFile(RowFile):
+    """When a row brings a new column, the file is copied under the wider header and swapped in."""
+
+    def __init__(self, path: Path, resume: bool = False, columns: Iterable[str] = ("frame", "time")) -> None:
+        super().__init__(path, resume)
+        csv.field_size_limit(2**31 - 1)
+        self._header = next(self._read(), []) if resume else []
+        self._columns = self._header or list(columns)
+        self._known = set(self._columns)
+        self._always_empty: set[str] = set()
+
+    def add(self, stamp: Record, record: Record) -> None:
+        row = stamp | _flatten(record, "", {})
+        if not row.keys() <= self._known:
+            self._add_columns(row)
+        if self._always_empty:
+            self._always_empty = {name for name in self._always_empty if row.get(name) is None}
+        self._waiting.append(row)
+
+    def name_columns(self, names: Iterable[str]) -> None:
+        """For a table that has no row to take its columns from."""
+        if not self._header and not self._waiting:
+            self._columns = list(dict.fromkeys([*self._columns, *names]))
+
+    def flush(self) -> None:
+        if self._header != self._columns and (self._header or self._waiting):
+            self._write_header()
+        super().flush()
+
+    def close(self) -> None:
+        if not self._header and not self._waiting:
+            self._write_header()
+        super().close()
+
+    def _add_columns(self, row: Record) -> None:
+        """A `box` that is None stands for `box_x` and the rest, and has a column only until they turn up."""
+        columns = list(self._columns)
+        for name in row:
+            if name in self._known or (row[name] is None and any(_inside(old, name) for old in self._columns)):
+                continue
+            place = next((i for i, old in enumerate(columns) if self._stands_for(old, name, row)), len(columns))
+            columns.insert(place, name)
+            if row[name] is None:
+                self._always_empty.add(name)
+        self._columns = [old for old in columns if not any(self._stands_for(old, name, row) for name in row)]
+        self._known = set(self._columns)
+
+    def _stands_for(self, column: str, name: str, row: Record) -> bool:
+        return column in self._always_empty and column not in row and _inside(name, column)
+
+    def _write_header(self) -> None:
+        if self._header:
+            self._widen()
+        else:
+            self._file.write(utf8(_join(self._columns)))
+        self._header = self._columns
+
+    def _widen(self) -> None:
+        with replacing(self._path) as file:
+            file.write(utf8(_join(self._columns)))
+            rows = self._read()
+            header = next(rows)
+            for cells in rows:
+                row = dict(zip(header, cells, strict=False))
+                file.write(utf8(_join(row.get(name, "") for name in self._columns)))
+            file.flush()
+            self._file.close()  # Windows replaces no open file.
+        self._file = self._path.open("ab")
+
+    def _read(self) -> Iterator[list[str]]:
+        with self._path.open(newline="", encoding="utf-8") as file:
+            yield from csv.reader(file)
+
+    def _line(self, row: Record) -> str:
+        return ",".join([_cell(row.get(name)) for name in self._columns]) + "\n"
+
+    def _whole_rows_length(self) -> int:
+        length = whole = quotes = 0
+        with self._path.open("rb") as file:
+            for line in file:
+                length += len(line)
+                quotes += line.count(b'"')
+                if line.endswith(b"\n") and quotes % 2 == 0:  # A line break within quotes ends no row.
+                    whole = length
+        return whole
+
+
+def _flatten(record: Record, prefix: str, row: Record) -> Record:
+    for key, value in record.items():
+        name = prefix + key
+        if isinstance(value, dict):
+            _flatten(value, name + "_", row)
+            continue
+        if not name.isidentifier():
+            name = utf8(_as_text(name)).decode()
+        while name in row:
+            name += "_"
+        row[name] = value
+    return row
+
+
+def _inside(name: str, record: str) -> bool:
+    return name.startswith(record + "_")
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if type(value) in (float, int):
+        return repr(value)
+    return _quoted(_as_text(value) if isinstance(value, str) else to_json(value))
+
+
+def _as_text(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _join(texts: Iterable[str]) -> str:
+    return ",".join(map(_quoted, texts)) + "\n"

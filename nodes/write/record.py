@@ -1,0 +1,46 @@
+"""The `record` node."""
+
+import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from engine import Action, Node
+from nodes.video.recordings.layout import RunFacts, is_recording_name
+from nodes.write.formats.mcap_channels import Recorder
+
+
+class Record(Node):
+    """Write any inputs, a channel each, and the user's actions to an MCAP file that `-i FILE.mcap` replays."""
+
+    only_writes_files = True
+    witness = True
+
+    file: Annotated[str, Field(min_length=1)] = "recording.mcap"
+    """The file's name in the output folder."""
+    codec: Literal["lossless", "jpeg"] = "lossless"
+    """How frames are stored; `jpeg` is about a sixth of the size, but its replay may track differently."""
+    quality: Annotated[int, Field(ge=1, le=100)] = 90
+    """For `jpeg`: higher is better and larger."""
+
+    def check(self) -> None:
+        if not is_recording_name(self.file):
+            raise ValueError(f"file '{self.file}' must end in .mcap to be replayed")
+
+    def open(self) -> None:
+        context = self.context
+        facts = RunFacts(float(context.source.rate or 0) or None, context.seed, context.interactive)
+        self._recorder = Recorder(context.path(self.file), facts)
+
+    def process(self, **edges: object) -> None:
+        for name, message in edges.items():
+            if message is not None:
+                own = self.context.stamp_of(name)
+                stamp = {"frame": own.frame, "time": own.time, "captured": own.captured}
+                self._recorder.add(name, message, stamp, self.quality if self.codec == "jpeg" else None)
+
+    def on_control(self, message: Action) -> None:
+        self._recorder.add_action(message, time.time())
+
+    def close(self) -> None:
+        self._recorder.close()

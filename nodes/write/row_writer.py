@@ -1,0 +1,49 @@
+"""What the writers of tables share."""
+
+import time
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from engine import Node
+from engine.kit.plain import Simplifier
+from nodes.write.formats.rows import RowFile
+
+FLUSH_SECONDS = 0.5
+
+
+class RowWriter(Node):
+    only_writes_files = True
+
+    file: Annotated[str, Field(min_length=1)] | None = None
+    """The file's name in the output folder. Unset, it is the node's name plus the format's extension."""
+    decimals: Annotated[int, Field(ge=1, le=17)] = 4
+    """Round to this many decimals; numbers below 0.1 keep this many significant digits."""
+    largest_array: Annotated[int, Field(ge=0)] = 1024
+    """An array with more values than this is written as its type and shape."""
+
+    _format: ClassVar[type[RowFile]]
+    _extension: ClassVar[str]
+
+    def open(self) -> None:
+        path = self.context.path(self.file or self.context.name + self._extension, append=True)
+        self._rows = self._format(path, resume=self.context.restarted)
+        self._next_flush = 0.0
+
+    def process(self, message: object) -> None:
+        simplifier = Simplifier(self.decimals, self.largest_array)
+        stamp = {"frame": self.context.stamp.frame, "time": simplifier.plain(self.context.stamp.time)}
+        for record in simplifier.records(message):
+            self._rows.add(stamp, record)
+        self._flush_if_due()
+
+    def idle(self) -> None:
+        self._flush_if_due()
+
+    def close(self) -> None:
+        self._rows.close()
+
+    def _flush_if_due(self) -> None:
+        if (now := time.monotonic()) >= self._next_flush:
+            self._next_flush = now + FLUSH_SECONDS
+            self._rows.flush()

@@ -1,0 +1,64 @@
+"""The `video_writer` node."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from engine import Frame, Node
+from engine.frame import USUAL_RATE
+from nodes.video.listing import is_image_name
+
+_log = logging.getLogger(__name__)
+
+
+class VideoWriter(Node):
+    """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
+
+    only_writes_files = True
+    read_at_start = ("crf", "preset", "sound", "segment")
+
+    file: Annotated[str, Field(min_length=1)] = "annotated.mp4"
+    """The file's name in the output folder."""
+    crf: Annotated[int, Field(ge=1, le=51)] = 25
+    """Quality, as x264's rate factor: lower is better, and 6 less about doubles the file."""
+    preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"] = "ultrafast"
+    """Slower presets make smaller files; `veryfast` takes three times the CPU for a third of the size."""
+    sound: bool = True
+    """Carry the source file's sound over."""
+    segment: Annotated[float, Field(ge=1, le=21_600)] | None = None
+    """Write numbered files of this many seconds each. A live run records only if this is set."""
+
+    def check(self) -> None:
+        if Path(self.file).suffix.lower() not in (".mp4", ".m4v", ".mov"):
+            raise ValueError(f"file '{self.file}' would hold an MP4, so its name should end in .mp4")
+
+    def open(self) -> None:
+        from nodes.write.formats.mp4 import Mp4File
+        from nodes.write.formats.mp4_series import Mp4Series, numbered_names
+        from nodes.write.formats.sound import Sound
+
+        def new_file(name: str) -> Mp4File:
+            return Mp4File(self.context.path(name), self.crf, self.preset, self.context.live)
+
+        source, file = self.context.source, Path(self.context.source.path or "")
+        has_sound = self.sound and file.is_file() and not is_image_name(file)
+        self._sound = Sound(file, source.start, source.period) if has_sound else None
+        self._video: Mp4File | Mp4Series | None = None
+        if self.segment:
+            self._video = Mp4Series(map(new_file, numbered_names(self.context.folder, self.file)), self.segment)
+        elif not self.context.live:
+            self._video = new_file(self.file)
+        elif not self.context.restarted:
+            _log.info("A live run records no video unless asked: add --set %s.segment=60", self.context.name)
+
+    def process(self, frame: Frame) -> None:
+        if self._video:
+            if not self._video.begun:
+                self._video.begin(frame.image, frame.time, self.context.source.rate or USUAL_RATE, self._sound)
+            self._video.write(frame.image, frame.time)
+
+    def close(self) -> None:
+        if self._video:
+            self._video.close()

@@ -1,0 +1,80 @@
+import pytest
+
+from engine import Refused
+from tests.pipelines import load
+
+DOOR = """
+import threading
+from dataclasses import dataclass
+from engine import Frame, Node
+
+@dataclass
+class Door:
+    locks: list[threading.Event]
+
+class Doorman(Node):
+    def process(self, frame: Frame) -> Door | None: ...
+"""
+
+
+def saved(folder, name, text):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(text)
+    return folder / name
+
+
+def test_mappings_merge_and_null_removes_a_node_with_the_inputs_that_it_fed(tmp_path):
+    text = "extends: basketball\nnodes:\n  Tracker: {process: far, Params: {Particles: 500}}\n  refiner: null\n"
+    nodes = load(saved(tmp_path, "mine.yaml", text)).nodes
+    tracker = nodes["tracker"]
+    assert (tracker.process, tracker.params["particles"], tracker.params["coast"]) == ("far", 500, 0.5)
+    assert set(load("basketball").nodes) - set(nodes) == {"refiner"}
+    assert "segments" not in [edge.input for edge in nodes["overlay"].edges]
+
+
+def test_paths_start_at_the_file_that_gives_them(tmp_path):
+    clip = saved(tmp_path, "base/clip.mp4", "")
+    saved(tmp_path, "base/base.yaml", "extends: track\nnodes: {source: {params: {uri: clip.mp4}}}")
+    plan = load(saved(tmp_path, "mine.yaml", "extends: base/base.yaml\nseed: 3"))
+    assert (plan.nodes["source"].params["uri"], plan.seed) == (str(clip), 3)
+
+
+def test_a_copy_may_extend_the_shipped_pipeline_of_its_own_name(tmp_path):
+    assert load(saved(tmp_path, "track.yaml", "extends: track")).nodes.keys() == load("track").nodes.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("extends: baskteball", r"mine.yaml:1: .*Did you mean 'basketball'"),
+        ("extends: mine.yaml", "extends itself"),
+        ("extends: [track, webcam]", "one path"),
+        ("extends: track\nnodes: {windw: null}", r"mine.yaml:2: .*Did you mean 'window'"),
+        ("extends: track\nnodes:\n  tracker: {params: {size: 1}}", r"mine.yaml:3: tracker.size"),
+        ("extends: track\nnodes: {trackr: {process: far}}", r"mine.yaml:2: 'trackr' needs a 'type'"),
+        ("extends: track\nnodes: {tracker: null}", "'track_table' needs its input"),
+    ],
+)
+def test_a_mistake_is_refused_in_the_file_that_holds_it(tmp_path, text, words):
+    with pytest.raises(Refused, match=words):
+        load(saved(tmp_path, "mine.yaml", text))
+
+
+def test_a_message_that_cannot_cross_is_refused_only_between_processes(tmp_path):
+    saved(tmp_path, "door.py", DOOR)
+    text = """extends: track
+nodes:
+  door: {type: "./door.py:Doorman", inputs: {frame: source}, process: %s}
+  track_table: {inputs: {message: door}}
+"""
+    assert "door" in load(saved(tmp_path, "mine.yaml", text % "main")).nodes
+    with pytest.raises(Refused, match=r"mine.yaml:4: .*cannot cross from process 'far' to 'main' .*Event"):
+        load(saved(tmp_path, "mine.yaml", text % "far"))
+
+
+def test_a_host_imports_only_its_own_nodes(tmp_path):
+    text = "extends: edge\nnodes:\n  big: {type: 'absent.gpu:Net', inputs: {frame: source}, process: server}\n"
+    path = saved(tmp_path, "mine.yaml", text)
+    assert [name for name, vertex in load(path, host="camera").nodes.items() if vertex.kind] == ["source"]
+    with pytest.raises(Refused, match=r"cannot import absent\.gpu"):
+        load(path, host="server")
