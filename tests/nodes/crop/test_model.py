@@ -107,7 +107,7 @@ def test_bad_models_are_named(tmp_path):
     (tmp_path / "cut.npz").write_bytes(SHIPPED.read_bytes()[:5000])
     np.savez(tmp_path / "new.npz", version=99)
     np.savez(tmp_path / "pickled.npz", version=np.array({}))
-    for name, message in {"cut": "damaged", "new": "format 99", "pickled": "damaged", "no": "cannot be read"}.items():
+    for name, message in {"cut": "damaged", "new": "version 99", "pickled": "damaged", "no": "cannot be read"}.items():
         with pytest.raises(Refused, match=message):
             load_model(tmp_path / f"{name}.npz")
 
