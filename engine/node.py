@@ -101,6 +101,10 @@ class Node:
     def check(self) -> None:
         """Raise `ValueError` if the parameters do not fit together. Runs before anything starts."""
 
+    def why_idle(self, name: str, live: bool) -> str | None:
+        """If it would do nothing in this run, a sentence for the user. It is then left out, with what only fed it."""
+        return None
+
     def open(self) -> None:
         """Make the node's state. Slow imports and compilation belong here."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import logging
 import queue
 import tempfile
 import threading
@@ -98,6 +99,8 @@ class Run:
             arguments = _supervise, supervisor, launcher, self._results, cleanup.pop_all()
         thread = threading.Thread(target=contextvars.copy_context().run, args=arguments, name="engine", daemon=True)
         self._close = weakref.finalize(self, _close, supervisor, self._results, thread)
+        for notice in plan.notices:
+            logging.getLogger("engine").info("%s", notice)
         thread.start()
         return self
 

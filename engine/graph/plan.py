@@ -110,6 +110,8 @@ class Plan:
     keys: str | None = None
     patience: float = DEFAULT_PATIENCE
     """The seconds for which a lossless run waits when nothing moves."""
+    notices: tuple[str, ...] = ()
+    """Why nodes have nothing to do."""
     copy: int = 0
     has_console: bool = False
     is_traced: bool = False

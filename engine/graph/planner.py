@@ -1,7 +1,9 @@
 """Checking a pipeline under the options of one run, which gives its plan."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,19 +47,25 @@ class Planner:
         needed = [*own, *(entries if options.console else self._sources if mode == "auto" else ())]
         specs = {name: self.spec(name, is_foreign=name not in own) for name in entries if name in needed}
         edges = {name: read_edges(name, entries[name].get("inputs"), entries, specs, document) for name in entries}
-        kept = without(edges, {name: specs[name] for name in own}, options)
-        changes = self._changes(specs)
-        vertices, nodes = {}, {}
+        changes, own_specs = self._changes(specs), {name: specs[name] for name in own}
+        made = cache(lambda name: self._node(name, specs[name], self.params(name, specs[name], changes.get(name, {}))))
+        kept = without(edges, own_specs, options)
+        sources = [made(name) for name in self._sources if name in specs and (here or name in kept)]
+        live = mode == "live" or (mode == "auto" and any(source.is_live() for source in sources))
+        idle = {name: why for name in own if name in kept and (why := made(name).why_idle(name, live))}
+        if idle and not options.console:  # which can show what fed them
+            with contextlib.suppress(Refused):  # nothing else would be left
+                kept = without(edges, own_specs, options, idle)
+        vertices = {}
         for name, inputs in (edges if here else kept).items():
             timeout = entries[name].get("timeout")
             vertex = Vertex(name, str(entries[name].get("type")), inputs, self._hosts[name])
             if name in specs:
                 params = self.params(name, specs[name], changes.get(name, {}))
-                nodes[name] = self._node(name, specs[name], params)
                 layers = {key: document.place(("nodes", name, "params", key)).layer for key in params}
                 vertex = replace(
                     vertex,
-                    process=f"{vertex.host}.{name}" if nodes[name].main_thread and name in own else vertex.host,
+                    process=f"{vertex.host}.{name}" if made(name).main_thread and name in own else vertex.host,
                     timeout=None if timeout is None else self._seconds(("nodes", name, "timeout"), timeout),
                     kind=specs[name].kind,
                     target=self.target(name),
@@ -65,19 +73,20 @@ class Planner:
                     params=params,
                     overridden=tuple(key for key, layer in layers.items() if layer == self._top_layer),
                     muted=name in own and name not in kept and bool(inputs),
-                    is_window=nodes[name].needs_screen,
+                    is_window=made(name).needs_screen,
                 )
             vertices[name] = vertex
-        keys, sources = self._top.get("keys"), [nodes[name] for name in self._sources if name in nodes]
+        keys = self._top.get("keys")
         plan = Plan(
             topology.arrange(vertices, document),
-            live=mode == "live" or (mode == "auto" and any(node.is_live() for node in sources)),
+            live=live,
             seed=self._seed(),
             hosts={vertex.host: hosts[vertex.host] for vertex in vertices.values()}
             | ({RAY_DRIVER: Host()} if options.ray else {}),
             traits=self._traits(vertices),
             keys=str(document.place(("keys",)).folder / Path(str(keys)).expanduser()) if keys else None,
             patience=self._seconds(("patience",), self._top.get("patience", DEFAULT_PATIENCE)),
+            notices=tuple(idle.values()),
             copy=options.copy,
             has_console=options.console,
             is_traced=bool(options.trace),

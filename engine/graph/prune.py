@@ -1,6 +1,6 @@
-"""Leaving nodes out: `--skip`, windows in a headless run, and writers in a run that keeps no files."""
+"""Leaving nodes out: `--skip`, windows in a headless run, writers in a run that keeps no files, and idle nodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from engine.contract.spec import Spec
 from engine.graph.options import RunOptions
@@ -11,7 +11,7 @@ from engine.kit.errors import Refused, choose
 Inputs = dict[str, tuple[Edge, ...]]
 
 
-def without(inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions) -> Inputs:
+def without(inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions, idle: Iterable[str] = ()) -> Inputs:
     """Each remaining node's inputs, once those nodes and whatever only fed them are gone. `specs` are this host's."""
     edges = [edge for group in inputs.values() for edge in group]
     feeders, consumers = upstream(edges), downstream(edges)
@@ -19,6 +19,7 @@ def without(inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions) -> I
     writers = [name for name, spec in specs.items() if spec.kind.only_writes_files and not consumers[name]]
     gone = {*(choose(name, inputs, "node", "--skip") for name in options.skip), *windows}
     gone |= set(() if options.keeps_files else writers)
+    gone |= {name for name in idle if not consumers[name]}
     fed_them = reachable(gone, feeders)
     wanted = [name for name in inputs if name not in fed_them or (name not in gone and not consumers[name])]
     if options.console and not options.skip:  # a console takes the window's place

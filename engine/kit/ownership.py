@@ -44,11 +44,11 @@ def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
         return value
     if isinstance(value, tuple):
         if changes := _changes(enumerate(value), arrays):
-            items = [changes.get(place, item) for place, item in enumerate(value)]
-            return getattr(type(value), "_make", tuple)(items)
+            return getattr(type(value), "_make", tuple)([changes.get(at, item) for at, item in enumerate(value)])
         return value
     if fields := getattr(value, "__dataclass_fields__", None):
-        changes = _changes([(name, getattr(value, name, None)) for name in fields], arrays)
+        items = [(name, item) for name in fields if type(item := getattr(value, name, None)) not in SCALARS]
+        changes = _changes(items, arrays) if items else {}
         value = copy.copy(value) if changes or is_mutable(value) else value
         for name, item in changes.items():
             object.__setattr__(value, name, item)
@@ -61,6 +61,8 @@ def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def _changes(items: Any, arrays: list[np.ndarray]) -> dict[Any, Any]:
-    return {
-        key: kept for key, item in items if type(item) not in SCALARS and (kept := snapshot(item, arrays)) is not item
-    }
+    changes = {}
+    for key, item in items:
+        if type(item) not in SCALARS and (kept := snapshot(item, arrays)) is not item:
+            changes[key] = kept
+    return changes

@@ -9,20 +9,24 @@ _ROOT, _ORPHAN = -1, -2
 _FAR = 1 << 30
 
 
-def min_cut(neighbours: np.ndarray, capacities: np.ndarray, terminals: np.ndarray) -> tuple[np.ndarray, float]:
-    """Which nodes lie on the source's side, and the cut's value.
+class FlowGraph:
+    """`neighbours[node, arc]` is a node or -1, and arc `arc ^ 1` of that node leads back; so too `capacities`."""
 
-    `neighbours[node, arc]` is a node or -1, and arc `arc ^ 1` of that node leads back. `capacities` has the same shape.
-    A positive terminal is a capacity from the source, and a negative one a capacity to the sink.
-    """
-    work = np.zeros((7, len(terminals)), np.int32)
-    flow = _max_flow(
-        np.ascontiguousarray(neighbours, np.int32),
-        np.array(capacities, np.float32, order="C"),
-        np.array(terminals, np.float32),
-        *work,
-    )
-    return work[0] == _SOURCE, flow
+    def __init__(self, neighbours: np.ndarray, capacities: np.ndarray) -> None:
+        self._neighbours = np.ascontiguousarray(neighbours, np.int32)
+        self._residual = np.array(capacities, np.float32, order="C")
+        self._spent = np.zeros(len(neighbours), np.float32)
+
+    def cut(self, terminals: np.ndarray) -> np.ndarray:
+        """Which nodes lie on the source's side. A positive terminal leads from the source, a negative one to the sink.
+
+        The flow of earlier cuts is kept (Kohli and Torr), so one with similar terminals has little left to do.
+        """
+        given = terminals.astype(np.float32)
+        left, work = given - self._spent, np.zeros((7, len(given)), np.int32)
+        _max_flow(self._neighbours, self._residual, left, *work)
+        self._spent = given - left
+        return work[0] == _SOURCE
 
 
 @kernel
@@ -37,11 +41,19 @@ def _max_flow(
     queued: np.ndarray,
     active: np.ndarray,
     orphans: np.ndarray,
-) -> float:
+) -> None:
     """`parent` is the arc towards a node's terminal, and `checked` the time at which its `depth` was last right."""
     count, arcs = neighbours.shape
     head = waiting = time = 0
-    flow = 0.0
+    # Most paths are one arc long, and need no trees.
+    for node in range(count):
+        for arc in range(arcs if terminals[node] > 0 else 0):
+            other = neighbours[node, arc]
+            if other >= 0 and terminals[other] < 0:
+                push = min(terminals[node], -terminals[other], residual[node, arc])
+                terminals[node], terminals[other] = terminals[node] - push, terminals[other] + push
+                residual[node, arc] -= push
+                residual[other, arc ^ 1] += push
     for node in range(count):
         if terminals[node] != 0:
             tree[node] = _SOURCE if terminals[node] > 0 else _SINK
@@ -89,7 +101,6 @@ def _max_flow(
             push = room if room < push else push
         residual[first, bridge] -= push
         residual[last, bridge ^ 1] += push
-        flow += push
         lost = 0
         for end in range(2):
             node = last if end else first
@@ -110,9 +121,10 @@ def _max_flow(
 
         # Give each orphan the nearest parent that still reaches the terminal, or set it free.
         time += 1
+        oldest = 0
         while lost:
-            lost -= 1
-            node = orphans[lost]
+            node, lost = orphans[oldest], lost - 1
+            oldest = oldest + 1 if oldest + 1 < count else 0
             side, best, nearest = tree[node], _ORPHAN, _FAR
             for arc in range(arcs):
                 other = neighbours[node, arc]
@@ -147,6 +159,5 @@ def _max_flow(
                     active[(head + waiting) % count], queued[other] = other, 1
                     waiting += 1
                 if parent[other] == arc ^ 1:
-                    parent[other], orphans[lost] = _ORPHAN, other
+                    parent[other], orphans[(oldest + lost) % count] = _ORPHAN, other
                     lost += 1
-    return flow

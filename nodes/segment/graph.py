@@ -6,7 +6,7 @@ import numpy as np
 
 from nodes.compiled import kernel
 
-# Row and column steps, each beside its opposite as `min_cut` asks.
+# Row and column steps, each beside its opposite as `FlowGraph` asks.
 _STEPS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, 1), (-1, 1), (1, -1)])
 
 
@@ -19,53 +19,56 @@ class PixelGraph(NamedTuple):
 
 def link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> PixelGraph:
     """A graph with one node for each of `pixels`, which are rising flat indices. The rest keep their `labels`."""
-    count = len(pixels)
-    nodes = np.full(labels.shape, -1, np.int32)
-    nodes.ravel()[pixels] = np.arange(count)
-    graph = PixelGraph(np.full((count, 8), -1, np.int32), np.zeros((count, 8), np.float32), np.zeros(count, np.float32))
-    _link(image, labels, nodes, pixels, _STEPS, float(gamma), _beta(image), *graph)
-    return graph
-
-
-def _beta(image: np.ndarray) -> float:
-    """One over twice the mean squared step between neighbours, from a sample of rows."""
-    stride = 1 + len(image) // 16
-    rows = image[::stride].astype(np.float32)
-    across, down = rows[:, 1:] - rows[:, :-1], image[1::stride] - rows[: len(image[1::stride])]
-    squares = float(np.square(across).sum() + np.square(down).sum())
-    return 1 / max(6 * squares / max(across.size + down.size, 1), 1.0)
+    return PixelGraph(*_link(image, labels, pixels, float(gamma)))
 
 
 @kernel
-def _link(
-    image: np.ndarray,
-    labels: np.ndarray,
-    nodes: np.ndarray,
-    pixels: np.ndarray,
-    steps: np.ndarray,
-    gamma: float,
-    beta: float,
-    neighbours: np.ndarray,
-    capacities: np.ndarray,
-    pull: np.ndarray,
-) -> None:
-    height, width = labels.shape
-    for node in range(len(pixels)):
-        y, x = pixels[node] // width, pixels[node] % width
+def _contrast(image: np.ndarray, y: int, x: int, row: int, column: int) -> int:
+    total = 0
+    for channel in range(3):
+        step = np.int32(image[y, x, channel]) - np.int32(image[row, column, channel])
+        total += int(step * step)
+    return total
+
+
+@kernel
+def _beta(image: np.ndarray) -> float:
+    """One over twice the mean squared step between neighbours, from a sample of rows."""
+    height, width = image.shape[:2]
+    squares = count = 0
+    for y in range(0, height, 1 + height // 16):
+        for x in range(width):
+            if x:
+                squares, count = squares + _contrast(image, y, x, y, x - 1), count + 1
+            if y + 1 < height:
+                squares, count = squares + _contrast(image, y, x, y + 1, x), count + 1
+    return 1 / max(2 * squares / max(count, 1), 1.0)
+
+
+@kernel
+def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> tuple:
+    (height, width), count, beta = labels.shape, len(pixels), _beta(image)
+    nodes, neighbours = np.full(labels.shape, -1, np.int32), np.full((count, 8), -1, np.int32)
+    capacities, pull = np.zeros((count, 8), np.float32), np.zeros(count, np.float32)
+    flat, y = nodes.reshape(-1), 0
+    for node in range(count):
+        flat[pixels[node]] = node
+    for node in range(count):
+        while pixels[node] >= (y + 1) * width:
+            y += 1
+        x = pixels[node] - y * width
         for arc in range(8):
-            row, column = y + steps[arc, 0], x + steps[arc, 1]
+            row, column = y + _STEPS[arc, 0], x + _STEPS[arc, 1]
             if row < 0 or row >= height or column < 0 or column >= width:
                 continue
             other = nodes[row, column]
             if other > node:
                 continue
-            contrast = 0.0
-            for channel in range(3):
-                step = np.float64(image[y, x, channel]) - np.float64(image[row, column, channel])
-                contrast += step * step
-            weight = gamma * np.exp(-beta * contrast) * (1.0 if arc < 4 else 0.5**0.5)
+            likeness = np.exp(np.float32(-beta * _contrast(image, y, x, row, column)))
+            weight = gamma * likeness * (1.0 if arc < 4 else 0.5**0.5)
             if other < 0:
                 pull[node] += weight if labels[row, column] else -weight
             else:
                 neighbours[node, arc], neighbours[other, arc ^ 1] = other, node
                 capacities[node, arc] = capacities[other, arc ^ 1] = weight
+    return neighbours, capacities, pull

@@ -16,20 +16,8 @@ class Mixture(NamedTuple):
     covariances: np.ndarray
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
-        return self.expect(points)[1]
-
-    def expect(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each component's share of each point, and each point's log density."""
-        points = np.ascontiguousarray(points, np.float64)
-        shares = np.zeros((len(self.weights), points.shape[1]))
-        peaks = np.full(points.shape[1], -np.inf)
-        _relative_log_densities(
-            points, *self, np.zeros(self.covariances.shape[1:]), np.empty_like(points), shares, peaks
-        )
-        np.exp(shares, out=shares)
-        total = shares.sum(axis=0)
-        shares /= total
-        return shares, peaks + np.log(total)
+        _, peaks, totals = _expect(np.ascontiguousarray(points, np.float64), *self)
+        return peaks + np.log(totals)
 
 
 def fit(points: np.ndarray, components: int, steps: int, floor: float, start: Mixture | None = None) -> Mixture:
@@ -38,37 +26,71 @@ def fit(points: np.ndarray, components: int, steps: int, floor: float, start: Mi
     `floor` is added to every variance, so that flat colour keeps a finite density.
     """
     points = np.ascontiguousarray(points, np.float64)
-    mixture = _split(points, components, floor) if start is None else start
+    weights, means, spreads = start or _maximise(points, _split(points, components), float(floor))
     for _ in range(steps):
-        mixture = _maximise(points, mixture.expect(points)[0], floor)
-    return mixture
+        weights, means, spreads = _step(points, weights, means, spreads, float(floor))
+    return Mixture(weights, means, spreads)
 
 
-def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> Mixture:
-    count, dimensions = len(shares), len(points)
-    mixture = Mixture(np.empty(count), np.empty((count, dimensions)), np.empty((count, dimensions, dimensions)))
-    _weighted_moments(points, shares, float(floor), *mixture)
-    return mixture
-
-
-def _split(points: np.ndarray, components: int, floor: float) -> Mixture:
-    """Halve the most scattered group across its longest axis until there are enough (Orchard and Bouman)."""
-    shares = np.zeros((min(components, points.shape[1]), points.shape[1]))
-    shares[0] = 1
-    for count in range(1, len(shares)):
-        groups = _maximise(points, shares[:count], 0.0)
-        widest = np.argmax(groups.weights * groups.covariances.trace(axis1=1, axis2=2))
-        axis = np.linalg.eigh(groups.covariances[widest])[1][:, -1]
-        shares[count] = shares[widest] * (axis @ points > axis @ groups.means[widest])
-        shares[widest] -= shares[count]
+@fast_kernel
+def _step(points: np.ndarray, weights: np.ndarray, means: np.ndarray, spreads: np.ndarray, floor: float) -> tuple:
+    shares, _, totals = _expect(points, weights, means, spreads)
+    for i in range(len(totals)):
+        totals[i] = 1 / totals[i]
+    for k in range(len(shares)):
+        for i in range(len(totals)):
+            shares[k, i] *= totals[i]
     return _maximise(points, shares, floor)
 
 
 @fast_kernel
-def _weighted_moments(
-    points: np.ndarray, shares: np.ndarray, floor: float, weights: np.ndarray, means: np.ndarray, spreads: np.ndarray
-) -> None:
+def _split(points: np.ndarray, components: int) -> np.ndarray:
+    """Halve the most scattered group across its longest axis until there are enough (Orchard and Bouman)."""
     dimensions, count = points.shape
+    shares = np.zeros((min(components, count), count))
+    shares[0] = 1
+    for groups in range(1, len(shares)):
+        weights, means, spreads = _maximise(points, shares[:groups], 0.0)
+        widest, most = 0, -1.0
+        for k in range(groups):
+            scatter = 0.0
+            for a in range(dimensions):
+                scatter += weights[k] * spreads[k, a, a]
+            if scatter > most:
+                widest, most = k, scatter
+        axis, along = _longest_axis(spreads[widest]), np.zeros(count)
+        for a in range(dimensions):
+            for i in range(count):
+                along[i] += axis[a] * (points[a, i] - means[widest, a])
+        for i in range(count):
+            shares[groups, i] = shares[widest, i] * (along[i] > 0)
+            shares[widest, i] -= shares[groups, i]
+    return shares
+
+
+@fast_kernel
+def _longest_axis(spread: np.ndarray) -> np.ndarray:
+    """By power iteration, from the coordinate that varies most."""
+    first = 0
+    for a in range(len(spread)):
+        first = a if spread[a, a] > spread[first, first] else first
+    axis, turned = spread[first].copy(), np.empty(len(spread))
+    for _ in range(24):
+        for a in range(len(axis)):
+            turned[a] = 0
+            for b in range(len(axis)):
+                turned[a] += spread[a, b] * axis[b]
+        for a in range(len(axis)):
+            axis[a] = turned[a] / (spread[first, first] + 1e-12)
+    return axis
+
+
+@fast_kernel
+def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> tuple:
+    """Weights, means and covariances."""
+    dimensions, count = points.shape
+    weights, means = np.empty(len(shares)), np.empty((len(shares), dimensions))
+    spreads = np.empty((len(shares), dimensions, dimensions))
     for k in range(len(shares)):
         mass = 1e-12  # A component that has lost all its points stays finite.
         for i in range(count):
@@ -85,21 +107,15 @@ def _weighted_moments(
                     total += shares[k, i] * (points[a, i] - mean_a) * (points[b, i] - mean_b)
                 spreads[k, a, b] = spreads[k, b, a] = total / mass
             spreads[k, a, a] += floor
+    return weights, means, spreads
 
 
 @fast_kernel
-def _relative_log_densities(
-    points: np.ndarray,
-    weights: np.ndarray,
-    means: np.ndarray,
-    covariances: np.ndarray,
-    root: np.ndarray,
-    whitened: np.ndarray,
-    logs: np.ndarray,
-    peaks: np.ndarray,
-) -> None:
-    """Fill `peaks` with each point's best weighted log density, and `logs` with each component's less that."""
+def _expect(points: np.ndarray, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> tuple:
+    """Each component's weighted density at each point over the greatest there; that one's logarithm; their sum."""
     dimensions, count = points.shape
+    root, whitened = np.zeros((dimensions, dimensions)), np.empty((dimensions, count))
+    logs, peaks, totals = np.zeros((len(weights), count)), np.full(count, -1e300), np.zeros(count)
     for k in range(len(weights)):
         constant = np.log(weights[k]) - 0.5 * dimensions * np.log(2 * np.pi)
         for a in range(dimensions):
@@ -124,5 +140,16 @@ def _relative_log_densities(
             peaks[i] = logs[k, i] if logs[k, i] > peaks[i] else peaks[i]
     for k in range(len(weights)):
         for i in range(count):
-            gap = logs[k, i] - peaks[i]
-            logs[k, i] = gap if gap > -60.0 else -60.0  # Exponentials that underflow are slow.
+            logs[k, i] = _falling_exp(logs[k, i] - peaks[i])
+            totals[i] += logs[k, i]
+    return logs, peaks, totals
+
+
+@fast_kernel
+def _falling_exp(x: float) -> float:
+    """exp(x) for x from -60 to 0, in a form that vectorises: a short series at x / 256, squared eight times."""
+    t = (x if x > -60.0 else -60.0) / 256
+    y = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120)))))
+    for _ in range(8):
+        y *= y
+    return y

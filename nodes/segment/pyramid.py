@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from nodes.compiled import kernel
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
@@ -49,7 +51,16 @@ class Level:
 
     def colours(self, pixels: np.ndarray) -> np.ndarray:
         """The colours at flat indices, one to a column."""
-        return self.image.reshape(-1, 3).take(pixels, axis=0).T.astype(np.float64, order="C")
+        return _columns(self.image.reshape(-1, 3), pixels)
+
+
+@kernel
+def _columns(colours: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    points = np.empty((3, len(pixels)))
+    for i in range(len(pixels)):
+        for channel in range(3):
+            points[channel, i] = colours[pixels[i], channel]
+    return points
 
 
 def above(values: np.ndarray, threshold: int) -> np.ndarray:

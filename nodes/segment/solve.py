@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from nodes.segment.cut import min_cut
+from nodes.segment.cut import FlowGraph
 from nodes.segment.graph import link
 from nodes.segment.inputs import Window, box_window, same_size, stroke_masks
 from nodes.segment.mixture import Mixture, fit
@@ -20,11 +20,12 @@ _RING = 0.05  # Of the box's mean side. Distant background only dilutes the mode
 _SEED_SHARE = 1 / 3
 _VARIANCE_FLOOR = 5.0
 _EM_STEPS = 2
+_SETTLED = 0.003  # Of the cells. When no more change their labels, another round is not worth its time.
 _COARSE_SMOOTHNESS = 0.15  # Of gamma. Cells grow by area and their borders by length, so coarse links weigh less.
 _EVIDENCE_LIMIT = 30.0
 _STROKE_ODDS = 4.0
 _STROKE_REACH = 0.05  # Of the grid's side.
-_BAND = np.ones((5, 5), np.uint8)
+_BAND = cv2.getStructuringElement(cv2.MORPH_CROSS, (5, 5))
 
 
 class _Colours(NamedTuple):
@@ -118,19 +119,20 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, _Colours |
     colours = _Colours(learn(labels > 0), background)
 
     graph = link(level.image, labels, pixels, settings.gamma * _COARSE_SMOOTHNESS)
+    flow = FlowGraph(graph.neighbours, graph.capacities)
     for iteration in range(settings.iterations):
         if iteration:
             colours = _Colours(
                 learn(labels > 0, colours.foreground), learn((labels == 0) | known_background, colours.background)
             )
         evidence = colours.log_odds(points) + bias
-        chosen = min_cut(graph.neighbours, graph.capacities, evidence + graph.pull)[0]
+        chosen = flow.cut(evidence + graph.pull)
         if not chosen.any() and (level.kept is None or not level.obey(np.zeros_like(labels)).any()):
             # The box says that something is there, so the last guess is better than nothing.
             if not iteration:
                 labels.ravel()[pixels] = 255 * (evidence >= min(0.0, evidence.max()))
             return labels, None
-        settled = np.array_equal(chosen, labels.ravel()[pixels] > 0)
+        settled = np.count_nonzero(chosen != (labels.ravel()[pixels] > 0)) <= _SETTLED * len(pixels)
         labels.ravel()[pixels] = 255 * chosen
         if settled:
             break
@@ -140,8 +142,9 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, _Colours |
 def _centrality(level: Level, pixels: np.ndarray) -> np.ndarray:
     """1 in the middle of the box, 0 on the ellipse inscribed in it, and -1 in its corners."""
     x, y, w, h = cv2.boundingRect(level.inside)
-    rows, columns = np.divmod(pixels, level.size[0])
-    return 1 - (2 * (columns + 0.5 - x) / w - 1) ** 2 - (2 * (rows + 0.5 - y) / h - 1) ** 2
+    across = np.arange(0.5 - x - w / 2, level.size[0] - x - w / 2) * (2 / w)
+    down = np.arange(0.5 - y - h / 2, level.size[1] - y - h / 2) * (2 / h)
+    return np.add.outer(1 - down * down, -across * across).take(pixels)
 
 
 def _nearness(strokes: np.ndarray | None, pixels: np.ndarray) -> np.ndarray | float:
@@ -162,12 +165,11 @@ def _known_background(level: Level) -> np.ndarray:
 
 def _cut_band(level: Level, labels: np.ndarray, colours: _Colours, gamma: float) -> None:
     """Cut again within two cells of the outline, in place."""
-    band = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _BAND) & level.undecided()
-    pixels = np.flatnonzero(band > 0)
+    pixels = np.flatnonzero(cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _BAND) & level.undecided() > 0)
     graph = link(level.image, labels, pixels, gamma)
     evidence = colours.log_odds(level.colours(pixels)) + graph.pull
     if level.prior is not None:
-        evidence += level.prior.ravel()[pixels]
-    chosen = min_cut(graph.neighbours, graph.capacities, evidence)[0]
+        evidence += level.prior.take(pixels)
+    chosen = FlowGraph(graph.neighbours, graph.capacities).cut(evidence)
     if chosen.any():  # Smoothing must not erase an object that is thinner than the band.
         labels.ravel()[pixels] = 255 * chosen

@@ -49,9 +49,13 @@ def cut_patch(image: np.ndarray, box: Box, cells: int) -> Patch | None:
 
 def carry(belief: np.ndarray, old: Patch, new: Patch) -> np.ndarray:
     """A map over `old`, moved and stretched as the box was."""
-    matrix = _cells_from_box(old) @ np.linalg.inv(_cells_from_box(new))
+    (wide, left), (tall, top) = (
+        (before / now, start - before / now * shift)
+        for (before, start), (now, shift) in zip(_cells_from_box(old), _cells_from_box(new), strict=True)
+    )
+    matrix = np.array([[wide, 0, left], [0, tall, top]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(belief, matrix[:2], new.inside.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(belief, matrix, new.inside.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _span(start: float, length: float, scale: float) -> slice:
@@ -59,14 +63,8 @@ def _span(start: float, length: float, scale: float) -> slice:
     return slice(first, max(round((start + length) * scale), first + 1))
 
 
-def _cells_from_box(patch: Patch) -> np.ndarray:
-    """The matrix from positions in the box, 0 to 1 each way, to cell numbers."""
+def _cells_from_box(patch: Patch) -> list[tuple[float, float]]:
+    """Across and down, the factor and offset from positions in the box, 0 to 1, to cell numbers."""
     (rows, columns), window, box = patch.inside.shape, patch.window, patch.box
     across, down = columns / window.w, rows / window.h
-    return np.array(
-        [
-            [box.w * across, 0, (box.x - window.x) * across - 0.5],
-            [0, box.h * down, (box.y - window.y) * down - 0.5],
-            [0, 0, 1],
-        ]
-    )
+    return [(box.w * across, (box.x - window.x) * across - 0.5), (box.h * down, (box.y - window.y) * down - 0.5)]

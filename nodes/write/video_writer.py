@@ -1,6 +1,5 @@
 """The `video_writer` node."""
 
-import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,8 +8,6 @@ from pydantic import Field
 from engine import Frame, Node
 from engine.frame import USUAL_RATE
 from nodes.video.listing import is_image_name
-
-_log = logging.getLogger(__name__)
 
 
 class VideoWriter(Node):
@@ -34,6 +31,10 @@ class VideoWriter(Node):
         if Path(self.file).suffix.lower() not in (".mp4", ".m4v", ".mov"):
             raise ValueError(f"file '{self.file}' would hold an MP4, so its name should end in .mp4")
 
+    def why_idle(self, name: str, live: bool) -> str | None:
+        advice = f"A live run records no video unless asked: add --set {name}.segment=60"
+        return advice if live and not self.segment else None
+
     def open(self) -> None:
         from nodes.write.formats.mp4 import Mp4File
         from nodes.write.formats.mp4_series import Mp4Series, numbered_names
@@ -50,8 +51,6 @@ class VideoWriter(Node):
             self._video = Mp4Series(map(new_file, numbered_names(self.context.folder, self.file)), self.segment)
         elif not self.context.live:
             self._video = new_file(self.file)
-        elif not self.context.restarted:
-            _log.info("A live run records no video unless asked: add --set %s.segment=60", self.context.name)
 
     def process(self, frame: Frame) -> None:
         if self._video:

@@ -179,3 +179,14 @@ def test_a_latest_branch_holds_what_serves_or_waits_for_it(tmp_path):
     graph = load(path)
     assert {name for name, vertex in graph.nodes.items() if vertex.lane} == {"before", "slow", "after"}
     assert '-.->|"latest"|' in mermaid(graph)
+
+
+def test_a_node_with_nothing_to_do_is_left_out_with_what_only_fed_it(tmp_path):
+    plan = load("webcam", headless=True)
+    assert set(plan.nodes) == {"source", "tracker", "publish", "track_table"}
+    assert "annotated.segment=60" in plan.notices[0]
+    for options in ({"params": {"annotated.segment": 60}}, {"input": "clip.mp4"}, {"console": True}):
+        assert {"refiner", "overlay", "annotated"} <= set(load("webcam", headless=True, **options).nodes)
+    writer = {"type": "video_writer", "inputs": {"frame": "source"}}
+    alone = write(tmp_path, "live", source=probe("Count"), video=writer)
+    assert len(load(alone).nodes) == 2

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
-from nodes.segment.cut import min_cut
+from nodes.segment.cut import FlowGraph
 from nodes.segment.graph import link
 
 
@@ -22,11 +22,13 @@ def test_the_cut_equals_dinic_on_random_grids(largest):
         dense[nodes, neighbours[nodes, arcs]] = capacities[nodes, arcs]
         dense[count, :count], dense[:count, count + 1] = terminals.clip(0), (-terminals).clip(0)
 
-        chosen, value = min_cut(neighbours, capacities, terminals)
+        graph = FlowGraph(neighbours, capacities)
+        for _ in range(random.integers(3)):  # Earlier cuts must change nothing.
+            graph.cut(random.integers(-4 * largest, 4 * largest + 1, count))
 
-        side = np.append(chosen, [True, False])
-        assert value == maximum_flow(csr_array(dense), count, count + 1, method="dinic").flow_value
-        assert value == dense[side][:, ~side].sum()
+        side = np.append(graph.cut(terminals), [True, False])
+        value = maximum_flow(csr_array(dense), count, count + 1, method="dinic").flow_value
+        assert dense[side][:, ~side].sum() == value
 
 
 def test_links_weaken_across_an_edge_and_decided_pixels_pull():
