@@ -55,6 +55,7 @@ class NodeRunner(Protocol):
 
     def send(self, sender: str, node: str, message: object) -> None: ...
     def claim(self, node: str, file: str) -> Path: ...
+    def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None: ...
     def conclude(self, node: str, finding: str) -> None: ...
     def stop(self) -> None: ...
     def replay(self, source: str, action: Action) -> None: ...
@@ -113,6 +114,11 @@ class Context:
             names = (Path(name).with_stem(stem) for stem in numbered(Path(name).stem))
             name = next(str(free) for free in names if not (self.folder / free).exists())
         return self._run.claim(self.name, name)
+
+    def new_image(self, width: int, height: int) -> np.ndarray:
+        """A BGR array of arbitrary content to fill and return. Another process then gets it without a copy."""
+        lent = self._run.lend(self.name, (height, width, 3))
+        return np.empty((height, width, 3), np.uint8) if lent is None else lent
 
     def require(self, node: str) -> None:
         """Raise a clear error unless the pipeline has this node."""

@@ -141,6 +141,9 @@ class Solo:
         path.parent.mkdir(parents=True, exist_ok=True)
         return Path(path)
 
+    def lend(self, node: str, shape: tuple[int, ...]) -> None:
+        """There is no other process to share memory with."""
+
     def replay(self, source: str, action: Action) -> None:
         """There is no other node to repeat it to."""
 

@@ -1,6 +1,7 @@
 """Values that are given away: whoever receives one may keep it, so it must never change again."""
 
 import copy
+import mmap
 from collections import deque
 from typing import Any
 
@@ -10,12 +11,16 @@ SCALARS = frozenset({float, int, str, bool, bytes, type(None)})
 _MUTABLE = list, dict, set, deque, bytearray
 
 
+class LentMemory(mmap.mmap):
+    """Shared memory that an array was made in so as to be given away, and that nothing else writes to."""
+
+
 def sealed(array: np.ndarray) -> np.ndarray:
     """The array, now read-only; or a copy, if it is a view of memory that can still be written."""
     root = array
     while isinstance(root.base, np.ndarray):
         root = root.base
-    if root.base is not None or root is not array:
+    if root is not array or not isinstance(root.base, LentMemory | None):
         # A buffer behind the root may be anybody's, unless the root was handed over as read-only.
         through = getattr(root.base, "base", None)  # as with NumPy's stride tricks
         if root.flags.writeable or (isinstance(through, np.ndarray) and through.flags.writeable):

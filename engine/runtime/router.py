@@ -40,6 +40,9 @@ class Router:
             self.peers.add(plan.nodes[plan.nodes[edge.producer].source].process)
         self.peers.discard(process)
 
+    def sends_far(self, producer: str) -> bool:
+        return bool(self._far.get(producer))
+
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
         if far := self._far.get(producer):
             # Everything is encoded first: if that fails, nothing has gone out, and a void ticket can follow.

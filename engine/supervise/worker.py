@@ -245,6 +245,9 @@ class Worker:
         self.tell(protocol.Claim(node, self._ledger.name_of(file)))
         return self._ledger.claim(file)
 
+    def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None:
+        return self._pool.lend(shape) if self._router.sends_far(node) else None
+
     def conclude(self, node: str, finding: str) -> None:
         self.tell(protocol.Finding(node, finding))
 

@@ -8,6 +8,7 @@ dies takes its holds with it, which is why every owner starts afresh with new fi
 
 import contextlib
 import itertools
+import math
 import mmap
 import os
 import threading
@@ -19,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.kit.ownership import LentMemory
 from engine.transport.codec import flat
 
 LEAST_BYTES = 64 << 10
@@ -33,10 +35,11 @@ SlotHandle = tuple[str, int, int, int, int]
 
 class _Slot:
     def __init__(self, name: tuple[str, int, int], memory: mmap.mmap, seats: int, epoch: int) -> None:
-        self.name, self.epoch = name, epoch
+        self.name, self.epoch, self.memory = name, epoch, memory
         counters = memoryview(memory)[:_PAGE].cast("q")
         self.given, self.dropped = counters[:seats], counters[seats : 2 * seats]
         self.data = memoryview(memory)[_PAGE:]
+        self.address = _address(np.frombuffer(self.data, np.uint8, 1))
 
     def is_free(self) -> bool:
         # Both only rise, so read in this order they agree only if nobody held the slot at some moment between.
@@ -64,6 +67,12 @@ class ShmPool:
             for place in list(self._own):
                 self._retire(place)
             self._mapped.clear()
+
+    def lend(self, shape: tuple[int, ...]) -> np.ndarray | None:
+        """A writable `uint8` array in a slot, if one is to be had. Packing it copies nothing."""
+        if math.prod(shape) < LEAST_BYTES or (slot := self._claim(math.prod(shape), self._epoch)) is None:
+            return None
+        return self._keep(slot, np.ndarray(shape, np.uint8, slot.memory, _PAGE))
 
     def pack(self, arrays: list[np.ndarray], epoch: int, frame: Hashable) -> tuple[list[SlotHandle | None], list[Any]]:
         """For one receiver: a handle for each array that is in a slot, and the others' bytes, for the socket."""
@@ -93,7 +102,7 @@ class ShmPool:
                 weakref.finalize(array, self._written.pop, id(array), None).atexit = False
             self._written[id(array)] = frame, shared
         slot.given[self._seat] += 1
-        return *slot.name, _address(shared) - _address(np.frombuffer(slot.data, np.uint8, 1)), array.nbytes
+        return *slot.name, _address(shared) - slot.address, array.nbytes
 
     def _slot_under(self, array: Any) -> _Slot | None:
         if not array.flags.c_contiguous:
@@ -103,8 +112,10 @@ class ShmPool:
         return self._held.get(id(array))
 
     def _hold(self, slot: _Slot, offset: int, length: int) -> np.ndarray:
-        """Every view of the result keeps it alive, and its end drops one hold."""
-        held = np.frombuffer(slot.data.toreadonly(), np.uint8, length, offset)
+        return self._keep(slot, np.frombuffer(slot.data.toreadonly(), np.uint8, length, offset))
+
+    def _keep(self, slot: _Slot, held: np.ndarray) -> np.ndarray:
+        """Every view of the array keeps it alive, and its end drops one hold."""
         self._held[id(held)] = slot
         weakref.finalize(held, self._drop, id(held)).atexit = False
         return held
@@ -146,7 +157,7 @@ class ShmPool:
                 if hasattr(os, "posix_fallocate"):
                     os.posix_fallocate(file.fileno(), 0, _PAGE + size)
                 file.truncate(_PAGE + size)
-                slot = self._own[name[1]] = _Slot(name, mmap.mmap(file.fileno(), 0), self._seats, self._epoch)
+                slot = self._own[name[1]] = _Slot(name, LentMemory(file.fileno(), 0), self._seats, self._epoch)
         except OSError:
             path.unlink(missing_ok=True)
             self._retry_at = time.monotonic() + _RETRY_SECONDS

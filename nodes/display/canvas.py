@@ -10,10 +10,10 @@ from nodes.messages import Mask
 
 
 class Canvas:
-    """A copy of an image to draw on. Positions are in pixels, and widths in `unit`s: one pixel at 720p."""
+    """An image to draw on. Positions are in pixels, and widths in `unit`s: one pixel at 720p."""
 
     def __init__(self, image: np.ndarray) -> None:
-        self.image = image.copy()
+        self.image = image
         self.height, self.width = image.shape[:2]
         self.unit = max(math.sqrt(self.width * self.height) / 960, 0.6)
         self._text_height = max(12 * self.unit, 9)

@@ -56,7 +56,8 @@ class Overlay(Node):
         segments: tuple[Segment, ...] | None,
     ) -> Frame:
         layers = self._layers
-        canvas = layers.Canvas(frame.image)
+        canvas = layers.Canvas(self.context.new_image(*frame.size))
+        canvas.image[:] = frame.image
         # A cloud that is searching covers the whole picture, and should not hide it.
         opacity = SEARCHING_OPACITY if tracks and all(track.state == "lost" for track in tracks) else 1.0
         if mask and self.show_mask:

@@ -13,11 +13,12 @@ TINY = (16, 16)
 TRACKING_ONLY = ("--skip", "annotated")
 
 
-def chain(relays: int, size: tuple[int, int], count: int, apart: bool = False) -> Reading:
+def chain(relays: int, size: tuple[int, int], count: int, apart: bool = False, in_place: bool = False) -> Reading:
     """A source, nodes that pass each frame on, and a sink; if `apart`, each has its own process."""
     nodes: dict[str, Any] = {
         "n0": {"type": f"{PROBES}:Fresh", "params": {"width": size[0], "height": size[1], "count": count}}
     }
+    nodes["n0"]["params"]["in_place"] = in_place
     for index in range(relays):
         nodes[f"n{index + 1}"] = {"type": f"{PROBES}:Relay", "inputs": {"frame": f"n{index}"}}
     nodes["sink"] = {"type": f"{PROBES}:Sink", "inputs": {"frame": f"n{relays}"}}

@@ -4,17 +4,24 @@ import json
 import resource
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 
-def fresh_images(width: int, height: int, count: int) -> Iterator[np.ndarray]:
+def empty_image(width: int, height: int) -> np.ndarray:
+    return np.empty((height, width, 3), np.uint8)
+
+
+def fresh_images(
+    width: int, height: int, count: int, make: Callable[[int, int], np.ndarray] = empty_image
+) -> Iterator[np.ndarray]:
     """A new array for each send, as a decoder gives, numbered in its first byte."""
     noise = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     for index in range(count):
-        image = noise.copy()
+        image = make(width, height)
+        image[:] = noise
         image[0, 0, 0] = index % 256
         yield image
 

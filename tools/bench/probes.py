@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from engine import Frame, Node, Source
-from tools.bench.meter import Meter, fresh_images
+from tools.bench.meter import Meter, empty_image, fresh_images
 
 
 class Fresh(Source):
     width: int
     height: int
     count: int
+    in_place: bool = False
+    """Write each frame straight into shared memory."""
 
     def produce(self) -> Iterator[Frame]:
-        for index, image in enumerate(fresh_images(self.width, self.height, self.count)):
+        make = self.context.new_image if self.in_place else empty_image
+        for index, image in enumerate(fresh_images(self.width, self.height, self.count, make)):
             yield Frame(image, index, index / 30)
 
 
@@ -26,6 +29,8 @@ class Sink(Node):
     """Time each frame, whose pixels it touches, or each message."""
 
     result: Path
+    frames: int | None = None
+    """End the run after this many."""
 
     def open(self) -> None:
         self._meter = Meter(self.result)
@@ -35,6 +40,8 @@ class Sink(Node):
             self._meter.tick()
         else:
             self._meter.take(frame.image)
+        if len(self._meter.times) == self.frames:
+            self.context.stop()
 
     def close(self) -> None:
         self._meter.save()

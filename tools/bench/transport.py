@@ -8,14 +8,16 @@ from tools.bench.footage import Footage
 from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
-COUNT = 120
+COUNT = 600
 SIZES = {"720p": (1280, 720), "1080p": (1920, 1080)}
+OURS = ("engine", "in place")
 PEERS = ("pyzmq", "imagezmq", "ezmsg")
+COMPARED = (*(("engine", peer) for peer in PEERS), ("in place", "ezmsg"))
 
 
 def rate(side: str, hops: int, size: tuple[int, int]) -> float:
-    if side == "engine":
-        reading = graphs.chain(hops - 1, size, COUNT, apart=True)
+    if side in OURS:
+        reading = graphs.chain(hops - 1, size, COUNT, apart=True, in_place=side == "in place")
     elif side == "ezmsg":
         reading = metered(lambda result: ["tools.bench.peer_ezmsg", result, hops, *size, COUNT])
     else:
@@ -26,11 +28,11 @@ def rate(side: str, hops: int, size: tuple[int, int]) -> float:
 
 
 def measure(_: Footage, rounds: int) -> str:
-    sides, rates, gains = ("engine", *PEERS), [], []
+    sides, rates, gains = (*OURS, *PEERS), [], []
     for hops in (1, 3):
         for name, size in SIZES.items():
             got = interleave({side: partial(rate, side, hops, size) for side in sides}, rounds)
             rates.append([str(hops), name, *got.values()])
-            gains.append([str(hops), name, *(ratios(got["engine"], got[peer]) for peer in PEERS)])
+            gains.append([str(hops), name, *(ratios(got[ours], got[peer]) for ours, peer in COMPARED)])
     first = table(["Hops", "Size", *(f"{side}, frames/s" for side in sides)], rates)
-    return first + "\n\n" + table(["Hops", "Size", *(f"engine / {peer}" for peer in PEERS)], gains)
+    return first + "\n\n" + table(["Hops", "Size", *map(" / ".join, COMPARED)], gains)

@@ -5,6 +5,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine import Frame
 from engine.transport.shm_pool import LEAST_BYTES, MOST_SLOTS, ShmPool
 
 
@@ -86,3 +87,18 @@ def test_a_slot_of_an_ended_epoch_is_not_found(tmp_path):
     packed = a.pack([picture(1)], 1, 0)
     a.reset(2)
     assert b.unpack(*packed, 1) is None
+
+
+def test_a_lent_array_is_sent_without_a_copy_and_kept_until_its_last_reader_lets_go(tmp_path):
+    a, b, _ = processes(tmp_path)
+    lent = a.lend((300, 300, 3))
+    lent[:] = 7
+    assert Frame(lent, 0, 0).image is lent
+    received = hand(a, b, lent, 0)
+    assert len(list(tmp_path.iterdir())) == 1
+    del lent
+    a.lend((300, 300, 3))[:] = 9
+    assert (received == 7).all()
+    del received
+    kept = [a.lend((300, 300, 3)) for _ in range(2)]
+    assert len(list(tmp_path.iterdir())) == len(kept)
