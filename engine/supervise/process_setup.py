@@ -1,7 +1,9 @@
 """Settings for a process that belongs to the engine. A program that calls `engine.stream` keeps its own."""
 
 import asyncio
+import contextlib
 import logging
+import os
 import sys
 
 import numpy as np
@@ -14,6 +16,13 @@ def tune_process() -> None:
     np.empty(31 << 20, np.uint8)
     for package in ("engine", "nodes"):
         logging.getLogger(package).setLevel(logging.INFO)
+
+
+def favour_throughput() -> None:
+    """On Linux, threads started from here on do not pre-empt the one that wakes them, which still holds the GIL."""
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

@@ -29,6 +29,7 @@ from engine.runtime.router import Router
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Reset, Stage
 from engine.supervise import protocol
+from engine.supervise.process_setup import favour_throughput
 from engine.transport.control import Control
 from engine.transport.packets import Header, Note, Ticket
 from engine.transport.scratch import ScratchSpace
@@ -131,6 +132,8 @@ class Worker:
 
     def _build(self, assignment: protocol.Assign) -> bool:
         plan, process = self._whole_plan or assignment.plan, assignment.process
+        if not (plan.live or self._whole_plan):
+            favour_throughput()
         self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import NamedTuple
 
 import av
@@ -35,12 +36,17 @@ def rate_of(stream: VideoStream) -> float:
 
 def seconds(packet: av.Packet) -> float | None:
     """When the packet is shown, on the container's clock."""
-    return None if packet.pts is None else float(packet.pts * packet.time_base)
+    return None if packet.pts is None else _in_seconds(packet.pts, packet.time_base)
 
 
 def duration(packet: av.Packet) -> float:
     """How many seconds the packet lasts; 0 if the container does not say."""
-    return float((packet.duration or 0) * packet.time_base)
+    return _in_seconds(packet.duration or 0, packet.time_base)
+
+
+def _in_seconds(ticks: int, tick: Fraction | None) -> float:
+    """The same float as through a `Fraction`, which is slow."""
+    return ticks * tick.numerator / tick.denominator if tick else 0.0
 
 
 class Decoder:
@@ -66,7 +72,7 @@ class Decoder:
         for frame in self._decode(packets):
             expected = 0.0 if previous is None else previous + self._step
             stamp = frame.best_effort_timestamp
-            time = expected if stamp is None else float(stamp * (self._stream.time_base or 0)) + shift
+            time = expected if stamp is None else _in_seconds(stamp, self._stream.time_base) + shift
             if previous is not None and time < previous - 2 * self._step:
                 # The clock started again, as where two recordings were joined.
                 shift, time = shift + expected - time, expected
