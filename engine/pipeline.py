@@ -116,7 +116,8 @@ class Pipeline:
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a YAML file that gives the same results. One that `save` wrote, and nobody has edited, is replaced."""
-        path, plan, text = Path(path).expanduser().absolute(), self.plan(), io.StringIO()
+        path, text = Path(path).expanduser().absolute(), io.StringIO()
+        plan = self.plan(RunOptions(console=True))  # under which no idle node is left out
         nodes = {}
         for name, entry in self._entries.items():
             vertex = plan.nodes[name]

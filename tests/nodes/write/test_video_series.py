@@ -1,4 +1,3 @@
-import logging
 import subprocess
 import sys
 
@@ -49,12 +48,11 @@ def test_segments_hold_every_frame_and_play_alone(tmp_path, live, preset):
         assert (first.key_frame, first.time) == (True, 0)
 
 
-def test_a_live_run_records_only_when_asked(tmp_path, caplog):
-    with caplog.at_level(logging.INFO):
-        run_node(VideoWriter, counting(3), folder=tmp_path, live=True)
+def test_a_live_run_records_only_when_asked(tmp_path):
+    run_node(VideoWriter, counting(3), folder=tmp_path, live=True)
     assert list(tmp_path.iterdir()) == []
-    (message,) = caplog.messages
-    assert "--set node.segment=" in message
+    assert "--set annotated.segment=60" in VideoWriter().why_idle("annotated", live=True)
+    assert VideoWriter(segment=60).why_idle("annotated", live=True) is None
 
 
 def test_a_new_size_starts_a_new_segment(tmp_path):
