@@ -57,6 +57,18 @@ def test_the_cluster_writes_the_same_bytes_as_one_process(cluster, tmp_path):
 
 
 @pytest.mark.system
+def test_a_program_feeds_and_reads_a_pipeline_on_the_cluster(cluster, tmp_path):
+    config = write(tmp_path, source=probe("Count"), measure=probe("Measure", "source", "far"))
+    program = (
+        "import sys, engine, numpy; images = numpy.zeros((6, 4, 4, 3), 'uint8')\n"
+        "print(list(engine.stream(sys.argv[1], 'measure.number', input=images, ray=sys.argv[2])))"
+    )
+    command = [*cluster.head.prefix, sys.executable, "-c", program, config, cluster.address]
+    done = subprocess.run(command, env=cluster.env, capture_output=True, text=True, timeout=120)
+    assert done.stdout == "[1, 3, 5]\n", done.stderr
+
+
+@pytest.mark.system
 def test_a_node_file_travels_with_its_neighbour_and_its_data(cluster, tmp_path):
     (tmp_path / "mine.py").write_text(OWN_NODE)
     (tmp_path / "neighbour.py").write_text("OFFSET = 100")
