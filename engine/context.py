@@ -117,8 +117,12 @@ class Context:
 
     def new_image(self, width: int, height: int) -> np.ndarray:
         """A BGR array of arbitrary content to fill and return. Another process then gets it without a copy."""
-        lent = self._run.lend(self.name, (height, width, 3))
-        return np.empty((height, width, 3), np.uint8) if lent is None else lent
+        return self.new_array((height, width, 3))
+
+    def new_array(self, shape: tuple[int, ...]) -> np.ndarray:
+        """As `new_image`, for `uint8` of any shape, such as a mask's."""
+        lent = self._run.lend(self.name, shape)
+        return np.empty(shape, np.uint8) if lent is None else lent
 
     def require(self, node: str) -> None:
         """Raise a clear error unless the pipeline has this node."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.kit.errors import Refused
 from engine.kit.ownership import sealed
+from engine.kit.picture import Picture, Planes
 
 USUAL_RATE = 30.0
 """Frames per second, where nothing says."""
@@ -23,12 +24,12 @@ class Stamp(NamedTuple):
     height: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Frame:
     """A read-only BGR `uint8` image, its number in its source and the seconds since the first frame.
 
     The frame takes the array over: the array becomes read-only, since other nodes may be reading it.
-    A view of an array that can still be written is copied.
+    A view of an array that can still be written is copied. A decoded frame makes its `image` on first use.
     """
 
     image: np.ndarray
@@ -36,25 +37,54 @@ class Frame:
     time: float
     captured: float = field(default_factory=clock.time)
 
-    def __post_init__(self) -> None:
-        image = self.image
-        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
-            found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
-            raise TypeError(f"a frame's image is a uint8 array of shape (height, width, 3), not {found}")
-        object.__setattr__(self, "image", sealed(image))
+    def __own_arrays__(self) -> list[np.ndarray]:
+        return [] if self.picture.planes else [self.image]
 
-    def with_image(self, image: np.ndarray) -> "Frame":
+    @classmethod
+    def of(cls, picture: Picture, index: int, time: float, captured: float | None = None) -> "Frame":
+        """A frame that shares a picture's forms, and so converts nothing."""
+        return cls(picture, index, time, clock.time() if captured is None else captured)  # type: ignore[arg-type]
+
+    @property
+    def picture(self) -> Picture:
+        return self._picture  # type: ignore[attr-defined]
+
+    @property
+    def grey(self) -> np.ndarray:
+        """The image in grey, made once for all nodes."""
+        return self.picture.grey
+
+    def reduced(self, longest: int) -> np.ndarray:
+        """The image with its longer side at most `longest`, made once for all nodes."""
+        return self.picture.reduced(longest)
+
+    def with_image(self, image: np.ndarray | Planes) -> "Frame":
         """The same moment with other pixels."""
-        return Frame(image, self.index, self.time, self.captured)
+        return Frame(image, self.index, self.time, self.captured)  # type: ignore[arg-type]
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height in pixels."""
-        return self.image.shape[1], self.image.shape[0]
+        return self.picture.size
 
     @property
     def stamp(self) -> Stamp:
         return Stamp(int(self.index), float(self.time), float(self.captured), *self.size)
+
+
+def _take_image(frame: Frame, image: object) -> None:
+    if isinstance(image, Planes):
+        image = Picture(image)
+    elif not isinstance(image, Picture):
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
+            found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+            raise TypeError(f"a frame's image is a uint8 array of shape (height, width, 3), not {found}")
+        image = Picture(sealed(image))
+    object.__setattr__(frame, "_picture", image)
+
+
+# Set here, so that to `dataclasses`, to tables and to type checkers `image` stays a plain field.
+Frame.image = property(lambda frame: frame.picture.image, _take_image)  # type: ignore[assignment]
 
 
 def frame_of(image: object, index: int, time: float, subject: str) -> Frame:

@@ -58,6 +58,9 @@ class Node:
     only_writes_files: ClassVar[bool] = False
     """Leave this node out of a run that keeps no files, unless another needs its output."""
 
+    is_quick: ClassVar[bool] = False
+    """Its calls are brief and wait for nothing, so in lossless mode it may share a thread with others that say so."""
+
     witness: ClassVar[bool] = False
     """Pass every user's `Action` in the run to this node's `on_control`."""
 

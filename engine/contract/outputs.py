@@ -48,7 +48,8 @@ class Outputs:
     def frame(self, yielded: Any) -> Frame:
         if not isinstance(yielded, Frame):
             raise EngineError(f"produce yielded {type(yielded).__name__}. Yield Frame(image=, index=, time=).")
-        self._watch(yielded.image)
+        for array in yielded.__own_arrays__():
+            self._watch(array)
         return yielded
 
     def _watch(self, array: np.ndarray) -> None:

@@ -51,7 +51,10 @@ def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
         if changes := _changes(enumerate(value), arrays):
             return getattr(type(value), "_make", tuple)([changes.get(at, item) for at, item in enumerate(value)])
         return value
-    if fields := getattr(value, "__dataclass_fields__", None):
+    if own := getattr(type(value), "__own_arrays__", None):
+        # It has sealed them itself, and reading its fields could be costly.
+        arrays += own(value)
+    elif fields := getattr(value, "__dataclass_fields__", None):
         items = [(name, item) for name in fields if type(item := getattr(value, name, None)) not in SCALARS]
         changes = _changes(items, arrays) if items else {}
         value = copy.copy(value) if changes or is_mutable(value) else value

@@ -130,7 +130,7 @@ class LosslessGate(Gate):
         with self._lock:
             if self._serial == 0:
                 self._most = max(WINDOW, _depth(self._plan))
-            self._window = max(2, min(self._most, WINDOW_BYTES // max(1, frame.image.nbytes)))
+            self._window = max(2, min(self._most, WINDOW_BYTES // max(1, frame.picture.nbytes)))
             if not self._ending:
                 self._counters.frames_in += 1
                 self._admit(frame, ALL_LANES)

@@ -37,6 +37,10 @@ class ThreadMailbox:
         except queue.Empty:
             return None
 
+    def held_up(self) -> float:
+        """For how many seconds another stage has had this one's thread."""
+        return 0.0
+
     async def result_of(self, pending: Awaitable[Any]) -> Any:
         async def wait() -> Any:
             return await pending
@@ -63,6 +67,10 @@ class LoopMailbox:
                 return await self._queue.get()
         except TimeoutError:
             return None
+
+    def held_up(self) -> float:
+        """For how many seconds another stage has had this one's thread."""
+        return 0.0
 
     async def result_of(self, pending: Awaitable[Any]) -> Any:
         await asyncio.sleep(0)  # a node that never suspends would otherwise starve the loop

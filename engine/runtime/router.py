@@ -79,5 +79,5 @@ class Router:
         ports = {edge.label: edge.port for edge in edges if ticket.lanes & self._lane_bits[edge]}
         arrays: list[np.ndarray] = []
         given = {label: values[port] for label, port in ports.items() if values.get(port) is not None}
-        wires = {label: codec.encode(value, arrays) for label, value in given.items()}
+        wires = {label: codec.encode(value, arrays, self._pool.lend) for label, value in given.items()}
         return Packet(peer, producer, ticket, wires, []) if ports else None, arrays

@@ -73,4 +73,4 @@ class SourceStage(Stage):
             # The last report may be a little behind, so the numbers move on by as many frames as the pause holds.
             missed = 1 + int(pause * (self.info.rate or (last.frame + 1) / max(last.time, 0.001)))
             self._shift = max(0, last.frame + missed - frame.index), max(0.0, last.time + pause - frame.time)
-        return Frame(frame.image, frame.index + self._shift[0], frame.time + self._shift[1], frame.captured)
+        return Frame.of(frame.picture, frame.index + self._shift[0], frame.time + self._shift[1], frame.captured)

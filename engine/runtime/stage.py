@@ -74,6 +74,7 @@ class Stage:
             await asyncio.wait([closed], timeout=0.05)
             if (call := self._activity.call) and call.moment != Moment.CLOSING:
                 self._abandoned |= time.monotonic() - max(call.since, asked) > patience
+            self._abandoned |= min(self.mailbox.held_up(), time.monotonic() - asked) > patience
         return closed.done()
 
     def abandon(self) -> None:

@@ -26,7 +26,6 @@ from engine.transport.shm_pool import ShmPool
 from engine.transport.sockets import LocalSockets
 
 _INBOX = "gateway"
-_JPEG_SIDE = 65_000
 
 
 class GatewayOwner(Protocol):
@@ -89,10 +88,7 @@ class Gateway:
             if (arrays := self._pool.unpack(header.placement, buffers, header.ticket.epoch)) is None:
                 return
             buffers, quality = arrays, self._plan.hosts[header.to].jpeg if self._plan.live else None
-            images = remote_frames.images_in(header.wires) if quality else {}
-            header.placement[:] = [position for position, shape in images.items() if max(shape) <= _JPEG_SIDE]
-            for position in header.placement:
-                buffers[position] = remote_frames.compress(buffers[position], images[position], quality or 0)
+            header.placement[:] = remote_frames.compress(header.wires, buffers, quality) if quality else []
         self._send(header, buffers)
 
     def arrived(self, link: Link, parts: list[np.ndarray]) -> None:

@@ -1,6 +1,7 @@
 """One process's share of a run: its stages, driven by the supervisor's messages."""
 
 import asyncio
+import itertools
 import re
 import sys
 import traceback
@@ -12,20 +13,22 @@ import numpy as np
 
 from engine.context import Context, Wiring
 from engine.contract.outputs import REUSE_ADVICE
-from engine.contract.spec import spec_of
+from engine.contract.spec import Spec, spec_of
 from engine.frame import Stamp
 from engine.graph.plan import Plan, Vertex
 from engine.kit.action import Action
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
 from engine.kit.ledger import Ledger
+from engine.kit.machine import cores
 from engine.kit.plugins import load_class
 from engine.node import Node
 from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, Moment, activities
-from engine.runtime.mailbox import Job, LoopMailbox, ThreadMailbox
+from engine.runtime.mailbox import Job, LoopMailbox, Mailbox, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
+from engine.runtime.shared_thread import SharedMailbox, SharedThread
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Reset, Stage
 from engine.supervise import protocol
@@ -65,6 +68,8 @@ class Worker:
         self._sources: list[SourceStage] = []
         self._closing: asyncio.Task[None] | None = None
         self._previewer = Previewer(self.tell)
+        # The other half of the cores is for decoding and encoding.
+        self._shared_threads = itertools.cycle([SharedThread() for _ in range(max(cores() // 2, 1))])
         self.stuck: list[str] = []
         """The nodes that were left behind, still blocked."""
 
@@ -158,11 +163,19 @@ class Worker:
         folder, peers = Path(assignment.folder), frozenset(plan.nodes)
         context = Context(vertex.name, folder, self, plan.seed, plan.live, assignment.restarted, peers)
         context.interactive, context.copy, context.has_console = plan.traits.is_interactive, plan.copy, plan.has_console
-        launch = self._on_main_thread if spec.kind.main_thread else None
-        mailbox = LoopMailbox() if spec.is_async and not launch else ThreadMailbox(vertex.name, launch)
+        mailbox = self._mailbox(vertex, spec, plan.live)
         stage = (SourceStage if vertex.is_source else NodeStage)(vertex, plan, spec, context, mailbox, self)
         stage.params |= {} if vertex.muted else assignment.changes.get(vertex.name, {})
         return stage
+
+    def _mailbox(self, vertex: Vertex, spec: Spec, live: bool) -> Mailbox:
+        if spec.kind.main_thread and self._on_main_thread:
+            return ThreadMailbox(vertex.name, self._on_main_thread)
+        if spec.is_async:
+            return LoopMailbox()
+        # Live, a slow disk under one node must not age another's results.
+        is_shared = spec.kind.is_quick and not (live or vertex.is_source)
+        return SharedMailbox(next(self._shared_threads)) if is_shared else ThreadMailbox(vertex.name)
 
     async def _open(self, stages: list[Any]) -> bool:
         # One at a time: libraries such as OpenCV break when two threads import them at once.

@@ -20,6 +20,7 @@ from engine.frame import Frame
 from engine.kit.annotations import alternatives, fields_of, is_named_tuple, is_record, type_name
 from engine.kit.errors import EngineError
 from engine.kit.ownership import give_up
+from engine.kit.picture import Allocate, Coding, Planes
 from engine.transport.classes import class_name, family, lineage_of, named, stand_in
 
 LIST, TUPLE, DICT, RECORD, NAMED_TUPLE, ARRAY, SCALAR, FRAME, SET, PATH, ENUM = range(11)
@@ -39,15 +40,20 @@ class WireError(EngineError):
     """A value cannot cross between processes, or what arrived is not what was expected."""
 
 
-def encode(value: Any, buffers: list[np.ndarray]) -> Any:
-    """The value as plain data. Its large arrays are added to `buffers`, and referred to by position."""
+def encode(value: Any, buffers: list[np.ndarray], allocate: Allocate = lambda _: None) -> Any:
+    """The value as plain data. Its large arrays are added to `buffers`, and referred to by position.
+
+    If the value is a frame with a decoder's planes, `allocate` gives the array that they are gathered in.
+    """
     kind: Any = type(value)
     if kind in _PLAIN:
         if kind is int and not -(2**63) <= value < 2**64:
             raise WireError("a whole number of over 64 bits cannot cross between processes. Send it as text.")
         return value
     if kind is Frame:
-        return [FRAME, encode(value.image, buffers), int(value.index), float(value.time), float(value.captured)]
+        planes = value.picture.planes
+        pixels = _encode_array(value.picture.i420(allocate) if planes else value.image, buffers)
+        return [FRAME, pixels, int(value.index), float(value.time), float(value.captured), planes and [*planes.coding]]
     if isinstance(value, np.ndarray | np.generic):
         return _encode_array(value, buffers)
     if hasattr(kind, "__dataclass_fields__"):
@@ -140,7 +146,10 @@ class _Decoder:
             keys, items = _inside(kinds, 0, mapping=True), _inside(kinds, 1, mapping=True)
             return {self.value(key, keys): self.value(item, items) for key, item in zip(wire[1], wire[2], strict=True)}
         if tag == FRAME:
-            return Frame(self.value(wire[1], _ANY), int(wire[2]), float(wire[3]), float(wire[4]))
+            pixels, coding = self.value(wire[1], _ANY), wire[5] if len(wire) > 5 else None
+            if coding is not None:
+                pixels = Planes.in_array(np.asarray(pixels), Coding(*map(bool, coding)))
+            return Frame(pixels, int(wire[2]), float(wire[3]), float(wire[4]))
         if tag == ENUM:
             value, named = self.value(wire[1], _ANY), self._named(kinds, tuple(wire[2]))
             return next((kind(value) for kind in named if issubclass(kind, Enum)), value)

@@ -26,7 +26,7 @@ from engine.transport.link import PING_SECONDS, SILENCE_SECONDS, Link
 from engine.transport.network import Network
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
-WIRE_VERSION = 2
+WIRE_VERSION = 3
 _ATTEMPT_SECONDS, _CONNECT_MS, _HELLO_BYTES = 1.5, 400, 4096
 _log = logging.getLogger(__name__)
 

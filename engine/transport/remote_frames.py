@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from engine.frame import Frame
 from engine.transport import codec
+
+_JPEG_SIDE = 65_000
 
 
 def frames_in(wire: Any) -> Iterator[list[Any]]:
@@ -30,11 +33,20 @@ def shift_clock(wires: dict[str, Any], seconds: float) -> None:
             frame[4] += seconds
 
 
-def compress(buffer: Any, shape: list[int], quality: int) -> np.ndarray:
+def compress(wires: dict[str, Any], buffers: list[Any], quality: int) -> list[int]:
+    """Replace the frames' buffers by JPEG, and give their positions. A frame of planes becomes a BGR one."""
     import cv2
 
-    image = np.frombuffer(buffer, np.uint8).reshape(shape)
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].reshape(-1)
+    shapes: dict[int, tuple[int, ...]] = {}
+    for frame in (frame for wire in wires.values() for frame in frames_in(wire)):
+        _, _, shape, position = frame[1]
+        if type(position) is int and position not in shapes and max(shape) <= _JPEG_SIDE:
+            image = codec.decode(frame, Frame, buffers).image
+            jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+            buffers[position], shapes[position] = jpeg.reshape(-1), image.shape
+        if type(position) is int and position in shapes:
+            frame[1][2], frame[5] = list(shapes[position]), None
+    return list(shapes)
 
 
 def expand(buffer: np.ndarray, shape: list[int]) -> np.ndarray:

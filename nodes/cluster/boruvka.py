@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from engine.kit.compiled import kernel
 from nodes.cluster.forest import root_of
-from nodes.compiled import kernel
 
 _LEAF = 24
 

@@ -7,7 +7,7 @@ import heapq
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 
 @kernel

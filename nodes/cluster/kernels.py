@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 _LARGEST = np.iinfo(np.int64).max
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)

@@ -20,6 +20,8 @@ class Clustering(NamedTuple):
 class MstClusters(Node):
     """Split a particle cloud at the longest edges of its minimum spanning tree. Cluster 1 is the heaviest."""
 
+    is_quick = True
+
     k: Annotated[int, Field(ge=1)] | None = None
     """Make this many clusters instead of cutting at a gap; fewer if the cloud has fewer distinct points."""
     gap: Annotated[float, Field(ge=0)] | None = None

@@ -4,9 +4,11 @@ import logging
 import operator
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from engine import Frame, Node
+from engine.kit.picture import Picture
 from nodes.colour.ranges import BASKETBALL, NAMED, HsvRange, ranges_of
 from nodes.messages import Box, Mask
 
@@ -45,6 +47,7 @@ class FurtherRange(BaseModel):
 class HsvMask(Node):
     """Mark the pixels of a colour, and list their blobs."""
 
+    is_quick = True
     # A colour given for one run replaces the ranges in the pipeline's file.
     supersedes: ClassVar[dict[str, tuple[str, ...]]] = {"colour": HsvRange._fields}
 
@@ -72,14 +75,16 @@ class HsvMask(Node):
     """How many of the largest blobs to list."""
 
     def open(self) -> None:
-        from nodes.colour import blobs, reduce, threshold
+        from nodes.colour import blobs, threshold
 
-        self._reduce, self._threshold, self._blobs = reduce.reduce, threshold.threshold, blobs
+        Picture.warm_up()
+        threshold.select(np.zeros((1, 1, 3), np.uint8), [BASKETBALL])
+        self._threshold, self._blobs = threshold.threshold, blobs
         if self.colour and self.saturation and self.value and self._own_ranges()[0]:
             _log.warning("The colour %s has no effect beside hue, saturation and value. Remove those.", self.colour)
 
     def process(self, frame: Frame) -> Mask:
-        image = self._reduce(frame.image, self.size) if self.size else frame.image
+        image = frame.reduced(self.size) if self.size else frame.image
         named = ranges_of(self.colour) if self.colour else [BASKETBALL]
         ranges = [_changed(bounds, *self._own_ranges()) for bounds in named]
         ranges += [_changed(ranges[0], more.hue, more.saturation, more.value) for more in self.ranges]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.fft import dct
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 from nodes.degrade.draw import Step
 from nodes.degrade.pixels import clip, to_bytes
 

@@ -1,20 +1,39 @@
 """Shapes on a picture, with sizes that follow the picture's."""
 
 import math
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.kit.picture import Planes
 from nodes.display import kernels, style
 from nodes.messages import Mask
 
 
-class Canvas:
-    """An image to draw on. Positions are in pixels, and widths in `unit`s: one pixel at 720p."""
+class _Sheet(NamedTuple):
+    """One array of a picture. `scale` leads from the picture's pixels to its own, and `levels` from BGR to its own."""
 
-    def __init__(self, image: np.ndarray) -> None:
-        self.image = image
-        self.height, self.width = image.shape[:2]
+    pixels: np.ndarray
+    scale: float
+    levels: np.ndarray
+
+
+_AS_IS = np.eye(3, 4)
+_from_bgr = cache(lambda coding: coding.from_bgr)
+
+
+class Canvas:
+    """A BGR image or planes to draw on. Positions are in pixels, and widths in `unit`s: one pixel at 720p."""
+
+    def __init__(self, pixels: np.ndarray | Planes) -> None:
+        if isinstance(pixels, Planes):
+            (self.width, self.height), levels = pixels.size, _from_bgr(pixels.coding)
+            colours = pixels.whole[self.height :].reshape(2, *pixels.u.shape).transpose(1, 2, 0)
+            self._sheets = [_Sheet(pixels.y[..., None], 1.0, levels[:1]), _Sheet(colours, 0.5, levels[1:])]
+        else:
+            (self.height, self.width), self._sheets = pixels.shape[:2], [_Sheet(pixels, 1.0, _AS_IS)]
         self.unit = max(math.sqrt(self.width * self.height) / 960, 0.6)
         self._text_height = max(12 * self.unit, 9)
 
@@ -24,14 +43,15 @@ class Canvas:
         """Draw rows of x0, y0, x1, y1. The other arguments are one for all or one for each."""
         segments = np.asarray(ends).reshape(-1, 4)
         strokes = np.empty((len(segments), kernels.STROKE_COLUMNS))
-        strokes[:, : kernels.RADIUS] = segments
-        strokes[:, kernels.RADIUS] = np.multiply(width, self.unit / 2)
+        strokes[:, : kernels.WIDTH] = segments
+        strokes[:, kernels.WIDTH] = width
         strokes[:, kernels.OPACITY] = opacity
         strokes[:, kernels.BLUE :] = colour
-        kernels.paint_strokes(self.image, strokes, chained)
+        for pixels, scale, levels in self._sheets:
+            kernels.paint_strokes(pixels, scale, levels, strokes, self.unit, chained)
 
     def dots(self, points: np.ndarray, colour: ArrayLike, width: float, opacity: float = 1.0) -> None:
-        self.lines(np.hstack([points, points]), colour, width, opacity)
+        self.lines(np.concatenate([points, points], axis=1), colour, width, opacity)
 
     def edged_lines(self, ends: ArrayLike, colour: style.Colour, width: float) -> None:
         """Lines with a dark edge, which show on any background."""
@@ -41,10 +61,12 @@ class Canvas:
     def tint(self, mask: Mask, colour: style.Colour) -> None:
         (rows, columns), (x, y, w, h) = mask.pixels.shape, mask.box
         if rows and columns and math.isfinite(x + y + w + h):
-            tops, lefts = _cell_edges(y, h, rows, self.height), _cell_edges(x, w, columns, self.width)
-            pixels = np.ascontiguousarray(mask.pixels, np.uint8).view()
-            pixels.flags.writeable = False  # One array type, so one compilation.
-            kernels.tint_mask(self.image, pixels, tops, lefts, np.array(colour))
+            marks = np.ascontiguousarray(mask.pixels, np.uint8).view()
+            marks.flags.writeable = False  # One array type, so one compilation.
+            for pixels, scale, levels in self._sheets:
+                tops = _cell_edges(y * scale, h * scale, rows, pixels.shape[0])
+                lefts = _cell_edges(x * scale, w * scale, columns, pixels.shape[1])
+                kernels.tint_mask(pixels, marks, tops, lefts, np.rint(levels @ (*colour, 1)).astype(np.int64))
 
     def badge(self, text: str, colour: style.Colour, x: float, y: float) -> None:
         """A dark pill with a coloured dot and a text, from its top left corner."""
@@ -53,7 +75,9 @@ class Canvas:
         end = start + 0.6 * size + style.text_width(text, size)
         self.lines([start, middle, end, middle], style.INK, 2.4 * size / self.unit, 0.75)
         self.lines([start, middle, start, middle], colour, 0.8 * size / self.unit)
-        style.put_text(self.image, text, start + 0.9 * size, middle, size)
+        # White on grey needs no colour planes.
+        pixels, _, levels = self._sheets[0]
+        style.put_text(pixels, text, start + 0.9 * size, middle, size, tuple((levels @ (*style.WHITE, 1)).tolist()))
 
     @property
     def badge_pitch(self) -> float:

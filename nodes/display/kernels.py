@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 
-X0, Y0, X1, Y1, RADIUS, OPACITY, BLUE = range(7)
+X0, Y0, X1, Y1, WIDTH, OPACITY, BLUE = range(7)
 STROKE_COLUMNS = 9
 
 
@@ -14,22 +14,33 @@ STROKE_COLUMNS = 9
 def _coverage(x: float, y: float, dx: float, dy: float, inverse_square: float, radius: float) -> float:
     """How much of the pixel at (x, y) lies within `radius` of the segment from (0, 0) to (dx, dy)."""
     along = min(max((x * dx + y * dy) * inverse_square, 0.0), 1.0)
-    return min(radius + 0.5 - math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2), 1.0)
+    square = (x - along * dx) ** 2 + (y - along * dy) ** 2
+    return 1.0 if radius > 0.5 and square <= (radius - 0.5) ** 2 else min(radius + 0.5 - math.sqrt(square), 1.0)
 
 
 @fast_kernel
-def paint_strokes(image: np.ndarray, strokes: np.ndarray, chained: bool) -> None:
-    """Paint round-ended segments, clipped to the image. With `chained`, a joint is not painted twice."""
-    height, width = image.shape[:2]
-    back_x = back_y = back_inverse = 0.0
+def paint_strokes(
+    image: np.ndarray, scale: float, levels: np.ndarray, strokes: np.ndarray, unit: float, chained: bool
+) -> None:
+    """Paint round-ended segments, clipped to the image. With `chained`, a joint is not painted twice.
+
+    Positions are multiplied by `scale`, and widths by `unit` too. `levels` has a row for each channel: its shares of
+    blue, green and red, and an offset.
+    """
+    height, width, channels = image.shape
+    back_x = back_y = back_inverse = back_radius = 0.0
+    colour = np.empty(channels)
     for i in range(len(strokes)):
         # Pixel (0, 0) covers positions 0 to 1.
-        x0, y0 = strokes[i, X0] - 0.5, strokes[i, Y0] - 0.5
-        dx, dy = strokes[i, X1] - strokes[i, X0], strokes[i, Y1] - strokes[i, Y0]
+        x0, y0 = scale * strokes[i, X0] - 0.5, scale * strokes[i, Y0] - 0.5
+        dx, dy = scale * (strokes[i, X1] - strokes[i, X0]), scale * (strokes[i, Y1] - strokes[i, Y0])
         if not abs(x0) + abs(y0) + abs(dx) + abs(dy) < 1e9:
             continue
-        radius, opacity = strokes[i, RADIUS], strokes[i, OPACITY]
-        blue, green, red = strokes[i, BLUE], strokes[i, BLUE + 1], strokes[i, BLUE + 2]
+        radius, opacity = scale * unit / 2 * strokes[i, WIDTH], strokes[i, OPACITY]
+        for channel in range(channels):
+            colour[channel] = levels[channel, 3]
+            for primary in range(3):
+                colour[channel] += levels[channel, primary] * strokes[i, BLUE + primary]
         joined = chained and i > 0 and strokes[i - 1, X1] == strokes[i, X0] and strokes[i - 1, Y1] == strokes[i, Y0]
         reach, inverse = radius + 0.5, 1 / (dx * dx + dy * dy + 1e-12)
         left, right = max(x0 + min(dx, 0) - reach, 0), min(x0 + max(dx, 0) + reach, width - 1)
@@ -41,21 +52,18 @@ def paint_strokes(image: np.ndarray, strokes: np.ndarray, chained: bool) -> None
             for x in range(math.ceil(max(left, middle - half_span)), math.floor(min(right, middle + half_span)) + 1):
                 alpha = opacity * _coverage(x - x0, y - y0, dx, dy, inverse, radius)
                 if joined and alpha > 0:
-                    before = _coverage(x - x0, y - y0, back_x, back_y, back_inverse, strokes[i - 1, RADIUS])
+                    before = _coverage(x - x0, y - y0, back_x, back_y, back_inverse, back_radius)
                     before = min(max(before * strokes[i - 1, OPACITY], 0.0), 0.999)
                     alpha = (alpha - before) / (1 - before)
-                if alpha > 0:
-                    row, column = np.uint64(y), np.uint64(x)  # Unsigned indices need no check for wrapping round.
-                    image[row, column, 0] += (blue - image[row, column, 0]) * alpha + 0.5
-                    image[row, column, 1] += (green - image[row, column, 1]) * alpha + 0.5
-                    image[row, column, 2] += (red - image[row, column, 2]) * alpha + 0.5
-        back_x, back_y, back_inverse = -dx, -dy, inverse
+                row, column = np.uint64(y), np.uint64(x)  # Unsigned indices need no check for wrapping round.
+                for channel in range(channels if alpha > 0 else 0):
+                    image[row, column, channel] += (colour[channel] - image[row, column, channel]) * alpha + 0.5
+        back_x, back_y, back_inverse, back_radius = -dx, -dy, inverse, radius
 
 
 @fast_kernel
 def tint_mask(image: np.ndarray, mask: np.ndarray, tops: np.ndarray, lefts: np.ndarray, colour: np.ndarray) -> None:
     """Mix `colour` half and half into the cell of each set mask pixel; `tops` and `lefts` bound the cells."""
-    blue, green, red = colour[0], colour[1], colour[2]
     for row in range(mask.shape[0]):
         any_set = np.uint8(0)
         for column in range(mask.shape[1]):
@@ -64,6 +72,5 @@ def tint_mask(image: np.ndarray, mask: np.ndarray, tops: np.ndarray, lefts: np.n
             if mask[row, column]:
                 for y in range(tops[row], tops[row + 1]):
                     for x in range(lefts[column], lefts[column + 1]):
-                        image[y, x, 0] = (image[y, x, 0] + blue) // 2
-                        image[y, x, 1] = (image[y, x, 1] + green) // 2
-                        image[y, x, 2] = (image[y, x, 2] + red) // 2
+                        for channel in range(len(colour)):
+                            image[y, x, channel] = (image[y, x, channel] + colour[channel]) // 2

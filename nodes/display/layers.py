@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.kit.picture import Coding, Planes
 from nodes.display import style
 from nodes.display.canvas import Canvas
 from nodes.display.steps import Trail
@@ -15,9 +16,9 @@ MOST_PARTICLES = 1000
 
 def warm_up() -> None:
     """Load the compiled loops and the font."""
-    canvas = Canvas(np.zeros((8, 8, 3), np.uint8))
-    draw_mask(canvas, Mask(np.zeros((2, 2), np.uint8), Box(0, 0, 8, 8)))
-    draw_states(canvas, [Track(0, 0.0, "lost")])
+    for pixels in np.zeros((8, 8, 3), np.uint8), Planes.in_array(np.zeros((12, 8), np.uint8), Coding()):
+        draw_mask(Canvas(pixels), Mask(np.zeros((2, 2), np.uint8), Box(0, 0, 8, 8)))
+        draw_states(Canvas(pixels), [Track(0, 0.0, "lost")])
 
 
 def draw_mask(canvas: Canvas, mask: Mask) -> None:
@@ -27,7 +28,8 @@ def draw_mask(canvas: Canvas, mask: Mask) -> None:
 def draw_outlines(canvas: Canvas, segments: Sequence[Segment]) -> None:
     for segment in segments:
         for polygon in segment.outline:
-            canvas.edged_lines(np.hstack([polygon, np.roll(polygon, -1, axis=0)]), style.WHITE, 1.6)
+            following = np.concatenate([polygon[1:], polygon[:1]])
+            canvas.edged_lines(np.concatenate([polygon, following], axis=1), style.WHITE, 1.6)
 
 
 def draw_tree(canvas: Canvas, tree: Tree, opacity: float) -> None:

@@ -3,6 +3,7 @@
 import time
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from engine import Frame, Node
@@ -19,6 +20,8 @@ KEYS_HINT = "r reset   m mask   s save   space pause   q quit"
 
 class Overlay(Node):
     """Draw the tracks, their trails and the particle cloud on each frame."""
+
+    is_quick = True
 
     show_track: bool = True
     """Draw each target's box."""
@@ -56,8 +59,12 @@ class Overlay(Node):
         segments: tuple[Segment, ...] | None,
     ) -> Frame:
         layers = self._layers
-        canvas = layers.Canvas(self.context.new_image(*frame.size))
-        canvas.image[:] = frame.image
+        # A decoder's planes go on to the encoder as planes, with no BGR picture between.
+        planes = frame.picture.planes
+        drawn = planes.copy(self.context.new_array) if planes else self.context.new_image(*frame.size)
+        if isinstance(drawn, np.ndarray):
+            drawn[:] = frame.image
+        canvas = layers.Canvas(drawn)
         # A cloud that is searching covers the whole picture, and should not hide it.
         opacity = SEARCHING_OPACITY if tracks and all(track.state == "lost" for track in tracks) else 1.0
         if mask and self.show_mask:
@@ -79,7 +86,7 @@ class Overlay(Node):
             layers.draw_centres(canvas, cloud)
         if tracks and self.show_state:
             layers.draw_states(canvas, tracks)
-        return frame.with_image(canvas.image)
+        return frame.with_image(drawn)
 
 
 class Display(Node):
@@ -170,7 +177,7 @@ class Display(Node):
 class TrajectoryPlot(Node):
     """Save a picture of the whole path over a still of the scene, coloured by time."""
 
-    only_writes_files = True
+    only_writes_files = is_quick = True
     read_at_start = ("size", "flights")
 
     file: Annotated[str, Field(pattern=r"(?i)\.png$")] = "trajectory.png"
@@ -187,7 +194,7 @@ class TrajectoryPlot(Node):
         self._plot = PathPlot(self.size, self.flights)
 
     def process(self, frame: Frame, tracks: tuple[Track, ...] | None) -> None:
-        self._plot.add(frame.image, frame.time, tracks)
+        self._plot.add(frame.picture, frame.time, tracks)
 
     def close(self) -> None:
         self._plot.save(self._path)

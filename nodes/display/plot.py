@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from engine.kit.picture import Picture, Pixels
 from nodes.display import style
 from nodes.display.steps import Step, Stepper
 from nodes.messages import Track
@@ -37,8 +38,8 @@ class PathPlot:
         self._still: np.ndarray = np.zeros((9, 16, 3), np.uint8)
         self._lay_out(16, 9)
 
-    def add(self, image: np.ndarray, time: float, tracks: Sequence[Track] | None) -> None:
-        height, width = image.shape[:2]
+    def add(self, image: Pixels, time: float, tracks: Sequence[Track] | None) -> None:
+        width, height = (picture := Picture.of(image)).size
         if not self._frames:
             self._lay_out(width, height)
         self._frames += 1
@@ -48,7 +49,7 @@ class PathPlot:
         steps = [] if tracks is None else self._stepper.advance(tracks, time, (width, height))
         # Until there is a target, the still moves on ever more rarely, since clips often open in black.
         if self._span is None and (steps or self._frames.bit_count() == 1):
-            self._still = image.copy()
+            self._still = picture.image.copy()
         if steps:
             self._span = (self._span[0] if self._span else time, time)
             self._frames_tracked += any(not step.coasting for step in steps)

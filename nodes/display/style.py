@@ -1,9 +1,13 @@
 """The colours (BGR) and lettering that the overlay and the plot share."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
 Colour = tuple[int, int, int]
+Levels = Sequence[float]
 
 INK = (28, 22, 20)
 WHITE = (255, 255, 255)
@@ -17,11 +21,12 @@ CLUSTERS = np.array([CLOUD, (225, 120, 255), (110, 250, 250), (255, 150, 150), (
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
+@lru_cache(512)
 def text_width(text: str, height: float) -> int:
     return cv2.getTextSize(text, _FONT, *_scale_and_weight(height))[0][0]
 
 
-def put_text(image: np.ndarray, text: str, x: float, middle: float, height: float, colour: Colour = WHITE) -> None:
+def put_text(image: np.ndarray, text: str, x: float, middle: float, height: float, colour: Levels = WHITE) -> None:
     """Write from `x`, centred on the row `middle`, in capitals about `height` pixels tall."""
     scale, weight = _scale_and_weight(height)
     cv2.putText(image, text, (round(x), round(middle + height / 2)), _FONT, scale, colour, weight, cv2.LINE_AA)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 _FREE, _SOURCE, _SINK = 0, 1, -1
 _ROOT, _ORPHAN = -1, -2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 # Row and column steps, each beside its opposite as `FlowGraph` asks.
 _STEPS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, 1), (-1, 1), (1, -1)])

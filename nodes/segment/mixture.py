@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 
 
 class Mixture(NamedTuple):

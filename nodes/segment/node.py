@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from engine import Frame, Node
+from engine.kit.picture import Picture
 from nodes.messages import Segment, Track
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 class GrabCut(Node):
     """Refine each tracked box into a mask, an outline, an area and a tight box."""
+
+    is_quick = True
 
     components: Annotated[int, Field(ge=1, le=10)] = 4
     """Gaussians in the object's colour model, and in the background's."""
@@ -27,6 +30,7 @@ class GrabCut(Node):
         from nodes.segment import video
 
         video.warm_up()
+        Picture.warm_up()
         self._video = video
         self._refiners: dict[int | None, Refiner] = {}
         self._size = (0, 0)
@@ -40,6 +44,6 @@ class GrabCut(Node):
             if track.state != "lost" and (box := track.box):
                 refiner = earlier.pop(track.id) if track.id in earlier else self._video.Refiner(track.id)
                 self._refiners[track.id] = refiner
-                if segment := refiner.refine(frame.image, box, self.margin, settings):
+                if segment := refiner.refine(frame.picture, box, self.margin, settings):
                     segments.append(segment)
         return tuple(segments)

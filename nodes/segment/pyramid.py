@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 
 @dataclass(frozen=True, eq=False)

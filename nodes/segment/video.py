@@ -1,10 +1,12 @@
 """GrabCut on a moving object: each frame is cut on a small patch, guided by the masks before it."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Segment
 from nodes.segment import solve
 from nodes.segment.settings import Settings
@@ -34,10 +36,10 @@ class Refiner:
         self._target = target
         self._past: _Past | None = None
 
-    def refine(self, image: np.ndarray, box: Box, margin: float, settings: Settings) -> Segment | None:
+    def refine(self, image: Pixels, box: Box, margin: float, settings: Settings) -> Segment | None:
         """The object in `box` widened by `margin` on each side, or `None` if too little of that is in the picture."""
         past, self._past = self._past, None
-        patch = cut_patch(image, widen(box, margin), _CELLS)
+        patch = cut_patch(Picture.of(image), widen(box, margin), _CELLS)
         if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
             return None
         expected = carry(past.belief, past.patch, patch) if past else None
@@ -51,6 +53,7 @@ class Refiner:
         return describe(self._target, shown if shown.max() > 0 else found - np.float32(0.5), patch.window)
 
 
+@lru_cache(8)
 def video_settings(components: int, gamma: float, iterations: int) -> Settings:
     """Settings that fit a frame's time."""
     grids = {"coarse_nodes": _COARSE_CELLS, "samples": _SAMPLES}

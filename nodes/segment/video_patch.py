@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from engine.kit.picture import Picture
 from nodes.messages import Box
 
 _RING = 0.06  # Background around the box, as a share of its mean side.
@@ -26,9 +27,9 @@ def widen(box: Box, margin: float) -> Box:
     return Box(box.x - margin * box.w, box.y - margin * box.h, (1 + 2 * margin) * box.w, (1 + 2 * margin) * box.h)
 
 
-def cut_patch(image: np.ndarray, box: Box, cells: int) -> Patch | None:
+def cut_patch(picture: Picture, box: Box, cells: int) -> Patch | None:
     """The box and a ring around it in about `cells` pixels at most, or `None` if the box misses the picture."""
-    height, width = image.shape[:2]
+    width, height = picture.size
     x, y, w, h = box
     if not (math.isfinite(x + y + w + h) and max(x, 0) < min(x + w, width) and max(y, 0) < min(y + h, height)):
         return None
@@ -38,7 +39,7 @@ def cut_patch(image: np.ndarray, box: Box, cells: int) -> Patch | None:
     window = Box(left, top, right - left, bottom - top)
     scale = min(math.sqrt(cells / (window.w * window.h)), 1.0)
     columns, rows = math.ceil(window.w * scale), math.ceil(window.h * scale)
-    pixels = image[top:bottom, left:right]
+    pixels = picture.part(left, top, right, bottom)
     if scale < 0.5:
         # Averaging 16 pixels for each cell is smooth enough, and costs the same for any window.
         pixels = cv2.resize(pixels, (2 * columns, 2 * rows))

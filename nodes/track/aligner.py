@@ -6,7 +6,7 @@ Each value counts once, and only together with the picture that it was made from
 from collections import deque
 from typing import Generic, TypeVar
 
-from nodes.colour.reduce import reduce
+from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 from nodes.track.carrying import carry
 from nodes.track.history import MOST_KEPT, History, Observation, Origin
@@ -55,7 +55,7 @@ class Aligner:
         mask = self._masks.due(observation.mask, mask_origin, now)
         detections = self._detections.due(observation.detections or None, detections_origin, now)
         if self._past:
-            self._past.add(Observation(observation.frame, observation.time, reduce(observation.image, size)))
+            self._past.add(Observation(observation.frame, observation.time, Picture(observation.picture.reduced(size))))
         return observation._replace(
             mask=self._mask(observation, mask, size), detections=self._carried(observation, detections)
         )
@@ -83,8 +83,8 @@ class Aligner:
             self._masked = observation._replace(mask=due[0])
             return due[0]
         if self._masked and self._masked.mask:
-            self._colours.learn(self._masked.image, self._masked.mask, self._masked.size, size)
+            self._colours.learn(self._masked.picture, self._masked.mask, self._masked.size, size)
             self._masked = None
         if due and (observations := self._since(due[1])):
-            self._colours.learn(observations[0].image, due[0], observation.size, size)
-        return self._colours.mask_of(observation.image)
+            self._colours.learn(observations[0].picture, due[0], observation.size, size)
+        return self._colours.mask_of(observation.picture)

@@ -3,10 +3,14 @@
 import cv2
 import numpy as np
 
+from engine.kit.compiled import fast_kernel
+
 GRID = 7
 LEAST_AGREEING, LEAST_SPAN = 10, 0.6
 # In pixels of the grey image. Smaller movements add up until they are worth a warp.
 LEAST_SHIFT = 0.4
+# Squared differences of levels over a patch, in the direction where they are least.
+_LEAST_TEXTURE = 25.0
 
 
 class CameraMotion:
@@ -24,6 +28,9 @@ class CameraMotion:
             shares = (np.mgrid[:GRID, :GRID].reshape(2, -1).T + 0.5) / GRID
             self._grid = np.ascontiguousarray(shares * small.shape[::-1], np.float32)
             return None
+        if _stands_still(reference, small, self._grid):
+            self._reference = reference
+            return None
         moved, status, _ = cv2.calcOpticalFlowPyrLK(
             reference, small, self._grid, self._grid.copy(), winSize=(8, 8), maxLevel=2, criteria=(3, 6, 0.03)
         )
@@ -40,3 +47,27 @@ class CameraMotion:
         # Points that agree in one part of a plain picture are on a moving thing.
         span = np.ptp(before[agreeing.ravel() > 0], axis=0) / grey.shape[::-1]
         return movement if span.max() > LEAST_SPAN else None
+
+
+@fast_kernel
+def _stands_still(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> bool:
+    """Whether one step of Lucas and Kanade's method plainly leaves most points where they are. It spares the rest."""
+    height, width = before.shape
+    textured = still = 0
+    for point in points:
+        left, top = int(point[0]) - 4, int(point[1]) - 4
+        xx = xy = yy = xt = yt = tt = np.int64(0)
+        for y in range(max(top, 1), min(top + 8, height - 1)):
+            for x in range(max(left, 1), min(left + 8, width - 1)):
+                across = np.int64(before[y, x + 1]) - np.int64(before[y, x - 1])
+                down = np.int64(before[y + 1, x]) - np.int64(before[y - 1, x])
+                change = 2 * (np.int64(after[y, x]) - np.int64(before[y, x]))
+                xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
+                xt, yt, tt = xt + across * change, yt + down * change, tt + change * change
+        determinant = float(xx) * yy - float(xy) * xy
+        if determinant > _LEAST_TEXTURE * (xx + yy):
+            textured += 1
+            shift = 2 * max(abs(float(xt) * yy - float(yt) * xy), abs(float(yt) * xx - float(xt) * xy)) / determinant
+            # One step says little of a large movement, but that changes the patch as much as its edges do.
+            still += int(shift < 0.8 * LEAST_SHIFT and tt < 0.25 * (xx + yy))
+    return textured >= LEAST_AGREEING and 2 * still > textured

@@ -57,7 +57,7 @@ def _cells(
     placing = np.column_stack([np.diag(cell * scale / 2), (corner + cell / 4) * scale - 0.5])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     samples = cv2.warpAffine(
-        observation.image, placing, (2 * count, 2 * count), flags=flags, borderMode=cv2.BORDER_REPLICATE
+        observation.picture.image, placing, (2 * count, 2 * count), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
     return cv2.resize(samples, (count, count), interpolation=cv2.INTER_AREA)
 

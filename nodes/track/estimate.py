@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from engine.kit.picture import Pixels
 from nodes.messages import Box, Cloud, Detection, Mask, State
 from nodes.track.settings import FilterSettings
 
@@ -31,7 +32,7 @@ class Estimate:
 
 class Tracker(Protocol):
     def update(
-        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+        self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> Sequence[Estimate]:
         """Take a BGR image, `step` seconds after the one before. Gives one estimate per target, in a fixed order."""
         ...

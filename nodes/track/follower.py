@@ -3,13 +3,16 @@
 import itertools
 import logging
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from engine.kit.picture import Picture
 from nodes.messages import Box, Click, Cloud, Mask, Select, Track
+from nodes.track import particles
 from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
 from nodes.track.cues.cue import Cue
@@ -30,13 +33,21 @@ MOST_CATCHING_UP = 8
 LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
 
 
+def _new_settings() -> tuple[BallSettings, BlobSettings, CentroidSettings, ObjectSettings]:
+    return BallSettings(), BlobSettings(), CentroidSettings(), ObjectSettings()
+
+
+_CHOSEN = operator.attrgetter(*{name for settings in _new_settings() for name in vars(settings)})
+
+
 class Follower:
     """Finds balls until something is selected, and follows that from then on. Making one compiles its loops."""
 
     def __init__(self, choices: Any, random: np.random.Generator, cues: Sequence[Callable[[], Cue]]) -> None:
         """`choices` has `method` and every tracker's settings, which may change between frames."""
         self._choices, self._random, self._cues = choices, random, cues
-        self._settings = BallSettings(), BlobSettings(), CentroidSettings(), ObjectSettings()
+        self._settings = _new_settings()
+        self._chosen: object = None
         self._read_choices()
         self._history: History | None = None
         self._selection: Select | Click | None = None
@@ -45,6 +56,9 @@ class Follower:
         self._new_ids = itertools.count(1)
         self._has_had_mask = False
         self._start(None)
+        Picture.warm_up()
+        RepeatDetector.warm_up()
+        particles.warm_up()
         if finder := self._finder(np.random.default_rng(0), []):
             _warm_up(finder)
 
@@ -111,8 +125,10 @@ class Follower:
         return tuple(tracks), _merge([estimate.cloud for estimate in estimates])
 
     def _read_choices(self) -> None:
-        for settings in self._settings:
-            vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
+        if (chosen := _CHOSEN(self._choices)) != self._chosen:
+            self._chosen = chosen
+            for settings in self._settings:
+                vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
 
     def _take_up(self, selection: Select | Click, observation: Observation, rate: float) -> None:
         """Start on the frame that the user saw, and catch up to just before `shot`."""
@@ -124,7 +140,7 @@ class Follower:
         if fault := fault_of(selection if isinstance(selection, Click) else selection.box, seen.size):
             _log.warning("The selection is ignored: %s", fault)
             return
-        box = grow_box(seen.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
+        box = grow_box(seen.picture.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
         self._object = ObjectTracker(self._settings[-1], self._random, box, [make() for make in self._cues])
         self._start(self._object)
         for past in earlier[:: math.ceil(len(earlier) / MOST_CATCHING_UP) or 1]:
@@ -162,7 +178,7 @@ class Follower:
             detections = carry(unused[-1].detections, [unused[-1], observation], observation.size)
         step, self._time = 0.0 if self._time is None else observation.time - self._time, observation.time
         step = 1 / rate if step < SHORTEST_STEP else self._cadence.step(step, len(skipped) + 1)
-        self._estimates = self._tracker.update(observation.image, observation.mask, float(step), detections)
+        self._estimates = self._tracker.update(observation.picture, observation.mask, float(step), detections)
         return self._estimates
 
     def _identify(self, slot: int, estimate: Estimate) -> int | None:
@@ -184,9 +200,9 @@ class Follower:
             from nodes.track.blob.centroid import CentroidTracker
 
             return CentroidTracker(centroid, random)
-        from nodes.track.ball.tracker import BallTracker, ball_cues
+        from nodes.track.ball.tracker import BallTracker
 
-        return BallTracker(ball, random, ball_cues() + cues)
+        return BallTracker(ball, random, cues)
 
 
 def _warm_up(tracker: Tracker) -> None:

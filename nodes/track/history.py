@@ -3,8 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
-import numpy as np
-
+from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 
 MOST_BYTES, MOST_SECONDS, MOST_KEPT = 64 << 20, 1.0, 120
@@ -24,17 +23,17 @@ class Observation(NamedTuple):
 
     frame: int
     time: float
-    image: np.ndarray
+    picture: Picture
     mask: Mask | None = None
     detections: tuple[Detection, ...] = ()
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.image.shape[1], self.image.shape[0]
+        return self.picture.size
 
     @property
     def nbytes(self) -> int:
-        return self.image.nbytes + (self.mask.pixels.nbytes if self.mask else 0)
+        return self.picture.nbytes + (self.mask.pixels.nbytes if self.mask else 0)
 
 
 class History:

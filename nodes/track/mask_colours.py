@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from nodes.colour.reduce import reduce
+from engine.kit.picture import Picture
 from nodes.messages import Box, Mask
 from nodes.track.view import lay_over
 
@@ -20,11 +20,11 @@ class MaskColours:
         self._marked = np.zeros(self._votes.size, np.uint8)
         self._longest = 0
 
-    def learn(self, image: np.ndarray, mask: Mask, picture: tuple[int, int], size: int) -> None:
-        """`image` may be a reduced copy of the `picture` that the mask lies on. `size` is the analysis size."""
+    def learn(self, picture: Picture, mask: Mask, whole: tuple[int, int], size: int) -> None:
+        """The mask lies on a picture of size `whole`, of which this may be a reduction. `size` is the analysis size."""
         self._longest = min(max(*mask.pixels.shape, size // 2), size)
-        bins = self._bins(image)
-        ballots = np.where(lay_over(mask, picture[::-1], bins.shape) > 127, 1.0, -1.0)
+        bins = self._bins(picture)
+        ballots = np.where(lay_over(mask, whole[::-1], bins.shape) > 127, 1.0, -1.0)
         votes = np.bincount(bins.ravel(), ballots.ravel(), self._votes.size).reshape(BINS)
         # A colour that is out of the picture keeps its verdict.
         self._votes = np.where(votes != 0, votes + EARLIER * self._votes, self._votes)
@@ -34,12 +34,11 @@ class MaskColours:
         around += np.roll(verdicts, 1, 0) + np.roll(verdicts, -1, 0)
         self._marked = np.where(verdicts + NEIGHBOURING * around > 0, 255, 0).astype(np.uint8).ravel()
 
-    def mask_of(self, image: np.ndarray) -> Mask | None:
+    def mask_of(self, picture: Picture) -> Mask | None:
         """`None` until something has been learned."""
-        whole = Box(0, 0, image.shape[1], image.shape[0])
-        return Mask(self._marked.take(self._bins(image)), whole) if self._longest else None
+        return Mask(self._marked.take(self._bins(picture)), Box(0, 0, *picture.size)) if self._longest else None
 
-    def _bins(self, image: np.ndarray) -> np.ndarray:
-        hsv = cv2.cvtColor(reduce(image, self._longest), cv2.COLOR_BGR2HSV)
+    def _bins(self, picture: Picture) -> np.ndarray:
+        hsv = cv2.cvtColor(picture.reduced(self._longest), cv2.COLOR_BGR2HSV)
         hue, saturation, value = (plane.astype(np.uint16) for plane in cv2.split(hsv))
         return np.asarray(((hue >> 1) % HUES * SATURATIONS + (saturation >> 4)) * VALUES + (value >> 4))

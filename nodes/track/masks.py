@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
+from engine.kit.picture import Picture
 from nodes.colour.blobs import find_blobs
 from nodes.colour.ranges import BASKETBALL
-from nodes.colour.reduce import reduce
 from nodes.colour.threshold import threshold
 from nodes.messages import Blob, Box, Mask
 from nodes.track.view import lay_over
@@ -14,10 +12,10 @@ from nodes.track.view import lay_over
 MARKED_SHARE = 0.1
 
 
-def blobs_of(image: np.ndarray, mask: Mask | None, size: int, limit: int) -> tuple[Blob, ...]:
+def blobs_of(picture: Picture, mask: Mask | None, size: int, limit: int) -> tuple[Blob, ...]:
     """The largest blobs, largest first. Without a mask, those of a basketball's colours at the analysis `size`."""
     if mask is None:
-        mask = Mask(threshold(reduce(image, size), [BASKETBALL]), Box(0, 0, image.shape[1], image.shape[0]))
+        mask = Mask(threshold(picture.reduced(size), [BASKETBALL]), Box(0, 0, *picture.size))
     return mask.blobs[:limit] or find_blobs(mask.pixels, mask.box, limit=limit)
 
 

@@ -44,6 +44,8 @@ class ParticleFilter(Node):
     It takes the controls `Select`, `Click` and `Key`: r resets, m toggles the `mask` output, s saves the target.
     """
 
+    is_quick = True
+
     method: Literal["evidence", "object", "colour", "centroid"] = "evidence"
     """Find balls, follow only what is selected, hold one blob of the mask, or chase its largest blob's centroid."""
     box: tuple[float, float, float, float] | None = None
@@ -129,7 +131,7 @@ class ParticleFilter(Node):
                 raise EngineError(fault)
             self._follower.select(Select(Box(*self.box)))
         self._given_box, self._has_begun = self.box, True
-        observation = Observation(int(frame.index), float(frame.time), frame.image, mask, as_detections(detections))
+        observation = Observation(int(frame.index), float(frame.time), frame.picture, mask, as_detections(detections))
         observation = self._aligner.align(
             observation, self._origin("mask", observation), self._origin("detections", observation), self.size
         )
@@ -178,7 +180,7 @@ class ParticleFilter(Node):
 class TrackDifference(Node):
     """Say how far a track differs from a reference: on each frame, and in a report at the end."""
 
-    only_writes_files = True
+    only_writes_files = is_quick = True
 
     file: Annotated[str, Field(min_length=1)] = "difference.json"
     """The report's name in the output folder."""

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from engine.kit.compiled import kernel
+from engine.kit.ownership import give_up
 from nodes.cluster import cluster_cloud
 from nodes.messages import Box, Cloud
 from nodes.track.resampling import effective_size, systematic
@@ -20,34 +22,29 @@ class ParticleSet:
 
     def resample(self, count: int, below: float) -> None:
         """Draw `count` particles anew, if their number changes or the effective share has fallen under `below`."""
-        total = self.weights.sum()
+        total, effective = _weight_and_worth(self.weights)
         if total < 1e-12:
             if count != len(self.weights):
                 self.state, self.weights = np.resize(self.state, (count, self.state.shape[1])), np.zeros(count)
-        elif count != len(self.weights) or effective_size(self.weights) < below * count:
-            # Drawing by the square root, and leaving the other root as weight, keeps light rivals alive without bias.
-            roots = np.sqrt(self.weights)
-            drawn = systematic(roots, count, self._random)
-            self.state, self.weights = self.state[drawn], roots[drawn]
-            self.weights *= total / self.weights.sum()
+        elif count != len(self.weights) or effective < below * count:
+            self.state, self.weights = _redrawn(self.state, self.weights, count, self._random.random())
 
     def cloud(self, scale: np.ndarray, measured: Box | None, least: float = NEGLIGIBLE**2) -> Cloud:
         """The particles above this share of the heaviest, in picture pixels."""
-        alive = self.weights > least * self.weights.max()
-        kept = self.weights[alive]
-        return Cloud(self.state[alive, :2] * scale, kept / kept.sum() if len(kept) else kept, measured)
+        points, weights = _alive(self.state, self.weights, scale, float(least))
+        return Cloud(give_up(points), give_up(weights), measured)
 
     def heaviest(self, counted: np.ndarray, gap: float, rounding: float | None = None) -> np.ndarray:
         """Those of the `counted` particles that make the heaviest spanning-tree cluster.
 
         Rounding them to this many steps per gap merges most into a few points, which makes the tree cheap.
         """
+        # A cloud that is no wider than the gap has no edge to cut.
+        if _extent(self.state, counted) <= gap:
+            return counted
         points = self.state[counted, :2]
         if rounding:
             points, gap = np.round(points / gap * rounding), rounding
-        # A cloud that is no wider than the gap has no edge to cut.
-        if math.hypot(*np.ptp(points, axis=0)) <= gap:
-            return counted
         return counted[cluster_cloud(points, self.weights[counted], gap=gap).labels == 1]
 
     def mean(self, members: np.ndarray) -> tuple[np.ndarray, float]:
@@ -55,3 +52,50 @@ class ParticleSet:
         belief = float(self.weights[members].sum())
         # A plain sum: a matrix product's rounding may depend on the number of threads.
         return (self.state[members] * self.weights[members, None]).sum(axis=0) / belief, belief
+
+
+def warm_up() -> None:
+    """Load the loops that a short trial of a tracker may not reach."""
+    particles = ParticleSet(np.eye(2), np.ones(2), np.random.default_rng(0))
+    particles.resample(3, 0)
+    particles.heaviest(np.arange(3), 0.5)
+
+
+@kernel
+def _weight_and_worth(weights: np.ndarray) -> tuple[float, float]:
+    return weights.sum(), effective_size(weights)
+
+
+@kernel
+def _redrawn(state: np.ndarray, weights: np.ndarray, count: int, chance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Drawing by the square root, and leaving the other root as weight, keeps light rivals alive without bias."""
+    roots = np.sqrt(weights)
+    new_state, new_weights = np.empty((count, state.shape[1])), np.empty(count)
+    for place, particle in enumerate(systematic(roots, count, chance)):
+        new_weights[place] = roots[particle]
+        for column in range(state.shape[1]):
+            new_state[place, column] = state[particle, column]
+    new_weights *= weights.sum() / new_weights.sum()
+    return new_state, new_weights
+
+
+@kernel
+def _alive(state: np.ndarray, weights: np.ndarray, scale: np.ndarray, least: float) -> tuple:
+    alive = np.flatnonzero(weights > least * weights.max())
+    points, kept = np.empty((len(alive), 2)), np.empty(len(alive))
+    for place, particle in enumerate(alive):
+        points[place, 0], points[place, 1] = state[particle, 0] * scale[0], state[particle, 1] * scale[1]
+        kept[place] = weights[particle]
+    kept /= kept.sum()
+    return points, kept
+
+
+@kernel
+def _extent(state: np.ndarray, counted: np.ndarray) -> float:
+    """The diagonal of the box round these particles."""
+    left = top = math.inf
+    right = bottom = -math.inf
+    for particle in counted:
+        x, y = state[particle, 0], state[particle, 1]
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return math.hypot(right - left, bottom - top)

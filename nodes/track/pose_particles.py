@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 from nodes.track.particles import ParticleSet
 from nodes.track.poses import RADIUS, X, Y
 

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from engine.kit.compiled import kernel
 from nodes.messages import Box
 from nodes.track.history import Observation
 
@@ -38,8 +38,14 @@ class RepeatDetector:
     def __init__(self) -> None:
         self._pictures: deque[Observation] = deque(maxlen=2)
 
+    @staticmethod
+    def warm_up() -> None:
+        _spaced(0.0, 1.0, 1, 1)
+        cells = _means(np.zeros((NEAR.samples, NEAR.samples, 3), np.uint8), NEAR.cells)
+        _change([cells], [cells])
+
     def add(self, observation: Observation) -> None:
-        """Note a shot that was no repeat."""
+        """Note a picture that was no repeat."""
         if self._pictures and self._pictures[-1].size != observation.size:
             self._pictures.clear()
         self._pictures.append(observation)
@@ -49,18 +55,19 @@ class RepeatDetector:
         last = self._pictures[-1] if self._pictures else None
         if last is None or last.size != observation.size or not 0 < observation.time - last.time < LONGEST_HOLD:
             return False
-        regions = [Box(x - w / 4, y - h / 4, 1.5 * w, 1.5 * h) for x, y, w, h in targets] or [
-            Box(0, 0, *observation.size)
-        ]
+        regions = [(x - w / 4, y - h / 4, 1.5 * w, 1.5 * h) for x, y, w, h in targets]
+        regions = regions or [(0.0, 0.0, float(last.size[0]), float(last.size[1]))]
         grid = NEAR if targets else WHOLE
-        shown = _cells(last, regions, grid)
-        change = _change(shown, _cells(observation, regions, grid))
+        (width, height), count = observation.size, grid.samples
+        places = [(_spaced(x, w, width, count), _spaced(y, h, height, count)) for x, y, w, h in regions]
+        shown = _cells(last, places, grid)
+        change = _change(shown, _cells(observation, places, grid))
         if change > CODING_NOISE:
             return False
         if len(self._pictures) == 1:
             # Nothing is known of the movement yet, but a blank picture could show none.
             return change < MOVEMENT and max(np.ptp(part, axis=(0, 1)).max() for part in shown) > CODING_NOISE
-        movement = _change(shown, _cells(self._pictures[0], regions, grid))
+        movement = _change(shown, _cells(self._pictures[0], places, grid))
         return movement > MOVEMENT and change < REPEAT_SHARE * movement
 
 
@@ -93,18 +100,57 @@ class Cadence:
         return period if in_rhythm and abs(period - stamped) < 0.9 * stamped / frames else stamped
 
 
-def _cells(observation: Observation, regions: Sequence[Box], grid: Grid) -> list[np.ndarray]:
+def _cells(observation: Observation, places: Sequence[tuple[np.ndarray, np.ndarray]], grid: Grid) -> list[np.ndarray]:
     """Each region's mean colours on a grid. Means keep movement, and lose coding noise."""
-    parts = []
-    for x, y, w, h in regions:
-        left, top = min(max(int(x), 0), observation.size[0] - 1), min(max(int(y), 0), observation.size[1] - 1)
-        part = observation.image[top : max(int(y + h), top) + 1, left : max(int(x + w), left) + 1]
-        samples = cv2.resize(part, (grid.samples, grid.samples), interpolation=cv2.INTER_NEAREST)
-        parts.append(cv2.resize(samples, (grid.cells, grid.cells), interpolation=cv2.INTER_AREA))
-    return parts
+    return [_means(observation.picture.at(columns, rows), grid.cells) for columns, rows in places]
 
 
 def _change(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
     """The root mean square difference, in the patch of a target's grid size where it is greatest."""
-    squares = (np.square(cv2.absdiff(*pair), dtype=np.float32) for pair in zip(before, after, strict=True))
-    return math.sqrt(max(float(cv2.blur(part, (NEAR.cells, NEAR.cells)).max()) for part in squares))
+    return max(_greatest_change(*pair, NEAR.cells) for pair in zip(before, after, strict=True))
+
+
+@kernel
+def _spaced(start: float, length: float, limit: int, count: int) -> np.ndarray:
+    """Evenly spaced pixels of a stretch, as far as it lies within 0 to `limit`."""
+    first = min(max(int(start), 0), limit - 1)
+    return first + np.arange(count) * (min(max(int(start + length), first) + 1, limit) - first) // count
+
+
+@kernel
+def _means(samples: np.ndarray, cells: int) -> np.ndarray:
+    side = len(samples) // cells
+    means, sums = np.empty((cells, cells, 3), np.int32), np.empty(3 * len(samples), np.int32)
+    for row in range(cells):
+        sums[:] = 0
+        for y in range(row * side, (row + 1) * side):
+            line = samples[y].reshape(-1)
+            for at in range(len(sums)):
+                sums[at] += line[at]
+        for column in range(cells):
+            for channel in range(3):
+                total = 0
+                for x in range(column * side, (column + 1) * side):
+                    total += sums[3 * x + channel]
+                means[row, column, channel] = int(total * (1 / side**2) + 0.5)
+    return means
+
+
+@kernel
+def _greatest_change(before: np.ndarray, after: np.ndarray, patch: int) -> float:
+    """Patches at the edges are filled up by mirroring."""
+    cells = len(before)
+    sums, most = np.zeros((cells + patch, cells + patch, 3), np.int64), 0
+    for row in range(1, cells + patch):
+        y = cells - 1 - abs(cells - 1 - abs(row - 1 - patch // 2))
+        for column in range(1, cells + patch):
+            x = cells - 1 - abs(cells - 1 - abs(column - 1 - patch // 2))
+            for channel in range(3):
+                plane = sums[:, :, channel]
+                square = (before[y, x, channel] - after[y, x, channel]) ** 2
+                plane[row, column] = square + plane[row - 1, column] + plane[row, column - 1]
+                plane[row, column] -= plane[row - 1, column - 1]
+                if row >= patch and column >= patch:
+                    top, left = row - patch, column - patch
+                    most = max(most, plane[row, column] - plane[top, column] - plane[row, left] + plane[top, left])
+    return math.sqrt(most) / patch

@@ -2,14 +2,23 @@
 
 import numpy as np
 
+from engine.kit.compiled import kernel
 
+
+@kernel
 def effective_size(weights: np.ndarray) -> float:
     """How many equal particles these weights are worth: from 1 to their number."""
     return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
-def systematic(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """`count` indices, in which each particle occurs its fair number of times, rounded up or down."""
-    running = np.cumsum(weights)
-    marks = (np.arange(count) + random.random()) * (running[-1] / count)
-    return np.searchsorted(running[:-1], marks, side="right")
+@kernel
+def systematic(weights: np.ndarray, count: int, chance: float) -> np.ndarray:
+    """`count` indices, in which each particle occurs its fair number of times, rounded up or down by one `chance`."""
+    drawn, step = np.empty(count, np.int64), weights.sum() / count
+    particle, running = 0, weights[0]
+    for mark in range(count):
+        while running <= (mark + chance) * step and particle + 1 < len(weights):
+            particle += 1
+            running += weights[particle]
+        drawn[mark] = particle
+    return drawn

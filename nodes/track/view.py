@@ -10,11 +10,17 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from nodes.colour.reduce import reduce
+from engine.kit.compiled import kernel
+from engine.kit.ownership import give_up
+from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 
 # Enough for the coarsest image that any cue makes.
 LEAST_SIDE = 16
+_NO_DETECTIONS = np.empty((0, 4))
+
+Window = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels of `View.coarse`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +43,42 @@ class View:
     """An upstream detector's boxes, as rows of (x, y, radius, score). The radius is half the mean side."""
 
 
-def prepare(image: np.ndarray, mask: Mask | None, size: int, step: float, detections: Sequence[Detection] = ()) -> View:
-    """The view of a BGR image with its longer side at most `size`."""
-    fine = reduce(image, size)
+def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detections: Sequence[Detection] = ()) -> View:
+    """The view of a picture with its longer side at most `size`."""
+    fine = picture.reduced(size)
     height, width = (max(LEAST_SIDE, side - side % 2) for side in fine.shape[:2])
-    if fine is image or fine.shape[:2] != (height, width):
-        # Also copies a read-only or strided input, so that the compiled loops meet one array type only.
-        fine = cv2.resize(fine, (width, height))
-    coarse = cv2.resize(fine, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-    grey = cv2.cvtColor(coarse, cv2.COLOR_BGR2GRAY)
-    laid = None if mask is None else lay_over(mask, image.shape, grey.shape)
-    across, down = width / image.shape[1], height / image.shape[0]
-    circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections]).reshape(-1, 4)
-    circles *= (across, down, math.sqrt(across * down), 1)
-    return View(fine, coarse, grey, laid, max(cv2.mean(grey)[0], 8.0), step, circles)
+    # The compiled loops are to meet one array type only.
+    if fine.shape[:2] != (height, width) or fine.flags.writeable or not fine.flags.c_contiguous:
+        fine = give_up(cv2.resize(fine, (width, height)))
+    coarse, grey = np.empty((height // 2, width // 2, 3), np.uint8), np.empty((height // 2, width // 2), np.uint8)
+    brightness = max(_halve(fine, coarse, grey), 8.0)
+    laid = None if mask is None else lay_over(mask, picture.size[::-1], grey.shape)
+    if not detections:
+        return View(fine, coarse, grey, laid, brightness, step, _NO_DETECTIONS)
+    across, down = width / picture.size[0], height / picture.size[1]
+    circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections])
+    return View(fine, coarse, grey, laid, brightness, step, circles * (across, down, math.sqrt(across * down), 1))
+
+
+@kernel
+def _halve(fine: np.ndarray, coarse: np.ndarray, grey: np.ndarray) -> float:
+    """Fill in both as OpenCV would, and give the mean grey level."""
+    total, means = 0, np.empty(3 * fine.shape[1], np.uint8)
+    for row in range(len(coarse)):
+        upper, lower = fine[2 * row].reshape(-1), fine[2 * row + 1].reshape(-1)
+        colours, levels = coarse[row].reshape(-1), grey[row]
+        # Twice the means that are needed, since contiguous ones are quicker.
+        for at in range(len(means) - 3):
+            means[at] = (upper[at] + upper[at + 3] + lower[at] + lower[at + 3] + 2) >> 2
+        for x in range(len(levels)):
+            blue, green, red = means[6 * x], means[6 * x + 1], means[6 * x + 2]
+            colours[3 * x], colours[3 * x + 1], colours[3 * x + 2] = blue, green, red
+            levels[x] = np.uint32(3735 * blue + 19235 * green + 9798 * red + 16384) >> 15
+        line = np.uint32(0)
+        for x in range(len(levels)):
+            line = np.uint32(line + levels[x])
+        total += int(line)
+    return total / grey.size
 
 
 def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:

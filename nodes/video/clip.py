@@ -88,7 +88,7 @@ class Looped(Reader):
             time = 0.0
             for frame in self._clip.frames():
                 numbers, time = numbers or itertools.count(frame.index), frame.time
-                yield Frame(frame.image, next(numbers), offset + time)
+                yield Frame.of(frame.picture, next(numbers), offset + time)
             offset += self._period if self._period > time else time + 1 / self._clip.rate
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -31,7 +32,7 @@ def local_url(path: Path) -> str:
     return f"file:{path.absolute()}"
 
 
-def open_local(path: Path) -> InputContainer:
+def open_local(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     try:
         with path.open("rb") as file:
             head = file.read(8)
@@ -42,7 +43,9 @@ def open_local(path: Path) -> InputContainer:
     if not head:
         raise VideoError(f"'{path}' is empty. Copy or record it again.")
     try:
-        return av.open(local_url(path), options=_PROBE_LIMIT, container_options=_LOCAL_ONLY, **ANY_TAGS)
+        return av.open(
+            local_url(path), options=_PROBE_LIMIT, container_options=_LOCAL_ONLY, hwaccel=hardware, **ANY_TAGS
+        )
     except av.FFmpegError:
         if head.endswith(_MP4_FIRST_BOX):
             raise VideoError(

@@ -1,7 +1,6 @@
 """One pass over a container's video: frames in order, numbered, on a clock that only rises."""
 
 import itertools
-import os
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from av.format import Flags
 from av.video.stream import VideoStream
 
 from engine.frame import USUAL_RATE
+from engine.kit.machine import cores
 from nodes.video.clip import MAX_SIDE
 
 _MOST_THREADS = 8
@@ -63,7 +63,7 @@ class Decoder:
         stream.codec_context.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
         stream.codec_context.thread_type = "AUTO"
-        stream.codec_context.thread_count = min(max((os.cpu_count() or 1) // 2, 1), _MOST_THREADS)
+        stream.codec_context.thread_count = min(max(cores() // 2, 1), _MOST_THREADS)
 
     def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
         """Every readable frame, or those from the last key frame before `skip_to`."""

@@ -5,20 +5,23 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 
 from engine.context import SourceInfo
 from engine.frame import Frame
 from nodes.video.clip import Clip, Span, VideoError
 from nodes.video.container import open_local, video_stream
 from nodes.video.decoder import Decoded, Decoder, duration, rate_of, seconds
+from nodes.video.hardware import note_fallback
 from nodes.video.upright import Upright
 
 
 class FileClip(Clip):
-    def __init__(self, file: Path, span: Span, scale: float) -> None:
-        self._file, self._span = file, span
-        with open_local(file) as container:
+    def __init__(self, file: Path, span: Span, scale: float, hardware: HWAccel | None = None) -> None:
+        self._file, self._span, self._hardware = file, span, hardware
+        with open_local(file, hardware) as container:
             stream = video_stream(container, file)
+            note_fallback(hardware, stream.codec_context)
             first = next(Decoder(container, stream).frames(), None)
             if first is None:
                 raise VideoError(f"'{file}' holds no readable frame. Copy or record it again.")
@@ -43,7 +46,7 @@ class FileClip(Clip):
         count = 0
         with self._decoder() as decoder:
             for frame, number, time in self._in_span(decoder):
-                yield Frame(self._upright(frame), number, round(time - self.info.start, 9))
+                yield Frame.of(self._upright(frame), number, round(time - self.info.start, 9))
                 count += 1
         if decoder.damaged or not count:
             raise VideoError(
@@ -65,7 +68,7 @@ class FileClip(Clip):
 
     @contextmanager
     def _decoder(self) -> Iterator[Decoder]:
-        with open_local(self._file) as container:
+        with open_local(self._file, self._hardware) as container:
             yield Decoder(container, video_stream(container, self._file))
 
     def _in_span(self, decoder: Decoder) -> Iterator[Decoded]:

@@ -26,7 +26,7 @@ _Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 class Video(Source):
     """Read a camera, a stream, a video file, images, a recording or a demo scene, upright and with true times."""
 
-    read_at_start = ("scale", "start", "end", "loop", "size", "rate", "certificate")
+    read_at_start = ("scale", "start", "end", "loop", "size", "rate", "certificate", "hardware")
 
     uri: Uri = "demo:basketball"
     """A file, an image folder, a camera's number or path, an RTSP or HTTP URL, `-`, `browser:` or `demo:basketball`."""
@@ -48,6 +48,8 @@ class Video(Source):
     """Which frames of an `.mcap` recording to replay, if it holds several channels of them."""
     certificate: Path | None = None
     """A PEM file to trust for `https://` and `rtsps://`: the camera's own certificate, or its authority's."""
+    hardware: Annotated[str, Field(min_length=1)] | None = None
+    """Decode files and streams on a GPU or media engine: `auto`, `cuda`, `cuda:1`, `qsv`, `videotoolbox` and so on."""
 
     def check(self) -> None:
         check_supported(self.uri)

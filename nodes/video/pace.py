@@ -32,7 +32,7 @@ def paced(frames: Iterable[Frame], stopping: threading.Event) -> Iterator[Frame]
         due = time.time() + wait
         if stopping.wait(max(wait, 0)):
             return
-        yield Frame(frame.image, frame.index, frame.time, due)
+        yield Frame.of(frame.picture, frame.index, frame.time, due)
 
 
 class ShowPacer:

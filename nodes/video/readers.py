@@ -9,6 +9,7 @@ from engine.frame import USUAL_RATE
 from nodes.video.clip import Clip, Looped, Reader, Span, VideoError
 from nodes.video.demo.clip import DemoClip
 from nodes.video.file import FileClip
+from nodes.video.hardware import accelerator
 from nodes.video.listing import is_image_name
 from nodes.video.live.address import live_kind
 from nodes.video.live.browser import Browser
@@ -32,6 +33,7 @@ class ReadOptions(Protocol):
     format: str | None
     channel: str | None
     certificate: Path | None
+    hardware: str | None
 
 
 def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
@@ -47,19 +49,19 @@ def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
             request = CameraRequest(options.size, rate, options.format)
             return feed(Camera(uri, request, scale), asking=PERMISSION_SECONDS).open()
         case "stream":
-            return feed(NetworkStream(uri, rate, scale, options.certificate)).open()
+            return feed(NetworkStream(uri, rate, scale, options.certificate, accelerator(options.hardware))).open()
         case "pipe":
-            return feed(Pipe(rate, scale, context.live)).open()
+            return feed(Pipe(rate, scale, context.live, accelerator(options.hardware))).open()
     if is_recording_name(uri):
         return Replay(Path(uri), span, scale, options.channel, context)
-    clip = open_clip(uri, span, scale, rate)
+    clip = open_clip(uri, span, scale, rate, options.hardware)
     return Looped(clip) if options.loop else clip
 
 
-def open_clip(uri: str, span: Span, scale: float = 1.0, rate: float | None = None) -> Clip:
+def open_clip(uri: str, span: Span, scale: float = 1.0, rate: float | None = None, hardware: str | None = None) -> Clip:
     """`rate` is the frames per second of images."""
     if uri.startswith("demo:"):
         return DemoClip(uri.removeprefix("demo:"), span, scale)
     if (path := Path(uri)).is_dir() or is_image_name(path):
         return StillsClip(path, span, scale, rate or USUAL_RATE)
-    return FileClip(path, span, scale)
+    return FileClip(path, span, scale, accelerator(hardware))

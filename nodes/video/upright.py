@@ -1,19 +1,22 @@
 """Decoded frames as a player shows them: BGR, square pixels, the right way up."""
 
+from collections.abc import Callable
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
-from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from engine.kit.ownership import give_up
+from engine.kit.picture import Coding, Picture, Planes
+from engine.kit.picture.conversion import planes_of
 from nodes.geometry import scaled_size
 from nodes.video import hdr
 from nodes.video.clip import check_size
 
-_UNTAGGED_MATRIX = 2
+_BT709, _UNTAGGED_MATRIX, _BT601 = 1, 2, (5, 6)
 # Players take untagged video with a side this long for BT.709.
 _HD_SIDE = 1280
 
@@ -25,7 +28,7 @@ class Upright:
         self._name = name
         self._stretch = float(pixel_shape or 1)
         self._scale = scale
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._unpacker = VideoReformatter(), VideoReformatter()
 
     def size_of(self, frame: av.VideoFrame) -> tuple[int, int]:
         """The picture's size before it is turned. Raises `VideoError` if that, or the frame, is too large."""
@@ -34,14 +37,22 @@ class Upright:
         check_size(size, f"A frame of {self._name} at scale {self._scale:g}")
         return size
 
-    def __call__(self, frame: av.VideoFrame) -> np.ndarray:
-        """A C-contiguous image that shares no memory with any other."""
-        width, height = self.size_of(frame)
+    def __call__(self, frame: av.VideoFrame) -> Picture:
+        """A picture that nothing will write to. It keeps the frame's planes where they need no more than turning."""
+        size, turn = self.size_of(frame), _turn_of(frame)
         untagged_hd = frame.colorspace == _UNTAGGED_MATRIX and max(frame.width, frame.height) >= _HD_SIDE
+        if frame.format.name == "nv12":  # As a hardware decoder gives. This way its results are the CPU's.
+            frame = self._unpacker.reformat(frame, format="yuv420p", threads=1)
+        if size == (frame.width, frame.height) and _has_plain_planes(frame):
+            is_full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
+            planes = planes_of(frame, Coding(untagged_hd or frame.colorspace == _BT709, is_full_range))
+            if turn:
+                y, u, v = map(turn, planes.visible)
+                planes = Planes(y, u, v, y.shape[1], planes.coding)
+            return Picture(planes)
         converted = self._reformatter.reformat(
             frame,
-            width,
-            height,
+            *size,
             "bgr24",
             interpolation=Interpolation.AREA if self._scale < 1 else Interpolation.BILINEAR,
             src_colorspace=Colorspace.ITU709 if untagged_hd else None,
@@ -50,21 +61,34 @@ class Upright:
         image = converted.to_ndarray()
         if frame.color_trc in hdr.TRANSFERS:
             image = hdr.tone_mapped(image, frame.color_trc, frame.color_primaries)
-        image = _turned(image, frame)
+        image = turn(image) if turn else image
         # A frame that was BGR already still belongs to the decoder.
-        return image.copy() if converted is frame else give_up(np.ascontiguousarray(image))
+        return Picture(give_up(image.copy() if converted is frame else np.ascontiguousarray(image)))
 
 
-def _turned(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
-    """The image under the frame's display matrix, to the nearest quarter turn."""
+def _has_plain_planes(frame: av.VideoFrame) -> bool:
+    return (
+        frame.format.name in ("yuv420p", "yuvj420p")
+        and frame.colorspace in (_BT709, _UNTAGGED_MATRIX, *_BT601)
+        and frame.color_trc not in hdr.TRANSFERS
+        and not (frame.width % 2 or frame.height % 2 or frame.interlaced_frame)
+        and frame.planes[0].line_size > 0
+    )
+
+
+def _turn_of(frame: av.VideoFrame) -> Callable[[np.ndarray], np.ndarray] | None:
+    """What the frame's display matrix does to an image, to the nearest quarter turn, if anything."""
     # `frame.side_data` would tie the frame into a reference cycle, and its pixels with it.
     matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
-        return image
+        return None
     # The matrix takes (x, y) to (a x + c y, b x + d y).
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    if abs(b) > abs(a):
-        image, a, d = cv2.transpose(image), c, b
-    if a < 0 or d < 0:
-        return cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0))
-    return image
+    transposes = abs(b) > abs(a)
+    mirrors, upends = (c < 0, b < 0) if transposes else (a < 0, d < 0)
+
+    def turn(image: np.ndarray) -> np.ndarray:
+        image = cv2.transpose(image) if transposes else image
+        return cv2.flip(image, -1 if mirrors and upends else int(mirrors)) if mirrors or upends else image
+
+    return turn if transposes or mirrors or upends else None

@@ -13,7 +13,7 @@ FLUSH_SECONDS = 0.5
 
 
 class RowWriter(Node):
-    only_writes_files = True
+    only_writes_files = is_quick = True
 
     file: Annotated[str, Field(min_length=1)] | None = None
     """The file's name in the output folder. Unset, it is the node's name plus the format's extension."""

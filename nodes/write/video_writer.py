@@ -55,8 +55,8 @@ class VideoWriter(Node):
     def process(self, frame: Frame) -> None:
         if self._video:
             if not self._video.begun:
-                self._video.begin(frame.image, frame.time, self.context.source.rate or USUAL_RATE, self._sound)
-            self._video.write(frame.image, frame.time)
+                self._video.begin(frame.picture, frame.time, self.context.source.rate or USUAL_RATE, self._sound)
+            self._video.write(frame.picture, frame.time)
 
     def close(self) -> None:
         if self._video:

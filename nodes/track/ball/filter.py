@@ -8,18 +8,15 @@ import numpy as np
 from nodes.geometry import box_around
 from nodes.messages import Box, Cloud
 from nodes.track.ball.kalman import KalmanPath
-from nodes.track.ball.motion import RADIUS, UNSEEN, VY, X, Y
+from nodes.track.ball.motion import VY, X, Y
 from nodes.track.ball.outline import fit_outline
 from nodes.track.ball.particles import BallParticles
 from nodes.track.ball.proposals import Scorer
 from nodes.track.cues.cue import Sighting
 from nodes.track.estimate import Estimate, LifeCycle, Velocity
-from nodes.track.particles import NEGLIGIBLE
 from nodes.track.settings import BallSettings
 from nodes.track.view import View
 
-# In radii: rivals further apart than this are different things.
-GAP = 1.0
 # The least evidence and speed, in radii per second, at which the cues may learn.
 CERTAIN_SCORE, CERTAIN_SPEED = 4.0, 8.0
 # With this much evidence, a proven ball is plain to see.
@@ -65,10 +62,13 @@ class BallFilter:
         return [(*ahead, radius), (x, y, radius)]
 
     def update(
-        self, view: View, scale: np.ndarray, candidates: np.ndarray, scores: np.ndarray, score: Scorer
+        self, view: View, scale: np.ndarray, candidates: np.ndarray, scores: np.ndarray, score: Scorer, is_plain: bool
     ) -> Estimate:
-        """Weigh the particles by the candidates that are open to this ball. `scale` leads to picture pixels."""
-        self._particles.update(candidates, scores, score, float(self._settings.coast))
+        """Weigh the particles by the candidates that are open to this ball. `scale` leads to picture pixels.
+
+        Where a ball `is_plain`, nothing is left to settle by looking under each particle.
+        """
+        self._particles.update(candidates, scores, None if is_plain else score, float(self._settings.coast))
         measured = _box(candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
         return self._judge(view, scale, self._particles.cloud(scale, measured), score)
 
@@ -76,18 +76,12 @@ class BallFilter:
         self._life.unseen += view.step
         self._since_proven = 0.0 if self._proven else self._since_proven + view.step
         self.plain, self.sighting = False, None
-        state, weights, last = self._particles.state, self._particles.weights, self._last
-        if weights.sum() < NEGLIGIBLE:
+        last, verdict = self._last, self._particles.verdict()
+        if verdict is None:
             self._last = None
             return self._lose(cloud)
-        counted, members = np.flatnonzero(weights >= NEGLIGIBLE * weights.max()), np.zeros(len(weights))
-        inside = self._particles.heaviest(counted, GAP * state[weights.argmax(), RADIUS])
-        members[inside] = weights[inside]
-        seen = members * (state[:, UNSEEN] == 0)
-        belief = float(seen.sum())
-        chosen = seen if belief > 0.5 else members
-        # A plain sum: a matrix product's rounding may depend on the number of threads.
-        self._last = mean = (state * chosen[:, None]).sum(axis=0) / chosen.sum()
+        mean, belief, members = verdict
+        self._last = mean
         x, y, radius, vx, vy = mean[: VY + 1].tolist()
         speed = math.hypot(vx, vy)
         reach = JUMP_RADII * radius + (speed + JUMP_SPEED * radius) * view.step
@@ -96,7 +90,7 @@ class BallFilter:
             evidence = float(score(np.array([[x, y, radius]]))[0])
             if (jumped or not self.path) and evidence < self._bar(speed / radius):
                 if speed < STILL_SPEED * radius:
-                    weights[members > 0] *= SCENERY
+                    self._particles.weights[members] *= SCENERY
                 return self._lose(cloud)
             certain = evidence > CERTAIN_SCORE and speed > CERTAIN_SPEED * radius
             self._proven = certain or (self._proven and not jumped)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 # Standard deviations, in radii and seconds: a new leg's velocity, its acceleration across and down, and their drift.
 NEW_VELOCITY, NEW_ACROSS, NEW_DOWN, DRIFT = 100.0, 15.0, 50.0, 12.0

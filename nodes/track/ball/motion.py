@@ -6,7 +6,7 @@ A particle is a row of the columns below. Its velocity is a Kalman estimate, who
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 COLUMNS = 10
 X, Y, RADIUS, VX, VY, DOUBT, SPREAD, UNSEEN, HIDDEN, FALL = range(COLUMNS)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 from nodes.track.cues.sampling import ring
 
 SPOKES, SAMPLES, ROUNDS = 32, 12, 6

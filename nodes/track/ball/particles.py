@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 from nodes.track.ball import motion
 from nodes.track.ball.motion import DOUBT, FALL, HIDDEN, RADIUS, SPREAD, UNSEEN, VX, VY, X, Y
 from nodes.track.ball.proposals import Scorer
-from nodes.track.particles import ParticleSet
+from nodes.track.particles import NEGLIGIBLE, ParticleSet
 
 # The prior odds that a candidate is the target, if there is none and if it was thought to be elsewhere.
 BIRTH, JUMP = 0.05, 2e-3
@@ -22,7 +22,9 @@ SHARP = 0.6
 # Clutter stands or strolls. A path at this speed, in radii per second, gains this much log odds over a still one.
 BRISK, LIVELINESS = 20.0, 2.0
 SIZE_CHANGE, SCATTER = 0.18, 0.04
-_STILL = np.eye(2, 3)
+# In radii: rivals further apart than this are different things.
+GAP = 1.0
+_STILL, _UNSCORED = np.eye(2, 3), np.empty(0)
 
 
 class BallParticles(ParticleSet):
@@ -37,17 +39,23 @@ class BallParticles(ParticleSet):
         chance = self._random.random((len(self.state), 3))
         motion.predict(self.state, chance, step, gravity, _STILL if camera is None else camera)
 
-    def update(self, candidates: np.ndarray, scores: np.ndarray, score: Scorer, coast: float) -> None:
-        """Move particles to the candidates that they can reach, seed new ones, and weigh each by what lies under it."""
-        count = len(self.state)
-        absent = max(1 - self.weights.sum(), 1e-6)
-        chance, scatter = self._random.random(count), self._random.standard_normal((count, 3))
-        lightest = np.argsort(self.weights, kind="stable")[: count // 4]
-        birth = (absent + ASTRAY * float((self.weights * self.state[:, HIDDEN]).sum())) * BIRTH + JUMP
-        circles, promised = _guide(
-            self.state, self.weights, candidates, scores, chance, scatter, lightest, birth, coast
-        )
-        _weigh(self.state, self.weights, score(circles), promised, absent)
+    def update(self, candidates: np.ndarray, scores: np.ndarray, score: Scorer | None, coast: float) -> None:
+        """Move particles to the candidates that they can reach, seed new ones, and weigh each by what lies under it.
+
+        With no `score`, its candidate's evidence stands for that.
+        """
+        chance, scatter = self._random.random(len(self.state)), self._random.standard_normal((len(self.state), 3))
+        circles, promised = np.empty_like(scatter), np.zeros(len(scatter))
+        absent = _guide(self.state, self.weights, candidates, scores, chance, scatter, coast, circles, promised)
+        _weigh(self.state, self.weights, score(circles) if score else _UNSCORED, promised, absent)
+
+    def verdict(self) -> tuple[np.ndarray, float, np.ndarray] | None:
+        """The heaviest cluster's mean, the weight of its members that were seen, and all its members, if it counts."""
+        counted, radius = _counted(self.state, self.weights)
+        if not len(counted):
+            return None
+        members, mean = self.heaviest(counted, GAP * radius), np.zeros(motion.COLUMNS)
+        return mean, _average(self.state, self.weights, members, mean), members
 
 
 @kernel
@@ -58,15 +66,20 @@ def _guide(
     scores: np.ndarray,
     chance: np.ndarray,
     scatter: np.ndarray,
-    lightest: np.ndarray,
-    birth: float,
     coast: float,
-) -> tuple[np.ndarray, np.ndarray]:
+    circles: np.ndarray,
+    promised: np.ndarray,
+) -> float:
     """Draw each particle's new place from its prediction times the candidates' evidence.
 
-    Returns the particles' circles, and for each the score that its weight already includes.
+    Fills in their circles, and for each the score that its weight already includes. Returns the prior chance that
+    there is no target.
     """
-    circles, promised = np.empty((len(particles), 3)), np.zeros(len(particles))
+    absent, hidden = max(1 - weights.sum(), 1e-6), 0.0
+    for index in range(len(particles)):
+        hidden += weights[index] * particles[index, HIDDEN]
+    birth, each = (absent + ASTRAY * hidden) * BIRTH + JUMP, max(1, int(BORN_PER_CANDIDATE * len(particles)))
+    lightest = _lightest(weights, min(each * len(candidates), len(particles) // 4))
     running = np.zeros(len(candidates))
     for index in range(len(particles)):
         particle = particles[index]
@@ -97,8 +110,7 @@ def _guide(
                 particle[RADIUS] += 0.6 * (candidates[candidate, 2] - radius)
                 particle[UNSEEN], promised[index] = 0.0, scores[candidate]
                 break
-    each = max(1, int(BORN_PER_CANDIDATE * len(particles)))
-    for born in range(min(each * len(candidates), len(lightest))):
+    for born in range(len(lightest)):
         index, candidate = lightest[born], born // each
         particle = particles[index]
         particle[: RADIUS + 1] = candidates[candidate]
@@ -110,19 +122,52 @@ def _guide(
         for column in range(3):
             particles[index, column] += reach * scatter[index, column]
             circles[index, column] = particles[index, column]
-    return circles, promised
+    return absent
+
+
+@kernel
+def _lightest(weights: np.ndarray, count: int) -> np.ndarray:
+    """So many particles, lightest first, and of equal ones the earliest."""
+    found = np.empty(count + 1, np.int64)
+    for index in range(len(weights)):
+        place = min(index, count)
+        while place and weights[found[place - 1]] > weights[index]:
+            found[place] = found[place - 1]
+            place -= 1
+        found[place] = index
+    return found[:count]
 
 
 @kernel
 def _weigh(particles: np.ndarray, weights: np.ndarray, scores: np.ndarray, promised: np.ndarray, absent: float) -> None:
     """Correct each weight by the evidence under the particle itself, and normalise against `absent`."""
-    total = absent
-    for index in range(len(weights)):
+    for index in range(len(scores)):
         if particles[index, UNSEEN] == 0:
             # The candidate's score is a peak: the scatter around it costs about one unit, which is given back.
             weights[index] *= math.exp(min(scores[index] - promised[index] + 1, 2.0) / 2)
         else:
             weights[index] *= 1 + 0.25 / (1 + math.exp(-scores[index]))
-        total += weights[index]
-    for index in range(len(weights)):
-        weights[index] /= total
+    weights /= absent + weights.sum()
+
+
+@kernel
+def _counted(particles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """The particles that are not negligible, and the heaviest one's radius."""
+    heaviest = weights.argmax()
+    least = NEGLIGIBLE * weights[heaviest] if weights.sum() >= NEGLIGIBLE else math.inf
+    return np.flatnonzero(weights >= least), particles[heaviest, RADIUS]
+
+
+@kernel
+def _average(particles: np.ndarray, weights: np.ndarray, members: np.ndarray, mean: np.ndarray) -> float:
+    """Fill in the mean of the members that were seen, or of all if those weigh under half. Returns their weight."""
+    belief = total = 0.0
+    for index in members:
+        belief += weights[index] * (particles[index, UNSEEN] == 0)
+    for index in members:
+        if belief <= 0.5 or particles[index, UNSEEN] == 0:
+            total += weights[index]
+            for column in range(len(mean)):
+                mean[column] += weights[index] * particles[index, column]
+    mean /= total
+    return belief

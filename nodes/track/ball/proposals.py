@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.kit.picture import Picture, Pixels
 from nodes.geometry import box_around
 from nodes.messages import Blob, Cloud, Detection, Mask
 from nodes.track.estimate import Estimate, LifeCycle
@@ -30,10 +31,11 @@ class CentroidTracker:
         self._life, self._overruled_for = LifeCycle(settings), 0.0
 
     def update(
-        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+        self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> tuple[Estimate]:
         """Take a BGR image, `step` seconds after the one before. The best detection stands in for the blob."""
-        blob = next(iter(blobs_of(image, mask, self._settings.size, limit=1)), None)
+        picture = Picture.of(image)
+        blob = next(iter(blobs_of(picture, mask, self._settings.size, limit=1)), None)
         self._overruled_for -= step
         if detections:
             box = max(detections, key=lambda detection: detection.score).box
@@ -48,11 +50,10 @@ class CentroidTracker:
             x, y = (self._centre + self._velocity * (self._life.unseen + step)).tolist()
             expected = box_around(x, y, self._blob.box.w, self._blob.box.h)
             blob = blob if blob.box.iou(expected) > NEAR_OVERLAP else None
-        return (self._follow(image, blob, step),)
+        return (self._follow(picture.size, blob, step),)
 
-    def _follow(self, image: np.ndarray, blob: Blob | None, step: float) -> Estimate:
+    def _follow(self, size: tuple[int, int], blob: Blob | None, step: float) -> Estimate:
         settings, random = self._settings, self._random
-        size = image.shape[1], image.shape[0]
         self._life.unseen += step
         if blob is None:
             return self._without_blob()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.kit.picture import Picture, Pixels
 from nodes.geometry import holds, moved_into, union
 from nodes.messages import Box, Detection, Mask
 from nodes.track.estimate import Estimate, LifeCycle
@@ -39,11 +40,12 @@ class BlobTracker:
         self._is_guess = self._is_overruled = False
 
     def update(
-        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+        self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> tuple[Estimate]:
         """Take a BGR image, `step` seconds after the one before. Detections count as solid blobs."""
-        self._rescale(np.array(image.shape[1::-1], float))
-        found = [(blob.box, blob.area) for blob in blobs_of(image, mask, self._settings.size, MOST_BLOBS)]
+        picture = Picture.of(image)
+        self._rescale(np.array(picture.size, float))
+        found = [(blob.box, blob.area) for blob in blobs_of(picture, mask, self._settings.size, MOST_BLOBS)]
         detected = [(detection.box, detection.box.w * detection.box.h) for detection in detections]
         if not self._particles:
             self._is_guess, self._is_overruled = mask is None, False

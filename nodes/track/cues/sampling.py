@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 
 
 def ring(count: int, radius: float = 1.0) -> np.ndarray:

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from nodes.compiled import fast_kernel, kernel
+from engine.kit.compiled import fast_kernel, kernel
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.object.palette import BIN_COUNT, BINS, spill
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.object.features import CHANNELS, Pyramid
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y, sides

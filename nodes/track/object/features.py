@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 
 CELL = 4
 DIRECTIONS, HUES = 12, 8

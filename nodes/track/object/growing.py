@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from nodes.colour.reduce import reduce
+from engine.kit.picture.conversion import reduce
 from nodes.messages import Box
 
 SIZE = 256

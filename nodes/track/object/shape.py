@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.object.features import Pyramid
 from nodes.track.object.template import Template

@@ -7,7 +7,7 @@ exactly. There is no Fourier transform, and so no wrap-around: every negative ex
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 from nodes.track.object.features import CHANNELS
 
 VIEWS = 32

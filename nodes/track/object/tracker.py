@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Detection, Mask
 from nodes.track.camera import CameraMotion
 from nodes.track.cues.cue import Cue
@@ -100,12 +101,13 @@ class ObjectTracker:
         return self._colours.mask()
 
     def update(
-        self, image: np.ndarray, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
+        self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> Sequence[Estimate]:
         """Take a BGR image, `step` seconds after the one before. Gives one estimate."""
-        view = prepare(image, mask, self._settings.size, step, detections)
+        picture = Picture.of(image)
+        view = prepare(picture, mask, self._settings.size, step, detections)
         size = view.fine.shape[1], view.fine.shape[0]
-        scale = np.array([image.shape[1] / size[0], image.shape[0] / size[1]])
+        scale = np.divide(picture.size, size)
         if self._size not in (None, size):
             self._rescale(size)
         camera = self._camera.movement(view.grey)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import cv2
 
+from engine.kit.ownership import sealed
+from engine.kit.picture import Picture
 from nodes.video.clip import check_size
 from nodes.video.images import scaled
 from nodes.video.live.device import Capture, Unreachable
@@ -49,7 +51,7 @@ class Camera:
                 moment = _exposure_moment(capture)
                 is_read, image = capture.retrieve()
                 if is_read:
-                    yield Capture(scaled(image, self._scale, f"A frame of {self.name}"), moment)
+                    yield Capture(Picture(sealed(scaled(image, self._scale, f"A frame of {self.name}"))), moment)
         except cv2.error:
             pass  # Some backends raise where others return False.
         finally:

@@ -3,8 +3,7 @@
 from collections.abc import Generator
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
+from engine.kit.picture import Picture
 from nodes.video.clip import VideoError
 
 
@@ -17,7 +16,7 @@ class Denied(Unreachable):
 
 
 class Capture(NamedTuple):
-    image: np.ndarray
+    picture: Picture
     moment: float
     """When it was captured or received, on the monotonic clock."""
     time: float | None = None

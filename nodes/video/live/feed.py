@@ -73,7 +73,8 @@ class Feed(Reader):
                 return
             if self._span.has_begun(previous):
                 begun = previous if begun is None else begun
-                yield Frame(capture.image, count - origin[0], previous - begun, time.time() - time.monotonic() + moment)
+                captured = time.time() - time.monotonic() + moment
+                yield Frame.of(capture.picture, count - origin[0], previous - begun, captured)
         if self._error and not self._stopping.is_set():
             raise self._error
 
@@ -136,6 +137,6 @@ class Feed(Reader):
 
 def granted(device: Device, capture: Capture) -> str:
     """Such as "1280x720 MJPG at 30 frames/s"."""
-    height, width = capture.image.shape[:2]
+    width, height = capture.picture.size
     rate = f"at {device.rate:.4g} frames/s" if device.rate else ""
     return " ".join(filter(None, (f"{width}x{height}", device.format, rate)))

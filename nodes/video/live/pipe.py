@@ -7,10 +7,12 @@ from collections.abc import Generator, Iterator
 from typing import cast
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.video.codeccontext import VideoCodecContext
 
 from engine.frame import USUAL_RATE
 from nodes.video.clip import VideoError
+from nodes.video.hardware import note_fallback
 from nodes.video.live import jpeg
 from nodes.video.live.decoder import PromptDecoder
 from nodes.video.live.device import Capture
@@ -25,9 +27,9 @@ _CONTAINER_MARKS = (b"ftyp", b"\x1a\x45\xdf\xa3", b"RIFF", b"\x47\x40")
 class Pipe:
     name = "standard input"
 
-    def __init__(self, rate: float | None, scale: float, live: bool) -> None:
+    def __init__(self, rate: float | None, scale: float, live: bool, hardware: HWAccel | None = None) -> None:
         self.rate, self.format = rate, ""
-        self._scale, self._live = scale, live
+        self._scale, self._live, self._hardware = scale, live, hardware
 
     def captures(self) -> Generator[Capture]:
         if os.isatty(_STDIN):
@@ -35,7 +37,8 @@ class Pipe:
         # Unlike sys.stdin, this holds no lock that would stop the interpreter from exiting.
         chunks = iter(lambda: os.read(_STDIN, _CHUNK), b"")
         self.format, head = _recognise(chunks)
-        codec = cast(VideoCodecContext, av.CodecContext.create(self.format, "r"))
+        codec = cast(VideoCodecContext, av.CodecContext.create(self.format, "r", hwaccel=self._hardware))
+        note_fallback(self._hardware, codec)
         decoder, upright, count = PromptDecoder(self.name, codec), None, 0
         for packet in _packets(codec, itertools.chain([head], chunks)):
             moment = time.monotonic()

@@ -7,11 +7,13 @@ from collections.abc import Generator
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from engine.frame import USUAL_RATE
 from nodes.video.clip import VideoError
 from nodes.video.container import ANY_TAGS
+from nodes.video.hardware import note_fallback
 from nodes.video.live import trust
 from nodes.video.live.address import server_of, stream_url
 from nodes.video.live.decoder import PromptDecoder
@@ -37,9 +39,16 @@ warnings.filterwarnings("ignore", "The demuxer did not use these options", modul
 
 
 class NetworkStream:
-    def __init__(self, uri: str, rate: float | None, scale: float, certificate: Path | None = None) -> None:
+    def __init__(
+        self,
+        uri: str,
+        rate: float | None,
+        scale: float,
+        certificate: Path | None = None,
+        hardware: HWAccel | None = None,
+    ) -> None:
         self._url, self._scale, self._certificate = stream_url(uri), scale, certificate
-        self._patience = _FIRST_PATIENCE
+        self._hardware, self._patience = hardware, _FIRST_PATIENCE
         self.name, self.rate, self.format = server_of(uri), rate, ""
 
     def captures(self) -> Generator[Capture]:
@@ -49,7 +58,11 @@ class NetworkStream:
         began, container = time.monotonic(), None
         try:
             with av.open(
-                self._url, container_options=options, timeout=(self._patience, _SILENCE), **ANY_TAGS
+                self._url,
+                container_options=options,
+                timeout=(self._patience, _SILENCE),
+                hwaccel=self._hardware,
+                **ANY_TAGS,
             ) as container:
                 # A dead connection is given up early, yet a slow camera gets the time that it has needed.
                 self._patience = max(_SILENCE, 2 * (time.monotonic() - began))
@@ -65,6 +78,8 @@ class NetworkStream:
         if stream is None or stream.codec_context is None:
             raise Unreachable(f"{self.name} offers no video that can be decoded. Set the camera to H.264 or MJPEG.")
         is_recording = self._url.startswith("http") and container.format.name != "mpjpeg" and _has_end(container)
+        if not self.format:
+            note_fallback(self._hardware, stream.codec_context)
         self.format = stream.codec_context.name
         # An MJPEG stream states no rate, and FFmpeg makes one up.
         if container.format.name != "mpjpeg" and stream.average_rate:

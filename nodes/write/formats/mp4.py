@@ -6,12 +6,12 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 
+from engine.kit.picture import Picture
 from nodes.video.clip import LONGEST_PAUSE, VideoError, played
 from nodes.video.container import local_url
 from nodes.write.formats.sound import Sound, SoundTrack
-from nodes.write.formats.yuv import TAGS, even_size, yuv_frame
+from nodes.write.formats.yuv import YuvFormat
 
 _TICKS = 90_000
 _KEY_FRAME_SECONDS = 2
@@ -30,7 +30,7 @@ _MUXER = {
 
 
 class Mp4File:
-    """Call `begin`, then `write` for each image, then `close`. There is no file until it has begun.
+    """Call `begin`, then `write` for each picture, then `close`. There is no file until it has begun.
 
     A `live` one holds no frames back in the encoder, where a kill would lose them.
     """
@@ -44,9 +44,9 @@ class Mp4File:
         self._writing = False
         self._cleanup = ExitStack()
 
-    def begin(self, first: np.ndarray, origin: float, rate: float, sound: Sound | None = None) -> None:
-        """Take the size from the first image, and start the file's clock at its frame time, `origin`."""
-        self._origin, self._size = origin, even_size(first)
+    def begin(self, first: Picture, origin: float, rate: float, sound: Sound | None = None) -> None:
+        """Take the size from the first picture, and start the file's clock at its frame time, `origin`."""
+        self._origin, self._format = origin, YuvFormat(first)
         rate = max(rate, 1 / LONGEST_PAUSE)
         self._interval = max(round(_TICKS / rate), 1)
         with self._explained():
@@ -57,21 +57,21 @@ class Mp4File:
                 "libx264",
                 Fraction(rate).limit_denominator(1001),
                 self._quality,
-                width=self._size[0],
-                height=self._size[1],
+                width=self._format.size[0],
+                height=self._format.size[1],
                 time_base=Fraction(1, _TICKS),
                 gop_size=max(round(_KEY_FRAME_SECONDS * rate), 1),
                 thread_type=self._threading,
                 thread_count=_THREADS,
-                **TAGS,
+                **self._format.tags,
             )
             self._sound = SoundTrack(self._output, sound, origin) if sound else None
             if self._sound:
                 self._cleanup.callback(self._sound.close)
         self.begun = self._writing = True
 
-    def write(self, image: np.ndarray, time: float) -> None:
-        frame = yuv_frame(image, self._size)
+    def write(self, picture: Picture, time: float) -> None:
+        frame = self._format.frame(picture)
         with self._explained():
             self._cut_pause(time)
             frame.pts = self._tick = max(round((time - self._origin) * _TICKS), self._tick + 1)

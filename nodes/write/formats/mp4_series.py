@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
+from engine.kit.picture import Picture
 from nodes.video.clip import Span
 from nodes.write.formats.mp4 import Mp4File
 from nodes.write.formats.sound import Sound
@@ -33,21 +32,21 @@ class Mp4Series:
         self._closer = ThreadPoolExecutor(1, "segment-closer")
         self._closing: Future[None] | None = None
 
-    def begin(self, first: np.ndarray, origin: float, rate: float, sound: Sound | None = None) -> None:
+    def begin(self, first: Picture, origin: float, rate: float, sound: Sound | None = None) -> None:
         self._rate, self._sound = rate, sound
-        self._span, self._shape = Span(origin, origin + self._length), first.shape
+        self._span, self._size = Span(origin, origin + self._length), first.size
         self._current.begin(first, origin, rate, sound)
         self.begun = True
 
-    def write(self, image: np.ndarray, time: float) -> None:
+    def write(self, picture: Picture, time: float) -> None:
         if self._closing and self._closing.done():
             self._await_closing()
-        if self._span.is_over(time) or image.shape != self._shape:
+        if self._span.is_over(time) or picture.size != self._size:
             self._await_closing()
             finished, self._current = self._current, next(self._recordings)
             self._closing = self._closer.submit(finished.close)
-            self.begin(image, time, self._rate, self._sound)
-        self._current.write(image, time)
+            self.begin(picture, time, self._rate, self._sound)
+        self._current.write(picture, time)
 
     def close(self) -> None:
         with self._closer:

@@ -1,34 +1,50 @@
-"""BGR images as the frames that an H.264 encoder takes."""
+"""Pictures as the frames that an H.264 encoder takes."""
 
 from typing import Any
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 
+from engine.kit.picture import Coding, Picture
 from nodes.geometry import scaled_size
 
-_SMPTE170M_MATRIX = 6
-
-TAGS: dict[str, Any] = {
-    "colorspace": _SMPTE170M_MATRIX,
-    "color_range": ColorRange.MPEG,
-    "color_primaries": ColorPrimaries.BT709,
-    "color_trc": ColorTrc.BT709,
-}
-"""What a player must be told of these frames. OpenCV's conversion is six times as fast as FFmpeg's, but BT.601."""
+_BT709_MATRIX, _SMPTE170M_MATRIX = 1, 6
 
 
-def even_size(image: np.ndarray) -> tuple[int, int]:
-    """The least width and height that 4:2:0 allows for the image."""
-    height, width = image.shape[:2]
-    return width + width % 2, height + height % 2
+class YuvFormat:
+    """The size and coding of a file, which its first picture settles. Planes that match go in untouched."""
+
+    def __init__(self, first: Picture) -> None:
+        self.size = _even(first.size)
+        # Some players ignore a tag for full range. OpenCV's conversion is six times as fast as FFmpeg's, but BT.601.
+        self._coding = first.planes.coding if first.planes and not first.planes.coding.is_full_range else Coding()
+
+    @property
+    def tags(self) -> dict[str, Any]:
+        """What a player must be told of the frames."""
+        return {
+            "colorspace": _BT709_MATRIX if self._coding.is_bt709 else _SMPTE170M_MATRIX,
+            "color_range": ColorRange.MPEG,
+            "color_primaries": ColorPrimaries.BT709,
+            "color_trc": ColorTrc.BT709,
+        }
+
+    def frame(self, picture: Picture) -> av.VideoFrame:
+        if picture.planes and (picture.size, picture.planes.coding) == (self.size, self._coding):
+            return av.VideoFrame.from_numpy_buffer(picture.i420(), "yuv420p")
+        image = _fitted(picture.image, self.size)
+        if self._coding.is_bt709:
+            bgr = av.VideoFrame.from_ndarray(image, "bgr24")
+            return bgr.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
+        planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        return av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
 
 
-def yuv_frame(image: np.ndarray, size: tuple[int, int]) -> av.VideoFrame:
-    planes: np.ndarray = cv2.cvtColor(_fitted(image, size), cv2.COLOR_BGR2YUV_I420)
-    return av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+def _even(size: tuple[int, int]) -> tuple[int, int]:
+    """The least width and height that 4:2:0 allows."""
+    return size[0] + size[0] % 2, size[1] + size[1] % 2
 
 
 def _fitted(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -36,7 +52,7 @@ def _fitted(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     (height, width), (full_width, full_height) = image.shape[:2], size
     if (width, height) == size:
         return image
-    if even_size(image) == size:
+    if _even((width, height)) == size:
         return cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     scale = min(full_width / width, full_height / height)
     width, height = scaled_size((width, height), scale)

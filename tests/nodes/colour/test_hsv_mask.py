@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.graph.registry import shipped_pipelines
+from engine.kit.compiled import kernel
 from engine.testing import frames, run_node
 from nodes.colour.blobs import find_blobs
 from nodes.colour.node import HsvMask
 from nodes.colour.ranges import HsvRange
-from nodes.colour.threshold import select
+from nodes.colour.threshold import hsv_of, select
 from nodes.messages import Box
 from nodes.track.node import ParticleFilter
 from nodes.video.demo import Ball, Scene, bouncing
@@ -34,13 +35,26 @@ def mask_of(image, **params):
 @seeded
 @given(st.lists(ranges, max_size=3))
 def test_selection_is_the_union_of_its_ranges(chosen):
-    hsv = np.random.default_rng(0).integers(0, (180, 256, 256), (40, 50, 3)).astype(np.uint8)
-    hue, saturation, value = np.moveaxis(hsv.astype(int), 2, 0)
+    image = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
+    hue, saturation, value = np.moveaxis(cv2.cvtColor(image, cv2.COLOR_BGR2HSV).astype(int), 2, 0)
     expected = np.zeros(hue.shape, bool)
     for (first, last), (pale, vivid), (dark, bright) in chosen:
         in_hue = (hue - first) % 180 <= (last - first) % 180
         expected |= in_hue & (pale <= saturation) & (saturation <= vivid) & (dark <= value) & (value <= bright)
-    assert np.array_equal(select(hsv, chosen), expected * 255)
+    assert np.array_equal(select(image, chosen), expected * 255)
+
+
+def test_every_colour_has_opencvs_hue_saturation_and_value():
+    colours = np.arange(1 << 24, dtype="<u4").view(np.uint8).reshape(4096, 4096, 4)[..., :3].copy()
+    assert np.array_equal(as_hsv(colours), cv2.cvtColor(colours, cv2.COLOR_BGR2HSV))
+
+
+@kernel
+def as_hsv(image):
+    colours = image.reshape(-1, 3).copy()
+    for colour in colours:
+        colour[0], colour[1], colour[2] = hsv_of(colour[0], colour[1], colour[2])
+    return colours.reshape(image.shape)
 
 
 @seeded

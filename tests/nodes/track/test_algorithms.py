@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodes.colour.reduce import reduce
+from engine.kit.picture import Picture
 from nodes.messages import Box, Mask
 from nodes.track.ball import motion
-from nodes.track.ball.cues.roundness import RoundnessCue
+from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.particles import BallParticles
 from nodes.track.ball.proposals import blob_seeds, climb
 from nodes.track.ball.tracker import BallTracker
@@ -29,7 +29,7 @@ def peak_at(target):
 @seeded
 @given(weight_lists, st.integers(1, 200), st.integers(0, 999))
 def test_systematic_resampling_gives_each_its_share(weights, count, seed):
-    copies = np.bincount(systematic(weights, count, np.random.default_rng(seed)), minlength=len(weights))
+    copies = np.bincount(systematic(weights, count, np.random.default_rng(seed).random()), minlength=len(weights))
     assert copies.sum() == count
     assert np.all(np.abs(copies - count * weights / weights.sum()) < 1 + 1e-9)
     assert not copies[weights == 0].any()
@@ -108,30 +108,33 @@ def test_a_disc_is_rounder_than_a_square_a_bar_or_nothing():
     image = np.full((80, 320, 3), 120, np.uint8)
     cv2.circle(image, (40, 40), 20, (20, 60, 200), -1, cv2.LINE_AA)
     image[20:60, 100:140] = image[:, 180:220] = 20, 60, 200
-    cue = RoundnessCue()
-    cue.observe(prepare(image, None, 640, 1 / 30), None)
-    disc, *others = cue.score(np.array([[x, 40, 20.0] for x in (40, 120, 200, 280)]))
+    view, scores = prepare(Picture(image), None, 640, 1 / 30), np.zeros(4)
+    add_roundness(scores, np.array([[x, 40, 20.0] for x in (40, 120, 200, 280)]), view.fine, view.brightness)
+    disc, *others = scores
     assert disc > max(others) + 4
 
 
 @pytest.mark.parametrize("shape", [(1080, 1920, 3), (1920, 1080, 3), (6, 1920, 3)])
 def test_a_third_of_the_size_equals_linear_resizing(shape):
     image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    assert np.array_equal(reduce(image, 640), cv2.resize(image, (shape[1] // 3, shape[0] // 3)))
+    assert np.array_equal(Picture(image).reduced(640), cv2.resize(image, (shape[1] // 3, shape[0] // 3)))
 
 
 def test_a_partial_mask_is_laid_where_its_box_says():
     mask = Mask(np.full((3, 3), 255, np.uint8), Box(40, 20, 60, 24))
-    laid = prepare(np.zeros((100, 200, 3), np.uint8), mask, 640, 1 / 30).mask
+    laid = prepare(Picture(np.zeros((100, 200, 3), np.uint8)), mask, 640, 1 / 30).mask
     assert cv2.boundingRect(laid) == (20, 10, 30, 12)
 
 
-def test_a_cue_of_ones_own_steers_the_filter():
+@pytest.mark.parametrize("x", [60, 140])
+def test_a_cue_of_ones_own_steers_the_filter(x):
     class Beacon(Cue):
-        hint = cv2.circle(np.zeros((50, 100), np.float32), (60, 20), 5, 1, -1)
-        score = staticmethod(peak_at(np.array([120.0, 40, 10])))
+        hint = cv2.circle(np.zeros((50, 100), np.float32), (x // 2, 20), 5, 1, -1)
+        score = staticmethod(peak_at(np.array([x, 40.0, 10])))
 
-    options = BallSettings(particles=100)
-    tracker = BallTracker(options, np.random.default_rng(0), [Beacon()])
-    *_, (last,) = (tracker.update(np.zeros((100, 200, 3), np.uint8), None, 1 / 30) for _ in range(5))
-    assert tuple(last.box) == pytest.approx((110, 30, 20, 20), abs=1.5)
+    twins = np.full((100, 200, 3), 120, np.uint8)
+    for centre in (60, 140):
+        twins[np.hypot(*(np.mgrid[:100, :200].T + 0.5 - (40, centre)).T) < 10] = 20, 70, 200
+    tracker = BallTracker(BallSettings(particles=100), np.random.default_rng(0), [Beacon()])
+    *_, (last,) = (tracker.update(twins, None, 1 / 30) for _ in range(5))
+    assert tuple(last.box) == pytest.approx((x - 10, 30, 20, 20), abs=1.5)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from engine import EngineError
+from engine.kit.picture import Picture
 from engine.testing import Harness, frames, run_node
 from nodes.messages import Blob, Box, Detection, Mask, Select
 from nodes.track.boxes import as_detections
@@ -30,6 +31,7 @@ class Bright(Cue):
 """
 DETECTOR = """
 from engine import Frame, Node
+from engine.kit.picture import Picture
 from nodes.messages import Box, Detection
 
 class Detector(Node):
@@ -86,7 +88,7 @@ def test_bad_boxes_are_refused_and_bad_selections_ignored(caplog):
 def test_the_history_is_bounded_in_bytes():
     history = History(most_bytes=1000)
     for index in range(10):
-        history.add(Observation(index, index / 30, np.zeros((10, 10, 3), np.uint8)))
+        history.add(Observation(index, index / 30, Picture(np.zeros((10, 10, 3), np.uint8))))
     assert [observation.frame for observation in history.since(0)] == [7, 8, 9]
     assert [observation.frame for observation in history.since(9)] == [9]
 

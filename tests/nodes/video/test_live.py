@@ -246,8 +246,8 @@ def test_the_camera_layer_reads_through_opencv():
         camera = Camera(server.url, CameraRequest((640, 480), 30, "MJPG"), 0.5, cv2.CAP_FFMPEG)
         with closing(camera.captures()) as captures:
             first, second = itertools.islice(captures, 2)
-    assert first.image.shape == (60, 80, 3) and np.allclose(first.image, COLOUR, atol=4)
-    assert not np.shares_memory(first.image, second.image)
+    assert first.picture.image.shape == (60, 80, 3) and np.allclose(first.picture.image, COLOUR, atol=4)
+    assert not np.shares_memory(first.picture.image, second.picture.image)
 
 
 @pytest.mark.system

@@ -2,15 +2,14 @@
 
 import math
 
-import cv2
 import numpy as np
 
+from engine.kit.compiled import fast_kernel, kernel
 from nodes.colour.ranges import BASKETBALL
-from nodes.colour.threshold import select
-from nodes.compiled import fast_kernel
-from nodes.track.cues.cue import Cue, Sighting
+from nodes.colour.threshold import hsv_of, select
+from nodes.track.cues.cue import Sighting
 from nodes.track.cues.sampling import contrast
-from nodes.track.view import View
+from nodes.track.view import View, Window
 
 HUES, SATURATIONS, VALUES = 45, 8, 4
 # The share of a ball that one colour bin is taken to hold, before any ball has been seen.
@@ -24,62 +23,86 @@ INSIDE, AROUND, OFFSET = 11.0, -4.5, -8.0
 WORST = -5.0
 
 
-class ColourCue(Cue):
-    """Favours circles that are filled with ball colours and not surrounded by them."""
+class ColourCue:
+    """Learns the ball's colours and the scene's."""
 
     def __init__(self) -> None:
-        self._ball = np.zeros(HUES * SATURATIONS * VALUES, np.float32)
+        self._ball, self._scene = np.zeros((2, HUES * SATURATIONS * VALUES), np.float32)
         self._trust = 0.0
         self._last = (0.0, 0.0, 0.0)
+        self._bins: np.ndarray = np.zeros((0, 0), np.uint16)
+        self.likeness: np.ndarray = np.zeros((0, 0), np.float32)
+        """The chance that each pixel of `View.coarse`, by its colour, is ball rather than scene."""
 
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
-        hsv = cv2.cvtColor(view.coarse, cv2.COLOR_BGR2HSV)
-        allowed = select(hsv, [BASKETBALL]) if view.mask is None else view.mask
-        self._bins, self._likeness = _likeness(hsv, allowed, self._ball, self._trust, self._last)
-        self._step = view.step
-        self.hint = self._likeness
+    def attend(self, view: View, window: Window, is_whole: bool) -> None:
+        """The scene's colours are counted anew only in the whole picture."""
+        if self._bins.shape != view.grey.shape:
+            self._bins, self.likeness = np.zeros(view.grey.shape, np.uint16), np.zeros(view.grey.shape, np.float32)
+        allowed = select(view.coarse, [BASKETBALL]) if view.mask is None else view.mask
+        _sort_into_bins(view.coarse, window, self._bins)
+        if is_whole:
+            _count_scene(self._bins, self._last, self._scene)
+        _liken(self._bins, allowed, window, self._ball, self._scene, self._trust, self.likeness)
 
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        return np.maximum(contrast(self._likeness, circles, INSIDE, AROUND, OFFSET), WORST)
-
-    def learn(self, sighting: Sighting | None) -> None:
+    def learn(self, view: View, sighting: Sighting | None) -> None:
         if sighting is None:
-            self._trust *= math.exp(-self._step / FORGETTING_SECONDS)
+            self._trust *= math.exp(-view.step / FORGETTING_SECONDS)
             return
         self._last = (sighting.x / 2, sighting.y / 2, 0.6 * sighting.radius)
         if sighting.certain:
-            rate = 1 - math.exp(-self._step / LEARNING_SECONDS)
+            rate = 1 - math.exp(-view.step / LEARNING_SECONDS)
             self._trust += rate * (MOST_TRUST - self._trust)
             share = rate * MOST_TRUST / self._trust
             _blend_in(self._ball, self._bins, sighting.x / 2, sighting.y / 2, 0.4 * sighting.radius, share)
 
 
 @fast_kernel
-def _likeness(
-    hsv: np.ndarray, allowed: np.ndarray, ball: np.ndarray, trust: float, last: tuple[float, float, float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's colour bin, and the chance that a pixel of that colour is ball rather than scene."""
-    height, width = allowed.shape
-    pixels, flags = hsv.reshape(-1), allowed.reshape(-1)
-    bins = np.empty(height * width, np.uint16)
-    for at in range(len(bins)):
-        hue, saturation, value = pixels[3 * at] >> 2, pixels[3 * at + 1] >> 5, pixels[3 * at + 2] >> 6
-        bins[at] = (min(hue, HUES - 1) * SATURATIONS + saturation) * VALUES + value
-    scene = np.zeros(len(ball), np.float32)
-    # The ball's last circle is not scene, or a ball that is close by would make its own colour common.
-    for row in range(0, height, 2):
-        for column in range(row % 3, width, 3):
+def add_colour(scores: np.ndarray, circles: np.ndarray, likeness: np.ndarray) -> None:
+    """Favour circles that are filled with ball colours and not surrounded by them."""
+    for index, found in enumerate(contrast(likeness, circles, INSIDE, AROUND, OFFSET)):
+        scores[index] += max(found, WORST)
+
+
+@kernel
+def _sort_into_bins(image: np.ndarray, window: Window, bins: np.ndarray) -> None:
+    left, top, right, bottom = window
+    for row in range(top, bottom):
+        colours, found = image[row].reshape(-1)[3 * left :], bins[row, left:right]
+        for x in range(len(found)):
+            hue, saturation, value = hsv_of(colours[3 * x], colours[3 * x + 1], colours[3 * x + 2])
+            found[x] = (min(int(hue) >> 2, HUES - 1) * SATURATIONS + (saturation >> 5)) * VALUES + (value >> 6)
+
+
+@fast_kernel
+def _count_scene(bins: np.ndarray, last: tuple[float, float, float], scene: np.ndarray) -> None:
+    """The ball's last circle is not scene, or a ball that is close by would make its own colour common."""
+    scene[:] = 0
+    for row in range(0, len(bins), 2):
+        for column in range(row % 3, bins.shape[1], 3):
             if (column - last[0]) ** 2 + (row - last[1]) ** 2 >= last[2] ** 2:
-                scene[bins[row * width + column]] += 6 / len(bins)
+                scene[bins[row, column]] += 6 / bins.size
+
+
+@fast_kernel
+def _liken(
+    bins: np.ndarray,
+    allowed: np.ndarray,
+    window: Window,
+    ball: np.ndarray,
+    scene: np.ndarray,
+    trust: float,
+    likeness: np.ndarray,
+) -> None:
     table = np.empty((len(ball), 2), np.float32)
     for colour in range(len(ball)):
         for inside in range(2):
             share = trust * ball[colour] + (1 - trust) ** 2 * PRIOR_SHARE * inside
             table[colour, inside] = share / (share + scene[colour] + 0.1 * PRIOR_SHARE)
-    likeness = np.empty(height * width, np.float32)
-    for at in range(len(bins)):
-        likeness[at] = table[bins[at], flags[at] >> 7]
-    return bins.reshape(height, width), likeness.reshape(height, width)
+    left, top, right, bottom = window
+    for row in range(top, bottom):
+        colours, flags, found = bins[row, left:right], allowed[row, left:right], likeness[row, left:right]
+        for x in range(len(found)):
+            found[x] = table[colours[x], flags[x] >> 7]
 
 
 @fast_kernel
@@ -94,5 +117,5 @@ def _blend_in(ball: np.ndarray, bins: np.ndarray, x: float, y: float, radius: fl
                 count += 1
     hue_step = SATURATIONS * VALUES
     for colour in range(len(ball) if count else 0):
-        spilt = seen[colour - hue_step] + seen[(colour + hue_step) % len(ball)]
+        spilt = seen[colour - hue_step] + seen[colour + hue_step - len(ball)]
         ball[colour] += share * ((0.7 * seen[colour] + 0.15 * spilt) / count - ball[colour])

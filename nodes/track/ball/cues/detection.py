@@ -1,9 +1,10 @@
 """Detections: the boxes of an upstream detector."""
 
+import math
+
 import numpy as np
 
-from nodes.track.cues.cue import Cue
-from nodes.track.view import View
+from engine.kit.compiled import kernel
 
 # Log odds for a sure detection: more than the other cues can take from a still, square thing of the wrong colour.
 WEIGHT = 26.0
@@ -13,17 +14,12 @@ ELSEWHERE = -6.0
 TOLERANCE = 0.35
 
 
-class DetectionCue(Cue):
-    """Favours circles that fit a detector's box, by its score. It has no say in a frame without detections."""
-
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._found = view.detections
-        self.seeds = self._found[:, :3] if len(self._found) else None
-
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        found = self._found
-        if not len(found):
-            return np.zeros(len(circles))
-        misfit = np.square(circles[:, None, :3] - found[:, :3]).sum(axis=2) / np.square(TOLERANCE * found[:, 2])
-        fits: np.ndarray = (found[:, 3] * np.exp(-misfit / 2)).max(axis=1)
-        return (WEIGHT - ELSEWHERE) * fits + ELSEWHERE * float(found[:, 3].max())
+@kernel
+def add_detections(scores: np.ndarray, circles: np.ndarray, found: np.ndarray) -> None:
+    """Favour circles that fit a detector's box, by its score. It has no say in a frame without detections."""
+    for index in range(len(circles) if len(found) else 0):
+        fit = surest = 0.0
+        for x, y, radius, score in found:
+            misfit = (circles[index, 0] - x) ** 2 + (circles[index, 1] - y) ** 2 + (circles[index, 2] - radius) ** 2
+            fit, surest = max(fit, score * math.exp(-misfit / (TOLERANCE * radius) ** 2 / 2)), max(surest, score)
+        scores[index] += (WEIGHT - ELSEWHERE) * fit + ELSEWHERE * surest

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from nodes.compiled import kernel
-from nodes.track.ball.cues.movement import MovementCue
+from engine.kit.compiled import kernel
 from nodes.track.ball.proposals import blob_seeds
-from nodes.track.cues.cue import Cue, Sighting
+from nodes.track.cues.cue import Sighting
 from nodes.track.cues.sampling import contrast
 from nodes.track.view import View
 
@@ -30,21 +29,14 @@ AMPLE = 5.0
 _NONE = np.empty((0, 7))
 
 
-class FlightCue(Cue):
-    """Favours circles at the head of a chain of colourless moving patches. It rests while a ball is seen without it."""
+class FlightCue:
+    """Links colourless moving patches into chains. It rests, and is shown nothing, while a ball is seen without it."""
 
-    def __init__(self, movement: MovementCue) -> None:
-        """`movement` must observe each frame first."""
-        self._movement = movement
-        self._chains = self._heads = _NONE
-        self._resting = False
+    def __init__(self) -> None:
+        self._chains = self.heads = _NONE
+        self.is_resting = False
 
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
-        if self._resting:
-            self._chains = self._heads = _NONE
-            self.seeds = None
-            return
-        change = self._movement.change
+    def observe(self, view: View, change: np.ndarray, camera: np.ndarray | None) -> None:
         patches = np.ascontiguousarray(blob_seeds(change, least=LONE))
         further = contrast(change, patches * (1, 1, 2), 0.0, FURTHER, 0.0)
         patches = patches[contrast(change, patches, 1.0, AROUND, 0.0) + further > LONE]
@@ -52,16 +44,14 @@ class FlightCue(Cue):
             self._chains[:, :2] = self._chains[:, X, None] * camera[:, 0] + self._chains[:, Y, None] * camera[:, 1]
             self._chains[:, :2] += 2 * camera[:, 2]
         self._chains = _link(self._chains, patches, view.coarse, view.step)
-        self._heads = self._chains[self._chains[:, LINKS] > 2]
-        self.seeds = self._heads[:, :3]
-
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        return _support(self._heads, circles)
+        self.heads = self._chains[self._chains[:, LINKS] > 2]
 
     def learn(self, sighting: Sighting | None) -> None:
-        self._resting = False
-        if sighting and sighting.proven:
-            self._resting = self.score(np.array([[sighting.x, sighting.y, sighting.radius]]))[0] < 1
+        self.is_resting = bool(sighting and sighting.proven)
+        if sighting and self.is_resting and len(self.heads):
+            self.is_resting = _support(self.heads, sighting.x, sighting.y, sighting.radius) < 1
+        if self.is_resting:
+            self._chains = self.heads = _NONE
 
 
 @kernel
@@ -100,13 +90,17 @@ def _link(chains: np.ndarray, patches: np.ndarray, coarse: np.ndarray, step: flo
 
 
 @kernel
-def _support(heads: np.ndarray, circles: np.ndarray) -> np.ndarray:
-    scores = np.zeros(len(circles))
+def add_flight(scores: np.ndarray, circles: np.ndarray, heads: np.ndarray) -> None:
+    """Favour circles at the head of a chain."""
+    for index in range(len(circles) if len(heads) else 0):
+        scores[index] += _support(heads, circles[index, 0], circles[index, 1], circles[index, 2])
+
+
+@kernel
+def _support(heads: np.ndarray, x: float, y: float, radius: float) -> float:
+    best = 0.0
     for head in heads:
         weight = min(PER_LINK * (head[LINKS] - 2), BEST) / (1 + head[MISSED]) * min((head[RADIUS] / AMPLE) ** 2, 1.0)
-        for index in range(len(circles)):
-            misfit = 0.0
-            for column in range(3):
-                misfit += ((circles[index, column] - head[column]) / (TOLERANCE * head[RADIUS])) ** 2
-            scores[index] = max(scores[index], weight * math.exp(-misfit / 2))
-    return scores
+        misfit = (x - head[X]) ** 2 + (y - head[Y]) ** 2 + (radius - head[RADIUS]) ** 2
+        best = max(best, weight * math.exp(-misfit / (TOLERANCE * head[RADIUS]) ** 2 / 2))
+    return best

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from nodes.compiled import fast_kernel
-from nodes.track.cues.cue import Cue, Sighting
+from engine.kit.compiled import fast_kernel
+from nodes.track.cues.cue import Sighting
 from nodes.track.cues.sampling import contrast
-from nodes.track.view import View
+from nodes.track.view import View, Window
 
 BACKGROUND_SECONDS = 0.4
 # Differences, as shares of the picture's brightness, that count as noise and as surely a change.
@@ -23,53 +23,47 @@ BELOW = -2.5
 _BODY = np.array([(x, y) for x in (-1.2, -0.4, 0.4, 1.2) for y in (2.2, 3.2, 4.2)])
 # What a still thing loses, before and after a moving ball has been seen.
 STILL_AT_FIRST, STILL_LATER = -1.0, -3.0
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-class MovementCue(Cue):
-    """Favours circles that are not part of the scenery. A tracked ball that comes to rest never becomes scenery."""
+class MovementCue:
+    """Keeps the background. A tracked ball that comes to rest never becomes scenery."""
 
     def __init__(self) -> None:
-        self._background: np.ndarray | None = None
-        self._brightness = 1.0
-        self._offset = STILL_AT_FIRST
-        self.change = np.zeros((0, 0), np.float32)
+        self._background: np.ndarray = np.zeros((0, 0, 3), np.float32)
+        self.change: np.ndarray = np.zeros((0, 0), np.float32)
         """How surely each pixel of `View.coarse` has changed, from 0 to 1."""
+        self.still_odds = math.nan
+        """The log odds of a thing that stands still; NaN in the first frame, where movement says nothing."""
+        self._brightness = self._gain = 1.0
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._first = self._background is None
-        if self._background is None:
+        if not self._background.size:
             self._background, self._brightness = view.coarse.astype(np.float32), view.brightness
+            self.change = np.zeros(view.grey.shape, np.float32)
         elif camera is not None:
             # What comes into view at the edges starts as background.
-            present = view.coarse.astype(np.float32)
-            size = view.grey.shape[1], view.grey.shape[0]
+            present, size = view.coarse.astype(np.float32), view.grey.shape[::-1]
             self._background = cv2.warpAffine(
                 self._background, camera, size, present, borderMode=cv2.BORDER_TRANSPARENT
             )
-        edges = cv2.morphologyEx(view.grey, cv2.MORPH_GRADIENT, _NEIGHBOURS)
-        gain, self._brightness = view.brightness / self._brightness, view.brightness
-        self.change, self.hint = _compare(view.coarse, self._background, edges, gain, view.brightness)
-        self._view, self._gain = view, gain
+        self._gain, self._brightness = view.brightness / self._brightness, view.brightness
 
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        if self._first:
-            return np.zeros(len(circles))
-        scores = contrast(self.change, circles, INSIDE + STILL_AT_FIRST - self._offset, AROUND, self._offset)
-        _mark_down_heads(scores, self.change, circles, BELOW)
-        return scores
+    def attend(self, view: View, window: Window) -> None:
+        _compare(view.coarse, view.grey, self._background, window, self._gain, view.brightness, self.change)
 
-    def learn(self, sighting: Sighting | None) -> None:
-        self.learn_all([sighting] if sighting else [])
+    def hint_with(self, other: np.ndarray) -> np.ndarray:
+        """Another cue's hint, weakened where nothing moves."""
+        return _hint(other, self.change)
 
-    def learn_all(self, sightings: Sequence[Sighting]) -> None:
-        assert self._background is not None
-        rate = 1 - math.exp(-self._view.step / BACKGROUND_SECONDS)
+    def learn(self, view: View, sightings: Sequence[Sighting]) -> None:
+        rate = 1 - math.exp(-view.step / BACKGROUND_SECONDS)
+        if math.isnan(self.still_odds):
+            self.still_odds = STILL_AT_FIRST
         if any(sighting.certain for sighting in sightings):
-            self._offset += rate * (STILL_LATER - self._offset)
+            self.still_odds += rate * (STILL_LATER - self.still_odds)
         under_balls = [_under(self._background, sighting) for sighting in sightings if sighting.proven]
         kept = [patch * self._gain for patch in under_balls]
-        _blend(self._background, self._view.coarse, self._gain * (1 - rate), rate)
+        _blend(self._background, view.coarse, self._gain * (1 - rate), rate)
         for patch, before in zip(under_balls, kept, strict=True):
             patch[:] = before
 
@@ -81,6 +75,20 @@ def _under(background: np.ndarray, sighting: Sighting) -> np.ndarray:
 
 
 @fast_kernel
+def add_movement(scores: np.ndarray, circles: np.ndarray, change: np.ndarray, still_odds: float) -> None:
+    """Favour circles that are not part of the scenery, and have no moving body under them."""
+    if math.isnan(still_odds):
+        return
+    for index, found in enumerate(contrast(change, circles, INSIDE + STILL_AT_FIRST - still_odds, AROUND, still_odds)):
+        scores[index] += found
+        for point in range(len(_BODY)):
+            x = (circles[index, 0] + circles[index, 2] * _BODY[point, 0]) / 2
+            y = (circles[index, 1] + circles[index, 2] * _BODY[point, 1]) / 2
+            if 0 <= x < change.shape[1] and 0 <= y < change.shape[0]:
+                scores[index] += BELOW / len(_BODY) * change[int(y), int(x)]
+
+
+@fast_kernel
 def _blend(background: np.ndarray, image: np.ndarray, kept: float, added: float) -> None:
     old, new, keep, add = background.reshape(-1), image.reshape(-1), np.float32(kept), np.float32(added)
     for at in range(len(old)):
@@ -89,30 +97,36 @@ def _blend(background: np.ndarray, image: np.ndarray, kept: float, added: float)
 
 
 @fast_kernel
-def _mark_down_heads(scores: np.ndarray, change: np.ndarray, circles: np.ndarray, weight: float) -> None:
-    for index in range(len(circles)):
-        for point in range(len(_BODY)):
-            x = (circles[index, 0] + circles[index, 2] * _BODY[point, 0]) / 2
-            y = (circles[index, 1] + circles[index, 2] * _BODY[point, 1]) / 2
-            if 0 <= x < change.shape[1] and 0 <= y < change.shape[0]:
-                scores[index] += weight / len(_BODY) * change[int(y), int(x)]
+def _hint(other: np.ndarray, change: np.ndarray) -> np.ndarray:
+    return other * (np.float32(STILL_HINT) + np.float32(1 - STILL_HINT) * change)
 
 
 @fast_kernel
 def _compare(
-    image: np.ndarray, background: np.ndarray, edges: np.ndarray, gain: float, brightness: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """How surely each pixel has changed, from 0 to 1, and the hint that follows. `gain` is the change of exposure."""
-    now, before, slack = image.reshape(-1), background.reshape(-1), edges.reshape(-1)
-    change, hint = np.empty(len(slack), np.float32), np.empty(len(slack), np.float32)
-    single = np.float32
+    image: np.ndarray,
+    grey: np.ndarray,
+    background: np.ndarray,
+    window: Window,
+    gain: float,
+    brightness: float,
+    change: np.ndarray,
+) -> None:
+    """Fill in `change` within the window. `gain` is the change of exposure."""
+    (left, top, right, bottom), (height, width), single = window, grey.shape, np.float32
     exposure, noise, slope = single(gain), single(NOISE * brightness), single(1 / ((CLEAR - NOISE) * brightness))
-    for at in range(len(slack)):
-        blue = single(now[3 * at]) - exposure * before[3 * at]
-        green = single(now[3 * at + 1]) - exposure * before[3 * at + 1]
-        red = single(now[3 * at + 2]) - exposure * before[3 * at + 2]
-        difference = abs(green) + abs(red - green) + abs(blue - green)
-        level = (difference - noise - single(EDGE_SLACK) * single(slack[at])) * slope
-        change[at] = min(max(level, single(0)), single(1))
-        hint[at] = single(STILL_HINT) + single(1 - STILL_HINT) * change[at]
-    return change.reshape(edges.shape), hint.reshape(edges.shape)
+    # Each column's extremes over three rows, with the outer columns repeated.
+    highs, lows = np.empty(width + 2, np.uint8), np.empty(width + 2, np.uint8)
+    for row in range(top, bottom):
+        above, here, below = grey[max(row - 1, 0)], grey[row], grey[min(row + 1, height - 1)]
+        for x in range(width):
+            highs[x + 1], lows[x + 1] = max(above[x], here[x], below[x]), min(above[x], here[x], below[x])
+        highs[0], lows[0], highs[-1], lows[-1] = highs[1], lows[1], highs[-2], lows[-2]
+        now, before = image[row].reshape(-1)[3 * left :], background[row].reshape(-1)[3 * left :]
+        high, low, found = highs[left:], lows[left:], change[row, left:right]
+        for x in range(len(found)):
+            edge = single(max(high[x], high[x + 1], high[x + 2])) - single(min(low[x], low[x + 1], low[x + 2]))
+            blue = single(now[3 * x]) - exposure * before[3 * x]
+            green = single(now[3 * x + 1]) - exposure * before[3 * x + 1]
+            red = single(now[3 * x + 2]) - exposure * before[3 * x + 2]
+            difference = abs(green) + abs(red - green) + abs(blue - green)
+            found[x] = min(max((difference - noise - single(EDGE_SLACK) * edge) * slope, single(0)), single(1))

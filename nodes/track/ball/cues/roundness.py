@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
-from nodes.track.cues.cue import Cue
+from engine.kit.compiled import fast_kernel
 from nodes.track.cues.sampling import ring
-from nodes.track.view import View
 
 SPOKES = 20
 _DIRECTIONS = ring(SPOKES)
@@ -18,20 +16,10 @@ WEIGHT, OFFSET = 16.0, -6.0
 SPECK = 5.2
 
 
-class RoundnessCue(Cue):
-    """Favours circles across which the colour changes, and along which it does not."""
-
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._view = view
-
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        return _roundness(self._view.fine, circles, FAINT * self._view.brightness)
-
-
 @fast_kernel
-def _roundness(image: np.ndarray, circles: np.ndarray, faint: float) -> np.ndarray:
-    height, width = image.shape[:2]
-    scores = np.empty(len(circles))
+def add_roundness(scores: np.ndarray, circles: np.ndarray, image: np.ndarray, brightness: float) -> None:
+    """Favour circles across which the colour changes, and along which it does not."""
+    (height, width), faint = image.shape[:2], FAINT * brightness
     # Per side of the outline and spoke: green, red less green and blue less green.
     colours = np.zeros((2, 3, SPOKES + 1), np.float32)
     visible = np.zeros(SPOKES + 1, np.float32)
@@ -72,5 +60,4 @@ def _roundness(image: np.ndarray, circles: np.ndarray, faint: float) -> np.ndarr
             total += counted * (radial - along) / (radial + along + np.float32(512 * faint))
             count += counted
         # A short arc at the picture's edge proves less than a whole outline.
-        scores[index] = WEIGHT * total / max(float(count), 0.5 * SPOKES) + OFFSET - (SPECK / radius) ** 2
-    return scores
+        scores[index] += WEIGHT * total / max(float(count), 0.5 * SPOKES) + OFFSET - (SPECK / radius) ** 2

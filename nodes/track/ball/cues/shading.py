@@ -4,9 +4,7 @@ import math
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
-from nodes.track.cues.cue import Cue
-from nodes.track.view import View
+from engine.kit.compiled import fast_kernel
 
 # Points of the lower cap, in radii. The upper cap mirrors them.
 _CAP = np.array([(-0.45, 0.55), (-0.2, 0.7), (0.0, 0.55), (0.2, 0.7), (0.45, 0.55)])
@@ -16,20 +14,10 @@ WEIGHT, OFFSET, WORST, BEST = 5.0, -0.8, -2.5, 1.5
 GLOOM = 10.0
 
 
-class ShadingCue(Cue):
-    """Favours circles that are brighter at the top than at the bottom."""
-
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._image = view.fine
-
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        return _shading(self._image, circles)
-
-
 @fast_kernel
-def _shading(image: np.ndarray, circles: np.ndarray) -> np.ndarray:
+def add_shading(scores: np.ndarray, circles: np.ndarray, image: np.ndarray) -> None:
+    """Favour circles that are brighter at the top than at the bottom."""
     height, width = image.shape[:2]
-    scores = np.zeros(len(circles))
     for index in range(len(circles)):
         upper = lower = 0.0
         for point in range(len(_CAP)):
@@ -40,5 +28,4 @@ def _shading(image: np.ndarray, circles: np.ndarray) -> np.ndarray:
                 upper += GLOOM + max(image[top, column, 0], image[top, column, 1], image[top, column, 2])
                 lower += GLOOM + max(image[bottom, column, 0], image[bottom, column, 1], image[bottom, column, 2])
         if lower:
-            scores[index] = min(max(WEIGHT * math.log(upper / lower) + OFFSET, WORST), BEST)
-    return scores
+            scores[index] += min(max(WEIGHT * math.log(upper / lower) + OFFSET, WORST), BEST)

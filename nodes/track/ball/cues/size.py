@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodes.compiled import fast_kernel
-from nodes.track.cues.cue import Cue, Sighting
-from nodes.track.view import View
+from engine.kit.compiled import fast_kernel
+from nodes.track.cues.cue import Sighting
 
 LEARNING_SECONDS = 0.25
 FORGETTING_SECONDS = 5.0
@@ -17,38 +16,29 @@ TOLERANCE, MOST_PENALTY = 0.25, 5.0
 LARGER, USUAL, AMPLE = 1.5, 6.0, 12.0
 
 
-class SizeCue(Cue):
-    """Marks down circles far larger or smaller than the ball last seen for certain, and than any other now followed."""
+class SizeCue:
+    """Knows the size of the ball last seen for certain, and of any other now followed."""
 
     def __init__(self) -> None:
-        self._log_radii = np.zeros(1)
-        self._trust = 0.0
+        self.log_radii = np.zeros(1)
+        self.trust = 0.0
 
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._step = view.step
-
-    def score(self, circles: np.ndarray) -> np.ndarray:
-        return _sizes(circles, self._log_radii, self._trust, LARGER)
-
-    def learn(self, sighting: Sighting | None) -> None:
-        if sighting is None:
-            self._trust *= math.exp(-self._step / FORGETTING_SECONDS)
-        elif sighting.certain:
-            rate = 1 - math.exp(-self._step / LEARNING_SECONDS)
-            self._trust += rate * (1 - self._trust)
-            self._log_radii[0] += rate / self._trust * (math.log(sighting.radius) - self._log_radii[0])
-
-    def learn_all(self, sightings: Sequence[Sighting]) -> None:
-        super().learn_all(sightings)
-        self._log_radii = np.array([self._log_radii[0], *(math.log(other.radius) for other in sightings[1:])])
+    def learn(self, step: float, sightings: Sequence[Sighting]) -> None:
+        known = float(self.log_radii[0])
+        if not sightings:
+            self.trust *= math.exp(-step / FORGETTING_SECONDS)
+        elif sightings[0].certain:
+            rate = 1 - math.exp(-step / LEARNING_SECONDS)
+            self.trust += rate * (1 - self.trust)
+            known += rate / self.trust * (math.log(sightings[0].radius) - known)
+        self.log_radii = np.array([known, *(math.log(other.radius) for other in sightings[1:])])
 
 
 @fast_kernel
-def _sizes(circles: np.ndarray, log_radii: np.ndarray, trust: float, larger: float) -> np.ndarray:
-    scores = np.empty(len(circles))
+def add_size(scores: np.ndarray, circles: np.ndarray, log_radii: np.ndarray, trust: float) -> None:
+    """Mark down circles far larger or smaller than any known ball."""
     for index in range(len(circles)):
         log_radius, penalty = math.log(circles[index, 2]), MOST_PENALTY
         for known in log_radii:
             penalty = min(penalty, ((log_radius - known) / TOLERANCE) ** 2)
-        scores[index] = (1 - trust) * larger * (min(log_radius, math.log(AMPLE)) - math.log(USUAL)) - trust * penalty
-    return scores
+        scores[index] += (1 - trust) * LARGER * (min(log_radius, math.log(AMPLE)) - math.log(USUAL)) - trust * penalty

@@ -14,7 +14,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 
 GAIN = 2
 WEIGHTS = np.full(2000, 3)
@@ -31,7 +31,7 @@ def base():
     return 100000
 """,
     "inner": """
-from nodes.compiled import kernel
+from engine.kit.compiled import kernel
 from settings import OFFSET, STEP, base
 
 @kernel
@@ -43,7 +43,7 @@ import numpy as np
 
 import settings
 from inner import shifted
-from nodes.compiled import fast_kernel
+from engine.kit.compiled import fast_kernel
 from settings import BOUNDS, WEIGHTS, Level
 
 @fast_kernel
@@ -119,12 +119,14 @@ def test_a_kernels_results_do_not_depend_on_what_was_compiled_before_it(tmp_path
     program = """
 import sys, zlib
 import numpy as np
-from nodes.track.ball.cues.roundness import _roundness
+from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.motion import COLUMNS, predict
 if sys.argv[1] == "after":
     predict(np.ones((1, COLUMNS)), np.ones((1, 3)), 0.1, 1.0, np.eye(2, 3))
 random = np.random.default_rng(0)
-print(zlib.crc32(_roundness(random.integers(0, 256, (99, 99, 3), np.uint8), random.uniform(5, 60, (999, 3)), 9.0)))
+scores = np.zeros(999)
+add_roundness(scores, random.uniform(5, 60, (999, 3)), random.integers(0, 256, (99, 99, 3), np.uint8), 36.0)
+print(zlib.crc32(scores))
 """
     sums = [
         subprocess.check_output(

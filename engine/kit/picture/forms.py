@@ -1,0 +1,109 @@
+"""One picture in its several forms. Each is made on first use, once, and is read-only."""
+
+import threading
+from collections.abc import Callable, Hashable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from engine.kit.ownership import give_up
+from engine.kit.picture.planes import Allocate, Planes
+
+_loaded: dict[str, Any] = {}
+
+
+class Picture:
+    """Pixels that nothing writes to any more. Every form is the same, byte for byte, as if made from `image`."""
+
+    __slots__ = ("_forms", "_locks", "planes", "size")
+
+    def __init__(self, pixels: np.ndarray | Planes) -> None:
+        self.planes: Planes | None = None
+        """The decoder's own, if the picture came as such."""
+        self._forms: dict[Hashable, np.ndarray] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+        if isinstance(pixels, Planes):
+            self.planes, self.size = pixels, pixels.size
+            for plane in pixels.y, pixels.u, pixels.v, pixels.whole:
+                give_up(plane)
+        else:
+            self._forms["image"], self.size = pixels, (pixels.shape[1], pixels.shape[0])
+
+    @classmethod
+    def of(cls, pixels: "np.ndarray | Picture") -> "Picture":
+        return pixels if isinstance(pixels, Picture) else cls(pixels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Picture, (self.image,)
+
+    @property
+    def image(self) -> np.ndarray:
+        """BGR."""
+        return self._form("image", self._converted)
+
+    @property
+    def grey(self) -> np.ndarray:
+        return self._form("grey", lambda: _module("conversion").to_grey(self.image))
+
+    @property
+    def nbytes(self) -> int:
+        """What `image` takes, made or not."""
+        return 3 * self.size[0] * self.size[1]
+
+    def reduced(self, longest: int) -> np.ndarray:
+        """BGR, with its longer side at most `longest`. A small picture gives `image`."""
+        if longest >= max(self.size):
+            return self.image
+        return self._form(longest, lambda: self._reduced(longest))
+
+    def part(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        """`image[top:bottom, left:right]`, without converting the rest. `left` and `top` are 0 or more."""
+        if self._lacks_image and (part := _module("sampling").part(self.planes, left, top, right, bottom)) is not None:
+            return give_up(part)
+        return self.image[top:bottom, left:right]
+
+    def at(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The pixels of `image` where these columns and rows meet, which must lie within it."""
+        found = _module("sampling").at(self.planes, columns, rows) if self._lacks_image else None
+        return self.image.take(rows, 0).take(columns, 1) if found is None else found
+
+    def i420(self, allocate: Allocate = lambda _: None) -> np.ndarray:
+        """The planes in one array."""
+        planes = self.planes
+        assert planes
+        if isinstance(planes.whole, np.ndarray):
+            return planes.whole
+        return self._form("i420", lambda: planes.copy(allocate).whole)
+
+    @staticmethod
+    def warm_up() -> None:
+        """Load the libraries and loops that make the usual forms, so that the first frame does not wait."""
+        _module("sampling").warm_up()
+
+    @property
+    def _lacks_image(self) -> bool:
+        return "image" not in self._forms
+
+    def _converted(self) -> np.ndarray:
+        # Our loop takes half of FFmpeg's time, which is worth using but not worth loading Numba for.
+        found = _loaded["sampling"].part(self.planes, 0, 0, *self.size) if "sampling" in _loaded else None
+        return _module("conversion").to_bgr(self.planes) if found is None else found
+
+    def _reduced(self, longest: int) -> np.ndarray:
+        factor, rest = divmod(max(self.size), longest)
+        is_whole = self.planes and not rest and not min(self.size) % factor
+        found = _module("sampling").reduce(self.planes, factor) if is_whole else None
+        return _module("conversion").reduce(self.image, longest) if found is None else found
+
+    def _form(self, name: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
+        if name not in self._forms:
+            with self._locks.setdefault(name, threading.Lock()):
+                if name not in self._forms:
+                    self._forms[name] = give_up(make())
+        return self._forms[name]
+
+
+def _module(name: str) -> Any:
+    """A process that only passes frames on is spared OpenCV, FFmpeg and Numba."""
+    return _loaded.get(name) or _loaded.setdefault(name, import_module(f"engine.kit.picture.{name}"))

@@ -1,0 +1,74 @@
+"""Pixels as video codecs hold them: 8-bit brightness, and two planes of colour at half the width and height."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Allocate = Callable[[tuple[int, ...]], np.ndarray | None]
+"""Gives a writable `uint8` array of a shape, or `None` to have an ordinary one made."""
+
+
+class Coding(NamedTuple):
+    """What the numbers in planes mean."""
+
+    is_bt709: bool = False
+    """Otherwise the matrix is BT.601."""
+    is_full_range: bool = False
+
+    @property
+    def shares(self) -> tuple[float, float, float]:
+        """Those of blue, green and red in the brightness."""
+        return (0.0722, 0.7152, 0.2126) if self.is_bt709 else (0.114, 0.587, 0.299)
+
+    @property
+    def levels(self) -> tuple[int, int, int]:
+        """Black, the span from there to white, and the span of the colour planes."""
+        return (0, 255, 255) if self.is_full_range else (16, 219, 224)
+
+    @property
+    def from_bgr(self) -> np.ndarray:
+        """Rows for Y, U and V: the factors of blue, green and red, and an offset."""
+        (black, span, colour_span), shares = self.levels, np.array(self.shares)
+        u, v = ((np.eye(3)[at] - shares) / (2 * (1 - shares[at])) for at in (0, 2))
+        return np.column_stack([np.array([span * shares, colour_span * u, colour_span * v]) / 255, (black, 128, 128)])
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """Each plane is contiguous, so its rows may run on beyond the picture, as a decoder's do. Both sides are even."""
+
+    y: np.ndarray
+    u: np.ndarray
+    v: np.ndarray
+    width: int
+    coding: Coding
+    whole: Any = None
+    """What holds all three, if anything does: an array in I420 order, or the decoder's frame."""
+
+    @classmethod
+    def in_array(cls, i420: np.ndarray, coding: Coding) -> "Planes":
+        """Views of an array whose rows are the brightness plane's, followed by both colour planes."""
+        if i420.dtype != np.uint8 or i420.ndim != 2 or i420.shape[0] % 3 or i420.shape[1] % 2 or not i420.size:
+            raise ValueError(f"{i420.dtype} of shape {i420.shape} is no I420 picture")
+        height, width = i420.shape[0] // 3 * 2, i420.shape[1]
+        colours = i420[height:].reshape(2, height // 2, width // 2)
+        return cls(i420[:height], colours[0], colours[1], width, coding, i420)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, len(self.y)
+
+    @property
+    def visible(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.y[:, : self.width], self.u[:, : self.width // 2], self.v[:, : self.width // 2]
+
+    def copy(self, allocate: Allocate = lambda _: None) -> "Planes":
+        """Writable planes in one array."""
+        shape = len(self.y) * 3 // 2, self.width
+        i420 = allocate(shape)
+        copied = Planes.in_array(np.empty(shape, np.uint8) if i420 is None else i420, self.coding)
+        for target, source in zip(copied.visible, self.visible, strict=True):
+            target[:] = source
+        return copied

@@ -1,0 +1,139 @@
+"""Reduced pictures and parts of pictures straight from planes, with no BGR picture between.
+
+These loops round as FFmpeg does on x86, so a frame gives the same results from its planes as from its `image`,
+which is all that a recording or a user's array has. Where FFmpeg rounds otherwise, each function gives `None`.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+from engine.kit.picture.conversion import to_bgr
+from engine.kit.picture.planes import Coding, Planes
+
+Gains = tuple[np.int16, ...]
+_ONE = 1 << 13
+# From 720p, 1080p and 4K to the usual sizes for analysis. Each is a loop of its own.
+_FACTORS = (2, 3, 4, 6)
+
+
+def reduce(planes: Planes, factor: int) -> np.ndarray | None:
+    """The picture shrunk by a whole factor that divides both sides, as bilinear sampling would."""
+    if factor not in _FACTORS or (gains := _gains(planes.coding)) is None:
+        return None
+    reduced = np.empty((len(planes.y) // factor, planes.width // factor, 3), np.uint8)
+    _loop(factor)(planes.y, planes.u, planes.v, gains, 0, 0, reduced)
+    return reduced
+
+
+def part(planes: Planes, left: int, top: int, right: int, bottom: int) -> np.ndarray | None:
+    right, bottom = min(right, planes.width), min(bottom, len(planes.y))
+    if right <= left or bottom <= top or (gains := _gains(planes.coding)) is None:
+        return None
+    first = left - left % 2
+    pairs = np.empty((bottom - top, right + right % 2 - first, 3), np.uint8)
+    _loop(1)(planes.y, planes.u, planes.v, gains, first, top, pairs)
+    return pairs[:, left - first : right - first]
+
+
+def at(planes: Planes, columns: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+    if (gains := _gains(planes.coding)) is None:
+        return None
+    found = np.empty((len(rows), len(columns), 3), np.uint8)
+    _gather(planes.y, planes.u, planes.v, gains, columns, rows, found)
+    return found
+
+
+def warm_up() -> None:
+    planes = _noise(Coding())
+    for factor in _FACTORS:
+        reduce(planes, factor)
+    at(planes, np.arange(2), np.arange(2))
+
+
+@cache
+def _gains(coding: Coding) -> Gains | None:
+    """Black, and in fixed point the gains of brightness, U to blue, U and V to green, and V to red."""
+    (blue, green, red), (black, span, colour_span) = coding.shares, coding.levels
+    to_blue, to_red = 2 * (1 - blue) * 255 / colour_span, 2 * (1 - red) * 255 / colour_span
+    exact = 255 / span, to_blue, -to_blue * blue / green, -to_red * red / green, to_red
+    gains = np.int16(black), *(np.int16(round(_ONE * gain)) for gain in exact)
+    planes = _noise(coding)
+    ours = np.empty((*planes.y.shape, 3), np.uint8)
+    _loop(1)(planes.y, planes.u, planes.v, gains, 0, 0, ours)
+    return gains if np.array_equal(ours, to_bgr(planes)) else None
+
+
+def _noise(coding: Coding) -> Planes:
+    i420 = np.random.default_rng(0).integers(0, 256, (72, 96), np.uint8)
+    i420.flags.writeable = False
+    return Planes.in_array(i420, coding)
+
+
+@kernel
+def _scaled(level: int, zero: int, gain: np.int16) -> np.int16:
+    # In this form it compiles to one instruction on 16-bit lanes.
+    return np.int16((np.int32(np.int16((level - zero) << 3)) * np.int32(gain)) >> 16)
+
+
+@kernel
+def _level(brightness: np.int16, colour: np.int16) -> np.int16:
+    return np.int16(min(max(np.int16(brightness + colour), np.int16(0)), np.int16(255)))
+
+
+@kernel
+def _pixel(y: int, u: int, v: int, gains: Gains) -> tuple[np.int16, np.int16, np.int16]:
+    brightness = _scaled(y, int(gains[0]), gains[1])
+    blue, red = _scaled(u, 128, gains[2]), _scaled(v, 128, gains[5])
+    green = np.int16(_scaled(u, 128, gains[3]) + _scaled(v, 128, gains[4]))
+    return _level(brightness, blue), _level(brightness, green), _level(brightness, red)
+
+
+@kernel
+def _gather(
+    y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, columns: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> None:
+    for down in range(len(rows)):
+        ys, us, vs, line = y[rows[down]], u[rows[down] >> 1], v[rows[down] >> 1], out[down].reshape(-1)
+        for across in range(len(columns)):
+            whole, half = np.uint32(columns[across]), np.uint32(columns[across] >> 1)
+            line[3 * across], line[3 * across + 1], line[3 * across + 2] = _pixel(ys[whole], us[half], vs[half], gains)
+
+
+@cache
+def _loop(factor: int) -> Callable[..., None]:
+    """Fills `out` from the even column `left` and the row `top` on. Only constant strides vectorise."""
+    first, second, half = (factor - 1) // 2, factor // 2, factor // 2
+
+    def pick(y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, left: int, top: int, out: np.ndarray) -> None:
+        """An odd factor's samples each fall on one pixel. Their colour planes' pattern repeats with every pair."""
+        for row in range(len(out)):
+            at = top + factor * row + first
+            ys, us, vs, line = y[at, left:], u[at >> 1, left >> 1 :], v[at >> 1, left >> 1 :], out[row].reshape(-1)
+            for pair in range(out.shape[1] // 2):
+                one, other = factor * pair + first // 2, factor * pair + (factor + first) // 2
+                line[6 * pair], line[6 * pair + 1], line[6 * pair + 2] = _pixel(
+                    ys[2 * factor * pair + first], us[one], vs[one], gains
+                )
+                line[6 * pair + 3], line[6 * pair + 4], line[6 * pair + 5] = _pixel(
+                    ys[2 * factor * pair + factor + first], us[other], vs[other], gains
+                )
+
+    def blend(y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, left: int, top: int, out: np.ndarray) -> None:
+        """An even factor's samples fall between four pixels."""
+        for row in range(len(out)):
+            above, below = top + factor * row + first, top + factor * row + second
+            y0, u0, v0 = y[above, left:], u[above >> 1, left >> 1 :], v[above >> 1, left >> 1 :]
+            y1, u1, v1 = y[below, left:], u[below >> 1, left >> 1 :], v[below >> 1, left >> 1 :]
+            line = out[row].reshape(-1)
+            for x in range(out.shape[1]):
+                x0, x1, c0, c1 = factor * x + first, factor * x + second, half * x + first // 2, half * x + second // 2
+                a, b = _pixel(y0[x0], u0[c0], v0[c0], gains), _pixel(y0[x1], u0[c1], v0[c1], gains)
+                c, d = _pixel(y1[x0], u1[c0], v1[c0], gains), _pixel(y1[x1], u1[c1], v1[c1], gains)
+                line[3 * x] = (a[0] + b[0] + c[0] + d[0] + 2) >> 2
+                line[3 * x + 1] = (a[1] + b[1] + c[1] + d[1] + 2) >> 2
+                line[3 * x + 2] = (a[2] + b[2] + c[2] + d[2] + 2) >> 2
+
+    return kernel(pick if factor % 2 else blend)

@@ -1,0 +1,108 @@
+"""All that speaks for or against a circle being the ball: the shipped cues in one compiled call, and a user's."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+from nodes.track.ball.cues.colour import ColourCue, add_colour
+from nodes.track.ball.cues.detection import add_detections
+from nodes.track.ball.cues.flight import FlightCue, add_flight
+from nodes.track.ball.cues.movement import MovementCue, add_movement
+from nodes.track.ball.cues.roundness import add_roundness
+from nodes.track.ball.cues.shading import add_shading
+from nodes.track.ball.cues.size import SizeCue, add_size
+from nodes.track.cues.cue import Cue, Sighting
+from nodes.track.view import View, Window
+
+# In radii, how far from a seed the cues read while it climbs: to each side, and below, where a head has its body.
+REACH, REACH_BELOW = 2.2, 5.6
+
+
+class Evidence:
+    """Each frame brings one `observe`, one or two calls of `attend`, several of `score`, and one `learn`."""
+
+    def __init__(self, extra: Sequence[Cue]) -> None:
+        self._colour, self._movement, self._size, self._flight = ColourCue(), MovementCue(), SizeCue(), FlightCue()
+        self._extra = extra
+
+    def observe(self, view: View, camera: np.ndarray | None) -> None:
+        self._view, self._sees_all = view, False
+        self._movement.observe(view, camera)
+        if not self._flight.is_resting:
+            self.attend(None)
+            self._flight.observe(view, self._movement.change, camera)
+        for cue in self._extra:
+            cue.observe(view, camera)
+
+    def attend(self, seeds: np.ndarray | None) -> None:
+        """Bring the maps up to date round these circles, or everywhere. Elsewhere they stay as they last were."""
+        if not self._sees_all:
+            self._sees_all = seeds is None
+            height, width = self._view.grey.shape
+            window = (0, 0, width, height) if seeds is None else _around(seeds, width, height)
+            self._colour.attend(self._view, window, self._sees_all)
+            self._movement.attend(self._view, window)
+
+    def seeds(self) -> list[np.ndarray]:
+        """Rows of (x, y, radius) to try in this frame, whatever the hint says."""
+        own = self._flight.heads[:, :3], self._view.detections[:, :3]
+        return [seeds for seeds in (*own, *(cue.seeds for cue in self._extra)) if seeds is not None and len(seeds)]
+
+    def hint(self) -> np.ndarray:
+        """Where it is worth looking, once the whole picture is attended to."""
+        hint = self._movement.hint_with(self._colour.likeness)
+        for cue in self._extra:
+            hint = hint if cue.hint is None else hint * cue.hint
+        return hint
+
+    def score(self, circles: np.ndarray) -> np.ndarray:
+        """For rows of (x, y, radius), the log odds of the ball being there."""
+        view, movement, size, scores = self._view, self._movement, self._size, np.zeros(len(circles))
+        maps = view.fine, view.brightness, self._colour.likeness, movement.change, movement.still_odds
+        _add_all(scores, circles, *maps, size.log_radii, size.trust, self._flight.heads, view.detections)
+        for cue in self._extra:
+            scores += cue.score(circles)
+        return scores
+
+    def learn(self, sightings: Sequence[Sighting]) -> None:
+        """The verdict on every ball that was seen, the best to learn from first."""
+        best = sightings[0] if sightings else None
+        self._colour.learn(self._view, best)
+        self._movement.learn(self._view, sightings)
+        self._size.learn(self._view.step, sightings)
+        self._flight.learn(best)
+        for cue in self._extra:
+            cue.learn_all(sightings)
+
+
+def _around(circles: np.ndarray, width: int, height: int) -> Window:
+    reaches = [(x - REACH * r, y - REACH * r, x + REACH * r, y + REACH_BELOW * r) for x, y, r in circles.tolist()]
+    lefts, tops, rights, bottoms = zip(*reaches, strict=True)
+    left, top = (max(math.floor(min(edges) / 2) - 1, 0) for edges in (lefts, tops))
+    right, bottom = min(math.ceil(max(rights) / 2) + 1, width), min(math.ceil(max(bottoms) / 2) + 1, height)
+    return (left, top, right, bottom) if left < right and top < bottom else (0, 0, 0, 0)
+
+
+@kernel
+def _add_all(
+    scores: np.ndarray,
+    circles: np.ndarray,
+    fine: np.ndarray,
+    brightness: float,
+    likeness: np.ndarray,
+    change: np.ndarray,
+    still_odds: float,
+    log_radii: np.ndarray,
+    size_trust: float,
+    heads: np.ndarray,
+    detections: np.ndarray,
+) -> None:
+    add_colour(scores, circles, likeness)
+    add_movement(scores, circles, change, still_odds)
+    add_roundness(scores, circles, fine, brightness)
+    add_size(scores, circles, log_radii, size_trust)
+    add_shading(scores, circles, fine)
+    add_flight(scores, circles, heads)
+    add_detections(scores, circles, detections)
