@@ -111,7 +111,7 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, started: Any) -> None:
         dispatcher = started.data["dispatcher"]
-        package = dispatcher.py_func.__module__.replace("engine.kit.", "engine.").split(".")[:2]
+        package = str(dispatcher.py_func.__module__).replace("engine.kit.", "engine.").split(".")[:2]
         if package[0] in ("engine", "nodes") and package[-1] not in self._told:
             self._told.add(package[-1])
             outlook = _ONCE if isinstance(dispatcher._cache, _Cache) else _EVERY_TIME

@@ -26,7 +26,9 @@ def link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float
 def _contrast(image: np.ndarray, y: int, x: int, row: int, column: int) -> int:
     total = 0
     for channel in range(3):
-        step = np.int32(image[y, x, channel]) - np.int32(image[row, column, channel])
+        # Unsigned indices need no check for wrapping round.
+        step = np.int32(image[np.uint32(y), np.uint32(x), channel])
+        step -= np.int32(image[np.uint32(row), np.uint32(column), channel])
         total += int(step * step)
     return total
 
@@ -48,11 +50,13 @@ def _beta(image: np.ndarray) -> float:
 @kernel
 def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> tuple:
     (height, width), count, beta = labels.shape, len(pixels), _beta(image)
-    nodes, neighbours = np.full(labels.shape, -1, np.int32), np.full((count, 8), -1, np.int32)
+    nodes, neighbours = np.full(labels.shape, -1, np.int32), np.empty((count, 8), np.uint32)
     capacities, pull = np.zeros((count, 8), np.float32), np.zeros(count, np.float32)
     flat, y = nodes.reshape(-1), 0
     for node in range(count):
         flat[pixels[node]] = node
+        for arc in range(8):
+            neighbours[node, arc] = node
     for node in range(count):
         while pixels[node] >= (y + 1) * width:
             y += 1
@@ -61,7 +65,7 @@ def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: floa
             row, column = y + _STEPS[arc, 0], x + _STEPS[arc, 1]
             if row < 0 or row >= height or column < 0 or column >= width:
                 continue
-            other = nodes[row, column]
+            other = nodes[np.uint32(row), np.uint32(column)]
             if other > node:
                 continue
             likeness = np.exp(np.float32(-beta * _contrast(image, y, x, row, column)))

@@ -1,6 +1,7 @@
 """Full-covariance Gaussian mixtures, fitted by expectation-maximisation.
 
-Points are the columns of a (dimensions, count) array, so that the inner loops vectorise.
+Points are the columns of a (dimensions, count) array, so that the inner loops vectorise. Those loops work in the
+points' own precision, and `float32` is twice as fast.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ class Mixture(NamedTuple):
     covariances: np.ndarray
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
-        _, peaks, totals = _expect(np.ascontiguousarray(points, np.float64), *self)
+        _, peaks, totals = _expect(np.ascontiguousarray(points), *self)
         return peaks + np.log(totals)
 
 
@@ -25,7 +26,7 @@ def fit(points: np.ndarray, components: int, steps: int, floor: float, start: Mi
 
     `floor` is added to every variance, so that flat colour keeps a finite density.
     """
-    points = np.ascontiguousarray(points, np.float64)
+    points = np.ascontiguousarray(points)
     weights, means, spreads = start or _maximise(points, _split(points, components), float(floor))
     for _ in range(steps):
         weights, means, spreads = _step(points, weights, means, spreads, float(floor))
@@ -36,7 +37,7 @@ def fit(points: np.ndarray, components: int, steps: int, floor: float, start: Mi
 def _step(points: np.ndarray, weights: np.ndarray, means: np.ndarray, spreads: np.ndarray, floor: float) -> tuple:
     shares, _, totals = _expect(points, weights, means, spreads)
     for i in range(len(totals)):
-        totals[i] = 1 / totals[i]
+        totals[i] = points.dtype.type(1) / totals[i]
     for k in range(len(shares)):
         for i in range(len(totals)):
             shares[k, i] *= totals[i]
@@ -47,7 +48,7 @@ def _step(points: np.ndarray, weights: np.ndarray, means: np.ndarray, spreads: n
 def _split(points: np.ndarray, components: int) -> np.ndarray:
     """Halve the most scattered group across its longest axis until there are enough (Orchard and Bouman)."""
     dimensions, count = points.shape
-    shares = np.zeros((min(components, count), count))
+    shares = np.zeros((min(components, count), count), points.dtype)
     shares[0] = 1
     for groups in range(1, len(shares)):
         weights, means, spreads = _maximise(points, shares[:groups], 0.0)
@@ -90,19 +91,19 @@ def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> tuple:
     """Weights, means and covariances."""
     dimensions, count = points.shape
     weights, means = np.empty(len(shares)), np.empty((len(shares), dimensions))
-    spreads = np.empty((len(shares), dimensions, dimensions))
+    spreads, real = np.empty((len(shares), dimensions, dimensions)), points.dtype.type
     for k in range(len(shares)):
-        mass = 1e-12  # A component that has lost all its points stays finite.
+        mass = real(1e-12)  # A component that has lost all its points stays finite.
         for i in range(count):
             mass += shares[k, i]
         weights[k] = mass / count
         for a in range(dimensions):
-            total = 0.0
+            total = real(0)
             for i in range(count):
                 total += shares[k, i] * points[a, i]
             means[k, a] = total / mass
             for b in range(a + 1):
-                total, mean_a, mean_b = 0.0, means[k, a], means[k, b]
+                total, mean_a, mean_b = real(0), real(means[k, a]), real(means[k, b])
                 for i in range(count):
                     total += shares[k, i] * (points[a, i] - mean_a) * (points[b, i] - mean_b)
                 spreads[k, a, b] = spreads[k, b, a] = total / mass
@@ -114,8 +115,8 @@ def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> tuple:
 def _expect(points: np.ndarray, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> tuple:
     """Each component's weighted density at each point over the greatest there; that one's logarithm; their sum."""
     dimensions, count = points.shape
-    root, whitened = np.zeros((dimensions, dimensions)), np.empty((dimensions, count))
-    logs, peaks, totals = np.zeros((len(weights), count)), np.full(count, -1e300), np.zeros(count)
+    root, whitened, real = np.zeros((dimensions, dimensions)), np.empty_like(points), points.dtype.type
+    logs, peaks, totals = np.zeros((len(weights), count), real), np.full(count, -1e30, real), np.zeros(count, real)
     for k in range(len(weights)):
         constant = np.log(weights[k]) - 0.5 * dimensions * np.log(2 * np.pi)
         for a in range(dimensions):
@@ -126,30 +127,34 @@ def _expect(points: np.ndarray, weights: np.ndarray, means: np.ndarray, covarian
                     rest -= root[a, c] * root[b, c]
                 root[a, b] = np.sqrt(rest) if a == b else rest / root[b, b]
             constant -= np.log(root[a, a])
-            mean, gain = means[k, a], 1 / root[a, a]
+            mean, gain = real(means[k, a]), real(1 / root[a, a])
             for i in range(count):
                 whitened[a, i] = (points[a, i] - mean) * gain
             for b in range(a):
-                lean = root[a, b] * gain
+                lean = real(root[a, b] * gain)
                 for i in range(count):
                     whitened[a, i] -= lean * whitened[b, i]
             for i in range(count):
-                logs[k, i] -= 0.5 * whitened[a, i] * whitened[a, i]
+                logs[k, i] -= real(0.5) * whitened[a, i] * whitened[a, i]
         for i in range(count):
-            logs[k, i] += constant
+            logs[k, i] += real(constant)
             peaks[i] = logs[k, i] if logs[k, i] > peaks[i] else peaks[i]
     for k in range(len(weights)):
         for i in range(count):
-            logs[k, i] = _falling_exp(logs[k, i] - peaks[i])
+            logs[k, i] = _falling_exp(logs[k, i] - peaks[i], real)
             totals[i] += logs[k, i]
     return logs, peaks, totals
 
 
 @fast_kernel
-def _falling_exp(x: float) -> float:
+def _falling_exp(x: float, real: type) -> float:
     """exp(x) for x from -60 to 0, in a form that vectorises: a short series at x / 256, squared eight times."""
-    t = (x if x > -60.0 else -60.0) / 256
-    y = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120)))))
-    for _ in range(8):
+    t = (x if x > real(-60) else real(-60)) * real(1 / 256)
+    # One less than the power, which keeps its digits.
+    y = t * (real(1) + t * (real(1 / 2) + t * (real(1 / 6) + t * (real(1 / 24) + t * real(1 / 120)))))
+    for _ in range(4):
+        y *= y + real(2)
+    y += real(1)
+    for _ in range(4):
         y *= y
     return y

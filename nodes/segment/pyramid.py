@@ -56,7 +56,7 @@ class Level:
 
 @kernel
 def _columns(colours: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    points = np.empty((3, len(pixels)))
+    points = np.empty((3, len(pixels)), np.float32)
     for i in range(len(pixels)):
         for channel in range(3):
             points[channel, i] = colours[pixels[i], channel]

@@ -14,7 +14,7 @@ from nodes.segment.mixture import Mixture, fit
 from nodes.segment.pyramid import Level, above, pyramid
 from nodes.segment.settings import Settings
 
-__all__ = ["Settings", "solve", "warm_up"]
+__all__ = ["Colours", "Settings", "cut_and_learn", "recut", "solve", "warm_up"]
 
 _RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
 _SEED_SHARE = 1 / 3
@@ -28,7 +28,7 @@ _STROKE_REACH = 0.05  # Of the grid's side.
 _BAND = cv2.getStructuringElement(cv2.MORPH_CROSS, (5, 5))
 
 
-class _Colours(NamedTuple):
+class Colours(NamedTuple):
     foreground: Mixture
     background: Mixture
 
@@ -48,6 +48,17 @@ def solve(
 
     `box` is x, y, w, h, or a bool map of where the object may be. `prior` is a map of log odds for the object.
     """
+    return cut_and_learn(image, box, strokes, settings, prior)[0]
+
+
+def cut_and_learn(
+    image: np.ndarray,
+    box: np.ndarray | Iterable[float],
+    strokes: np.ndarray | None,
+    settings: Settings,
+    prior: np.ndarray | None = None,
+) -> tuple[np.ndarray, Colours | None]:
+    """As `solve`, with the colour models too if they told an object from its background."""
     mask = np.zeros(image.shape[:2], bool)
     if isinstance(box, np.ndarray) and box.ndim == 2:
         inside = same_size("box", box, image.shape).astype(bool, order="C")
@@ -70,10 +81,21 @@ def solve(
     for level in finer:
         labels = level.obey(above(cv2.resize(labels, level.size), 127))
         if colours is not None and level.inside.size <= settings.fine_nodes:
-            smoothness = _COARSE_SMOOTHNESS * math.sqrt(level.inside.size / coarse.inside.size)
-            _cut_band(level, labels, colours, settings.gamma * min(smoothness, 1.0))
+            _cut_band(level, labels, colours, _smoothness(level, coarse.inside.size, settings))
     mask[window] = labels > 0
-    return mask
+    return mask, colours
+
+
+def recut(image: np.ndarray, inside: np.ndarray, prior: np.ndarray, colours: Colours, settings: Settings) -> np.ndarray:
+    """The mask of an object whose colours are known, and whose outline is near that of the positive `prior`."""
+    level = Level(image, _as_bytes(inside), None, None, prior)
+    labels = level.obey(_as_bytes(prior > 0))
+    _cut_band(level, labels, colours, _smoothness(level, min(settings.coarse_nodes, inside.size), settings))
+    return labels > 0
+
+
+def _smoothness(level: Level, coarse_cells: int, settings: Settings) -> float:
+    return settings.gamma * min(_COARSE_SMOOTHNESS * math.sqrt(level.inside.size / coarse_cells), 1.0)
 
 
 def warm_up() -> None:
@@ -93,7 +115,7 @@ def _with_ring(region: np.ndarray) -> Window:
     return box_window((x - ring, y - ring, w + 2 * ring, h + 2 * ring), region.shape)
 
 
-def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, _Colours | None]:
+def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, Colours | None]:
     """Alternate between fitting the colour models and cutting the whole grid."""
     labels = level.obey(np.zeros_like(level.inside))
     pixels = np.flatnonzero(level.undecided() > 0)
@@ -116,13 +138,13 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, _Colours |
     strangeness = bias - background.log_density(points)
     rank = int(len(pixels) * (1 - _SEED_SHARE))
     labels.ravel()[pixels] = 255 * (strangeness >= np.partition(strangeness, rank)[rank])
-    colours = _Colours(learn(labels > 0), background)
+    colours = Colours(learn(labels > 0), background)
 
     graph = link(level.image, labels, pixels, settings.gamma * _COARSE_SMOOTHNESS)
     flow = FlowGraph(graph.neighbours, graph.capacities)
     for iteration in range(settings.iterations):
         if iteration:
-            colours = _Colours(
+            colours = Colours(
                 learn(labels > 0, colours.foreground), learn((labels == 0) | known_background, colours.background)
             )
         evidence = colours.log_odds(points) + bias
@@ -163,7 +185,7 @@ def _known_background(level: Level) -> np.ndarray:
     return known
 
 
-def _cut_band(level: Level, labels: np.ndarray, colours: _Colours, gamma: float) -> None:
+def _cut_band(level: Level, labels: np.ndarray, colours: Colours, gamma: float) -> None:
     """Cut again within two cells of the outline, in place."""
     pixels = np.flatnonzero(cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _BAND) & level.undecided() > 0)
     graph = link(level.image, labels, pixels, gamma)

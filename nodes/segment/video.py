@@ -21,12 +21,17 @@ _MEMORY_WEIGHT = 1.0  # Log odds for a cell that has always been object. More wo
 _MEMORY = 0.6  # The earlier frames' share in the belief that is handed on.
 _STEADYING = 0.5  # Their share in the mask that is shown. More lags behind moving limbs; less flickers.
 _SMALLEST_PATCH = 4
+_MOST_RECUTS = 2  # Frames in a row that start from the last answer.
+_STEADY = 0.1  # Of its area: an object that changes by more is cut afresh.
 
 
 class _Past(NamedTuple):
     patch: Patch
     belief: np.ndarray
     """From -1 for background to 1 for object."""
+    colours: solve.Colours | None
+    recuts: int
+    """The frames since those were learned."""
 
 
 class Refiner:
@@ -43,14 +48,25 @@ class Refiner:
         if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
             return None
         expected = carry(past.belief, past.patch, patch) if past else None
-        prior = None if expected is None else _MEMORY_WEIGHT * expected
-        found = solve.solve(patch.image, patch.inside, None, settings, prior)
+        found, colours, recuts = self._cut(patch, past, expected, settings)
         belief = shown = cv2.GaussianBlur(found.astype(np.float32) * 2 - 1, (3, 3), 0)
         if expected is not None:
             shown = cv2.addWeighted(expected, _STEADYING, belief, 1 - _STEADYING, 0)
             belief = cv2.addWeighted(expected, _MEMORY, belief, 1 - _MEMORY, 0)
-        self._past = _Past(patch, belief)
+        self._past = _Past(patch, belief, colours, recuts)
         return describe(self._target, shown if shown.max() > 0 else found - np.float32(0.5), patch.window)
+
+    @staticmethod
+    def _cut(
+        patch: Patch, past: _Past | None, expected: np.ndarray | None, settings: Settings
+    ) -> tuple[np.ndarray, solve.Colours | None, int]:
+        """A steady object starts from the last answer: its colours are kept, and only its outline is cut again."""
+        prior = None if expected is None else _MEMORY_WEIGHT * expected
+        if past and past.colours and prior is not None and past.recuts < _MOST_RECUTS:
+            found = solve.recut(patch.image, patch.inside, prior, past.colours, settings)
+            if np.count_nonzero(found != (prior > 0)) < _STEADY * np.count_nonzero(found):
+                return found, past.colours, past.recuts + 1
+        return *solve.cut_and_learn(patch.image, patch.inside, None, settings, prior), 0
 
 
 @lru_cache(8)

@@ -15,10 +15,11 @@ def test_the_cut_equals_dinic_on_random_grids(largest):
         pixels = np.flatnonzero(random.random(shape) < random.uniform(0.6, 1.2))
         neighbours = link(np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8), pixels, 1).neighbours
         count = len(pixels)
-        capacities = random.integers(0, largest, neighbours.shape)
+        is_link = neighbours != np.arange(count)[:, None]
+        capacities = random.integers(0, largest, neighbours.shape) * is_link
         terminals = random.integers(-4 * largest, 4 * largest + 1, count) * (random.random(count) < random.random())
         dense = np.zeros((count + 2, count + 2), np.int32)
-        nodes, arcs = np.nonzero(neighbours >= 0)
+        nodes, arcs = np.nonzero(is_link)
         dense[nodes, neighbours[nodes, arcs]] = capacities[nodes, arcs]
         dense[count, :count], dense[:count, count + 1] = terminals.clip(0), (-terminals).clip(0)
 
