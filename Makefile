@@ -31,6 +31,7 @@ docs: $(READY)
 # Measure beside the peers: make bench ARGS="--only transport --video shot.mp4"
 bench:
 	@$(MAKE) --silent EXTRAS=dev,bench .venv/ready-dev,bench
+	@[ -d .venv/contrib ] || $(INSTALL) --no-deps --target .venv/contrib opencv-contrib-python-headless==5.1.0.95
 	$(BIN)/python -m tools.bench $(ARGS)
 
 # OpenCV's build with windows needs libGL, which servers lack; there, its headless build takes over.

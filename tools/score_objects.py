@@ -3,7 +3,8 @@
     python tools/score_objects.py FOLDER [--seeds 3]
 
 FOLDER holds one folder per clip, each with `video.*` and `truth.csv` (frame,x,y,w,h). Tracking starts from the first
-labelled box. OpenCV's CSRT is timed beside it where opencv-contrib-python is installed.
+labelled box. OpenCV's CSRT is timed beside it with OpenCV's contrib build: after `make bench`, set
+PYTHONPATH=.venv/contrib.
 """
 
 import argparse
@@ -23,7 +24,6 @@ from nodes.track.object.tracker import ObjectTracker, warm_up
 from nodes.track.settings import ObjectSettings
 
 SETTINGS = ObjectSettings()
-CSRT_FRAMES = 40
 
 
 class Clip(NamedTuple):
@@ -68,10 +68,10 @@ def success(estimates: list[Estimate], truth: dict[int, Box]) -> float:
 
 
 def time_csrt(clip: Clip) -> float:
-    """CSRT's CPU milliseconds per frame at the start of the clip, or NaN without it."""
+    """CSRT's CPU milliseconds per frame over the whole clip, or NaN without it."""
     if (create := getattr(cv2, "TrackerCSRT_create", None)) is None:
         return float("nan")
-    tracker, images = create(), clip.images[1 : CSRT_FRAMES + 1]
+    tracker, images = create(), clip.images[1:]
     tracker.init(clip.images[0], tuple(round(side) for side in clip.truth[0]))
     start = time.process_time()
     for image in images:

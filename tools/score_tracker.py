@@ -23,6 +23,7 @@ from engine.testing import Harness
 from nodes.colour.node import HsvMask
 from nodes.messages import Box, Track
 from nodes.track.node import ParticleFilter
+from nodes.video.node import Video
 
 
 class Variant(NamedTuple):
@@ -97,10 +98,9 @@ def cost_of(folder: Path, method: str) -> float:
     with (
         Harness(HsvMask, max_blobs=0) as masks,
         Harness(ParticleFilter, method=method) as tracker,
-        av.open(str(next(folder.glob("video.*")))) as clip,
     ):
-        for index, decoded in enumerate(clip.decode(video=0)):
-            frame, started = Frame(decoded.to_ndarray(format="bgr24"), index, decoded.time), time.process_time()
+        for frame in Video(uri=str(next(folder.glob("video.*")))):
+            started = time.process_time()
             tracker.step(frame=frame, mask=masks.step(frame=frame))
             costs.append(time.process_time() - started)
     return 1000 * float(np.mean(costs))

@@ -22,6 +22,10 @@ WINDOW = 8
 """Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
 WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""
+CREDIT_EVERY = 4
+"""A lossless credit stands for all before it, so only some need cross to another process."""
+HOP_DEPTH = 4
+"""The threads that a frame passes on its way into another process."""
 
 
 def creditors(plan: Plan, source: str) -> set[str]:
@@ -32,6 +36,12 @@ def creditors(plan: Plan, source: str) -> set[str]:
     edges = [edge for edge in plan.edges if plan.nodes[edge.producer].source == source]
     ends = names - {edge.producer for edge in edges if edge.take == "aligned"}
     return ends | {edge.name for edge in edges if plan.crosses_sources(edge)}
+
+
+def is_worth_sending(ticket: Ticket) -> bool:
+    """Whether a lossless gate needs this ticket's credit. It does if frames are so large that its window shrinks."""
+    is_large = 3 * ticket.stamp.width * ticket.stamp.height * 4 * CREDIT_EVERY > WINDOW_BYTES
+    return ticket.void or is_large or (ticket.serial + 1) % CREDIT_EVERY == 0
 
 
 class Gate:
@@ -207,5 +217,7 @@ class LiveGate(Gate):
 def _depth(plan: Plan) -> int:
     depth: dict[str, int] = {}
     for name, vertex in plan.nodes.items():
-        depth[name] = 1 + max((depth[edge.producer] for edge in vertex.edges if edge.take == "aligned"), default=0)
+        producers = [plan.nodes[edge.producer] for edge in vertex.edges if edge.take == "aligned"]
+        steps = (depth[each.name] + (1 if each.process == vertex.process else HOP_DEPTH) for each in producers)
+        depth[name] = max(steps, default=1)
     return max(depth.values())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine.graph.plan import Edge, Plan
-from engine.runtime.gate import Gate
+from engine.runtime.gate import Gate, is_worth_sending
 from engine.runtime.node_stage import NodeStage
 from engine.transport import codec
 from engine.transport.packets import Credit, Packed, Packet, Ticket
@@ -55,7 +55,7 @@ class Router:
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         if gate := self.gates.get(source):
             gate.credit(creditor, ticket.epoch, ticket.serial, seconds, waited)
-        else:
+        elif self._plan.live or is_worth_sending(ticket):
             peer = self._plan.nodes[source].process
             self._sockets.send(Credit(peer, source, creditor, ticket.epoch, ticket.serial, seconds, waited))
 

@@ -7,6 +7,7 @@ import os
 import sys
 
 import numpy as np
+import psutil
 
 
 def tune_process() -> None:
@@ -19,10 +20,11 @@ def tune_process() -> None:
 
 
 def favour_throughput() -> None:
-    """On Linux, threads started from here on do not pre-empt the one that wakes them, which still holds the GIL."""
+    """On Linux, no thread pre-empts the one that wakes it, which still holds the GIL or has more to send."""
     if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        with contextlib.suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        for thread in psutil.Process().threads():  # ZeroMQ's too. Later threads inherit it.
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(thread.id, os.SCHED_BATCH, os.sched_param(0))
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

@@ -39,11 +39,20 @@ class _Slot:
         counters = memoryview(memory)[:_PAGE].cast("q")
         self.given, self.dropped = counters[:seats], counters[seats : 2 * seats]
         self.data = memoryview(memory)[_PAGE:]
-        self.address = _address(np.frombuffer(self.data, np.uint8, 1))
+        self.readable = self.data.toreadonly()
 
     def is_free(self) -> bool:
         # Both only rise, so read in this order they agree only if nobody held the slot at some moment between.
         return sum(self.dropped) == sum(self.given)
+
+
+class _Hold(weakref.ref[np.ndarray]):
+    """An array in a slot. Every view of it keeps it alive, and its end drops one hold."""
+
+    __slots__ = ("key", "offset", "slot")
+    key: int
+    slot: _Slot
+    offset: int
 
 
 class ShmPool:
@@ -57,7 +66,7 @@ class ShmPool:
         self._epoch, self._first_epoch, self._retry_at = 0, 0, 0.0
         self._own: dict[int, _Slot] = {}
         self._mapped: dict[tuple[str, int], _Slot] = {}
-        self._held: dict[int, _Slot] = {}
+        self._held: dict[int, _Hold] = {}
         self._written: dict[int, tuple[Hashable, np.ndarray]] = {}
 
     def reset(self, epoch: int) -> None:
@@ -72,7 +81,7 @@ class ShmPool:
         """A writable `uint8` array in a slot, if one is to be had. Packing it copies nothing."""
         if math.prod(shape) < LEAST_BYTES or (slot := self._claim(math.prod(shape), self._epoch)) is None:
             return None
-        return self._keep(slot, np.ndarray(shape, np.uint8, slot.memory, _PAGE))
+        return self._keep(slot, np.ndarray(shape, np.uint8, slot.memory, _PAGE), 0)
 
     def pack(self, arrays: list[np.ndarray], epoch: int, frame: Hashable) -> tuple[list[SlotHandle | None], list[Any]]:
         """For one receiver: a handle for each array that is in a slot, and the others' bytes, for the socket."""
@@ -92,37 +101,38 @@ class ShmPool:
     def _share(self, array: np.ndarray, epoch: int, frame: Hashable) -> SlotHandle | None:
         known_frame, copy = self._written.get(id(array), (None, array))
         shared = copy if known_frame == frame else array
-        slot = self._slot_under(shared)
+        slot, offset = self._place_of(shared)
         if slot is None or slot.epoch != epoch:
             if (slot := self._claim(array.nbytes, epoch)) is None:
                 return None
             np.copyto(np.ndarray(array.shape, array.dtype, slot.data), array)
-            shared = self._hold(slot, 0, array.nbytes)
+            shared, offset = self._hold(slot, 0, array.nbytes), 0
             if id(array) not in self._written:
                 weakref.finalize(array, self._written.pop, id(array), None).atexit = False
             self._written[id(array)] = frame, shared
         slot.given[self._seat] += 1
-        return *slot.name, _address(shared) - slot.address, array.nbytes
+        return *slot.name, offset, array.nbytes
 
-    def _slot_under(self, array: Any) -> _Slot | None:
-        if not array.flags.c_contiguous:
-            return None
-        while isinstance(array, np.ndarray) and id(array) not in self._held:
-            array = array.base
-        return self._held.get(id(array))
+    def _place_of(self, array: np.ndarray) -> tuple[_Slot | None, int]:
+        """The slot that holds the array's bytes in order, if one does, and their offset there."""
+        held: Any = array
+        while isinstance(held, np.ndarray) and id(held) not in self._held:
+            held = held.base
+        if (hold := self._held.get(id(held))) is None or not array.flags.c_contiguous:
+            return None, 0
+        return hold.slot, hold.offset + (0 if array.nbytes == held.nbytes else _address(array) - _address(held))
 
     def _hold(self, slot: _Slot, offset: int, length: int) -> np.ndarray:
-        return self._keep(slot, np.frombuffer(slot.data.toreadonly(), np.uint8, length, offset))
+        return self._keep(slot, np.frombuffer(slot.readable, np.uint8, length, offset), offset)
 
-    def _keep(self, slot: _Slot, held: np.ndarray) -> np.ndarray:
-        """Every view of the array keeps it alive, and its end drops one hold."""
-        self._held[id(held)] = slot
-        weakref.finalize(held, self._drop, id(held)).atexit = False
+    def _keep(self, slot: _Slot, held: np.ndarray, offset: int) -> np.ndarray:
+        hold = self._held[id(held)] = _Hold(held, self._drop)
+        hold.key, hold.slot, hold.offset = id(held), slot, offset
         return held
 
-    def _drop(self, key: int) -> None:
+    def _drop(self, hold: Any) -> None:
         # No lock, since the collector may call this anywhere; under the GIL the increment is not interrupted.
-        self._held.pop(key).dropped[self._seat] += 1
+        self._held.pop(hold.key).slot.dropped[self._seat] += 1
 
     def _take(self, owner: str, place: int, number: int, offset: int, length: int) -> np.ndarray:
         slot = self._mapped.get((owner, place))

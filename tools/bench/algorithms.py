@@ -1,8 +1,10 @@
 """The tracker, GrabCut and clustering beside OpenCV and SciPy, on the same inputs."""
 
+import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,12 +15,13 @@ from engine.testing import Harness, run_node
 from nodes.cluster import mst_clusters
 from nodes.segment import Settings, grabcut
 from nodes.track.node import ParticleFilter
-from tools.bench.children import BenchError
-from tools.bench.footage import Footage
+from nodes.video.node import Video
+from tools.bench.children import BenchError, metered
+from tools.bench.footage import OPENING, Footage
 from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
-FOLLOWED, CLUSTERS, MARGIN = 12, 4, 0.15
+CLUSTERS, MARGIN = 4, 0.15
 Rect = tuple[int, int, int, int]
 
 
@@ -40,17 +43,17 @@ def subject(frames: list[Frame]) -> Rect:
     return width * 7 // 16, height * 7 // 16, width // 8, height // 8
 
 
-def our_tracker(frames: list[Frame], box: Rect) -> float:
+def our_tracker(video: Path, box: Rect) -> float:
+    """From the opening's last frame to the clip's end, on BGR arrays as the peer has."""
+    frames = (frame.with_image(frame.image) for frame in Video(uri=str(video)) if frame.index >= OPENING - 1)
     with Harness(ParticleFilter, method="object", box=box) as tracker:
-        tracker.step(frame=frames[0])
-        rest = iter(frames[1:])
-        return milliseconds(lambda: tracker.step(frame=next(rest)), len(frames) - 1)
+        tracker.step(frame=next(frames))
+        return statistics.fmean(milliseconds(partial(tracker.step, frame=frame)) for frame in frames)
 
 
-def opencv_tracker(name: str, frames: list[Frame], box: Rect) -> float:
-    tracker, rest = getattr(cv2, name).create(), iter(frames[1:])
-    tracker.init(frames[0].image, box)
-    return milliseconds(lambda: tracker.update(next(rest).image), len(frames) - 1)
+def opencv_tracker(video: Path, box: Rect) -> float:
+    times = metered(lambda result: ["tools.bench.peer_csrt", result, video, OPENING - 1, *box]).times
+    return 1000 * (times[-1] - times[0]) / (len(times) - 1)
 
 
 def opencv_cut(image: np.ndarray, box: Rect) -> None:
@@ -62,19 +65,16 @@ def scipy_clusters(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def measure(footage: Footage, rounds: int) -> str:
-    if len(footage.opening) <= FOLLOWED:
-        raise BenchError(f"The clip must have more than {FOLLOWED} frames.")
-    x, y, w, h = box = subject(footage.opening[: -FOLLOWED + 1])
-    frames = footage.opening[-FOLLOWED:]
-    # CSRT is in the contrib build only.
-    peer = "TrackerCSRT" if hasattr(cv2, "TrackerCSRT") else "TrackerMIL"
+    if len(frames := footage.opening) < OPENING:
+        raise BenchError(f"The clip must have more than {OPENING} frames.")
+    x, y, w, h = box = subject(frames)
     # Both get the box's surroundings only, since OpenCV's time grows with the whole picture.
     left, top = max(x - w, 0), max(y - h, 0)
-    patch = frames[0].image[top : y + 2 * h, left : x + 2 * w].copy(), (x - left, y - top, w, h)
+    patch = frames[-1].image[top : y + 2 * h, left : x + 2 * w].copy(), (x - left, y - top, w, h)
     contests = {
-        ("following a box, per frame", f"cv2.{peer}"): (
-            partial(our_tracker, frames, box),
-            partial(opencv_tracker, peer, frames, box),
+        ("following a box to the clip's end, per frame", "cv2.TrackerCSRT"): (
+            partial(our_tracker, footage.file, box),
+            partial(opencv_tracker, footage.file, box),
         ),
         (f"GrabCut, a box of {w} by {h}", "cv2.grabCut"): tuple(
             partial(milliseconds, partial(cut, *patch), 2) for cut in (grabcut, opencv_cut)

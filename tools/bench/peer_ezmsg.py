@@ -11,7 +11,7 @@ from ezmsg.core.graphserver import GraphServer
 
 from tools.bench.meter import Meter, fresh_images
 
-# As many frames under way as the engine has; the default of 32 takes 400 MB of shared memory for a 1080p link.
+# For each link, as many as the engine has under way over one hop. The default of 32 takes 400 MB at 1080p.
 BUFFERS = 8
 
 

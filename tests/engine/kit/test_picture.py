@@ -58,7 +58,7 @@ def test_on_x86_planes_are_read_directly():
 def test_a_colour_survives_the_way_through_planes(coding, colour):
     levels = np.rint(coding.from_bgr @ (*colour, 1)).clip(0, 255)
     y, u, v = (np.full((side, side), level, np.uint8) for side, level in zip((16, 8, 8), levels, strict=True))
-    assert Picture(Planes(y, u, v, 16, coding)).image[5, 5] == pytest.approx(colour, abs=4)
+    assert Picture(Planes(y, u, v, 16, coding)).image[5, 5].tolist() == pytest.approx(colour, abs=4)
 
 
 def test_each_form_is_made_once_and_is_read_only():
