@@ -37,7 +37,7 @@ def _wrapped(place: int, count: int) -> int:
 
 @kernel
 def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarray, tree: np.ndarray) -> None:
-    """`parent` is the arc towards a node's terminal, and `checked` the time at which it was last known to lead there."""
+    """`parent` is the arc towards a node's terminal, and `checked` when that was last known to lead there."""
     count = len(terminals)
     parent, queued = np.full(count, _ROOT, np.uint8), np.zeros(count, np.uint8)
     checked = np.zeros(count, np.int32)
