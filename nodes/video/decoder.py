@@ -58,7 +58,7 @@ class Decoder:
         self._step = 1 / rate_of(stream)
         self._timed = _is_timed(stream)
         self._count = 0
-        self._reached = 0.0
+        self._is_matroska, self._reached = "matroska" in container.format.name, 0.0
         # A stream may change its size after the header was checked.
         stream.codec_context.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
@@ -68,11 +68,11 @@ class Decoder:
     def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
         """Every readable frame, or those from the last key frame before `skip_to`."""
         packets = self.packets() if skip_to is None else self._from_key_frame(self.packets(), skip_to)
-        previous, shift = None, 0.0
+        previous, shift, tick = None, 0.0, self._stream.time_base
         for frame in self._decode(packets):
             expected = 0.0 if previous is None else previous + self._step
             stamp = frame.best_effort_timestamp
-            time = expected if stamp is None else _in_seconds(stamp, self._stream.time_base) + shift
+            time = expected if stamp is None else _in_seconds(stamp, tick) + shift
             if previous is not None and time < previous - 2 * self._step:
                 # The clock started again, as where two recordings were joined.
                 shift, time = shift + expected - time, expected
@@ -83,12 +83,12 @@ class Decoder:
 
     def packets(self) -> Iterator[av.Packet]:
         """The video's packets, less a last one that was cut in two."""
-        suspect = None
+        suspect, index = None, self._stream.index
         try:
             for packet in self._container.demux():
-                if (time := seconds(packet)) is not None:
+                if self._is_matroska and (time := seconds(packet)) is not None:
                     self._reached = max(self._reached, time + duration(packet))
-                if packet.stream_index != self._stream.index or not packet.size:
+                if packet.stream_index != index or not packet.size:
                     continue
                 if not self._timed:
                     packet.pts, packet.dts, packet.duration = None, None, 0
@@ -138,7 +138,7 @@ class Decoder:
     def _ends_early(self) -> bool:
         """Whether the container promises data that the file lacks. Frame counts are too often wrong to tell."""
         container, entries = self._container, self._stream.index_entries
-        if "matroska" in container.format.name:
+        if self._is_matroska:
             return (container.duration or 0) / av.time_base > self._reached + self._step + _DURATION_SLACK
         if "mp4" in container.format.name and len(entries) and container.size:
             last = entries[len(entries) - 1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from operator import attrgetter
 
 import av
 import cv2
@@ -19,6 +20,7 @@ from nodes.video.clip import check_size
 _BT709, _UNTAGGED_MATRIX, _BT601 = 1, 2, (5, 6)
 # Players take untagged video with a side this long for BT.709.
 _HD_SIDE = 1280
+_traits = attrgetter("format.name", "width", "height", "colorspace", "color_range", "color_trc", "interlaced_frame")
 
 
 class Upright:
@@ -28,7 +30,8 @@ class Upright:
         self._name = name
         self._stretch = float(pixel_shape or 1)
         self._scale = scale
-        self._reformatter, self._unpacker = VideoReformatter(), VideoReformatter()
+        self._reformatter = VideoReformatter()
+        self._traits: object = None
 
     def size_of(self, frame: av.VideoFrame) -> tuple[int, int]:
         """The picture's size before it is turned. Raises `VideoError` if that, or the frame, is too large."""
@@ -39,23 +42,24 @@ class Upright:
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         """A picture that nothing will write to. It keeps the frame's planes where they need no more than turning."""
-        size, turn = self.size_of(frame), _turn_of(frame)
-        untagged_hd = frame.colorspace == _UNTAGGED_MATRIX and max(frame.width, frame.height) >= _HD_SIDE
-        if frame.format.name == "nv12":  # As a hardware decoder gives. This way its results are the CPU's.
-            frame = self._unpacker.reformat(frame, format="yuv420p", threads=1)
-        if size == (frame.width, frame.height) and _has_plain_planes(frame):
-            is_full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
-            planes = planes_of(frame, Coding(untagged_hd or frame.colorspace == _BT709, is_full_range))
+        traits = _traits(frame)
+        if traits != self._traits:
+            self._size, self._coding, self._traits = self.size_of(frame), self._coding_of(frame), traits
+        turn = _turn_of(frame)
+        if self._coding:
+            # A hardware decoder gives NV12. As planes, its results are the CPU's.
+            planar = self._reformatter.reformat(frame, format="yuv420p", threads=1) if traits[0] == "nv12" else frame
+            planes = planes_of(planar, self._coding)
             if turn:
                 y, u, v = map(turn, planes.visible)
                 planes = Planes(y, u, v, y.shape[1], planes.coding)
             return Picture(planes)
         converted = self._reformatter.reformat(
             frame,
-            *size,
+            *self._size,
             "bgr24",
             interpolation=Interpolation.AREA if self._scale < 1 else Interpolation.BILINEAR,
-            src_colorspace=Colorspace.ITU709 if untagged_hd else None,
+            src_colorspace=Colorspace.ITU709 if _is_untagged_hd(frame) else None,
             threads=1,
         )
         image = converted.to_ndarray()
@@ -65,15 +69,22 @@ class Upright:
         # A frame that was BGR already still belongs to the decoder.
         return Picture(give_up(image.copy() if converted is frame else np.ascontiguousarray(image)))
 
+    def _coding_of(self, frame: av.VideoFrame) -> Coding | None:
+        """`None` unless frames like this one can keep their planes."""
+        is_plain = (
+            frame.format.name in ("yuv420p", "yuvj420p", "nv12")
+            and frame.colorspace in (_BT709, _UNTAGGED_MATRIX, *_BT601)
+            and frame.color_trc not in hdr.TRANSFERS
+            and self.size_of(frame) == (frame.width, frame.height)
+            and not (frame.width % 2 or frame.height % 2 or frame.interlaced_frame)
+            and frame.planes[0].line_size > 0
+        )
+        is_full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
+        return Coding(frame.colorspace == _BT709 or _is_untagged_hd(frame), is_full_range) if is_plain else None
 
-def _has_plain_planes(frame: av.VideoFrame) -> bool:
-    return (
-        frame.format.name in ("yuv420p", "yuvj420p")
-        and frame.colorspace in (_BT709, _UNTAGGED_MATRIX, *_BT601)
-        and frame.color_trc not in hdr.TRANSFERS
-        and not (frame.width % 2 or frame.height % 2 or frame.interlaced_frame)
-        and frame.planes[0].line_size > 0
-    )
+
+def _is_untagged_hd(frame: av.VideoFrame) -> bool:
+    return frame.colorspace == _UNTAGGED_MATRIX and max(frame.width, frame.height) >= _HD_SIDE
 
 
 def _turn_of(frame: av.VideoFrame) -> Callable[[np.ndarray], np.ndarray] | None:

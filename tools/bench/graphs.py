@@ -30,7 +30,7 @@ def chain(relays: int, size: tuple[int, int], count: int, apart: bool = False, i
 def basketball(video: Path, *options: str) -> Reading:
     """The shipped pipeline, with a sink on the tracker's results."""
     nodes = YAML(typ="safe").load(ROOT / "configs" / "basketball.yaml")["nodes"]
-    nodes["sink"] = {"type": f"{PROBES}:Sink", "inputs": {"message": "tracker.tracks"}}
+    nodes["sink"] = {"type": f"{PROBES}:QuickSink", "inputs": {"message": "tracker.tracks"}}
     return _run(nodes, "-i", str(video), *options)
 
 

@@ -45,3 +45,9 @@ class Sink(Node):
 
     def close(self) -> None:
         self._meter.save()
+
+
+class QuickSink(Sink):
+    """Adds no thread to a pipeline of shipped nodes."""
+
+    is_quick = True
