@@ -20,7 +20,7 @@ from nodes.track.view import View
 # The least evidence and speed, in radii per second, at which the cues may learn.
 CERTAIN_SCORE, CERTAIN_SPEED = 4.0, 8.0
 # With this much evidence, a proven ball is plain to see.
-PLAIN_SCORE = 6.0
+PLAIN_SCORE = 4.0
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
 EVEN_SCORE, SCORE_UNIT = 1.0, 2.0
 # The evidence that a newcomer needs to be reported. Once a ball has been proven, its like is expected for a while.
