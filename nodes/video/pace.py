@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from engine.frame import Frame
 from nodes.video.clip import played
 
+_LONGEST_REST = 0.01
+
 
 class Playhead:
     """The second at which each frame in turn is played: its time since the first, less any jumps of the clock."""
@@ -24,15 +26,19 @@ class Playhead:
 
 def paced(frames: Iterable[Frame], stopping: threading.Event) -> Iterator[Frame]:
     """Each frame once it is due, as if captured at that moment. Ends as soon as `stopping` is set."""
-    began, playhead = None, Playhead()
+    began, playhead, asked, before = None, Playhead(), time.monotonic(), 0.0
     for frame in frames:
-        now = time.monotonic()
+        now, second = time.monotonic(), playhead.advance(frame.time)
         began = now if began is None else began
-        wait = began + playhead.advance(frame.time) - now
+        wait = began + second - now
         due = time.time() + wait
         if stopping.wait(max(wait, 0)):
             return
         yield Frame.of(frame.picture, frame.index, frame.time, due)
+        # Where there is time to spare, making the next frame does not compete with the work on this one.
+        if wait > 0 and (spare := min(second - before - 3 * (now - asked), _LONGEST_REST)) > 0:
+            stopping.wait(spare)
+        asked, before = time.monotonic(), second
 
 
 class ShowPacer:
