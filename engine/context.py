@@ -15,6 +15,10 @@ from engine.kit.action import Action
 from engine.kit.errors import EngineError, Refused, suggest
 from engine.kit.files import numbered
 
+Figures = dict[tuple[str, ...], float]
+"""By a name, followed by each label's name and value in turn."""
+MOST_FIGURES = 100_000
+
 
 @dataclass(frozen=True)
 class SourceInfo:
@@ -89,6 +93,18 @@ class Context:
     origins: Mapping[str, Stamp] = field(default_factory=dict)
     """The frame of each input that is not aligned. Read it with `stamp_of`."""
 
+    counts: Figures = field(default_factory=dict)
+    gauges: Figures = field(default_factory=dict)
+
+    def count(self, name: str, amount: float = 1, /, **labels: object) -> None:
+        """Add to a total, which `summary.json` and `/metrics` show by its labels. It outlasts a restart."""
+        key = _key_of(name, labels, self.counts)
+        self.counts[key] = self.counts.get(key, 0) + float(amount)
+
+    def gauge(self, name: str, value: float, /, **labels: object) -> None:
+        """As `count`, for a figure that is set rather than added to."""
+        self.gauges[_key_of(name, labels, self.gauges)] = float(value)
+
     def stamp_of(self, input: str) -> Stamp:
         """The frame that an input's value belongs to: with a `take`, it may be an earlier one, or another source's."""
         return self.origins.get(input, self.stamp)
@@ -144,3 +160,13 @@ class Context:
     def stop(self) -> None:
         """End the run cleanly, as Ctrl-C does."""
         self._run.stop()
+
+
+def _key_of(name: str, labels: Mapping[str, object], known: Figures) -> tuple[str, ...]:
+    key = name, *(part for label, value in labels.items() for part in (label, str(value)))
+    if key not in known:
+        if "node" in labels or not all(word.isidentifier() and word.isascii() for word in (name, *labels)):
+            raise EngineError(f"the total '{name}' and its labels need names like line_1, and no label 'node'.")
+        if len(known) >= MOST_FIGURES:
+            raise EngineError(f"it keeps over {MOST_FIGURES:,} totals. Use no label that is new for each object.")
+    return key

@@ -105,7 +105,7 @@ class Node:
         """Raise `ValueError` if the parameters do not fit together. Runs before anything starts."""
 
     def why_idle(self, name: str, live: bool) -> str | None:
-        """If it would do nothing in this run, a sentence for the user. It is then left out, with what only fed it."""
+        """If it would do nothing in this run, a sentence for the user, or "". It is left out, with what only fed it."""
         return None
 
     def open(self) -> None:

@@ -1,14 +1,17 @@
 # For editors and type checkers.
 from nodes.cluster.node import MstClusters as MstClusters
 from nodes.colour.node import HsvMask as HsvMask
+from nodes.count.node import Counter as Counter
 from nodes.crop.node import CropScorer as CropScorer
 from nodes.crop.node import Reframe as Reframe
 from nodes.degrade.node import SrDegrader as SrDegrader
+from nodes.detect.node import Detector as Detector
 from nodes.display.node import Display as Display
 from nodes.display.node import Overlay as Overlay
 from nodes.display.node import SideBySide as SideBySide
 from nodes.display.node import TrajectoryPlot as TrajectoryPlot
 from nodes.segment.node import GrabCut as GrabCut
+from nodes.track.node import MultiTracker as MultiTracker
 from nodes.track.node import ParticleFilter as ParticleFilter
 from nodes.track.node import TrackDifference as TrackDifference
 from nodes.video.node import Video as Video
@@ -17,6 +20,7 @@ from nodes.write.flight_writer import FlightWriter as FlightWriter
 from nodes.write.image_writer import ImageWriter as ImageWriter
 from nodes.write.jsonl_writer import JsonlWriter as JsonlWriter
 from nodes.write.mask_writer import MaskWriter as MaskWriter
+from nodes.write.mot_writer import MotWriter as MotWriter
 from nodes.write.publish import Publish as Publish
 from nodes.write.record import Record as Record
 from nodes.write.video_writer import VideoWriter as VideoWriter

@@ -105,6 +105,8 @@ class Track:
     vy: float | None = None
     id: int | None = None
     """New after each loss."""
+    label: str | None = None
+    """What kind of thing it is, if a detector said."""
 
     @property
     def box(self) -> Box | None:
@@ -149,10 +151,54 @@ class Tree:
 
 @dataclass(frozen=True)
 class Detection:
-    """A detector's box, with its score from 0 to 1."""
+    """A detector's box, with its score from 0 to 1 and the name of its class."""
 
     box: Box
     score: float = 1.0
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    """An object crossed a line, or entered or left a zone; a row of `events.csv`."""
+
+    frame: int
+    time: float
+    place: str
+    event: Literal["left", "right", "up", "down", "enter", "exit"]
+    id: int
+    label: str | None = None
+    seconds: float | None = None
+    """For `exit`: the time that it spent in the zone."""
+
+
+@dataclass(frozen=True)
+class Total:
+    """How often one kind of event has happened at a place, to objects of one label."""
+
+    event: str
+    label: str | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Occupancy:
+    """How many objects of one label are in a zone now, and the seconds that all of them have spent there so far."""
+
+    label: str | None
+    count: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line or a zone, and what has been counted there."""
+
+    name: str
+    is_zone: bool
+    points: tuple[tuple[float, float], ...]
+    totals: tuple[Total, ...] = ()
+    occupancy: tuple[Occupancy, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

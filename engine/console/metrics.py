@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry
-from prometheus_client.core import CounterMetricFamily
+from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from engine.graph.plan import Plan
@@ -21,7 +21,7 @@ class _Run(Collector):
     def __init__(self, plan: Plan, tally: Tally) -> None:
         self._plan, self._tally = plan, tally
 
-    def collect(self) -> Iterator[CounterMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         tally = self._tally
         yield CounterMetricFamily("engine_frames", "Frames admitted from all sources.", tally.frames)
         yield CounterMetricFamily("engine_dropped_frames", "Frames dropped at all sources.", tally.dropped)
@@ -33,6 +33,18 @@ class _Run(Collector):
             for name, node in nodes.items():
                 family.add_metric((name, node.process), getattr(node, field))
             yield family
+        yield from self._nodes_own()
+
+    def _nodes_own(self) -> Iterator[Metric]:
+        families: dict[tuple[str, str], Metric] = {}
+        for node in self._plan.nodes:
+            counters = self._tally.of(node)
+            for kind, suffix, figures in ("counter", "_total", counters.counts), ("gauge", "", counters.gauges):
+                for (name, *labels), value in figures.items():
+                    family = families.setdefault((name, kind), Metric(f"nodes_{name}", "A node's own figure.", kind))
+                    named = dict(zip(labels[::2], labels[1::2], strict=False))
+                    family.add_sample(family.name + suffix, {"node": node} | named, value)
+        yield from families.values()
 
 
 def registry_of(plan: Plan, tally: Tally) -> CollectorRegistry:

@@ -52,7 +52,7 @@ class Planner:
         kept = without(edges, own_specs, options)
         sources = [made(name) for name in self._sources if name in specs and (here or name in kept)]
         live = mode == "live" or (mode == "auto" and any(source.is_live() for source in sources))
-        idle = {name: why for name in own if name in kept and (why := made(name).why_idle(name, live))}
+        idle = {name: why for name in own if name in kept and (why := made(name).why_idle(name, live)) is not None}
         if idle and not options.console:  # which can show what fed them
             with contextlib.suppress(Refused):  # nothing else would be left
                 kept = without(edges, own_specs, options, idle)
@@ -86,7 +86,7 @@ class Planner:
             traits=self._traits(vertices),
             keys=str(document.place(("keys",)).folder / Path(str(keys)).expanduser()) if keys else None,
             patience=self._seconds(("patience",), self._top.get("patience", DEFAULT_PATIENCE)),
-            notices=tuple(idle.values()),
+            notices=tuple(filter(None, idle.values())),
             copy=options.copy,
             has_console=options.console,
             is_traced=bool(options.trace),

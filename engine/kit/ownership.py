@@ -3,6 +3,7 @@
 import copy
 import mmap
 from collections import deque
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,8 @@ def is_mutable(value: Any) -> bool:
 
 def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
     """The value as it is now: arrays are sealed, and added to `arrays`; containers that can change are copied."""
+    if _is_fixed(value):
+        return value
     if isinstance(value, np.ndarray):
         arrays.append(value := sealed(value))
         return value
@@ -74,3 +77,21 @@ def _changes(items: Any, arrays: list[np.ndarray]) -> dict[Any, Any]:
         if type(item) not in SCALARS and (kept := snapshot(item, arrays)) is not item:
             changes[key] = kept
     return changes
+
+
+def _is_fixed(value: Any) -> bool:
+    """A quick way to tell the commonest messages: numbers and text, in tuples and frozen dataclasses."""
+    kind: type = type(value)
+    parts = value if kind is tuple else vars(value).values() if _is_frozen(kind) else None
+    if parts is None:
+        return False
+    for part in parts:  # noqa: SIM110  (twice as fast as `all`)
+        if type(part) not in SCALARS and not _is_fixed(part):
+            return False
+    return True
+
+
+@lru_cache(1024)
+def _is_frozen(kind: Any) -> bool:
+    is_frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+    return is_frozen and not any("__slots__" in vars(base) for base in kind.__mro__)

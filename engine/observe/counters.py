@@ -1,7 +1,8 @@
 """What is counted at each node."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from engine.context import Figures
 from engine.frame import Stamp
 
 
@@ -15,6 +16,13 @@ class Counters:
     lane_drops: dict[int, int] = field(default_factory=dict)
     """At a source: the frames that each `latest` branch was too busy for."""
     last: Stamp | None = None
+    counts: Figures = field(default_factory=dict)
+    gauges: Figures = field(default_factory=dict)
+    """Those two are the node's own."""
+
+    def copy(self) -> "Counters":
+        """Safe while the node's thread goes on counting."""
+        return replace(self, lane_drops=dict(self.lane_drops), counts=dict(self.counts), gauges=dict(self.gauges))
 
     def __add__(self, later: "Counters") -> "Counters":
         lanes = self.lane_drops.keys() | later.lane_drops.keys()
@@ -25,4 +33,6 @@ class Counters:
             self.seconds + later.seconds,
             {lane: self.lane_drops.get(lane, 0) + later.lane_drops.get(lane, 0) for lane in lanes},
             later.last or self.last,
+            self.counts | {key: self.counts.get(key, 0) + value for key, value in later.counts.items()},
+            later.gauges,
         )

@@ -1,9 +1,10 @@
 """A run's figures while it runs, and its summary at the end."""
 
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from engine.context import SourceInfo
 from engine.frame import Stamp
@@ -48,6 +49,8 @@ class Summary:
     errors: list[Problem]
     findings: dict[str, str]
     """What nodes concluded, for people."""
+    totals: dict[str, dict[str, Any]]
+    """What nodes counted: by node, by the total's name, and then by each label's value in turn."""
 
 
 class Tally:
@@ -146,8 +149,24 @@ class Tally:
             nodes={name: self.node(name) for name in self._plan.nodes},
             errors=sorted(self._problems.values(), key=lambda problem: (problem.frame is None, problem.frame)),
             findings={name: self.findings[name] for name in self._plan.nodes if name in self.findings},
+            totals={name: totals for name in self._plan.nodes if (totals := _nested(self.of(name)))},
         )
 
     def _sources_failed(self) -> bool:
         """With no frame admitted, only a source can have failed at one; a process that died reports none."""
         return any(problem.frame is not None for problem in self._problems.values())
+
+
+def _nested(counters: Counters) -> dict[str, Any]:
+    totals: dict[str, Any] = {}
+    for key, value in sorted((counters.counts | counters.gauges).items(), key=lambda item: (-len(item[0]), item[0])):
+        branch, (*path, last) = totals, (key[0], *key[2::2])
+        for step in path:
+            branch = branch.setdefault(step, {})
+        plain = None if not math.isfinite(value) else int(value) if value.is_integer() else round(value, 6)
+        # A total that is also kept by further labels stands beside those, under an empty name.
+        if last in branch and isinstance(branch[last], dict):
+            branch[last][""] = plain
+        else:
+            branch[last] = plain
+    return totals

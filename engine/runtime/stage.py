@@ -48,7 +48,7 @@ class Stage:
         self, vertex: Vertex, plan: Plan, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
     ) -> None:
         self.vertex, self.spec, self.context, self.mailbox = vertex, spec, context, mailbox
-        self.counters, self._plan = Counters(), plan
+        self.counters, self._plan = Counters(counts=context.counts, gauges=context.gauges), plan
         self.params = {} if vertex.muted else dict(vertex.params)
         self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
         self._activity = around.activity_of(vertex.name)

@@ -221,7 +221,7 @@ class Worker:
             if stage.slices:
                 slices[name] = np.array(stage.slices[:], float)
                 del stage.slices[: len(slices[name])]
-        self.tell(protocol.Report({name: stage.counters for name, stage in self._stages.items()}, slices))
+        self.tell(protocol.Report({name: stage.counters.copy() for name, stage in self._stages.items()}, slices))
 
     # What stages and contexts ask for, from any thread.
 

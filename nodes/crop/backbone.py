@@ -1,6 +1,5 @@
 """The frozen ImageNet backbone: finding MobileNetV3's weights, and running them on ONNX Runtime."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,11 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from engine.kit.errors import Refused
-from nodes.inference import hub_file, open_session
+from nodes.inference import open_session, pinned_file
 
 NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
 SIDE = 256
-# Of the file that the shipped head learned from. Unlike a revision, it holds on a mirror too.
+# Of the file that the shipped head learned from.
 _SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
 _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
@@ -29,17 +28,7 @@ def find_weights(folder: Path | None = None) -> Path:
         if not (path := path if path.is_file() else path / FILE).is_file():
             raise Refused(f"the backbone {path} does not exist. {_ADVICE}")
         return path
-    try:
-        path = hub_file(NAME, FILE)
-        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-    except Exception as error:  # The hub's errors differ with its version and its HTTP client.
-        raise Refused(f"the backbone could not be downloaded ({type(error).__name__}). {_ADVICE}") from error
-    if checksum != _SHA256:
-        raise Refused(
-            f"the downloaded backbone {path.resolve()} is damaged or has changed: its SHA-256 should be {_SHA256}. "
-            f"Delete it to download it again, or name a folder with the right file in --backbone or {VARIABLE}."
-        )
-    return path
+    return pinned_file(NAME, FILE, _SHA256, "the backbone", _ADVICE)
 
 
 class Backbone:

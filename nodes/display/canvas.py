@@ -69,15 +69,31 @@ class Canvas:
                 kernels.tint_mask(pixels, marks, tops, lefts, np.rint(levels @ (*colour, 1)).astype(np.int64))
 
     def badge(self, text: str, colour: style.Colour, x: float, y: float) -> None:
-        """A dark pill with a coloured dot and a text, from its top left corner."""
+        """A dark pill with a coloured dot and a text, from its top left corner, moved into the picture."""
         size = self._text_height
+        x = max(min(x, self.width - 3 * size - style.text_width(text, size)), 0)
+        y = max(min(y, self.height - 2.4 * size), 0)
         start, middle = x + 1.2 * size, y + 1.2 * size
         end = start + 0.6 * size + style.text_width(text, size)
         self.lines([start, middle, end, middle], style.INK, 2.4 * size / self.unit, 0.75)
         self.lines([start, middle, start, middle], colour, 0.8 * size / self.unit)
-        # White on grey needs no colour planes.
+        self._write(text, style.WHITE, start + 0.9 * size, middle, size)
+
+    def tag(self, text: str, colour: ArrayLike, x: float, y: float) -> None:
+        """A small pill of a light colour with dark text, from its bottom left corner, moved into the picture."""
+        size = 0.8 * self._text_height
+        length = style.text_width(text, size)
+        start, middle = min(max(x, 0), self.width - length - 1.2 * size) + 0.6 * size, max(y - 0.8 * size, 0.8 * size)
+        self.lines(
+            [start + 0.2 * size, middle, start + length - 0.2 * size, middle], colour, 1.6 * size / self.unit, 0.9
+        )
+        self._write(text, style.INK, start, middle, size)
+
+    def _write(self, text: str, colour: style.Colour, x: float, middle: float, size: float) -> None:
+        """Text in white or ink reads well without the colour planes."""
         pixels, _, levels = self._sheets[0]
-        style.put_text(pixels, text, start + 0.9 * size, middle, size, tuple((levels @ (*style.WHITE, 1)).tolist()))
+        if abs(x) + abs(middle) < 1e6:
+            style.put_text(pixels, text, x, middle, size, tuple((levels @ (*colour, 1)).tolist()))
 
     @property
     def badge_pitch(self) -> float:

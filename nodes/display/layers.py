@@ -44,11 +44,12 @@ def draw_particles(canvas: Canvas, points: np.ndarray, labels: np.ndarray | None
     canvas.dots(_sample(points), colours, 2.4, 0.8 * opacity)
 
 
-def draw_trail(canvas: Canvas, trail: Trail, now: float, seconds: float) -> None:
-    ends, freshness, coasting = trail.recent(now, seconds)
-    colours = np.where(coasting[:, None], style.STATES["coasting"], style.STATES["tracking"])
+def draw_trail(canvas: Canvas, trail: Trail, now: float, seconds: float, by_id: bool) -> None:
+    ends, freshness, coasting, ids = trail.recent(now, seconds)
+    by_state = np.where(coasting[:, None], style.STATES["coasting"], style.STATES["tracking"])
+    colours = style.IDS.take(ids, axis=0, mode="wrap") if by_id else by_state
     pixels = ends * ((canvas.width, canvas.height) * 2)
-    canvas.lines(pixels, colours, 1.5 + 3 * freshness, 0.95 * np.sqrt(freshness), chained=True)
+    canvas.lines(pixels, colours, 1.5 + (1 if by_id else 3) * freshness, 0.95 * np.sqrt(freshness), chained=True)
 
 
 def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
@@ -58,7 +59,7 @@ def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
             continue
         colour, arm = style.STATES[track.state], min(box.w, box.h) / 4
         if track.state == "tracking":
-            canvas.lines(_outline(box), colour, 1.2, 0.7, chained=True)
+            canvas.lines(sides_of(box), colour, 1.2, 0.7, chained=True)
         corners = [
             segment
             for x, across in ((box.x, arm), (box.x + box.w, -arm))
@@ -72,9 +73,9 @@ def draw_cloud_boxes(canvas: Canvas, cloud: Cloud) -> None:
     """The extent of the particles, and the box that was measured."""
     if len(cloud.points):
         low, high = cloud.points.min(axis=0), cloud.points.max(axis=0)
-        canvas.edged_lines(_outline(Box(*low, *(high - low))), style.CLOUD, 1.5)
+        canvas.edged_lines(sides_of(Box(*low, *(high - low))), style.CLOUD, 1.5)
     if cloud.measured:
-        canvas.edged_lines(_outline(cloud.measured), style.WHITE, 1.5)
+        canvas.edged_lines(sides_of(cloud.measured), style.WHITE, 1.5)
 
 
 def draw_centres(canvas: Canvas, cloud: Cloud) -> None:
@@ -111,7 +112,7 @@ def _cluster_colours(labels: np.ndarray) -> np.ndarray:
     return style.CLUSTERS.take(labels - 1, axis=0, mode="clip")
 
 
-def _outline(box: Box) -> list[tuple[float, float, float, float]]:
+def sides_of(box: Box) -> list[tuple[float, float, float, float]]:
     left, top, right, bottom = box.x, box.y, box.x + box.w, box.y + box.h
     corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
     return [(*start, *end) for start, end in zip(corners, corners[1:] + corners[:1], strict=True)]

@@ -8,25 +8,26 @@ from pydantic import Field
 
 from engine import Frame, Node
 from nodes.display.steps import Trail
-from nodes.messages import Box, Click, Cloud, Key, Mask, Segment, Select, Track, Tree
+from nodes.messages import Box, Click, Cloud, Detection, Key, Mask, Place, Segment, Select, Track, Tree
 from nodes.video.pace import ShowPacer
 
 ESCAPE = "\x1b"
 KEY_POLL_SECONDS = 0.02
 SEARCHING_OPACITY = 0.4
+MOST_BADGES = 3
 PROMPT = "drag a box or click an object"
 KEYS_HINT = "r reset   m mask   s save   space pause   q quit"
 
 
 class Overlay(Node):
-    """Draw the tracks, their trails and the particle cloud on each frame."""
+    """Draw the tracks, their trails, the particle cloud, detections and counts on each frame."""
 
     is_quick = True
 
     show_track: bool = True
     """Draw each target's box."""
     show_state: bool = True
-    """Write each target's state and confidence."""
+    """Write each target's state and confidence; for labelled objects or over three, their ids and labels."""
     trail: Annotated[float, Field(ge=0, le=60)] = 1.5
     """The seconds over which a trail fades; 0 for no trail."""
     show_particles: bool = True
@@ -37,17 +38,21 @@ class Overlay(Node):
     """Tint the pixels of `mask`."""
     show_outline: bool = True
     """Draw the outline of each of `segments`."""
+    show_detections: bool = True
+    """Draw each of `detections`, with its label and score."""
+    show_places: bool = True
+    """Draw the lines and zones of `places`, with their counts."""
     show_centres: bool = False
     """Mark the centre of the particles (+) and of what was measured (x)."""
     show_boxes: bool = False
     """Draw the box around the particles (blue) and around what was measured (white)."""
 
     def open(self) -> None:
-        from nodes.display import layers
+        from nodes.display import crowd, layers
 
         layers.warm_up()
-        self._layers = layers
-        self._trail = Trail()
+        self._layers, self._crowd = layers, crowd
+        self._trail, self._is_crowd = Trail(), False
 
     def process(
         self,
@@ -57,8 +62,10 @@ class Overlay(Node):
         tree: Tree | None,
         mask: Mask | None,
         segments: tuple[Segment, ...] | None,
+        detections: tuple[Detection, ...] | None = None,
+        places: tuple[Place, ...] | None = None,
     ) -> Frame:
-        layers = self._layers
+        layers, crowd = self._layers, self._crowd
         # A decoder's planes go on to the encoder as planes, with no BGR picture between.
         planes = frame.picture.planes
         drawn = planes.copy(self.context.new_array) if planes else self.context.new_image(*frame.size)
@@ -71,7 +78,13 @@ class Overlay(Node):
             layers.draw_mask(canvas, mask)
         if tracks is not None:
             self._trail.extend(tracks, frame.time, frame.size)
-        layers.draw_trail(canvas, self._trail, frame.time, self.trail)
+        # A few targets are told apart by their states, and a crowd by its ids.
+        self._is_crowd |= bool(tracks and (len(tracks) > MOST_BADGES or tracks[0].label is not None))
+        if places and self.show_places:
+            crowd.draw_places(canvas, places)
+        layers.draw_trail(canvas, self._trail, frame.time, self.trail, self._is_crowd)
+        if detections and self.show_detections:
+            crowd.draw_detections(canvas, detections)
         if tree and self.show_tree:
             layers.draw_tree(canvas, tree, opacity)
         if self.show_particles and (particles := tree or cloud):
@@ -81,11 +94,13 @@ class Overlay(Node):
         if segments and self.show_outline:
             layers.draw_outlines(canvas, segments)
         if tracks and self.show_track:
-            layers.draw_tracks(canvas, tracks)
+            (crowd if self._is_crowd else layers).draw_tracks(canvas, tracks)
         if cloud and self.show_centres:
             layers.draw_centres(canvas, cloud)
         if tracks and self.show_state:
-            layers.draw_states(canvas, tracks)
+            (crowd.draw_tags if self._is_crowd else layers.draw_states)(canvas, tracks)
+        if places and self.show_places:
+            crowd.draw_counts(canvas, places)
         return frame.with_image(drawn)
 
 

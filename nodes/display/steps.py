@@ -60,11 +60,11 @@ class Trail:
     def extend(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> None:
         self._steps.extend(self._stepper.advance(tracks, time, size))
 
-    def recent(self, now: float, seconds: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Target by target: the steps' (n, 4) ends, their freshness from 0 to 1, and whether they coasted."""
+    def recent(self, now: float, seconds: float) -> tuple[np.ndarray, ...]:
+        """Target by target: the steps' (n, 4) ends, freshness from 0 to 1, whether they coasted, and ids."""
         while self._steps and not 0 <= now - self._steps[0].time < seconds:
             self._steps.popleft()
         ordered = sorted(self._steps, key=lambda step: step.id)
-        rows = np.array([(*step[:4], 1 - (now - step.time) / seconds, step.coasting) for step in ordered])
-        rows = rows.reshape(-1, 6)
-        return rows[:, :4], rows[:, 4].clip(0, 1), rows[:, 5] > 0
+        rows = np.array([(*step[:4], 1 - (now - step.time) / seconds, step.coasting, step.id) for step in ordered])
+        rows = rows.reshape(-1, 7)
+        return rows[:, :4], rows[:, 4].clip(0, 1), rows[:, 5] > 0, (rows[:, 6] % 2**30).astype(int)

@@ -17,6 +17,10 @@ CLOUD = (255, 215, 70)
 STATES = {"tracking": (130, 240, 80), "coasting": (50, 205, 255), "lost": (105, 100, 255)}
 # By label. None is orange, which would vanish on a ball, and the lighter clusters share the last.
 CLUSTERS = np.array([CLOUD, (225, 120, 255), (110, 250, 250), (255, 150, 150), (190, 255, 170), GREY], float)
+# Far apart in hue from one to the next, and light enough to carry dark text.
+_HUES = np.array([[(number * 69 % 180, 190 - 50 * (number % 3), 255) for number in range(60)]], np.uint8)
+IDS = cv2.cvtColor(_HUES, cv2.COLOR_HSV2BGR)[0].astype(float)
+PLACE = (60, 220, 255)
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 

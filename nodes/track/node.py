@@ -1,8 +1,9 @@
-"""The `particle_filter` and `track_difference` nodes."""
+"""The `particle_filter`, `multi_tracker` and `track_difference` nodes."""
 
 import json
 import logging
 import shlex
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -10,16 +11,17 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from engine import EngineError, Frame, Node
+from engine import Context, EngineError, Frame, Node
 from engine.kit.files import write_whole
+from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
-from nodes.messages import Box, Click, Cloud, Key, Mask, Select, Track
+from nodes.messages import Box, Click, Cloud, Detection, Key, Mask, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Observation, Origin
 from nodes.track.outcome import Outcome
-from nodes.track.settings import BallSettings, CentroidSettings
+from nodes.track.settings import BallSettings, CentroidSettings, MultiSettings
 
 _log = logging.getLogger(__name__)
 
@@ -132,9 +134,9 @@ class ParticleFilter(Node):
             self._follower.select(Select(Box(*self.box)))
         self._given_box, self._has_begun = self.box, True
         observation = Observation(int(frame.index), float(frame.time), frame.picture, mask, as_detections(detections))
-        observation = self._aligner.align(
-            observation, self._origin("mask", observation), self._origin("detections", observation), self.size
-        )
+        now = Origin(observation.frame, observation.time)
+        origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
+        observation = self._aligner.align(observation, *origins, self.size)
         tracks, cloud = self._follower.follow(observation, self.context.source.rate or 30)
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
@@ -156,11 +158,6 @@ class ParticleFilter(Node):
             )
         return "Name the object's colour, as with --set mask.colour=green. The key m shows what the mask marks."
 
-    def _origin(self, port: str, observation: Observation) -> Origin:
-        stamp = self.context.stamp_of(port)
-        is_now = stamp == self.context.stamp
-        return Origin(observation.frame, observation.time) if is_now else Origin(stamp.frame, stamp.time)
-
     def _recall(self, path: Path) -> None:
         try:
             self._follower.recall(load_arrays(path, TARGET_VERSION, "a saved target"))
@@ -175,6 +172,54 @@ class ParticleFilter(Node):
         else:
             setting = shlex.quote(f"{self.context.name}.target={path.absolute()}")
             _log.info("Saved the target. Start from it with --set %s", setting)
+
+
+class MultiTracker(Node):
+    """Give each detected object an id, a steady label and a velocity. With frames, follow it between detections."""
+
+    is_quick = True
+    read_at_start = ("size",)
+
+    threshold: Annotated[float, Field(gt=0, le=1)] = MultiSettings.threshold
+    """The score that a detection needs to begin a track. Weaker ones only keep tracks going."""
+    coast: Annotated[float, Field(ge=0, le=60)] = MultiSettings.coast
+    """Seconds for which an object that the detector misses is predicted, and keeps its id."""
+    size: Annotated[int, Field(ge=64, le=4096)] = MultiSettings.size
+    """The longer side of the picture in which objects are followed, at most."""
+
+    def open(self) -> None:
+        from nodes.track.aligner import Inbox
+        from nodes.track.multi import tracker
+
+        wiring = self.context.inputs
+        is_late = "detections" in wiring and not wiring["detections"].is_aligned
+        if "frame" in wiring:
+            Picture.warm_up()
+            if self.context.live and not is_late:
+                _log.info("Frames wait for the detector. To spare them, give detections as {from: NODE, take: fresh}.")
+        tracker.warm_up()
+        self._settings = MultiSettings(size=self.size)
+        self._tracker = tracker.ObjectsTracker(self._settings, is_late)
+        self._inbox: Inbox[Sequence[Detection]] = Inbox()
+
+    def process(
+        self, detections: tuple[Detection, ...] | list[Detection] | None, frame: Frame | None
+    ) -> tuple[Track, ...]:
+        """No detections at all, as opposed to an empty tuple, means that none were looked for in this frame."""
+        self._settings.threshold, self._settings.coast = self.threshold, self.coast
+        now = Origin(self.context.stamp.frame, self.context.stamp.time)
+        found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
+        return self._tracker.update(now, frame and frame.picture, found, None if origin == now else origin.time)
+
+    def close(self) -> None:
+        count = self._tracker.last_id
+        advice = f"No detection scored {self.threshold:g}: lower {self.context.name}.threshold, or try another model."
+        self.context.conclude(f"{count:,} track{'s' * (count > 1)}." if count else f"nothing was tracked. {advice}")
+
+
+def _origin_of(context: Context, port: str, now: Origin) -> Origin:
+    stamp = context.stamp_of(port)
+    return now if stamp == context.stamp else Origin(stamp.frame, stamp.time)
 
 
 class TrackDifference(Node):

@@ -1,4 +1,4 @@
-"""What each tracker is told. It reads them afresh on each frame; the `particle_filter` node says what they mean."""
+"""What each tracker is told. It reads them afresh on each frame; its node says what they mean."""
 
 from dataclasses import dataclass
 
@@ -35,3 +35,12 @@ class CentroidSettings(FilterSettings):
     min_speed: float = 3.0
     max_speed: float = 6.0
     spread: float = 20.0
+
+
+@dataclass
+class MultiSettings:
+    """For `multi_tracker`."""
+
+    threshold: float = 0.5
+    coast: float = 1.5
+    size: int = 640

@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 
 from engine import EngineError
-from tools.bench import algorithms, overhead, pipeline, scaling, startup, transport
+from tools.bench import algorithms, crowd, overhead, pipeline, scaling, startup, transport
 from tools.bench.children import BenchError
 from tools.bench.footage import Footage
 
@@ -23,10 +23,11 @@ SECTIONS = {
     "overhead": overhead.measure,
     "pipeline": pipeline.measure,
     "algorithms": algorithms.measure,
+    "crowd": crowd.measure,
     "startup": startup.measure,
     "scaling": scaling.measure,
 }
-PEERS = ("imagezmq", "ezmsg")
+PEERS = {"transport": ("imagezmq", "ezmsg"), "crowd": ("trackers",)}
 
 
 def main() -> None:
@@ -36,7 +37,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="measurements of each figure (default 3)")
     arguments = parser.parse_args()
     chosen = arguments.only or list(SECTIONS)
-    peers = PEERS if "transport" in chosen else ()
+    peers = [peer for name in chosen for peer in PEERS.get(name, ())]
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     if arguments.video and not arguments.video.is_file():

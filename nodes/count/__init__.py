@@ -1,0 +1,1 @@
+"""Counting objects that cross lines, and that enter and leave zones."""

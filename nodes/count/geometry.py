@@ -1,0 +1,68 @@
+"""Points and steps against a chain of segments, given as (n, 2) corners."""
+
+import math
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+
+
+@kernel
+def distance(corners: np.ndarray, x: float, y: float) -> float:
+    nearest = math.inf
+    for at in range(len(corners) - 1):
+        right, down = corners[at + 1, 0] - corners[at, 0], corners[at + 1, 1] - corners[at, 1]
+        across, along = x - corners[at, 0], y - corners[at, 1]
+        share = min(max((across * right + along * down) / max(right**2 + down**2, 1e-12), 0.0), 1.0)
+        nearest = min(nearest, math.hypot(across - share * right, along - share * down))
+    return nearest
+
+
+@kernel
+def _meeting(corners: np.ndarray, at: int, x0: float, y0: float, x1: float, y1: float) -> tuple[int, float]:
+    """Whether a step crosses one segment towards its right (1), its left (-1) or not, and at what share of the step.
+
+    A point on a line belongs to one of its sides, so a step that ends on it, or meets a corner, counts once.
+    """
+    ax, ay, bx, by = corners[at, 0], corners[at, 1], corners[at + 1, 0], corners[at + 1, 1]
+    before, after = (bx - ax) * (y0 - ay) - (by - ay) * (x0 - ax), (bx - ax) * (y1 - ay) - (by - ay) * (x1 - ax)
+    one, other = (x1 - x0) * (ay - y0) - (y1 - y0) * (ax - x0), (x1 - x0) * (by - y0) - (y1 - y0) * (bx - x0)
+    # Which way the step goes must not decide whether a corner is on it.
+    way = 1 if after > before else -1
+    if (before > 0) == (after > 0) or (way * one > 0) == (way * other > 0):
+        return 0, 0.0
+    return way, before / (before - after)
+
+
+@kernel
+def crossings(corners: np.ndarray, x0: float, y0: float, x1: float, y1: float) -> int:
+    """How often a step crosses towards the chain's right, as the picture shows it, less how often to its left."""
+    net = 0
+    for at in range(len(corners) - 1):
+        net += _meeting(corners, at, x0, y0, x1, y1)[0]
+    return net
+
+
+@kernel
+def depth(corners: np.ndarray, x: float, y: float) -> float:
+    """How far inside a closed chain a point lies; negative outside."""
+    is_inside = False
+    for at in range(len(corners) - 1):
+        (ax, ay), (bx, by) = corners[at], corners[at + 1]
+        is_inside ^= (ay > y) != (by > y) and x < ax + (y - ay) * (bx - ax) / (by - ay)
+    return distance(corners, x, y) if is_inside else -distance(corners, x, y)
+
+
+@kernel
+def passage(corners: np.ndarray, x0: float, y0: float, x1: float, y1: float, margin: float) -> float:
+    """For a step between two points outside a closed chain: the share of it that runs inside, deeper than `margin`."""
+    shares, count = np.empty(len(corners)), 0
+    for at in range(len(corners) - 1):
+        way, shares[count] = _meeting(corners, at, x0, y0, x1, y1)
+        count += way != 0
+    shares, inside = np.sort(shares[:count]), 0.0
+    for at in range(count - 1):
+        middle = (shares[at] + shares[at + 1]) / 2
+        if depth(corners, x0 + middle * (x1 - x0), y0 + middle * (y1 - y0)) > margin:
+            inside += shares[at + 1] - shares[at]
+    return inside

@@ -1,0 +1,118 @@
+"""The `counter` node."""
+
+from collections import Counter as Tally
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+from engine import Node
+from nodes.messages import Event, Place, Track
+
+WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
+MOST_PLACES, MOST_POINTS = 256, 1000
+NO_LABEL = "object"
+
+
+def _fractions(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if not all(-0.5 <= value <= 1.5 for point in points for value in point):
+        raise ValueError("points are fractions of the picture, from 0 to 1: divide pixels by its width and height")
+    return points
+
+
+Points = Annotated[tuple[tuple[float, float], ...], Field(max_length=MOST_POINTS), AfterValidator(_fractions)]
+# YAML reads a name such as 1 as a number.
+Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+Places = Annotated[dict[Name, Points | None] | None, Field(max_length=MOST_PLACES)]
+
+
+class Counted(NamedTuple):
+    events: tuple[Event, ...]
+    """What happened in this frame."""
+    totals: tuple[Place, ...]
+    """Each line and zone, with what has been counted there so far."""
+
+
+class Counter(Node):
+    """Count the tracks that cross lines, and that enter and leave zones. With neither, the picture is one zone."""
+
+    is_quick = True
+
+    lines: Places = None
+    """Names to two or more `[x, y]`, in fractions of the picture, such as `{door: [[0.5, 0], [0.5, 1]]}`."""
+    zones: Places = None
+    """Names to the three or more corners of a polygon."""
+    anchor: Literal["centre", "bottom"] = "centre"
+    """The point of its box at which an object counts as being. `bottom` suits places drawn on the ground."""
+    margin: Annotated[float, Field(ge=0, le=2)] = 0.15
+    """How far past a border an object must get to count, as a share of its box's shorter side."""
+
+    def check(self) -> None:
+        lines, zones = _given(self.lines), _given(self.zones)
+        if both := lines.keys() & zones.keys():
+            raise ValueError(f"'{both.pop()}' names both a line and a zone. Rename one")
+        for name, points in lines.items():
+            if len(points) < 2 or points[0] == points[-1]:
+                raise ValueError(f"the line '{name}' needs two different ends. A closed shape is a zone")
+        for name, points in zones.items():
+            if fault := _fault_of(points):
+                raise ValueError(f"the zone '{name}' {fault}")
+
+    def open(self) -> None:
+        from nodes.count.census import Census
+        from nodes.count.places import Line, Zone, warm_up
+
+        warm_up()
+        lines, zones = _given(self.lines), _given(self.zones)
+        places = [Line(*item) for item in lines.items()]
+        self._census = Census([*places, *(Zone(*item) for item in (zones if zones or lines else WHOLE).items())])
+        self._places: tuple[Place, ...] = ()
+        self._spent: dict[tuple[str, str], float] = {}
+
+    def process(self, tracks: tuple[Track, ...]) -> Counted:
+        context, height = self.context, 1.0 if self.anchor == "bottom" else 0.5
+        frame, time = context.stamp[:2]
+        events = self._census.add(tracks, frame, time, context.picture_size(), height, self.margin)
+        self._places = self._census.places()
+        for event in events:
+            context.count("events", place=event.place, event=event.event, label=event.label or NO_LABEL)
+        for place in self._places:
+            for each in place.occupancy:
+                name, label = key = place.name, each.label or NO_LABEL
+                context.gauge("occupancy", each.count, place=name, label=label)
+                context.count("seconds", each.seconds - self._spent.get(key, 0.0), place=name, label=label)
+                self._spent[key] = each.seconds
+        return Counted(tuple(events), self._places)
+
+    def close(self) -> None:
+        if self._places:
+            self.context.conclude(" ".join(map(_in_words, self._places)))
+
+
+def _given(places: Places) -> dict[str, tuple[tuple[float, float], ...]]:
+    return {name: points for name, points in (places or {}).items() if points is not None}
+
+
+def _fault_of(corners: tuple[tuple[float, float], ...]) -> str | None:
+    def turn(a: tuple[float, float], b: tuple[float, float], c: tuple[float, float]) -> float:
+        return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+    sides = list(zip(corners, corners[1:] + corners[:1], strict=True))
+    if len(set(corners)) < 3 or all(abs(turn(corners[0], a, b)) < 1e-12 for a, b in sides):
+        return "needs three or more corners that enclose something. A rectangle has four"
+    for at, (a, b) in enumerate(sides):
+        if any(turn(a, b, c) * turn(a, b, d) < 0 and turn(c, d, a) * turn(c, d, b) < 0 for c, d in sides[:at]):
+            return "crosses itself. Give its corners in order round it"
+    return None
+
+
+def _in_words(place: Place) -> str:
+    """Such as "door: 3 left (2 person, 1 dog), 1 right (person)."."""
+    kinds: dict[str, Tally[str]] = {}
+    for total in place.totals:
+        if total.event != "exit":
+            kinds.setdefault(total.event.replace("enter", "entered"), Tally())[total.label or NO_LABEL] += total.count
+    parts = []
+    for kind, labels in kinds.items():
+        named = [f"{count:,} {label}" if len(labels) > 1 else label for label, count in labels.most_common()]
+        parts.append(f"{labels.total():,} {kind} ({', '.join(named)})")
+    return f"{place.name}: {', '.join(parts) or 'nothing'}."

@@ -1,0 +1,177 @@
+"""Lines and zones, and how each judges one object's sightings.
+
+A change of side counts once the object is clear of the border, in two sightings running. So neither jitter nor one
+stray box is an event.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nodes.count.geometry import crossings, depth, distance, passage
+from nodes.messages import Box
+
+Point = tuple[float, float]
+Size = tuple[int, int]
+Kind = Literal["left", "right", "up", "down", "enter", "exit"]
+
+# Seconds. Sightings this far apart are too few to wait for a second one.
+SPARSE = 0.19
+LEAST_MARGIN = 2.5
+
+
+class Sighting(NamedTuple):
+    time: float
+    box: Box
+    point: Point
+    """Where the object counts as being."""
+    margin: float
+    """How far from a border it is clear of it."""
+    step: float
+    """Seconds since the sighting before; 0 for the first."""
+
+
+class Change(NamedTuple):
+    kind: Kind
+    seconds: float | None = None
+
+
+@dataclass(slots=True)
+class Standing:
+    """One object at one place."""
+
+    point: Point | None = None
+    """In fractions of the picture: at a line where it last was, and at a zone where it last agreed with `side`."""
+    time: float = 0.0
+    side: int = 0
+    """At a line, its net crossings since it was last clear of it. At a zone, 1 if it counts as inside."""
+    is_settled: bool = False
+    """Whether it has ever been clear of the line."""
+    due: tuple[Change, ...] = ()
+    """What the next sighting is to confirm."""
+    entered: float = 0.0
+    spent: float = 0.0
+    """Of its present stay, the seconds that are in the totals."""
+
+
+class Border:
+    def __init__(self, name: str, fractions: Sequence[Point]) -> None:
+        self.name, self._fractions = name, np.array(fractions, float)
+        self.fit((1, 1))
+
+    def fit(self, size: Size) -> None:
+        self._size, self.corners = size, self._fractions * size
+
+    def _stored(self, point: Point) -> Point:
+        return point[0] / self._size[0], point[1] / self._size[1]
+
+    def _restored(self, point: Point) -> Point:
+        return point[0] * self._size[0], point[1] * self._size[1]
+
+
+class Line(Border):
+    def fit(self, size: Size) -> None:
+        super().fit(size)
+        right, down = (self.corners[-1] - self.corners[0]).tolist()
+        upright: tuple[Kind, Kind] = ("left", "right") if down > 0 else ("right", "left")
+        level: tuple[Kind, Kind] = ("down", "up") if right > 0 else ("up", "down")
+        self._kinds = upright if abs(down) >= abs(right) else level
+        # How far into the picture it reaches from the left, the top, the right and the bottom.
+        self._reaches = *self.corners.max(axis=0).tolist(), *(size - self.corners.min(axis=0)).tolist()
+
+    def judge(self, standing: Standing, seen: Sighting) -> Sequence[Change]:
+        point, margin = self._point_of(seen)
+        if standing.point:
+            standing.side += crossings(self.corners, *self._restored(standing.point), *point)
+        standing.point = self._stored(point)
+        if not standing.side:
+            standing.due = ()
+        if (standing.side or not standing.is_settled) and distance(self.corners, *point) > margin:
+            if standing.is_settled and not standing.due and seen.step < SPARSE:
+                standing.due = (Change(self._kinds[standing.side < 0]),)
+                return ()
+            changes = (Change(self._kinds[standing.side < 0]),) if standing.is_settled else ()
+            standing.side, standing.due, standing.is_settled = 0, (), True
+            return changes
+        return ()
+
+    def end(self, standing: Standing, time: float) -> Sequence[Change]:
+        return standing.due
+
+    def _point_of(self, seen: Sighting) -> tuple[Point, float]:
+        """A line too near an edge for the object's point to pass is crossed by the side of its box at that edge."""
+        (x, y), box, margin, (width, height) = seen.point, seen.box, seen.margin, self._size
+        left, top, right, bottom = self._reaches
+        if left < x - box.x + margin:
+            x, margin = box.x, min(margin, left / 2)
+        elif right < box.x + box.w - x + margin:
+            x, margin = box.x + box.w, min(margin, right / 2)
+        if top < y - box.y + margin:
+            y, margin = box.y, min(margin, top / 2)
+        elif bottom < box.y + box.h - y + margin:
+            y, margin = box.y + box.h, min(margin, bottom / 2)
+        return _within((x, y), width, height), margin
+
+
+class Zone(Border):
+    def __init__(self, name: str, fractions: Sequence[Point]) -> None:
+        super().__init__(name, [*fractions, fractions[0]])
+
+    def fit(self, size: Size) -> None:
+        super().fit(size)
+        # A narrow zone has no point that is far from its border.
+        self._most_margin = _area(self.corners) / float(np.hypot(*np.diff(self.corners, axis=0).T).sum()) / 2
+
+    def judge(self, standing: Standing, seen: Sighting) -> Sequence[Change]:
+        point, margin = _within(seen.point, *self._size), min(seen.margin, self._most_margin)
+        inside = depth(self.corners, *point)
+        due: tuple[Change, ...] = ()
+        if standing.side and inside < -margin:
+            due = (Change("exit", seen.time - standing.entered),)
+        elif not standing.side and inside > 0 and (inside > margin or standing.point is None or self._is_rim(point)):
+            due, standing.entered = (Change("enter"),), standing.entered if standing.due else seen.time
+        elif not standing.side and inside <= 0 and standing.point:
+            share = passage(self.corners, *self._restored(standing.point), *point, margin)
+            due = (Change("enter"), Change("exit", share * (seen.time - standing.time))) if share else ()
+        if not due:
+            standing.due = ()
+            if (inside > 0) == bool(standing.side):
+                standing.point, standing.time = self._stored(point), seen.time
+            return ()
+        if not standing.due and seen.step < SPARSE:
+            standing.due = due
+            return ()
+        changes = standing.due if len(due) == len(standing.due) else due
+        standing.side, standing.due = int(changes[-1].kind == "enter"), ()
+        standing.point, standing.time = self._stored(point), seen.time
+        return changes
+
+    def end(self, standing: Standing, time: float) -> Iterator[Change]:
+        """The object was last seen at this time. One that was only ever seen once has entered nothing."""
+        if standing.point:
+            yield from standing.due
+            if standing.due[-1].kind == "enter" if standing.due else standing.side:
+                yield Change("exit", time - standing.entered)
+
+    def _is_rim(self, point: Point) -> bool:
+        """An object at the picture's edge can get no further from a border that runs along it."""
+        return not (1 < point[0] < self._size[0] - 1 and 1 < point[1] < self._size[1] - 1)
+
+
+def warm_up() -> None:
+    corners = np.eye(3, 2)
+    crossings(corners, 0.0, 0.0, 1.0, 1.0)
+    passage(corners, 0.0, 0.0, 1.0, 1.0, 0.0)
+    depth(corners, 0.0, distance(corners, 0.0, 0.0))
+
+
+def _area(corners: np.ndarray) -> float:
+    """Of a polygon."""
+    xs, ys = corners.T
+    return abs(float((xs * np.roll(ys, 1) - ys * np.roll(xs, 1)).sum())) / 2
+
+
+def _within(point: Point, width: int, height: int) -> Point:
+    return min(max(point[0], 0.01), width - 0.01), min(max(point[1], 0.01), height - 0.01)

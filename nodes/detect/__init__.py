@@ -1,0 +1,1 @@
+"""Neural detectors, from the ONNX files that their makers export. `network.Network` is the way in."""

@@ -1,0 +1,118 @@
+"""Which layout a file has, by its tensors, its metadata and its config. Whatever is not certain is refused."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.kit.errors import Refused
+from nodes.detect.feeding import Feeding
+from nodes.detect.layouts import Outputs, Size, cells, first
+
+_BY_MODEL_TYPE = {
+    **dict.fromkeys(("detr", "yolos", "table-transformer"), "detr"),
+    **dict.fromkeys(("rt_detr", "rt_detr_v2", "d_fine"), "rtdetr"),
+    **dict.fromkeys(("conditional_detr", "deformable_detr"), "deformable_detr"),
+}
+_STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32)
+TASKS_WITH_MORE = ("segment", "pose")
+"""Ultralytics' tasks whose boxes are followed by further columns."""
+
+
+def recognise(outputs: Outputs, size: Size, metadata: Mapping[str, str], config: Mapping[str, Any]) -> str:
+    """The layout's name, from the outputs for any picture of this size."""
+    if (task := metadata.get("task", "detect")) not in ("detect", *TASKS_WITH_MORE):
+        raise Refused(f"it is for the task '{task}', and gives no upright boxes. Export a model for detection.")
+    if {"labels", "boxes", "scores"} <= outputs.keys():
+        return "rtdetr_deployed"
+    if {"dets", "labels"} <= outputs.keys() and outputs["labels"].ndim == 2:
+        return "rfdetr"
+    if {"logits", "pred_boxes"} <= outputs.keys():
+        if layout := _BY_MODEL_TYPE.get(str(config.get("model_type"))):
+            return layout
+        raise _unsure("it has no config.json of a known kind beside it", "detr", "rtdetr", "deformable_detr")
+    name, shape = next(iter(outputs)), first(outputs).shape
+    grids = [len(cells(size, strides)) for strides in _STRIDES]
+    if len(shape) == 2 and "task" in metadata:
+        about = f"{metadata.get('head')} {metadata.get('description')}".lower().replace("-", "")
+        if "rtdetr" in about:
+            return "ultralytics_rtdetr"
+        if metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", ""):
+            return "ultralytics_end_to_end"
+    if len(shape) == 2 and name in ("output", "output0"):
+        if shape[1] in grids and 4 < shape[0] < shape[1] and ("task" in metadata or len(outputs) == 1):
+            return "ultralytics"
+        if shape[0] / 3 in grids and shape[1] > 5:
+            return "yolov5"
+        if shape[0] == grids[0] and shape[1] > 5 and name == "output":
+            return _kind_of_yolox(first(outputs), size)
+    if len(shape) == 2 and shape[1] == 6 and shape[0] <= 3000:
+        raise _unsure("rows of six values mean several things", "ultralytics_end_to_end", "ultralytics_rtdetr")
+    shapes = ", ".join(f"{name} {[1, *array.shape]}" for name, array in list(outputs.items())[:4])
+    raise Refused(f"its outputs ({shapes}) are those of no known detector. If it is one, name its `layout`.")
+
+
+def _unsure(cause: str, *choices: str) -> Refused:
+    return Refused(f"its layout is not certain, as {cause}. Set `layout` to one of {', '.join(choices)}.")
+
+
+def _kind_of_yolox(rows: np.ndarray, size: Size) -> str:
+    """Raw centres stay near 0, and decoded ones near their cells."""
+    grid = cells(size)
+    raw, decoded = np.median(abs(rows[:, :2])), np.median(abs(rows[:, :2] / grid[:, 2:] - grid[:, :2]))
+    if not max(raw, decoded) > 3 * min(raw, decoded):
+        raise _unsure("its centres are neither offsets nor positions", "yolox", "yolox_decoded")
+    return "yolox" if raw < decoded else "yolox_decoded"
+
+
+def as_configured(feeding: Feeding, processor: Mapping[str, Any]) -> Feeding:
+    """With what a Hugging Face `preprocessor_config.json` says."""
+    try:
+        size = processor.get("size")
+        size = (
+            {"shortest_edge": size, "longest_edge": processor.get("max_size")} if isinstance(size, int) else size or {}
+        )
+        if "width" in size:
+            feeding = replace(feeding, fit="stretched", size=(int(size["width"]), int(size["height"])))
+        elif "shortest_edge" in size:
+            feeding = replace(
+                feeding, fit="kept", size=(int(size["shortest_edge"]), int(size.get("longest_edge") or 1333))
+            )
+        elif size:
+            raise ValueError(f"a size of {size} is not supported")
+        if not processor.get("do_rescale", True):
+            feeding = replace(feeding, scale=1)
+        elif "rescale_factor" in processor:
+            feeding = replace(feeding, scale=float(processor["rescale_factor"]))
+        if processor.get("do_normalize") is False:
+            return replace(feeding, mean=(0, 0, 0), spread=(1, 1, 1))
+        if processor.get("do_normalize") and "image_mean" in processor:
+            mean, spread = (np.broadcast_to(processor[key], 3).astype(float) for key in ("image_mean", "image_std"))
+            return replace(feeding, mean=tuple(mean), spread=tuple(spread))
+    except (TypeError, ValueError, KeyError) as error:
+        raise Refused(f"its preprocessor_config.json cannot be followed: {error}.") from None
+    return feeding
+
+
+def classes_in_graph(path: Path) -> int | None:
+    """A list of the best pairs is divided by the number of classes, to find each one's box."""
+    import onnx
+
+    graph = onnx.load(path, load_external_data=False).graph
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    constants |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
+    places: set[str] = set()
+    count = None
+    for node in graph.node:
+        if node.op_type == "TopK":
+            places, count = {node.output[1]}, None
+        elif node.input and node.input[0] in places:
+            if node.op_type == "Cast":
+                places.add(node.output[0])
+            elif node.op_type in ("Div", "Mod"):
+                with contextlib.suppress(KeyError, ValueError, TypeError):
+                    count = int(onnx.numpy_helper.to_array(constants[node.input[1]]).item())
+    return count

@@ -1,0 +1,1 @@
+"""Follow any number of detected objects. `tracker.ObjectsTracker` is the way in."""

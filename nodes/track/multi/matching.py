@@ -1,0 +1,141 @@
+"""Which detection belongs to which object."""
+
+import math
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from engine.kit.compiled import fast_kernel, kernel
+from nodes.track.multi.table import (
+    BINS,
+    DETECTION_COLUMNS,
+    HITS,
+    ID,
+    LABEL,
+    LOOKS,
+    MISSES,
+    PLACE_DOUBT,
+    PLACE_ERROR,
+    SCORE,
+    UNSEEN,
+    H,
+    W,
+    X,
+    Y,
+    size_of,
+)
+
+# Boxes are widened by this share on each side before their overlap is taken.
+BUFFER = 0.22
+# The power of the ratio of heights, which tell near from far.
+HEIGHTS = 1.3
+# A detection is strong from this share of the way from the threshold to certainty.
+STRONG = 0.3
+# The likeness that a pair needs: with a strong detection, and with the weakest.
+STRONG_BAR = 0.2
+WEAK_BAR = 0.64
+# Of a strong score. Below this share a detection says nothing.
+LEAST_SHARE = 0.15
+# The likeness of boxes that do not overlap, where the object is as likely to be as anywhere; as at low frame rates.
+REACH = 0.4
+# The seconds for which a hidden object keeps most of that, unless its colours speak for it.
+REACH_SECONDS = 0.5
+# What a pair's worth is cut by: for each unit that the scores differ, each second hidden, and if not yet confirmed.
+SCORE_CHANGE = 0.5
+HIDDEN = 0.3
+UNCONFIRMED = 0.36
+OTHER_LABEL = 0.7
+# The agreement of colours, from 0 to 1, that says nothing; and the log of the factor for each unit beyond it.
+USUAL_AGREEMENT = 0.75
+COLOURS = 3.0
+# The share of the objects' common miss that is put down to the camera, when there is no picture to tell.
+CAMERA_SHARE = 0.5
+LEAST_WITNESSES = 3
+
+
+def match(table: np.ndarray, detections: np.ndarray, threshold: float) -> np.ndarray:
+    """For each object the number of its detection, or -1."""
+    worth, chosen = np.zeros((len(table), len(detections))), np.empty(len(table), np.int64)
+    _appraise(table, detections, threshold, worth)
+    _keep_worthwhile(worth, *linear_sum_assignment(worth, maximize=True), chosen)
+    return chosen
+
+
+@kernel
+def shift_by_common_miss(table: np.ndarray, detections: np.ndarray, chosen: np.ndarray) -> bool:
+    """Move all objects by what most of them missed by. Says whether that was enough to change any match."""
+    misses, count, sizes = np.empty((2, len(table))), 0, 0.0
+    for row, number in zip(table, chosen):  # noqa: B905  (Numba has no strict)
+        if number >= 0 and not row[MISSES] and row[HITS] > 2:
+            misses[0, count], misses[1, count] = detections[number, X] - row[X], detections[number, Y] - row[Y]
+            count, sizes = count + 1, sizes + size_of(row)
+    if count < LEAST_WITNESSES:
+        return False
+    right, down = CAMERA_SHARE * median(misses[0, :count]), CAMERA_SHARE * median(misses[1, :count])
+    for row in table:
+        row[X], row[Y] = row[X] + right, row[Y] + down
+    return math.hypot(right, down) > 0.02 * sizes / count
+
+
+@kernel
+def median(values: np.ndarray) -> float:
+    """Of a few values, which it sorts."""
+    for end in range(1, len(values)):
+        at, value = end, values[end]
+        while at and values[at - 1] > value:
+            at, values[at] = at - 1, values[at - 1]
+        values[at] = value
+    return (values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
+
+
+@fast_kernel
+def overlap(one: np.ndarray, other: np.ndarray, scale: float) -> float:
+    """The intersection over the union of two rows' boxes, each scaled about its centre."""
+    across = min(scale * (one[W] + other[W]) / 2 - abs(one[X] - other[X]), scale * min(one[W], other[W]))
+    down = min(scale * (one[H] + other[H]) / 2 - abs(one[Y] - other[Y]), scale * min(one[H], other[H]))
+    shared = max(across, 0.0) * max(down, 0.0)
+    return shared / (scale**2 * (one[W] * one[H] + other[W] * other[H]) - shared)
+
+
+@fast_kernel
+def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, worth: np.ndarray) -> None:
+    strong = threshold + STRONG * (1 - threshold)
+    for place, row in enumerate(table):
+        variance = (row[PLACE_DOUBT] + PLACE_ERROR**2) * row[W] * row[H]
+        hidden = row[UNSEEN] if row[MISSES] else 0.0
+        standing = math.exp(-HIDDEN * hidden) * (1.0 if row[ID] else UNCONFIRMED)
+        reach = REACH * (math.exp(-hidden / REACH_SECONDS) if detections.shape[1] == DETECTION_COLUMNS else 1.0)
+        for number, found in enumerate(detections):
+            surprise = ((found[X] - row[X]) ** 2 + (found[Y] - row[Y]) ** 2) / variance
+            likeness = overlap(row, found, 1 + 2 * BUFFER)
+            strength = min(found[SCORE] / strong, 1.0)
+            if (likeness <= 0 and surprise > 16) or strength < LEAST_SHARE:
+                continue
+            widths, heights = _ratio(found[W], row[W]), _ratio(found[H], row[H])
+            likeness = max(likeness, reach * math.exp(-surprise / 8) * widths * heights) * heights**HEIGHTS
+            likeness *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL) * _colour_factor(row, found)
+            margin = likeness - (WEAK_BAR + strength**2 * (STRONG_BAR - WEAK_BAR))
+            if margin > 0:
+                change = math.exp(-SCORE_CHANGE * abs(found[SCORE] - row[SCORE]))
+                worth[place, number] = margin * standing * change * math.sqrt(found[SCORE])
+
+
+@fast_kernel
+def _ratio(one: float, other: float) -> float:
+    return min(one, other) / max(one, other)
+
+
+@fast_kernel
+def _colour_factor(row: np.ndarray, found: np.ndarray) -> float:
+    agreement = 0.0
+    for at in range(len(found) - DETECTION_COLUMNS):
+        agreement += row[LOOKS + at] * found[DETECTION_COLUMNS + at]
+    return math.exp(COLOURS * (agreement - USUAL_AGREEMENT)) if len(found) > BINS and agreement > 0 else 1.0
+
+
+@kernel
+def _keep_worthwhile(worth: np.ndarray, rows: np.ndarray, columns: np.ndarray, chosen: np.ndarray) -> None:
+    chosen[:] = -1
+    for pair in range(len(rows)):
+        if worth[rows[pair], columns[pair]] > 0:
+            chosen[rows[pair]] = columns[pair]

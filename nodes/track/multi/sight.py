@@ -1,0 +1,63 @@
+"""What the pictures say: how the camera and the objects moved, and what a detection looks like."""
+
+import itertools
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+
+from engine.kit.picture import Picture
+from nodes.track.aligner import MOST_LATENESS
+from nodes.track.camera import CameraMotion
+from nodes.track.history import MOST_KEPT
+from nodes.track.multi.flow import moves_of
+from nodes.track.multi.looks import with_looks
+from nodes.track.multi.table import MISSES, UNSEEN, VX, VY, X, Y
+
+STILL = np.eye(2, 3)
+# The seconds for which an object that the detector has missed is followed. Later it is more likely what hides it.
+FOLLOWING = 0.5
+# A late detection is brought forward in at most so many steps.
+MOST_HOPS = 8
+
+
+class Sight:
+    """For pictures of one size. With `expects_late`, it keeps those of the last seconds."""
+
+    def __init__(self, size: int, expects_late: bool) -> None:
+        self._size, self._camera = size, CameraMotion()
+        self._greys: deque[tuple[float, np.ndarray]] = deque(maxlen=MOST_KEPT if expects_late else 2)
+
+    def look(self, picture: Picture, time: float, table: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+        """Take in a frame. Gives the camera's 2x3 map and each object's move or NaN, in the picture's pixels."""
+        self._image = image = np.ascontiguousarray(picture.reduced(self._size)).view()
+        image.flags.writeable = False  # One array type, so one compilation.
+        self._scale = scale = np.divide(image.shape[1::-1], picture.size)
+        self._greys.append((time, grey := cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)))
+        while time - self._greys[0][0] > MOST_LATENESS and len(self._greys) > 2:
+            self._greys.popleft()
+        half = cv2.resize(grey, (max(grey.shape[1] // 2, 2), max(grey.shape[0] // 2, 2)), interpolation=cv2.INTER_AREA)
+        camera = self._camera.movement(half)
+        camera = STILL if camera is None else np.column_stack([camera[:, :2], 2 * camera[:, 2] / scale])
+        if len(self._greys) < 2:
+            return camera, np.full((len(table), 2), np.nan)
+        guesses = table[:, VX : VY + 1] * step + camera[:, 2]
+        guesses[(table[:, MISSES] > 0) & (table[:, UNSEEN] + step > FOLLOWING)] = np.nan
+        return camera, moves_of(table, guesses, self._greys[-2][1], grey, scale)
+
+    def bring_forward(self, detections: np.ndarray, time: float) -> bool:
+        """Move detections from the picture of this time to the newest, in place. False if that one is not kept."""
+        greys = [grey for then, grey in self._greys if then >= time - 1e-6]
+        if time < self._greys[0][0] - 1e-6:
+            return False
+        hops = [greys[0], *greys[: 0 : -max(math.ceil((len(greys) - 1) / MOST_HOPS), 1)][::-1]]
+        last = np.zeros((len(detections), 2))
+        for before, after in itertools.pairwise(hops):
+            moves = moves_of(detections, last, before, after, self._scale)
+            last = np.where(np.isnan(moves), last, moves)
+            detections[:, X : Y + 1] += last
+        return True
+
+    def describe(self, detections: np.ndarray) -> np.ndarray:
+        return with_looks(detections, self._image, *self._scale.tolist())

@@ -1,0 +1,128 @@
+"""The objects as rows of one array, and how each moves: a Kalman filter with steady velocity.
+
+Uncertainties are in the object's own size and in seconds, so one model fits every distance and frame rate.
+A detection is a row that begins as an object's does: X, Y, W, H, SCORE, LABEL.
+"""
+
+import math
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+
+X, Y, W, H, SCORE, LABEL, VX, VY, VW, VH = range(10)
+"""X and Y are the centre. Velocities are against the scene."""
+DETECTION_COLUMNS = 6
+PLACE_DOUBT, SIZE_DOUBT = 10, 13
+"""Three columns each: the variance of the value, its covariance with its velocity, and the variance of that."""
+ID, HITS, MISSES, UNSEEN, IS_SEEN, VOTES, REST_X, REST_Y, RESTED, PROOF = range(16, 26)
+"""`ID` is 0 until it is confirmed. `MISSES` counts rounds of detection, and `UNSEEN` seconds, since it was detected.
+`IS_SEEN` is 1 if this frame shows it. `VOTES` is its label's lead. It has stayed at `REST_X, REST_Y` for `RESTED` s.
+`PROOF` is what its detections have added towards confirming it."""
+LOOKS = 26
+"""From here on, its colours."""
+BINS = 128
+COLUMNS = LOOKS + BINS
+
+# Standard deviations: of a sure detection's centre and size, and how many times that an unsure one adds.
+PLACE_ERROR = 0.05
+SIZE_ERROR = 0.09
+UNSURE = 2.2
+# Within a second: the wandering of the value, and of its velocity.
+PLACE_DRIFT = 0.16
+PLACE_PUSH = 0.4
+SIZE_DRIFT = 0.09
+SIZE_PUSH = 0.05
+# Of a newcomer's velocity and growth.
+NEW_SPEED = 1.5
+NEW_GROWTH = 0.12
+# Of a position that is followed in the image, within a second; and the seconds over which that sets the velocity.
+FLOW_DRIFT = 0.2
+FLOW_SECONDS = 0.4
+# The seconds in which a hidden object's velocity fades.
+FADING = 4.0
+# Within this share of its size, an object is where it was.
+REST = 0.15
+SETTLED_SECONDS = 1.0
+MOST_VOTES = 5.0
+
+
+@kernel
+def size_of(row: np.ndarray) -> float:
+    return math.sqrt(row[W] * row[H])
+
+
+@kernel
+def begin(row: np.ndarray, detection: np.ndarray) -> None:
+    row[:] = 0
+    row[:DETECTION_COLUMNS] = detection[:DETECTION_COLUMNS]
+    row[PLACE_DOUBT], row[PLACE_DOUBT + 2] = (2 * PLACE_ERROR) ** 2, NEW_SPEED**2
+    row[SIZE_DOUBT], row[SIZE_DOUBT + 2] = (2 * SIZE_ERROR) ** 2, NEW_GROWTH**2
+    row[HITS], row[IS_SEEN], row[VOTES], row[REST_X], row[REST_Y] = 1, 1, detection[SCORE], row[X], row[Y]
+
+
+@kernel
+def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarray) -> None:
+    """Move on by `step` seconds and with the camera's 2x3 map. `moves` are those seen in the image, or NaN."""
+    zoom = math.hypot(camera[0, 0], camera[1, 0])
+    for number, row in enumerate(table):
+        right = camera[0, 0] * row[X] + camera[0, 1] * row[Y] + camera[0, 2] - row[X]
+        down = camera[1, 0] * row[X] + camera[1, 1] * row[Y] + camera[1, 2] - row[Y]
+        row[UNSEEN], row[IS_SEEN] = row[UNSEEN] + step, not math.isnan(moves[number, 0])
+        row[W], row[H] = row[W] * zoom, row[H] * zoom
+        row[REST_X], row[REST_Y] = row[REST_X] + right, row[REST_Y] + down
+        if row[IS_SEEN]:
+            share = max(1 - math.exp(-step / FLOW_SECONDS), row[PLACE_DOUBT + 2] / NEW_SPEED**2 / 2)
+            row[VX] += share * ((moves[number, 0] - right) / step - row[VX])
+            row[VY] += share * ((moves[number, 1] - down) / step - row[VY])
+            row[X], row[Y] = row[X] + moves[number, 0], row[Y] + moves[number, 1]
+            row[PLACE_DOUBT], row[PLACE_DOUBT + 1] = row[PLACE_DOUBT] + FLOW_DRIFT**2 * step, 0
+            row[PLACE_DOUBT + 2] += share * (PLACE_PUSH**2 * FLOW_SECONDS - row[PLACE_DOUBT + 2])
+        elif row[MISSES] and row[RESTED] > SETTLED_SECONDS:
+            # What stood still when it was last seen is sought where it stood.
+            row[X], row[Y], row[VX], row[VY] = row[X] + right, row[Y] + down, 0, 0
+            continue
+        else:
+            row[X], row[Y] = row[X] + right + row[VX] * step, row[Y] + down + row[VY] * step
+            _spread(row[PLACE_DOUBT:], step, PLACE_DRIFT, PLACE_PUSH)
+        if row[MISSES]:
+            kept = math.exp(-step / FADING)
+            row[VX], row[VY], row[VW], row[VH] = row[VX] * kept, row[VY] * kept, 0, 0
+        row[W], row[H] = max(row[W] + row[VW] * step, row[W] / 2), max(row[H] + row[VH] * step, row[H] / 2)
+        _spread(row[SIZE_DOUBT:], step, SIZE_DRIFT, SIZE_PUSH)
+
+
+@kernel
+def correct(row: np.ndarray, detection: np.ndarray) -> None:
+    """Take in the object's detection."""
+    noise = 1 + UNSURE * (1 - detection[SCORE])
+    _update(row, detection, X, PLACE_DOUBT, noise * PLACE_ERROR)
+    _update(row, detection, W, SIZE_DOUBT, noise * SIZE_ERROR)
+    if math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) < REST * size_of(row):
+        row[RESTED] += row[UNSEEN]
+    else:
+        row[REST_X], row[REST_Y], row[RESTED] = row[X], row[Y], 0
+    votes = row[VOTES] + (detection[SCORE] if detection[LABEL] == row[LABEL] else -detection[SCORE])
+    if votes < 0:
+        row[LABEL] = detection[LABEL]
+    row[VOTES], row[SCORE] = min(abs(votes), MOST_VOTES), detection[SCORE]
+    row[HITS], row[MISSES], row[UNSEEN], row[IS_SEEN] = row[HITS] + 1, 0, 0, 1
+
+
+@kernel
+def _spread(doubt: np.ndarray, step: float, drift: float, push: float) -> None:
+    doubt[0] += step * (2 * doubt[1] + step * doubt[2] + drift**2 + push**2 * step**2 / 3)
+    doubt[1] += step * (doubt[2] + push**2 * step / 2)
+    doubt[2] += step * push**2
+
+
+@kernel
+def _update(row: np.ndarray, detection: np.ndarray, first: int, at: int, error: float) -> None:
+    """The two values from column `first` on, whose doubts begin at column `at`."""
+    gain, pull = row[at] / (row[at] + error**2), row[at + 1] / (row[at] + error**2)
+    for column in range(first, first + 2):
+        miss = detection[column] - row[column]
+        row[column] += gain * miss
+        row[VX + column] += pull * miss
+    row[at + 2] -= pull * row[at + 1]
+    row[at], row[at + 1] = row[at] * (1 - gain), row[at + 1] * (1 - gain)
