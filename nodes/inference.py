@@ -15,8 +15,6 @@ from engine.kit.errors import Refused
 
 _log = logging.getLogger(__name__)
 
-Session = onnxruntime.InferenceSession
-
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _PROVIDERS: dict[str, list[tuple[str, dict[str, str]]]] = {
     "cuda": [(_CUDA, {})],
@@ -29,7 +27,7 @@ _PROVIDERS: dict[str, list[tuple[str, dict[str, str]]]] = {
 _PACKAGES = {"cuda": "onnxruntime-gpu", "tensorrt": "onnxruntime-gpu", "coreml": "onnxruntime on macOS"}
 
 
-def open_session(model: bytes | Path, device: str = "cpu", threads: int = 1) -> Session:
+def open_session(model: bytes | Path, device: str = "cpu", threads: int = 1) -> onnxruntime.InferenceSession:
     """On few threads, since the engine spreads nodes over the cores itself. A device that fails is told of."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = threads, 1, 4
@@ -45,7 +43,7 @@ def open_session(model: bytes | Path, device: str = "cpu", threads: int = 1) -> 
         options.enable_mem_pattern = False
     if providers and device == "openvino":
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = Session(model, options, providers=[*providers, _CPU])
+    session = onnxruntime.InferenceSession(model, options, providers=[*providers, _CPU])
     # A provider that fails to start only logs that, and is still listed as available.
     if wanted and (got := session.get_providers()[0]) != wanted[0][0]:
         package = _PACKAGES.get(device, f"onnxruntime-{device}")

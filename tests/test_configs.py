@@ -9,6 +9,7 @@ import pytest
 
 from engine.graph.registry import shipped_pipelines
 from nodes.video.demo import basketball
+from tests.nodes.detect.models import red_finder
 from tests.pipelines import ROOT, free_port, load, run, running, summary, table
 from tests.screen import virtual_screen
 
@@ -113,8 +114,10 @@ def test_a_file_waits_in_the_window_for_a_dragged_box(tmp_path):
 
 @pytest.mark.system
 @pytest.mark.parametrize("name", shipped_pipelines())
-def test_every_shipped_pipeline_runs(tmp_path, name):
+def test_every_shipped_pipeline_runs(tmp_path, tmp_path_factory, name):
     options = ["-i", "demo:basketball", "--set", "source.start=0.5", "--set", "source.end=1"]
+    if "detector" in load(name).nodes:
+        options += ["--set", f"detector.model={red_finder(tmp_path_factory.mktemp('model') / 'finder.onnx')}"]
     if "publish" in load(name).nodes:
         options += ["--set", f"publish.address=tcp://127.0.0.1:{free_port()}"]
     done = run(name, tmp_path, *options)

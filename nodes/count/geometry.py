@@ -22,16 +22,22 @@ def distance(corners: np.ndarray, x: float, y: float) -> float:
 def _meeting(corners: np.ndarray, at: int, x0: float, y0: float, x1: float, y1: float) -> tuple[int, float]:
     """Whether a step crosses one segment towards its right (1), its left (-1) or not, and at what share of the step.
 
-    A point on a line belongs to one of its sides, so a step that ends on it, or meets a corner, counts once.
+    The step is taken to lie a hair to the right, and a far finer one down. So it never just touches.
     """
     ax, ay, bx, by = corners[at, 0], corners[at, 1], corners[at + 1, 0], corners[at + 1, 1]
     before, after = (bx - ax) * (y0 - ay) - (by - ay) * (x0 - ax), (bx - ax) * (y1 - ay) - (by - ay) * (x1 - ax)
     one, other = (x1 - x0) * (ay - y0) - (y1 - y0) * (ax - x0), (x1 - x0) * (by - y0) - (y1 - y0) * (bx - x0)
-    # Which way the step goes must not decide whether a corner is on it.
-    way = 1 if after > before else -1
-    if (before > 0) == (after > 0) or (way * one > 0) == (way * other > 0):
+    segment_tie, step_tie = ay - by if ay != by else bx - ax, y1 - y0 if y0 != y1 else x0 - x1
+    if _is_positive(before, segment_tie) == _is_positive(after, segment_tie):
         return 0, 0.0
-    return way, before / (before - after)
+    if _is_positive(one, step_tie) == _is_positive(other, step_tie):
+        return 0, 0.0
+    return 1 if after > before else -1, before / (before - after)
+
+
+@kernel
+def _is_positive(value: float, tie: float) -> bool:
+    return value > 0 if value else tie > 0
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image
 
 Triple = tuple[float, float, float]
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -31,13 +32,15 @@ class Feeding:
     mean: Triple = (0, 0, 0)
     spread: Triple = (1, 1, 1)
     is_smooth: bool = False
-    """Whether the model learned from pictures that were shrunk without aliasing."""
+    """Whether the model learned from pictures that Pillow resized. With OpenCV's, it sees other small things."""
 
     def tensor(self, image: np.ndarray) -> tuple[np.ndarray, Placing]:
         """From BGR to `float32` of shape (1, 3, height, width)."""
         (left, top, width, height), (full_width, full_height) = placing, _ = self._placing(*image.shape[1::-1])
-        shrinks = self.is_smooth and width * height < image.shape[0] * image.shape[1]
-        image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        if self.is_smooth:
+            image = np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR))
+        else:
+            image = cv2.resize(image, (width, height))
         margins = top, full_height - height - top, left, full_width - width - left
         image = cv2.copyMakeBorder(image, *margins, cv2.BORDER_CONSTANT, value=_PADDING)
         tensor = np.array(cv2.split(image)[:: -1 if self.is_rgb else 1], np.float32)

@@ -30,7 +30,7 @@ Names = list[str | None]
 def stated_names(metadata: Mapping[str, str], config: Mapping[str, Any]) -> Names | None:
     """Those in Ultralytics' metadata, or else in a Hugging Face config."""
     with contextlib.suppress(ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError):
-        stated = ast.literal_eval(metadata["names"]) if "names" in metadata else config.get("id2label")
+        stated: Any = ast.literal_eval(metadata["names"]) if "names" in metadata else config.get("id2label")
         numbered = {
             int(key): str(name) for key, name in (dict(enumerate(stated)) if type(stated) is list else stated).items()
         }

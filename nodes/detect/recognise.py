@@ -43,12 +43,12 @@ def recognise(outputs: Outputs, size: Size, metadata: Mapping[str, str], config:
         if metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", ""):
             return "ultralytics_end_to_end"
     if len(shape) == 2 and name in ("output", "output0"):
+        if shape[0] == grids[0] and shape[1] > 5 and name == "output":
+            return _kind_of_yolox(first(outputs), size)
         if shape[1] in grids and 4 < shape[0] < shape[1] and ("task" in metadata or len(outputs) == 1):
             return "ultralytics"
         if shape[0] / 3 in grids and shape[1] > 5:
             return "yolov5"
-        if shape[0] == grids[0] and shape[1] > 5 and name == "output":
-            return _kind_of_yolox(first(outputs), size)
     if len(shape) == 2 and shape[1] == 6 and shape[0] <= 3000:
         raise _unsure("rows of six values mean several things", "ultralytics_end_to_end", "ultralytics_rtdetr")
     shapes = ", ".join(f"{name} {[1, *array.shape]}" for name, array in list(outputs.items())[:4])

@@ -209,7 +209,9 @@ class MultiTracker(Node):
         self._settings.threshold, self._settings.coast = self.threshold, self.coast
         now = Origin(self.context.stamp.frame, self.context.stamp.time)
         found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
-        return self._tracker.update(now, frame and frame.picture, found, None if origin == now else origin.time)
+        return self._tracker.update(
+            now, frame.picture if frame else None, found, None if origin == now else origin.time
+        )
 
     def close(self) -> None:
         count = self._tracker.last_id

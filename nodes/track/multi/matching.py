@@ -38,6 +38,8 @@ WEAK_BAR = 0.64
 LEAST_SHARE = 0.15
 # The likeness of boxes that do not overlap, where the object is as likely to be as anywhere; as at low frame rates.
 REACH = 0.4
+# In variances: a detection that is further than this, and does not overlap, is another object.
+FAR = 16
 # The seconds for which a hidden object keeps most of that, unless its colours speak for it.
 REACH_SECONDS = 0.5
 # What a pair's worth is cut by: for each unit that the scores differ, each second hidden, and if not yet confirmed.
@@ -57,7 +59,8 @@ def match(table: np.ndarray, detections: np.ndarray, threshold: float) -> np.nda
     """For each object the number of its detection, or -1."""
     worth, chosen = np.zeros((len(table), len(detections))), np.empty(len(table), np.int64)
     _appraise(table, detections, threshold, worth)
-    _keep_worthwhile(worth, *linear_sum_assignment(worth, maximize=True), chosen)
+    rows, columns = linear_sum_assignment(worth, maximize=True)
+    _keep_worthwhile(worth, rows, columns, chosen)
     return chosen
 
 
@@ -105,11 +108,15 @@ def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, worth
         hidden = row[UNSEEN] if row[MISSES] else 0.0
         standing = math.exp(-HIDDEN * hidden) * (1.0 if row[ID] else UNCONFIRMED)
         reach = REACH * (math.exp(-hidden / REACH_SECONDS) if detections.shape[1] == DETECTION_COLUMNS else 1.0)
-        for number, found in enumerate(detections):
+        for number in range(len(detections)):
+            apart = abs(detections[number, X] - row[X])
+            if apart > row[W] + detections[number, W] and apart**2 > FAR * variance:
+                continue
+            found = detections[number]
             surprise = ((found[X] - row[X]) ** 2 + (found[Y] - row[Y]) ** 2) / variance
             likeness = overlap(row, found, 1 + 2 * BUFFER)
             strength = min(found[SCORE] / strong, 1.0)
-            if (likeness <= 0 and surprise > 16) or strength < LEAST_SHARE:
+            if (likeness <= 0 and surprise > FAR) or strength < LEAST_SHARE:
                 continue
             widths, heights = _ratio(found[W], row[W]), _ratio(found[H], row[H])
             likeness = max(likeness, reach * math.exp(-surprise / 8) * widths * heights) * heights**HEIGHTS

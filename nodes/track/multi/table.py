@@ -38,7 +38,7 @@ NEW_SPEED = 1.5
 NEW_GROWTH = 0.12
 # Of a position that is followed in the image, within a second; and the seconds over which that sets the velocity.
 FLOW_DRIFT = 0.2
-FLOW_SECONDS = 0.4
+FLOW_SECONDS = 0.3
 # The seconds in which a hidden object's velocity fades.
 FADING = 4.0
 # Within this share of its size, an object is where it was.

@@ -1,0 +1,197 @@
+import hashlib
+import http.server
+import json
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+from engine import Refused
+from nodes import Detector, ParticleFilter
+from nodes.detect import files
+from nodes.detect.layouts import cells
+from tests.nodes.detect.models import ULTRALYTICS, constant, red_finder, red_square, yolox_rows
+from tests.nodes.test_inference import python
+
+WIDE = np.zeros((64, 128, 3), np.uint8)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "model.onnx"
+
+
+def seen(model, image=WIDE, **params):
+    found = Detector(model=model, **params)(image)
+    return [(*np.round(tuple(each.box), 2), round(each.score, 3), each.label) for each in found]
+
+
+@pytest.mark.parametrize("size", [(640, 360), (360, 640), (480, 480)])
+def test_boxes_come_back_in_the_pictures_pixels(file, size):
+    (found,) = Detector(model=red_finder(file))(red_square(200, size=size))
+    assert tuple(found.box) == pytest.approx((200, 100, 60, 60), abs=4)
+    assert found.label == "red thing"
+
+
+def test_yolox_is_told_raw_from_decoded_and_its_doubles_are_suppressed(file):
+    rows, grid = yolox_rows(), cells((64, 64))
+    assert seen(constant(file, {"output": rows})) == [(40, 32, 32, 16, 0.72, "car")]
+    assert len(seen(file, overlap=1)) == 2
+    rows[:, :4] = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4])]) * grid[:, 2:]
+    assert seen(constant(file, {"output": rows})) == [(40, 32, 32, 16, 0.72, "car")]
+
+
+@pytest.mark.parametrize("kind", [TensorProto.FLOAT, TensorProto.FLOAT16])
+def test_yolov5_is_padded_on_both_sides_and_counts_objectness(file, kind):
+    rows = np.zeros((252, 7))
+    rows[9] = 32, 32, 16, 8, 0.5, 0.1, 0.8
+    model = constant(file, {"output0": rows}, {"names": "['a', 'b']"}, (2, 3, 64, 64), kind=kind)
+    assert seen(model) == [(48, 24, 32, 16, 0.4, "b")]
+
+
+def test_both_forms_of_ultralytics_rtdetr_with_two_classes(file):
+    metadata = ULTRALYTICS | {"description": "Ultralytics rtdetr-l model"}
+    for row in (0.5, 0.5, 0.25, 0.5, 0.3, 0.7), (0.5, 0.5, 0.25, 0.5, 0.7, 1):
+        assert seen(constant(file, {"output0": [row]}, metadata)) == [(48, 16, 32, 32, 0.7, "Other")]
+
+
+def test_rfdetr_for_coco_has_gaps_in_its_numbers(file):
+    logits = np.full((1, 91), -9.0)
+    logits[0, 13] = 0
+    model = constant(file, {"dets": [(0.5, 0.5, 0.25, 0.5)], "labels": logits})
+    assert seen(model) == [(48, 16, 32, 32, 0.5, "stop sign")]
+
+
+def test_the_config_settles_between_softmax_and_sigmoid(tmp_path):
+    outputs = {"logits": [(0, -30, 0)], "pred_boxes": [(0.5, 0.5, 0.25, 0.5)]}
+    constant(tmp_path / "onnx/model.onnx", outputs, name="pixel_values")
+    with pytest.raises(Refused, match=r"no config.json.*Set `layout` to one of detr, rtdetr"):
+        seen(tmp_path)
+    config = {"model_type": "detr", "id2label": {"0": "motorbike", "1": "sofa"}}
+    (tmp_path / "config.json").write_text(json.dumps(config), "utf-8-sig")
+    assert seen(tmp_path, classes="Motorcycle") == [(48, 16, 32, 32, 0.5, "motorbike")]
+    (tmp_path / "config.json").write_text(json.dumps(config | {"model_type": "rt_detr"}))
+    with pytest.raises(Refused, match="has 3 classes, but its config lists 2"):
+        seen(tmp_path)
+
+
+@pytest.mark.parametrize(("classes", "count"), [("car", 1), ("Person, CAR", 1), ([2], 1), (["traffic_light"], 0)])
+def test_classes_are_chosen_as_people_type_them(file, classes, count):
+    assert len(seen(constant(file, {"output": yolox_rows()}), classes=classes)) == count
+
+
+@pytest.mark.parametrize(
+    ("outputs", "metadata", "params", "message"),
+    [
+        ({"output0": np.zeros((300, 6))}, None, {}, "Set `layout` to one of ultralytics_end_to_end"),
+        ({"output": yolox_rows(3)}, None, {}, "does not name its 3 classes. Give `names`"),
+        ({"output": yolox_rows(3)}, None, {"names": ["a", "b"]}, "has 3 classes, but `names` lists 2"),
+        ({"dets": np.zeros((9, 4)), "labels": np.zeros((9, 4))}, None, {}, "null for a slot that stands for the"),
+        ({"output": yolox_rows()}, None, {"classes": ["persn"]}, "no class 'persn'. Did you mean 'person'"),
+        ({"output": yolox_rows()}, None, {"layout": "detr"}, "do not have the layout detr"),
+        ({"output": yolox_rows()}, None, {"size": 640}, "takes only 64x64"),
+        ({"output0": np.zeros((7, 84))}, ULTRALYTICS | {"task": "obb"}, {}, "for the task 'obb'"),
+        ({"logits": np.zeros(1000)}, None, {}, r"logits \[1, 1000\]\) are those of no known detector"),
+    ],
+)
+def test_what_is_not_certain_is_refused_with_the_parameter_that_settles_it(file, outputs, metadata, params, message):
+    with pytest.raises(Refused, match=message):
+        seen(constant(file, outputs, metadata), **params)
+
+
+def test_a_model_that_is_missing_cut_short_or_something_else_is_named(file, tmp_path):
+    with pytest.raises(Refused, match=r"model\.onnx does not exist"):
+        seen(file)
+    with pytest.raises(Refused, match="holds no ONNX file"):
+        seen(tmp_path)
+    whole = Path(red_finder(file)).read_bytes()
+    for content in whole[: len(whole) // 2], b"", b"<html>Not found</html>", b"PK\3\4 a checkpoint":
+        file.write_bytes(content)
+        with pytest.raises(Refused, match="is cut short, damaged or no ONNX file"):
+            seen(file)
+    with pytest.raises(Refused, match=r"no detector of a known kind: it takes words \[1, 128\]"):
+        seen(constant(file, {"output": [0]}, shape=(1, 128), name="words"))
+
+
+@pytest.mark.parametrize(
+    ("fps", "rate", "count"), [(30, 5, 10), (25, 5, 10), (29.97, 7, 14), (2, 5, 4), (30, None, 60)]
+)
+def test_rate_is_detections_per_second_of_video(file, fps, rate, count):
+    detector = Detector(model=red_finder(file), rate=rate)
+    results = [detector(WIDE, time=round(number / fps, 3)) for number in range(round(2 * fps))]
+    assert results[0] == () and results.count(()) == count == len(results) - results.count(None)
+
+
+def test_a_missing_provider_is_told_of(file, caplog):
+    assert Detector(model=red_finder(file), device="directml")(red_square(200))
+    assert "runs on CPU, since directml needs onnxruntime-directml" in caplog.text
+
+
+def test_it_feeds_the_particle_filter(file):
+    detector, tracker = Detector(model=red_finder(file)), ParticleFilter()
+    for x in range(100, 200, 10):
+        track = tracker(red_square(x), detections=detector(red_square(x))).track
+    assert track.box.centre == pytest.approx((220, 130), abs=8)
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """A hub on loopback whose every repository holds `files`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            held = self.server.files
+            self.server.paths.append(self.path)
+            listing = [{"type": "file", "path": name, "size": 1, "oid": "c"} for name in held]
+            self.body = json.dumps(listing).encode() if "/api/" in self.path else held.get(self.path.split("/main/")[1])
+            self.send_response(404 if self.body is None else 200)
+            self.body = self.body or b""
+            tag = f'"{hashlib.sha1(self.body).hexdigest()}"'
+            for header in ("X-Repo-Commit", "a" * 40), ("ETag", tag), ("Content-Length", len(self.body)):
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.body)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.paths, server.files = [], {}
+        server.variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hf")}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def labels_from(hub, arguments="", before=""):
+    program = f"""
+import numpy as np
+from nodes import Detector
+from nodes.detect import files
+{before}
+print(*(each.label for each in Detector({arguments})(np.zeros((64, 64, 3), np.uint8))))
+"""
+    done = python(program, **hub.variables)
+    return done.stdout.strip() or done.stderr.splitlines()[-1]
+
+
+def test_the_default_is_fetched_once_and_must_have_its_checksum(hub, file):
+    assert "the default detector could not be downloaded" in labels_from(hub)
+    hub.files[files.DEFAULT_FILE] = content = Path(constant(file, {"output": yolox_rows()})).read_bytes()
+    assert f"its SHA-256 should be {files.DEFAULT_SHA256}" in labels_from(hub)
+    assert set(hub.paths) == {f"/{files.DEFAULT}/resolve/main/{files.DEFAULT_FILE}"}
+    hub.paths.clear()
+    assert labels_from(hub, before=f"files.DEFAULT_SHA256 = '{hashlib.sha256(content).hexdigest()}'") == "car"
+    assert not hub.paths
+
+
+def test_a_repository_brings_its_config_and_is_then_read_from_the_cache(hub, file):
+    hub.files["config.json"] = json.dumps({"model_type": "d_fine", "id2label": {"0": "crate"}}).encode()
+    assert "hf:some/one holds no ONNX file" in labels_from(hub, "model='hf:some/one'")
+    constant(file, {"logits": [[2]], "pred_boxes": [(0.5, 0.5, 0.25, 0.5)]}, name="pixel_values")
+    hub.files |= {"onnx/model.onnx": file.read_bytes(), "onnx/model_int8.onnx": b"other"}
+    assert labels_from(hub, "model='hf:some/one'") == "crate"
+    hub.paths.clear()
+    assert labels_from(hub, "model='hf:some/one'") == "crate" and not hub.paths
