@@ -11,8 +11,11 @@ from engine.kit.plugins import file_of
 
 @cache
 def installed_types() -> dict[str, str]:
-    """`module:Class` by type name."""
-    return {point.name: point.value for point in sorted(entry_points(group="engine.nodes"), key=lambda p: p.name)}
+    """`module:Class` by type name. Another package's name wins, so that a newly shipped type breaks no pipeline."""
+    points = sorted(
+        entry_points(group="engine.nodes"), key=lambda point: (point.name, not point.module.startswith("nodes."))
+    )
+    return {point.name: point.value for point in points}
 
 
 def target_of(kind: str, folder: Path) -> str:

@@ -32,7 +32,7 @@ class Feeding:
     mean: Triple = (0, 0, 0)
     spread: Triple = (1, 1, 1)
     is_smooth: bool = False
-    """Whether the model learned from pictures that Pillow resized. With OpenCV's, it sees other small things."""
+    """Whether the model learned from pictures that were resized as Pillow does, without aliasing."""
 
     def tensor(self, image: np.ndarray) -> tuple[np.ndarray, Placing]:
         """From BGR to `float32` of shape (1, 3, height, width)."""
@@ -54,8 +54,8 @@ class Feeding:
             return Placing(0, 0, *self.size), self.size
         sides = sorted((width, height)) if self.fit == "kept" else (width, height)
         scale = min(self.size[0] / sides[0], self.size[1] / sides[1])
-        # YOLOX rounds down.
-        wide, tall = (max(int(side * scale + (1e-6 if self.fit == "corner" else 0.5)), 1) for side in (width, height))
+        # Only Ultralytics rounds to the nearest.
+        wide, tall = (max(int(side * scale + (0.5 if self.fit == "centred" else 1e-6)), 1) for side in (width, height))
         if self.fit == "centred":
             return Placing((self.size[0] - wide) // 2, (self.size[1] - tall) // 2, wide, tall), self.size
         return Placing(0, 0, wide, tall), (wide, tall) if self.fit == "kept" else self.size

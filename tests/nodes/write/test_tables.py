@@ -43,9 +43,9 @@ def lines(tmp_path):
 
 def test_track_table(table):
     assert table((SEEN,), (LOST,)) == (
-        "frame,time,state,x,y,w,h,confidence,vx,vy,id\n"
-        "7,0.2333,tracking,10.1235,20.0,30.0,40.0,0.9,-1.5,1e-07,3\n"
-        "8,0.2667,lost,,,,,0.0,,,\n"
+        "frame,time,state,x,y,w,h,confidence,vx,vy,id,label\n"
+        "7,0.2333,tracking,10.1235,20.0,30.0,40.0,0.9,-1.5,1e-07,3,\n"
+        "8,0.2667,lost,,,,,0.0,,,,\n"
     )
 
 
