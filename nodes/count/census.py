@@ -84,24 +84,32 @@ class Census:
         seconds[each.label], standing.spent = seconds.get(each.label, 0.0) + max(stay - standing.spent, 0.0), stay
 
     def _note(self, at: int, each: _Object, changes: Iterable[Change]) -> None:
+        label = each.label if at in self._zones else each.track.label
         for kind, seconds in changes:
-            self._totals[at][kind, each.label] += 1
+            self._totals[at][kind, label] += 1
             if seconds is not None:
                 self._spend(at, each, seconds)
                 each.standings[at].spent = 0.0
             spent = None if seconds is None else round(seconds, 3)
-            self._events.append(Event(*self._now, self._places[at].name, kind, each.track.id or 0, each.label, spent))
+            self._events.append(Event(*self._now, self._places[at].name, kind, each.track.id or 0, label, spent))
 
     def _predecessor(self, track: Track, box: Box, time: float, seen: set[int]) -> _Object | None:
         """Take the nearest like object that has just gone unseen off the list."""
         nearest, least = None, HANDOVER_REACH
         for number, each in self._objects.items():
-            if number not in seen and each.track.label == track.label and time - each.time <= HANDOVER_SECONDS:
+            is_like = each.track.label == track.label and time - each.time <= HANDOVER_SECONDS
+            if number not in seen and is_like and not self._was_leaving(each):
                 (x, y), gap, old = each.box.centre, time - each.time, each.track
                 miss = math.dist((x + (old.vx or 0) * gap, y + (old.vy or 0) * gap), box.centre) / max(box.w, box.h)
                 if miss < least and 0.5 < (box.w * box.h) / (each.box.w * each.box.h) < 2:
                     nearest, least = number, miss
         return None if nearest is None else self._objects.pop(nearest)
+
+    def _was_leaving(self, each: _Object) -> bool:
+        """What comes in where this went out of the picture is another object."""
+        (x, y, w, h), vx, vy = each.box, each.track.vx or 0, each.track.vy or 0
+        start, length, speed, room = (x, w, vx, self._size[0]) if abs(vx) > abs(vy) else (y, h, vy, self._size[1])
+        return (speed < 0 and start < 0.1 * length) or (speed > 0 and start + 1.1 * length > room)
 
     def _place(self, at: int) -> Place:
         place, is_zone = self._places[at], at in self._zones

@@ -34,8 +34,6 @@ STRONG = 0.3
 # The likeness that a pair needs: with a strong detection, and with the weakest.
 STRONG_BAR = 0.2
 WEAK_BAR = 0.64
-# Of a strong score. Below this share a detection says nothing.
-LEAST_SHARE = 0.15
 # The likeness of boxes that do not overlap, where the object is as likely to be as anywhere; as at low frame rates.
 REACH = 0.4
 # In variances: a detection that is further than this, and does not overlap, is another object.
@@ -115,9 +113,9 @@ def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, worth
             found = detections[number]
             surprise = ((found[X] - row[X]) ** 2 + (found[Y] - row[Y]) ** 2) / variance
             likeness = overlap(row, found, 1 + 2 * BUFFER)
-            strength = min(found[SCORE] / strong, 1.0)
-            if (likeness <= 0 and surprise > FAR) or strength < LEAST_SHARE:
+            if likeness <= 0 and surprise > FAR:
                 continue
+            strength = min(found[SCORE] / strong, 1.0)
             widths, heights = _ratio(found[W], row[W]), _ratio(found[H], row[H])
             likeness = max(likeness, reach * math.exp(-surprise / 8) * widths * heights) * heights**HEIGHTS
             likeness *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL) * _colour_factor(row, found)

@@ -1,5 +1,6 @@
 """Many objects with ids: detections begin and correct them, and the pictures carry them in between."""
 
+import logging
 import math
 from collections.abc import Sequence
 
@@ -37,11 +38,15 @@ from nodes.track.multi.table import (
 )
 from nodes.track.settings import MultiSettings
 
+_log = logging.getLogger(__name__)
+
 MOST_DETECTIONS = 5_000
 """In one frame. Matching takes time and memory by the product of detections and objects."""
 # The seconds for which an object lasts if the detector stops looking.
 PATIENCE = 10.0
 SHORTEST_STEP = 1e-4
+# Of the threshold. A detection that scores less says nothing.
+LEAST_SHARE = 0.2
 _STATES: dict[float, State] = {0: "coasting", 1: "tracking"}
 
 
@@ -54,7 +59,7 @@ class ObjectsTracker:
         self._time: float | None = None
         self._sight: Sight | None = None
         self._size = (0, 0)
-        self.last_id = 0
+        self._has_warned, self.last_id = False, 0
 
     def update(
         self, now: Origin, picture: Picture | None, detections: Sequence[Detection] | None, taken: float | None = None
@@ -70,6 +75,9 @@ class ObjectsTracker:
             rows = self._as_rows(detections)
             if not sight or taken is None or sight.bring_forward(rows, taken):
                 self._take(sight.describe(rows) if sight else rows, sight is None)
+            elif not self._has_warned:
+                self._has_warned = True
+                _log.warning("Detections that come %.1f s late are not used. Choose a quicker model.", now.time - taken)
         self._count = sweep(self._table[: self._count], float(self._settings.coast), PATIENCE)
         return self._tracks(now)
 
@@ -87,8 +95,10 @@ class ObjectsTracker:
         if len(detections) > MOST_DETECTIONS:
             raise EngineError(f"a frame has over {MOST_DETECTIONS:,} detections. Raise the detector's threshold.")
         values: list[float] = []
-        numbers = self._numbers
+        numbers, least = self._numbers, LEAST_SHARE * self._settings.threshold
         for found in detections:
+            if found.score < least:
+                continue
             box, label = found.box, found.label
             if label not in numbers:
                 numbers[label] = len(self._labels)

@@ -2,6 +2,7 @@
 
 import gc
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -83,6 +84,11 @@ def test_a_new_id_just_past_the_line_is_the_same_object():
     assert kinds([460, 475, 490, *(at(x, number=2) for x in (505, 520, 535))], **MIDDLE) == ["right"]
     assert not kinds([460, 475, 490, *(at(x, 900, number=2) for x in (505, 520, 535))], **MIDDLE)
     assert not kinds([at(490), *[(at(490), at(530, number=2))] * 5], **MIDDLE)
+
+
+def test_one_who_comes_in_where_another_went_out_is_counted():
+    leaving = [replace(at(x), vx=300.0) for x in range(940, 990, 10)]
+    assert kinds([*leaving, *(at(x, number=2) for x in range(980, 900, -10))]).count("enter") == 2
 
 
 @pytest.mark.parametrize("start", range(300, 360, 7))
