@@ -108,7 +108,8 @@ def test_live_frames_wait_for_their_moment_and_a_stop_ends_the_wait(tmp_path, mo
             captured = [next(frames).captured for _ in range(3)]
         harness.stop()
         assert list(frames) == []
-    assert waits == pytest.approx([0, 100, 300], abs=30)
+    rest = waits.pop(2)  # After a frame that came with time to spare.
+    assert rest == 0.01 and waits == pytest.approx([0, 100, 300], abs=30)
     assert np.diff(captured) == pytest.approx([100, 200], abs=1)
 
 
