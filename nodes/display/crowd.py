@@ -17,7 +17,7 @@ MOST_TAGS = 60
 
 def draw_detections(canvas: Canvas, detections: Sequence[Detection]) -> None:
     canvas.lines([sides_of(found.box) for found in detections], style.WHITE, 1.0, 0.8)
-    for found in detections[:MOST_TAGS]:
+    for found in reversed(detections[:MOST_TAGS]):  # The best come first, and go on top.
         canvas.tag(f"{found.label or ''} {found.score:.0%}".strip(), style.GREY, found.box.x, found.box.y + found.box.h)
 
 
