@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 State = Literal["tracking", "coasting", "lost"]
+Verdict = Literal["made", "missed", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,19 @@ class Cloud:
 
 
 @dataclass(frozen=True)
+class Pan:
+    """How the whole scene moved in the picture since the frame before, as the camera did.
+
+    It is shifted by `x` and `y`, turned clockwise by `turn` radians and enlarged by `zoom`, all about the middle.
+    """
+
+    x: float
+    y: float
+    turn: float = 0.0
+    zoom: float = 1.0
+
+
+@dataclass(frozen=True)
 class Cluster:
     """One cluster of a cloud: its share of the weight, its weighted centre and its extent."""
 
@@ -199,6 +213,51 @@ class Place:
     points: tuple[tuple[float, float], ...]
     totals: tuple[Total, ...] = ()
     occupancy: tuple[Occupancy, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One shot; a row of `shots.csv`. Angles are in degrees from the horizontal, the rest in metres and seconds.
+
+    A value that the clip cannot give is `None`. Each `_error` is one standard deviation.
+    """
+
+    shot: int
+    release_frame: int
+    release_time: float
+    angle: float | None
+    speed: float | None
+    rise: float | None
+    """From the release to the apex."""
+    entry_angle: float | None
+    outcome: Verdict
+    distance: float | None = None
+    """Along the floor, from the release to where the ball reached the hoop."""
+    angle_error: float | None = None
+    speed_error: float | None = None
+    rise_error: float | None = None
+    entry_angle_error: float | None = None
+    distance_error: float | None = None
+    playback: float | None = None
+    """How many times as fast as life the clip plays."""
+    end_frame: int = 0
+    end_time: float = 0.0
+    reason: str = ""
+    """What the outcome rests on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scoreboard:
+    """The score so far, and what there is to show of the latest shot."""
+
+    made: int = 0
+    missed: int = 0
+    unknown: int = 0
+    arc: np.ndarray | None = None
+    """(n, 2) points of its flight so far."""
+    shot: Shot | None = None
+    """Once it has ended."""
+    hoop: Box | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,12 @@
 """How the camera moved between frames."""
 
+import math
+
 import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
+from nodes.messages import Pan
 
 GRID = 7
 LEAST_AGREEING, LEAST_SPAN = 10, 0.6
@@ -47,6 +50,16 @@ class CameraMotion:
         # Points that agree in one part of a plain picture are on a moving thing.
         span = np.ptp(before[agreeing.ravel() > 0], axis=0) / grey.shape[::-1]
         return movement if span.max() > LEAST_SPAN else None
+
+
+def as_pan(movement: np.ndarray | None, shape: tuple[int, ...], size: tuple[int, int]) -> Pan | None:
+    """A movement in a grey image of this `shape`, in the pixels of a picture of this `size`."""
+    if movement is None:
+        return None
+    (a, b, right), (c, d, down) = movement.tolist()
+    (height, width), scale = shape, size[0] / shape[1]
+    x, y = ((a - 1) * width + b * height) / 2 + right, (c * width + (d - 1) * height) / 2 + down
+    return Pan(x * scale, y * scale, math.atan2(c, a), math.hypot(a, c))
 
 
 @fast_kernel

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from engine.kit.picture import Pixels
-from nodes.messages import Box, Cloud, Detection, Mask, State
+from nodes.messages import Box, Cloud, Detection, Mask, Pan, State
 from nodes.track.settings import FilterSettings
 
 Velocity = tuple[float, float]
@@ -28,6 +28,8 @@ class Estimate:
     confidence: float = 0.0
     jumped: bool = False
     """Whether the tracker changed its mind, so that this box does not continue the path of the last."""
+    pan: Pan | None = None
+    """How the camera moved, if it did and the tracker knows."""
 
 
 class Tracker(Protocol):

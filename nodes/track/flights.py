@@ -72,15 +72,20 @@ class FlightFinder:
         return self.add(())
 
 
+def weights_of(path: np.ndarray, radii: np.ndarray, jitter: float) -> np.ndarray:
+    """For rows of (time, x, y) whose times may be off by `jitter`, one over the variance of each."""
+    steps = np.hypot(*np.diff(path[:, 1:], axis=0).T) / np.maximum(np.diff(path[:, 0]), 1e-3)
+    speeds = np.maximum(np.append(steps, 0), np.append(0, steps))
+    return np.asarray(1 / ((NOISE_RADII * radii) ** 2 + (jitter * speeds) ** 2))
+
+
 def _take_flights(identity: int, path: list[PathPoint], goes_on: bool) -> list[Flight]:
     """Removes what it has judged from `path`. The last piece of a path that goes on waits for more."""
     if len(path) < FEWEST_POINTS:
         path.clear()
         return []
     table = np.array(path)
-    steps = np.hypot(*np.diff(table[:, 2:4], axis=0).T) / np.maximum(np.diff(table[:, 1]), 1e-3)
-    speeds = np.maximum(np.append(steps, 0), np.append(0, steps))
-    weights = 1 / ((NOISE_RADII * table[:, 4]) ** 2 + (NOISE_SECONDS * speeds) ** 2)
+    weights = weights_of(table[:, 1:4], table[:, 4], NOISE_SECONDS)
     cuts = cut_into_parabolas(table[:, 1:4].copy(), weights, PRICE, LONGEST).tolist()
     if goes_on and len(cuts) > 2:
         cuts.pop()

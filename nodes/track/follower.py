@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.messages import Box, Click, Cloud, Mask, Select, Track
+from nodes.messages import Box, Click, Cloud, Mask, Pan, Select, Track
 from nodes.track import particles
 from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
@@ -100,8 +100,8 @@ class Follower:
         """What is taken for the target's colours in the observation that was just followed."""
         return Mask(self._object.mask(), Box(0, 0, *observation.size)) if self._object else observation.mask
 
-    def follow(self, observation: Observation, rate: float) -> tuple[tuple[Track, ...], Cloud]:
-        """One track per target, and all particles. `rate` stands in where the timestamps are of no use."""
+    def follow(self, observation: Observation, rate: float) -> tuple[tuple[Track, ...], Cloud, Pan | None]:
+        """One track per target, all particles, and the camera's movement. `rate` stands in for useless timestamps."""
         self._read_choices()
         if selection := self._selection:
             self._selection = None
@@ -122,7 +122,7 @@ class Follower:
         ]
         # A selection is one target, but a table keeps its number of rows per frame.
         tracks += [Track(observation.frame, round(observation.time, 6), "lost")] * (self._choices.targets - len(tracks))
-        return tuple(tracks), _merge([estimate.cloud for estimate in estimates])
+        return tuple(tracks), _merge([each.cloud for each in estimates]), estimates[0].pan if estimates else None
 
     def _read_choices(self) -> None:
         if (chosen := _CHOSEN(self._choices)) != self._chosen:
@@ -170,7 +170,7 @@ class Follower:
         only_predicts = not seen and any(found.box for found in self._estimates)
         if not only_predicts and self._repeats.is_repeat(observation, seen):
             self._skipped.append(observation)
-            return [replace(found, jumped=False) for found in self._estimates]
+            return [replace(found, jumped=False, pan=None) for found in self._estimates]
         self._repeats.add(observation)
         skipped, self._skipped = self._skipped, []
         detections = observation.detections

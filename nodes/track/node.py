@@ -15,7 +15,7 @@ from engine import Context, EngineError, Frame, Node
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
-from nodes.messages import Box, Click, Cloud, Detection, Key, Mask, Select, Track
+from nodes.messages import Box, Click, Cloud, Detection, Key, Mask, Pan, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
@@ -37,6 +37,8 @@ class Tracked(NamedTuple):
     """The particles of all targets."""
     mask: Mask | None
     """What is taken for the target's colours, while the key m has it shown."""
+    pan: Pan | None
+    """How the camera moved, if it did. Only the ball and object trackers know."""
 
 
 class ParticleFilter(Node):
@@ -137,10 +139,10 @@ class ParticleFilter(Node):
         now = Origin(observation.frame, observation.time)
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)
-        tracks, cloud = self._follower.follow(observation, self.context.source.rate or 30)
+        tracks, cloud, pan = self._follower.follow(observation, self.context.source.rate or 30)
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
-        return Tracked(best, tracks, cloud, self._follower.mask(observation) if self._shows_mask else None)
+        return Tracked(best, tracks, cloud, self._follower.mask(observation) if self._shows_mask else None, pan)
 
     def _remedy(self) -> str:
         name = self.context.name

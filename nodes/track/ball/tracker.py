@@ -1,6 +1,7 @@
 """The ball tracker: cues propose and weigh, particles carry the rival stories, and the heaviest cluster wins."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from nodes.track.ball.claims import claim, clear_of
 from nodes.track.ball.evidence import Evidence
 from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
 from nodes.track.ball.proposals import blob_seeds, climb
-from nodes.track.camera import CameraMotion
+from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import Estimate
 from nodes.track.settings import BallSettings
@@ -43,7 +44,8 @@ class BallTracker:
         estimates = self._weigh(view, scale, candidates, scores)
         sightings = (ball.sighting for ball in self._balls if ball.sighting)
         self._evidence.learn(sorted(sightings, key=lambda seen: not seen.certain))
-        return estimates
+        pan = as_pan(camera, view.grey.shape, picture.size)
+        return tuple(replace(found, pan=pan) for found in estimates) if pan else estimates
 
     def _candidates(self, expected: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
         """Circles worth moving particles to, and their scores. Plain balls spare most searches for rivals."""

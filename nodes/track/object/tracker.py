@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Detection, Mask
-from nodes.track.camera import CameraMotion
+from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import Estimate, LifeCycle
 from nodes.track.object.candidates import climb, peaks, resize
@@ -124,7 +125,7 @@ class ObjectTracker:
             self._proven_pose, self._sweep.knows_size = sighting.pose, True
         for cue in self._cues:
             cue.learn_all([sighting] if sighting else [])
-        return (estimate,)
+        return (replace(estimate, pan=as_pan(camera, view.grey.shape, picture.size)),)
 
     def _learned(self) -> dict[str, np.ndarray]:
         parts = {"shape": self._shape.arrays(), "colours": self._colours.arrays(), "extent": self._extent.arrays()}

@@ -1,0 +1,209 @@
+"""A free flight in three dimensions, fitted to the circles that a camera saw.
+
+Lengths are in the ball's radii, along the camera's axes: right, down and away. Time is the clip's. So the fit needs
+neither the ball's size nor the playback speed, and the strength of its gravity tells how those two are related.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+
+# Where an arc's values hold each vector, and the drag as a multiple of the usual.
+PLACE, VELOCITY, GRAVITY, DRAG, UNKNOWNS = 0, 3, 6, 9, 10
+# Air takes about 12% of a basketball's speed each second. This is that, over the root of its gravity of 82.
+USUAL_DRAG, DRAG_DOUBT = 0.013, 0.7
+# How people hold a camera: tilted up a little, and nearly level. In radians.
+USUAL_PITCH, PITCH_DOUBT, ROLL_DOUBT = math.radians(7), math.radians(9), math.radians(2)
+# Of the gravity that is expected, as a share; and of the speed towards the camera, over the root of gravity.
+GRAVITY_DOUBT, APPROACH_DOUBT = 0.2, 6.0
+# The scatter of centres and of radii, in radii, and of frames' times, in frames: converted clips repeat and skip some.
+USUAL_NOISE, USUAL_BLUR, USUAL_JITTER = 0.1, 0.06, 0.3
+# What misses the arc by more is not in free flight.
+MOST_NOISE, MOST_JITTER = 0.16, 0.4
+# Neighbouring circles share their errors, which are thus larger than their scatter; very many tell nothing new.
+SHARED, LEAST_ERROR, MOST_INDEPENDENT = 1.6, 0.02, 30
+
+
+@dataclass(frozen=True, eq=False)
+class Arc:
+    origin: float
+    """The time to which the place and the velocity belong."""
+    values: np.ndarray
+    covariance: np.ndarray
+    noise: float
+    blur: float
+    jitter: float
+    """In seconds."""
+
+    @cached_property
+    def gravity(self) -> float:
+        return float(np.linalg.norm(self.values[GRAVITY:DRAG]))
+
+    @cached_property
+    def up(self) -> np.ndarray:
+        return np.asarray(-self.values[GRAVITY:DRAG] / self.gravity)
+
+    @cached_property
+    def gravity_doubt(self) -> float:
+        """Its standard error, as a share."""
+        return math.sqrt(max(self.up @ self.covariance[GRAVITY:DRAG, GRAVITY:DRAG] @ self.up, 0)) / self.gravity
+
+    @cached_property
+    def apex_time(self) -> float:
+        seconds = float(self.values[VELOCITY:GRAVITY] @ self.up) / self.gravity
+        return self.origin + seconds - USUAL_DRAG * self.values[DRAG] * self.gravity**0.5 * seconds**2 / 2
+
+    def place(self, time: float) -> np.ndarray:
+        return np.array(_state(self.values, float(time - self.origin))[:3])
+
+    def velocity(self, time: float) -> np.ndarray:
+        return np.array(_state(self.values, float(time - self.origin))[3:6])
+
+    def height(self, time: float) -> float:
+        return float(self.place(time) @ self.up)
+
+    def slope(self, time: float) -> float:
+        """In degrees above the horizontal."""
+        velocity = self.velocity(time)
+        return math.degrees(math.asin(min(max(velocity @ self.up / (math.hypot(*velocity) + 1e-9), -1), 1)))
+
+    def circle(self, time: float) -> np.ndarray:
+        x, y, z = _state(self.values, float(time - self.origin))[:3]
+        return np.array([x, y, 1.0]) / max(z, 1.0)
+
+    def circles(self, times: np.ndarray) -> np.ndarray:
+        return np.array([self.circle(time) for time in times.tolist()]).reshape(-1, 3)
+
+    def spread(self, time: float) -> np.ndarray:
+        """The covariance of a sighting's centre round the circle at this time, in radii squared."""
+        slopes = np.empty((3, UNKNOWNS))
+        late = self.jitter * np.array(_linearise(self.values, float(time - self.origin), slopes)[3:])
+        spread = slopes[:2] @ self.covariance @ slopes[:2].T + late[:, None] * late
+        return np.asarray(spread + (self.noise + LEAST_ERROR) ** 2 * np.eye(2))
+
+
+def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
+    """An arc at a steady distance, for `fit_arc` to start from."""
+    origin, depth = float(times.mean()), 1 / float(circles[:, 2].mean())
+    t = times - origin
+    straightened = circles[:, :2] * depth - np.outer(t**2 / 2, (0, gravity))
+    values = np.array([*straightened.mean(axis=0), depth, *(t @ straightened / (t @ t)), 0, 0, gravity, 0, 1])
+    return Arc(origin, values, np.eye(UNKNOWNS), MOST_NOISE, USUAL_BLUR, USUAL_JITTER * _interval(times))
+
+
+def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray, gravity: float, rounds: int) -> Arc:
+    """Improve an arc by Gauss and Newton's method. `gravity` is what is expected; the circles can overrule it."""
+    values, t, interval = arc.values, times - arc.origin, _interval(times)
+    scatter, usual = np.array([arc.noise, arc.blur, arc.jitter]), (USUAL_NOISE, USUAL_BLUR, USUAL_JITTER * interval)
+    # The scatter of a few circles says little, so the usual one counts for a few more.
+    few = min(4.0, 100 / len(t) ** 1.5)
+    assumed = few / (few + max(len(t) - 3, 1))
+    for _ in range(rounds):
+        normal, pull = 1e-12 * np.eye(UNKNOWNS), np.zeros(UNKNOWNS)
+        _add_circles(normal, pull, values, t, circles, doubts, scatter)
+        _add_priors(normal, pull, values, float(gravity))
+        covariance = np.linalg.inv(normal)
+        step = covariance @ pull
+        # No step halves gravity or the distance, where the model is far from linear.
+        largest = max(math.hypot(*step[GRAVITY:DRAG]) / math.hypot(*values[GRAVITY:DRAG]), abs(step[2] / values[2]))
+        values = values + step * min(1.0, 0.5 / (largest + 1e-9))
+        squares = _add_circles(normal, pull, values, t, circles, doubts, scatter)
+        scatter = np.sqrt(assumed * np.square(usual) + (1 - assumed) * np.array(squares))
+        scatter = np.minimum(scatter, (MOST_NOISE, 1.0, MOST_JITTER * interval))
+    return Arc(arc.origin, values, covariance, *scatter.tolist())
+
+
+def _interval(times: np.ndarray) -> float:
+    return float(np.sort(times[1:] - times[:-1])[len(times) // 2 - 1])
+
+
+@kernel
+def _state(values: np.ndarray, t: float) -> tuple[float, float, float, float, float, float, float, float]:
+    """The place and the velocity; how far a unit of gravity has moved the ball; and the drag per second."""
+    x, y, z, vx, vy, vz = values[0], values[1], values[2], values[3], values[4], values[5]
+    gx, gy, gz = values[GRAVITY], values[GRAVITY + 1], values[GRAVITY + 2]
+    drag = USUAL_DRAG * values[DRAG] * math.sqrt(math.sqrt(gx * gx + gy * gy + gz * gz))
+    fall, gain = t * t / 2 - drag * t * t * t / 6, t - drag * t * t / 2
+    ax, ay, az = gx - drag * vx, gy - drag * vy, gz - drag * vz
+    x, y, z = x + vx * t + ax * fall, y + vy * t + ay * fall, z + vz * t + az * fall
+    return x, y, z, vx + ax * gain, vy + ay * gain, vz + az * gain, fall, drag
+
+
+@kernel
+def _linearise(values: np.ndarray, t: float, slopes: np.ndarray) -> tuple[float, float, float, float, float]:
+    """The circle, and its centre's radii per second. `slopes` gets how it moves, in its radii, with each value."""
+    x, y, z, vx, vy, vz, fall, drag = _state(values, t)
+    radius = 1 / max(z, 1.0)
+    u, v = x * radius, y * radius
+    gravity = math.sqrt(values[GRAVITY] ** 2 + values[GRAVITY + 1] ** 2 + values[GRAVITY + 2] ** 2)
+    for row in range(3):
+        slopes[row, DRAG] = 0.0
+        for axis in range(3):
+            slope = -(u if row == 0 else v if row == 1 else radius) if axis == 2 else 1.0 * (axis == row)
+            slopes[row, PLACE + axis], slopes[row, GRAVITY + axis] = slope, slope * fall
+            slopes[row, VELOCITY + axis] = slope * (t - drag * fall)
+            slowing = values[VELOCITY + axis] * t * t / 2 + values[GRAVITY + axis] * t * t * t / 6
+            slopes[row, DRAG] -= slope * slowing * USUAL_DRAG * math.sqrt(gravity)
+    return u, v, radius, vx - u * vz, vy - v * vz
+
+
+@kernel
+def _add_row(normal: np.ndarray, pull: np.ndarray, row: np.ndarray, miss: float, weight: float) -> None:
+    for i in range(UNKNOWNS):
+        pull[i] += weight * row[i] * miss
+        for j in range(UNKNOWNS):
+            normal[i, j] += weight * row[i] * row[j]
+
+
+@kernel
+def _add_circles(
+    normal: np.ndarray,
+    pull: np.ndarray,
+    values: np.ndarray,
+    t: np.ndarray,
+    circles: np.ndarray,
+    doubts: np.ndarray,
+    scatter: np.ndarray,
+) -> tuple[float, float, float]:
+    """Add to the normal equations, with less weight for outliers. Returns the squared scatter that the misses show."""
+    slopes, squares, paces = np.empty((3, UNKNOWNS)), np.zeros(3), 1e-9
+    share = min(MOST_INDEPENDENT / len(t), 1.0)
+    for at in range(len(t)):
+        u, v, radius, across, down = _linearise(values, t[at], slopes)
+        pace = math.sqrt(across * across + down * down) + 1e-9
+        x, y, c, s = (circles[at, 0] - u) / radius, (circles[at, 1] - v) / radius, across / pace, down / pace
+        # Turned so that the first miss is along the path, where a wrong time shows, and the second across it.
+        misses = c * x + s * y, c * y - s * x, circles[at, 2] / radius - 1
+        for i in range(UNKNOWNS):
+            slopes[0, i], slopes[1, i] = c * slopes[0, i] + s * slopes[1, i], c * slopes[1, i] - s * slopes[0, i]
+        for row in range(3):
+            variance = (SHARED * scatter[row // 2]) ** 2 + LEAST_ERROR**2 + (row == 0) * (scatter[2] * pace) ** 2
+            square = (misses[row] / doubts[at]) ** 2
+            trust = 1 / (1 + square / variance / 5)
+            _add_row(normal, pull, slopes[row], misses[row], share * trust / (variance * doubts[at] ** 2))
+            squares[row] += trust * square / max(len(t) - 3, 1)
+        paces += pace * pace / len(t)
+    return squares[1], squares[2], max(squares[0] - squares[1], 0.0) / paces
+
+
+@kernel
+def _add_priors(normal: np.ndarray, pull: np.ndarray, values: np.ndarray, expected: float) -> None:
+    """What is known beforehand of the camera's roll and pitch, gravity, drag and the speed towards the camera."""
+    x, y, z = values[GRAVITY], values[GRAVITY + 1], values[GRAVITY + 2]
+    gravity, rows = math.sqrt(x * x + y * y + z * z), np.zeros((5, UNKNOWNS))
+    for axis in range(3):
+        down = values[GRAVITY + axis] / gravity
+        rows[0, GRAVITY + axis] = ((axis == 0) - down * x / gravity) / gravity
+        rows[1, GRAVITY + axis] = ((axis == 2) - down * z / gravity) / gravity
+        rows[2, GRAVITY + axis] = down / gravity
+    rows[3, DRAG] = rows[4, VELOCITY + 2] = 1
+    surprise = math.log(expected / gravity)
+    _add_row(normal, pull, rows[0], -x / gravity, 1 / ROLL_DOUBT**2)
+    _add_row(normal, pull, rows[1], -USUAL_PITCH - z / gravity, 1 / PITCH_DOUBT**2)
+    _add_row(normal, pull, rows[2], surprise, 1 / (GRAVITY_DOUBT**2 + surprise**2))
+    _add_row(normal, pull, rows[3], 1 - values[DRAG], 1 / DRAG_DOUBT**2)
+    _add_row(normal, pull, rows[4], -values[VELOCITY + 2], 1 / (APPROACH_DOUBT**2 * gravity))

@@ -1,0 +1,154 @@
+"""Made or missed, from the way a flight ended.
+
+A ring and a board are hard: the ball leaves them with speed, and then falls freely. A net is soft: it takes the ball's
+speed without a rebound, holds it up, and lets it drop nearly straight. Lengths are in the ball's radii, of which a ring
+is 3.8 across and a net about 3.5 deep, and speeds in radii per second, of which 8.4 are a metre.
+"""
+
+import math
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.messages import Verdict
+from nodes.shots.ending import Ending, Ring
+
+RING_RADIUS = 1.9
+# A flight that goes in is seen to end about this far below the ring.
+SEEN_DEPTH = 1.0
+# A ball that was followed this far down, or this far aside, has left the hoop.
+DROPPED, AWAY = 6.0, 6.0
+# A ball that rises or moves aside this much after the flight has met something hard.
+REBOUND, GLANCE = 0.45, 3.2
+# Further down than this, a rebound is only the net's swing.
+IN_NET = 1.5
+# The speed aside with which a ball leaves a net at most, and a ring at least.
+NET_DRIFT, RING_DRIFT = 15.0, 20.0
+# Seconds by which a net holds up a ball that drops into it from the ring, and under which nothing did.
+HELD, UNHELD = 0.05, 0.03
+# A ball that lies this long, this near the flight's end, is lodged.
+LODGED_SECONDS, LODGED_REACH = 0.4, 4.0
+# As shares of the ring's radius: how far from its middle a ball can pass without touching, and one that goes in.
+CLEAN, INSIDE = 0.6, 1.1
+# In radii, the error of a ring that was learned.
+LEARNED_DOUBT = 1.2
+
+
+class Kind(Enum):
+    """What the ball did, with the outcome that this alone gives."""
+
+    THROUGH = "made", "the net slowed it"
+    LODGED = "made", "it stayed in the net"
+    REBOUNDED = "missed", "it came off the ring or the board"
+    UNTOUCHED = "unknown", "nothing touched it: an air ball, or a hoop with no net"
+    UNCLEAR = "unknown", "the net or the ring may have turned it"
+    CARRIED = "unknown", "it was caught"
+    UNSEEN = "unknown", "its end is not in view"
+
+    @property
+    def is_at_hoop(self) -> bool:
+        return self in (Kind.THROUGH, Kind.LODGED, Kind.REBOUNDED, Kind.UNCLEAR)
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    reason: str
+
+
+def kind_of(ending: Ending, is_low: bool) -> Kind:
+    """A flight `is_low` if it ended well below where it began, where no hoop is."""
+    after, is_after = ending.after, ending.times >= 0
+    times, (across, down) = ending.times[is_after], after[-1]
+    if is_low or (down > DROPPED and _stayed_on_course(ending)):
+        return Kind.UNTOUCHED
+    if len(after) < 3:
+        return Kind.UNSEEN
+    if down > DROPPED:
+        return _kind_of_drop(ending)
+    if np.hypot(*after.T).max() < LODGED_REACH:
+        lying = after[times > ending.watched - LODGED_SECONDS]
+        is_lodged = ending.watched > 1.5 * LODGED_SECONDS and len(lying) >= 3 and np.ptp(lying, axis=0).max() < 2
+        return Kind.LODGED if is_lodged else Kind.UNSEEN
+    if _flies_freely(ending):
+        return Kind.REBOUNDED if abs(across) > AWAY and not _stayed_on_course(ending) else Kind.UNSEEN
+    return Kind.CARRIED if times[-1] > LODGED_SECONDS else Kind.UNSEEN
+
+
+def outcome_of(ending: Ending, kind: Kind, ring: Ring | None, has_net: bool) -> Outcome:
+    """`has_net` says that a net was seen to slow other shots."""
+    alone = Outcome(*kind.value)
+    if ring is None or (ring.is_learned and alone.verdict != "unknown"):
+        return alone
+    middle, level, radius = ending.place_of(ring)
+    if kind is Kind.LODGED:
+        is_in_net = abs(ending.after[-1, 0] - middle) < 1.5 * radius and 0 < ending.after[-1, 1] - level < 3 * radius
+        return alone if is_in_net else Outcome("unknown", "it stopped away from the net")
+    if (crossing := ending.crossing(level)) is None:
+        is_short = ending.points[:, 1].min() > level and kind is not Kind.UNSEEN
+        return Outcome("missed", "it stayed below the ring") if is_short else alone if kind is Kind.REBOUNDED else Outcome(*Kind.UNSEEN.value)
+    aside = max(abs(crossing[1] - middle) - LEARNED_DOUBT * ring.is_learned, 0) / radius
+    if aside > (INSIDE if kind.is_at_hoop and kind is not Kind.REBOUNDED or kind is Kind.UNSEEN else CLEAN):
+        return alone if kind is Kind.REBOUNDED else Outcome("missed", "it came down outside the ring")
+    if kind is Kind.UNCLEAR and aside <= CLEAN and not ring.is_learned:
+        return Outcome("made", "it was slowed inside the ring")
+    if kind in (Kind.UNTOUCHED, Kind.REBOUNDED):
+        if has_net:
+            return Outcome("missed", "it fell in front of the net or behind it")
+        return Outcome("unknown", "it fell freely: past the ring, or through one with no net")
+    return alone
+
+
+def ring_of(ending: Ending) -> Ring:
+    """Where the ring is, going by a shot that went in."""
+    top = max(float(ending.after[:, 1].min()), -3.0)
+    in_net = ending.after[ending.after[:, 1] < 4]
+    return ending.ring_at(float(np.median(in_net[:, 0])), (top - SEEN_DEPTH) * (top > -REBOUND), RING_RADIUS)
+
+
+def _stayed_on_course(ending: Ending) -> bool:
+    miss, heading = (ending.points - ending.onward)[-1], ending.onward[-1] - ending.onward[-3]
+    travel, (x, y) = np.hypot(*ending.onward[-1]), heading / (np.hypot(*heading) + 1e-9)
+    late = 2 * ending.jitter * travel / max(ending.times[-1], 1e-6)
+    return bool(abs(miss @ (y, -x)) < 0.4 + 0.05 * travel and abs(miss @ (x, y)) < 0.6 + 0.08 * travel + late)
+
+
+def _flies_freely(ending: Ending) -> bool:
+    """Whether gravity alone explains the last of the way."""
+    last = ending.times > max(ending.times[-1] - 0.35, 0)
+    times, points = ending.times[last], ending.points[last]
+    if len(times) < 3:
+        return False
+    straightened = points - np.outer(times**2 / 2, (0, ending.gravity))
+    start, pace = np.polynomial.polynomial.polyfit(times, straightened, 1)
+    misses = np.hypot(*(straightened - start - np.outer(times, pace)).T)
+    return bool(np.median(misses) < 0.2 + ending.jitter * np.hypot(*(points[-1] - points[0])) / np.ptp(times))
+
+
+def _kind_of_drop(ending: Ending) -> Kind:
+    after, times = ending.after, ending.times[ending.times >= 0]
+    bottom, end = after[-1, 1], times[-1]
+    if not (lower := ending.crossing(bottom - 4)) or (end - lower[0]) ** 2 * ending.gravity > 8:
+        return Kind.CARRIED  # Slower than a fall from rest.
+    drift = abs(after[-1, 0] - lower[1]) / (end - lower[0])
+    if (level := ending.crossing(2.5)) and abs(level[1]) > 2.5 * RING_RADIUS:
+        return Kind.REBOUNDED
+    top, glance = _last_top(after[:, 1]), np.abs(after[after[:, 1] < 2.5, 0]).max()
+    if top is None and glance < GLANCE:
+        return Kind.THROUGH if drift < NET_DRIFT else Kind.REBOUNDED if drift > RING_DRIFT else Kind.UNCLEAR
+    # It met the ring or the board. From the top of its last rebound it fell freely, unless the net took it.
+    is_plain = top is not None and (after[:, 1].min() < -2 * REBOUND or glance > 0.85 * GLANCE)
+    top = top or 0.0
+    start = ending.crossing(top + 1.5)
+    free = math.sqrt(2 / ending.gravity) * (math.sqrt(bottom - top) - math.sqrt(1.5))
+    held = end - start[0] - 1.05 * free if start else 0.0
+    if held > HELD + ending.jitter and drift < NET_DRIFT:
+        return Kind.THROUGH
+    return Kind.REBOUNDED if (is_plain and held < UNHELD) or drift > RING_DRIFT else Kind.UNCLEAR
+
+
+def _last_top(heights: np.ndarray) -> float | None:
+    """Among places measured downwards, the highest of the last rebound, if there was one."""
+    highest = np.minimum.accumulate(heights[::-1])
+    before = np.flatnonzero(heights[::-1] - highest > REBOUND)
+    return float(highest[before[0]]) if len(before) and highest[before[0]] < IN_NET else None

@@ -1,0 +1,98 @@
+"""The last few seconds: where the tracker saw balls, how the camera pointed, and small pictures to look again."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.messages import Pan, Track
+from nodes.shots.lens import STILL, Lens, carry
+from nodes.track.ball.outline import fit_outline
+
+MOST_MOMENTS = 1500
+"""Six seconds at 240 frames a second."""
+MOST_PICTURES, PICTURE_SECONDS = 64, 0.024
+"""Pictures are kept at least this far apart in life, so that they reach back over a whole flight."""
+BRIGHTNESS = 110.0
+
+
+@dataclass(eq=False)
+class Moment:
+    frame: int
+    time: float
+    pose: np.ndarray
+    balls: dict[int, np.ndarray]
+    """The circle of each id that the tracker saw."""
+    picture: np.ndarray | None
+
+
+class Fix(NamedTuple):
+    """The ball at one moment, as a circle in the pose of the flight that it belongs to."""
+
+    moment: Moment
+    circle: np.ndarray
+    doubt: float = 1.0
+    """How many times the usual error it has."""
+
+    @property
+    def time(self) -> float:
+        return self.moment.time
+
+
+def table_of(fixes: Sequence[Fix]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Times, circles and doubts."""
+    return (
+        np.array([fix.moment.time for fix in fixes]),
+        np.array([fix.circle for fix in fixes]),
+        np.array([fix.doubt for fix in fixes]),
+    )
+
+
+class Past:
+    """`lens` is that of the small pictures, and `scale` leads from a track's pixels to theirs."""
+
+    def __init__(self, lens: Lens, scale: float) -> None:
+        self.lens, self._scale = lens, scale
+        self.moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
+        self.pictured: deque[Moment] = deque()
+        self.pose = STILL
+        self._tracks: list[tuple[float | None, ...]] = []
+
+    def add(
+        self, frame: int, time: float, picture: np.ndarray, tracks: Sequence[Track], pan: Pan | None, playback: float
+    ) -> Moment | None:
+        """The new moment, or `None` for a frame that only repeats the last."""
+        if pan:
+            self.pose = self.lens.turned(self.pose, Pan(pan.x * self._scale, pan.y * self._scale, pan.turn, pan.zoom))
+        seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and box.w > 0]
+        before, self._tracks = self._tracks, [(track.x, track.y, track.vx, track.vy) for track, _ in seen]
+        if before == self._tracks and any(track.vx or track.vy for track, _ in seen):
+            return None
+        balls = {}
+        for track, box in seen:
+            rough = (side * self._scale for side in (*box.centre, (box.w + box.h) / 4))
+            balls[track.id or 0] = self.lens.circles(fit_outline(picture, *rough, BRIGHTNESS)[:3])
+        self.moments.append(moment := Moment(frame, time, self.pose, balls, None))
+        if not self.pictured or (time - self.pictured[-1].time) * playback >= PICTURE_SECONDS:
+            moment.picture = picture
+            self.pictured.append(moment)
+            if len(self.pictured) > MOST_PICTURES:
+                self.pictured.popleft().picture = None
+        return moment
+
+    def before(self, time: float) -> Iterator[Moment]:
+        """The latest first."""
+        return (moment for moment in reversed(self.moments) if moment.time < time)
+
+    def after(self, time: float) -> list[Moment]:
+        return [moment for moment in self.moments if moment.time > time]
+
+    def picture_near(self, time: float) -> Moment:
+        return min(self.pictured, key=lambda moment: abs(moment.time - time))
+
+
+def sightings(moment: Moment, pose: np.ndarray) -> list[np.ndarray]:
+    """The tracker's circles, in another pose."""
+    return [carry(circle, moment.pose, pose) for circle in moment.balls.values()]

@@ -1,0 +1,111 @@
+"""Where a flight left the hands, and whether it set off as a shot does: lifted, and thrown high."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.shots.flight import Flight
+from nodes.shots.lens import radii_between
+from nodes.shots.past import Fix, sightings, table_of
+from nodes.shots.search import FAINT_DOUBT
+from nodes.shots.trail import Trail
+
+# In seconds of life: the last of the push, and the whole motion of a shot.
+PUSH_SECONDS, MOTION_SECONDS = 0.25, 1.0
+# In radii: a push is taken to be steady up to this far from the arc.
+STEADY = 2.5
+# How hard a ball is pushed, on top of its weight, and how much that varies: as multiples of gravity.
+PUSH, PUSH_DOUBT = 3.0, 2.5
+# A ball that drops this many radii in this many seconds, and flies up this soon after, bounced. A dip is slower.
+DROP, DROP_SECONDS, BOUNCE_SECONDS = 2.5, 0.16, 0.25
+
+
+class Release(NamedTuple):
+    time: float
+    doubt: float | None
+    """In the clip's seconds; `None` if the flight was already under way when it was first seen."""
+    lift: float
+    """How many radii the ball was raised before it."""
+    is_bounce: bool
+
+
+def find_release(flight: Flight) -> Release:
+    """It refits the flight's arc to what follows the release."""
+    playback, first = flight.playback, flight.fixes[0]
+    trail = Trail(flight, backwards=True)
+    for moment in itertools.takewhile(
+        lambda moment: (first.time - moment.time) * playback <= PUSH_SECONDS, flight.past.before(first.time)
+    ):
+        trail.follow(moment)
+    held = list(trail.fixes[::-1]) or _tracked_before(flight, first, PUSH_SECONDS)[::-1]
+    time, doubt = first.time, None
+    for margin in (0.08, 0.0, 0.0):
+        free = [fix for fix in flight.fixes if (fix.time - time) * playback >= margin]
+        flight.refit(free if len(free) >= 5 else flight.fixes[-5:], 3)
+        if held:
+            time, doubt = _parting(flight, held)
+    start = flight.arc.circle(time)
+    motion = _tracked_before(flight, held[0] if held else first, MOTION_SECONDS)[::-1] + held
+    earlier = [fix for fix in held + flight.fixes if 0.05 <= (time - fix.time) * playback <= 0.2]
+    came_down = bool(earlier) and np.median([start[1] - fix.circle[1] for fix in earlier]) > -0.3 * start[2]
+    lift = max((fix.circle[1] - start[1] for fix in motion), default=0.0) / start[2]
+    return Release(time, doubt, max(float(lift), 0.0), bool(came_down) or _turns_sharply(flight, motion, time))
+
+
+def is_bounce(flight: Flight) -> bool:
+    """Whether the tracker's sightings alone show that it began with one. This spares most flights all further work."""
+    first = flight.fixes[0]
+    return _turns_sharply(flight, _tracked_before(flight, first, 2 * BOUNCE_SECONDS)[::-1], first.time)
+
+
+def _turns_sharply(flight: Flight, motion: list[Fix], start: float) -> bool:
+    """Whether the ball came down steadily and fast to a point of the arc, shortly before `start`."""
+    fixes = [
+        fix
+        for fix in motion + flight.fixes
+        if -2 * BOUNCE_SECONDS <= (fix.time - start) * flight.playback <= 0.1 and fix.doubt != FAINT_DOUBT
+    ]
+    bottom = max(fixes, key=lambda fix: fix.circle[1], default=None)
+    if not bottom or (start - bottom.time) * flight.playback > BOUNCE_SECONDS:
+        return False
+    falling = [fix.circle[1] for fix in fixes if 0 <= (bottom.time - fix.time) * flight.playback <= DROP_SECONDS]
+    steps = np.diff(falling) / bottom.circle[2]
+    is_on_arc = radii_between(bottom.circle, flight.arc.circle(bottom.time)) < 2 * STEADY
+    return bool(is_on_arc and len(steps) > 1 and steps.sum() > DROP and steps.max() < 0.85 * steps.sum())
+
+
+def _parting(flight: Flight, held: list[Fix]) -> tuple[float, float]:
+    """The time at which a steady push best joins the arc, and its standard error."""
+    arc, playback, first = flight.arc, flight.playback, flight.fixes[0].time
+    times, circles, doubts = table_of(held + [fix for fix in flight.fixes if (fix.time - first) * playback < 0.2])
+    expected = arc.circles(times)
+    offsets = (circles - expected)[:, :2] / expected[:, 2:]
+    far = np.flatnonzero(np.hypot(*offsets.T)[: len(held) - 1] > STEADY)
+    times, offsets, doubts = (each[far[-1] if len(far) else 0 :] for each in (times, offsets, doubts))
+    candidates = np.linspace(times[0], min(first + 0.12 / playback, times[-1]), 60)[1:]
+    # Looking back from the release, a steady push parts from the arc with the square of the time.
+    shapes = arc.gravity * np.maximum(candidates[:, None] - times, 0) ** 2 / 2
+    pace = np.diff(arc.circles(times[[0, -1]]), axis=0)[0, :2] / expected[0, 2] / np.ptp(times)
+    usual = PUSH * pace / np.hypot(*pace) - (0, 1)
+    errors = np.hypot(np.hypot(arc.noise + 0.02, arc.jitter * np.hypot(*pace)) * doubts, 0.1 * np.hypot(*offsets.T))
+    certainty = ((shapes / errors) ** 2).sum(axis=1, keepdims=True) + PUSH_DOUBT**-2
+    pushes = ((shapes / errors**2) @ offsets + usual / PUSH_DOUBT**2) / certainty
+    squares = ((offsets - shapes[..., None] * pushes[:, None]) ** 2).sum(axis=2) / errors**2
+    costs = (9 * np.log1p(squares / 9)).sum(axis=1) * min(1.0, 12 / len(times))
+    costs += ((pushes - usual) ** 2).sum(axis=1) / PUSH_DOUBT**2
+    chances = np.exp((costs.min() - costs) / 2)
+    time = float(np.average(candidates, weights=chances))
+    return time, float(np.hypot(np.average((candidates - time) ** 2, weights=chances) ** 0.5, 0.008 / playback))
+
+
+def _tracked_before(flight: Flight, last: Fix, seconds: float) -> list[Fix]:
+    """The tracker's sightings that lead up to a fix at a speed that hands can have, the latest first."""
+    fixes = [last]
+    for moment in flight.past.before(last.time):
+        if (last.time - moment.time) * flight.playback > seconds:
+            break
+        reach = min(2 + 70 * (fixes[-1].time - moment.time) * flight.playback, 10)
+        near = [circle for circle in sightings(moment, flight.pose) if radii_between(circle, fixes[-1].circle) < reach]
+        fixes += [Fix(moment, circle) for circle in near[:1]]
+    return fixes[1:]

@@ -1,0 +1,152 @@
+"""Looking again for a known ball near one place: where the picture has left its background for the ball's colour."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from engine.kit.compiled import fast_kernel
+from nodes.shots.lens import Lens, carry
+from nodes.shots.past import BRIGHTNESS, Fix, Moment
+from nodes.track.ball.outline import fit_outline
+
+# The ball keeps its hue in shade and in sun, at between these shares of its brightness.
+DARKEST, BRIGHTEST = 0.45, 1.3
+# A difference of this many levels may be noise.
+NOISE = 14.0
+# In pixels: how far the background may lie from where the camera's movement says.
+SLIP = 2
+# The share of a disc that must look like the ball, less some of that around it: in a net, in the open, and to outline.
+FAINT, CLEAR, PLAIN = 0.16, 0.22, 0.55
+PLAIN_DOUBT, FAINT_DOUBT = 1.5, 3.0
+# The radius, in pixels, at which the ball is analysed at most: close to a known place, round one, and all over.
+CLOSE_RADIUS, WIDE_RADIUS, SCAN_RADIUS = 7.0, 4.0, 2.0
+# The score that a ball needs where none was expected.
+SIGHTED = 0.4
+
+
+def colour_of(fixes: list[Fix], pose: np.ndarray, lens: Lens) -> np.ndarray | None:
+    """The ball's BGR colour in the first few of these fixes that still have their pictures."""
+    colours = []
+    for moment, circle, _ in itertools.islice((fix for fix in fixes if fix.doubt < FAINT_DOUBT and fix.moment.picture is not None), 3):
+        x, y, radius = lens.pixels(carry(circle, pose, moment.pose))
+        side = max(round(radius), 1)
+        colours.append(cv2.mean(cv2.getRectSubPix(moment.picture, (side, side), (x - 0.5, y - 0.5)))[:3])
+    return np.median(colours, axis=0) if colours else None
+
+
+class Search:
+    """`background` is a moment at which the ball was somewhere else. Circles are in `pose`."""
+
+    def __init__(self, lens: Lens, pose: np.ndarray, colour: np.ndarray, background: Moment) -> None:
+        assert background.picture is not None
+        self._lens, self._pose, self._colour = lens, pose, colour
+        self._background, self._background_pose = background.picture, background.pose
+
+    def find(self, moment: Moment, near: np.ndarray, reach: float) -> Fix | None:
+        """The ball within `reach` radii of a circle, with nothing like it around."""
+        return next((fix for fix, _ in self.peaks(moment, near, reach, 1, alone=True)), None)
+
+    def peaks(
+        self, moment: Moment, near: np.ndarray, reach: float, count: int, alone: bool = False
+    ) -> Iterator[tuple[Fix, float]]:
+        """The likeliest places within `reach` radii of a circle, with their scores."""
+        if moment.picture is None or self._lens.room(here := carry(near, self._pose, moment.pose)) < -1:
+            return
+        x, y, radius = self._lens.pixels(here).tolist()
+        step = max(radius / (CLOSE_RADIUS if alone else WIDE_RADIUS), 1.0)
+        half = math.ceil((reach + 2) * radius / step)
+        window = _window(moment.picture, x, y, step, half)
+        then = self._lens.pixels(carry(near, self._pose, self._background_pose))
+        background = _window(self._background, then[0], then[1], step, half + SLIP)
+        left, top = (SLIP, SLIP) if moment.pose is self._background_pose else _least_different(window, background)
+        votes, scores = self._scores(window, background, left, top, radius / step, alone)
+        within = cv2.circle(np.zeros(votes.shape, np.uint8), (half, half), round(reach * radius / step), 1, cv2.FILLED)
+        for _ in range(count):
+            _, score, _, (column, row) = cv2.minMaxLoc(scores, within)
+            if score < (CLEAR if alone else FAINT):
+                return
+            cv2.circle(within, (column, row), round(1.5 * radius / step), 0, cv2.FILLED)
+            shown = self._lens.circles((then[0] + (column - half) * step, then[1] + (row - half) * step, radius))
+            if self._lens.room(shown) < 0:
+                continue  # The background does not reach there.
+            across, down = _centroid(votes, column, row, radius / step)
+            found = x + (across - half) * step, y + (down - half) * step, radius
+            if score > PLAIN:
+                found = fit_outline(moment.picture, *found, BRIGHTNESS)[:3]
+            circle = carry(self._lens.circles(found), moment.pose, self._pose)
+            yield Fix(moment, circle, PLAIN_DOUBT if score > PLAIN else FAINT_DOUBT), score
+
+    def scan(self, moment: Moment, radius: float, lowest: float) -> np.ndarray | None:
+        """The circle of the plainest lone ball of about this radius in the picture above `lowest`, if there is one."""
+        assert moment.picture is not None
+        _, rows, radius = self._lens.pixels(np.array([0, lowest, radius])).tolist()
+        step, (width, height) = max(radius / SCAN_RADIUS, 1.0), self._lens.size
+        if (rows := int(min(rows, height) / step)) < 2 * SCAN_RADIUS:
+            return None
+        shift = self._lens.focal * carry(np.array([0, lowest, 0]), moment.pose, self._background_pose)[:2]
+        shifts = (0, 0), shift - (0, self._lens.focal * lowest)
+        window, background = (
+            _sample(picture, x + step / 2, y + step / 2, step, (int(width / step), rows))
+            for picture, (x, y) in zip((moment.picture, self._background), shifts, strict=True)
+        )
+        _, score, _, (column, row) = cv2.minMaxLoc(self._scores(window, background, 0, 0, radius / step, alone=True)[1])
+        found = self._lens.circles(((column + 0.5) * step, (row + 0.5) * step, radius))
+        return carry(found, moment.pose, self._pose) if score > SIGHTED else None
+
+    def _scores(
+        self, window: np.ndarray, background: np.ndarray, left: int, top: int, radius: float, alone: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel's vote, and the score of a disc there."""
+        votes = np.empty(window.shape[:2], np.float32)
+        _vote(window, background, left, top, self._colour, votes)
+        inner, outer = (cv2.blur(votes, (2 * round(share * radius) + 1,) * 2) for share in (0.75, 1.7))
+        around = 1.5 if alone else 1.0
+        return votes, cv2.addWeighted(inner, 1 + around / 2, outer, -around, 0)
+
+
+def _window(picture: np.ndarray, x: float, y: float, step: float, half: int) -> np.ndarray:
+    """A square round a point, of pixels that lie `step` apart."""
+    return _sample(picture, x - half * step, y - half * step, step, (2 * half + 1, 2 * half + 1))
+
+
+def _sample(picture: np.ndarray, left: float, top: float, step: float, size: tuple[int, int]) -> np.ndarray:
+    placing, flags = np.array([[step, 0, left - 0.5], [0, step, top - 0.5]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, placing, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _least_different(window: np.ndarray, background: np.ndarray) -> tuple[int, int]:
+    greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (background, window))
+    left, top = cv2.minMaxLoc(cv2.matchTemplate(next(greys), next(greys), cv2.TM_SQDIFF))[2]
+    return left, top
+
+
+@fast_kernel
+def _vote(
+    window: np.ndarray, background: np.ndarray, left: int, top: int, colour: np.ndarray, votes: np.ndarray
+) -> None:
+    """From 0 to 1 for each pixel: how much better the ball's colour explains it than the background does."""
+    strength = colour[0] ** 2 + colour[1] ** 2 + colour[2] ** 2 + 1
+    for y in range(len(votes)):
+        for x in range(votes.shape[1]):
+            pixel, behind = window[y, x], background[top + y, left + x]
+            light = (pixel[0] * colour[0] + pixel[1] * colour[1] + pixel[2] * colour[2]) / strength
+            light = min(max(light, DARKEST), BRIGHTEST)
+            from_ball = from_behind = 0.0
+            for channel in range(3):
+                from_ball += (pixel[channel] - light * colour[channel]) ** 2
+                from_behind += (float(pixel[channel]) - float(behind[channel])) ** 2
+            votes[y, x] = max(from_behind - 0.5 * from_ball, 0) / (from_behind + 0.5 * from_ball + 3 * NOISE**2)
+
+
+@fast_kernel
+def _centroid(votes: np.ndarray, column: int, row: int, radius: float) -> tuple[float, float]:
+    total, across, down, reach = 1e-6, 0.0, 0.0, math.ceil(1.2 * radius)
+    for y in range(max(row - reach, 0), min(row + reach + 1, len(votes))):
+        for x in range(max(column - reach, 0), min(column + reach + 1, votes.shape[1])):
+            if (x - column) ** 2 + (y - row) ** 2 <= reach**2:
+                total += votes[y, x]
+                across, down = across + votes[y, x] * (x - column), down + votes[y, x] * (y - row)
+    return column + across / total, row + down / total

@@ -1,0 +1,80 @@
+"""The few sightings from which a flight grows: the end of a track, high up, that falls freely or rises fast."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.shots.lens import carry
+from nodes.shots.past import Fix, Moment, table_of
+from nodes.track.flights import LONGEST, MOST_SIDEWAYS, PRICE, weights_of
+from nodes.track.parabolas import cut_into_parabolas
+
+MOST_SIGHTINGS, FEWEST_SIGHTINGS = 240, 4
+# In radii: how far above the lowest recent sighting a shot passes, which spares dribbles the work.
+HIGH = 9.0
+# In radii: a seed's least length, and how far it must bend to show its own gravity.
+SHORTEST, LEAST_SAG = 4.0, 0.3
+# One that does not must rise or fall fast enough for a rise of this many radii, at the expected gravity.
+LEAST_DROP = 5.0
+LONGEST_GAP = 0.5
+
+
+class Seed(NamedTuple):
+    fixes: list[Fix]
+    """In the pose of the last."""
+    gravity: float
+    """The one to expect of them."""
+
+
+class Seeds:
+    """Keeps each id's latest run of sightings."""
+
+    def __init__(self) -> None:
+        self._runs: dict[int, deque[Fix]] = {}
+        self._tried: dict[int, np.ndarray] = {}
+        self.lowest = 0.0
+        """How far down the picture a ball has been; until one was lower, its middle."""
+
+    def add(self, moment: Moment) -> None:
+        for number, circle in moment.balls.items():
+            self._runs.setdefault(number, deque(maxlen=MOST_SIGHTINGS)).append(Fix(moment, circle))
+            self._tried.setdefault(number, circle)
+            self.lowest = max(self.lowest, circle[1])
+        for number in [number for number, run in self._runs.items() if moment.time - run[-1].time > LONGEST_GAP]:
+            del self._runs[number], self._tried[number]
+
+    def seed(self, number: int, gravity: float) -> Seed | None:
+        run = self._runs[number]
+        (u, v, radius), tried = run[-1].circle.tolist(), self._tried[number]
+        if self.lowest - v < HIGH * radius or math.hypot(u - tried[0], v - tried[1]) < radius:
+            return None
+        self._tried[number], pose = run[-1].circle, run[-1].moment.pose
+        return seed_of([Fix(moment, carry(circle, moment.pose, pose)) for moment, circle, _ in run], gravity)
+
+
+def seed_of(fixes: list[Fix], gravity: float) -> Seed | None:
+    """The last of these fixes, if they could be a flight in a clip with this gravity or with any other."""
+    if len(fixes) < FEWEST_SIGHTINGS:
+        return None
+    times, circles, _ = table_of(fixes)
+    path = np.column_stack([times, circles[:, :2] / circles[-1, 2]])
+    path -= path[-1]
+    far = np.flatnonzero(np.hypot(*path[: 1 - FEWEST_SIGHTINGS, 1:].T) >= SHORTEST)
+    if not len(far):
+        return None
+    weights = weights_of(path, np.ones(len(path)), (times[-1] - times[-3]) / 8)
+    first = cut_into_parabolas(path, weights, PRICE, LONGEST)[-2]
+    if first <= min(far[-1], len(path) - FEWEST_SIGHTINGS - 1):
+        sideways, own = _acceleration(path[first:])
+        if own * path[first, 0] ** 2 / 8 >= LEAST_SAG and abs(sideways) < MOST_SIDEWAYS * own:
+            return Seed(fixes[first:], gravity if 0.4 < own / gravity < 2.5 else own)
+    (seconds, _, climb), (sideways, own) = path[far[-1]], _acceleration(path[far[-1] :])
+    is_fast = (climb / seconds) ** 2 > 2 * gravity * LEAST_DROP
+    is_steady = own > -gravity / 2 and math.hypot(sideways, own - gravity) * seconds**2 / 8 < LEAST_SAG
+    return Seed(fixes[far[-1] :], gravity) if is_fast and is_steady else None
+
+
+def _acceleration(path: np.ndarray) -> list[float]:
+    return list((2 * np.polynomial.polynomial.polyfit(path[:, 0], path[:, 1:], 2)[2]).tolist())
