@@ -22,7 +22,8 @@ The engine guarantees that:
 """
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
 from engine.context import Context, SourceInfo
@@ -56,7 +57,7 @@ class Node:
     """Leave this node out of headless runs."""
 
     only_writes_files: ClassVar[bool] = False
-    """Leave this node out of a run that keeps no files, unless another needs its output."""
+    """It is there for its files: a run that keeps none leaves it out, unless another node needs its output."""
 
     is_quick: ClassVar[bool] = False
     """Its calls are brief and wait for nothing, so in lossless mode it may share a thread with others that say so."""
@@ -113,6 +114,13 @@ class Node:
 
     def close(self) -> None:
         """Release the state. Runs however the run ends, provided that `open` returned."""
+
+    def combine(self, folders: Mapping[str, Path], path: Callable[[str], Path]) -> str | None:
+        """After a run on each of several inputs, sum up the results in their `folders`, in files that `path` names.
+
+        It is called on a node that was never opened, and may return a sentence for the user.
+        """
+        return None
 
     def on_control(self, message: Any) -> None:
         """Take a message from `context.send`, between frames. Annotate `message` with the types it accepts."""

@@ -11,6 +11,7 @@ from nodes.display.node import Overlay as Overlay
 from nodes.display.node import SideBySide as SideBySide
 from nodes.display.node import TrajectoryPlot as TrajectoryPlot
 from nodes.segment.node import GrabCut as GrabCut
+from nodes.shots.node import Shots as Shots
 from nodes.track.node import MultiTracker as MultiTracker
 from nodes.track.node import ParticleFilter as ParticleFilter
 from nodes.track.node import TrackDifference as TrackDifference

@@ -256,7 +256,9 @@ class Scoreboard:
     arc: np.ndarray | None = None
     """(n, 2) points of its flight so far."""
     shot: Shot | None = None
-    """Once it has ended."""
+    """Once its flight is over."""
+    is_decided: bool = False
+    """Whether that shot's outcome is in."""
     hoop: Box | None = None
 
 
@@ -295,6 +297,19 @@ class Click:
     x: float
     y: float
     frame: int | None = None
+
+
+@dataclass(frozen=True)
+class MarkHoop:
+    """Control: the hoop's ring is in this box. `frame` is the frame that the user was looking at, if known."""
+
+    box: Box
+    frame: int | None = None
+
+
+@dataclass(frozen=True)
+class ToggleDetails:
+    """Control: show or hide the tracker's workings."""
 
 
 @dataclass(frozen=True)

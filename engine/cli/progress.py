@@ -46,15 +46,14 @@ def show_summary(summary: Summary) -> None:
         counts = map(str, (node.frames_in, node.frames_out, node.dropped))
         table.add_row(name, node.process, *counts, f"{node.ms_per_frame:.2f}")
     out.print(table)
-    for name, finding in summary.findings.items():
-        out.print(printable(f"{name}: {finding}"), soft_wrap=True)
+    _show_findings(summary.findings)
     folder = Path(summary.folder)
     shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
     line = f"{summary.status.capitalize()}: {summary.frames} frames in {summary.seconds:.1f} s ({summary.fps:.0f} fps)."
     out.print(printable(f"{line} Results are in {shown}" if folder.exists() else line), soft_wrap=True)
 
 
-def show_inputs(rows: list[tuple[str, str, str, int]], root: Path) -> None:
+def show_inputs(rows: list[tuple[str, str, str, int]], findings: dict[str, str], root: Path) -> None:
     """Each input, its folder, its status and its frames."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for title in ("input", "folder", "status", "frames"):
@@ -62,5 +61,11 @@ def show_inputs(rows: list[tuple[str, str, str, int]], root: Path) -> None:
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
     out.print(table)
+    _show_findings(findings)
     if root.exists():
         out.print(printable(f"Results are in {root}"), soft_wrap=True)
+
+
+def _show_findings(findings: dict[str, str]) -> None:
+    for name, finding in findings.items():
+        out.print(printable(f"{name}: {finding}"), soft_wrap=True)

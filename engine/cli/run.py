@@ -13,9 +13,10 @@ from engine.cli.batch import attend
 from engine.cli.inputs import expand, folder_names
 from engine.cli.progress import show_inputs, show_progress, show_summary
 from engine.cli.terminal import tell, tell_error
+from engine.contract.spec import defines
 from engine.graph.options import RunOptions
 from engine.graph.registry import find_pipeline
-from engine.kit.errors import Refused
+from engine.kit.errors import Refused, describe
 from engine.kit.folder import OutputFolder
 from engine.kit.machine import cores, has_screen
 from engine.observe.summary import EXIT_STATUS, Summary
@@ -133,9 +134,22 @@ def _run_each(pipeline: Pipeline, chosen: RunOptions, inputs: list[str]) -> int:
         # A camera cannot wait its turn, and a cluster has a queue of its own. A file's run keeps two cores busy.
         is_unqueued = chosen.ray or any(run.plan.live for run in runs.values())
         asyncio.run(attend(runs, len(runs) if is_unqueued else max(2, cores() // 2), ended))
-    show_inputs([(named[name], name, *outcome) for name, outcome in outcomes.items()], root.path)
+        findings = _combine(runs, root)
+    show_inputs([(named[name], name, *outcome) for name, outcome in outcomes.items()], findings, root.path)
     statuses = {status for status, _ in outcomes.values()}
     return 2 if statuses == {"refused"} else int(bool(statuses & {"failed", "refused"}))
+
+
+def _combine(runs: dict[str, Run], root: OutputFolder) -> dict[str, str]:
+    """Let each node sum up its runs, and give what they say."""
+    folders, findings = {name: root.path / name for name in runs}, {}
+    for name, vertex in next(iter(runs.values())).plan.nodes.items():
+        if vertex.kind and defines(vertex.kind, "combine"):
+            try:
+                findings[name] = vertex.spec.create(vertex.params).combine(folders, root.claim)
+            except Exception as error:  # Each input's own results are whole, and must stay.
+                tell_error(f"'{name}' cannot sum up the inputs: {describe(error)}")
+    return {name: finding for name, finding in findings.items() if finding}
 
 
 def _tell_errors(summary: Summary, speaker: str = "") -> None:

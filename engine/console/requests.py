@@ -12,7 +12,7 @@ from engine.kit.errors import choose
 
 @cache
 def gestures() -> dict[str, type]:
-    """The control messages that stand for a drag (`select`), a `click` and a `key`. An installed package gives them."""
+    """The control messages that stand for a drag (`select`, `hoop`), a `click` and a `key`, from installed packages."""
     return {point.name: point.load() for point in entry_points(group="engine.gestures")}
 
 

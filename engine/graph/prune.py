@@ -22,6 +22,8 @@ def without(inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions, idle
     gone |= {name for name in idle if not consumers[name]}
     fed_them = reachable(gone, feeders)
     wanted = [name for name in inputs if name not in fed_them or (name not in gone and not consumers[name])]
+    if options.keeps_files:  # one that writes files is wanted for those, whatever else it feeds
+        wanted += [name for name, spec in specs.items() if spec.kind.only_writes_files and name not in gone]
     if options.console and not options.skip:  # a console takes the window's place
         wanted += [name for window in windows for name in feeders[window]]
     kept = reachable(wanted, upstream(edge for edge in edges if edge.producer not in gone))

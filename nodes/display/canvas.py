@@ -20,6 +20,7 @@ class _Sheet(NamedTuple):
     levels: np.ndarray
 
 
+BANNER = 1.5
 _AS_IS = np.eye(3, 4)
 _from_bgr = cache(lambda coding: coding.from_bgr)
 
@@ -68,9 +69,9 @@ class Canvas:
                 lefts = _cell_edges(x * scale, w * scale, columns, pixels.shape[1])
                 kernels.tint_mask(pixels, marks, tops, lefts, np.rint(levels @ (*colour, 1)).astype(np.int64))
 
-    def badge(self, text: str, colour: style.Colour, x: float, y: float) -> None:
+    def badge(self, text: str, colour: style.Colour, x: float, y: float, scale: float = 1.0) -> None:
         """A dark pill with a coloured dot and a text, from its top left corner, moved into the picture."""
-        size = self._text_height
+        size = scale * self._text_height
         x = max(min(x, self.width - 3 * size - style.text_width(text, size)), 0)
         y = max(min(y, self.height - 2.4 * size), 0)
         start, middle = x + 1.2 * size, y + 1.2 * size
@@ -78,6 +79,13 @@ class Canvas:
         self.lines([start, middle, end, middle], style.INK, 2.4 * size / self.unit, 0.75)
         self.lines([start, middle, start, middle], colour, 0.8 * size / self.unit)
         self._write(text, style.WHITE, start + 0.9 * size, middle, size)
+
+    def banner(self, text: str, colour: style.Colour, row: int) -> None:
+        """A badge large enough for a phone's screen, in a column of such that rises from the bottom's middle."""
+        width = 3 * self._text_height + style.text_width(text, self._text_height)
+        scale = max(min(BANNER, 0.94 * self.width / width), 0.5)
+        top = self.height - 40 * self.unit - (row + 1) * BANNER * self.badge_pitch
+        self.badge(text, colour, (self.width - scale * width) / 2, top, scale)
 
     def tag(self, text: str, colour: ArrayLike, x: float, y: float) -> None:
         """A small pill of a light colour with dark text, from its bottom left corner, moved into the picture."""

@@ -8,7 +8,22 @@ from pydantic import Field
 
 from engine import Frame, Node
 from nodes.display.steps import Trail
-from nodes.messages import Box, Click, Cloud, Detection, Key, Mask, Place, Segment, Select, Track, Tree
+from nodes.messages import (
+    Box,
+    Click,
+    Cloud,
+    Detection,
+    Key,
+    MarkHoop,
+    Mask,
+    Place,
+    Scoreboard,
+    Segment,
+    Select,
+    ToggleDetails,
+    Track,
+    Tree,
+)
 from nodes.video.pace import ShowPacer
 
 ESCAPE = "\x1b"
@@ -16,14 +31,17 @@ KEY_POLL_SECONDS = 0.02
 SEARCHING_OPACITY = 0.4
 MOST_BADGES = 3
 PROMPT = "drag a box or click an object"
-KEYS_HINT = "r reset   m mask   s save   space pause   q quit"
+TRACKER_KEYS, DETAILS_KEY, WINDOW_KEYS = "r reset   m mask   s save", "p particles", "space pause   q quit"
+HOOP_HINT = "drag a box round the ring"
 
 
 class Overlay(Node):
-    """Draw the tracks, their trails, the particle cloud, detections and counts on each frame."""
+    """Draw the tracks, their trails, the particle cloud, detections, counts and shots on each frame."""
 
     is_quick = True
 
+    details: bool = True
+    """Draw the tracker's workings: particles, tree, box and state, as far as they are on. `ToggleDetails` flips it."""
     show_track: bool = True
     """Draw each target's box."""
     show_state: bool = True
@@ -42,17 +60,23 @@ class Overlay(Node):
     """Draw each of `detections`, with its label and score."""
     show_places: bool = True
     """Draw the lines and zones of `places`, with their counts."""
+    show_shots: bool = True
+    """Draw the arc, figures and score of `shots`."""
     show_centres: bool = False
     """Mark the centre of the particles (+) and of what was measured (x)."""
     show_boxes: bool = False
     """Draw the box around the particles (blue) and around what was measured (white)."""
 
     def open(self) -> None:
-        from nodes.display import crowd, layers
+        from nodes.display import crowd, layers, shots
 
         layers.warm_up()
-        self._layers, self._crowd = layers, crowd
+        self._layers, self._crowd, self._shots = layers, crowd, shots
         self._trail, self._is_crowd = Trail(), False
+        self._is_toggled = False
+
+    def on_control(self, message: ToggleDetails) -> None:
+        self._is_toggled = not self._is_toggled
 
     def process(
         self,
@@ -64,8 +88,9 @@ class Overlay(Node):
         segments: tuple[Segment, ...] | None,
         detections: tuple[Detection, ...] | None = None,
         places: tuple[Place, ...] | None = None,
+        shots: Scoreboard | None = None,
     ) -> Frame:
-        layers, crowd = self._layers, self._crowd
+        layers, crowd, details = self._layers, self._crowd, self.details != self._is_toggled
         # A decoder's planes go on to the encoder as planes, with no BGR picture between.
         planes = frame.picture.planes
         drawn = planes.copy(self.context.new_array) if planes else self.context.new_image(*frame.size)
@@ -82,25 +107,28 @@ class Overlay(Node):
         self._is_crowd |= bool(tracks and (len(tracks) > MOST_BADGES or tracks[0].label is not None))
         if places and self.show_places:
             crowd.draw_places(canvas, places)
-        layers.draw_trail(canvas, self._trail, frame.time, self.trail, self._is_crowd)
+        has_arc = bool(shots and self.show_shots and shots.arc is not None)
+        layers.draw_trail(canvas, self._trail, frame.time, self.trail * (details or not has_arc), self._is_crowd)
         if detections and self.show_detections:
             crowd.draw_detections(canvas, detections)
-        if tree and self.show_tree:
+        if details and tree and self.show_tree:
             layers.draw_tree(canvas, tree, opacity)
-        if self.show_particles and (particles := tree or cloud):
+        if details and self.show_particles and (particles := tree or cloud):
             layers.draw_particles(canvas, particles.points, tree.labels if tree else None, opacity)
         if cloud and self.show_boxes:
             layers.draw_cloud_boxes(canvas, cloud)
         if segments and self.show_outline:
             layers.draw_outlines(canvas, segments)
-        if tracks and self.show_track:
+        if details and tracks and self.show_track:
             (crowd if self._is_crowd else layers).draw_tracks(canvas, tracks)
         if cloud and self.show_centres:
             layers.draw_centres(canvas, cloud)
-        if tracks and self.show_state:
+        if details and tracks and self.show_state:
             (crowd.draw_tags if self._is_crowd else layers.draw_states)(canvas, tracks)
         if places and self.show_places:
             crowd.draw_counts(canvas, places)
+        if shots and self.show_shots:
+            self._shots.draw_board(canvas, shots)
         return frame.with_image(drawn)
 
 
@@ -121,10 +149,14 @@ class Display(Node):
     """Taller frames are shrunk to fit."""
     tracker: str | None = None
     """The node that is sent dragged boxes, clicks and keys."""
+    hoop: str | None = None
+    """Without a `tracker`, the node that is sent a dragged box as the hoop."""
+    overlay: str | None = None
+    """The node whose details the key p shows and hides."""
     wait: bool = True
     """With a `tracker`, hold a file at its first frame until something is selected."""
     hints: bool = True
-    """With a `tracker`, show the keys, and how to select while there is no target."""
+    """Show the keys and what a drag does, if they are sent anywhere."""
 
     def open(self) -> None:
         from nodes.display.window import ScreenWindow
@@ -133,8 +165,9 @@ class Display(Node):
         self._pacer = ShowPacer()
         self._paused = self._quit = False
         self._shown: Frame | None = None
-        if self.tracker:
-            self.context.require(self.tracker)
+        for node in filter(None, (self.tracker, self.hoop, self.overlay)):
+            self.context.require(node)
+        if self.tracker or self.hoop:
             self._window.watch_mouse()
 
     def process(self, frame: Frame, tracks: tuple[Track, ...] | None) -> None:
@@ -144,7 +177,7 @@ class Display(Node):
         if not (self._paused or self._quit):
             is_first, self._shown = self._shown is None, frame
             aimless = bool(self.tracker and tracks and not any(track.box for track in tracks))
-            hints = [PROMPT] * aimless + [KEYS_HINT] if self.tracker and self.hints else []
+            hints = [PROMPT] * aimless + self._keys_hints() if self.hints else []
             self._window.show(frame.image, self.max_width, self.max_height, hints)
             if is_first and aimless and self.wait and not self.context.live:
                 self._pause(True, PROMPT)
@@ -161,9 +194,18 @@ class Display(Node):
             self._pause(not self._paused)
         if self.tracker and self._shown:
             self._send_controls(self.tracker, self._shown.index, keys)
+        elif self.hoop and self._shown and (box := self._window.take_box()):
+            self.context.send(self.hoop, MarkHoop(Box(*box), self._shown.index))
+        if self.overlay and keys.count("p") % 2:
+            self.context.send(self.overlay, ToggleDetails())
 
     def close(self) -> None:
         self._window.close()
+
+    def _keys_hints(self) -> list[str]:
+        own = [TRACKER_KEYS] if self.tracker else [HOOP_HINT] if self.hoop else []
+        own += [DETAILS_KEY] if self.overlay else []
+        return ["   ".join([*own, WINDOW_KEYS])] if own else []
 
     def _send_controls(self, tracker: str, frame: int, keys: str) -> None:
         box, click = self._window.take_box(), self._window.take_click()

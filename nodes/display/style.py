@@ -21,6 +21,7 @@ CLUSTERS = np.array([CLOUD, (225, 120, 255), (110, 250, 250), (255, 150, 150), (
 _HUES = np.array([[(number * 69 % 180, 190 - 50 * (number % 3), 255) for number in range(60)]], np.uint8)
 IDS = cv2.cvtColor(_HUES, cv2.COLOR_HSV2BGR)[0].astype(float)
 PLACE = (60, 220, 255)
+OUTCOMES = {"made": STATES["tracking"], "missed": STATES["lost"], "unknown": GREY, None: (70, 190, 255)}
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 

@@ -117,6 +117,13 @@ def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray
     return Arc(arc.origin, values, covariance, *scatter.tolist())
 
 
+def warm_up() -> None:
+    times = np.linspace(0, 1, 5)
+    circles = np.column_stack([times / 10, times**2 / 2, np.full(5, 0.01)])
+    arc = fit_arc(first_guess(times, circles, 100.0), times, circles, np.ones(5), 100.0, 1)
+    arc.spread(arc.height(0.0))
+
+
 def _interval(times: np.ndarray) -> float:
     return float(np.sort(times[1:] - times[:-1])[len(times) // 2 - 1])
 

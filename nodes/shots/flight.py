@@ -18,8 +18,8 @@ SWERVE = 3.0
 NARROW = 3.0
 # A sighting within this many radii of the flight's end is of the same ball. One that the picture's edge cuts is poor.
 ASTRAY, CUT_DOUBT = 6.0, 4.0
-# The flight is over after this many frames and seconds of life without a fix, where one could be expected.
-MOST_MISSES, MISSED_SECONDS = 3, 0.12
+# The flight is over after this many frames without a fix, and seconds of life: with the ball seen beside it, or not.
+MOST_MISSES, ASTRAY_SECONDS, HIDDEN_SECONDS = 3, 0.12, 0.3
 # In radii: a ball that has fallen this far below where it set off meets no hoop any more.
 FALL = 9.0
 # In seconds of life: between fits, from the top to either end at most, and until a ball is clear of where it was.
@@ -49,6 +49,16 @@ class Flight:
     @property
     def is_rising(self) -> bool:
         return self.fixes[-1].time < self.arc.apex_time
+
+    @property
+    def risen(self) -> float:
+        """In radii, from its first fix up to its last."""
+        return float((self.fixes[0].circle[1] - self.fixes[-1].circle[1]) / self.fixes[-1].circle[2])
+
+    def ends_at(self, moment: Moment, circle: np.ndarray) -> bool:
+        """Whether one of the moment's own circles is the latest fix."""
+        last = self.fixes[-1]
+        return last.moment is moment and radii_between(carry(circle, moment.pose, self.pose), last.circle) < 1
 
     def coverage(self) -> float:
         """The share of its frames that have a fix, of those that could have one."""
@@ -123,7 +133,11 @@ class Flight:
             missed = abs(moment.time - self._misses[0]) * self.playback
             # Hidden on its way over, it may come down again. Seen near by and off the arc, it was held or struck.
             may_return = (arc.apex_time - end.time) * (moment.time - end.time) > 0 and not is_astray
-            return may_return or len(self._misses) < MOST_MISSES or missed <= MISSED_SECONDS
+            return (
+                may_return
+                or len(self._misses) < MOST_MISSES
+                or missed <= (ASTRAY_SECONDS if is_astray else HIDDEN_SECONDS)
+            )
         return True
 
     def _take(self, moment: Moment, backwards: bool, may_search: bool) -> bool:

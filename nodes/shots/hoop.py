@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
+from nodes.geometry import box_around
 from nodes.messages import Box
 from nodes.shots.ending import Ring
 from nodes.shots.lens import Lens, carry
-from nodes.shots.past import Moment
+from nodes.shots.past import Moment, Past
 
 # In ring radii: how much of the board and the net round it is remembered, and how far from its place it is sought.
 SURROUND, REACH = 2.5, 2.0
@@ -16,17 +17,17 @@ TALLEST = 0.4
 
 
 class Hoop:
-    """`box` is in the pixels of `lens`, at `moment`. `looks` has the same pose or a close one, and its picture."""
+    """`box` is in the pixels of `lens`, in a recent picture with this `pose`."""
 
-    def __init__(self, box: Box, lens: Lens, moment: Moment, looks: Moment) -> None:
-        self._lens, self._shape = lens, min(box.h / box.w, TALLEST)
-        self.ring = Ring(lens.circles((box.centre[0], box.y + self._shape * box.w / 2, box.w / 2)), moment.pose)
-        self._half = max(round(SURROUND * box.w / 2), 4)
-        self._looks = self._around(looks, self._half)
+    def __init__(self, box: Box, lens: Lens, pose: np.ndarray, past: Past) -> None:
+        self._lens, self._shape = past.lens, min(box.h / box.w, TALLEST)
+        self.ring = Ring(lens.circles((box.centre[0], box.y + self._shape * box.w / 2, box.w / 2)), pose)
+        self._half = max(round(SURROUND * self.ring.circle[2] * past.lens.focal), 4)
+        self._looks = self._around(past.pictured[-1], self._half)
 
-    def box(self, pose: np.ndarray) -> Box:
-        x, y, radius = self._lens.pixels(carry(self.ring.circle, self.ring.pose, pose)).tolist()
-        return Box(x - radius, y - self._shape * radius, 2 * radius, 2 * self._shape * radius)
+    def box(self, pose: np.ndarray, lens: Lens) -> Box:
+        x, y, radius = lens.pixels(carry(self.ring.circle, self.ring.pose, pose)).tolist()
+        return box_around(x, y, 2 * radius, 2 * self._shape * radius)
 
     def is_near(self, circle: np.ndarray, pose: np.ndarray) -> bool:
         ring = carry(self.ring.circle, self.ring.pose, pose)

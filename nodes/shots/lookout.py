@@ -28,9 +28,9 @@ class Lookout:
         if moment.picture is None or (moment.time - self._last_look) * playback < EVERY_SECONDS:
             return None
         self._last_look, lens = moment.time, self._past.lens
-        for circle in moment.balls.values():
-            if (colour := colour_of([Fix(moment, circle)], moment.pose, lens)) is not None:
-                self._samples = [*self._samples[1 - SAMPLES :], np.append(colour, circle[2])]
+        for ball in moment.balls.values():
+            if (colour := colour_of([Fix(moment, ball)], moment.pose, lens)) is not None:
+                self._samples = [*self._samples[1 - SAMPLES :], np.append(colour, ball[2])]
         if not self._samples:
             return None
         usual = np.median(self._samples, axis=0)
@@ -49,7 +49,10 @@ class Lookout:
             near, reach = circle, 1.5 + FASTEST * (now.time - moment.time) * playback
             if len(fixes) > 1:
                 ahead = (moment.time - fixes[-1].time) / (fixes[-1].time - fixes[-2].time)
-                near, reach = fixes[-1].circle + ahead * (fixes[-1].circle - fixes[-2].circle) * (1, 1, 0), 1.5 + ahead / 2
+                near, reach = (
+                    fixes[-1].circle + ahead * (fixes[-1].circle - fixes[-2].circle) * (1, 1, 0),
+                    1.5 + ahead / 2,
+                )
             if not (found := search.find(moment, near, min(reach, 8))):
                 break
             fixes.append(found)

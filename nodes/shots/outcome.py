@@ -47,8 +47,16 @@ class Kind(Enum):
     UNSEEN = "unknown", "its end is not in view"
 
     @property
+    def is_made(self) -> bool:
+        return self.value[0] == "made"
+
+    @property
+    def is_decided(self) -> bool:
+        return self.value[0] != "unknown"
+
+    @property
     def is_at_hoop(self) -> bool:
-        return self in (Kind.THROUGH, Kind.LODGED, Kind.REBOUNDED, Kind.UNCLEAR)
+        return self.is_decided or self is Kind.UNCLEAR
 
 
 class Outcome(NamedTuple):
@@ -78,25 +86,26 @@ def kind_of(ending: Ending, is_low: bool) -> Kind:
 def outcome_of(ending: Ending, kind: Kind, ring: Ring | None, has_net: bool) -> Outcome:
     """`has_net` says that a net was seen to slow other shots."""
     alone = Outcome(*kind.value)
-    if ring is None or (ring.is_learned and alone.verdict != "unknown"):
+    if ring is None or (ring.is_learned and kind.is_decided):
         return alone
     middle, level, radius = ending.place_of(ring)
     if kind is Kind.LODGED:
-        is_in_net = abs(ending.after[-1, 0] - middle) < 1.5 * radius and 0 < ending.after[-1, 1] - level < 3 * radius
+        across, down = ending.after[-1] - (middle, level)
+        is_in_net = abs(across) < 1.5 * radius and -0.5 < down / radius < 3
         return alone if is_in_net else Outcome("unknown", "it stopped away from the net")
     if (crossing := ending.crossing(level)) is None:
-        is_short = ending.points[:, 1].min() > level and kind is not Kind.UNSEEN
-        return Outcome("missed", "it stayed below the ring") if is_short else alone if kind is Kind.REBOUNDED else Outcome(*Kind.UNSEEN.value)
+        if ending.points[:, 1].min() > level and kind is not Kind.UNSEEN:
+            return Outcome("missed", "it stayed below the ring")
+        return alone if kind is Kind.REBOUNDED else Outcome(*Kind.UNSEEN.value)
     aside = max(abs(crossing[1] - middle) - LEARNED_DOUBT * ring.is_learned, 0) / radius
-    if aside > (INSIDE if kind.is_at_hoop and kind is not Kind.REBOUNDED or kind is Kind.UNSEEN else CLEAN):
+    fell_freely = kind in (Kind.UNTOUCHED, Kind.REBOUNDED)
+    if aside > (CLEAN if fell_freely else INSIDE):
         return alone if kind is Kind.REBOUNDED else Outcome("missed", "it came down outside the ring")
     if kind is Kind.UNCLEAR and aside <= CLEAN and not ring.is_learned:
         return Outcome("made", "it was slowed inside the ring")
-    if kind in (Kind.UNTOUCHED, Kind.REBOUNDED):
-        if has_net:
-            return Outcome("missed", "it fell in front of the net or behind it")
-        return Outcome("unknown", "it fell freely: past the ring, or through one with no net")
-    return alone
+    if fell_freely and has_net:
+        return Outcome("missed", "it fell in front of the net or behind it")
+    return Outcome("unknown", "it fell freely: past the ring, or through one with no net") if fell_freely else alone
 
 
 def ring_of(ending: Ending) -> Ring:

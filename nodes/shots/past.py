@@ -1,5 +1,6 @@
 """The last few seconds: where the tracker saw balls, how the camera pointed, and small pictures to look again."""
 
+import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.kit.ownership import give_up
+from nodes.geometry import has_area
 from nodes.messages import Pan, Track
-from nodes.shots.lens import STILL, Lens, carry
+from nodes.shots.lens import Lens, carry
 from nodes.track.ball.outline import fit_outline
 
 MOST_MOMENTS = 1500
@@ -53,27 +56,29 @@ def table_of(fixes: Sequence[Fix]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 class Past:
     """`lens` is that of the small pictures, and `scale` leads from a track's pixels to theirs."""
 
-    def __init__(self, lens: Lens, scale: float) -> None:
+    def __init__(self, lens: Lens, scale: float, pose: np.ndarray) -> None:
         self.lens, self._scale = lens, scale
         self.moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
         self.pictured: deque[Moment] = deque()
-        self.pose = STILL
+        self.pose = pose
         self._tracks: list[tuple[float | None, ...]] = []
 
     def add(
         self, frame: int, time: float, picture: np.ndarray, tracks: Sequence[Track], pan: Pan | None, playback: float
     ) -> Moment | None:
         """The new moment, or `None` for a frame that only repeats the last."""
+        # The compiled loops are to meet one array type only.
+        picture = picture if picture.flags.c_contiguous and not picture.flags.writeable else give_up(picture.copy())
         if pan:
             self.pose = self.lens.turned(self.pose, Pan(pan.x * self._scale, pan.y * self._scale, pan.turn, pan.zoom))
-        seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and box.w > 0]
+        seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and has_area(box)]
         before, self._tracks = self._tracks, [(track.x, track.y, track.vx, track.vy) for track, _ in seen]
         if before == self._tracks and any(track.vx or track.vy for track, _ in seen):
             return None
         balls = {}
         for track, box in seen:
-            rough = (side * self._scale for side in (*box.centre, (box.w + box.h) / 4))
-            balls[track.id or 0] = self.lens.circles(fit_outline(picture, *rough, BRIGHTNESS)[:3])
+            x, y, radius = (side * self._scale for side in (*box.centre, (box.w + box.h) / 4))
+            balls[track.id or 0] = self.lens.circles(fit_outline(picture, x, y, radius, BRIGHTNESS)[:3])
         self.moments.append(moment := Moment(frame, time, self.pose, balls, None))
         if not self.pictured or (time - self.pictured[-1].time) * playback >= PICTURE_SECONDS:
             moment.picture = picture
@@ -87,7 +92,7 @@ class Past:
         return (moment for moment in reversed(self.moments) if moment.time < time)
 
     def after(self, time: float) -> list[Moment]:
-        return [moment for moment in self.moments if moment.time > time]
+        return list(itertools.takewhile(lambda moment: moment.time > time, reversed(self.moments)))[::-1]
 
     def picture_near(self, time: float) -> Moment:
         return min(self.pictured, key=lambda moment: abs(moment.time - time))

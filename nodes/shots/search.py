@@ -1,13 +1,13 @@
 """Looking again for a known ball near one place: where the picture has left its background for the ball's colour."""
 
-import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
+from engine.kit.ownership import give_up
 from nodes.shots.lens import Lens, carry
 from nodes.shots.past import BRIGHTNESS, Fix, Moment
 from nodes.track.ball.outline import fit_outline
@@ -29,11 +29,14 @@ SIGHTED = 0.4
 
 def colour_of(fixes: list[Fix], pose: np.ndarray, lens: Lens) -> np.ndarray | None:
     """The ball's BGR colour in the first few of these fixes that still have their pictures."""
-    colours = []
-    for moment, circle, _ in itertools.islice((fix for fix in fixes if fix.doubt < FAINT_DOUBT and fix.moment.picture is not None), 3):
-        x, y, radius = lens.pixels(carry(circle, pose, moment.pose))
-        side = max(round(radius), 1)
-        colours.append(cv2.mean(cv2.getRectSubPix(moment.picture, (side, side), (x - 0.5, y - 0.5)))[:3])
+    colours: list[Sequence[float]] = []
+    for moment, circle, doubt in fixes:
+        if len(colours) == 3:
+            break
+        if doubt < FAINT_DOUBT and moment.picture is not None:
+            x, y, radius = lens.pixels(carry(circle, pose, moment.pose)).tolist()
+            side = max(round(min(radius, 64)), 1)
+            colours.append(cv2.mean(cv2.getRectSubPix(moment.picture, (side, side), (x - 0.5, y - 0.5)))[:3])
     return np.median(colours, axis=0) if colours else None
 
 
@@ -105,6 +108,13 @@ class Search:
         inner, outer = (cv2.blur(votes, (2 * round(share * radius) + 1,) * 2) for share in (0.75, 1.7))
         around = 1.5 if alone else 1.0
         return votes, cv2.addWeighted(inner, 1 + around / 2, outer, -around, 0)
+
+
+def warm_up() -> None:
+    picture, votes = np.zeros((4, 4, 3), np.uint8), np.empty((4, 4), np.float32)
+    _vote(picture, picture, 0, 0, np.ones(3), votes)
+    _centroid(votes, 1, 1, 1.0)
+    fit_outline(give_up(picture), 1.0, 1.0, 1.0, BRIGHTNESS)
 
 
 def _window(picture: np.ndarray, x: float, y: float, step: float, half: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A clip's attempts, each judged with the help of those around it: where the hoop is, and how fast the clip plays."""
+"""A clip's shots, each judged with the help of those around it: where the hoop is, and how fast the clip plays."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from nodes.messages import Shot
 from nodes.shots.attempt import Attempt
 from nodes.shots.ending import Ring
 from nodes.shots.measures import USUAL_PLAYBACKS, Figure, Scale, measure, playback_of, side_view
-from nodes.shots.outcome import SEEN_DEPTH, Kind, outcome_of, ring_of
+from nodes.shots.outcome import SEEN_DEPTH, outcome_of, ring_of
 
 NEIGHBOURS = 8
 """On each side. Over more, the camera may have been moved."""
@@ -19,6 +19,8 @@ MARKED_DOUBT, UNMARKED_DOUBT = 0.5, 1.5
 class Judged(NamedTuple):
     shot: Shot
     side_view: np.ndarray
+    arrival: float
+    """When its free flight reached the hoop, or ended."""
 
 
 class Session:
@@ -26,26 +28,45 @@ class Session:
 
     def __init__(self, radius: float, playback: float | None) -> None:
         self._radius, self._playback = radius, playback
-        self.attempts: list[Attempt] = []
+        self._attempts: list[Attempt] = []
+        self.wide = 0
+        """How many throws were no shots only because they stayed far from the marked hoop."""
 
-    def judge(self, index: int, number: int, marked: Ring | None = None) -> Judged | None:
-        """The attempt as shot `number`, or `None` if it is no shot. `marked` serves one that had no marked ring."""
-        attempt = self.attempts[index]
-        around = range(max(index - NEIGHBOURS, 0), min(index + NEIGHBOURS + 1, len(self.attempts)))
-        near = [self.attempts[at] for at in sorted(around, key=lambda at: abs(at - index))]
-        at_hoop = [each for each in near[1:] if each.kind.is_at_hoop and each.is_shot([])]
-        made = [ring_of(each.ending) for each in at_hoop if each.kind in (Kind.THROUGH, Kind.LODGED)]
-        marked = attempt.ring or marked
+    def preview(self, attempt: Attempt) -> Judged | None:
+        """As the next shot, going by those before; `None` if it is no shot."""
+        return self._judge(attempt, len(self._attempts) + 1, self._attempts[: -NEIGHBOURS - 1 : -1], attempt.ring)
+
+    def add(self, attempt: Attempt) -> Judged | None:
+        if judged := self.preview(attempt):
+            self._attempts.append(attempt)
+        elif attempt.ring and attempt.is_shot([]):
+            self.wide += 1
+        return judged
+
+    def review(self) -> list[Judged]:
+        """Every shot again, now with those after it too. Each keeps its number."""
+        attempts, judged, ring = self._attempts, [], None
+        for index, attempt in reversed(list(enumerate(attempts))):
+            around = range(max(index - NEIGHBOURS, 0), min(index + NEIGHBOURS + 1, len(attempts)))
+            near = [attempts[at] for at in sorted(around, key=lambda at: abs(at - index))[1:]]
+            # A hoop that was marked late serves the shots before.
+            ring = attempt.ring or ring
+            judged.append(self._judge(attempt, index + 1, near, ring))
+        return list(filter(None, reversed(judged)))
+
+    def _judge(self, attempt: Attempt, number: int, near: list[Attempt], marked: Ring | None) -> Judged | None:
+        at_hoop = [(ring_of(each.ending), each.kind) for each in near if each.kind.is_at_hoop]
+        made = [ring for ring, kind in at_hoop if kind.is_made]
         # One shot at a hoop does not yet say where all the others go.
-        hoops = [marked] if marked else [ring_of(each.ending) for each in at_hoop] * (len(at_hoop) > 1)
-        if not attempt.is_shot(hoops):
+        learned = [ring for ring, _ in at_hoop] if len(at_hoop) > 1 else []
+        if not attempt.is_shot([marked] if marked else learned):
             return None
         ring = marked or min(made, key=attempt.ending.nearest, default=None)
         outcome = outcome_of(attempt.ending, attempt.kind, ring, has_net=bool(made))
-        playback = self._playback or playback_of(near)
+        playback = self._playback or playback_of([attempt, *near])
         scale = Scale(self._radius, playback or 1.0, bool(self._playback) or playback in (None, *USUAL_PLAYBACKS))
         arrival = _arrival(attempt, ring)
-        figures = measure(attempt, scale, arrival)._asdict()
+        figures = measure(attempt, scale, arrival)
         shot = Shot(
             shot=number,
             release_frame=attempt.release_frame,
@@ -55,24 +76,24 @@ class Session:
             end_frame=attempt.end_frame,
             end_time=round(attempt.end_time, 4),
             reason=outcome.reason,
-            **{name: figure.value for name, figure in figures.items()},
-            **{f"{name}_error": figure.error for name, figure in figures.items()},
+            **{name: figure.value for name, figure in figures._asdict().items()},
+            **{f"{name}_error": figure.error for name, figure in figures._asdict().items()},
         )
-        return Judged(shot, side_view(attempt, scale, arrival))
+        return Judged(shot, side_view(attempt, scale, arrival), arrival.value or attempt.contact_time)
 
 
 def _arrival(attempt: Attempt, ring: Ring | None) -> Figure:
     """When the free flight came down to the ring, or met the hoop above it."""
-    ending, is_marked = attempt.ending, ring is not None and not ring.is_learned
-    if not attempt.launch.passed_apex or not (ring or attempt.kind.is_at_hoop):
+    ending, kind, is_marked = attempt.ending, attempt.kind, ring is not None and not ring.is_learned
+    if not attempt.launch.passed_apex or not (ring or kind.is_at_hoop):
         return Figure()
-    level = -SEEN_DEPTH * (attempt.kind in (Kind.THROUGH, Kind.LODGED))
-    if ring and (is_marked or not attempt.kind.is_at_hoop):
+    level = -SEEN_DEPTH if kind.is_made else 0.0
+    if ring and (is_marked or not kind.is_at_hoop):
         level = float(ending.place_of(ring)[1])
     crossing = ending.crossing(level, first=True)
-    if not crossing and not attempt.kind.is_at_hoop:
+    if not crossing and not kind.is_at_hoop:
         return Figure()
     seconds = crossing[0] if crossing else 0.0
-    time = attempt.contact_time + (min(seconds, 0.0) if attempt.kind.is_at_hoop else seconds) / attempt.playback
+    time = attempt.contact_time + (min(seconds, 0.0) if kind.is_at_hoop else seconds) / attempt.playback
     pace = max(-float(attempt.arc.velocity(time) @ attempt.arc.up), 10 * attempt.playback)
     return Figure(time, (MARKED_DOUBT if is_marked else UNMARKED_DOUBT) / pace)

@@ -37,7 +37,11 @@ class Trail:
         end, instant = flight.fixes[0 if backwards else -1], (-0.01 if backwards else 0.01) / flight.playback
         self._search = flight.search(backwards, end.time - 40 * instant)
         here, ahead = arc.circles(np.array([end.time, end.time + instant]))
-        self._radius, self._gravity, self._jitter = here[2], arc.gravity / self._playback**2, arc.jitter * self._playback
+        self._radius, self._gravity, self._jitter = (
+            here[2],
+            arc.gravity / self._playback**2,
+            arc.jitter * self._playback,
+        )
         velocity = complex(*(ahead - here)[:2]) / self._radius / 0.01
         self._rivals = [_Rival(0.0, (end,), velocity, abs(velocity))]
 
@@ -61,13 +65,19 @@ class Trail:
             return [(Fix(moment, circle), TRACKED) for circle in tracked]
         # The tracker may have settled on the ring, so it counts only where the picture has changed.
         return [
-            next(((Fix(moment, each), score + TRACKED) for each in tracked if radii_between(each, fix.circle) < 1), (fix, score))
+            next(
+                ((Fix(moment, each), score + TRACKED) for each in tracked if radii_between(each, fix.circle) < 1),
+                (fix, score),
+            )
             for fix, score in self._search.peaks(moment, near, REACH, CANDIDATES)
         ]
 
     def _grown(self, rival: _Rival, fix: Fix, likeness: float) -> _Rival | None:
         last = rival.fixes[-1]
-        seconds, step = abs(fix.time - last.time) * self._playback, complex(*(fix.circle - last.circle)[:2]) / self._radius
+        seconds, step = (
+            abs(fix.time - last.time) * self._playback,
+            complex(*(fix.circle - last.circle)[:2]) / self._radius,
+        )
         fall, late = self._gravity * seconds, 2 * self._jitter * rival.pace
         if abs(step) > (1.2 * rival.pace + fall / 2) * seconds + late + SLACK:
             return None

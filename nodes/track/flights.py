@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodes.messages import Track
-from nodes.track.parabolas import cut_into_parabolas
+from nodes.track.parabolas import cut_into_parabolas, warm_up
 
 FEWEST_POINTS, SHORTEST, LONGEST = 5, 0.2, 6.0
 """What a flight has: sightings, and seconds."""
@@ -50,7 +50,7 @@ class FlightFinder:
 
     def __init__(self) -> None:
         self._paths: dict[int, list[PathPoint]] = {}
-        cut_into_parabolas(np.zeros((1, 3)), np.ones(1), PRICE, LONGEST)
+        warm_up()
 
     def add(self, tracks: Iterable[Track]) -> list[Flight]:
         ended, self._paths = self._paths, {}

@@ -40,3 +40,7 @@ def cut_into_parabolas(path: np.ndarray, weights: np.ndarray, price: float, long
     while cuts[-1] > 0:
         cuts.append(starts[cuts[-1]])
     return np.array(cuts[::-1])
+
+
+def warm_up() -> None:
+    cut_into_parabolas(np.zeros((1, 3)), np.ones(1), 1.0, 1.0)

@@ -1,6 +1,7 @@
 """The `publish` node."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import zmq
 
@@ -15,10 +16,15 @@ FORMAT_VERSION = 1
 class Publish(Node):
     """Send each message on a ZeroMQ PUB socket as msgpack, with its frame's number, size and capture time."""
 
+    supersedes: ClassVar = {"address": ("live_only",)}
+    read_at_start = ("live_only",)
+
     address: str = "tcp://127.0.0.1:5556"
     """Where subscribers connect. Beyond loopback it needs `key`. With several inputs, each takes the next port."""
     key: Path | None = None
     """A `.key_secret` file. Only subscribers whose `.key` files lie beside it get in."""
+    live_only: bool = False
+    """Publish only in live mode. Setting `address` for one run turns this off."""
 
     def check(self) -> None:
         host, port = host_and_port(self.address)
@@ -29,7 +35,13 @@ class Publish(Node):
                 f"{self.address} is open to the network. Run `engine keys DIR`, and set key to a secret there."
             )
 
+    def why_idle(self, name: str, live: bool) -> str | None:
+        return "" if self.live_only and not live else None
+
     def open(self) -> None:
+        self._publisher: Publisher | None = None
+        if self.why_idle("", self.context.live) is not None:  # A console keeps idle nodes in the run.
+            return
         try:
             host, port = host_and_port(self.address)
             self._publisher = Publisher(host, port + self.context.copy, self.key, self.context.live)
@@ -41,8 +53,10 @@ class Publish(Node):
         self._simplifier = Exact(decimals=17, largest_array=1024)
 
     def process(self, message: object) -> None:
-        record = {"version": FORMAT_VERSION, **self.context.stamp._asdict()}
-        self._publisher.send(record | {"message": self._simplifier.plain(message)})
+        if self._publisher:
+            record = {"version": FORMAT_VERSION, **self.context.stamp._asdict()}
+            self._publisher.send(record | {"message": self._simplifier.plain(message)})
 
     def close(self) -> None:
-        self._publisher.close()
+        if self._publisher:
+            self._publisher.close()

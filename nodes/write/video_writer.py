@@ -7,7 +7,6 @@ from pydantic import Field
 
 from engine import Frame, Node
 from engine.frame import USUAL_RATE
-from nodes.video.listing import is_image_name
 
 
 class VideoWriter(Node):
@@ -38,14 +37,13 @@ class VideoWriter(Node):
     def open(self) -> None:
         from nodes.write.formats.mp4 import Mp4File
         from nodes.write.formats.mp4_series import Mp4Series, numbered_names
-        from nodes.write.formats.sound import Sound
+        from nodes.write.formats.sound import sound_of
 
         def new_file(name: str) -> Mp4File:
             return Mp4File(self.context.path(name), self.crf, self.preset, self.context.live)
 
-        source, file = self.context.source, Path(self.context.source.path or "")
-        has_sound = self.sound and file.is_file() and not is_image_name(file)
-        self._sound = Sound(file, source.start, source.period) if has_sound else None
+        source = self.context.source
+        self._sound = sound_of(source.path, source.start, source.period) if self.sound else None
         self._video: Mp4File | Mp4Series | None = None
         if self.segment:
             self._video = Mp4Series(map(new_file, numbered_names(self.context.folder, self.file)), self.segment)

@@ -1,10 +1,10 @@
-// Choosing the target with a box or a click, by mouse or touch.
+// Choosing the target with a box or a click, or marking the hoop, by mouse or touch.
 import { byId } from "./dom.js";
 import { on, send } from "./link.js";
 import { shown } from "./video.js";
 
 const CLICK_SLACK = 6;
-const canvas = byId("picture"), band = byId("band");
+const canvas = byId("picture"), band = byId("band"), hoop = byId("hoop");
 let nodes = [], drag = null;
 
 const takers = (kind) => nodes.filter((node) => node.accepts.includes(kind));
@@ -29,6 +29,16 @@ function pixel({ clientX, clientY }, { width, height }) {
 
 const between = (a, b) => ({ x: Math.min(a.x, b.x), y: Math.min(a.y, b.y), w: Math.abs(a.x - b.x), h: Math.abs(a.y - b.y) });
 
+const marksHoop = () => hoop.ariaPressed === "true";
+
+/** Say what the next drag means. */
+function aim(atHoop) {
+  const ways = [takers("select").length && "Drag a box", takers("click").length && "click"].filter(Boolean);
+  hoop.ariaPressed = atHoop;
+  canvas.classList.toggle("aimable", atHoop || ways.length > 0);
+  byId("hint").textContent = atHoop ? "Drag a box round the ring." : ways.length ? `${ways.join(" or ")} to choose the target.` : "";
+}
+
 function endDrag() {
   drag = null;
   band.hidden = true;
@@ -51,8 +61,12 @@ canvas.addEventListener("pointerup", (event) => {
   if (!drag || !event.isPrimary) return;
   const { start } = drag, picture = shown ?? drag.picture, moved = between(start, event);
   const box = between(pixel(start, picture), pixel(event, picture));
-  if (Math.max(moved.w, moved.h) < CLICK_SLACK) deliver("click", { ...pixel(event, picture), frame: picture.frame }, picture);
-  else if (box.w >= 1 && box.h >= 1) deliver("select", { box, frame: picture.frame }, picture);
+  if (Math.max(moved.w, moved.h) < CLICK_SLACK) {
+    if (!marksHoop()) deliver("click", { ...pixel(event, picture), frame: picture.frame }, picture);
+  } else if (box.w >= 1 && box.h >= 1) {
+    deliver(marksHoop() ? "hoop" : "select", { box, frame: picture.frame }, picture);
+    aim(false);
+  }
   endDrag();
 });
 
@@ -62,10 +76,11 @@ byId("keys").addEventListener("click", ({ target }) => {
   if (target.dataset.key) deliver("key", { key: target.dataset.key }, shown);
 });
 
+hoop.addEventListener("click", () => aim(!marksHoop()));
+
 on("outline", (outline) => {
   nodes = outline.nodes;
-  const ways = [takers("select").length && "Drag a box", takers("click").length && "click"].filter(Boolean);
-  canvas.classList.toggle("aimable", ways.length > 0);
-  byId("hint").textContent = ways.length ? `${ways.join(" or ")} to choose the target.` : "";
+  aim(false);
+  hoop.hidden = !takers("hoop").length;
   byId("keys").hidden = !takers("key").length;
 });

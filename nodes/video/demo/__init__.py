@@ -9,6 +9,20 @@ from nodes.video.demo.ball import Ball
 from nodes.video.demo.paths import bouncing, in_turn, straight
 from nodes.video.demo.props import Cone, Post
 from nodes.video.demo.scene import Scene, Truth
-from nodes.video.demo.shipped import SCENES, basketball
+from nodes.video.demo.shipped import SCENES, basketball, shooter
+from nodes.video.demo.shot import Throw
 
-__all__ = ["SCENES", "Ball", "Cone", "Post", "Scene", "Truth", "basketball", "bouncing", "in_turn", "straight"]
+__all__ = [
+    "SCENES",
+    "Ball",
+    "Cone",
+    "Post",
+    "Scene",
+    "Throw",
+    "Truth",
+    "basketball",
+    "bouncing",
+    "in_turn",
+    "shooter",
+    "straight",
+]

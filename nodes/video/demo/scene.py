@@ -12,6 +12,7 @@ from nodes.messages import Box
 from nodes.video.demo.ball import Ball, Sprite, ball_sprite, shadow_sprite
 from nodes.video.demo.gym import gym
 from nodes.video.demo.paths import Point
+from nodes.video.demo.player import Player
 from nodes.video.demo.props import Prop
 
 _NOISE_MARGIN = 64
@@ -45,6 +46,7 @@ class Scene:
     noise: float = 1.3
     """The standard deviation of the sensor's noise, in levels."""
     seed: int = 0
+    players: Sequence[Player] = ()
 
     def render(self, index: int) -> np.ndarray:
         """Frame `index`, as a new BGR array."""
@@ -55,6 +57,8 @@ class Scene:
         for ball, (x, y) in present:
             if ball.ground is not None:
                 _paint(image, shadow_sprite((x - left, y - top), ball.radius_at(time), ball.ground - top), cover)
+        for sprite in filter(None, (player.sprite(time) for player in self.players)):
+            _paint(image, sprite._replace(left=sprite.left - left, top=sprite.top - top), cover)
         for ball, (x, y) in present:
             _paint(image, ball_sprite(ball, time, (x - left, y - top), self._streak(ball, time)), cover)
         gain = self.light(time) if callable(self.light) else self.light

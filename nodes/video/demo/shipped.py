@@ -1,18 +1,45 @@
 """The scenes that `demo:NAME` plays."""
 
 from nodes.video.demo.ball import Ball
-from nodes.video.demo.paths import bouncing, in_turn
-from nodes.video.demo.props import Cone, Post
+from nodes.video.demo.hoop import Hoop
+from nodes.video.demo.paths import Point, bouncing, in_turn
+from nodes.video.demo.player import Player
+from nodes.video.demo.props import Cone, Post, Prop
 from nodes.video.demo.scene import Scene
+from nodes.video.demo.shot import LIFT, PUSH, RADIUS, Throw
+
+WALK = 1.8
+"""Metres per second."""
+
+
+def shooter(throw: Throw, x: float, ground: int, metre: float, release: float) -> tuple[Ball, Player, Hoop]:
+    """A player who dribbles up to `x` from the left and shoots at the second `release`. `metre` is in pixels."""
+
+    def walked(time: float) -> float:
+        return WALK * min(time - release + LIFT + PUSH, 0)
+
+    def ball(time: float) -> Point:
+        across, up = throw.position(time - release)
+        return x + (across + walked(time)) * metre, ground - up * metre
+
+    def reach(time: float) -> Point:
+        # The arm stays up for a moment, and then sinks.
+        (across, down), sunk = ball(min(time, release)), min(max(time - release - 0.7, 0), 0.5)
+        return across, down + 3 * sunk * metre
+
+    player = Player(lambda time: (x + (walked(time) - 0.5) * metre, ground), reach, metre)
+    return Ball(ball, RADIUS * metre, ground=ground), player, Hoop(round(x + throw.distance * metre), ground, metre)
 
 
 def basketball() -> Scene:
-    """A ball bounces in from the left, passes a cone and a post, leaves, and is thrown back from the right."""
+    """A ball bounces across, past a cone and a post, and is thrown back. Further off, a player then takes a shot."""
     radius, ground = 32, 630
     across = bouncing((-50, 190), (345, -170), ground - radius, gravity=1900, restitution=0.88)
     back = bouncing((1330, 260), (-330, -520), ground - radius, gravity=1900, restitution=0.8)
-    ball = Ball(in_turn((0, across), (4.8, back)), radius, ground=ground)
-    return Scene([ball], frames=240, props=[Cone(250, 520), Post(860, 684, width=104)])
+    far, player, hoop = shooter(Throw(distance=4.4), 170, 540, 118, release=10.8)
+    near = Ball(in_turn((0, across), (4.8, back), (9, None)), radius, ground=ground)
+    props: list[Prop] = [*hoop.parts, Cone(250, 520), Post(860, 684, width=104)]
+    return Scene([near, far], frames=405, props=props, players=[player])
 
 
 SCENES = {"basketball": basketball}

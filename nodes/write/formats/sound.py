@@ -18,6 +18,7 @@ from av.stream import Discard
 
 from nodes.video.container import open_local
 from nodes.video.decoder import duration, seconds
+from nodes.video.listing import is_image_name
 
 _SAMPLE_RATE, _BIT_RATE = 48_000, 128_000
 # A decoder needs the packets before the first one that is heard.
@@ -37,6 +38,12 @@ class Sound:
     file: Path
     start: float = 0.0
     period: float | None = None
+
+
+def sound_of(path: str | None, start: float, period: float | None) -> Sound | None:
+    """That of a source which reads this file or folder, if it could have any."""
+    file = Path(path or "")
+    return Sound(file, start, period) if file.is_file() and not is_image_name(file) else None
 
 
 class SoundTrack:

@@ -1,0 +1,93 @@
+"""A flight on its way to a verdict."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nodes.shots.attempt import Attempt
+from nodes.shots.ending import Ring
+from nodes.shots.flight import Flight
+from nodes.shots.landing import Landing
+from nodes.shots.launch import Launch
+from nodes.shots.lens import carry
+from nodes.shots.outcome import kind_of
+from nodes.shots.past import Moment
+from nodes.shots.release import find_release, is_bounce
+
+# In radii, how far below the ring a ball usually leaves the hands.
+USUAL_RELEASE = 5.0
+PATH_POINTS = 28
+
+
+class Still(NamedTuple):
+    picture: np.ndarray
+    pose: np.ndarray
+
+
+class Candidate:
+    def __init__(self, flight: Flight) -> None:
+        self.flight = flight
+        self.is_bounce = is_bounce(flight)
+        """If so, it is followed only so that its sightings seed no other flight."""
+        self.next_look = 7.0
+        """In radii: how far it has risen when it is next asked whether it is a shot, so that its arc can be shown."""
+        self.launch: Launch | None = None
+        self.landing: Landing | None = None
+        self.still: Still | None = None
+        """A picture from about the release."""
+
+    @property
+    def is_likely(self) -> bool:
+        return bool(self.landing or (self.launch and self.launch.is_plain))
+
+    def follow(self, moment: Moment) -> None:
+        if self.landing:
+            self.landing.follow(moment)
+        else:
+            self.flight.extend(moment)
+
+    def find_launch(self, usual_gravity: float) -> Launch:
+        self.launch = Launch.of(self.flight, find_release(self.flight), usual_gravity)
+        past = self.flight.past
+        moment = past.picture_near(self.launch.release.time)
+        if moment.picture is not None and (not self.still or moment is not past.pictured[0]):
+            self.still = Still(moment.picture, moment.pose)
+        return self.launch
+
+    def sightings(self) -> dict[Moment, np.ndarray]:
+        """The ball in each picture, in flight and after."""
+        after = self.landing.trail.fixes if self.landing else ()
+        return self.flight.sightings() | {at: carry(circle, self.flight.pose, at.pose) for at, circle, _ in after}
+
+    def path(self, until: float = math.inf) -> np.ndarray:
+        """Circles along the flight, in its own pose."""
+        assert self.launch
+        start = self.launch.release.time
+        return self.flight.arc.circles(
+            np.linspace(start, max(min(until, self.flight.fixes[-1].time), start), PATH_POINTS)
+        )
+
+    def attempt(self, ring: Ring | None) -> Attempt:
+        """All that is known so far, once the flight is over."""
+        flight, launch, landing = self.flight, self.launch, self.landing
+        assert launch and landing
+        arc, ending, last, time = flight.arc, landing.ending(), flight.fixes[-1].time, launch.release.time
+        if launch.release.doubt is None and flight.past.lens.room(flight.fixes[0].circle) > 3:
+            # It came out of hiding, so it left the hands earlier: about where the arc is at the usual height.
+            drop = arc.height(arc.apex_time) - arc.height(last) + USUAL_RELEASE
+            time = min(time, arc.apex_time - math.sqrt(2 * max(drop, 0) / arc.gravity))
+        release = min(flight.past.moments, key=lambda moment: abs(moment.time - time))
+        return Attempt(
+            launch=launch,
+            arc=arc,
+            playback=flight.playback,
+            ending=ending,
+            kind=kind_of(ending, launch.is_low),
+            ring=ring,
+            release_frame=release.frame,
+            release_time=release.time,
+            contact_time=last,
+            end_frame=landing.moment.frame,
+            end_time=landing.moment.time,
+        )

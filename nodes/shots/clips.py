@@ -1,0 +1,79 @@
+"""A video of each shot, with its arc and figures drawn in."""
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+
+from engine.kit.picture import Picture
+from nodes.display.canvas import Canvas
+from nodes.display.shots import draw_arc, draw_figures
+from nodes.shots.lens import Lens
+from nodes.shots.scorer import Ended
+from nodes.write.formats.mp4 import Mp4File
+from nodes.write.formats.sound import Sound, sound_of
+
+if TYPE_CHECKING:
+    from engine.context import SourceInfo
+
+# In seconds of life: how long before the release a clip begins, and the longest that one lasts.
+RUN_UP, LONGEST = 1.0, 8.0
+# Until a flight shows otherwise, the clip may be in slow motion.
+SLOWEST = 1 / 8
+MOST_BYTES, MOST_WAITING, QUALITY = 256 << 20, 2, 92
+CRF, PRESET = 21, "veryfast"
+
+
+class Kept(NamedTuple):
+    time: float
+    pose: np.ndarray
+    jpeg: np.ndarray
+
+
+class ClipWriter:
+    """Keeps the last frames as JPEG, and encodes a shot's on a thread of its own, so that no frame waits."""
+
+    def __init__(self) -> None:
+        self._frames: deque[Kept] = deque()
+        self._bytes = 0
+        self._thread, self._writing = ThreadPoolExecutor(1), deque[Future[None]]()
+
+    def add(self, time: float, pose: np.ndarray, picture: Picture) -> None:
+        frames, jpeg = self._frames, cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1]
+        frames.append(Kept(time, pose, jpeg))
+        self._bytes += jpeg.size
+        while self._bytes > MOST_BYTES or not 0 <= time - frames[0].time <= LONGEST / SLOWEST:
+            self._bytes -= frames.popleft().jpeg.size
+
+    def write(self, file: Path, ended: Ended, lens: Lens, source: "SourceInfo") -> None:
+        shot, sound = ended.judged.shot, sound_of(source.path, source.start, source.period)
+        start = shot.release_time - RUN_UP / (shot.playback or 1)
+        frames = [frame for frame in self._frames if start <= frame.time <= shot.end_time + 1e-3]
+        while len(self._writing) >= MOST_WAITING:
+            self._writing.popleft().result()
+        self._writing.append(self._thread.submit(_encode, file, frames, ended, lens, source.rate or 30, sound))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        for writing in self._writing:
+            writing.result()
+
+
+def _encode(file: Path, frames: list[Kept], ended: Ended, lens: Lens, rate: float, sound: Sound | None) -> None:
+    video, shot = Mp4File(file, CRF, PRESET), ended.judged.shot
+    try:
+        for time, pose, jpeg in frames:
+            image = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+            assert image is not None
+            canvas, has_arrived = Canvas(image), time >= ended.judged.arrival
+            if time > shot.release_time:
+                draw_arc(canvas, ended.path(pose, lens, time), shot.outcome if has_arrived else None)
+            draw_figures(canvas, shot, has_arrived, row=0)
+            if not video.begun:
+                video.begin(Picture(image), time, rate, sound)
+            video.write(Picture(image), time)
+    finally:
+        video.close()

@@ -1,0 +1,89 @@
+"""How a flight set off, which tells most shots from dribbles, passes and rebounds.
+
+Lengths are in the ball's radii: 8.4 to the metre for a basketball. Angles are in degrees.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodes.shots.arc import MOST_NOISE
+from nodes.shots.flight import Flight
+from nodes.shots.past import sightings
+from nodes.shots.release import Release
+
+# Any shot is lifted this far, and rises this far and this steeply.
+LEAST_LIFT, LEAST_RISE, LEAST_ANGLE = 2.0, 3.0, 27.0
+# A throw with these is a shot even if it reaches no hoop.
+PLAIN_LIFT, PLAIN_RISE, PLAIN_ANGLE = 3.5, 7.0, 35.0
+# A flight that ends this far below its release met no hoop.
+LOW = 7.0
+# Of a flight whose start or top is out of view, this much rise or fall must have been seen.
+LEAST_SEEN = 5.0
+# Any other must have come down again this far; further if its gravity is not the clip's.
+LEAST_FALL, SURPRISING_FALL = 0.5, 2.5
+# A hoop is at least this far above the lowest place where the ball was in so many seconds. A catcher's hands are not.
+HOOP_HEIGHT, LATELY_SECONDS = 12.0, 6.0
+# The share of a flight's frames in which the ball must have been found.
+LEAST_COVERAGE = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    """If the release was not seen, this is from where the flight first was."""
+
+    release: Release
+    rise: float
+    angle: float
+    end: float
+    """The height at which the free flight ended."""
+    is_high: bool
+    """Whether a hoop could hang there."""
+    passed_apex: bool
+    is_flight: bool
+    """Whether it was seen well enough to be more than hands that lift the ball, or chance."""
+
+    @classmethod
+    def of(cls, flight: Flight, release: Release, usual_gravity: float) -> "Launch":
+        arc, last = flight.arc, flight.fixes[-1].time
+        start, top, end = (arc.height(time) for time in (release.time, max(arc.apex_time, release.time), last))
+        # Slow hands can pass for a flight in slow motion, until it has to come down again.
+        is_surprising = abs(math.log(arc.gravity / usual_gravity)) > 0.5
+        passed_apex = not flight.is_rising and top - end > (SURPRISING_FALL if is_surprising else LEAST_FALL)
+        is_cut_short = flight.is_out_of_view or not flight.is_over
+        is_flight = passed_apex or (is_cut_short and not is_surprising and end - start >= LEAST_SEEN)
+        is_flight = is_flight and arc.noise < 0.95 * MOST_NOISE and flight.coverage() >= LEAST_COVERAGE
+        is_high = is_flight and end - _lowest(flight) >= HOOP_HEIGHT
+        return cls(release, top - start, arc.slope(release.time), end - start, is_high, passed_apex, is_flight)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it looks like a shot, wherever it goes."""
+        return self._is_thrown(PLAIN_LIFT, PLAIN_RISE, PLAIN_ANGLE)
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether meeting a hoop would make it one."""
+        if self.release.doubt is None:
+            return self.is_flight and self.rise - self.end >= LEAST_SEEN
+        return self._is_thrown(LEAST_LIFT, LEAST_RISE, LEAST_ANGLE) and not self.is_low
+
+    @property
+    def is_low(self) -> bool:
+        return self.release.doubt is not None and self.end < -LOW
+
+    def _is_thrown(self, lift: float, rise: float, angle: float) -> bool:
+        is_strong = self.release.lift >= lift and self.rise >= rise and self.angle >= angle
+        return is_strong and self.is_flight and not self.release.is_bounce
+
+
+def _lowest(flight: Flight) -> float:
+    """The height of the lowest sightings before the flight, each at the distance that its size gives."""
+    start = flight.fixes[0].time
+    moments = [at for at in flight.past.after(start - LATELY_SECONDS / flight.playback) if at.time < start and at.balls]
+    if not moments:
+        return -math.inf
+    circles = np.array([each for at in moments[:: 1 + len(moments) // 60] for each in sightings(at, flight.pose)])
+    points = np.column_stack([circles[:, :2], np.ones(len(circles))]) / circles[:, 2:]
+    return float(np.sort(points @ flight.arc.up)[len(points) // 30])

@@ -1,0 +1,154 @@
+"""The `shots` node."""
+
+import logging
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from engine import EngineError, Frame, Node
+from nodes.messages import Box, MarkHoop, Pan, Scoreboard, Shot, Track
+from nodes.shots.totals import in_words
+from nodes.track.boxes import fault_of
+
+if TYPE_CHECKING:
+    from nodes.shots.scorer import Ended
+
+_log = logging.getLogger(__name__)
+
+DIAMETERS: dict[float, float] = {3: 0.178, 5: 0.22, 6: 0.23, 7: 0.238}
+"""In metres, by the size that is printed on a basketball."""
+NARROWEST_HOOP = 4
+
+
+def _diameter(size: object) -> object:
+    if not isinstance(size, int | float) or size <= 1:
+        return size
+    if size not in DIAMETERS:
+        raise ValueError("give the diameter in metres, such as 0.24, or a basketball's size: 3, 5, 6 or 7")
+    return DIAMETERS[size]
+
+
+class Scored(NamedTuple):
+    shot: Shot | None
+    """One that has just ended."""
+    board: Scoreboard
+    """For the overlay."""
+
+
+class Shots(Node):
+    """Find the shots in a basketball's track, with each one's angle, speed and outcome. It takes `MarkHoop`."""
+
+    only_writes_files = is_quick = True
+    read_at_start = ("ball_size", "fov", "playback", "size", "clips", "report")
+
+    hoop: tuple[float, float, float, float] | None = None
+    """A box round the ring in the first frame: x, y, w, h in pixels. It settles more outcomes."""
+    ball_size: Annotated[float, BeforeValidator(_diameter), Field(ge=0.02, le=1)] = DIAMETERS[7]
+    """The ball's diameter in metres, or a basketball's size: 3, 5, 6 or 7."""
+    fov: Annotated[float, Field(ge=5, le=130)] = 67.0
+    """The degrees that the picture's longer side spans; a phone's main camera has about 67."""
+    playback: Annotated[float, Field(ge=0.01, le=16)] | None = None
+    """How many times as fast as life the clip plays, such as 0.25. Unset, it is measured."""
+    size: Annotated[int, Field(ge=64, le=4096)] = 640
+    """The longer side of the analysed picture at most. The tracker's `size` costs nothing more."""
+    file: Annotated[str, Field(pattern=r"(?i)\.csv$")] | None = None
+    """The table's name in the output folder."""
+    report: Annotated[str, Field(pattern=r"(?i)\.html?$")] | None = None
+    """The report's name in the output folder. Its data goes beside it, ending in `.json`."""
+    clips: bool = False
+    """Write a video of each shot, as `clips/shot_001.mp4` and so on."""
+
+    def check(self) -> None:
+        if self.hoop and (fault := _fault_of(Box(*self.hoop))):
+            raise ValueError(fault)
+
+    def open(self) -> None:
+        from nodes.shots.clips import ClipWriter
+        from nodes.shots.results import ShotFiles
+        from nodes.shots.scorer import Scorer, Settings
+
+        self._scorer = Scorer(Settings(self.ball_size / 2, self.fov, self.playback, self.size))
+        self._files = ShotFiles(self.context.path, self.file, self.report)
+        self._clips = ClipWriter() if self.clips else None
+        self._unsent: deque[Shot] = deque()
+        self._given_hoop: object = None
+        self._size: tuple[int, int] | None = None
+
+    def on_control(self, message: MarkHoop) -> None:
+        self._mark(message.box, message.frame)
+
+    def process(self, frame: Frame, tracks: tuple[Track, ...], pan: Pan | None) -> Scored:
+        if self.hoop and not self._size and (fault := _fault_of(Box(*self.hoop), frame.size)):
+            raise EngineError(fault)
+        self._size = frame.size
+        if self.hoop != self._given_hoop:
+            self._given_hoop = self.hoop
+            self._mark(Box(*self.hoop) if self.hoop else None, None)
+        ended = self._scorer.add(int(frame.index), float(frame.time), frame.picture, tracks, pan)
+        if self._clips:
+            self._clips.add(frame.time, self._scorer.pose, frame.picture)
+        self._keep(ended)
+        return Scored(self._unsent.popleft() if self._unsent else None, self._scorer.board())
+
+    def results(self) -> list[Shot]:
+        """Every shot so far, each judged again with the help of the later ones. After `close`, one cut short too."""
+        return [judged.shot for judged in self._scorer.session.review()]
+
+    def close(self) -> None:
+        try:
+            self._keep(self._scorer.finish())
+        finally:
+            judged = self._scorer.session.review()
+            self._files.close(judged, Path(self.context.source.path or "Shots").name)
+            if self._clips:
+                self._clips.close()
+        change = Counter[str](each.shot.outcome for each in judged)
+        change.subtract(self._scorer.score)
+        for outcome, amount in change.items():
+            self.context.count("shots", amount, outcome=outcome)
+        if self._size:
+            self.context.conclude(self._finding([each.shot for each in judged]))
+
+    def combine(self, folders: Mapping[str, Path], path: Callable[[str], Path]) -> str | None:
+        from nodes.shots.results import combine
+
+        shots = combine(folders, path, self.file, self.report) if self.report else None
+        return None if shots is None else f"{in_words(shots)} See {self.report}."
+
+    def _mark(self, hoop: Box | None, frame: int | None) -> None:
+        if hoop and (fault := _fault_of(hoop, self._size)):
+            _log.warning("The hoop is ignored: %s", fault)
+        else:
+            self._scorer.mark(hoop, frame)
+
+    def _keep(self, ended: "list[Ended]") -> None:
+        for each in ended:
+            self._unsent.append(shot := each.judged.shot)
+            self.context.count("shots", outcome=shot.outcome)
+            self._files.add(each)
+            if self._clips:
+                source, file = self.context.source, self.context.path(f"clips/shot_{shot.shot:03}.mp4")
+                self._clips.write(file, each, self._scorer.lens, source)
+
+    def _finding(self, shots: list[Shot]) -> str:
+        notes, name = [in_words(shots)], self.context.name
+        if wide := self._scorer.session.wide:
+            notes.append(f"{wide:,} throw{'s' * (wide > 1)} stayed far from the hoop: if wrongly, check {name}.hoop.")
+        if any(shot.outcome == "unknown" for shot in shots) and not self._scorer.has_hoop:
+            notes.append(f'A box round the ring may settle more: --set "{name}.hoop=[X,Y,W,H]".')
+        if shots and self._files.page:
+            notes.append(f"See {self._files.page.name}.")
+        return " ".join(notes)
+
+
+def _fault_of(hoop: Box, size: tuple[int, int] | None = None) -> str | None:
+    if fault := fault_of(hoop, size):
+        return f"the hoop's {fault}"
+    if hoop.w < NARROWEST_HOOP:
+        return f"the hoop is {hoop.w:g} pixels wide. Give x, y, width and height in pixels, not fractions."
+    if size and hoop.w > size[0] / 3:
+        return f"the hoop is {hoop.w:g} pixels wide. Give x, y, width and height, not two corners."
+    return None
