@@ -20,7 +20,8 @@ class _Sheet(NamedTuple):
     levels: np.ndarray
 
 
-BANNER = 1.5
+BANNER = 22
+"""The height of a banner's capitals, in units."""
 _AS_IS = np.eye(3, 4)
 _from_bgr = cache(lambda coding: coding.from_bgr)
 
@@ -83,8 +84,9 @@ class Canvas:
     def banner(self, text: str, colour: style.Colour, row: int) -> None:
         """A badge large enough for a phone's screen, in a column of such that rises from the bottom's middle."""
         width = 3 * self._text_height + style.text_width(text, self._text_height)
-        scale = max(min(BANNER, 0.94 * self.width / width), 0.5)
-        top = self.height - 40 * self.unit - (row + 1) * BANNER * self.badge_pitch
+        usual = BANNER * math.sqrt(self.width * self.height) / 960 / self._text_height
+        scale = max(min(usual, 0.94 * self.width / width), 0.5)
+        top = self.height - 34 * self.unit - (row + 1) * max(usual, scale) * self.badge_pitch
         self.badge(text, colour, (self.width - scale * width) / 2, top, scale)
 
     def tag(self, text: str, colour: ArrayLike, x: float, y: float) -> None:

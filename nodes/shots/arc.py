@@ -24,8 +24,9 @@ GRAVITY_DOUBT, APPROACH_DOUBT = 0.2, 6.0
 USUAL_NOISE, USUAL_BLUR, USUAL_JITTER = 0.1, 0.06, 0.3
 # What misses the arc by more is not in free flight.
 MOST_NOISE, MOST_JITTER = 0.16, 0.4
-# Neighbouring circles share their errors, which are thus larger than their scatter; very many tell nothing new.
-SHARED, LEAST_ERROR, MOST_INDEPENDENT = 1.6, 0.02, 30
+# Neighbouring circles share their errors, which are thus larger than their scatter: those of radii most, since light
+# and background change how large a ball looks. Very many circles tell nothing new.
+SHARED, LEAST_ERROR, MOST_INDEPENDENT = (1.6, 3.0), 0.02, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +189,8 @@ def _add_circles(
         for i in range(UNKNOWNS):
             slopes[0, i], slopes[1, i] = c * slopes[0, i] + s * slopes[1, i], c * slopes[1, i] - s * slopes[0, i]
         for row in range(3):
-            variance = (SHARED * scatter[row // 2]) ** 2 + LEAST_ERROR**2 + (row == 0) * (scatter[2] * pace) ** 2
+            variance = (SHARED[row // 2] * scatter[row // 2]) ** 2 + LEAST_ERROR**2
+            variance += (row == 0) * (scatter[2] * pace) ** 2
             square = (misses[row] / doubts[at]) ** 2
             trust = 1 / (1 + square / variance / 5)
             _add_row(normal, pull, slopes[row], misses[row], share * trust / (variance * doubts[at] ** 2))

@@ -18,6 +18,8 @@ from nodes.shots.release import find_release, is_bounce
 # In radii, how far below the ring a ball usually leaves the hands.
 USUAL_RELEASE = 5.0
 PATH_POINTS = 28
+# In radii: how far a flight has risen when it is first asked whether it is a shot.
+PREVIEW_RISE = 7.0
 
 
 class Still(NamedTuple):
@@ -30,8 +32,7 @@ class Candidate:
         self.flight = flight
         self.is_bounce = is_bounce(flight)
         """If so, it is followed only so that its sightings seed no other flight."""
-        self.next_look = 7.0
-        """In radii: how far it has risen when it is next asked whether it is a shot, so that its arc can be shown."""
+        self._next_look = PREVIEW_RISE
         self.launch: Launch | None = None
         self.landing: Landing | None = None
         self.still: Still | None = None
@@ -46,6 +47,17 @@ class Candidate:
             self.landing.follow(moment)
         else:
             self.flight.extend(moment)
+
+    def preview(self, usual_gravity: float) -> None:
+        """Ask now and then whether it is a shot, so that its arc can be shown: on the way up, and just past the top."""
+        flight = self.flight
+        if flight.risen > self._next_look:
+            self._next_look = flight.risen + PREVIEW_RISE / 2
+            self.find_launch(usual_gravity)
+        elif self._next_look < math.inf and (flight.fixes[-1].time - flight.arc.apex_time) * flight.playback > 0.15:
+            self._next_look = math.inf
+            flight.settle()
+            self.find_launch(usual_gravity)
 
     def find_launch(self, usual_gravity: float) -> Launch:
         self.launch = Launch.of(self.flight, find_release(self.flight), usual_gravity)

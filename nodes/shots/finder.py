@@ -82,9 +82,8 @@ class ShotFinder:
                 self.candidates.remove(candidate)
                 self._ended.append(candidate)
                 ended.append(candidate)
-            elif not (candidate.is_likely or candidate.is_bounce) and candidate.flight.risen > candidate.next_look:
-                candidate.next_look = candidate.flight.risen + 3
-                candidate.find_launch(self._gravity)
+            elif not (candidate.is_likely or candidate.is_bounce):
+                candidate.preview(self._gravity)
         return ended
 
     def _land(self, candidate: Candidate) -> bool:
@@ -101,7 +100,7 @@ class ShotFinder:
             self.playback = flight.playback
         if self.hoop:
             self.hoop.find(self.past.picture_near(end.time - 0.3 / flight.playback))
-        candidate.landing = Landing(flight)
+        candidate.landing = Landing(flight, is_over=launch.is_low)
         return True
 
     def _is_explained(self, flight: Flight, launch: Launch) -> bool:

@@ -15,7 +15,8 @@ DESCENT_POINTS = 40
 
 
 class Landing:
-    def __init__(self, flight: Flight) -> None:
+    def __init__(self, flight: Flight, is_over: bool) -> None:
+        """One that `is_over` from the start has come down on the floor."""
         self.flight, self._playback = flight, flight.playback
         self.trail, self._time = Trail(flight, backwards=False), flight.fixes[-1].time
         self._origin, up = flight.arc.circle(self._time), flight.arc.up
@@ -25,7 +26,7 @@ class Landing:
         self._rest, self._rest_time = self._origin, self._time
         self.moment = flight.fixes[-1].moment
         """The latest that was looked at."""
-        self.is_over = False
+        self.is_over = is_over
         for moment in flight.past.after(self._time):
             self.follow(moment)
 

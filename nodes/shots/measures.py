@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.shots.arc import UNKNOWNS, Arc
+from nodes.shots.arc import GRAVITY, UNKNOWNS, Arc
 from nodes.shots.attempt import Attempt
 
 EARTH_GRAVITY = 9.81
@@ -15,6 +15,8 @@ USUAL_PLAYBACKS = (1 / 8, 1 / 4, 1 / 2, 1.0, 2.0, 4.0)
 NEAR_ENOUGH = 1.13
 # As shares: the error of the ball's size in the picture, that of the focal length, and the most that gravity's may be.
 SIZE_DOUBT, FOCAL_DOUBT, MOST_GRAVITY_DOUBT = 0.07, 0.08, 0.12
+# In radians: a real lens bends the arc, which the fit takes for the camera's roll and pitch.
+ROLL_BIAS, PITCH_BIAS = math.radians(1), math.radians(4)
 # The errors beyond which a figure says nothing: in degrees, and as a share.
 WORST_ANGLE, WORST_SHARE = 6.0, 0.25
 
@@ -59,10 +61,12 @@ def measure(attempt: Attempt, scale: Scale, arrival: Figure) -> Measures:
     """`arrival` is when the ball reached the hoop."""
     arc, release, is_by_fall = attempt.arc, attempt.launch.release, scale.is_by_fall(attempt.arc)
     best = np.array([*arc.values, release.time, arrival.value or attempt.contact_time, 1, 1])
-    # Each row is one independent error: of the fit, the two times, the focal length and the ball's size.
+    # Each row is one independent error: of the fit, the two times, the focal length, the ball's size, roll and pitch.
     errors = np.diag([0] * UNKNOWNS + [release.doubt or 0, arrival.error or 0, FOCAL_DOUBT, SIZE_DOUBT])
     variances, directions = np.linalg.eigh(arc.covariance)
     errors[:UNKNOWNS, :UNKNOWNS] = (directions * np.sqrt(variances.clip(0))).T
+    errors = np.concatenate([errors, np.zeros((2, len(best)))])
+    errors[-2, GRAVITY], errors[-1, GRAVITY + 2] = arc.gravity * ROLL_BIAS, arc.gravity * PITCH_BIAS
 
     def figures(row: np.ndarray) -> list[float]:
         start, end, focal, size = row[UNKNOWNS:].tolist()

@@ -21,8 +21,6 @@ SEEN_DEPTH = 1.0
 DROPPED, AWAY = 6.0, 6.0
 # A ball that rises or moves aside this much after the flight has met something hard.
 REBOUND, GLANCE = 0.45, 3.2
-# Further down than this, a rebound is only the net's swing.
-IN_NET = 1.5
 # The speed aside with which a ball leaves a net at most, and a ring at least.
 NET_DRIFT, RING_DRIFT = 15.0, 20.0
 # Seconds by which a net holds up a ball that drops into it from the ring, and under which nothing did.
@@ -103,7 +101,7 @@ def outcome_of(ending: Ending, kind: Kind, ring: Ring | None, has_net: bool) -> 
         return alone if kind is Kind.REBOUNDED else Outcome("missed", "it came down outside the ring")
     if kind is Kind.UNCLEAR and aside <= CLEAN and not ring.is_learned:
         return Outcome("made", "it was slowed inside the ring")
-    if fell_freely and has_net:
+    if fell_freely and has_net and ending.jitter < UNHELD / 2:
         return Outcome("missed", "it fell in front of the net or behind it")
     return Outcome("unknown", "it fell freely: past the ring, or through one with no net") if fell_freely else alone
 
@@ -159,5 +157,6 @@ def _kind_of_drop(ending: Ending) -> Kind:
 def _last_top(heights: np.ndarray) -> float | None:
     """Among places measured downwards, the highest of the last rebound, if there was one."""
     highest = np.minimum.accumulate(heights[::-1])
-    before = np.flatnonzero(heights[::-1] - highest > REBOUND)
-    return float(highest[before[0]]) if len(before) and highest[before[0]] < IN_NET else None
+    # The further down, the more likely a small rebound is only the net's swing.
+    before = np.flatnonzero(heights[::-1] - highest > REBOUND + 0.7 * np.maximum(highest, 0))
+    return float(highest[before[0]]) if len(before) else None

@@ -36,13 +36,11 @@ def score_of(shots: Sequence[Shot]) -> str:
 def playback_note(shots: Sequence[Shot]) -> str:
     """A sentence, unless all play at the speed of life."""
     speeds = sorted({shot.playback for shot in shots if shot.playback})
-    if speeds in ([], [1.0]):
-        return ""
-    words = [
-        f"{speed:.2g} times" if speed > 0.6 else f"1/{1 / speed:.2g} of"
-        for speed in dict.fromkeys((speeds[0], speeds[-1]))
-    ]
-    return f"Played at {' to '.join(words)} the real speed, which the figures allow for."
+    words = [f"{speed:.2g} times" if speed > 0.6 else f"1/{1 / speed:.2g} of" for speed in speeds if speed != 1]
+    which = " or ".join(dict.fromkeys(words[:1] + words[-1:]))
+    return f"{'Some play' if 1 in speeds else 'Played'} at {which} the real speed, which the figures allow for." * bool(
+        words
+    )
 
 
 def in_words(shots: Sequence[Shot]) -> str:

@@ -18,6 +18,8 @@ RIVALS, CANDIDATES = 8, 4
 REACH, SLACK = 9.0, 1.0
 # On the scale of a search's scores: the tracker's word, and the price of a knock and of a frame with no fix.
 TRACKED, KNOCK, HIDDEN = 0.25, 0.25, 0.03
+# A net may swing, but only a ball falls on and on. One that does, at this many radii a second, gains this much.
+BRISK, FALLING = 15.0, 0.3
 
 
 class _Rival(NamedTuple):
@@ -82,6 +84,8 @@ class Trail:
         if abs(step) > (1.2 * rival.pace + fall / 2) * seconds + late + SLACK:
             return None
         miss = abs(step - (rival.velocity + 0.5j * fall) * seconds) / (SLACK + late)
-        score = rival.score + likeness - FAINT - KNOCK * min(miss**2, 1)
+        surprise = min(miss**2, 1)
+        score = rival.score + likeness - FAINT - KNOCK * surprise
+        score += FALLING * (1 - surprise) * min(max(step.imag / seconds / BRISK, 0), 1)
         pace = max(abs(step) / seconds, rival.pace * 0.5 ** (seconds / 0.07)) + fall / 2
         return _Rival(score, (*rival.fixes, fix), step / seconds + 0.5j * fall, pace)
