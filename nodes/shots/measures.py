@@ -16,7 +16,7 @@ NEAR_ENOUGH = 1.13
 # As shares: the error of the ball's size in the picture, that of the focal length, and the most that gravity's may be.
 SIZE_DOUBT, FOCAL_DOUBT, MOST_GRAVITY_DOUBT = 0.07, 0.08, 0.12
 # In radians: a real lens bends the arc, which the fit takes for the camera's roll and pitch.
-ROLL_BIAS, PITCH_BIAS = math.radians(1), math.radians(4)
+ROLL_BIAS, PITCH_BIAS = math.radians(1), math.radians(3)
 # The errors beyond which a figure says nothing: in degrees, and as a share.
 WORST_ANGLE, WORST_SHARE = 6.0, 0.25
 
