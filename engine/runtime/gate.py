@@ -20,6 +20,8 @@ from engine.transport.packets import ALL_LANES, END, Ticket
 
 WINDOW = 8
 """Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
+BATCHED_WINDOW, BATCHES = 16, 4
+"""Where nobody waits for a frame, they go in a few at a time: each node then finds its code and data in the cache."""
 WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""
 CREDIT_EVERY = 4
@@ -60,7 +62,11 @@ class Gate:
         self._lock = threading.RLock()
         self._credited = dict.fromkeys(creditors(plan, source), -1)
         self._epoch = self._serial = 0
+        self._batch: list[tuple[Ticket, dict[str, Any]]] = []
+        self._batch_size = 1
         self._is_open = self._ending = self._end_sent = False
+        self.may_batch = False
+        """Whether the source reads as fast as it can, and nobody is watching."""
         self.actions: list[Any] = []
         """For the next frame that is admitted."""
         self.wake: Callable[[], None] = lambda: None
@@ -105,6 +111,12 @@ class Gate:
     def offer(self, frame: Frame) -> None:
         raise NotImplementedError
 
+    def flush(self) -> None:
+        """Pass on the frames that wait for the rest of their batch."""
+        with self._lock:
+            while self._batch:
+                self._emit(*self._batch.pop(0))
+
     def _note(self, creditor: str, seconds: float, waited: float) -> None:
         raise NotImplementedError
 
@@ -114,11 +126,14 @@ class Gate:
         self._serial += 1
         self._counters.frames_out += 1
         self._counters.last = ticket.stamp
-        self._emit(ticket, {ONLY_OUTPUT: frame})
+        self._batch.append((ticket, {ONLY_OUTPUT: frame}))
+        if len(self._batch) >= self._batch_size or not self.has_room():
+            self.flush()
 
     def _advance(self) -> None:
         if self._is_open and self._ending and not self._end_sent:
             self._end_sent = True
+            self.flush()
             self._emit(Ticket(self._epoch, self._serial, END, ALL_LANES, void=True), {})
             self._report_if_drained()
 
@@ -133,20 +148,23 @@ class LosslessGate(Gate):
     _window = WINDOW
 
     def has_room(self) -> bool:
-        finished = min(self._credited.values(), default=self._serial) + 1
-        return self._is_open and self._serial - finished < self._window
+        return self._is_open and self._room() > 0
 
     def offer(self, frame: Frame) -> None:
         with self._lock:
             if self._serial == 0:
-                self._most = max(WINDOW, _depth(self._plan))
+                self._most = max(BATCHED_WINDOW if self.may_batch else WINDOW, _depth(self._plan))
             self._window = max(2, min(self._most, WINDOW_BYTES // max(1, frame.picture.nbytes)))
+            self._batch_size = max(min(self._window, BATCHED_WINDOW) // BATCHES, 1) if self.may_batch else 1
             if not self._ending:
                 self._counters.frames_in += 1
                 self._admit(frame, ALL_LANES)
 
+    def _room(self) -> int:
+        return self._window - (self._serial - min(self._credited.values(), default=self._serial) - 1)
+
     def _note(self, creditor: str, seconds: float, waited: float) -> None:
-        if self.has_room():
+        if self._room() >= self._batch_size:
             self.wake()
 
 

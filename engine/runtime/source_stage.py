@@ -32,6 +32,7 @@ class SourceStage(Stage):
 
     async def _work(self) -> None:
         frames: Any = None
+        self.gate.may_batch = bool(self.info.path and self.info.frames) and not self.context.interactive
         try:
             while await self._wait_for_room():
                 self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
@@ -40,6 +41,7 @@ class SourceStage(Stage):
                 if frame is _END:
                     break
                 if frame is None:
+                    self.gate.flush()
                     await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
                     continue
                 frame = self._continued(self._outputs.frame(frame))

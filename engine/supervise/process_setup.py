@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import sys
@@ -25,6 +26,11 @@ def favour_throughput() -> None:
         for thread in psutil.Process().threads():  # ZeroMQ's too. Later threads inherit it.
             with contextlib.suppress(OSError):
                 os.sched_setscheduler(thread.id, os.SCHED_BATCH, os.sched_param(0))
+
+
+def spare_loaded_objects() -> None:
+    """Numba alone leaves so many objects that a full collection would stall the frames for a tenth of a second."""
+    gc.freeze()
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

@@ -32,7 +32,7 @@ from engine.runtime.shared_thread import SharedMailbox, SharedThread
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Reset, Stage
 from engine.supervise import protocol
-from engine.supervise.process_setup import favour_throughput
+from engine.supervise.process_setup import favour_throughput, spare_loaded_objects
 from engine.transport.control import Control
 from engine.transport.packets import Header, Note, Ticket
 from engine.transport.scratch import ScratchSpace
@@ -126,6 +126,8 @@ class Worker:
                             for edge in stage.vertex.edges
                         }
                     if await self._open(list(self._router.stages.values())):
+                        if not self._whole_plan:
+                            spare_loaded_objects()
                         self.tell(protocol.Ready())
                 case protocol.Sync(epoch, addresses):
                     self._sync(epoch, addresses)

@@ -91,8 +91,9 @@ class _Copied:
 
     def until(self, time: float) -> Iterator[av.Packet]:
         while (packet := self._next) is not None:
-            stamp = (packet.pts or 0) - round(self._begin / packet.time_base)
-            if stamp * packet.time_base >= time:
+            tick = float(packet.time_base)
+            stamp = (packet.pts or 0) - round(self._begin / tick)
+            if stamp * tick >= time:
                 return
             if stamp > self._written:
                 packet.pts = packet.dts = self._written = stamp
