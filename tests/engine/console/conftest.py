@@ -28,7 +28,7 @@ nodes:
 LISTENER = '''\
 import dataclasses, json, time
 from engine import Frame, Node
-from nodes.messages import Click, Key, Select
+from nodes.messages import Click, Key, MarkHoop, Select
 
 class Listener(Node):
     """Notes <b>controls</b>."""
@@ -36,10 +36,11 @@ class Listener(Node):
     delay: float = 0.0
     address: str = "rtsp://me:hunter2@camera/"
 
-    def on_control(self, message: Select | Click | Key) -> None:
+    def on_control(self, message: Select | Click | Key | MarkHoop) -> None:
         self._file = getattr(self, "_file", None) or self.context.path("heard.jsonl")
         with self._file.open("a") as file:
-            print(json.dumps(dataclasses.asdict(message)), file=file)
+            hoop = {"hoop": True} if isinstance(message, MarkHoop) else {}
+            print(json.dumps(dataclasses.asdict(message) | hoop), file=file)
 
     def process(self, frame: Frame) -> None:
         time.sleep(self.delay)

@@ -44,7 +44,7 @@ def test_the_video_moves_and_names_are_text(page, console):
     assert "aside" in page.text_content(".node[data-node=listener]")
 
 
-def test_a_box_a_tap_and_a_button_reach_the_node(page, console):
+def test_a_hoop_a_box_a_tap_and_a_button_reach_the_node(page, console):
     show(page, console, "source")
     area = page.locator("#picture").bounding_box()
     scale = min(area["width"] / 320, area["height"] / 180)
@@ -52,14 +52,20 @@ def test_a_box_a_tap_and_a_button_reach_the_node(page, console):
     def on_screen(x, y):
         return area["x"] + area["width"] / 2 + (x - 160) * scale, area["y"] + area["height"] / 2 + (y - 90) * scale
 
-    page.mouse.move(*on_screen(100, 80))
-    page.mouse.down()
-    page.mouse.move(*on_screen(40, 30))
-    page.mouse.up()
+    def drag():
+        page.mouse.move(*on_screen(100, 80))
+        page.mouse.down()
+        page.mouse.move(*on_screen(40, 30))
+        page.mouse.up()
+
+    page.click("text=Mark hoop")
+    drag()
+    drag()
     page.touchscreen.tap(*on_screen(300, 20))
     page.click("text=Reset")
-    wait_for(lambda: len(lines(console.out / "heard.jsonl")) == 3)
-    select, click, key = lines(console.out / "heard.jsonl")
+    wait_for(lambda: len(lines(console.out / "heard.jsonl")) == 4)
+    hoop, select, click, key = lines(console.out / "heard.jsonl")
+    assert (hoop["hoop"], hoop["box"], "hoop" in select) == (True, select["box"], False)
     assert select["box"] == pytest.approx({"x": 40, "y": 30, "w": 60, "h": 50}, abs=1)
     assert (click["x"], click["y"]) == pytest.approx((300, 20), abs=1)
     assert key == {"key": "r"}

@@ -1,0 +1,74 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from nodes.messages import Pan
+from nodes.shots.arc import first_guess, fit_arc
+from nodes.shots.lens import STILL, Lens, carry
+
+GRAVITY = 82.4
+
+
+def filmed(random, playback=1.0, noise=0.03):
+    """A throw with drag, integrated in small steps, in a pitched camera: its angle, speed, times and circles."""
+    angle, yaw, pitch = np.radians(random.uniform((40, -55, 0), (60, 55, 15)))
+    speed = random.uniform(55, 70)
+    velocity = speed * np.array([math.cos(angle) * math.cos(yaw), -math.sin(angle), math.cos(angle) * math.sin(yaw)])
+    place, points = np.array([-20.0, -7, 80]), []
+    for step in range(3300):
+        if step % 100 == 0:
+            points.append(cv2.Rodrigues(np.array([-pitch, 0, 0]))[0] @ place)
+        velocity = velocity + ((0, GRAVITY, 0) - 0.0026 * np.linalg.norm(velocity) * velocity) / 3000
+        place = place + velocity / 3000
+    points = np.array(points)
+    circles = np.column_stack([points[:, :2], np.ones(len(points))]) / points[:, 2:]
+    circles += random.normal(0, noise, circles.shape) * circles[:, 2:] * (1, 1, 0.5)
+    return math.degrees(angle), speed, np.arange(len(points)) / 30 / playback, circles
+
+
+def fitted(times, circles, gravity=GRAVITY):
+    return fit_arc(first_guess(times, circles, gravity), times, circles, np.ones(len(times)), gravity, 10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_slanted_and_tilted_view_gives_the_angle_and_the_speed(seed):
+    angle, speed, times, circles = filmed(np.random.default_rng(seed))
+    arc = fitted(times, circles)
+    assert arc.slope(0) == pytest.approx(angle, abs=1.5)
+    assert np.linalg.norm(arc.velocity(0)) == pytest.approx(speed, rel=0.04)
+
+
+@pytest.mark.parametrize("playback", [0.5, 0.7, 2])
+def test_the_fall_overrules_the_gravity_that_was_expected(playback):
+    angle, _, times, circles = filmed(np.random.default_rng(1), playback)
+    arc = fitted(times, circles)
+    assert math.sqrt(arc.gravity / GRAVITY) == pytest.approx(playback, rel=0.03)
+    assert arc.slope(0) == pytest.approx(angle, abs=1.5)
+
+
+def test_stray_sightings_and_uneven_frames_do_little_harm():
+    random = np.random.default_rng(2)
+    angle, _, times, circles = filmed(random)
+    circles[[5, 17], :2] += 3 * circles[0, 2]
+    arc = fitted(times + random.uniform(-0.01, 0.01, len(times)), circles)
+    assert arc.slope(0) == pytest.approx(angle, abs=2.5)
+    assert 0.003 < arc.jitter < 0.012
+
+
+def test_a_short_rise_knows_little_of_where_the_ball_comes_down():
+    *_, times, circles = filmed(np.random.default_rng(3))
+    arc = fitted(times[:6], circles[:6])
+    miss, spread = (circles[-1] - arc.circle(times[-1]))[:2] / circles[-1, 2], arc.spread(times[-1])
+    assert spread.trace() > 100 * arc.spread(times[6]).trace()
+    assert miss @ np.linalg.solve(spread, miss) < 9
+
+
+@pytest.mark.parametrize("pan", [Pan(9, 0), Pan(0, -7), Pan(0, 0, turn=0.02), Pan(0, 0, zoom=1.05)])
+def test_a_pose_undoes_the_scenes_movement(pan):
+    lens, (x, y) = Lens((640, 360), 67), (110, -60)
+    c, s = pan.zoom * math.cos(pan.turn), pan.zoom * math.sin(pan.turn)
+    moved = lens.circles((320 + c * x - s * y + pan.x, 180 + s * x + c * y + pan.y, 8 * pan.zoom))
+    before = lens.pixels(carry(moved, lens.turned(STILL, pan), STILL))
+    assert before == pytest.approx((320 + x, 180 + y, 8), abs=0.8)

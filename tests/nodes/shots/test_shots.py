@@ -1,0 +1,189 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+from engine import EngineError, Frame, Refused
+from nodes import Shots
+from nodes.messages import Box, MarkHoop, Pan, Track
+from nodes.video.demo import Ball, Post, Throw, bouncing
+from tests.nodes.shots.court import GROUND, METRE, RELEASE, court, hoop_of, lone_ball, scored, shots_in, tracked
+
+SWISH, RIM, AIR = Throw(), Throw(end="rim"), Throw(end="air")
+
+
+@cache
+def tracks_of(*throws):
+    return tracked(court(*throws))
+
+
+def assert_measures(shot, throw, playback=1.0):
+    assert shot.playback == playback
+    assert shot.angle == pytest.approx(throw.angle, abs=2)
+    assert shot.speed == pytest.approx(throw.speed, rel=0.04)
+
+
+def test_a_swish_has_its_release_figures_and_errors():
+    (shot,), _ = scored(tracks_of(SWISH))
+    across, up = SWISH.speed * np.cos(np.radians(52)), SWISH.speed * np.sin(np.radians(52))
+    entry = np.degrees(np.arctan2(9.81 * SWISH.arrival - up, across))
+    assert (shot.shot, shot.release_frame, shot.outcome) == (1, RELEASE * 30, "made")
+    truths = {"angle": 52, "speed": SWISH.speed, "rise": up**2 / 2 / 9.81, "entry_angle": entry, "distance": 5}
+    for name, truth in truths.items():
+        assert abs(getattr(shot, name) - truth) < 2 * getattr(shot, f"{name}_error") < 0.2 * truth, name
+
+
+@pytest.mark.parametrize(
+    ("throw", "unaided", "aided"), [(SWISH, "made", "made"), (RIM, "missed", "missed"), (AIR, "unknown", "missed")]
+)
+def test_outcomes_unaided_and_with_the_hoop(throw, unaided, aided):
+    (alone,), (helped,) = (scored(tracks_of(throw), hoop=hoop)[0] for hoop in (None, hoop_of()))
+    assert (alone.outcome, helped.outcome) == (unaided, aided)
+    assert (alone.distance is None) == (throw is AIR)
+    assert helped.distance == pytest.approx({SWISH: 5, RIM: 4.72, AIR: 4.2}[throw], abs=0.2)
+    assert_measures(alone, throw)
+
+
+def test_a_later_shot_shows_where_the_hoop_is():
+    shots, outputs = scored(tracks_of(AIR, SWISH))
+    assert [output.shot.outcome for output in outputs if output.shot] == ["unknown", "made"]
+    assert [(shot.shot, shot.outcome) for shot in shots] == [(1, "missed"), (2, "made")]
+
+
+def test_a_shot_is_given_within_a_second_and_the_board_follows_it():
+    _, outputs = scored(tracks_of(SWISH))
+    (given,) = [at for at, output in enumerate(outputs) if output.shot]
+    assert 0 < given / 30 - (RELEASE + SWISH.arrival) < 1
+    flying, last = outputs[round((RELEASE + 0.7) * 30)].board, outputs[-1].board
+    assert (outputs[20].board.arc, flying.shot, flying.made) == (None, None, 0)
+    assert flying.arc[-1] == pytest.approx(tracks_of(SWISH)[round((RELEASE + 0.7) * 30)][1].track.box.centre, abs=2)
+    assert (last.made, last.is_decided, last.shot) == (1, True, outputs[given].shot)
+
+
+def test_a_clip_that_ends_in_flight_has_its_shot_with_no_outcome():
+    (shot,), outputs = scored(tracks_of(SWISH)[:62])
+    assert (shot.outcome, shot.entry_angle, shot.distance) == ("unknown", None, None)
+    assert not any(output.shot for output in outputs)
+    assert_measures(shot, SWISH)
+
+
+def test_a_clip_that_begins_in_flight_has_no_release_figures():
+    (shot,), _ = scored(tracked(court(), indices=range(45, 96)))
+    assert (shot.outcome, shot.release_frame, shot.angle, shot.speed, shot.rise) == ("made", 0, None, None, None)
+
+
+@pytest.mark.parametrize(("filmed", "played"), [(120, 30), (15, 30), (60, 60), (43, 30)])
+def test_the_playback_speed_comes_from_the_fall(filmed, played):
+    (shot,), _ = scored(tracked(court(rate=filmed), played))
+    assert_measures(shot, SWISH, pytest.approx(played / filmed, rel=0.04))
+    assert (shot.outcome, shot.release_frame) == ("made", pytest.approx(RELEASE * filmed, abs=filmed / 25))
+
+
+def test_repeated_frames_change_nothing():
+    (shot,), _ = scored(tracked(court(), 60, np.repeat(np.arange(96), 2).tolist()))
+    assert shot.outcome == "made"
+    assert_measures(shot, SWISH)
+
+
+def test_a_smaller_ball_is_not_taken_for_a_faster_clip():
+    tracks = tracks_of(SWISH)
+    (half,), (told,) = scored(tracks, ball_size=0.119)[0], scored(tracks, ball_size=0.119, playback=0.707)[0]
+    assert half.playback == pytest.approx(0.707, abs=0.03)
+    assert half.speed == pytest.approx(told.speed, rel=0.04) == pytest.approx(SWISH.speed * 0.707, rel=0.05)
+    assert Shots(ball_size=6).ball_size == 0.23
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        {"ground": 215},
+        {"props": [Post(230, 330, width=70)]},
+        {"props": [Post(370, 330, width=30)]},
+        {"pan": lambda time: (25 * min(time, 2.2), 5 + 4 * np.sin(3 * time))},
+    ],
+    ids=["over the top edge", "hidden rising", "hidden falling", "panning"],
+)
+def test_an_interrupted_flight_is_one_shot(scene):
+    ground, (x, y) = scene.get("ground", GROUND), scene.get("pan", lambda _: (0, 0))(0)
+    left, top, *size = hoop_of(ground=ground)
+    tracks = tracked(court(**scene))
+    for hoop in None, (left - x, top - y, *size):
+        (shot,), _ = scored(tracks, hoop=hoop)
+        assert shot.outcome == "made"
+        assert shot.angle == pytest.approx(52, abs=3)
+
+
+def test_a_shot_is_found_while_the_tracker_follows_another_ball():
+    other = Ball(bouncing((560, 270), (-60, 0), 335, 9.81 * METRE, 0.95), 0.119 * METRE)
+    scene = court(balls=[other])
+
+    def on_other(index):
+        x, y, w, h = scene.truth(index)[1].box
+        return (Track(index, index / 30, "tracking", x, y, w, h, 1.0, id=1),)
+
+    with Shots() as node:
+        for index in range(scene.frames):
+            node(scene.render(index), on_other(index))
+    (shot,) = node.results()
+    assert shot.outcome == "made"
+    assert_measures(shot, SWISH)
+
+
+def passed(time):
+    """From the chest at 20 degrees, and caught."""
+    flown = min(max(time - 0.6, 0), 0.7)
+    return 8 * flown + 0.5 * min(time, 0.6), 1.3 + 3 * flown - 9.81 * flown**2 / 2
+
+
+def dropped(time):
+    x, y = bouncing((0, -4.0), (2.0, 0), -0.119, 9.81, 0.85)(time)
+    return x, -y
+
+
+@pytest.mark.parametrize("path", [lambda time: SWISH.position(time - 4), passed, dropped])
+def test_dribbles_passes_and_high_bounces_are_no_shots(path):
+    assert shots_in(lone_ball(path, 105 if path is dropped else 60)) == []
+
+
+def test_a_hoop_that_is_marked_late_serves_earlier_shots():
+    with Shots() as node:
+        for frame, result in tracks_of(AIR, AIR):
+            if frame.index == 100:
+                node.on_control(MarkHoop(Box(*hoop_of()), frame=95))
+            board = node(frame, result.tracks).board
+    assert [shot.outcome for shot in node.results()] == ["missed", "missed"]
+    assert tuple(board.hoop) == pytest.approx(hoop_of(), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("params", "cause"),
+    [
+        ({"hoop": (0.6, 0.3, 0.05, 0.01)}, "not fractions"),
+        ({"hoop": (400, 100, 30, 0)}, "no area"),
+        ({"hoop": (400, 100, 430, 110)}, "not two corners"),
+        ({"hoop": (900, 100, 30, 8)}, "outside the 640x360"),
+        ({"ball_size": 24}, "in metres"),
+    ],
+)
+def test_a_mistyped_setting_is_refused_by_its_cause(params, cause):
+    with pytest.raises((Refused, EngineError), match=cause):
+        scored(tracks_of(SWISH)[:1], **params)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_tracks_times_and_sizes_are_survived(seed):
+    random = np.random.default_rng(seed)
+    images = [random.integers(0, 255, (*size, 3), np.uint8) for size in ((90, 160), (90, 160), (1, 1), (700, 33))]
+    place, velocity, time, radius, image = np.array([80.0, 20]), np.zeros(2), 0.0, 2.0, 0
+    with Shots(hoop=(100, 20, 8, 2)) as node:
+        for index in range(700):
+            if random.random() < 0.04:
+                place, velocity = random.uniform(-20, 120, 2), random.normal(0, 120, 2)
+                radius, image = random.choice([0.1, 2, 2, 2, 500]), random.choice([0, 0, 0, 0, 0, 2, 3])
+            step = random.choice([1 / 30, 0, -1, 1e-7, 5], p=[0.95, 0.02, 0.01, 0.01, 0.01])
+            velocity, place, time = velocity + np.array([0, 165 / 30]), place + velocity / 30, time + step
+            track = Track(index, time, "tracking", *(place - radius), 2 * radius, 2 * radius, 1.0, *velocity, id=1)
+            pan = Pan(*random.normal(0, 9, 2), random.normal(0, 0.1), 0.9) if random.random() < 0.03 else None
+            board = node(Frame(images[image or index % 2], index, time), (track,), pan).board
+            assert board.arc is None or np.isfinite(board.arc).all()
+    assert all(np.isfinite(shot.angle or 0) for shot in node.results())
