@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from engine.graph.registry import shipped_pipelines
-from nodes.video.demo import basketball
+from nodes.video.demo import Throw, basketball
 from tests.nodes.detect.models import red_finder
 from tests.pipelines import ROOT, free_port, load, run, running, summary, table
 from tests.screen import virtual_screen
@@ -28,7 +28,7 @@ def test_the_demo_ball_is_tracked_wherever_it_is_in_plain_view(results):
     assert [int(row["frame"]) for row in rows] == list(range(scene.frames))
     right, absent = [], []
     for index, row in enumerate(rows):
-        box, visible = scene.truth(index)[0]
+        box, visible = max(scene.truth(index), key=lambda truth: truth.visible)
         if visible > 0.95:
             found = [float(row[key] or "inf") for key in "xywh"]
             right.append(np.allclose(found, tuple(box), atol=tuple(box)[2] / 3))
@@ -37,6 +37,14 @@ def test_the_demo_ball_is_tracked_wherever_it_is_in_plain_view(results):
     assert np.mean(right) > 0.95
     assert absent
     assert "tracking" not in absent
+
+
+def test_the_demo_shot_is_measured_and_made(results):
+    (row,), throw = table(results / "shots.csv"), Throw(distance=4.4)
+    assert (int(row["release_frame"]), row["outcome"]) == (324, "made")
+    assert [float(row[key]) for key in ("angle", "speed", "distance")] == pytest.approx(
+        [52, throw.speed, 4.4], rel=0.03
+    )
 
 
 def test_the_video_plot_and_clusters_are_written(results):
@@ -50,7 +58,15 @@ def test_the_video_plot_and_clusters_are_written(results):
 def test_three_processes_write_the_same_bytes(results, tmp_path):
     assert run("distributed", tmp_path).returncode == 0
     assert len({node["process"] for node in summary(tmp_path)["nodes"].values()}) == 3
-    for name in ("track.csv", "clusters.csv", "flights.csv", "trajectory.png", "annotated.mp4"):
+    for name in (
+        "track.csv",
+        "clusters.csv",
+        "flights.csv",
+        "shots.csv",
+        "report.html",
+        "trajectory.png",
+        "annotated.mp4",
+    ):
         assert (tmp_path / name).read_bytes() == (results / name).read_bytes(), name
 
 
@@ -75,7 +91,7 @@ def test_a_run_that_tracks_nothing_says_so_and_what_to_try(tmp_path, name, advic
 
 def test_the_summary_says_what_was_found(results):
     seen = sum(row["state"] == "tracking" for row in table(results / "track.csv"))
-    assert summary(results)["findings"]["tracker"].endswith(f"tracks, seen in {seen} of 240 frames.")
+    assert summary(results)["findings"]["tracker"].endswith(f"tracks, seen in {seen} of 405 frames.")
 
 
 @pytest.mark.system

@@ -1,6 +1,7 @@
 """Capture to published position, as a subscriber sees it: python tools/bench_latency.py [--seconds 600] [OPTION...]
 
-Runs webcam.yaml live on the demo scene (720p, 30 fps) with a box on the ball. Further options go to `engine run`.
+Runs webcam.yaml live on the demo scene's near ball (720p, 30 fps), with a box on it.
+Further options go to `engine run`.
 """
 
 import argparse
@@ -36,7 +37,8 @@ def main() -> None:
     arguments, options = parser.parse_known_args()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
-    settings = ["source.loop=true", f"source.start={START_FRAME / 30}", f"publish.address={address}"]
+    settings = ["source.loop=true", f"source.start={START_FRAME / 30}", "source.end=8"]
+    settings += [f"publish.address={address}"]
     if not arguments.config:
         settings.append(f"tracker.box={[float(side) for side in basketball().truth(START_FRAME)[0][0] or ()]}")
     subscriber = zmq.Context().socket(zmq.SUB)

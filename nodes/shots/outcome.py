@@ -18,7 +18,7 @@ RING_RADIUS = 1.9
 # A flight that goes in is seen to end about this far below the ring.
 SEEN_DEPTH = 1.0
 # A ball that was followed this far down, or this far aside, has left the hoop.
-DROPPED, AWAY = 6.0, 6.0
+DOWN, AWAY = 6.0, 6.0
 # A ball that rises or moves aside this much after the flight has met something hard.
 REBOUND, GLANCE = 0.45, 3.2
 # The speed aside with which a ball leaves a net at most, and a ring at least.
@@ -40,6 +40,7 @@ class Kind(Enum):
     LODGED = "made", "it stayed in the net"
     REBOUNDED = "missed", "it came off the ring or the board"
     UNTOUCHED = "unknown", "nothing touched it: an air ball, or a hoop with no net"
+    DROPPED = "unknown", "it fell freely by the ring: outside it, or through one with no net"
     UNCLEAR = "unknown", "the net or the ring may have turned it"
     CARRIED = "unknown", "it was caught"
     UNSEEN = "unknown", "its end is not in view"
@@ -54,7 +55,7 @@ class Kind(Enum):
 
     @property
     def is_at_hoop(self) -> bool:
-        return self.is_decided or self is Kind.UNCLEAR
+        return self.is_decided or self in (Kind.DROPPED, Kind.UNCLEAR)
 
 
 class Outcome(NamedTuple):
@@ -66,11 +67,11 @@ def kind_of(ending: Ending, is_low: bool) -> Kind:
     """A flight `is_low` if it ended well below where it began, where no hoop is."""
     after, is_after = ending.after, ending.times >= 0
     times, (across, down) = ending.times[is_after], after[-1]
-    if is_low or (down > DROPPED and _stayed_on_course(ending)):
+    if is_low or (down > DOWN and _stayed_on_course(ending)):
         return Kind.UNTOUCHED
     if len(after) < 3:
         return Kind.UNSEEN
-    if down > DROPPED:
+    if down > DOWN:
         return _kind_of_drop(ending)
     if np.hypot(*after.T).max() < LODGED_REACH:
         lying = after[times > ending.watched - LODGED_SECONDS]
@@ -96,7 +97,7 @@ def outcome_of(ending: Ending, kind: Kind, ring: Ring | None, has_net: bool) -> 
             return Outcome("missed", "it stayed below the ring")
         return alone if kind is Kind.REBOUNDED else Outcome(*Kind.UNSEEN.value)
     aside = max(abs(crossing[1] - middle) - LEARNED_DOUBT * ring.is_learned, 0) / radius
-    fell_freely = kind in (Kind.UNTOUCHED, Kind.REBOUNDED)
+    fell_freely = kind in (Kind.UNTOUCHED, Kind.REBOUNDED, Kind.DROPPED)
     if aside > (CLEAN if fell_freely else INSIDE):
         return alone if kind is Kind.REBOUNDED else Outcome("missed", "it came down outside the ring")
     if kind is Kind.UNCLEAR and aside <= CLEAN and not ring.is_learned:
@@ -144,14 +145,17 @@ def _kind_of_drop(ending: Ending) -> Kind:
     if top is None and glance < GLANCE:
         return Kind.THROUGH if drift < NET_DRIFT else Kind.REBOUNDED if drift > RING_DRIFT else Kind.UNCLEAR
     # It met the ring or the board. From the top of its last rebound it fell freely, unless the net took it.
-    is_plain = top is not None and (after[:, 1].min() < -2 * REBOUND or glance > 0.85 * GLANCE)
+    is_aside = top is not None and glance > 0.85 * GLANCE
+    is_plain = is_aside or after[:, 1].min() < -2 * REBOUND
     top = top or 0.0
     start = ending.crossing(top + 1.5)
     free = math.sqrt(2 / ending.gravity) * (math.sqrt(bottom - top) - math.sqrt(1.5))
     held = end - start[0] - 1.05 * free if start else 0.0
     if held > HELD + ending.jitter and drift < NET_DRIFT:
         return Kind.THROUGH
-    return Kind.REBOUNDED if (is_plain and held < UNHELD) or drift > RING_DRIFT else Kind.UNCLEAR
+    if drift > RING_DRIFT:
+        return Kind.REBOUNDED
+    return Kind.UNCLEAR if held >= UNHELD or not is_plain else Kind.REBOUNDED if is_aside else Kind.DROPPED
 
 
 def _last_top(heights: np.ndarray) -> float | None:

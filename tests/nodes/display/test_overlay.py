@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.testing import frames, run_node
+from engine.testing import Harness, frames, run_node
 from nodes.display import style
 from nodes.display.canvas import Canvas
 from nodes.display.node import Overlay
-from nodes.messages import Box, Cloud, Mask, Track, Tree
+from nodes.messages import Box, Cloud, Mask, Scoreboard, Shot, ToggleDetails, Track, Tree
 
 OFF = dict.fromkeys(["show_track", "show_state", "show_particles", "show_tree", "show_mask"], False) | {"trail": 0}
 BLACK = np.zeros((720, 1280, 3), np.uint8)
@@ -118,3 +118,21 @@ def test_a_line_covers_the_pixels_within_its_radius(ends, width):
 def test_importing_the_nodes_loads_neither_numba_nor_opencv():
     program = "import sys, nodes.display.node; sys.exit('numba' in sys.modules or 'cv2' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_details_are_one_setting_or_message_away():
+    inputs = {"frame": frames([BLACK])[0]} | EVERYTHING | {"mask": None}
+    with Harness(Overlay, details=False, trail=0) as overlay:
+        plain = overlay.step(**inputs).image
+        overlay.control(ToggleDetails())
+        assert not plain.any()
+        assert np.array_equal(overlay.step(**inputs).image, run_node(Overlay, [inputs], trail=0)[0].image)
+
+
+@pytest.mark.parametrize(("is_decided", "colour"), [(False, None), (True, "missed")])
+def test_an_arc_takes_its_outcomes_colour_once_that_is_in(is_decided, colour):
+    shot = Shot(1, 0, 0.0, 50.0, 7.0, None, None, "missed")
+    image = drawn([{"shots": Scoreboard(arc=POINTS, shot=shot, is_decided=is_decided)}])
+    assert tuple(image[300, 320]) == style.OUTCOMES[colour]
+    assert image[550:, 500:780].any()
+    assert not drawn([{"shots": Scoreboard()}]).any()

@@ -44,6 +44,21 @@ def test_outcomes_unaided_and_with_the_hoop(throw, unaided, aided):
     assert_measures(alone, throw)
 
 
+class Rattle(Throw):
+    """It pops up off the ring, and falls freely through the middle."""
+
+    def position(self, time):
+        (x, y), after = super().position(min(time, self.arrival)), max(time - self.arrival, 0)
+        return x + 0.55 * after, max(y + 1.9 * after - 9.81 * after**2 / 2, 0.119)
+
+
+def test_a_ball_that_drops_by_the_ring_is_missed_only_where_there_is_a_net():
+    rattle = Rattle(end="rim")
+    alone, helped = (scored(tracks_of(rattle), hoop=hoop)[0][0].outcome for hoop in (None, hoop_of()))
+    assert (alone, helped) == ("unknown", "unknown")
+    assert [shot.outcome for shot in scored(tracks_of(SWISH, rattle))[0]] == ["made", "missed"]
+
+
 def test_a_later_shot_shows_where_the_hoop_is():
     shots, outputs = scored(tracks_of(AIR, SWISH))
     assert [output.shot.outcome for output in outputs if output.shot] == ["unknown", "made"]

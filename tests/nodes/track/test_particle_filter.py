@@ -45,7 +45,7 @@ def disc(size, centre, radius=12):
 
 @pytest.fixture(scope="module")
 def demo():
-    return follow(basketball())
+    return follow(basketball(), range(240))
 
 
 def test_the_demo_ball_is_held_past_the_cone_and_the_post(demo):

@@ -21,7 +21,7 @@ def test_the_ball_enters_hides_leaves_and_returns():
     truths = [scene.truth(index)[0] for index in range(scene.frames)]
     states = ["away" if box is None else "seen" if visible else "hidden" for box, visible in truths]
     story = [state for state, _ in itertools.groupby(states)]
-    assert story == ["away", "seen", "hidden", "seen", "away", "seen", "hidden", "seen"]
+    assert story == ["away", "seen", "hidden", "seen", "away", "seen", "hidden", "seen", "away"]
 
 
 def test_a_frame_depends_on_its_number_alone():

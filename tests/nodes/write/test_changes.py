@@ -63,7 +63,7 @@ def test_changing_each_parameter_in_turn(method):
             if change:
                 setattr(*change)
             mask = masker.step(frame=frame)
-            _, tracks, cloud, _ = tracker.step(frame=frame, mask=mask)
+            _, tracks, cloud, *_ = tracker.step(frame=frame, mask=mask)
             tree, segments = clusterer.step(cloud=cloud).tree, refiner.step(frame=frame, tracks=tracks)
             overlay.step(frame=frame, tracks=tracks, cloud=cloud, tree=tree, mask=mask, segments=segments)
             assert len(tracks) == tracker.node.targets
