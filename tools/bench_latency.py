@@ -41,6 +41,7 @@ def main() -> None:
     settings += [f"publish.address={address}"]
     if not arguments.config:
         settings.append(f"tracker.box={[float(side) for side in basketball().truth(START_FRAME)[0][0] or ()]}")
+    every: list[float] = []
     subscriber = zmq.Context().socket(zmq.SUB)
     subscriber.subscribe(b"")
     subscriber.rcvtimeo = 120_000
@@ -56,6 +57,7 @@ def main() -> None:
                     while time.monotonic() < until:
                         captured = msgpack.unpackb(subscriber.recv())["captured"]
                         ages.append(1000 * (time.time() - captured))
+                    every += ages
                     (median, tail), (memory, files) = np.percentile(ages, [50, 99]), footprint(run)
                     print(
                         f"to {window * arguments.seconds / WINDOWS:4.0f} s: median {median:.1f} ms, 99th percentile"
@@ -65,6 +67,7 @@ def main() -> None:
             finally:
                 run.terminate()
         summary = json.loads((Path(out) / "summary.json").read_text())
+    print("In all: median {:.1f} ms, 99th percentile {:.1f} ms,".format(*np.percentile(every, [50, 99])), end=" ")
     print(f"{summary['frames']} frames, {summary['dropped']} dropped")
 
 

@@ -8,6 +8,7 @@ from engine.kit.compiled import fast_kernel
 
 X0, Y0, X1, Y1, WIDTH, OPACITY, BLUE = range(7)
 STROKE_COLUMNS = 9
+LONG_RUN = 16
 
 
 @fast_kernel
@@ -16,6 +17,15 @@ def _coverage(x: float, y: float, dx: float, dy: float, inverse_square: float, r
     along = min(max((x * dx + y * dy) * inverse_square, 0.0), 1.0)
     square = (x - along * dx) ** 2 + (y - along * dy) ** 2
     return 1.0 if radius > 0.5 and square <= (radius - 0.5) ** 2 else min(radius + 0.5 - math.sqrt(square), 1.0)
+
+
+@fast_kernel
+def _tint_run(image: np.ndarray, y: int, start: int, end: int, colour: np.ndarray, alpha: float) -> None:
+    kept = np.uint32(round(256 * (1 - alpha)))
+    for channel in range(image.shape[2]):
+        run, added = image[y, start:end, channel], np.uint32(round(colour[channel] * (256 - kept)) + 128)
+        for x in range(len(run)):
+            run[x] = (run[x] * kept + added) >> 8
 
 
 @fast_kernel
@@ -49,7 +59,15 @@ def paint_strokes(
         half_span = reach * math.sqrt(1 + slope * slope) if abs(dy) > 1 else abs(dx) + reach
         for y in range(math.ceil(top), math.floor(bottom) + 1):
             middle = x0 + slope * (y - y0)
-            for x in range(math.ceil(max(left, middle - half_span)), math.floor(min(right, middle + half_span)) + 1):
+            first, last = math.ceil(max(left, middle - half_span)), math.floor(min(right, middle + half_span))
+            # Along a level stroke, such as a badge, a row is covered evenly between the round ends.
+            start, end = max(math.ceil(x0), first), min(math.floor(x0 + dx), last) + 1
+            if dy == 0 and end - start > LONG_RUN and not joined:
+                _tint_run(image, y, start, end, colour, opacity * min(max(radius + 0.5 - abs(y - y0), 0.0), 1.0))
+            else:
+                start = end = last + 1
+            for step in range(first, last + 1 - (end - start)):
+                x = step if step < start else step + end - start
                 alpha = opacity * _coverage(x - x0, y - y0, dx, dy, inverse, radius)
                 if joined and alpha > 0:
                     before = _coverage(x - x0, y - y0, back_x, back_y, back_inverse, back_radius)

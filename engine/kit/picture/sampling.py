@@ -126,7 +126,9 @@ def _loop(factor: int) -> Callable[..., None]:
         for row in range(len(out)):
             above, below = top + factor * row + first, top + factor * row + second
             y0, u0, v0 = y[above, left:], u[above >> 1, left >> 1 :], v[above >> 1, left >> 1 :]
-            y1, u1, v1 = y[below, left:], u[below >> 1, left >> 1 :], v[below >> 1, left >> 1 :]
+            # Saying that the rows share their colours lets the compiler work those out once.
+            y1, shared = y[below, left:], first // 2 == second // 2
+            u1, v1 = (u0, v0) if shared else (u[below >> 1, left >> 1 :], v[below >> 1, left >> 1 :])
             line = out[row].reshape(-1)
             for x in range(out.shape[1]):
                 x0, x1, c0, c1 = factor * x + first, factor * x + second, half * x + first // 2, half * x + second // 2
