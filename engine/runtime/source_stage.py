@@ -32,7 +32,9 @@ class SourceStage(Stage):
 
     async def _work(self) -> None:
         frames: Any = None
-        self.gate.may_batch = bool(self.info.path and self.info.frames) and not self.context.interactive
+        self.gate.may_batch = (
+            bool(self.info.path and (self.info.frames or self.info.period)) and not self.context.interactive
+        )
         try:
             while await self._wait_for_room():
                 self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
