@@ -126,7 +126,7 @@ class Node:
         """Take a message from `context.send`, between frames. Annotate `message` with the types it accepts."""
 
     def idle(self) -> None:
-        """Runs about 30 times a second while no frame is waiting."""
+        """Runs about 30 times a second while no frame is waiting, and in live mode soon after each frame."""
 
 
 class Source(Node):

@@ -15,6 +15,8 @@ from engine.transport import codec
 from engine.transport.packets import Packed, Ticket
 
 IDLE_SECONDS = 1 / 30
+SETTLING_SECONDS = 0.003
+"""Live, a node is idle this soon after a frame: its result is out by then, and the next frame is not yet due."""
 
 
 class Muted(Node):
@@ -33,6 +35,7 @@ class NodeStage(Stage):
         self._required = [name for name, port in spec.inputs.items() if not port.optional]
         self._unwired = dict.fromkeys(spec.inputs.keys() - {edge.input for edge in vertex.edges})
         self._patience = IDLE_SECONDS if defines(spec.kind, "idle") else None
+        self._first_patience = self._patience and (SETTLING_SECONDS if plan.live else IDLE_SECONDS)
         self._types = {edge.input: self._type_on(edge) for edge in vertex.edges}
 
     def deliver(self, ticket: Ticket, values: list[tuple[str, Any]]) -> None:
@@ -40,16 +43,17 @@ class NodeStage(Stage):
         self.mailbox.put((ticket, values, monotonic()))
 
     async def _work(self) -> None:
-        join, mailbox = self._join, self.mailbox
+        join, mailbox, patience = self._join, self.mailbox, self._patience
         while True:
             # All mail is read before each frame, so that a control message overtakes the frames that wait.
             if mailbox.is_empty():
                 if join.is_ready():
                     await self._step()
+                    patience = self._first_patience
                     continue
                 if self._closing:
                     return
-            mail = await mailbox.get(self._patience)
+            mail, patience = await mailbox.get(patience), self._patience
             if type(mail) is tuple:
                 for name, value in mail[1]:
                     join.put(name, mail[0], value, mail[2])

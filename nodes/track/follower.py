@@ -96,6 +96,11 @@ class Follower:
         """What has been learned of the selected object, if there is one."""
         return self._object.model() if self._object else None
 
+    def learn(self) -> None:
+        """Do what the last frame left for later. The next does so anyway."""
+        if self._object:
+            self._object.learn()
+
     def mask(self, observation: Observation) -> Mask | None:
         """What is taken for the target's colours in the observation that was just followed."""
         return Mask(self._object.mask(), Box(0, 0, *observation.size)) if self._object else observation.mask

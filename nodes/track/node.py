@@ -115,6 +115,9 @@ class ParticleFilter(Node):
         if self._outcome.frames:
             self.context.conclude(self._outcome.describe(self._remedy()))
 
+    def idle(self) -> None:
+        self._follower.learn()
+
     def on_control(self, message: Select | Click | Key) -> None:
         if not isinstance(message, Key):
             self._follower.select(message)

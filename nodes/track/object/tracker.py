@@ -61,6 +61,7 @@ class ObjectTracker:
         self._pose = self._proven_pose = np.zeros(4)
         self._life, self._unsized = LifeCycle(settings), 0.0
         self._plain = True
+        self._lesson: list[BoxSighting] | None = None
 
     def model(self) -> dict[str, np.ndarray]:
         """A copy of all that has been learned, for `from_model`."""
@@ -99,12 +100,14 @@ class ObjectTracker:
 
     def mask(self) -> np.ndarray:
         """255 where the latest image has the object's colours, at the analysis size."""
+        self.learn()
         return self._colours.mask()
 
     def update(
         self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> Sequence[Estimate]:
         """Take a BGR image, `step` seconds after the one before. Gives one estimate."""
+        self.learn()
         picture = Picture.of(image)
         view = prepare(picture, mask, self._settings.size, step, detections)
         size = view.fine.shape[1], view.fine.shape[0]
@@ -123,11 +126,17 @@ class ObjectTracker:
             estimate, sighting = self._judge(view, scale, self._filter(size, step))
         if sighting and sighting.certain:
             self._proven_pose, self._sweep.knows_size = sighting.pose, True
-        for cue in self._cues:
-            cue.learn_all([sighting] if sighting else [])
+        self._lesson = [sighting] if sighting else []
         return (replace(estimate, pan=as_pan(camera, view.grey.shape, picture.size)),)
 
+    def learn(self) -> None:
+        """Learn from the last image, unless that is done. Its estimate need not wait for this."""
+        lesson, self._lesson = self._lesson, None
+        for cue in self._cues if lesson is not None else ():
+            cue.learn_all(lesson or [])
+
     def _learned(self) -> dict[str, np.ndarray]:
+        self.learn()
         parts = {"shape": self._shape.arrays(), "colours": self._colours.arrays(), "extent": self._extent.arrays()}
         return {f"{cue}_{name}": array for cue, arrays in parts.items() for name, array in arrays.items()}
 
