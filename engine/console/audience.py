@@ -34,7 +34,7 @@ class Audience:
     async def admit(self, request: web.Request) -> web.WebSocketResponse:
         if len(self._viewers) >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"{MAX_VIEWERS} pages are open already. Close one.")
-        socket = web.WebSocketResponse(max_msg_size=MAX_PICTURE, compress=False, heartbeat=20, timeout=0.5)
+        socket = web.WebSocketResponse(max_msg_size=MAX_PICTURE, compress=False, heartbeat=20, timeout=1.5)
         await socket.prepare(request)
         viewer = Viewer(socket)
         viewer.tell(self._outline)
@@ -58,7 +58,7 @@ class Audience:
 
     async def dismiss(self) -> None:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(1):
+            async with asyncio.timeout(2):
                 await asyncio.gather(*(viewer.socket.close(code=RUN_ENDED) for viewer in self._viewers))
 
     def _show(self, preview: Preview) -> None:

@@ -70,8 +70,8 @@ def _consistency(shots: Sequence[Shot]) -> str:
     rows = []
     for name, (title, unit, decimals) in FIGURES.items():
         if (spread := spread_of(shots, name)) and spread.deviation is not None:
-            cells = f"{spread.mean:.{decimals}f}", *(f"±{each:.{decimals + 1}f}" for each in spread[1:])
-            rows.append(f"<tr><th>{title}</th>{''.join(f'<td>{cell}{unit}</td>' for cell in cells)}</tr>")
+            cells = f"{spread.mean:.{decimals}f}{unit}", *(f"±{each:.{decimals + 1}f}" for each in spread[1:])
+            rows.append(f"<tr><th>{title}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
     if not rows:
         return ""
     return (

@@ -14,7 +14,7 @@ from nodes.shots.totals import in_words
 from nodes.video.demo import Throw
 from tests.nodes.shots.court import RELEASE, court, hoop_of
 from tests.nodes.video import media
-from tests.pipelines import free_port, lines, load, run, running, summary, table
+from tests.pipelines import free_port, lines, load, run, running, summary, table, wait_for
 from tests.screen import virtual_screen
 
 ODD_NAME = "=1+1 <b>&"
@@ -135,9 +135,10 @@ def test_the_report_fits_a_small_phone(single):
 @pytest.mark.system
 def test_the_hoop_is_dragged_in_the_window(clips, tmp_path):
     x, y, w, h = map(round, hoop_of())
-    options = "-i", clips / "air.mp4", "--set=window.slow=3"
+    options = "-i", clips / "air.mp4", "--set=window.slow=4"
     with virtual_screen() as screen, running("basketball", tmp_path, *options, env=screen.env) as process:
         window = screen.window()
+        wait_for(lambda: (picture := screen.picture(window)).shape[:2] == (360, 640) and picture.any())
         screen.drag(window, (x, y - 2), (x + 5, y + 2), (x + w, y + h + 2))
         screen.press(window, "p")
         assert process.wait(90) == 0, process.stderr.read()
