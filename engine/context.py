@@ -59,6 +59,7 @@ class NodeRunner(Protocol):
 
     def send(self, sender: str, node: str, message: object) -> None: ...
     def claim(self, node: str, file: str) -> Path: ...
+    def keepsake(self, node: str, name: str) -> Path | None: ...
     def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None: ...
     def conclude(self, node: str, finding: str) -> None: ...
     def stop(self) -> None: ...
@@ -75,7 +76,7 @@ class Context:
     seed: int = 0
     live: bool = False
     restarted: bool = False
-    """Whether this node's process has run before in this run."""
+    """Whether this node has been open before in this run."""
     peers: frozenset[str] = frozenset()
     """The names of the pipeline's nodes."""
     source: SourceInfo = field(default_factory=SourceInfo)
@@ -130,6 +131,10 @@ class Context:
             names = (Path(name).with_stem(stem) for stem in numbered(Path(name).stem))
             name = next(str(free) for free in names if not (self.folder / free).exists())
         return self._run.claim(self.name, name)
+
+    def keepsake(self, name: str) -> Path | None:
+        """A file for what is to outlast a restart of the node, which goes with the run. `None` if none can happen."""
+        return self._run.keepsake(self.name, name)
 
     def new_image(self, width: int, height: int) -> np.ndarray:
         """A BGR array of arbitrary content to fill and return. Another process then gets it without a copy."""

@@ -16,7 +16,7 @@ from engine.contract.params import is_uri
 from engine.contract.spec import Spec, spec_of
 from engine.graph.files import checked_name, read_pipeline, remove_node
 from engine.graph.options import RunOptions
-from engine.graph.plan import Plan
+from engine.graph.plan import OnError, Plan
 from engine.graph.planner import Planner
 from engine.graph.registry import type_of
 from engine.graph.wiring import read_edge
@@ -84,7 +84,15 @@ class Pipeline:
         return Output(name, self._planner().spec(name).outputs)
 
     def add(
-        self, name: str, node: Node, /, *, process: str | None = None, timeout: float | None = None, **inputs: Input
+        self,
+        name: str,
+        node: Node,
+        /,
+        *,
+        process: str | None = None,
+        timeout: float | None = None,
+        on_error: OnError | None = None,
+        **inputs: Input,
     ) -> Output:
         """Add a node with `node`'s class and parameters. Each run makes its own, so `node` itself never runs."""
         caller = inspect.stack(0)[1]
@@ -93,7 +101,7 @@ class Pipeline:
         if matching(name, self._entries):
             raise Refused(f"{place.text}: there is a node '{name}' already. Remove it first, or choose another name.")
         process = None if process is None else checked_name(Document(place.text), (), process)
-        return self._put(name, node, inputs, place, process=process, timeout=timeout)
+        return self._put(name, node, inputs, place, process=process, timeout=timeout, on_error=on_error)
 
     def set(self, name: str, /, **params: Any) -> None:
         """Change some of a node's parameters."""
@@ -149,11 +157,11 @@ class Pipeline:
             if not (name := sources[0] if len(sources) == 1 else matching("source", sources)):
                 raise Refused("stream: the input is for the only source, or for the one named 'source'.")
             left = self._entries[name].get("process")
-            pipeline._put(name, source, {}, place, process=process)
+            pipeline._put(name, source, {}, place, process=process, on_error="fail")
             if all(entry.get("process") != left for entry in pipeline._entries.values()) and top.get("processes"):
                 top["processes"] = top["processes"] | {left: None}
         if sink:
-            pipeline._put("(stream)", sink, outputs, place, process=process, timeout=float("inf"))
+            pipeline._put("(stream)", sink, outputs, place, process=process, timeout=float("inf"), on_error="fail")
         return pipeline
 
     @property

@@ -95,6 +95,9 @@ class Harness(Solo):
         self._claimed.add(self.folder / Ledger(self.folder).name_of(file))
         return super().claim(node, file)
 
+    def keepsake(self, node: str, name: str) -> Path | None:
+        return self.folder / f".{name}" if self.node.context.live else None
+
     def replay(self, source: str, action: Action) -> None:
         self.replayed.append(action)
 

@@ -46,6 +46,9 @@ def show_summary(summary: Summary) -> None:
         counts = map(str, (node.frames_in, node.frames_out, node.dropped))
         table.add_row(name, node.process, *counts, f"{node.ms_per_frame:.2f}")
     out.print(table)
+    _show_findings(
+        {name: f"{node.errors:,} of its frames failed." for name, node in summary.nodes.items() if node.errors}
+    )
     _show_findings(summary.findings)
     folder = Path(summary.folder)
     shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder

@@ -13,6 +13,7 @@ _PER_NODE = (
     ("frames_in", "engine_node_frames_in", "Frames that the node was given."),
     ("frames_out", "engine_node_frames_out", "Frames for which the node gave a result."),
     ("dropped", "engine_node_dropped_frames", "Frames dropped at the source, or before the node's branch."),
+    ("errors", "engine_node_errors", "Exceptions after which the run went on."),
     ("seconds", "engine_node_busy_seconds", "Time spent inside the node."),
 )
 

@@ -141,6 +141,10 @@ class Solo:
         path.parent.mkdir(parents=True, exist_ok=True)
         return Path(path)
 
+    def keepsake(self, node: str, name: str) -> Path | None:
+        """Nothing restarts it."""
+        return None
+
     def lend(self, node: str, shape: tuple[int, ...]) -> None:
         """There is no other process to share memory with."""
 

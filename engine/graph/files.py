@@ -11,7 +11,7 @@ from engine.kit.yaml import Document, Key, read_document
 MAX_NODES, MAX_FILES = 1000, 16
 NAME = re.compile(r"\w[\w-]{0,63}")
 _TOP_KEYS = ("extends", "mode", "seed", "nodes", "processes", "keys", "patience")
-_NODE_KEYS = ("type", "params", "inputs", "process", "timeout")
+_NODE_KEYS = ("type", "params", "inputs", "process", "timeout", "on_error")
 
 
 def read_pipeline(config: str | Path) -> Document:

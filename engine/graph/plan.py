@@ -7,6 +7,7 @@ from typing import Any, Literal
 from engine.contract.spec import Spec, spec_of
 
 Take = Literal["aligned", "previous", "latest", "fresh"]
+OnError = Literal["skip", "restart", "fail"]
 
 MAIN_PROCESS = "main"
 RAY_DRIVER = "(driver)"
@@ -61,6 +62,7 @@ class Vertex:
     muted: bool = False
     """Left out on its own host. It only passes tickets on, so that every host sees the same graph."""
     is_window: bool = False
+    on_error: OnError | None = None
 
     @property
     def spec(self) -> Spec:

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from engine.contract.params import BadParameter, as_meant
 from engine.contract.spec import Spec, spec_of
 from engine.graph import placement, topology
 from engine.graph.options import RunOptions
-from engine.graph.plan import DEFAULT_PATIENCE, MAIN_PROCESS, RAY_DRIVER, Host, Plan, Traits, Vertex
+from engine.graph.plan import DEFAULT_PATIENCE, MAIN_PROCESS, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
 from engine.graph.prune import without
 from engine.graph.registry import target_of
 from engine.graph.wiring import read_edges
@@ -74,6 +74,7 @@ class Planner:
                     overridden=tuple(key for key, layer in layers.items() if layer == self._top_layer),
                     muted=name in own and name not in kept and bool(inputs),
                     is_window=made(name).needs_screen,
+                    on_error=self._on_error(name, made(name), live),
                 )
             vertices[name] = vertex
         keys = self._top.get("keys")
@@ -169,6 +170,15 @@ class Planner:
             tuple(name for name, vertex in known.items() if vertex.kind.witness),
             {edge.name: leaf_fields(known[edge.producer].spec.outputs[edge.port]) for edge in edges},
         )
+
+    def _on_error(self, name: str, node: Any, live: bool) -> Any:
+        if (written := self._entries[name].get("on_error")) is None:
+            return None
+        chosen = self._document.choice(key := ("nodes", name, "on_error"), written, get_args(OnError), "on_error")
+        if chosen != "fail" and name in self._sources and not (live and node.is_live()):
+            cause = "would begin again from its first frame, as it is no live source in live mode"
+            raise self._document.error(key, f"after an error, '{name}' {cause}. Leave out its on_error.")
+        return chosen
 
     def _seconds(self, key: Key, value: Any) -> float:
         if type(value) not in (int, float) or not value > 0:

@@ -19,6 +19,8 @@ class Counters:
     counts: Figures = field(default_factory=dict)
     gauges: Figures = field(default_factory=dict)
     """Those two are the node's own."""
+    errors: int = 0
+    """Exceptions after which the run went on."""
 
     def copy(self) -> "Counters":
         """Safe while the node's thread goes on counting."""
@@ -35,4 +37,5 @@ class Counters:
             later.last or self.last,
             self.counts | {key: self.counts.get(key, 0) + value for key, value in later.counts.items()},
             later.gauges,
+            self.errors + later.errors,
         )

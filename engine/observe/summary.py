@@ -24,6 +24,8 @@ class NodeSummary:
     dropped: int
     seconds: float
     ms_per_frame: float
+    errors: int
+    """Exceptions after which the run went on."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,9 @@ class Tally:
         dropped = counters.dropped + self.of(vertex.source).lane_drops.get(vertex.lane, 0)
         each = 1000 * counters.seconds / max(1, counters.frames_in)
         counts = counters.frames_in, counters.frames_out, dropped
-        return NodeSummary(vertex.type, vertex.process, *counts, round(counters.seconds, 4), round(each, 3))
+        return NodeSummary(
+            vertex.type, vertex.process, *counts, round(counters.seconds, 4), round(each, 3), counters.errors
+        )
 
     def summary(self, stopped: bool, folder: Path) -> Summary:
         now = self._finished or time.monotonic()

@@ -72,8 +72,8 @@ class NodeStage(Stage):
             outputs = {} if ticket.void or self._has_failed else await self._process(ticket, inputs, started)
             self._around.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
         except BaseException as error:
-            self._fail(Moment.PROCESSING, ticket.stamp.frame, error)
-            self._around.emit(name, ticket._replace(void=True), {})
+            goes_on = await self._recover(Moment.PROCESSING, ticket.stamp.frame, error)
+            self._around.emit(name, ticket if goes_on else ticket._replace(void=True), {})
         self._activity.leave(self.counters)
         if self._gives_credit:
             self._around.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
@@ -104,6 +104,7 @@ class NodeStage(Stage):
             result = await self.mailbox.result_of(result)
         self._count_time(ticket.stamp.frame, started)
         outputs = self._outputs.split(result)
+        self._errors.worked()
         counters.frames_out += bool(outputs) or not spec.outputs
         return outputs
 

@@ -31,36 +31,48 @@ class SourceStage(Stage):
         self.info = self.context.source = self.node.describe()
 
     async def _work(self) -> None:
-        frames: Any = None
-        self.gate.may_batch = (
-            bool(self.info.path and (self.info.frames or self.info.period)) and not self.context.interactive
-        )
-        try:
-            while await self._wait_for_room():
-                self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
-                frames = frames or self.node.produce()
-                frame = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
-                if frame is _END:
+        is_file = bool(self.info.path and (self.info.frames or self.info.period))
+        self.gate.may_batch = is_file and not self.context.interactive
+        while True:
+            try:
+                await self._produce()
+                break
+            except BaseException as error:
+                frame = self.context.stamp.frame + 1
+                if not (self._plan.live and self.node.is_live()):
+                    self._fail(Moment.PRODUCING, frame, error)
                     break
-                if frame is None:
-                    self.gate.flush()
-                    await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
-                    continue
-                frame = self._continued(self._outputs.frame(frame))
-                self._count_time(frame.index, started)
-                self.context.stamp = frame.stamp
-                self._log_controls(frame.stamp)
-                self.gate.offer(frame)
-                self._activity.leave(self.counters)
-                del frame
-            if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):
-                await self._call(finish)
-        except BaseException as error:
-            self._fail(Moment.PRODUCING, self.context.stamp.frame + 1, error)
+                await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
+                if not await self._recover(Moment.PRODUCING, frame, error):
+                    break
+                self.resume_after, self._shift = self.context.stamp if frame else self.resume_after, None
         self._activity.leave(self.counters)
         self.gate.end()
         while not self._closing:
             await self._handle(await self.mailbox.get())
+
+    async def _produce(self) -> None:
+        frames: Any = None
+        while await self._wait_for_room():
+            self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
+            frames = frames or self.node.produce()
+            frame = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
+            if frame is _END:
+                break
+            if frame is None:
+                self.gate.flush()
+                await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
+                continue
+            frame = self._continued(self._outputs.frame(frame))
+            self._errors.worked()
+            self._count_time(frame.index, started)
+            self.context.stamp = frame.stamp
+            self._log_controls(frame.stamp)
+            self.gate.offer(frame)
+            self._activity.leave(self.counters)
+            del frame
+        if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):
+            await self._call(finish)
 
     async def _wait_for_room(self) -> bool:
         while not (self.gate.is_ending or self._closing or self._has_failed):

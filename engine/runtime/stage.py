@@ -1,6 +1,7 @@
 """One running node: its life from `open` to `close`, and its control messages."""
 
 import asyncio
+import contextlib
 import inspect
 import logging
 import time
@@ -17,6 +18,7 @@ from engine.graph.plan import Plan, Vertex
 from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
 from engine.runtime.activity import Activity, Moment
+from engine.runtime.errors import ErrorPolicy
 from engine.runtime.mailbox import Mailbox
 from engine.transport.control import ENGINE, Control
 from engine.transport.packets import Ticket
@@ -53,6 +55,10 @@ class Stage:
         self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
         self._activity = around.activity_of(vertex.name)
         self._around, self._outputs = around, Outputs(spec)
+        # A writer that fails is losing results, which must not go on unseen.
+        is_tolerant = plan.live and not spec.kind.only_writes_files
+        self._errors = ErrorPolicy(vertex.name, vertex.on_error, is_tolerant, plan.live)
+        self._is_open = False
         self._opened: Future[bool] = Future()
         self._closed: Future[None] = Future()
         self._controls: list[Control] = []
@@ -91,6 +97,7 @@ class Stage:
         self._opened.set_result(not self._has_failed)
         if not self._has_failed:
             await self._work()
+        if self._is_open:
             await self._guarded(self.node.close, Moment.CLOSING)
         self._closed.set_result(None)
 
@@ -98,6 +105,29 @@ class Stage:
         self.node: Any = self.spec.create(self.params)
         self.node.context = self.context
         await self._call(self.node.open)
+        self._is_open = True
+
+    async def _recover(self, moment: Moment, frame: int, error: BaseException) -> bool:
+        """Deal with an exception as `on_error` says. False if the node has failed for good."""
+        action = "fail" if moment == Moment.CLOSING else self._errors.answer(error, frame)
+        if action == "fail":
+            self._fail(moment, frame, error)
+            return False
+        self.counters.errors += 1
+        # A generator that has raised is over, so a source can only start again.
+        if moment == Moment.PRODUCING or (action == "restart" and not self.vertex.is_source):
+            await self._reopen(frame)
+        return not self._has_failed
+
+    async def _reopen(self, frame: int) -> None:
+        self._is_open, self.context.restarted = False, True
+        with contextlib.suppress(Exception):  # It is broken already, and that is what the user was told.
+            await self._call(self.node.close)
+        self._activity.enter(Moment.OPENING, frame, time.monotonic())
+        try:
+            await self._open()
+        except BaseException as error:
+            self._fail(Moment.OPENING, frame, error)
 
     async def _work(self) -> None:
         raise NotImplementedError
@@ -109,12 +139,14 @@ class Stage:
     async def _guarded(self, method: Callable[..., Any], moment: Moment, *arguments: Any) -> bool:
         frame = -1 if moment == Moment.CLOSING else self.context.stamp.frame + 1
         self._activity.enter(moment, frame, time.monotonic())
+        worked = True
         try:
             await self._call(method, *arguments)
         except BaseException as error:
-            self._fail(moment, frame, error)
+            worked = False
+            await self._recover(moment, frame, error)
         self._activity.leave(self.counters)
-        return not self._has_failed
+        return worked and not self._has_failed
 
     def _fail(self, moment: Moment, frame: int, error: BaseException) -> None:
         if isinstance(error, asyncio.CancelledError | GeneratorExit) and self._abandoned:

@@ -1,7 +1,7 @@
 """Where control messages, parameter changes and previews find their node, in any process and on any host."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
@@ -24,11 +24,19 @@ class ControlBus:
         """By node, the parameters that were set while the run went on. A restarted process has them too."""
         self.on_preview: Callable[[Preview], None] = lambda _: None
         self._waiting: deque[Deliver] | None = deque(maxlen=_MOST_WAITING)
+        self._unconfirmed: dict[str, deque[Deliver]] = defaultdict(lambda: deque(maxlen=_MOST_WAITING))
+        """By node, the changes that were passed to its worker and have not yet taken effect."""
         self._watched_until = 0.0
 
     def hold(self) -> None:
         """While processes start, what is sent waits."""
         self._waiting = deque(self._waiting or (), _MOST_WAITING)
+
+    def take_back(self, process: str) -> None:
+        """While held: the changes that a process took with it wait for its successor, which will log them."""
+        assert self._waiting is not None
+        for vertex in self._plan.within(process):
+            self._waiting.extendleft(reversed(self._unconfirmed.pop(vertex.name, ())))
 
     def release(self) -> None:
         waiting, self._waiting = self._waiting, None
@@ -45,6 +53,8 @@ class ControlBus:
             if isinstance(message, Deliver) and message.control.sender != ENGINE:
                 self._waiting.append(message)
         elif self._hosts.is_here(vertex.host):
+            if isinstance(message, Deliver) and message.control.is_change:
+                self._unconfirmed[message.node].append(message)
             self._tell(vertex.process, message)
         else:
             self._hosts.tell(vertex.host, message)
@@ -72,6 +82,8 @@ class ControlBus:
             self._folder.log_control(node, control, message.stamp)
         if is_own and control.is_change:
             self.remember(node, control.read(Any))
+            if self._unconfirmed[node]:
+                self._unconfirmed[node].popleft()
         # What nodes send each other is left out, since a replay makes them send it again.
         if is_own and (control.sender not in self._plan.nodes or control.sender in traits.windows):
             for witness in self._plan.nodes.keys() & traits.witnesses:

@@ -148,6 +148,7 @@ class Supervisor:
             _log.warning("%s Restarting it.", handle.trouble.message)
             await asyncio.sleep(pause)
             self.tally.restart(handle.process)
+            self.bus.take_back(handle.process)
             self._workers.launch(handle.process, restarted=True)
             self.hosts.raise_epoch()
 

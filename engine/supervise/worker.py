@@ -1,9 +1,12 @@
 """One process's share of a run: its stages, driven by the supervisor's messages."""
 
 import asyncio
+import functools
+import hashlib
 import itertools
 import re
 import sys
+import tempfile
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -209,6 +212,8 @@ class Worker:
         for name, stage in self._stages.items():
             if not await stage.close(PATIENCE):
                 self.stuck.append(name)
+        if folder := vars(self).get("_own_folder"):
+            folder.cleanup()
         self._report()
         self.tell(protocol.Closed())
 
@@ -262,6 +267,19 @@ class Worker:
     def claim(self, node: str, file: str) -> Path:
         self.tell(protocol.Claim(node, self._ledger.name_of(file)))
         return self._ledger.claim(file)
+
+    def keepsake(self, node: str, name: str) -> Path | None:
+        stage, file = self._stages[node], hashlib.sha256(f"{node}/{name}".encode()).hexdigest()[:32]
+        if not (stage.context.live or stage.vertex.on_error == "restart"):
+            return None
+        if self._scratch.folder:
+            return self._scratch.file("keepsake", file)
+        return Path(self._own_folder.name, file) if stage.vertex.on_error == "restart" else None
+
+    @functools.cached_property
+    def _own_folder(self) -> tempfile.TemporaryDirectory[str]:
+        """For a run within one process, which has no scratch folder."""
+        return tempfile.TemporaryDirectory()
 
     def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None:
         return self._pool.lend(shape) if self._router.sends_far(node) else None

@@ -1,6 +1,5 @@
 """Runs the right tracker for each frame, and turns its estimates into numbered tracks."""
 
-import itertools
 import logging
 import math
 import operator
@@ -43,7 +42,9 @@ _CHOSEN = operator.attrgetter(*{name for settings in _new_settings() for name in
 class Follower:
     """Finds balls until something is selected, and follows that from then on. Making one compiles its loops."""
 
-    def __init__(self, choices: Any, random: np.random.Generator, cues: Sequence[Callable[[], Cue]]) -> None:
+    def __init__(
+        self, choices: Any, random: np.random.Generator, cues: Sequence[Callable[[], Cue]], last_id: int = 0
+    ) -> None:
         """`choices` has `method` and every tracker's settings, which may change between frames."""
         self._choices, self._random, self._cues = choices, random, cues
         self._settings = _new_settings()
@@ -53,7 +54,7 @@ class Follower:
         self._selection: Select | Click | None = None
         self._object: ObjectTracker | None = None
         self._setup: object = None
-        self._new_ids = itertools.count(1)
+        self.last_id = last_id
         self._has_had_mask = False
         self._start(None)
         Picture.warm_up()
@@ -190,7 +191,7 @@ class Follower:
         if estimate.box is None:
             self._ids.pop(slot, None)
         elif estimate.jumped or slot not in self._ids:
-            self._ids[slot] = next(self._new_ids)
+            self._ids[slot] = self.last_id = self.last_id + 1
         return self._ids.get(slot)
 
     def _finder(self, random: np.random.Generator, cues: list[Cue]) -> Tracker | None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,12 +21,15 @@ from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Observation, Origin
+from nodes.track.keepsakes import TARGET_VERSION, IdRecord, keep_target, kept_target
 from nodes.track.outcome import Outcome
 from nodes.track.settings import BallSettings, CentroidSettings, MultiSettings
 
 _log = logging.getLogger(__name__)
 
-TARGET_FILE, TARGET_VERSION = "target.npz", 1
+TARGET_FILE = "target.npz"
+KEEPING_SECONDS = 5.0
+"""How often a chosen target is saved for the case of a restart."""
 
 
 class Tracked(NamedTuple):
@@ -93,10 +97,10 @@ class ParticleFilter(Node):
         from nodes.track.follower import Follower
 
         names = [self.cues] if isinstance(self.cues, Path) else self.cues
-        self._follower = Follower(
-            self, self.context.random, [load_class(each.name, each.parent, Cue) for each in names]
-        )
-        is_for_objects = self.method == "object" or bool(self.box or self.target)
+        cues = [load_class(each.name, each.parent, Cue) for each in names]
+        self._ids, self._keepsake = IdRecord(self.context.keepsake("ids")), self.context.keepsake(TARGET_FILE)
+        self._follower, kept = Follower(self, self.context.random, cues, self._ids.start), kept_target(self._keepsake)
+        is_for_objects = self.method == "object" or bool(self.box or self.target or kept)
         if is_for_objects or self.context.interactive:
             # A file waits while a first selection loads its loops, but a camera would not.
             self._follower.expect_selections(warm_up=is_for_objects or self.context.live)
@@ -107,22 +111,37 @@ class ParticleFilter(Node):
         self._target_path: Path | None = None
         # A slow disk must not hold up the positions.
         self._saver = ThreadPoolExecutor(1)
-        if self.target:
+        self._kept: tuple[int | None, float] = None, -math.inf
+        self._latest: Track | None = None
+        if kept is not None:
+            # The box was that of a frame long gone.
+            self._given_box, self._has_begun = self.box, True
+            if kept:
+                self._follower.recall(kept)
+        elif self.target:
             self._recall(self.target)
 
     def close(self) -> None:
+        self.idle()
         self._saver.shutdown()
         if self._outcome.frames:
-            self.context.conclude(self._outcome.describe(self._remedy()))
+            self.context.conclude(self._outcome.describe(self._follower.last_id - self._ids.start, self._remedy()))
 
     def idle(self) -> None:
         self._follower.learn()
+        if self._keepsake and (track := self._latest) and track.state == "tracking":
+            is_due = track.id != self._kept[0] or abs(track.time - self._kept[1]) >= KEEPING_SECONDS
+            if is_due and (model := self._follower.model()):
+                self._kept = track.id, track.time
+                self._saver.submit(keep_target, self._keepsake, model)
 
     def on_control(self, message: Select | Click | Key) -> None:
         if not isinstance(message, Key):
             self._follower.select(message)
         elif (key := message.key.lower()) == "r":
             self._follower.reset()
+            if self._keepsake:
+                self._saver.submit(keep_target, self._keepsake, None)
         elif key == "m":
             self._shows_mask = not self._shows_mask
         elif key == "s" and (model := self._follower.model()):
@@ -145,6 +164,10 @@ class ParticleFilter(Node):
         tracks, cloud, pan = self._follower.follow(observation, self.context.source.rate or 30)
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
+        self._ids.note(self._follower.last_id)
+        self._latest = best
+        if self._keepsake and self._follower.has_selection and abs(best.time - self._kept[1]) > 2 * KEEPING_SECONDS:
+            self.idle()  # A tracker that cannot keep up never is.
         return Tracked(best, tracks, cloud, self._follower.mask(observation) if self._shows_mask else None, pan)
 
     def _remedy(self) -> str:
@@ -205,6 +228,8 @@ class MultiTracker(Node):
         tracker.warm_up()
         self._settings = MultiSettings(size=self.size)
         self._tracker = tracker.ObjectsTracker(self._settings, is_late)
+        self._ids = IdRecord(self.context.keepsake("ids"))
+        self._tracker.last_id = self._ids.start
         self._inbox: Inbox[Sequence[Detection]] = Inbox()
 
     def process(
@@ -214,12 +239,13 @@ class MultiTracker(Node):
         self._settings.threshold, self._settings.coast = self.threshold, self.coast
         now = Origin(self.context.stamp.frame, self.context.stamp.time)
         found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
-        return self._tracker.update(
-            now, frame.picture if frame else None, found, None if origin == now else origin.time
-        )
+        taken = None if origin == now else origin.time
+        tracks = self._tracker.update(now, frame.picture if frame else None, found, taken)
+        self._ids.note(self._tracker.last_id)
+        return tracks
 
     def close(self) -> None:
-        count = self._tracker.last_id
+        count = self._tracker.last_id - self._ids.start
         advice = f"No detection scored {self.threshold:g}: lower {self.context.name}.threshold, or try another model."
         self.context.conclude(f"{count:,} track{'s' * (count > 1)}." if count else f"nothing was tracked. {advice}")
 

@@ -10,18 +10,17 @@ LITTLE = 0.1
 
 class Outcome:
     def __init__(self) -> None:
-        self.frames = self._tracked = self._last_id = 0
+        self.frames = self._tracked = 0
         self.had_selection = False
 
     def add(self, tracks: Sequence[Track], has_selection: bool) -> None:
         self.frames += 1
         self.had_selection |= has_selection
         self._tracked += any(track.state == "tracking" for track in tracks)
-        self._last_id = max([self._last_id, *(track.id or 0 for track in tracks)])
 
-    def describe(self, remedy: str) -> str:
+    def describe(self, ids: int, remedy: str) -> str:
         if not self._tracked:
             return f"nothing was tracked in {self.frames} frames. {remedy}"
-        tracks = f"{self._last_id} track{'s' * (self._last_id > 1)}"
+        tracks = f"{ids} track{'s' * (ids > 1)}"
         found = f"{tracks}, seen in {self._tracked} of {self.frames} frames."
         return f"only {found} {remedy}" if self._tracked < LITTLE * self.frames else found
