@@ -9,6 +9,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -87,6 +88,7 @@ class Run:
         elif options.host:
             addresses = {name: host.address for name, host in plan.hosts.items()}
             network = network_of(choose(options.host, addresses, "process"), addresses, options.keys or plan.keys)
+            network = replace(network, stream_ports={name: host.stream_port for name, host in plan.hosts.items()})
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undoing:
             out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
             folder = RunFolder(out, plan, options.overwrite)

@@ -19,6 +19,7 @@ PREFIX = "processes."
 
 class _HostEntry(pydantic.BaseModel):
     address: str | None = None
+    stream_port: Annotated[int, pydantic.Field(ge=1, le=65535)] | None = None
     jpeg: Annotated[int, pydantic.Field(ge=1, le=100)] | None = Host.jpeg
     resources: dict[str, Annotated[float, pydantic.Field(ge=0, allow_inf_nan=False)]] = {}
 

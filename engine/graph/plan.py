@@ -84,6 +84,7 @@ class Host:
     jpeg: int | None = 85
     """The quality of the frames that other hosts send here in live mode; `None` for exact pixels."""
     resources: dict[str, float] = field(default_factory=dict)
+    stream_port: int | None = None
 
 
 @dataclass(frozen=True)

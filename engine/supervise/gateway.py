@@ -81,13 +81,17 @@ class Gateway:
         self._send(*protocol.write(host, self._network.here, message))
 
     def _send(self, header: Header, buffers: Sequence[Any]) -> None:
-        self.exchange.links[self._network.next_hop(header.to)].send([pack(header), *buffers])
+        self._link_to(header.to).send([pack(header), *buffers])
+
+    def _link_to(self, host: str) -> Link:
+        return self.exchange.links[self._network.next_hop(host)]
 
     def _from_worker(self, header: Header, buffers: list[Any]) -> None:
         if isinstance(header, Packet):
             if (arrays := self._pool.unpack(header.placement, buffers, header.ticket.epoch)) is None:
                 return
             buffers, quality = arrays, self._plan.hosts[header.to].jpeg if self._plan.live else None
+            quality = quality and self._link_to(header.to).budget.quality(quality)
             header.placement[:] = remote_frames.compress(header.wires, buffers, quality) if quality else []
         self._send(header, buffers)
 
@@ -107,7 +111,8 @@ class Gateway:
             case Credit(to, source, creditor, epoch) if (
                 creditor in self._creditors[source] and plan.nodes[source].host == to
             ):
-                pass
+                # To the pacer, a node behind a slow link is as slow as the link.
+                header = header._replace(seconds=max(header.seconds, link.budget.frame_seconds))
             case Note(to, sender) if {to, sender} <= plan.hosts.keys():
                 epoch = self._owner.epoch
             case _:

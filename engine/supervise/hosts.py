@@ -9,7 +9,7 @@ import functools
 import logging
 import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from engine.transport.network import Network
 from engine.transport.scratch import ScratchSpace
 
 _log = logging.getLogger(__name__)
-_STATE_SECONDS = 0.25
+_STATE_SECONDS, _SLOW_STATE_SECONDS = 0.25, 2.0
 _FAREWELL_SECONDS = 2.0
 
 
@@ -35,6 +35,7 @@ class Hosts:
         self.states: dict[str, protocol.HostState] = {}
         self.own = protocol.HostState(plan.traits)
         self.gateway: Gateway | None = None
+        self._told_at = 0.0
 
     @property
     def epoch(self) -> int:
@@ -61,12 +62,20 @@ class Hosts:
             while not (await asyncio.wait([linking], timeout=_STATE_SECONDS))[0]:
                 self._tally.rejected = self.gateway.exchange.rejected
                 self._check_absences()
-                if any(link.session for link in self.gateway.exchange.links.values()):
+                if self._is_state_due(self.gateway.exchange.links.values()):
                     self.publish()
             linking.result()
         finally:
             linking.cancel()
             await asyncio.wait([linking])
+
+    def _is_state_due(self, links: Iterable[Link]) -> bool:
+        """Changes are told at once. The regular news is only of counters, which a slow link gets less often."""
+        linked, now = [link for link in links if link.session], time.monotonic()
+        is_slow = any(not link.is_keeping_up or link.trip > _STATE_SECONDS for link in linked)
+        is_due = bool(linked) and (not is_slow or now - self._told_at > _SLOW_STATE_SECONDS)
+        self._told_at = now if is_due else self._told_at
+        return is_due
 
     def publish(self, **changes: Any) -> None:
         self.own = replace(self.own, **changes)
@@ -112,11 +121,12 @@ class Hosts:
         self.gateway.exchange.is_parting = True
         links = list(self.gateway.exchange.links.values())
         is_hasty = self._plan.live or self.own.failures
-        heard, until = 0.0, time.monotonic() + (_FAREWELL_SECONDS if is_hasty else self._plan.patience)
+        farewell = _FAREWELL_SECONDS + 6 * max((link.trip for link in links), default=0)
+        heard, until = 0.0, time.monotonic() + (farewell if is_hasty else self._plan.patience)
         while any(link.life for link in links) and not is_forced() and time.monotonic() < until:
             if all(state.closed for state in self.states.values()):
                 heard = heard or time.monotonic()
-                if time.monotonic() - heard > (0.5 if all(link.is_flushed for link in links) else _FAREWELL_SECONDS):
+                if time.monotonic() - heard > (0.5 if all(link.is_flushed for link in links) else farewell):
                     return
             await asyncio.sleep(0.02)
 

@@ -7,6 +7,7 @@ for video. Everything here runs on the event loop.
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import secrets
 import time
@@ -19,15 +20,20 @@ import numpy as np
 import zmq
 import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
+from zmq.utils.monitor import parse_monitor_message
 
 from engine.kit.addresses import endpoint, host_and_port, is_loopback
 from engine.kit.errors import Refused
-from engine.transport.link import PING_SECONDS, SILENCE_SECONDS, Link
+from engine.transport.link import MOST_SILENCE, PING_SECONDS, Link
 from engine.transport.network import Network
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
-WIRE_VERSION = 3
-_ATTEMPT_SECONDS, _CONNECT_MS, _HELLO_BYTES = 1.5, 400, 4096
+WIRE_VERSION = 4
+_HELLO_BYTES = 4096
+_QUICK_SECONDS, _PATIENT_SECONDS, _PATIENT_EVERY = 0.4, 2.5, 8
+"""To connect. Short tries find a mended cable soonest, but a distant host needs a long one."""
+_ATTEMPT_SECONDS, _HANDSHAKE_TRIPS = 1.5, 4
+"""A handshake gets this long, and three times what its round trips need."""
 _log = logging.getLogger(__name__)
 
 
@@ -53,7 +59,7 @@ class Exchange:
         self.is_parting = False
         self._life = secrets.token_bytes(ID_BYTES)
         self._context = zmq.asyncio.Context()
-        self._invited: dict[str, tuple[Session, bytes, int]] = {}
+        self._invited: dict[str, tuple[Session, bytes, int, float]] = {}
         self._passwords: dict[str, str] = {}
         self._told: set[str] = set()
         self._guard = AsyncioAuthenticator(self._context)
@@ -72,12 +78,12 @@ class Exchange:
     def _dialled(self) -> list[Link]:
         return [link for link in self.links.values() if self._network.dials(link.peer)]
 
-    def _socket(self, kind: int, most_bytes: int, host: str) -> zmq.asyncio.Socket:
+    def _socket(self, kind: int, most_bytes: int, host: str, connecting: float = 0) -> zmq.asyncio.Socket:
         socket = self._context.socket(kind)
         socket.hwm, socket.linger, socket.maxmsgsize, socket.ipv6 = 0, 0, most_bytes, ":" in host
-        socket.connect_timeout = _CONNECT_MS
+        socket.connect_timeout = round(1000 * connecting)
         # Only so that a connection that has been given up on is closed in the end.
-        socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 10_000
+        socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, round(2000 * MOST_SILENCE)
         return socket
 
     def _session(self, link: Link, identity: bytes, key: bytes, write: Any) -> Session:
@@ -119,7 +125,7 @@ class Exchange:
             await asyncio.sleep(PING_SECONDS)
             for link in self.links.values():
                 # Measured to before the sleep, so that a stall of this process is not taken for the peer's silence.
-                if link.session and slept - link.session.heard_at > SILENCE_SECONDS - PING_SECONDS:
+                if link.session and slept - link.session.heard_at > link.allowed_silence - PING_SECONDS:
                     if not self.is_parting:
                         _log.warning("The link to '%s' is down. Waiting for it.", link.peer)
                     link.detach()
@@ -127,38 +133,46 @@ class Exchange:
                     link.session.ping(link.received)
 
     async def _dial(self, link: Link) -> None:
-        while True:
+        for attempt in itertools.count():
             if address := self._network.addresses.get(link.peer):
                 host, port = host_and_port(address)
-                match await self._knock(link, host, port):
-                    case {"id": bytes(), "key": bytes(), "password": str(), "port": int(), "life": bytes()} as welcome:
-                        await self._converse(link, host, welcome)
+                is_patient = not link.life or attempt % _PATIENT_EVERY == 0
+                connecting = max(_QUICK_SECONDS + 3 * link.trip, _PATIENT_SECONDS * is_patient)
+                match await self._knock(link, host, port, connecting):
+                    case {"id": bytes(), "key": bytes(), "password": str(), "step": int(), "life": bytes()} as welcome:
+                        stream = self._network.stream_ports.get(link.peer) or port + welcome["step"]
+                        await self._converse(link, host, stream, welcome)
                     case {"refusal": str(reason)}:
                         self._owner.refused(reason[:500])
                         await asyncio.sleep(1)
             await asyncio.sleep(0.02)
 
-    async def _knock(self, link: Link, host: str, port: int) -> Any:
-        with self._socket(zmq.DEALER, _HELLO_BYTES, host) as door:
+    async def _knock(self, link: Link, host: str, port: int, connecting: float) -> Any:
+        with self._socket(zmq.DEALER, _HELLO_BYTES, host, connecting) as door:
             if keys := self._network.keys:
                 door.curve_publickey, door.curve_secretkey = keys.public, keys.secret
                 door.curve_serverkey = keys.peers[link.peer]
-            with door.get_monitor_socket(
-                zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
-            ) as turned_away:
+            failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
+            with door.get_monitor_socket(zmq.EVENT_CONNECTED | zmq.EVENT_CONNECT_RETRIED | failures) as events:
+                began = time.monotonic()
                 door.connect(endpoint(host, port))
                 hello = {"from": self._network.here, "to": link.peer, "life": self._life, "received": link.received}
                 await door.send(msgpack.packb(hello | {"terms": self._terms, "knows": link.life}))
-                if await door.poll(int(1000 * _ATTEMPT_SECONDS)):
+                if await _next_event(events, connecting + 0.1) != zmq.EVENT_CONNECTED:
+                    await asyncio.sleep(0.08)
+                    return None
+                trip = time.monotonic() - began
+                if await door.poll(round(1000 * (_ATTEMPT_SECONDS + 3 * _HANDSHAKE_TRIPS * trip))):
+                    link.trip = trip
                     return _unpacked(await door.recv())
-                if await turned_away.poll(0):
+                if await _next_event(events, 0) & failures:
                     self._warn(link.peer, f"'{link.peer}' answers but does not let us in. Check that the keys match.")
         return None
 
-    async def _converse(self, link: Link, host: str, welcome: dict[str, Any]) -> None:
-        with self._socket(zmq.DEALER, CHUNK_BYTES + 1024, host) as pipe:
+    async def _converse(self, link: Link, host: str, port: int, welcome: dict[str, Any]) -> None:
+        with self._socket(zmq.DEALER, CHUNK_BYTES + 1024, host, _QUICK_SECONDS + 3 * link.trip) as pipe:
             pipe.plain_username, pipe.plain_password = self._network.here.encode(), welcome["password"].encode()
-            pipe.connect(endpoint(host, welcome["port"]))
+            pipe.connect(endpoint(host, port))
             session = self._session(link, welcome["id"], welcome["key"], partial(pipe.send_multipart, copy=False))
             self._attach(link, session, welcome["life"], welcome["received"])
 
@@ -174,6 +188,9 @@ class Exchange:
                 while link.session is session:
                     await asyncio.sleep(0.05)
                 reading.cancel()
+            if not session.has_heard:
+                remedy = f"Open that port too, or name the one that leads there: processes.{link.peer}.stream_port."
+                self._warn(f"{link.peer}:{port}", f"'{link.peer}' lets us in, but is silent on port {port}. {remedy}")
 
     def _listen(self) -> tuple[Any, ...]:
         network = self._network
@@ -188,25 +205,26 @@ class Exchange:
         if network.keys:
             self._guard.certs["*"] = dict.fromkeys(network.keys.peers.values(), True)
             door.curve_secretkey, door.curve_server = network.keys.secret, True
+        stream = network.stream_ports.get(network.here) or port + 1
         try:
             door.bind(endpoint(interface, port or "*"))
-            pipe.bind(endpoint(interface, port + 1 if port else "*"))
+            pipe.bind(endpoint(interface, stream if port else "*"))
         except zmq.ZMQError as error:
             reason = zmq.strerror(error.errno or 0)
             raise Refused(
-                f"cannot listen on ports {port} and {port + 1}: {reason}. Give '{network.here}' another address."
+                f"cannot listen on ports {port} and {stream}: {reason}. Give '{network.here}' another address."
             ) from error
         network.addresses[network.here] = endpoint(host, _port_of(door))
-        return self._answer(door, _port_of(pipe)), self._read(pipe)
+        return self._answer(door, _port_of(pipe) - _port_of(door)), self._read(pipe)
 
-    async def _answer(self, door: zmq.asyncio.Socket, port: int) -> None:
+    async def _answer(self, door: zmq.asyncio.Socket, step: int) -> None:
         while True:
             caller, *parts = await door.recv_multipart(copy=False)
             match _unpacked(parts[-1].bytes):
                 case {"from": str(name), "terms": dict(), "life": bytes(), "received": int()} as hello if (
                     self._holds_key(name, parts[-1])
                 ):
-                    await door.send_multipart([caller, msgpack.packb(self._reply(hello, port))])
+                    await door.send_multipart([caller, msgpack.packb(self._reply(hello, step))])
                 case _:
                     self.rejected += 1
             await asyncio.sleep(0)
@@ -215,7 +233,7 @@ class Exchange:
         keys = self._network.keys
         return keys is None or name not in keys.peers or keys.peers[name].decode() == message.get("User-Id")
 
-    def _reply(self, hello: dict[str, Any], port: int) -> dict[str, Any]:
+    def _reply(self, hello: dict[str, Any], step: int) -> dict[str, Any]:
         name, here = hello["from"][:64], self._network.here
         if reason := self._objection(hello):
             self._warn(name if name in self.links else "", reason)
@@ -224,8 +242,13 @@ class Exchange:
         link.detach()  # nothing more may arrive the old way, once `received` has been told
         identity, key = secrets.token_bytes(ID_BYTES), secrets.token_bytes(32)
         self._passwords[name] = secrets.token_hex(16)
-        self._invited[name] = self._session(link, identity, key, None), hello["life"], hello["received"]
-        welcome = {"id": identity, "key": key, "password": self._passwords[name], "port": port}
+        self._invited[name] = (
+            self._session(link, identity, key, None),
+            hello["life"],
+            hello["received"],
+            time.monotonic(),
+        )
+        welcome = {"id": identity, "key": key, "password": self._passwords[name], "step": step}
         return welcome | {"from": here, "life": self._life, "received": link.received}
 
     def _objection(self, hello: dict[str, Any]) -> str | None:
@@ -251,7 +274,8 @@ class Exchange:
                 if self._open(link, invited[0], chunk):
                     del self._invited[name], self._passwords[name]
                     invited[0].write = lambda parts, to=caller.bytes: pipe.send_multipart([to, *parts], copy=False)  # type: ignore[misc]
-                    self._attach(link, *invited)
+                    link.trip = (time.monotonic() - invited[3]) / _HANDSHAKE_TRIPS
+                    self._attach(link, *invited[:3])
             elif link.session and chunk[0].bytes.startswith(link.session.identity):
                 self._open(link, link.session, chunk)
             await asyncio.sleep(0)
@@ -260,6 +284,12 @@ class Exchange:
         if peer not in self._told:
             self._told.add(peer)
             _log.warning("%s", text)
+
+
+async def _next_event(monitor: zmq.asyncio.Socket, seconds: float) -> int:
+    """0 if none comes."""
+    has_come = await monitor.poll(round(1000 * seconds))
+    return int(parse_monitor_message(await monitor.recv_multipart())["event"]) if has_come else 0
 
 
 def _unpacked(data: bytes) -> Any:

@@ -5,9 +5,12 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from engine.transport.budget import Budget
 from engine.transport.session import Session
 
 PING_SECONDS, SILENCE_SECONDS = 0.2, 1.2
+SILENT_TRIPS, MOST_SILENCE = 12, 15.0
+"""On a distant link, TCP may stay silent for many round trips while it sends a lost packet again and again."""
 _MOST_BEHIND = 8
 
 
@@ -22,6 +25,10 @@ class Link:
         self.received = 0
         self.clock_offset = 0.0
         self.down_since: float | None = None
+        self.trip = 0.0
+        """The seconds there and back while the link is empty, as last measured."""
+        self._is_measured = False
+        self.budget = Budget()
         self._kept: deque[Sequence[Any]] = deque()
         self._forgotten = self._sent = 0
 
@@ -33,8 +40,15 @@ class Link:
     def is_keeping_up(self) -> bool:
         return self.session is not None and self._sent - self.session.acknowledged <= _MOST_BEHIND
 
+    @property
+    def allowed_silence(self) -> float:
+        slowest = self.session.trips[1] if self.session and self.session.trips else 0.0
+        return min(SILENCE_SECONDS + SILENT_TRIPS * self.trip + (slowest if slowest > 1 else 0), MOST_SILENCE)
+
     def attach(self, session: Session, life: bytes, peer_received: int) -> None:
         self.session, self.life, self.down_since = session, life, None
+        self._is_measured = False
+        self.budget.connect(self.trip)
         self._forget(peer_received)
         self._sent = peer_received + len(self._kept)
         session.ping(self.received)
@@ -51,12 +65,19 @@ class Link:
         if self.session:
             self._sent += 1
             self.session.send(parts, self.received)
+            if not self._lossless:
+                self.budget.sent(self._sent, sum(memoryview(part).nbytes for part in parts), time.monotonic())
 
     def note(self, session: Session) -> None:
         """Take in what the session has learned from its last chunk."""
         self._forget(session.acknowledged)
         if (offset := session.clock_offset) is not None:
             self.clock_offset = offset
+        if trips := session.trips:
+            # Pings wait behind frames, so only the quickest of all tells. A new connection starts afresh.
+            self.trip = min(self.trip, trips[0]) if self._is_measured else trips[0]
+            self._is_measured = True
+        self.budget.acknowledged(session.acknowledged, time.monotonic(), self.trip)
 
     def _forget(self, peer_received: int) -> None:
         while self._kept and self._forgotten < peer_received:

@@ -1,7 +1,7 @@
 """Who reaches whom among a run's hosts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine.kit.addresses import host_and_port, is_loopback
@@ -18,6 +18,8 @@ class Network:
     addresses: dict[str, str]
     """Read at every attempt, so it may change. A port 0 of this host's own is replaced by the one that it got."""
     keys: Keys | None
+    stream_ports: Mapping[str, int | None] = field(default_factory=dict)
+    """Each listener's second port, where it is not the next after its address's."""
 
     def is_linked(self, peer: str) -> bool:
         return peer != self.here and not self.listeners.isdisjoint((peer, self.here))

@@ -11,8 +11,8 @@ import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-CHUNK_BYTES = 512 << 10
-"""Small enough that a slow link shows signs of life in the middle of a frame."""
+CHUNK_BYTES, LEAST_CHUNK_BYTES = 512 << 10, 8 << 10
+"""A chunk is what the link has lately carried in a tenth of a second, so that a slow one shows signs of life."""
 MAX_MESSAGE_BYTES, MAX_PARTS = 1 << 30, 4096
 ID_BYTES = 16
 _COUNTER = struct.Struct(">Q")
@@ -38,7 +38,9 @@ class Session:
         self.identity, self._cipher, self.write, self._deliver = identity, AESGCM(key), write, deliver
         # The two directions share the key, so their nonces start differently.
         self._outwards, self._inwards = (b"dial", b"host") if dials else (b"host", b"dial")
-        self._sent = self._opened = 0
+        self._sent = self._opened = self._opened_bytes = 0
+        self._progress: tuple[float, int] | None = None
+        self.chunk_bytes = LEAST_CHUNK_BYTES
         self._sizes: deque[int] = deque()
         self._parts: list[np.ndarray] | None = None
         self._filled = 0
@@ -53,16 +55,25 @@ class Session:
         """The peer's wall clock less ours, from the quickest recent round trip."""
         return min(self._clock)[1] if self._clock else None
 
+    @property
+    def has_heard(self) -> bool:
+        return self._opened > 0
+
+    @property
+    def trips(self) -> tuple[float, float] | None:
+        """The quickest and the slowest recent round trip."""
+        return (max(min(self._clock)[0], 0.0), max(self._clock)[0]) if self._clock else None
+
     def ping(self, received: int) -> None:
         echo = [self._echo[0], time.monotonic() - self._echo[1]] if self._echo else None
-        self._seal(msgpack.packb([_PING, received, time.time(), time.monotonic(), echo]))
+        self._seal(msgpack.packb([_PING, received, time.time(), time.monotonic(), echo, self._opened_bytes]))
 
     def send(self, parts: Sequence[Any], received: int) -> None:
         views = [memoryview(part) for part in parts]
         self._seal(msgpack.packb([_MESSAGE, received, [view.nbytes for view in views]]))
         for view in views:
-            for start in range(0, view.nbytes, CHUNK_BYTES):
-                self._seal(view[start : start + CHUNK_BYTES])
+            for start in range(0, view.nbytes, self.chunk_bytes):
+                self._seal(view[start : start + self.chunk_bytes])
 
     def open(self, head: bytes, sealed: Any) -> None:
         """Take one chunk. A forged, repeated or reordered one raises `Malformed` and changes nothing."""
@@ -74,6 +85,7 @@ class Session:
         except InvalidTag:
             raise Malformed("not sealed for this connection") from None
         self._opened, self.heard_at = self._opened + 1, time.monotonic()
+        self._opened_bytes += len(chunk)
         if self._sizes:
             self._fill(chunk)
         else:
@@ -90,7 +102,8 @@ class Session:
         except (ValueError, TypeError) as error:
             raise Malformed("no msgpack") from error
         match record:
-            case [0, int(received), float(wall), float(moment), None | [float(), float()] as echo]:
+            case [0, int(received), float(wall), float(moment), None | [float(), float()] as echo, int(opened)]:
+                self._note_progress(moment, opened)
                 self.acknowledged, self._echo = received, (moment, time.monotonic())
                 if echo:
                     trip = time.monotonic() - echo[0] - echo[1]
@@ -101,9 +114,16 @@ class Session:
             case _:
                 raise Malformed("neither a ping nor a message")
 
+    def _note_progress(self, moment: float, opened: int) -> None:
+        """By the peer's clock, how many of our bytes it has. An idle link says nothing of its speed."""
+        before, self._progress = self._progress, (moment, opened)
+        if before and moment - before[0] > 0.1 and opened - before[1] >= LEAST_CHUNK_BYTES:
+            carried = 0.1 * (opened - before[1]) / (moment - before[0])
+            self.chunk_bytes = round(min(max(carried, self.chunk_bytes / 2, LEAST_CHUNK_BYTES), CHUNK_BYTES))
+
     def _fill(self, chunk: bytes) -> None:
         size, start = self._sizes[0], self._filled
-        if len(chunk) != min(CHUNK_BYTES, size - start):
+        if not 0 < len(chunk) <= size - start:
             self._parts = None
         if self._parts is not None:
             if start == 0:
