@@ -8,6 +8,7 @@ from pydantic import Field
 from engine import Action, Node
 from nodes.video.recordings.layout import RunFacts, is_recording_name
 from nodes.write.formats.mcap_channels import Recorder
+from nodes.write.formats.series import Megabytes, Series
 
 
 class Record(Node):
@@ -15,6 +16,7 @@ class Record(Node):
 
     only_writes_files = True
     witness = True
+    read_at_start = ("segment", "keep")
 
     file: Annotated[str, Field(min_length=1)] = "recording.mcap"
     """The file's name in the output folder."""
@@ -22,6 +24,10 @@ class Record(Node):
     """How frames are stored; `jpeg` is about a sixth of the size, but its replay may track differently."""
     quality: Annotated[int, Field(ge=1, le=100)] = 90
     """For `jpeg`: higher is better and larger."""
+    segment: Annotated[float, Field(ge=1)] | None = None
+    """Write numbered files of this many seconds each."""
+    keep: Megabytes | None = None
+    """Write numbered files, and delete the oldest so that all take about this many megabytes at most."""
 
     def check(self) -> None:
         if not is_recording_name(self.file):
@@ -29,10 +35,14 @@ class Record(Node):
 
     def open(self) -> None:
         context = self.context
-        facts = RunFacts(float(context.source.rate or 0) or None, context.seed, context.interactive)
-        self._recorder = Recorder(context.path(self.file), facts)
+        self._facts = RunFacts(float(context.source.rate or 0) or None, context.seed, context.interactive)
+        self._series = Series(context, self.file, self.segment, self.keep) if self.segment or self.keep else None
+        self._recorder = Recorder(self._series.next_path() if self._series else context.path(self.file), self._facts)
 
     def process(self, **edges: object) -> None:
+        if self._series and self._series.is_over(self.context.stamp.time):
+            self._recorder.close()
+            self._recorder = Recorder(self._series.next_path(self.context.stamp.time), self._facts)
         for name, message in edges.items():
             if message is not None:
                 own = self.context.stamp_of(name)

@@ -8,12 +8,14 @@ from pydantic import Field
 from engine import Node
 from engine.kit.plain import Simplifier
 from nodes.write.formats.rows import RowFile
+from nodes.write.formats.series import Megabytes, Series
 
 FLUSH_SECONDS = 0.5
 
 
 class RowWriter(Node):
     only_writes_files = is_quick = True
+    read_at_start = ("segment", "keep")
 
     file: Annotated[str, Field(min_length=1)] | None = None
     """The file's name in the output folder. Unset, it is the node's name plus the format's extension."""
@@ -21,16 +23,25 @@ class RowWriter(Node):
     """Round to this many decimals; numbers below 0.1 keep this many significant digits."""
     largest_array: Annotated[int, Field(ge=0)] = 1024
     """An array with more values than this is written as its type and shape."""
+    segment: Annotated[float, Field(ge=1)] | None = None
+    """Write numbered files of this many seconds each."""
+    keep: Megabytes | None = None
+    """Write numbered files, and delete the oldest so that all take about this many megabytes at most."""
 
     _format: ClassVar[type[RowFile]]
     _extension: ClassVar[str]
 
     def open(self) -> None:
-        path = self.context.path(self.file or self.context.name + self._extension, append=True)
-        self._rows = self._format(path, resume=self.context.restarted)
+        context, name = self.context, self.file or self.context.name + self._extension
+        self._series = Series(context, name, self.segment, self.keep) if self.segment or self.keep else None
+        path = self._series.next_path() if self._series else context.path(name, append=True)
+        self._rows = self._format(path, resume=context.restarted and not self._series)
         self._next_flush = 0.0
 
     def process(self, message: object) -> None:
+        if self._series and self._series.is_over(self.context.stamp.time):
+            self.close()
+            self._rows = self._format(self._series.next_path(self.context.stamp.time))
         simplifier = Simplifier(self.decimals, self.largest_array)
         stamp = {"frame": self.context.stamp.frame, "time": simplifier.plain(self.context.stamp.time)}
         for record in simplifier.records(message):
@@ -44,6 +55,7 @@ class RowWriter(Node):
         self._rows.close()
 
     def _flush_if_due(self) -> None:
-        if (now := time.monotonic()) >= self._next_flush:
+        # A size can be kept to only if it is known.
+        if (now := time.monotonic()) >= self._next_flush or self.keep:
             self._next_flush = now + FLUSH_SECONDS
             self._rows.flush()

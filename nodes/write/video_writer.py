@@ -7,13 +7,16 @@ from pydantic import Field
 
 from engine import Frame, Node
 from engine.frame import USUAL_RATE
+from nodes.write.formats.series import Megabytes, Series
+
+LONGEST_SEGMENT = 21_600
 
 
 class VideoWriter(Node):
     """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
 
     only_writes_files = True
-    read_at_start = ("crf", "preset", "sound", "segment")
+    read_at_start = ("crf", "preset", "sound", "segment", "keep")
 
     file: Annotated[str, Field(min_length=1)] = "annotated.mp4"
     """The file's name in the output folder."""
@@ -23,8 +26,10 @@ class VideoWriter(Node):
     """Slower presets make smaller files; `veryfast` takes three times the CPU for a third of the size."""
     sound: bool = True
     """Carry the source file's sound over."""
-    segment: Annotated[float, Field(ge=1, le=21_600)] | None = None
-    """Write numbered files of this many seconds each. A live run records only if this is set."""
+    segment: Annotated[float, Field(ge=1, le=LONGEST_SEGMENT)] | None = None
+    """Write numbered files of this many seconds each. A live run records only if this or `keep` is set."""
+    keep: Megabytes | None = None
+    """Write numbered files, and delete the oldest so that all take about this many megabytes at most."""
 
     def check(self) -> None:
         if Path(self.file).suffix.lower() not in (".mp4", ".m4v", ".mov"):
@@ -32,23 +37,25 @@ class VideoWriter(Node):
 
     def why_idle(self, name: str, live: bool) -> str | None:
         advice = f"A live run records no video unless asked: add --set {name}.segment=60"
-        return advice if live and not self.segment else None
+        return advice if live and not (self.segment or self.keep) else None
 
     def open(self) -> None:
         from nodes.write.formats.mp4 import Mp4File
-        from nodes.write.formats.mp4_series import Mp4Series, numbered_names
+        from nodes.write.formats.mp4_series import Mp4Series
         from nodes.write.formats.sound import sound_of
 
-        def new_file(name: str) -> Mp4File:
-            return Mp4File(self.context.path(name), self.crf, self.preset, self.context.live)
+        def new_file(path: Path) -> Mp4File:
+            return Mp4File(path, self.crf, self.preset, self.context.live)
 
         source = self.context.source
         self._sound = sound_of(source.path, source.start, source.period) if self.sound else None
         self._video: Mp4File | Mp4Series | None = None
-        if self.segment:
-            self._video = Mp4Series(map(new_file, numbered_names(self.context.folder, self.file)), self.segment)
+        if self.segment or self.keep:
+            self._video = Mp4Series(
+                Series(self.context, self.file, self.segment or LONGEST_SEGMENT, self.keep), new_file
+            )
         elif not self.context.live:
-            self._video = new_file(self.file)
+            self._video = new_file(self.context.path(self.file))
 
     def process(self, frame: Frame) -> None:
         if self._video:
