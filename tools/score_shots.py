@@ -9,7 +9,6 @@ Each FOLDER holds one folder per clip, with `video.*` and `shots.json`:
 import argparse
 import json
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 
 from engine import Frame
@@ -26,17 +25,16 @@ COLUMNS += "hoop right", "hoop wrong", "hoop unknown"
 def score_clip(labels: Path, variant: Variant) -> Counter[str]:
     truth, nodes = json.loads(labels.read_text("utf-8")), {"unaided": Shots()}
     masks, tracker = HsvMask(size=320, max_blobs=0), ParticleFilter()
-    with ExitStack() as stack:
-        for whole in Video(uri=str(next(labels.parent.glob("video.*")))):
-            if truth["hoop"] and "hoop" not in nodes:
-                nodes["hoop"] = Shots(hoop=tuple(variant.box(Box(*truth["hoop"]), whole.size[0])))
-            if whole.index % variant.every == 0:
-                frame = Frame(variant.picture(whole.image), whole.index, whole.time)
-                result = tracker(frame, masks(frame))
-                for node in nodes.values():
-                    node(frame, result.tracks, result.pan)
-        for node in nodes.values():
-            stack.callback(node.close)
+    for whole in Video(uri=str(next(labels.parent.glob("video.*")))):
+        if truth["hoop"] and "hoop" not in nodes:
+            nodes["hoop"] = Shots(hoop=tuple(variant.box(Box(*truth["hoop"]), whole.size[0])))
+        if whole.index % variant.every == 0:
+            frame = Frame(variant.picture(whole.image), whole.index, whole.time)
+            result = tracker(frame, masks(frame))
+            for node in nodes.values():
+                node(frame, result.tracks, result.pan)
+    for node in nodes.values():
+        node.close()
     counts = Counter(labelled=len(truth["shots"]), false=len(nodes["unaided"].results()))
     for name, node in nodes.items():
         for label in truth["shots"]:
@@ -46,9 +44,8 @@ def score_clip(labels: Path, variant: Variant) -> Counter[str]:
                 counts.update(found=1, false=-1)
             if label["outcome"] != "unknown":
                 outcome = shot.outcome if shot else "unknown"
-                counts[
-                    f"{name} {'right' if outcome == label['outcome'] else outcome if outcome == 'unknown' else 'wrong'}"
-                ] += 1
+                verdict = {label["outcome"]: "right", "unknown": "unknown"}.get(outcome, "wrong")
+                counts[f"{name} {verdict}"] += 1
     return counts
 
 
