@@ -14,6 +14,7 @@ from engine.frame import Stamp
 from engine.kit.action import Action
 from engine.kit.errors import EngineError, Refused, suggest
 from engine.kit.files import numbered
+from engine.kit.machine import cores
 
 Figures = dict[tuple[str, ...], float]
 """By a name, followed by each label's name and value in turn."""
@@ -88,6 +89,8 @@ class Context:
     """Whether someone may click or press keys during the run."""
     copy: int = 0
     """With several inputs, which copy of the pipeline this is."""
+    cores: int = field(default_factory=cores)
+    """This input's share of the machine."""
     has_console: bool = False
     inputs: Mapping[str, Wiring] = field(default_factory=dict)
     """Those that the pipeline connects."""

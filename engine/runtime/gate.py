@@ -20,7 +20,7 @@ from engine.transport.packets import ALL_LANES, END, Ticket
 
 WINDOW = 8
 """Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
-BATCHED_WINDOW, BATCHES = 16, 4
+BATCHED_WINDOW, BATCHES = 36, 3
 """Where nobody waits for a frame, they go in a few at a time: each node then finds its code and data in the cache."""
 WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""

@@ -52,8 +52,6 @@ class ParticleFilter(Node):
     It takes the controls `Select`, `Click` and `Key`: r resets, m toggles the `mask` output, s saves the target.
     """
 
-    is_quick = True
-
     method: Literal["evidence", "object", "colour", "centroid"] = "evidence"
     """Find balls, follow only what is selected, hold one blob of the mask, or chase its largest blob's centroid."""
     box: tuple[float, float, float, float] | None = None

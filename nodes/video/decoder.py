@@ -11,7 +11,6 @@ from av.format import Flags
 from av.video.stream import VideoStream
 
 from engine.frame import USUAL_RATE
-from engine.kit.machine import cores
 from nodes.video.clip import MAX_SIDE
 
 _MOST_THREADS = 8
@@ -52,7 +51,7 @@ def _in_seconds(ticks: int, tick: Fraction | None) -> float:
 class Decoder:
     """Reads past damage, and says afterwards whether there was any."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+    def __init__(self, container: InputContainer, stream: VideoStream, cores: int = 1) -> None:
         self.damaged = False
         self._container, self._stream = container, stream
         self._step = 1 / rate_of(stream)
@@ -63,7 +62,7 @@ class Decoder:
         stream.codec_context.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
         stream.codec_context.thread_type = "AUTO"
-        stream.codec_context.thread_count = min(max(cores() // 2, 1), _MOST_THREADS)
+        stream.codec_context.thread_count = min(max(cores // 2, 1), _MOST_THREADS)
 
     def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
         """Every readable frame, or those from the last key frame before `skip_to`."""

@@ -17,8 +17,8 @@ from nodes.video.upright import Upright
 
 
 class FileClip(Clip):
-    def __init__(self, file: Path, span: Span, scale: float, hardware: HWAccel | None = None) -> None:
-        self._file, self._span, self._hardware = file, span, hardware
+    def __init__(self, file: Path, span: Span, scale: float, hardware: HWAccel | None = None, cores: int = 1) -> None:
+        self._file, self._span, self._hardware, self._cores = file, span, hardware, cores
         with open_local(file, hardware) as container:
             stream = video_stream(container, file)
             note_fallback(hardware, stream.codec_context)
@@ -69,7 +69,7 @@ class FileClip(Clip):
     @contextmanager
     def _decoder(self) -> Iterator[Decoder]:
         with open_local(self._file, self._hardware) as container:
-            yield Decoder(container, video_stream(container, self._file))
+            yield Decoder(container, video_stream(container, self._file), self._cores)
 
     def _in_span(self, decoder: Decoder) -> Iterator[Decoded]:
         for decoded in decoder.frames(self._origin + self._span.start if self._span.start else None):

@@ -54,14 +54,16 @@ def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
             return feed(Pipe(rate, scale, context.live, accelerator(options.hardware))).open()
     if is_recording_name(uri):
         return Replay(Path(uri), span, scale, options.channel, context)
-    clip = open_clip(uri, span, scale, rate, options.hardware)
+    clip = open_clip(uri, span, scale, rate, options.hardware, context.cores)
     return Looped(clip) if options.loop else clip
 
 
-def open_clip(uri: str, span: Span, scale: float = 1.0, rate: float | None = None, hardware: str | None = None) -> Clip:
+def open_clip(
+    uri: str, span: Span, scale: float = 1.0, rate: float | None = None, hardware: str | None = None, cores: int = 1
+) -> Clip:
     """`rate` is the frames per second of images."""
     if uri.startswith("demo:"):
         return DemoClip(uri.removeprefix("demo:"), span, scale)
     if (path := Path(uri)).is_dir() or is_image_name(path):
         return StillsClip(path, span, scale, rate or USUAL_RATE)
-    return FileClip(path, span, scale, accelerator(hardware))
+    return FileClip(path, span, scale, accelerator(hardware), cores)
