@@ -87,8 +87,11 @@ class Context:
     """Set when the run is asked to end. Wait on it instead of sleeping."""
     interactive: bool = False
     """Whether someone may click or press keys during the run."""
+    input_name: str = ""
+    """That of the input, if it is one of several or is listed in the pipeline."""
     copy: int = 0
     """With several inputs, which copy of the pipeline this is."""
+    copies: int = 1
     cores: int = field(default_factory=cores)
     """This input's share of the machine."""
     has_console: bool = False

@@ -62,6 +62,12 @@ class Node:
     is_quick: ClassVar[bool] = False
     """Its calls are brief and wait for nothing, so in lossless mode it may share a thread with others that say so."""
 
+    serves_all_inputs: ClassVar[bool] = False
+    """With several live inputs, all their copies of it run in one process, where they can share a loaded model."""
+
+    idle_seconds: ClassVar[float | None] = None
+    """Run `idle` only after waiting this long for a frame."""
+
     witness: ClassVar[bool] = False
     """Pass every user's `Action` in the run to this node's `on_control`."""
 

@@ -14,7 +14,8 @@ from ruamel.yaml import YAML
 
 from engine.contract.params import is_uri
 from engine.contract.spec import Spec, spec_of
-from engine.graph.files import checked_name, read_pipeline, remove_node
+from engine.graph.files import read_pipeline, remove_node
+from engine.graph.inputs import checked_name
 from engine.graph.options import RunOptions
 from engine.graph.plan import OnError, Plan
 from engine.graph.planner import Planner
@@ -83,6 +84,11 @@ class Pipeline:
         name = choose(name, self._entries, "node")
         return Output(name, self._planner().spec(name).outputs)
 
+    @property
+    def inputs(self) -> list[str]:
+        """The names of those that it lists."""
+        return [name for name, entry in (self._document.data.get("inputs") or {}).items() if entry is not None]
+
     def add(
         self,
         name: str,
@@ -132,7 +138,8 @@ class Pipeline:
             params = {key: _portable(value, vertex.spec, key, path.parent) for key, value in vertex.params.items()}
             kind = _relative(vertex.target, path.parent) if file_of(vertex.target) else entry["type"]
             nodes[name] = {key: value for key, value in (entry | {"type": kind, "params": params}).items() if value}
-        keys = {"keys": _relative(plan.keys, path.parent)} if plan.keys else {}
+        keys: dict[str, Any] = {"keys": _relative(plan.keys, path.parent)} if plan.keys else {}
+        keys |= {"inputs": {name: self._saved_input(name, path.parent) for name in self.inputs}} if self.inputs else {}
         yaml = YAML(typ="safe", pure=True)
         yaml.sort_base_mapping_type_on_output, yaml.width = False, 120  # type: ignore[assignment]
         yaml.dump(to_jsonable_python(self._document.data | {"nodes": nodes} | keys), text)
@@ -167,6 +174,16 @@ class Pipeline:
     @property
     def _entries(self) -> dict[str, Any]:
         return self._document.data["nodes"]
+
+    def _saved_input(self, name: str, folder: Path) -> dict[str, Any]:
+        """Its entry, with the values in which its nodes differ from the pipeline's."""
+        usual, own = (self.plan(RunOptions(console=True, input_name=each)).nodes for each in ("", name))
+        entry: dict[str, Any] = {}
+        for node, vertex in own.items():
+            for key, value in vertex.params.items():
+                if key not in usual[node].params or value != usual[node].params[key]:
+                    entry.setdefault(node, {})[key] = _portable(value, vertex.spec, key, folder)
+        return entry
 
     def _planner(self) -> Planner:
         return Planner(self._document, self._classes, RunOptions())

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from engine.contract.params import BadParameter
 from engine.frame import Stamp
 from engine.graph.options import RunOptions
 from engine.graph.plan import MAIN_PROCESS, RAY_DRIVER, Vertex
-from engine.kit.errors import Failed, Refused, choose
+from engine.kit.errors import Failed, Refused, choose, matching
 from engine.kit.plugins import is_importing
 from engine.observe.folder import RunFolder
 from engine.observe.preview import Preview
@@ -26,13 +26,24 @@ from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
 from engine.pipeline import Output, Pipeline
 from engine.runtime.ends import Arrays, Outlet
+from engine.supervise.pool import ProcessPool
 from engine.supervise.protocol import Deliver, Watch
 from engine.supervise.ray.launcher import RayLauncher
+from engine.supervise.ray.placement import Actors
 from engine.supervise.supervisor import Supervisor
 from engine.transport.control import ENGINE, PROGRAM, Control
 from engine.transport.network import network_of
 
 Outputs = Output | str | Sequence[Output | str]
+
+
+@dataclass(frozen=True)
+class Common:
+    """What the runs of several inputs use together. Whoever makes it closes it."""
+
+    pool: ProcessPool | None = None
+    actors: Actors | None = None
+    trace: Trace | None = None
 
 
 class _Results:
@@ -67,7 +78,7 @@ class Run:
         named = {str(place): output for place, output in enumerate(_listed(outputs))}
         source = None if images is None else Arrays(images=lambda: images)
         outlet = Outlet(hand_over=self._results.hand_over) if named else None
-        self.options = options
+        self.options, self._pipeline = options, pipeline
         self.plan = pipeline.with_ends(source, outlet, named, options.embedded or MAIN_PROCESS).plan(options)
         self.tally = Tally(self.plan)
         """The figures so far."""
@@ -75,15 +86,16 @@ class Run:
         """The source frame of the result that was yielded last."""
         self.on_preview: Callable[[Preview], Any] = lambda _: None
         """Set it before the start. It is called on another thread."""
-        self._has_result = False
+        self._has_result = self.has_started = False
 
-    def start(self) -> Self:
+    def start(self, common: Common | None = None) -> Self:
         if is_importing.get():
             raise Refused(
                 'a file that defines a node starts a run when imported. Put that under if __name__ == "__main__".'
             )
         plan, options, network = self.plan, self.options, None
-        if launcher := RayLauncher(plan, options.ray) if options.ray else None:
+        common = common or Common(actors=Actors(options.ray, [plan]) if options.ray else None)
+        if launcher := RayLauncher(plan, common.actors) if common.actors else None:
             network = launcher.network
         elif options.host:
             addresses = {name: host.address for name, host in plan.hosts.items()}
@@ -93,18 +105,30 @@ class Run:
             out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
             folder = RunFolder(out, plan, options.overwrite)
             undoing.callback(folder.files.undo)
-            trace = Trace(options.trace, plan, folder, options.overwrite) if options.trace else None
+            if (trace := common.trace) is None and options.trace:
+                if options.trace.parent.resolve() == folder.path.resolve():
+                    folder.assign("--trace", options.trace.name)
+                cleanup.callback((trace := Trace(options.trace, [plan], options.overwrite)).close)
             seen = plan.seen_from(network.here) if network else plan
-            supervisor = self._supervisor = Supervisor(seen, folder, self.tally, options.embedded, network, trace=trace)
+            supervisor = self._supervisor = Supervisor(
+                seen, folder, self.tally, options.embedded, network, trace=trace, pool=common.pool
+            )
             supervisor.bus.on_preview = self.on_preview
             undoing.pop_all()
             arguments = _supervise, supervisor, launcher, self._results, cleanup.pop_all()
         thread = threading.Thread(target=contextvars.copy_context().run, args=arguments, name="engine", daemon=True)
         self._close = weakref.finalize(self, _close, supervisor, self._results, thread)
-        for notice in plan.notices:
-            logging.getLogger("engine").info("%s", notice)
+        for notice in () if plan.copy else plan.notices:  # The other inputs' are the same.
+            contextvars.Context().run(logging.getLogger("engine").info, "%s", notice)
+        self.has_started = True
         thread.start()
         return self
+
+    def again(self) -> "Run":
+        """One like this, not yet started."""
+        run = Run(self._pipeline, self.options)
+        run.on_preview = self.on_preview
+        return run
 
     def set(self, node: Output | str, /, **params: Any) -> None:
         """Change parameters before the node's next frame. Raises `Refused` for a value that it cannot take."""
@@ -250,7 +274,8 @@ def stream(
 ) -> Run:
     """Start a pipeline, and yield what an output gives; for a list of outputs, a tuple for each frame.
 
-    Frames for which they all gave nothing are left out. `input` is a URI, or any iterable of BGR arrays. The other
+    Frames for which they all gave nothing are left out. `input` is a URI, the name of one of the pipeline's
+    `inputs`, or any iterable of BGR arrays. The other
     keywords are `engine run`'s options, or set parameters, as `tracker={"particles": 500}`. Without `out` no file is
     kept, and nodes that only serve files are left out.
 
@@ -268,8 +293,13 @@ def stream(
             raise Refused(f"stream: '{key}' is no option. Set a parameter as NODE={{'PARAM': VALUE}}.")
         changes |= {key: value} if "." in key else {f"{key}.{name}": item for name, item in value.items()}
     uri, images = (str(input), None) if isinstance(input, str | Path | int) else (None, input)
+    pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline.load(pipeline)
+    if input is None and len(pipeline.inputs) > 1:
+        raise Refused(f"stream follows one input. Name it as input=: {', '.join(pipeline.inputs)}.")
+    name = "".join(pipeline.inputs) if input is None else matching(uri, pipeline.inputs) or ""
     options = RunOptions(
-        input=uri,
+        input=None if name else uri,
+        input_name=name,
         params=changes,
         skip=[str(name) for name in _listed(skip)],
         headless=headless or bool(ray),
@@ -281,5 +311,4 @@ def stream(
         ray=ray,
         embedded=RAY_DRIVER if ray else MAIN_PROCESS,
     )
-    pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline.load(pipeline)
     return Run(pipeline, options, outputs, images).start()

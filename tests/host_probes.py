@@ -6,6 +6,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 
 from engine import Frame, Node, Source
 from nodes.video.demo import basketball
@@ -33,6 +34,17 @@ class Replay(Source):
             yield Frame(image.view(), index, index / 30)
 
 
+class Flaky(Node):
+    """Raises for as long as there is a file of its input's name in `flags`."""
+
+    flags: str
+
+    def process(self, frame: Frame) -> Frame:
+        if Path(self.flags, self.context.input_name).exists():
+            raise ValueError("deliberate")
+        return frame
+
+
 class Arrivals(Node):
     """Adds a line to NAME.jsonl for each frame. `whole` says that it, and those kept before it, are one colour."""
 
@@ -42,7 +54,7 @@ class Arrivals(Node):
         self._file = self.context.path(f"{self.context.name}.jsonl", append=True).open("a", buffering=1)
         self._kept: deque[tuple[Frame, int]] = deque(maxlen=3)
 
-    def process(self, frame: Frame) -> None:
+    def process(self, frame: Frame, after: object | None = None) -> None:
         now, at = time.time(), time.monotonic()
         if self.inspect:
             self._kept.append((frame, int(frame.image[0, 0, 0])))

@@ -8,4 +8,4 @@ def command(
     config: options.Config, input: options.Input = None, set: options.Set = None, skip: options.Skip = None
 ) -> None:
     """Print a pipeline as a Mermaid flowchart."""
-    print(mermaid(options.planned(config, input, set, skip)))
+    print(mermaid(options.planned(config, input, set, skip)[0]))

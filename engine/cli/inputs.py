@@ -1,16 +1,20 @@
-"""What `-i` stands for, and a folder's name for each of several inputs."""
+"""What `-i` and a pipeline's `inputs` stand for."""
 
 import glob
 import os
 import re
-from pathlib import PurePath
 
-from engine.kit.addresses import looks_like_url, redact
-from engine.kit.errors import Refused
-from engine.kit.files import free_name
+from engine.graph.inputs import names_for
+from engine.kit.addresses import looks_like_url
+from engine.kit.errors import Refused, matching
 from engine.pipeline import Pipeline
 
-_LONGEST_NAME = 60
+
+def named_inputs(given: list[str], pipeline: Pipeline) -> dict[str, str | None]:
+    """Each input by its name: `None` for one that the pipeline lists. With none given, all those."""
+    listed = [name for text in given if (name := matching(text, pipeline.inputs))] if given else pipeline.inputs
+    uris = expand([text for text in given if not matching(text, listed)], pipeline)
+    return dict.fromkeys(listed) | dict(zip(names_for(uris, set(listed)), uris, strict=True))
 
 
 def expand(given: list[str], pipeline: Pipeline) -> list[str]:
@@ -24,20 +28,3 @@ def expand(given: list[str], pipeline: Pipeline) -> list[str]:
         for each in matches or [text]:
             inputs += (os.path.isdir(each) and pipeline.inputs_in(each)) or [each]  # noqa: PTH112
     return inputs
-
-
-def folder_names(inputs: list[str]) -> list[str]:
-    """A name for each input. They differ even where the file system ignores letter case."""
-    taken: set[str] = set()
-    return [free_name(_stem(text), taken) for text in inputs]
-
-
-def _stem(text: str) -> str:
-    _, is_url, rest = redact(text).partition("://")
-    if is_url:
-        host, _, path = rest.partition("?")[0].rpartition("@")[2].partition("/")
-        words = f"{host}-{PurePath(path).stem}"
-    else:
-        file = PurePath(redact(text).replace("***", ""))
-        words = file.parent.name if re.search(r"[*?]|%\d*d", file.name) else file.stem
-    return re.sub(r"[^\w.]+", "-", words)[:_LONGEST_NAME].strip("-.") or "input"

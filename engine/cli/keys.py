@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from engine.graph.files import NAME
+from engine.graph.inputs import NAME
 from engine.kit.errors import Refused
 from engine.transport.keys import SHARED, make_keys
 

@@ -1,9 +1,11 @@
 """The arguments that the pipeline commands share."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
 
+from engine.cli.inputs import named_inputs
 from engine.graph.options import RunOptions
 from engine.graph.plan import Plan
 from engine.kit.errors import Refused
@@ -12,7 +14,10 @@ from engine.pipeline import Pipeline
 
 Config = Annotated[str, typer.Argument(help="A pipeline file, or the name of a shipped pipeline.", show_default=False)]
 Input = Annotated[str | None, typer.Option("--input", "-i", help="What the source reads, in place of its uri.")]
-Inputs = Annotated[list[str] | None, typer.Option("--input", "-i", help="Inputs or folders of clips; a run each.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", "-i", help="Files, cameras, folders of clips, or names from the pipeline's inputs."),
+]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NODE.PARAM=VALUE", help="Change a parameter; VALUE is YAML.")
 ]
@@ -31,5 +36,9 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def planned(config: str, input: str | None, assignments: list[str] | None, skip: list[str] | None) -> Plan:
-    return Pipeline.load(config).plan(RunOptions(input=input, params=settings(assignments), skip=skip or ()))
+def planned(config: str, input: str | None, assignments: list[str] | None, skip: list[str] | None) -> list[Plan]:
+    """One for each input."""
+    pipeline = Pipeline.load(config)
+    inputs = named_inputs([input] if input else [], pipeline)
+    common = RunOptions(params=settings(assignments), skip=skip or (), input_names=list(inputs))
+    return [pipeline.plan(replace(common, input=uri, input_name=name)) for name, uri in (inputs or {"": None}).items()]

@@ -4,19 +4,21 @@ import asyncio
 import os
 import time
 from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
 
 from rich import box
 from rich.table import Table
 
 from engine.cli.terminal import err, out, printable
-from engine.observe.summary import Summary, Tally
+from engine.observe.summary import Summary
+from engine.run import Run
 
 _REFRESH = 0.25
 _RATE_SAMPLES = 12
 
 
-async def show_progress(tally: Tally) -> None:
+async def show_progress(runs: Mapping[str, Run]) -> None:
     """Draw the bar on a terminal, until cancelled."""
     if not err.is_terminal:
         return
@@ -28,12 +30,17 @@ async def show_progress(tally: Tally) -> None:
         bar = progress.add_task("starting", total=None)
         while True:
             await asyncio.sleep(_REFRESH)
-            if tally.has_started:
-                samples.append((time.monotonic(), tally.frames))
-                rate = (tally.frames - samples[0][1]) / max(samples[-1][0] - samples[0][0], _REFRESH)
-                read, total = tally.frames + tally.dropped, tally.expected_frames
+            tallies = [run.tally for run in runs.values()]
+            if any(tally.has_started for tally in tallies):
+                frames, dropped = sum(tally.frames for tally in tallies), sum(tally.dropped for tally in tallies)
+                samples.append((time.monotonic(), frames))
+                rate = (frames - samples[0][1]) / max(samples[-1][0] - samples[0][0], _REFRESH)
+                expected = [tally.expected_frames or 0 for tally in tallies]
+                read, total = frames + dropped, sum(expected) if all(expected) else None
                 text = f"{read}{f'/{max(total, read)}' if total else ''} frames  {rate:.0f} fps"
-                text += f"  {tally.dropped} dropped" if tally.dropped else ""
+                text += f"  {dropped} dropped" if dropped else ""
+                if len(runs) > 1:
+                    text += f"  {sum(bool(run.summary) for run in runs.values())} of {len(runs)} inputs ended"
                 progress.update(bar, completed=read, total=total, description=text)
             progress.refresh()
 

@@ -9,22 +9,16 @@ from typing import Annotated
 import typer
 
 from engine.cli import options
-from engine.cli.batch import attend
-from engine.cli.inputs import expand, folder_names
-from engine.cli.progress import show_inputs, show_progress, show_summary
-from engine.cli.terminal import tell, tell_error
-from engine.contract.spec import defines
+from engine.cli.batch import Batch, OneInput
+from engine.cli.inputs import named_inputs
+from engine.cli.progress import show_progress
+from engine.cli.signals import stop_requests
 from engine.graph.options import RunOptions
 from engine.graph.registry import find_pipeline
-from engine.kit.errors import Refused, describe
-from engine.kit.folder import OutputFolder
-from engine.kit.machine import cores, has_screen
-from engine.observe.summary import EXIT_STATUS, Summary
+from engine.kit.errors import Refused
+from engine.kit.machine import has_screen
 from engine.pipeline import Pipeline
-from engine.run import Run
 from engine.supervise.process_setup import tune_process
-
-_MOST_ERRORS = 2
 
 
 def command(
@@ -58,14 +52,13 @@ def command(
     if more and not inputs:  # which are what a shell makes of `-i *.mp4`
         raise Refused(f"'{more[0]}' is no option. Put -i before an input.")
     pipeline, given = Pipeline.load(config), [*(inputs or ()), *(more or ())]
-    found = expand(given, pipeline)
+    found = named_inputs(given, pipeline)
     if process and (ray or len(found) > 1):
         raise Refused("--process runs one part of one pipeline. Leave out --ray, and give one input.")
-    if (web and len(found) > 1) or (trace and (ray or len(found) > 1)):
-        raise Refused("--web follows one run, and --trace one on this machine. Give one input.")
+    if trace and ray:
+        raise Refused("--trace follows a run on this machine. Leave out --ray.")
     # No node runs in this process, so that none can crash it or keep it from ending the run.
     chosen = RunOptions(
-        input=found[0] if found else None,
         params=options.settings(set),
         skip=skip or (),
         headless=headless or bool(ray) or not has_screen(),
@@ -79,79 +72,23 @@ def command(
         console=web,
         trace=trace,
     )
-    if len(found) > 1 or (found != given and not (web or trace or process)):
-        raise typer.Exit(_run_each(pipeline, chosen, found))
-    summary = asyncio.run(_run_one(Run(pipeline, chosen), find_pipeline(config), port))
-    if summary.status != "refused":
-        show_summary(summary)
-    _tell_errors(summary)
-    raise typer.Exit(EXIT_STATUS[summary.status])
+    name, uri = next(iter(found.items()), ("", None))
+    # A folder or a list that happens to hold one input is laid out as if it held more.
+    is_one = not found or (len(found) == 1 and (process or (given and uri in (None, *given))))
+    one = replace(chosen, input=uri, input_name="" if uri else name)
+    with OneInput(pipeline, one) if is_one else Batch(pipeline, chosen, found) as job:
+        asyncio.run(_attend(job, find_pipeline(config), port if web else None))
+        status = job.conclude()
+    raise typer.Exit(status)
 
 
-async def _run_one(run: Run, file: Path, port: int) -> Summary:
-    def ended(_: str, outcome: Run | Refused) -> None:
-        if isinstance(outcome, Refused):
-            raise outcome
-
+async def _attend(job: OneInput | Batch, file: Path, port: int | None) -> None:
     async with contextlib.AsyncExitStack() as stack:
-        if run.options.console:
+        if port is not None:
             from engine.console.server import serve
 
-            print(f"Console: {await stack.enter_async_context(serve(run, file, port))}", flush=True)
-        progress = asyncio.create_task(show_progress(run.tally))
+            print(f"Console: {await stack.enter_async_context(serve(job.runs, file, port))}", flush=True)
+        progress = asyncio.create_task(show_progress(job.runs))
         stack.push_async_callback(asyncio.wait, [progress])
         stack.callback(progress.cancel)
-        await attend({"": run}, 1, ended)
-    assert run.summary
-    return run.summary
-
-
-def _run_each(pipeline: Pipeline, chosen: RunOptions, inputs: list[str]) -> int:
-    """One run for each input, into a folder of its own. A bad input stops no other."""
-    named = dict(zip(folder_names(inputs), inputs, strict=True))
-    runs, refusals, outcomes = {}, {}, dict.fromkeys(named, ("not started", 0))
-
-    def ended(name: str, outcome: Run | Refused) -> None:
-        if isinstance(outcome, Refused):
-            outcomes[name] = "refused", 0
-            tell_error(str(outcome), name)
-        elif summary := outcome.summary:
-            outcomes[name] = summary.status, summary.frames
-            for node, finding in summary.findings.items():
-                tell(f"{node}: {finding}", name)
-            _tell_errors(summary, name)
-
-    with OutputFolder(chosen.out, chosen.overwrite) as root:
-        for number, (name, text) in enumerate(named.items()):
-            try:
-                runs[name] = Run(pipeline, replace(chosen, input=text, out=root.path / name, copy=number))
-            except Refused as error:
-                refusals[name] = error
-        if not runs:
-            raise next(iter(refusals.values()))
-        for name, refusal in refusals.items():
-            ended(name, refusal)
-        # A camera cannot wait its turn, and a cluster has a queue of its own. A file's run keeps two cores busy.
-        is_unqueued = chosen.ray or any(run.plan.live for run in runs.values())
-        asyncio.run(attend(runs, len(runs) if is_unqueued else max(2, cores() // 2), ended))
-        findings = _combine(runs, root)
-    show_inputs([(named[name], name, *outcome) for name, outcome in outcomes.items()], findings, root.path)
-    statuses = {status for status, _ in outcomes.values()}
-    return 2 if statuses == {"refused"} else int(bool(statuses & {"failed", "refused"}))
-
-
-def _combine(runs: dict[str, Run], root: OutputFolder) -> dict[str, str]:
-    """Let each node sum up its runs, and give what they say."""
-    folders, findings = {name: root.path / name for name in runs}, {}
-    for name, vertex in next(iter(runs.values())).plan.nodes.items():
-        if vertex.kind and defines(vertex.kind, "combine"):
-            try:
-                findings[name] = vertex.spec.create(vertex.params).combine(folders, root.claim)
-            except Exception as error:  # Each input's own results are whole, and must stay.
-                tell_error(f"'{name}' cannot sum up the inputs: {describe(error)}")
-    return {name: finding for name, finding in findings.items() if finding}
-
-
-def _tell_errors(summary: Summary, speaker: str = "") -> None:
-    for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
-        tell_error(problem.message, speaker)
+        await job.attend(stack.enter_context(stop_requests()))

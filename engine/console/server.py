@@ -20,8 +20,9 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 @asynccontextmanager
-async def serve(run: Run, pipeline: Path, port: int) -> AsyncIterator[str]:
+async def serve(runs: dict[str, Run], pipeline: Path, port: int) -> AsyncIterator[str]:
     """Serve the console on loopback, and yield its URL. Port 0 is any free one."""
+    run = next(iter(runs.values()))
     token, audience = security.choose_token(), Audience(run, pipeline.name)
     runner = web.AppRunner(_application(run, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
     await runner.setup()

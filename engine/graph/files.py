@@ -1,16 +1,15 @@
 """A pipeline's YAML file, with the files that it extends, as one document whose keys have one spelling."""
 
-import re
 from pathlib import Path
 from typing import Any
 
+from engine.graph.inputs import checked_name, normalise
 from engine.graph.registry import find_pipeline, shipped_pipelines
 from engine.kit.errors import Refused, folded, matching, suggest
-from engine.kit.yaml import Document, Key, read_document
+from engine.kit.yaml import Document, read_document
 
 MAX_NODES, MAX_FILES = 1000, 16
-NAME = re.compile(r"\w[\w-]{0,63}")
-_TOP_KEYS = ("extends", "mode", "seed", "nodes", "processes", "keys", "patience")
+_TOP_KEYS = ("extends", "mode", "seed", "inputs", "nodes", "processes", "keys", "patience")
 _NODE_KEYS = ("type", "params", "inputs", "process", "timeout", "on_error")
 
 
@@ -23,16 +22,13 @@ def read_pipeline(config: str | Path) -> Document:
     return document
 
 
-def checked_name(document: Document, key: Key, word: object) -> str:
-    if not NAME.fullmatch(str(word)):
-        raise document.error(key, f"'{word}' is no name. Use up to 64 letters, digits, '_' and '-'.")
-    return str(word)
-
-
 def remove_node(document: Document, name: str) -> None:
     """With the inputs that it fed."""
     nodes = document.data["nodes"]
     del nodes[name]
+    for own in filter(None, (document.data.get("inputs") or {}).values()):
+        for word in [word for word in own if matching(word, [*nodes, name]) == name]:
+            del own[word]
     for entry in nodes.values():
         inputs = entry.get("inputs") if entry else None
         for port, given in list(inputs.items()) if isinstance(inputs, dict) else ():
@@ -44,6 +40,7 @@ def remove_node(document: Document, name: str) -> None:
 def _read(path: Path, above: tuple[Path, ...]) -> Document:
     document = read_document(path)
     top = document.data = document.mapping((), document.data, _TOP_KEYS)
+    normalise(document)
     nodes = top["nodes"] = document.mapping(("nodes",), top.get("nodes"))
     for name, entry in nodes.items():
         if entry is not None or "extends" not in top:

@@ -27,7 +27,11 @@ class RunOptions:
     ray: str | None = None
     embedded: str | None = None
     """The process whose nodes run on threads of the caller's program."""
+    input_name: str = ""
+    """If the pipeline's `inputs` has this name, that entry applies."""
     copy: int = 0
     """With several inputs, this one's number."""
+    input_names: Sequence[str] = ()
+    """Those of all the command's inputs."""
     console: bool = False
     trace: Path | None = None

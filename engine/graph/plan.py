@@ -63,6 +63,12 @@ class Vertex:
     """Left out on its own host. It only passes tickets on, so that every host sees the same graph."""
     is_window: bool = False
     on_error: OnError | None = None
+    is_live: bool = False
+    """Whether it is a camera, or the like."""
+    needs_own_process: bool = False
+    """Whether it needs the main thread or the standard input, which inputs cannot share."""
+    serves_all_inputs: bool = False
+    """Whether its process is one that every input's copy of this node runs in."""
 
     @property
     def spec(self) -> Spec:
@@ -70,7 +76,7 @@ class Vertex:
 
     @property
     def host(self) -> str:
-        """The `process:` that the user gave; a node that needs a main thread has a process beside that one."""
+        """The `process:` that the user gave; a node that needs a process to itself has one beside that."""
         return self.process.partition(".")[0]
 
     @property
@@ -115,7 +121,10 @@ class Plan:
     """The seconds for which a lossless run waits when nothing moves."""
     notices: tuple[str, ...] = ()
     """Why nodes have nothing to do."""
+    input_name: str = ""
     copy: int = 0
+    copies: int = 1
+    """How many inputs the command has, each with a plan of its own."""
     has_console: bool = False
     is_traced: bool = False
 

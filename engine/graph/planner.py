@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from engine.contract.params import BadParameter, as_meant
 from engine.contract.spec import Spec, spec_of
+from engine.graph import inputs as listed
 from engine.graph import placement, topology
 from engine.graph.options import RunOptions
 from engine.graph.plan import DEFAULT_PATIENCE, MAIN_PROCESS, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
@@ -22,6 +23,7 @@ from engine.kit.yaml import Document, Key, Place
 from engine.node import Node
 
 MODES = ("auto", "lossless", "live")
+_STDIN = ("-", "/dev/stdin", Path("/dev/stdin"))
 
 
 class Planner:
@@ -31,7 +33,7 @@ class Planner:
         self._document, self._classes, self._options = replace(document, places=dict(document.places)), classes, options
         self._top, self._entries = document.data, document.data["nodes"]
         self._hosts = {name: entry.get("process") or MAIN_PROCESS for name, entry in self._entries.items()}
-        self._top_layer = 1 + max((place.layer for place in document.places.values()), default=0)
+        self._top_layer = 2 + max((place.layer for place in document.places.values()), default=0)
         self._sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
 
     def plan(self) -> Plan:
@@ -63,9 +65,11 @@ class Planner:
             if name in specs:
                 params = self.params(name, specs[name], changes.get(name, {}))
                 layers = {key: document.place(("nodes", name, "params", key)).layer for key in params}
+                serves_all = made(name).serves_all_inputs and live and len(options.input_names) > 1
+                is_apart = name in own and (made(name).main_thread or serves_all)
                 vertex = replace(
                     vertex,
-                    process=f"{vertex.host}.{name}" if made(name).main_thread and name in own else vertex.host,
+                    process=f"{vertex.host}.{name}" if is_apart else vertex.host,
                     timeout=None if timeout is None else self._seconds(("nodes", name, "timeout"), timeout),
                     kind=specs[name].kind,
                     target=self.target(name),
@@ -75,6 +79,9 @@ class Planner:
                     muted=name in own and name not in kept and bool(inputs),
                     is_window=made(name).needs_screen,
                     on_error=self._on_error(name, made(name), live),
+                    is_live=not inputs and made(name).is_live(),
+                    needs_own_process=made(name).main_thread or params.get(specs[name].input_param or "") in _STDIN,
+                    serves_all_inputs=serves_all,
                 )
             vertices[name] = vertex
         keys = self._top.get("keys")
@@ -88,7 +95,9 @@ class Planner:
             keys=str(document.place(("keys",)).folder / Path(str(keys)).expanduser()) if keys else None,
             patience=self._seconds(("patience",), self._top.get("patience", DEFAULT_PATIENCE)),
             notices=tuple(filter(None, idle.values())),
+            input_name=options.input_name,
             copy=options.copy,
+            copies=max(len(options.input_names), 1),
             has_console=options.console,
             is_traced=bool(options.trace),
         )
@@ -139,19 +148,39 @@ class Planner:
         return list(specs[self.reader(specs) or ""].kind.inputs_in(uri))
 
     def _changes(self, specs: Mapping[str, Spec]) -> dict[str, dict[str, tuple[Place, Any]]]:
-        given = [(f"--set {address}", address, value) for address, value in self._options.params.items()]
+        """By node and parameter: the input's own values, under those of the options."""
+        given = self._of_listed_input(specs)
+        for address, value in self._options.params.items():
+            place = Place(f"--set {address}", layer=self._top_layer)
+            if address.casefold().startswith(listed.PREFIX) and not matching("inputs", self._entries):
+                name, _, address = address[len(listed.PREFIX) :].partition(".")
+                if choose(name, self._options.input_names, "input", place.text) != self._options.input_name:
+                    continue
+            given.append((place, address, value))
         if self._options.input is not None and (reader := self.reader(specs)):
-            given.append(("-i", f"{reader}.{specs[reader].input_param}", self._options.input))
+            address = f"{reader}.{specs[reader].input_param}"
+            given.append((Place("-i", layer=self._top_layer), address, self._options.input))
         changes: dict[str, dict[str, tuple[Place, Any]]] = {}
-        for option, address, value in given:
+        for place, address, value in given:
             node, _, param = address.partition(".")
             if folded(node) == "source" and len(self._sources) == 1 and not matching(node, self._entries):
                 node = self._sources[0]
             is_node = not address.startswith(placement.PREFIX)
-            if is_node and (node := choose(node, self._entries, "node", option)) in specs:
-                param = choose(param, specs[node].params.model_fields, "parameter", option)
-                changes.setdefault(node, {})[param] = Place(option, layer=self._top_layer), value
+            if is_node and (node := choose(node, self._entries, "node", place.text)) in specs:
+                param = choose(param, specs[node].params.model_fields, "parameter", place.text)
+                changes.setdefault(node, {})[param] = place, value
         return changes
+
+    def _of_listed_input(self, specs: Mapping[str, Spec]) -> list[tuple[Place, str, Any]]:
+        name, given = self._options.input_name, list[tuple[Key, str, Any]]()
+        entry = (self._top.get("inputs") or {}).get(name) if self._options.input is None else None
+        for word, value in (entry or {}).items():
+            if isinstance(value, dict):
+                given += [(("inputs", name, word, param), f"{word}.{param}", item) for param, item in value.items()]
+            elif value is not None and (reader := self.reader(specs)):
+                given.append((("inputs", name, word), f"{reader}.{specs[reader].input_param}", value))
+        layer = self._top_layer - 1
+        return [(self._document.place(key)._replace(layer=layer), address, value) for key, address, value in given]
 
     def _node(self, name: str, spec: Spec, params: Mapping[str, Any]) -> Any:
         try:

@@ -52,6 +52,11 @@ class Activity:
         return Call(self._node, Moment(int(moment)), int(frame), since) if since else None
 
     @property
+    def frame(self) -> int:
+        """That of its latest call."""
+        return int(self._fields[_FRAME])
+
+    @property
     def thread(self) -> int:
         return int(self._fields[_THREAD])
 

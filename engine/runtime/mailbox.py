@@ -6,9 +6,11 @@ one plain node to the next without a trip through the loop, and plain nodes over
 
 import asyncio
 import contextlib
+import contextvars
 import queue
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any
 
 Job = Callable[[], None]
@@ -28,7 +30,7 @@ class ThreadMailbox:
             with contextlib.suppress(StopIteration):
                 stage.send(None)
 
-        self._launch(job)
+        self._launch(partial(contextvars.copy_context().run, job))
 
     async def get(self, timeout: float | None = None) -> Any:
         """The next mail, or `None` after the timeout."""

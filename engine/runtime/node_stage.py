@@ -34,8 +34,10 @@ class NodeStage(Stage):
         self._gives_credit = vertex.name in creditors(plan, vertex.source)
         self._required = [name for name, port in spec.inputs.items() if not port.optional]
         self._unwired = dict.fromkeys(spec.inputs.keys() - {edge.input for edge in vertex.edges})
-        self._patience = IDLE_SECONDS if defines(spec.kind, "idle") else None
-        self._first_patience = self._patience and (SETTLING_SECONDS if plan.live else IDLE_SECONDS)
+        self._patience = spec.kind.idle_seconds or IDLE_SECONDS if defines(spec.kind, "idle") else None
+        self._first_patience = self._patience and (
+            spec.kind.idle_seconds or (SETTLING_SECONDS if plan.live else IDLE_SECONDS)
+        )
         self._types = {edge.input: self._type_on(edge) for edge in vertex.edges}
 
     def deliver(self, ticket: Ticket, values: list[tuple[str, Any]]) -> None:

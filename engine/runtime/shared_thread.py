@@ -1,5 +1,6 @@
 """One thread for several quick nodes. Handing a frame to another thread costs more than such a node's own work."""
 
+import contextvars
 import math
 import queue
 import threading
@@ -26,7 +27,8 @@ class SharedThread:
     def add(self, mailbox: "SharedMailbox", stage: Coroutine[Any, Any, None]) -> None:
         with self._lock:
             if not self._stages:
-                threading.Thread(target=self._run, name="quick nodes", daemon=True).start()
+                run = contextvars.copy_context().run
+                threading.Thread(target=run, args=[self._run], name="quick nodes", daemon=True).start()
             self._stages[mailbox] = stage
         self.call(mailbox)
 

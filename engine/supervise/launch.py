@@ -41,7 +41,14 @@ class WorkerHandle:
     activities: dict[str, Activity]
     pid: int = field(default_factory=os.getpid)
     kill: Callable[[], object] = lambda: None
-    is_spawned: bool = False
+    """Ends its process, with any other input's worker in it."""
+    leave: Callable[[bool], None] | None = None
+    """If it shares a process: ends this worker alone. The argument says whether all its nodes have closed."""
+    stacks: Path | None = None
+    """Where a spawned process writes them."""
+    stuck: tuple[str, ...] = ()
+    suspicion: int = 0
+    """Whether one of its nodes ended the process: 1 for perhaps, 2 for certainly."""
     address: str = ""
     phase: Phase = Phase.STARTING
     epoch: int = 0
@@ -52,6 +59,10 @@ class WorkerHandle:
     """Why it can no longer take part."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def is_spawned(self) -> bool:
+        return self.stacks is not None
+
     def calls(self) -> list[Call]:
         return [call for activity in self.activities.values() if (call := activity.call)]
 
@@ -61,6 +72,8 @@ _APART: dict[str, Any] = {
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
 """A session of its own, so that Ctrl-C reaches only the supervisor."""
+_APART_IN_SESSION = _APART if sys.platform == "win32" else {"process_group": 0}
+"""Linux may share the CPU out by sessions, and priorities then count only within one."""
 
 
 class Reaper:
@@ -102,18 +115,40 @@ def spawn(
     handle: WorkerHandle, scratch: ScratchSpace, supervisor: str, on_end: Callable[[WorkerHandle, str], None]
 ) -> None:
     """Run the worker in a new process."""
-    loop = asyncio.get_running_loop()
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "engine.supervise.spawned", handle.process],
-        env=os.environ | {"ENGINE_WORKER": json.dumps([astuple(scratch), handle.inbox, supervisor])},
-        **_APART,
+    handle.stacks = scratch.file("stacks", handle.inbox)
+    child = start_process(
+        handle.process, scratch, handle.stacks, on_this_loop(on_end, handle), (handle.inbox, supervisor)
     )
-    handle.kill, handle.is_spawned, handle.pid = child.kill, True, child.pid
+    handle.kill, handle.pid = child.kill, child.pid
+
+
+def start_process(
+    name: str, scratch: ScratchSpace, stacks: Path, on_end: Callable[[str], None], worker: tuple[str, str] | None = None
+) -> "subprocess.Popen[bytes]":
+    """For one worker, given by its inbox and its supervisor's address; or for all that its standard input asks for."""
+    # Otherwise glibc keeps freed frames apart for each of a hundred threads.
+    usual = {} if worker else {"MALLOC_ARENA_MAX": "2"}
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", "engine.supervise.spawned", name],
+        0,
+        stdin=None if worker else subprocess.PIPE,
+        env=usual | dict(os.environ) | {"ENGINE_WORKER": json.dumps([astuple(scratch), str(stacks), worker])},
+        **(_APART if worker else _APART_IN_SESSION),
+    )
 
     def watch() -> None:
         status = child.wait()
-        how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        on_end(f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}")
+
+    threading.Thread(target=watch, name=f"watch {name}", daemon=True).start()
+    return child
+
+
+def on_this_loop(on_end: Callable[[WorkerHandle, str], None], handle: WorkerHandle) -> Callable[[str], None]:
+    loop = asyncio.get_running_loop()
+
+    def call(how: str) -> None:
         with contextlib.suppress(RuntimeError):
             loop.call_soon_threadsafe(on_end, handle, how)
 
-    threading.Thread(target=watch, name=f"watch {handle.process}", daemon=True).start()
+    return call

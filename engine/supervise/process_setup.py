@@ -3,12 +3,22 @@
 import asyncio
 import contextlib
 import gc
+import importlib
 import logging
 import os
 import sys
 
 import numpy as np
 import psutil
+import zmq
+
+from engine.graph.plan import Plan
+from engine.kit.machine import cores
+from engine.kit.picture import Picture
+
+CORES_FOR_A_FILE = 2
+_MOST_FILES = 65_536
+_GIVING_WAY = 10
 
 
 def tune_process() -> None:
@@ -20,12 +30,59 @@ def tune_process() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
 
 
+def allow_many_sockets() -> None:
+    """Each input needs a few dozen, and the usual limits are 256 or 1,024. Call it before the first is made."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError, OSError):
+            most = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+    zmq.Context.instance().set(zmq.MAX_SOCKETS, 8192)
+
+
+def favour_many_cameras() -> None:
+    """With a hundred threads, waking up to ask for the GIL and helpers that spin cost a third of the CPU."""
+    sys.setswitchinterval(0.005)
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+
+def cores_for_one(plan: Plan) -> int:
+    """This input's share. Cameras all run at once, and files take turns."""
+    return min(max(cores() // plan.copies, 1 if plan.live else CORES_FOR_A_FILE), cores())
+
+
+def give_way() -> None:
+    """A model uses all the CPU that it gets, and the cameras that it serves must keep their frames."""
+    with contextlib.suppress(OSError, psutil.Error):
+        if sys.platform == "win32":
+            psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        else:  # On Linux this is for the calling thread, and those that it starts.
+            os.setpriority(os.PRIO_PROCESS, 0, max(os.getpriority(os.PRIO_PROCESS, 0), _GIVING_WAY))
+
+
 def favour_throughput() -> None:
     """On Linux, no thread pre-empts the one that wakes it, which still holds the GIL or has more to send."""
     if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
         for thread in psutil.Process().threads():  # ZeroMQ's too. Later threads inherit it.
             with contextlib.suppress(OSError):
                 os.sched_setscheduler(thread.id, os.SCHED_BATCH, os.sched_param(0))
+
+
+def own_modules() -> tuple[str, ...]:
+    """Not the user's, which may do anything when they are imported."""
+    return tuple(name for name in list(sys.modules) if name.startswith(("engine.kit.", "nodes.")))
+
+
+def load_ahead(modules: list[str]) -> None:
+    """Call it on a thread of its own, which gives way to the cameras."""
+    if sys.platform == "linux":
+        give_way()
+    for name in modules:
+        importlib.import_module(name)
+    if "engine.kit.compiled" in modules:  # Numba does most of its loading at the first call.
+        Picture.warm_up()
 
 
 def spare_loaded_objects() -> None:

@@ -59,7 +59,9 @@ class Open(Message):
     traits: Traits
 
 
-class Ready(Message): ...
+class Ready(Message):
+    modules: tuple[str, ...] = ()
+    """Those of the product that it has loaded, for a spare process to load too."""
 
 
 class Synced(Message):
@@ -93,7 +95,9 @@ class Stop(Message):
 class Close(Message): ...
 
 
-class Closed(Message): ...
+class Closed(Message):
+    stuck: tuple[str, ...] = ()
+    """The nodes that were left behind, still blocked."""
 
 
 class Failure(Message):
@@ -105,6 +109,8 @@ class Failure(Message):
 class Log(Message):
     level: int
     text: str
+    is_own: bool = True
+    """If not, it may be about any of the inputs that share the process."""
 
 
 class AboutNode(Message):

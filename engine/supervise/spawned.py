@@ -1,7 +1,13 @@
-"""A spawned process of a run. It lives as long as its supervisor's socket does."""
+"""A spawned process. With one worker it lives as long as its supervisor's socket does.
+
+One that several inputs share is told on its standard input which workers to start and end, and lives as long as that.
+"""
 
 import asyncio
 import contextlib
+import contextvars
+import ctypes
+import gc
 import json
 import logging
 import os
@@ -10,10 +16,13 @@ import signal
 import sys
 import threading
 import traceback
+from concurrent.futures import Future
+from pathlib import Path
+from typing import IO, NoReturn
 
 from engine.runtime.mailbox import Job
 from engine.supervise import protocol
-from engine.supervise.process_setup import new_event_loop, tune_process
+from engine.supervise.process_setup import allow_many_sockets, load_ahead, new_event_loop, tune_process
 from engine.supervise.stacks import offer_stacks
 from engine.supervise.worker import Worker
 from engine.transport.scratch import ScratchSpace
@@ -22,61 +31,123 @@ LAUNCH_VARIABLE = "ENGINE_WORKER"
 ORPHAN_SECONDS = 2.0
 """How long the nodes get to close their files when the supervisor has died."""
 
+_jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+_workers: list[Worker] = []
+_speaker: contextvars.ContextVar[Worker | None] = contextvars.ContextVar("speaker", default=None)
+
 
 class _ToSupervisor(logging.Handler):
-    def __init__(self, worker: Worker) -> None:
-        super().__init__()
-        self._worker = worker
-
     def emit(self, record: logging.LogRecord) -> None:
-        self._worker.tell(protocol.Log(record.levelno, record.getMessage()))
+        own, workers = _speaker.get(), _workers[:]
+        if worker := own if own in workers else next(iter(workers), None):
+            worker.tell(protocol.Log(record.levelno, record.getMessage(), worker is own))
 
 
-async def _serve(
-    scratch: ScratchSpace, inbox: str, supervisor: str, jobs: "queue.SimpleQueue[Job]", workers: list[Worker]
-) -> bool:
-    """Whether every node closed."""
-    worker = Worker(scratch, inbox, supervisor, jobs.put)
-    workers.append(worker)
-    logging.getLogger().addHandler(_ToSupervisor(worker))
-    with worker.sockets.departure(protocol.SUPERVISOR) as departure:
+class _Tenant:
+    """One worker, with an event loop and a thread for it."""
+
+    def __init__(self, scratch: ScratchSpace, inbox: str, supervisor: str, is_alone: bool) -> None:
+        self._asked_to_end: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, args=(scratch, inbox, supervisor), name="loop", daemon=True)
+        self._is_alone, self.has_closed = is_alone, False
+        self._thread.start()
+
+    def end(self) -> None:
+        self._asked_to_end.set_result(None)
+
+    def wait(self) -> bool:
+        """Whether every node closed."""
+        self._thread.join()
+        return self.has_closed
+
+    def _run(self, scratch: ScratchSpace, inbox: str, supervisor: str) -> None:
+        try:
+            with asyncio.Runner(loop_factory=new_event_loop) as runner:
+                runner.run(self._serve(scratch, inbox, supervisor))
+        except BaseException:
+            traceback.print_exc()
+            _exit_at_once()
+        if not self._is_alone:
+            if not _workers:
+                gc.unfreeze()
+            gc.collect()
+
+    async def _serve(self, scratch: ScratchSpace, inbox: str, supervisor: str) -> None:
+        _speaker.set(worker := Worker(scratch, inbox, supervisor, _jobs.put if self._is_alone else None))
+        _workers.append(worker)
         running = asyncio.create_task(worker.run())
-        await asyncio.wait([running, asyncio.ensure_future(departure.recv())], return_when=asyncio.FIRST_COMPLETED)
-    if running.done():
-        running.result()
-    closed, _ = await asyncio.wait([worker.close()], timeout=ORPHAN_SECONDS)
-    scratch.remove()
-    return bool(closed) and not worker.stuck
+        with contextlib.ExitStack() as stack:
+            departure = self._is_alone and stack.enter_context(worker.sockets.departure(protocol.SUPERVISOR))
+            ending = asyncio.ensure_future(departure.recv()) if departure else asyncio.wrap_future(self._asked_to_end)
+            await asyncio.wait([running, ending], return_when=asyncio.FIRST_COMPLETED)
+        if running.done():
+            running.result()
+        closed, _ = await asyncio.wait([worker.close()], timeout=ORPHAN_SECONDS)
+        self.has_closed = bool(closed) and not worker.stuck
+        if self._is_alone and not self.has_closed:  # Closing the loop would wait for a stuck `async` node.
+            scratch.remove()
+            _exit_at_once()
+        _workers.remove(worker)
+        for node in worker.stuck:  # One that spins in Python would slow the other inputs for ever.
+            thread = ctypes.c_ulong(worker.activity_of(node).thread)
+            if thread.value != threading.get_ident():
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+
+
+def _take_orders(orders: IO[bytes]) -> bool:
+    """Until there are no more. Whether every node closed."""
+    tenants: dict[str, _Tenant] = {}
+    leaving: list[_Tenant] = []
+    for line in orders:
+        match json.loads(line):
+            case "load", modules:
+                (loading := threading.Thread(target=load_ahead, args=[modules], daemon=True)).start()
+                loading.join()
+            case "start", key, scratch, inbox, supervisor:
+                tenants[key] = _Tenant(ScratchSpace(*scratch), inbox, supervisor, is_alone=False)
+            case "end", key:
+                leaving = [*(tenant for tenant in leaving if not tenant.has_closed), tenants.pop(key)]
+                leaving[-1].end()
+    for tenant in tenants.values():
+        tenant.end()
+    return all([tenant.wait() for tenant in (*leaving, *tenants.values())])  # noqa: C419  (wait for each)
+
+
+def _exit_at_once() -> NoReturn:
+    """A normal exit would tear libraries down under the threads that are still in them."""
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    os._exit(1)
+
+
+def _ask_to_stop() -> None:
+    for worker in _workers[:] or os._exit(1):
+        worker.stop()
 
 
 def main() -> None:
     # The launch comes in the environment, which other users cannot read as they can the arguments.
-    scratch, inbox, supervisor = json.loads(os.environ.pop(LAUNCH_VARIABLE))
-    offer_stacks(ScratchSpace(*scratch).file("stacks", inbox))
+    fields, stacks, worker = json.loads(os.environ.pop(LAUNCH_VARIABLE))
+    scratch = ScratchSpace(*fields)
+    offer_stacks(Path(stacks))
     tune_process()
-    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-    workers: list[Worker] = []
+    logging.getLogger().addHandler(_ToSupervisor())
+    if not worker:
+        allow_many_sockets()
+        orders = os.fdopen(os.dup(0), "rb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
-    def run_loop() -> None:
-        try:
-            if new_event_loop().run_until_complete(_serve(ScratchSpace(*scratch), inbox, supervisor, jobs, workers)):
-                jobs.put(sys.exit)
-                return
-        except BaseException:
-            traceback.print_exc()
-        with contextlib.suppress(OSError):
-            sys.stdout.flush()
-        os._exit(1)  # a normal exit would tear libraries down under the threads that are still in them
-
-    def ask_to_stop(*_: object) -> None:
-        # From another thread, since the handler may have interrupted this one in the middle of sending.
-        threading.Thread(target=workers[0].stop if workers else lambda: os._exit(1)).start()
+    def serve() -> None:
+        has_closed = _Tenant(scratch, worker[0], worker[1], is_alone=True).wait() if worker else _take_orders(orders)
+        scratch.remove()
+        _jobs.put(sys.exit) if has_closed else _exit_at_once()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, ask_to_stop)
-    threading.Thread(target=run_loop, name="loop", daemon=True).start()
+        # From another thread, since the handler may have interrupted this one in the middle of sending.
+        signal.signal(number, lambda *_: threading.Thread(target=_ask_to_stop).start())
+    threading.Thread(target=serve, name="orders", daemon=True).start()
     while True:
-        jobs.get()()
+        _jobs.get()()
 
 
 if __name__ == "__main__":

@@ -41,8 +41,15 @@ def own_stacks() -> str:
         return file.read()
 
 
-def with_node_names(stacks: str, nodes: Mapping[str, Activity]) -> str:
+def with_node_names(stacks: str, nodes: Mapping[str, Activity], only_those: bool = False) -> str:
+    """`only_those` leaves out the other threads, of which a process that inputs share has hundreds."""
     names = {activity.thread: f"Node '{node}'" for node, activity in nodes.items()}
+    parts = [
+        part
+        for part in stacks.split("\n\n")
+        if not (only_those and (line := _THREAD.match(part))) or int(line[2], 16) in names
+    ]
+    stacks = "\n\n".join(parts)
     return _THREAD.sub(lambda line: f"{names.get(int(line[2], 16), 'Thread')}, innermost call first:", stacks)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import logging
 import sys
 import time
@@ -21,11 +22,12 @@ from engine.supervise import protocol
 from engine.supervise.bus import ControlBus
 from engine.supervise.hosts import Hosts
 from engine.supervise.launch import Phase, WorkerHandle
+from engine.supervise.pool import ProcessPool
 from engine.supervise.process_setup import new_event_loop
 from engine.supervise.watchdog import Watchdog
 from engine.supervise.workers import MOST_STRIKES, Workers
 from engine.transport.network import Network
-from engine.transport.scratch import scratch_space
+from engine.transport.scratch import part_of, scratch_space
 
 _log = logging.getLogger("engine")
 _TICK = 0.25
@@ -35,7 +37,7 @@ class Supervisor:
     """`run` blocks until the end. From any other thread, use `call`, `stop` and `interrupt`.
 
     `embedded` names the process whose nodes run here, in the caller's; the others are spawned. With a `network`,
-    only those of its own host are.
+    only those of its own host are. With a `pool`, they run in processes that other inputs use too.
     """
 
     def __init__(
@@ -47,9 +49,10 @@ class Supervisor:
         network: Network | None = None,
         restarted: bool = False,
         trace: Trace | None = None,
+        pool: ProcessPool | None = None,
     ) -> None:
         self.plan, self.folder, self._restarted, self._trace = plan, folder, restarted, trace
-        self.tally = tally
+        self.tally, self._pool = tally, pool
         self._watchdog = Watchdog(plan, self.tally.sources)
         self.hosts = Hosts(plan, network, self.tally, self._on_news)
         self._workers = Workers(plan, embedded, self._watchdog, self._assignment, self._on_news)
@@ -65,8 +68,6 @@ class Supervisor:
                 self._loop.run_until_complete(self._run())
         except Exception as error:
             self.tally.fail(f"the engine broke down: {describe(error)}", traceback=traceback.format_exc())
-        if self._trace:
-            self._trace.close()
 
     def summary(self) -> Summary:
         return self.tally.summary(stopped=not self._is_done, folder=self.folder.path)
@@ -86,8 +87,9 @@ class Supervisor:
 
     async def _run(self) -> None:
         here = dict.fromkeys(vertex.process for vertex in self.plan.nodes.values() if self.hosts.is_here(vertex.host))
-        with scratch_space(spawns=list(here) != [self._workers.embedded]) as scratch:
-            self._workers.open(scratch)
+        spawns = list(here) != [self._workers.embedded]
+        with part_of(self._pool.scratch) if self._pool else scratch_space(spawns) as scratch:
+            self._workers.open(scratch, self._pool)
             services = [asyncio.create_task(job) for job in (self._workers.serve(), self.hosts.run(scratch))]
             for service in services:
                 service.add_done_callback(self._service_ended)
@@ -245,7 +247,7 @@ class Supervisor:
                 hosts.publish(sources=hosts.own.sources | sources)
             case protocol.Report(counters, slices):
                 if self._trace:
-                    self._trace.add(slices)
+                    self._trace.add(self.plan, slices)
                 self.tally.update(counters)
             case protocol.Drained(source, hosts.own.synced) if not (self._stopping and self._leaves_alone):
                 hosts.publish(drained=(*hosts.own.drained, source))
@@ -257,7 +259,7 @@ class Supervisor:
                 self.folder.assign(node, file)
             case protocol.Finding(node, text):
                 self.tally.findings[node] = redact(text)
-            case protocol.Log(level, text):
-                _log.log(level, "%s", text)
+            case protocol.Log(level, text, is_own):  # The context names the input.
+                (contextvars.copy_context() if is_own else contextvars.Context()).run(_log.log, level, "%s", text)
             case protocol.Deliver() | protocol.Watch() | protocol.Controlled() | Preview():
                 self.bus.hear(message)

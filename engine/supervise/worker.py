@@ -35,7 +35,14 @@ from engine.runtime.shared_thread import SharedMailbox, SharedThread
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Reset, Stage
 from engine.supervise import protocol
-from engine.supervise.process_setup import favour_throughput, spare_loaded_objects
+from engine.supervise.process_setup import (
+    cores_for_one,
+    favour_many_cameras,
+    favour_throughput,
+    give_way,
+    own_modules,
+    spare_loaded_objects,
+)
 from engine.transport.control import Control
 from engine.transport.packets import Header, Note, Ticket
 from engine.transport.scratch import ScratchSpace
@@ -71,8 +78,6 @@ class Worker:
         self._sources: list[SourceStage] = []
         self._closing: asyncio.Task[None] | None = None
         self._previewer = Previewer(self.tell)
-        # The other half of the cores is for decoding and encoding.
-        self._shared_threads = itertools.cycle([SharedThread() for _ in range(max(cores() // 2, 1))])
         self.stuck: list[str] = []
         """The nodes that were left behind, still blocked."""
 
@@ -131,7 +136,7 @@ class Worker:
                     if await self._open(list(self._router.stages.values())):
                         if not self._whole_plan:
                             spare_loaded_objects()
-                        self.tell(protocol.Ready())
+                        self.tell(protocol.Ready(own_modules()))
                 case protocol.Sync(epoch, addresses):
                     self._sync(epoch, addresses)
                 case protocol.Go(epoch, last):
@@ -144,6 +149,12 @@ class Worker:
         plan, process = self._whole_plan or assignment.plan, assignment.process
         if not (plan.live or self._whole_plan):
             favour_throughput()
+        if plan.live and plan.copies > cores():
+            favour_many_cameras()
+        if any(vertex.serves_all_inputs for vertex in plan.within(process)):
+            give_way()
+        # The other half of the cores is for decoding and encoding.
+        self._shared_threads = itertools.cycle([SharedThread() for _ in range(max(cores_for_one(plan) // 2, 1))])
         self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
@@ -167,7 +178,9 @@ class Worker:
         spec = spec_of(Muted if vertex.muted else vertex.kind or load_class(vertex.target, Path(vertex.folder), Node))
         folder, peers = Path(assignment.folder), frozenset(plan.nodes)
         context = Context(vertex.name, folder, self, plan.seed, plan.live, assignment.restarted, peers)
-        context.interactive, context.copy, context.has_console = plan.traits.is_interactive, plan.copy, plan.has_console
+        context.interactive, context.has_console = plan.traits.is_interactive, plan.has_console
+        context.input_name, context.copy, context.copies = plan.input_name, plan.copy, plan.copies
+        context.cores = cores_for_one(plan)
         mailbox = self._mailbox(vertex, spec, plan.live)
         stage = (SourceStage if vertex.is_source else NodeStage)(vertex, plan, spec, context, mailbox, self)
         stage.params |= {} if vertex.muted else assignment.changes.get(vertex.name, {})
@@ -215,7 +228,7 @@ class Worker:
         if folder := vars(self).get("_own_folder"):
             folder.cleanup()
         self._report()
-        self.tell(protocol.Closed())
+        self.tell(protocol.Closed(tuple(self.stuck)))
 
     async def _report_regularly(self) -> None:
         while True:

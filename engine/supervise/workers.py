@@ -4,14 +4,17 @@ import asyncio
 import contextlib
 import itertools
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from engine.frame import Stamp
 from engine.graph.plan import Plan
 from engine.observe.counters import Counters
-from engine.runtime.activity import Call, activities
+from engine.runtime.activity import Call, Moment, activities
 from engine.supervise import launch, protocol
 from engine.supervise.launch import Phase, WorkerHandle
+from engine.supervise.pool import ProcessPool
 from engine.supervise.stacks import ask_for_stacks, crashed_thread, own_stacks, with_node_names
 from engine.supervise.watchdog import Watchdog
 from engine.transport.scratch import ScratchSpace
@@ -21,6 +24,8 @@ from engine.transport.sockets import LocalSockets
 MOST_STRIKES = 5
 """A process that fails this often in a row, each time without a second of useful work, is given up on."""
 _BACK_OFF_SECONDS, _HEALTHY_SECONDS, _EXIT_SECONDS = 0.1, 1.0, 3.0
+_STRIKES_TO_PART = 3
+"""After this many a worker no longer shares a process, since any one of those in it may be the cause."""
 
 
 class Workers:
@@ -39,10 +44,12 @@ class Workers:
         self._handles: dict[str, WorkerHandle] = {}
         self._inboxes = map(str, itertools.count(1))
         self._strikes: dict[str, int] = {}
+        self._suspicions: Counter[str] = Counter()
+        self._apart = {vertex.process for vertex in plan.nodes.values() if vertex.needs_own_process}
 
-    def open(self, scratch: ScratchSpace) -> None:
-        self._scratch, self._sockets = scratch, LocalSockets(scratch, "0")
-        self._reaper = launch.Reaper(scratch) if scratch.folder else None
+    def open(self, scratch: ScratchSpace, pool: ProcessPool | None) -> None:
+        self._scratch, self._sockets, self._pool = scratch, LocalSockets(scratch, "0"), pool
+        self._reaper = pool.reaper if pool else launch.Reaper(scratch) if scratch.folder else None
 
     def __iter__(self) -> Iterator[WorkerHandle]:
         return iter(self._handles.values())
@@ -54,7 +61,9 @@ class Workers:
         inbox, names = next(self._inboxes), [vertex.name for vertex in self.plan.within(process)]
         file = None if process == self.embedded else self._scratch.file("activity", inbox)
         handle = self._handles[process] = WorkerHandle(process, inbox, restarted, activities(names, file))
-        if file and self._reaper:
+        if file and self._pool and process not in self._apart:
+            self._pool.seat(handle, self.plan, self._scratch, self._sockets.address, self._ended)
+        elif file and self._reaper:
             launch.spawn(handle, self._scratch, self._sockets.address, self._ended)
             self._reaper.mind(handle.pid)
         else:
@@ -71,13 +80,31 @@ class Workers:
         worked = any(counters.frames_out for counters in handle.counters.values())
         healthy = worked and time.monotonic() - (handle.running_since or time.monotonic()) > _HEALTHY_SECONDS
         strikes = self._strikes[handle.process] = 1 if healthy else self._strikes.get(handle.process, 0) + 1
-        handle.kill()
+        if not (handle.leave and await self._close_alone(handle)):
+            handle.kill()
         await handle.ended.wait()
+        suspicion = self._suspicions[handle.process] = (
+            handle.suspicion and self._suspicions[handle.process] + handle.suspicion
+        )
+        if handle.stuck or suspicion >= 2 or strikes >= _STRIKES_TO_PART:
+            self._apart.add(handle.process)
         remove_slots_of(self._scratch.memory, handle.inbox)
         for kind in ("activity", "stacks"):
             with contextlib.suppress(OSError):
                 self._scratch.file(kind, handle.inbox).unlink()
         return None if strikes >= MOST_STRIKES else _BACK_OFF_SECONDS * (2 ** (strikes - 1) - 1)
+
+    async def _close_alone(self, handle: WorkerHandle) -> bool:
+        """End a worker so that the other inputs in its process go on. False if it does not answer."""
+        assert handle.leave
+        self.tell(handle.process, protocol.Close())
+        until = time.monotonic() + _EXIT_SECONDS
+        while handle.phase != Phase.CLOSED:
+            if handle.ended.is_set() or time.monotonic() > until:
+                return False
+            await asyncio.sleep(0.01)
+        handle.leave(not handle.stuck)
+        return True
 
     def tell(self, process: str, message: object) -> None:
         if self._handles[process].address:
@@ -97,6 +124,7 @@ class Workers:
             if handle.phase == Phase.CLOSED or handle.ended.is_set():
                 continue
             if late := self._watchdog.overdue(handle):
+                handle.suspicion = 1
                 text = " ".join(late.values())
                 handle.trouble = handle.trouble or protocol.Failure(text, traceback=self._stacks_of(handle))
                 for node in late:
@@ -113,16 +141,18 @@ class Workers:
 
     def _stacks_of(self, handle: WorkerHandle) -> str:
         text = "" if handle.is_spawned else own_stacks()
-        if handle.is_spawned and handle.address and not handle.ended.is_set():
+        if handle.stacks and handle.address and not handle.ended.is_set():
             with contextlib.suppress(OSError):
-                text = ask_for_stacks(handle.pid, self._scratch.file("stacks", handle.inbox))
-        return with_node_names(text, handle.activities)
+                text = ask_for_stacks(handle.pid, handle.stacks)
+        return with_node_names(text, handle.activities, only_those=bool(handle.leave))
 
     async def dismiss(self) -> None:
         """Closing the supervisor's socket is what tells the workers to exit."""
         self._sockets.close()
         for handle in self:
-            if handle.phase != Phase.CLOSED or not handle.is_spawned:
+            if handle.leave:
+                handle.leave(handle.phase == Phase.CLOSED and not handle.stuck)
+            elif handle.phase != Phase.CLOSED or not handle.is_spawned:
                 handle.kill()
         for handle in self:
             try:
@@ -130,7 +160,7 @@ class Workers:
             except TimeoutError:
                 handle.kill()
                 await handle.ended.wait()
-        if self._reaper:
+        if self._reaper and not self._pool:
             self._reaper.dismiss()
 
     def _ended(self, handle: WorkerHandle, how: str) -> None:
@@ -138,14 +168,21 @@ class Workers:
         if handle.phase != Phase.CLOSED:
             stacks = ""
             with contextlib.suppress(OSError):
-                if handle.is_spawned:
-                    stacks = self._scratch.file("stacks", handle.inbox).read_text("utf-8", "replace")
+                if handle.stacks:
+                    stacks = handle.stacks.read_text("utf-8", "replace")
             crashed = [call for call in handle.calls() if handle.activities[call.node].thread == crashed_thread(stacks)]
-            self._blame(handle, how, crashed or handle.calls(), with_node_names(stacks, handle.activities))
+            is_own_doing = how.startswith("exited") and any(call.moment == Moment.PROCESSING for call in handle.calls())
+            handle.suspicion = 2 if crashed else max(handle.suspicion, is_own_doing)
+            # In a shared process, what this input was doing says little unless it is a suspect.
+            calls = crashed or (handle.calls() if handle.suspicion or not handle.leave else [])
+            self._blame(handle, how, calls, with_node_names(stacks, handle.activities, only_those=bool(handle.leave)))
             for node, activity in handle.activities.items():  # which are newer than its last report
                 counters = handle.counters.setdefault(node, Counters())
                 counters.frames_in = max(counters.frames_in, activity.frames[0])
                 counters.frames_out = max(counters.frames_out, activity.frames[1])
+                if counters.frames_in and not (counters.last or handle.restarted):  # It never came to report one.
+                    seconds = time.monotonic() - (handle.running_since or time.monotonic())
+                    counters.last = Stamp(activity.frame, seconds, time.time(), 0, 0)
             self._on_news(protocol.Report(handle.counters, {}))
         self._on_news(None)
 
@@ -168,14 +205,16 @@ class Workers:
                 self.tell(handle.process, self._assignment(handle) or protocol.Close())
             case protocol.Described():
                 handle.phase = Phase.DESCRIBED
-            case protocol.Ready():
+            case protocol.Ready(modules):
                 handle.phase = Phase.READY
+                if self._pool and self.plan.live and any(each.is_live for each in self.plan.within(handle.process)):
+                    self._pool.keep_a_spare(modules)
             case protocol.Synced(epoch):
                 handle.epoch = epoch
             case protocol.Report(counters):
                 handle.counters = counters
-            case protocol.Closed():
-                handle.phase = Phase.CLOSED
+            case protocol.Closed(stuck):
+                handle.phase, handle.stuck = Phase.CLOSED, stuck
             case protocol.Failure() if handle.restarted and handle.phase < Phase.READY:
                 handle.trouble = message  # what worked before may work again, so this life alone has failed
                 return None

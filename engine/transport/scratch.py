@@ -14,7 +14,7 @@ import zmq
 
 _PREFIX = "vision-engine-"
 _MEMORY = Path("/dev/shm")
-_LONGEST_FOLDER = 60
+_LONGEST_FOLDER = 50
 """An ipc path holds about 100 characters."""
 
 
@@ -44,6 +44,19 @@ class ScratchSpace:
     def remove(self) -> None:
         for folder in self.folders:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def part_of(whole: ScratchSpace) -> Iterator[ScratchSpace]:
+    """For one of several runs. Whoever removes the whole removes it too."""
+    name = secrets.token_hex(4)
+    part = ScratchSpace(name, f"{whole.folder}/{name}", whole.key, f"{whole.memory}/{name}")
+    try:
+        for folder in part.folders:
+            Path(folder).mkdir(exist_ok=True)
+        yield part
+    finally:
+        part.remove()
 
 
 @contextlib.contextmanager

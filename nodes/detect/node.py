@@ -1,12 +1,13 @@
 """The `detector` node."""
 
 import math
-from typing import Annotated, Any, Literal
+from contextlib import nullcontext
+from typing import Annotated, Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from engine import Frame, Node, Uri
-from engine.kit.machine import cores
 from nodes.messages import Detection
 
 LayoutName = Literal[
@@ -34,9 +35,17 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int) else () if value is None else value
 
 
+class _Look(NamedTuple):
+    time: float
+    cells: np.ndarray
+    settings: tuple[float, float]
+    found: tuple[Detection, ...]
+
+
 class Detector(Node):
     """Find objects with a neural network from an ONNX file. Frames that `rate` passes over give nothing."""
 
+    serves_all_inputs = True
     read_at_start = ("size", "layout", "device")
 
     model: Uri = "hf:opencv/object_detection_yolox"
@@ -49,6 +58,8 @@ class Detector(Node):
     """Of two boxes of one class whose IoU is above this, the weaker goes. End-to-end models need none of that."""
     rate: Annotated[float, Field(gt=0, le=1000)] | None = None
     """Detections per second of video. Unset, every frame is looked at."""
+    still: Annotated[float, Field(ge=0, le=3600)] = 10.0
+    """With a `rate`: for how many seconds a picture that has not changed keeps its detections, at no cost."""
     device: Literal["cpu", "auto", "cuda", "tensorrt", "coreml", "directml", "openvino"] = "cpu"
     """ONNX Runtime's provider. If it is missing or does not start, the CPU is used and a warning says so."""
     layout: LayoutName | None = None
@@ -59,9 +70,10 @@ class Detector(Node):
     """The side of the picture that is fed, for a model that takes any."""
 
     def open(self) -> None:
+        from nodes.detect import stillness
         from nodes.detect.network import Network
 
-        threads = min(max(cores() // 2, 1), _MOST_THREADS)
+        self._is_one_of_many = self.context.live and self.context.copies > 1
         self._network = Network(
             self.model,
             self.classes,
@@ -69,13 +81,35 @@ class Detector(Node):
             names=self.names,
             size=self.size,
             device=self.device,
-            threads=threads,
+            threads=min(max(self.context.cores // 2, 1), _MOST_THREADS),
+            is_batched=self._is_one_of_many,
         )
-        self._turn: int | None = None
+        self._stillness, self._slot = stillness, -math.inf
+        self._last: _Look | None = None
 
     def process(self, frame: Frame) -> tuple[Detection, ...] | None:
-        if self.rate:
-            last, self._turn = self._turn, math.floor((frame.time + _ROUNDING) * self.rate)
-            if self._turn == last:
-                return None
-        return self._network.detect(frame.image, self.threshold, self.overlap)
+        slot = math.floor((frame.time + _ROUNDING) * self.rate) if self.rate else math.nan
+        if slot == self._slot:
+            return None
+        cells = self._stillness.cells_of(frame.image) if self.rate and self.still else None
+        if (found := self._found_before(frame.time, cells)) is None:
+            with self._network.model.turns.taken(id(self)) if self._is_one_of_many else nullcontext(True) as is_own:
+                if not is_own:
+                    return None
+                found = self._network.detect(frame.image, self.threshold, self.overlap)
+            self.context.count("inferences")
+            self._last = None if cells is None else _Look(frame.time, cells, (self.threshold, self.overlap), found)
+        self._slot = slot
+        return found
+
+    def close(self) -> None:
+        self._network.model.turns.forget(id(self))
+
+    def _found_before(self, time: float, cells: np.ndarray | None) -> tuple[Detection, ...] | None:
+        """What the last look found, if that still holds."""
+        last = self._last
+        if cells is None or last is None or last.settings != (self.threshold, self.overlap):
+            return None
+        return (
+            last.found if 0 <= time - last.time < self.still and not self._stillness.differ(last.cells, cells) else None
+        )

@@ -55,6 +55,7 @@ class Publish(Node):
     def process(self, message: object) -> None:
         if self._publisher:
             record = {"version": FORMAT_VERSION, **self.context.stamp._asdict()}
+            record |= {"input": self.context.input_name} if self.context.input_name else {}
             self._publisher.send(record | {"message": self._simplifier.plain(message)})
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ FLUSH_SECONDS = 0.5
 
 class RowWriter(Node):
     only_writes_files = is_quick = True
+    idle_seconds = FLUSH_SECONDS
     read_at_start = ("segment", "keep")
 
     file: Annotated[str, Field(min_length=1)] | None = None

@@ -1,10 +1,11 @@
-"""One host of a run on Ray: the actor, and the process in which its supervisor runs.
+"""One host of a run on Ray: the actor, and the process in which its supervisors run, one for each input.
 
 Ray kills an actor and its children outright when the driver dies. The supervisor is therefore no child of the actor.
 It answers on a pair of pipes, and when they close it stops its nodes in good order and removes what it made.
 """
 
 import contextlib
+import contextvars
 import logging
 import os
 import pickle
@@ -22,7 +23,8 @@ from engine.graph.plan import RAY_DRIVER, Plan
 from engine.kit.addresses import endpoint
 from engine.observe.folder import RunFolder
 from engine.observe.summary import Tally
-from engine.supervise.process_setup import tune_process
+from engine.supervise.pool import ProcessPool, process_pool
+from engine.supervise.process_setup import allow_many_sockets, tune_process
 from engine.supervise.ray.results import FileChange, ResultSender
 from engine.supervise.ray.shipping import relocated
 from engine.supervise.supervisor import Supervisor
@@ -34,7 +36,12 @@ _DETACH = "import subprocess, sys; subprocess.Popen(sys.argv[1:], start_new_sess
 _ORPHAN_SECONDS = 3.0
 
 
+RunId = tuple[int, str]
+"""The input's number, and what tells its attempts apart."""
+
+
 class HostAssignment(NamedTuple):
+    run: RunId
     plan: Plan
     host: str
     keys: Keys
@@ -47,6 +54,7 @@ class HostAssignment(NamedTuple):
 class Poll(NamedTuple):
     """What the driver asks with."""
 
+    run: RunId
     serial: int
     addresses: dict[str, str]
     stops: int
@@ -68,7 +76,8 @@ class EngineHost:
 
     def __init__(self) -> None:
         self._supervisor: subprocess.Popen[bytes] | None = None
-        self._answered: tuple[int, News] | None = None
+        self._runs: dict[int, RunId] = {}
+        self._answered: dict[int, tuple[int, News]] = {}
 
     def assign(self, assignment: HostAssignment) -> None:
         from ray.util import get_node_ip_address
@@ -76,16 +85,19 @@ class EngineHost:
         if not self._supervisor:
             command = [sys.executable, "-P", "-c", _DETACH, sys.executable, "-P", "-c", _SERVE]
             self._supervisor = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            self._call((assignment, get_node_ip_address()))
             self._supervisor.wait()
+        if self._runs.get(number := assignment.run[0]) != assignment.run:
+            self._runs[number] = assignment.run
+            self._answered.pop(number, None)
+            self._call((assignment, get_node_ip_address()))
 
     def ask(self, poll: Poll) -> News | None:
         """A poll that is repeated, because its answer was lost, gets the same answer."""
-        if not self._supervisor:
+        if self._runs.get(number := poll.run[0]) != poll.run:
             return None
-        if not self._answered or self._answered[0] != poll.serial:
-            self._answered = poll.serial, self._call(poll)
-        return self._answered[1]
+        if number not in self._answered or self._answered[number][0] != poll.serial:
+            self._answered[number] = poll.serial, self._call(poll)
+        return self._answered[number][1]
 
     def _call(self, message: object) -> Any:
         assert self._supervisor and self._supervisor.stdin and self._supervisor.stdout
@@ -96,26 +108,27 @@ class EngineHost:
             os._exit(1)  # the supervisor has died, which Ray should treat as the loss of this actor
 
 
-class _Life(logging.Handler):
+class _Life:
     """The supervisor runs on a thread of its own, so that reading large files never holds up its links."""
 
-    def __init__(self, assignment: HostAssignment, plan: Plan, ip: str, scratch: Path) -> None:
-        super().__init__()
+    def __init__(self, assignment: HostAssignment, plan: Plan, ip: str, pool: ProcessPool | None) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="vision-engine-ray-", ignore_cleanup_errors=True)
         self._host, self._unbound = assignment.host, endpoint(ip, 0)
-        folder = RunFolder(scratch, plan)
+        folder = RunFolder(Path(self._scratch.name), plan)
         self._sender, self._addresses = ResultSender(folder.path, assignment.stubs), {self._host: self._unbound}
         network = Network(self._host, frozenset(plan.hosts) - {RAY_DRIVER}, self._addresses, assignment.keys)
-        self._supervisor = Supervisor(plan, folder, Tally(plan), network=network, restarted=assignment.restarted)
-        self._logs: deque[tuple[int, str]] = deque(maxlen=1000)
+        self._supervisor = Supervisor(
+            plan, folder, Tally(plan), network=network, restarted=assignment.restarted, pool=pool
+        )
+        self.logs: deque[tuple[int, str]] = deque(maxlen=1000)
         self._sweep: Iterator[list[FileChange]] = iter(())
         self._is_last_sweep, self._next_sweep = False, 0.0
-        self._thread = threading.Thread(target=self._supervisor.run, name="supervisor", daemon=True)
-        logging.getLogger().addHandler(self)
+        self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         self._thread.start()
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING or not record.name.startswith("engine.transport"):
-            self._logs.append((record.levelno, record.getMessage()))
+    def _run(self) -> None:
+        _speaker.set(self)
+        self._supervisor.run()
 
     def answer(self, poll: Poll) -> News:
         self._addresses |= {host: address for host, address in poll.addresses.items() if host != self._host}
@@ -128,16 +141,31 @@ class _Life(logging.Handler):
             self._next_sweep = began + 10 * (time.monotonic() - began)  # a folder may hold a file for each frame
         return News(
             address if (address := self._addresses[self._host]) != self._unbound else None,
-            [self._logs.popleft() for _ in range(len(self._logs))],
+            [self.logs.popleft() for _ in range(len(self.logs))],
             changes,
             is_behind=self._is_last_sweep or self._sender.is_sweeping,
             final=self._supervisor.tally if self._is_last_sweep and not changes else None,
         )
 
+    def stop(self) -> None:
+        self._supervisor.stop()
+
     def end(self) -> None:
         for ask in (self._supervisor.stop, self._supervisor.interrupt):
             ask()
             self._thread.join(_ORPHAN_SECONDS)
+        self._scratch.cleanup()
+
+
+_speaker: contextvars.ContextVar[_Life | None] = contextvars.ContextVar("speaker", default=None)
+_lives: dict[RunId, _Life] = {}
+
+
+class _ToDriver(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        life = _speaker.get() or next(iter([*_lives.values()]), None)
+        if life and (record.levelno >= logging.WARNING or not record.name.startswith("engine.transport")):
+            life.logs.append((record.levelno, record.getMessage()))
 
 
 def _write(pipe: IO[bytes], message: object) -> None:
@@ -150,17 +178,26 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what nodes print goes to Ray's logs
     tune_process()
-    assignment, ip = pickle.load(requests)
-    plan = relocated(assignment.plan, Path.cwd())
-    with contextlib.suppress(OSError):
-        os.chdir(assignment.current_folder)
-    with tempfile.TemporaryDirectory(prefix="vision-engine-ray-", ignore_cleanup_errors=True) as scratch:
-        life = _Life(assignment, plan, ip, Path(scratch))
+    allow_many_sockets()
+    logging.getLogger().addHandler(_ToDriver())
+    working_folder, pool = Path.cwd(), None
+    with contextlib.ExitStack() as cleanup, contextlib.suppress(EOFError, BrokenPipeError):
         try:
-            _write(answers, None)
             while True:
-                _write(answers, life.answer(pickle.load(requests)))
-        except (EOFError, BrokenPipeError):
-            pass
+                if isinstance(request := pickle.load(requests), Poll):
+                    _write(answers, news := _lives[request.run].answer(request))
+                    if news.final:
+                        _lives.pop(request.run).end()
+                    continue
+                assignment, ip = request
+                plan = relocated(assignment.plan, working_folder)
+                with contextlib.suppress(OSError):
+                    os.chdir(assignment.current_folder)
+                if plan.live and plan.copies > 1:
+                    pool = pool or cleanup.enter_context(process_pool())
+                _lives[assignment.run] = _Life(assignment, plan, ip, pool)
+                _write(answers, None)
         finally:
-            life.end()
+            for step in _Life.stop, _Life.end:
+                for life in _lives.values():
+                    step(life)

@@ -7,6 +7,7 @@ own links. This only tells each host where the others listen, and fetches its fi
 import contextlib
 import contextvars
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -17,12 +18,11 @@ import zmq
 
 from engine.graph.plan import RAY_DRIVER, Plan
 from engine.kit.errors import describe
-from engine.kit.ray import gist, joined
+from engine.kit.ray import gist
 from engine.observe.summary import Tally
 from engine.supervise.ray.actor import HostAssignment, News, Poll
-from engine.supervise.ray.placement import actors_for
+from engine.supervise.ray.placement import Actors
 from engine.supervise.ray.results import ResultReceiver
-from engine.supervise.ray.shipping import files_for
 from engine.supervise.supervisor import Supervisor
 from engine.supervise.workers import MOST_STRIKES
 from engine.transport.keys import Keys
@@ -47,8 +47,8 @@ class _RemoteHost:
 
 
 class RayLauncher:
-    def __init__(self, plan: Plan, address: str) -> None:
-        self._plan, self._address, self._files = plan, address, files_for(plan)
+    def __init__(self, plan: Plan, actors: Actors) -> None:
+        self._plan, self._actors, self._run = plan, actors, (plan.copy, secrets.token_hex(8))
         self._pairs = {name: zmq.curve_keypair() for name in plan.hosts}
         self.network = Network(RAY_DRIVER, frozenset(plan.hosts) - {RAY_DRIVER}, {}, self._keys_of(RAY_DRIVER))
         self._finals: dict[str, Tally] = {}
@@ -76,7 +76,7 @@ class RayLauncher:
 
     def _drive(self) -> None:
         try:
-            with joined(self._address, self._files), actors_for(self._plan, self.network.listeners) as actors:
+            with self._actors.used_by(self._plan) as actors:
                 folder = self._supervisor.folder
                 remotes = [_RemoteHost(name, actor, ResultReceiver(folder, name)) for name, actor in actors.items()]
                 while active := [remote for remote in remotes if not remote.is_over]:
@@ -93,7 +93,7 @@ class RayLauncher:
         if remote.call is None:
             if time.monotonic() >= remote.poll_at:
                 stops = 2 if self._supervisor.is_forced else int(self._is_ending)
-                remote.call = remote.actor.ask.remote(Poll(remote.serial, self.network.addresses, stops))
+                remote.call = remote.actor.ask.remote(Poll(self._run, remote.serial, self.network.addresses, stops))
         elif ray.wait([remote.call], timeout=0)[0]:
             call, remote.call, remote.poll_at = remote.call, None, time.monotonic() + _POLL_SECONDS
             try:
@@ -137,7 +137,7 @@ class RayLauncher:
             plan, keys = self._plan.seen_from(remote.name).sent_to(remote.name), self._keys_of(remote.name)
             stubs = remote.results.begin_life()
             # An actor takes calls in order, so the next answer is the new life's.
-            assignment = HostAssignment(plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs)
+            assignment = HostAssignment(self._run, plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs)
             remote.actor.assign.remote(assignment)
             remote.lives, remote.strikes, remote.poll_at = remote.lives + 1, remote.strikes + 1, 0.0
             remote.born_at = time.monotonic()

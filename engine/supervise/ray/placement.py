@@ -1,28 +1,81 @@
-"""Asking Ray for one actor for each host. Where they go is Ray's choice."""
+"""Asking Ray for an actor for each host. Where they go is Ray's choice."""
 
 import contextlib
 import re
+import threading
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from engine.graph.plan import Plan
+from engine.graph.plan import RAY_DRIVER, Plan
 from engine.kit.errors import Refused
-from engine.kit.ray import gist
+from engine.kit.ray import gist, joined
 from engine.supervise.ray.actor import EngineHost
-from engine.supervise.ray.shipping import is_small_file, paths_in
+from engine.supervise.ray.shipping import files_for, is_small_file, paths_in
 
 _OWN_OPTIONS = {"CPU": "num_cpus", "GPU": "num_gpus", "memory": "memory"}
 
 
+class Actors:
+    """Those of one command, for all its inputs. A file has a set of its own; cameras share one set for each machine."""
+
+    def __init__(self, address: str, plans: Sequence[Plan]) -> None:
+        self._address, self._files = address, {name: file for plan in plans for name, file in files_for(plan).items()}
+        self._sets: dict[object, tuple[dict[str, Any], contextlib.ExitStack]] = {}
+        self._users: Counter[object] = Counter()
+        self._packs, self._lock = 0, threading.Lock()
+
+    @contextlib.contextmanager
+    def used_by(self, plan: Plan) -> Iterator[dict[str, Any]]:
+        """An actor by each host's name."""
+        with joined(self._address, self._files):
+            with self._lock:
+                if (key := self._key_of(plan)) not in self._sets:
+                    releasing = contextlib.ExitStack()
+                    self._sets[key] = releasing.enter_context(_actors_for(plan)), releasing
+                self._users[key] += 1
+            try:
+                yield self._sets[key][0]
+            finally:
+                with self._lock:
+                    self._users[key] -= 1
+                    if not self._users[key]:
+                        self._sets.pop(key)[1].close()
+
+    def _key_of(self, plan: Plan) -> object:
+        if not plan.live:
+            return plan.copy
+        tied = frozenset(host for host in _wanted(plan) if reads_this_machine(plan, host))
+        self._packs = self._packs or packs_that_fit(_wanted(plan), _machines())
+        return tied, 0 if tied == _wanted(plan).keys() else plan.copy % self._packs
+
+
+def packs_that_fit(wanted: dict[str, dict[str, float]], machines: list[dict[str, float]]) -> int:
+    """One for each machine, or as many as there are resources for."""
+    total = sum(map(Counter, wanted.values()), Counter[str]())
+    fits = (int(round(sum(has.get(key, 0) for has in machines) / amount, 4)) for key, amount in total.items())
+    return max(min([len(machines), *fits]), 1)
+
+
+def _wanted(plan: Plan) -> dict[str, dict[str, float]]:
+    hosts = {name: host for name, host in plan.hosts.items() if name != RAY_DRIVER}
+    return {name: {key: amount for key, amount in host.resources.items() if amount} for name, host in hosts.items()}
+
+
+def _machines() -> list[dict[str, float]]:
+    import ray
+
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
 @contextlib.contextmanager
-def actors_for(plan: Plan, hosts: Collection[str]) -> Iterator[dict[str, Any]]:
+def _actors_for(plan: Plan) -> Iterator[dict[str, Any]]:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
-    wanted = {name: {key: amount for key, amount in plan.hosts[name].resources.items() if amount} for name in hosts}
+    wanted = _wanted(plan)
     bundles = {name: resources for name, resources in wanted.items() if resources}
-    check_resources(bundles, [node["Resources"] for node in ray.nodes() if node["Alive"]])
+    check_resources(bundles, _machines())
     with contextlib.ExitStack() as releasing:
         actors = {}
         try:
@@ -38,6 +91,8 @@ def actors_for(plan: Plan, hosts: Collection[str]) -> Iterator[dict[str, Any]]:
                 elif reads_this_machine(plan, name):
                     here = ray.get_runtime_context().get_node_id()
                     options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(here, soft=False)
+                elif plan.copies > 1:
+                    options["scheduling_strategy"] = "SPREAD"
                 actors[name] = ray.remote(EngineHost).options(**options).remote()
                 releasing.callback(ray.kill, actors[name])
         except ValueError as error:

@@ -1,5 +1,6 @@
 """Reading a device all the time on a thread, so that no buffer fills, and reopening it when it drops."""
 
+import contextvars
 import logging
 import math
 import threading
@@ -37,7 +38,10 @@ class Feed(Reader):
         self._count = 0
         self._is_over = False
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run, name="live input", daemon=True)
+        # The context says which input a log message is about.
+        self._thread = threading.Thread(
+            target=contextvars.copy_context().run, args=[self._run], name="live input", daemon=True
+        )
 
     def open(self) -> Self:
         """Start reading. Unless persisting, wait for a picture or raise the reason that there is none."""

@@ -1,0 +1,159 @@
+"""The processes that several inputs share.
+
+Each input keeps a supervisor and workers of its own, and so its own state, restarts and outcome. Only the processes
+that those workers run in are common: cameras are spread over about one for each core, and a file has one to itself,
+which the next file then finds warm.
+"""
+
+import contextlib
+import itertools
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple
+from functools import partial
+
+from engine.graph.plan import Plan
+from engine.kit.machine import cores
+from engine.supervise import launch
+from engine.supervise.launch import WorkerHandle
+from engine.transport.scratch import ScratchSpace, scratch_space
+
+_EXIT_SECONDS = 3.0
+_SPARE = "(spare)"
+_SPARE_AFTER = 2.0
+"""Seconds, so that it does not compete with those that are starting."""
+
+
+class _SharedProcess:
+    def __init__(
+        self, name: str, live: bool, scratch: ScratchSpace, number: int, on_end: Callable[["_SharedProcess", str], None]
+    ) -> None:
+        self.purpose, self.stacks = (name, live), scratch.file("stacks", str(number))
+        self.workers: dict[str, Callable[[str], None]] = {}
+        """By its address, whom to tell of each one's end."""
+        self.is_sound = True
+        """Whether no node is stuck in it. If one is, it takes no more workers, and goes with its last."""
+        self.ended = threading.Event()
+        self.child = launch.start_process(name, scratch, self.stacks, partial(on_end, self))
+
+    def order(self, *words: object) -> None:
+        assert self.child.stdin
+        with contextlib.suppress(OSError, ValueError):  # it has ended, which is told another way
+            self.child.stdin.write(f"{json.dumps(words)}\n".encode())
+
+    def dismiss(self) -> None:
+        assert self.child.stdin
+        self.child.stdin.close()
+
+
+class ProcessPool:
+    """Safe on any thread."""
+
+    def __init__(self, scratch: ScratchSpace) -> None:
+        self.scratch, self.reaper = scratch, launch.Reaper(scratch)
+        self._processes: list[_SharedProcess] = []
+        self._numbers, self._lock = itertools.count(), threading.Lock()
+        self._modules: dict[str, None] = {}
+        self._spare_timer: threading.Timer | None = None
+        self._is_closed = False
+
+    def seat(
+        self,
+        handle: WorkerHandle,
+        plan: Plan,
+        scratch: ScratchSpace,
+        supervisor: str,
+        on_end: Callable[[WorkerHandle, str], None],
+    ) -> None:
+        """As `launch.spawn`."""
+        key, tell_end = f"{scratch.name}/{handle.inbox}", launch.on_this_loop(on_end, handle)
+        with self._lock:
+            process = self._process_for(plan, handle.process)
+            process.workers[key] = tell_end
+            process.order("start", key, astuple(scratch), handle.inbox, supervisor)
+        handle.pid, handle.stacks = process.child.pid, process.stacks
+        handle.kill, handle.leave = partial(self._kill, process), partial(self._leave, process, key)
+
+    def keep_a_spare(self, modules: Iterable[str]) -> None:
+        """A process with these loaded is to stand by, since loading them is most of the time that a restart takes."""
+        with self._lock:
+            self._modules |= dict.fromkeys(modules)
+            self._order_spare()
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            if spare := self._spare():
+                spare.child.kill()
+            processes = list(self._processes)
+            for process in processes:
+                process.dismiss()
+        for process in processes:
+            if not process.ended.wait(_EXIT_SECONDS):
+                process.child.kill()
+                process.ended.wait()
+        self.reaper.dismiss()
+
+    def _process_for(self, plan: Plan, name: str) -> _SharedProcess:
+        fitting = [each for each in self._processes if each.is_sound and each.purpose == (name, plan.live)]
+        emptiest = min(fitting, key=lambda each: len(each.workers), default=None)
+        if emptiest and (not emptiest.workers or (plan.live and len(fitting) >= _most_processes(plan, name))):
+            return emptiest
+        if spare := self._spare():
+            spare.purpose = name, plan.live
+            self._order_spare()
+            return spare
+        return self._start(name, plan.live)
+
+    def _spare(self) -> _SharedProcess | None:
+        return next((each for each in self._processes if each.purpose[0] == _SPARE), None)
+
+    def _order_spare(self) -> None:
+        if not self._spare_timer:
+            self._spare_timer = threading.Timer(_SPARE_AFTER, self._start_spare)
+            self._spare_timer.daemon = True
+            self._spare_timer.start()
+
+    def _start_spare(self) -> None:
+        with self._lock:
+            self._spare_timer = None
+            if not (self._is_closed or self._spare()):
+                self._start(_SPARE, True).order("load", list(self._modules))
+
+    def _start(self, name: str, live: bool) -> _SharedProcess:
+        self._processes.append(_SharedProcess(name, live, self.scratch, next(self._numbers), self._ended))
+        self.reaper.mind(self._processes[-1].child.pid)
+        return self._processes[-1]
+
+    def _kill(self, process: _SharedProcess) -> None:
+        process.is_sound = False
+        process.child.kill()
+
+    def _leave(self, process: _SharedProcess, key: str, is_sound: bool) -> None:
+        with self._lock:
+            process.is_sound &= is_sound
+            if not (process.is_sound or process.workers.keys() - {key}):
+                process.child.kill()
+            elif tell_end := process.workers.pop(key, None):
+                process.order("end", key)
+                tell_end("was closed")
+
+    def _ended(self, process: _SharedProcess, how: str) -> None:
+        with self._lock:
+            self._processes.remove(process)
+            process.dismiss()
+            while process.workers:
+                process.workers.popitem()[1](how)
+        process.ended.set()
+
+
+def _most_processes(plan: Plan, name: str) -> int:
+    common = {vertex.process for vertex in plan.nodes.values() if vertex.serves_all_inputs}
+    return 1 if name in common else max((cores() - len(common)) // len(set(plan.processes) - common), 1)
+
+
+@contextlib.contextmanager
+def process_pool() -> Iterator[ProcessPool]:
+    with scratch_space(spawns=True) as scratch, contextlib.closing(ProcessPool(scratch)) as pool:
+        yield pool

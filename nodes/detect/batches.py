@@ -1,0 +1,57 @@
+"""Running a model for many threads: a few runs at a time, each on all the tensors that wait and fit together."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import numpy as np
+
+from nodes.detect.layouts import Outputs
+
+_Job = tuple[np.ndarray, Future[Outputs]]
+_Model = Callable[[np.ndarray], list[Outputs]]
+
+
+class Batcher:
+    """The callers' own threads do the work."""
+
+    def __init__(self, lanes: int, size: int) -> None:
+        self._free_lanes, self._size = lanes, size
+        self._waiting: list[_Job] = []
+        self._changed = threading.Condition()
+
+    def run(self, tensor: np.ndarray, model: _Model) -> Outputs:
+        """`model` is given up to `size` tensors of one shape, joined."""
+        result: Future[Outputs] = Future()
+        with self._changed:
+            self._waiting.append((tensor, result))
+            self._changed.wait_for(lambda: result.running() or result.done() or self._may_lead(result))
+            batch = self._take_batch(tensor.shape) if self._may_lead(result) else []
+        if batch:
+            self._serve(batch, model)
+        return result.result()
+
+    def _may_lead(self, result: Future[Outputs]) -> bool:
+        return bool(self._free_lanes and self._waiting and self._waiting[0][1] is result)
+
+    def _take_batch(self, shape: tuple[int, ...]) -> list[_Job]:
+        batch = [job for job in self._waiting if job[0].shape == shape][: self._size]
+        for _, result in batch:
+            result.set_running_or_notify_cancel()
+        self._waiting = [job for job in self._waiting if not job[1].running()]
+        self._free_lanes -= 1
+        self._changed.notify_all()
+        return batch
+
+    def _serve(self, batch: list[_Job], model: _Model) -> None:
+        try:
+            joined = np.concatenate([tensor for tensor, _ in batch]) if len(batch) > 1 else batch[0][0]
+            for (_, result), outputs in zip(batch, model(joined), strict=True):
+                result.set_result(outputs)
+        except BaseException as error:
+            for _, result in batch:
+                if not result.done():
+                    result.set_exception(error)
+        with self._changed:
+            self._free_lanes += 1
+            self._changed.notify_all()

@@ -1,0 +1,187 @@
+"""A loaded model and what is known of it. All the detectors of a process that ask for the same one share it."""
+
+import contextlib
+import json
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.kit.errors import Refused
+from engine.kit.machine import cores
+from nodes.detect.batches import Batcher
+from nodes.detect.feeding import Feeding
+from nodes.detect.files import ModelFiles, find_model
+from nodes.detect.labels import settle_names, stated_names
+from nodes.detect.layouts import LAYOUTS, Outputs
+from nodes.detect.recognise import TASKS_WITH_MORE, as_configured, classes_in_graph, recognise
+from nodes.detect.turns import Turns
+from nodes.inference import open_session
+
+_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(bool)": bool}
+_HELPERS = "pixel_mask", "orig_target_sizes"
+# A CPU gains little from a larger batch, and its first picture waits for its last.
+_CPU_BATCH, _DEVICE_BATCH, _DEVICE_LANES = 2, 16, 2
+_loaded: "weakref.WeakValueDictionary[object, Model]" = weakref.WeakValueDictionary()
+_loading = threading.Lock()
+
+
+def shared_model(
+    model: str,
+    layout: str | None,
+    names: Sequence[str | None] | None,
+    size: int | None,
+    device: str,
+    threads: int,
+    is_batched: bool,
+) -> "Model":
+    with _loading:
+        files = find_model(model)
+        found = files.onnx.resolve(), files.onnx.stat().st_mtime_ns, repr(files[1:])
+        key = found, layout, names and tuple(names), size, device, threads, is_batched
+        return _loaded.get(key) or _loaded.setdefault(
+            key, Model(files, layout, names, size, device, threads, is_batched)
+        )
+
+
+class Model:
+    """Raises `Refused` unless it is certain of the layout and class names. Safe on any thread.
+
+    A picture's scores may differ in their last digits with its place in a batch, so repeatable runs make none.
+    """
+
+    def __init__(
+        self,
+        files: ModelFiles,
+        layout: str | None,
+        names: Sequence[str | None] | None,
+        size: int | None,
+        device: str,
+        threads: int,
+        is_batched: bool,
+    ) -> None:
+        try:
+            self._session = open_session(files.onnx, device, threads)
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            cause = (
+                "is cut short, damaged or no ONNX file" if _is_unreadable(error) else f"does not load: {_gist(error)}"
+            )
+            raise Refused(f"the model {files.onnx} {cause}. Download it, or export it to ONNX, again.") from None
+        self.file_name = files.onnx.name
+        try:
+            trial = self._understand(files, layout, names, size)
+        except Refused as refusal:
+            raise Refused(f"the model {self.file_name}: {refusal}") from None
+        is_on_cpu = self._session.get_providers()[0].startswith("CPU")
+        # DirectML takes one call at a time.
+        lanes = (
+            max(cores() // threads, 1)
+            if is_on_cpu
+            else 1
+            if "Dml" in self._session.get_providers()[0]
+            else _DEVICE_LANES
+        )
+        self.batch = self._largest_batch(trial, _CPU_BATCH if is_on_cpu else _DEVICE_BATCH) if is_batched else 1
+        self._batcher, self.turns = Batcher(lanes, self.batch), Turns(lanes * self.batch)
+
+    def run(self, tensor: np.ndarray) -> Outputs:
+        return self._batcher.run(tensor, self._run)
+
+    def _largest_batch(self, trial: np.ndarray, most: int) -> int:
+        """Many exports say that they take any number of pictures, and then fail on two or mix them up."""
+        stated = next(port for port in self._session.get_inputs() if port.name not in _HELPERS).shape[0]
+        if stated == 1:
+            return 1
+        pair = np.concatenate([trial, np.random.default_rng(0).random(trial.shape, np.float32)])
+        with contextlib.suppress(Exception):
+            for tensor, together in zip(pair, self._run(pair), strict=True):
+                [alone] = self._run(tensor[None])
+                if not all(np.allclose(alone[name], together[name], 1e-2, 1e-2, equal_nan=True) for name in alone):
+                    return 1
+            return stated if isinstance(stated, int) and stated > 0 else most
+        return 1
+
+    def _understand(
+        self, files: ModelFiles, layout: str | None, names: Sequence[str | None] | None, side: int | None
+    ) -> np.ndarray:
+        """Gives the tensor that it was tried on."""
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        size, is_fixed = self._input_size(metadata, side)
+        # A layout that keeps the picture's proportions is fed otherwise, but its outputs are the same.
+        trial = size or as_configured(Feeding("stretched"), files.processor).size
+        grey = np.full((1, 3, trial[1], trial[0]), 0.5, np.float32)
+        try:
+            [outputs] = self._run(grey)
+        except Exception as error:
+            raise Refused(f"it does not run on a {trial[0]}x{trial[1]} picture: {_gist(error)}. Set `size`.") from None
+        self.layout = layout or recognise(outputs, trial, metadata, files.config)
+        self.reading = LAYOUTS[self.layout]
+        feeding = as_configured(self.reading.feeding, files.processor)
+        if size and feeding.fit == "kept":
+            feeding = (
+                replace(feeding, fit="stretched", size=size)
+                if is_fixed
+                else replace(feeding, size=(size[0], 2 * size[0]))
+            )
+        elif size:
+            feeding = replace(feeding, size=size)
+        self.feeding, stated = feeding, stated_names(metadata, files.config)
+        try:
+            count = classes_in_graph(files.onnx) if self.layout == "rtdetr_deployed" else self.reading.count(outputs)
+            has_more = metadata.get("task") in TASKS_WITH_MORE or (self.layout == "yolov5" and len(outputs) == 2)
+            self.names = settle_names(None if has_more else count, names, stated)
+            self.reading.decode(outputs, trial, len(self.names), 0.0)
+        except Refused:
+            raise
+        except (LookupError, ValueError):
+            raise Refused(
+                f"its outputs do not have the layout {self.layout}. Change `layout`, or leave it out."
+            ) from None
+        return grey
+
+    def _input_size(self, metadata: dict[str, str], side: int | None) -> tuple[tuple[int, int] | None, bool]:
+        """The width and height to feed, if anything says, and whether the model takes no other."""
+        pictures = [port for port in self._session.get_inputs() if port.name not in _HELPERS]
+        shape = pictures[0].shape if len(pictures) == 1 else []
+        if len(shape) != 4 or (isinstance(shape[1], int) and shape[1] != 3) or "float" not in pictures[0].type:
+            takes = ", ".join(f"{port.name} {port.shape}" for port in pictures[:4])
+            raise Refused(
+                f"it is no detector of a known kind: it takes {takes}, not floats as [batch, 3, height, width]."
+            )
+        if all(isinstance(length, int) and length > 0 for length in shape[2:]):
+            if side and side != max(shape[2:]):
+                raise Refused(f"it takes only {shape[3]}x{shape[2]} pictures. Leave `size` out, or export it again.")
+            return (shape[3], shape[2]), True
+        with contextlib.suppress(KeyError, ValueError, TypeError):
+            height, width = map(int, json.loads(metadata["imgsz"]))
+            return (side or width, side or height), False
+        return (side, side) if side else None, False
+
+    def _run(self, tensor: np.ndarray) -> list[Outputs]:
+        feeds = {}
+        for port in self._session.get_inputs():
+            stated = [length if isinstance(length, int) and length > 0 else None for length in port.shape]
+            if port.name == "orig_target_sizes":
+                value = np.array([[tensor.shape[3], tensor.shape[2]]])
+            elif port.name == "pixel_mask":
+                value = np.ones((1, stated[1] or tensor.shape[2], stated[2] or tensor.shape[3]))
+            else:
+                value = tensor
+            value = value.astype(_TYPES.get(port.type, np.float32), copy=False)
+            feeds[port.name] = (
+                value
+                if len(value) == (count := stated[0] or len(tensor))
+                else np.resize(value, (count, *value.shape[1:]))
+            )
+        results = list(zip(self._session.get_outputs(), self._session.run(None, feeds), strict=True))
+        return [{port.name: np.asarray(array[at], np.float32) for port, array in results} for at in range(len(tensor))]
+
+
+def _is_unreadable(error: Exception) -> bool:
+    return any(sign in str(error) for sign in ("INVALID_PROTOBUF", "No graph was found", "does not have a graph"))
+
+
+def _gist(error: Exception) -> str:
+    return " ".join(str(error).split())[-240:].rstrip(".")

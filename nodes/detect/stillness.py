@@ -1,0 +1,24 @@
+"""Whether a picture shows anything that an earlier one did not."""
+
+import cv2
+import numpy as np
+
+from nodes.geometry import scaled_size
+
+CELLS = 160
+"""Along the longer side. The smallest thing that a detector finds covers a few."""
+LEAST_CHANGE, MOST_CHANGE = 8, 24
+"""Levels of a cell's mean colour. Between those, a change must stand well above the picture's own noise."""
+_TIMES_NOISE = 8
+
+
+def cells_of(image: np.ndarray) -> np.ndarray:
+    size = image.shape[1], image.shape[0]
+    return cv2.resize(image, scaled_size(size, min(CELLS / max(size), 1)), interpolation=cv2.INTER_AREA)
+
+
+def differ(before: np.ndarray, after: np.ndarray) -> bool:
+    if before.shape != after.shape:
+        return True
+    change = cv2.absdiff(before, after)
+    return bool(change.max() > np.clip(_TIMES_NOISE * change.mean(), LEAST_CHANGE, MOST_CHANGE))

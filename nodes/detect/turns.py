@@ -1,0 +1,62 @@
+"""Who is next, when several cameras ask one model for more than it can do.
+
+A camera whose turn has not come is turned away at once rather than kept waiting, so that what the model sees is always
+a fresh frame. Among those that keep asking, the one that was served longest ago goes first.
+"""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator
+
+_LONGEST_QUEUE = 0.2
+"""Seconds of work that may wait: enough to keep the model busy from one camera's frame to the next's."""
+_STILL_ASKING = 1.5
+"""Seconds. A camera that has not asked for longer has lost its link, or its scene is still."""
+
+
+class Turns:
+    """`at_once` is how many pictures the model works on at a time. Safe on any thread."""
+
+    def __init__(self, at_once: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._at_once, self._clock, self._lock = at_once, clock, threading.Lock()
+        self._asked: dict[Hashable, float] = {}
+        self._served: dict[Hashable, float] = {}
+        self._under_way = 0
+        self._seconds_each = math.inf
+
+    @contextlib.contextmanager
+    def taken(self, camera: Hashable) -> Iterator[bool]:
+        """Whether it is this camera's turn, which then lasts for the block."""
+        began = self._clock()
+        if not (ahead := self._admit(camera, began)):
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            with self._lock:
+                self._under_way -= 1
+                each = (self._clock() - began) / max(ahead, self._at_once)
+                self._seconds_each = each if self._seconds_each == math.inf else 0.8 * self._seconds_each + 0.2 * each
+
+    def forget(self, camera: Hashable) -> None:
+        with self._lock:
+            self._asked.pop(camera, None)
+            self._served.pop(camera, None)
+
+    def _admit(self, camera: Hashable, now: float) -> int:
+        """Its place in the queue, from 1; or 0."""
+        with self._lock:
+            places = max(self._at_once + 1, _LONGEST_QUEUE / max(self._seconds_each, 1e-6))
+            own = self._served.setdefault(camera, now - 1e9)
+            earlier = sum(
+                now - asked < _STILL_ASKING and self._served[other] < own for other, asked in self._asked.items()
+            )
+            if self._under_way + earlier + 1 > places:
+                self._asked[camera] = now
+                return 0
+            self._asked.pop(camera, None)
+            self._served[camera], self._under_way = now, self._under_way + 1
+            return self._under_way
