@@ -37,6 +37,10 @@ class SourceInfo:
     """The seconds after which a looping source starts again."""
     interactive: bool = False
     """Whether it replays a run in which someone could click or press keys."""
+    has_sound: bool = False
+    """Whether its `copy_sound` has something to copy."""
+    sound_copy: str | None = None
+    """On another host, for the nodes that need sound: the file that `copy_sound` wrote."""
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,10 @@ class Node:
         """If it would do nothing in this run, a sentence for the user, or "". It is left out, with what only fed it."""
         return None
 
+    def needs_sound(self) -> bool:
+        """Whether a source on another host is to send its sound first, as `context.source.sound_copy`."""
+        return False
+
     def open(self) -> None:
         """Make the node's state. Slow imports and compilation belong here."""
 
@@ -150,6 +154,9 @@ class Source(Node):
     def inputs_in(cls, uri: str) -> list[str]:
         """The separate inputs that one `-i` stands for, as a folder of clips does; none if it is just itself."""
         return []
+
+    def copy_sound(self, file: Path) -> None:
+        """Write its sound for another host, if `describe` says that it has some. It runs on another thread."""
 
     def takes_uploads(self) -> bool:
         """Whether the console is to pass its viewer's camera to `on_control`, as `Upload`s. Asked before `open`."""

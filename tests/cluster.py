@@ -40,9 +40,9 @@ class Cluster:
     def join(self, machine):
         self._start(machine, "worker", f"--address={self.address}")
 
-    def running(self, config, out, *arguments, address=None):
+    def running(self, config, out, *arguments, address=None, **options):
         arguments = "--ray", address or self.address, *arguments
-        return running(config, out, *arguments, prefix=self.head.prefix, env=self.env)
+        return running(config, out, *arguments, prefix=self.head.prefix, env=self.env | {"TERM": "xterm"}, **options)
 
     def run(self, config, out, *arguments, **options):
         """The exit status and what was said."""

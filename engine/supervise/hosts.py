@@ -13,10 +13,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from engine.context import SourceInfo
 from engine.graph.plan import Plan, Traits
 from engine.observe.summary import Tally
 from engine.supervise import protocol
 from engine.supervise.gateway import Gateway
+from engine.supervise.sounds import ReceivedSounds
 from engine.transport.link import Link
 from engine.transport.network import Network
 from engine.transport.scratch import ScratchSpace
@@ -36,6 +38,12 @@ class Hosts:
         self.own = protocol.HostState(plan.traits)
         self.gateway: Gateway | None = None
         self._told_at = 0.0
+        hearers = [each for each in plan.nodes.values() if each.needs_sound and self.is_here(each.host)]
+        self._sounds = ReceivedSounds(
+            {each.source for each in hearers if not self.is_here(plan.nodes[each.source].host)}
+        )
+        self._sounds_sent: dict[protocol.CopySound, int] = {}
+        """In which epoch, since a cut may lose one."""
 
     @property
     def epoch(self) -> int:
@@ -46,7 +54,8 @@ class Hosts:
         return functools.reduce(operator.or_, (state.traits for state in self.states.values()), self.own.traits)
 
     def have_described(self) -> bool:
-        return len(self.states) == len(self.others) and len(self._tally.sources) == len(self._plan.sources)
+        are_known = len(self.states) == len(self.others) and len(self._tally.sources) == len(self._plan.sources)
+        return are_known and not self.own.lacks_sound
 
     def is_here(self, host: str) -> bool:
         return host not in self.others
@@ -68,6 +77,7 @@ class Hosts:
         finally:
             linking.cancel()
             await asyncio.wait([linking])
+            self._sounds.close()
 
     def _is_state_due(self, links: Iterable[Link]) -> bool:
         """Changes are told at once. The regular news is only of counters, which a slow link gets less often."""
@@ -146,18 +156,30 @@ class Hosts:
     def hear(self, host: str, message: Any, clock_offset: float) -> None:
         if isinstance(message, protocol.HostState):
             self._adopt(host, message, clock_offset)
+        elif isinstance(message, protocol.SoundCopy):
+            self._sounds.keep(message)
+            self._adopt_sources(self._tally.sources.keys() - self.own.sources.keys(), self._tally.sources)
+            message = None
         self._on_news(message)
+
+    def _adopt_sources(self, names: Iterable[str], told: dict[str, SourceInfo]) -> None:
+        self._tally.sources |= {name: self._sounds.as_seen_here(name, told[name]) for name in names}
+        if (lacking := self._sounds.lacking(self._tally.sources)) != self.own.lacks_sound:
+            self.publish(lacks_sound=lacking)
 
     def _adopt(self, host: str, state: protocol.HostState, clock_offset: float) -> None:
         theirs = {name for name, vertex in self._plan.nodes.items() if vertex.host == host}
         self.states[host] = state
-        # A path on another machine names nothing here.
-        self._tally.sources |= {name: replace(state.sources[name], path=None) for name in theirs & {*state.sources}}
+        self._adopt_sources(theirs & {*state.sources}, state.sources)
         for counters in state.counters.values():
             counters.last = counters.last and counters.last._replace(captured=counters.last.captured - clock_offset)
         self._tally.update({name: counters for name, counters in state.counters.items() if name in theirs})
         if state.epoch > self.epoch:
             self.publish(epoch=state.epoch)
+        for order in (protocol.CopySound(source, host) for source in state.lacks_sound if source in self.own.sources):
+            if self._sounds_sent.get(order) != self.epoch:
+                self._sounds_sent[order] = self.epoch
+                self._on_news(order)
         for failure in state.failures:
             self._on_news(failure)
         if state.stopping:

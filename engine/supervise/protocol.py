@@ -152,6 +152,19 @@ class Watch(AboutNode):
     port: str
 
 
+class CopySound(AboutNode):
+    """Of this source, for that host."""
+
+    host: str
+
+
+class SoundCopy(AboutNode):
+    """With no `data` if it could not be made."""
+
+    host: str
+    data: np.ndarray
+
+
 class HostState(Message):
     """What each host's supervisor tells all the others, at every change and a few times a second."""
 
@@ -160,6 +173,8 @@ class HostState(Message):
     synced: int = 0
     """The epoch that all its processes are ready for."""
     sources: dict[str, SourceInfo] = field(default_factory=dict)
+    lacks_sound: tuple[str, ...] = ()
+    """The sources whose sound it waits for."""
     drained: tuple[str, ...] = ()
     stopping: bool = False
     closed: bool = False
@@ -179,8 +194,10 @@ def read(note: Note, buffers: list[Any]) -> Any:
 
 def read_checked(note: Note, buffers: list[Any]) -> Any:
     """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
-    if not isinstance(message := read(note, buffers), HostState | Deliver | Controlled | Watch | Preview):
+    if not isinstance(message := read(note, buffers), HostState | Deliver | Controlled | Watch | Preview | SoundCopy):
         raise ValueError("not for another host")
+    if isinstance(message, SoundCopy):
+        return SoundCopy(str(message.node), str(message.host), np.frombuffer(message.data, np.uint8))
     return _validator(type(message)).validate_python(asdict(message))
 
 

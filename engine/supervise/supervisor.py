@@ -255,6 +255,10 @@ class Supervisor:
                 self._stop()
             case protocol.Failure():
                 self._fail(message)
+            case protocol.CopySound(node):
+                self._workers.tell(self.plan.nodes[node].process, message)
+            case protocol.SoundCopy(_, host):
+                hosts.tell(host, message)
             case protocol.Claim(node, file):
                 self.folder.assign(node, file)
             case protocol.Finding(node, text):

@@ -7,6 +7,7 @@ import itertools
 import re
 import sys
 import tempfile
+import threading
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -43,6 +44,7 @@ from engine.supervise.process_setup import (
     own_modules,
     spare_loaded_objects,
 )
+from engine.supervise.sounds import sound_copy
 from engine.transport.control import Control
 from engine.transport.packets import Header, Note, Ticket
 from engine.transport.scratch import ScratchSpace
@@ -115,6 +117,9 @@ class Worker:
                 self._stages[node].abandon()
             case protocol.Watch(node, port):
                 self._previewer.watch(node, port)
+            case protocol.CopySound(node) as order if hasattr(self._stages.get(node), "node"):
+                copy = functools.partial(sound_copy, self._stages[node].node.copy_sound, order)
+                threading.Thread(target=lambda: self.tell(copy()), name="sound", daemon=True).start()
             case order:
                 self._orders.put_nowait(order)
 

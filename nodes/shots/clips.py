@@ -49,7 +49,7 @@ class ClipWriter:
             self._bytes -= frames.popleft().jpeg.size
 
     def write(self, file: Path, ended: Ended, lens: Lens, source: "SourceInfo") -> None:
-        shot, sound = ended.judged.shot, sound_of(source.path, source.start, source.period)
+        shot, sound = ended.judged.shot, sound_of(source)
         start = shot.release_time - RUN_UP / (shot.playback or 1)
         frames = [frame for frame in self._frames if start <= frame.time <= shot.end_time + 1e-3]
         while len(self._writing) >= MOST_WAITING:

@@ -65,6 +65,9 @@ class Shots(Node):
         if self.hoop and (fault := _fault_of(Box(*self.hoop))):
             raise ValueError(fault)
 
+    def needs_sound(self) -> bool:
+        return self.clips
+
     def open(self) -> None:
         from nodes.shots.clips import ClipWriter
         from nodes.shots.results import ShotFiles

@@ -28,7 +28,7 @@ class FileClip(Clip):
             self.rate = rate_of(stream)
             self._upright = Upright(stream.sample_aspect_ratio, scale, f"'{file}'")
             self._upright.size_of(first.frame)
-            self._origin = first.time
+            self._origin, has_sound = first.time, bool(container.streams.audio)
             # A header's duration is right more often than its frame count.
             ticks = (stream.duration or 0) * (stream.time_base or 0)
             length = float(ticks or (container.duration or 0) / av.time_base)
@@ -39,7 +39,7 @@ class FileClip(Clip):
             lasts = f"; it lasts {length:.4g} s" if length else ""
             raise VideoError(f"'{file}' has no frames {span}{lasts}. Change start or end.")
         frames = max(round((min(length, span.end) - span.start) * self.rate), 1) if length else None
-        self.info = SourceInfo(self.rate, frames, str(file.absolute()), first.time)
+        self.info = SourceInfo(self.rate, frames, str(file.absolute()), first.time, has_sound=has_sound)
 
     def frames(self) -> Generator[Frame]:
         """Every readable frame of the span; then `VideoError`, if there was damage."""

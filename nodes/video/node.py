@@ -89,6 +89,12 @@ class Video(Source):
     def describe(self) -> SourceInfo:
         return self._reader.info
 
+    def copy_sound(self, file: Path) -> None:
+        from nodes.video.sound import copy_sound
+
+        info = self._reader.info
+        copy_sound(Path(info.path or ""), info.start, info.start + (self.end or math.inf) - self.start, file)
+
     def on_control(self, message: Upload) -> None:
         self._reader.put(message.jpeg)
 

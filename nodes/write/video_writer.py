@@ -39,6 +39,9 @@ class VideoWriter(Node):
         advice = f"A live run records no video unless asked: add --set {name}.segment=60"
         return advice if live and not (self.segment or self.keep) else None
 
+    def needs_sound(self) -> bool:
+        return self.sound
+
     def open(self) -> None:
         from nodes.write.formats.mp4 import Mp4File
         from nodes.write.formats.mp4_series import Mp4Series
@@ -47,8 +50,7 @@ class VideoWriter(Node):
         def new_file(path: Path) -> Mp4File:
             return Mp4File(path, self.crf, self.preset, self.context.live)
 
-        source = self.context.source
-        self._sound = sound_of(source.path, source.start, source.period) if self.sound else None
+        self._sound = sound_of(self.context.source) if self.sound else None
         self._video: Mp4File | Mp4Series | None = None
         if self.segment or self.keep:
             self._video = Mp4Series(

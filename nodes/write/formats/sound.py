@@ -13,16 +13,14 @@ import av
 import av.filter
 import numpy as np
 from av.audio.stream import AudioStream
-from av.container import InputContainer, OutputContainer
-from av.stream import Discard
+from av.container import OutputContainer
 
-from nodes.video.container import open_local
-from nodes.video.decoder import duration, seconds
+from engine.context import SourceInfo
+from nodes.video.decoder import seconds
 from nodes.video.listing import is_image_name
+from nodes.video.sound import COPY_LEAD, sound_packets
 
 _SAMPLE_RATE, _BIT_RATE = 48_000, 128_000
-# A decoder needs the packets before the first one that is heard.
-_RUN_UP = 0.1
 # Timestamps are rounded; a smaller gap or overlap than this many samples is not real.
 _JITTER = _SAMPLE_RATE // 50
 # The muxer writes nothing until every track has begun, so sound that starts later than this gets silence first.
@@ -40,10 +38,12 @@ class Sound:
     period: float | None = None
 
 
-def sound_of(path: str | None, start: float, period: float | None) -> Sound | None:
-    """That of a source which reads this file or folder, if it could have any."""
-    file = Path(path or "")
-    return Sound(file, start, period) if file.is_file() and not is_image_name(file) else None
+def sound_of(source: SourceInfo) -> Sound | None:
+    """`None` if it cannot have any."""
+    if source.sound_copy:
+        return Sound(Path(source.sound_copy), source.start + COPY_LEAD, source.period)
+    file = Path(source.path or "")
+    return Sound(file, source.start, source.period) if file.is_file() and not is_image_name(file) else None
 
 
 class SoundTrack:
@@ -63,7 +63,7 @@ class SoundTrack:
         """Whether the file has sound at this second of the recording."""
         into = self._origin + time
         moment = self._sound.start + (into % self._sound.period if self._sound.period else into)
-        with closing(_read(self._sound.file, moment)) as packets:
+        with closing(sound_packets(self._sound.file, moment)) as packets:
             first = next(packets, None)
             return first is not None and abs((seconds(first) or 0) - moment) < 1
 
@@ -110,7 +110,7 @@ class _Copied:
 
     def _open(self, origin: float, time: float) -> None:
         self._begin = self._sound.start + origin
-        self._source = _read(self._sound.file, self._begin + time)
+        self._source = sound_packets(self._sound.file, self._begin + time)
         self._next = next(self._source, None)
 
 
@@ -148,7 +148,7 @@ class _Encoded:
 
 def _packets_for(output: OutputContainer, sound: Sound, origin: float) -> _Copied | _Encoded | None:
     begin = sound.start if sound.period else sound.start + origin
-    with closing(_read(sound.file, begin)) as packets:
+    with closing(sound_packets(sound.file, begin)) as packets:
         first = next(packets, None)
         if first is None or not isinstance(source := first.stream, AudioStream):
             return None
@@ -164,29 +164,6 @@ def _can_copy(stream: AudioStream) -> bool:
     """MP4 holds more codecs, but only AAC plays everywhere. AAC with no header is framed for broadcast."""
     codec = stream.codec_context
     return codec.codec.canonical_name == "aac" and bool(codec.extradata)
-
-
-def _read(file: Path, begin: float) -> Generator[av.Packet]:
-    """The packets of the file's main sound stream, from just before `begin` until the end or any damage."""
-    with open_local(file) as container, suppress(av.FFmpegError):
-        stream = container.streams.best("audio")
-        if stream is None or stream.codec_context is None:
-            return
-        _approach(container, begin)
-        for other in container.streams:
-            if other is not stream:
-                other.discard = Discard.all
-        for packet in container.demux(stream):
-            time = seconds(packet)
-            if packet.size and not packet.is_corrupt and time is not None and time + duration(packet) > begin - _RUN_UP:
-                yield packet
-
-
-def _approach(container: InputContainer, time: float) -> None:
-    """Seek to somewhat before `time`, since streams are interleaved only roughly."""
-    target = round((time - 2) * av.time_base)
-    if target > (container.start_time or 0):
-        container.seek(target)
 
 
 def _laps(sound: Sound, origin: float, layout: str) -> Generator[np.ndarray]:
@@ -222,7 +199,7 @@ def _stretch(file: Path, begin: float, samples: float, layout: str) -> Iterator[
 
 def _decoded(file: Path, begin: float, layout: str) -> Iterator[tuple[float, np.ndarray]]:
     kind, mixer = None, None
-    for packet in _read(file, begin):
+    for packet in sound_packets(file, begin):
         try:
             frames = packet.decode()
         except av.FFmpegError:

@@ -1,4 +1,5 @@
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 
 from engine.kit.errors import Refused
 from engine.observe.folder import RunFolder
-from engine.supervise.ray.placement import check_resources, reads_this_machine
+from engine.supervise.ray.placement import check_resources, packs_that_fit, reads_this_machine
 from engine.supervise.ray.results import ResultReceiver, ResultSender
 from tests.cluster import two_machines
 from tests.pipelines import ROOT, is_alive, lines, load, logged, probe, run, summary, table, wait_for, write
@@ -95,6 +96,34 @@ def test_a_run_that_cannot_be_placed_is_refused(cluster, tmp_path, address, word
 
 
 @pytest.mark.system
+def test_cameras_share_an_actor_and_its_processes(cluster, tmp_path):
+    names, out = [f"camera{number}" for number in range(6)], tmp_path / "out"
+    top = {"inputs": {name: f"test://{name}" for name in names}, "processes": {"main": {"resources": {"worker": 3}}}}
+    config = write(tmp_path, top=top, source=probe("Camera", count=10**9, rate=10), log=probe("Log", "source"))
+    with cluster.running(config, out) as driver:
+        wait_for(lambda: all(logged(out / name) for name in names), 120)
+        pids = {logged(out / name, key="pid")[0] for name in names}
+        assert pids <= set(cluster.worker.pids()) and len(pids) <= os.cpu_count()
+        driver.terminate()
+        said = driver.communicate(timeout=120)[1]
+    assert driver.returncode == 0, said
+    assert all(lines(out / name / "log.jsonl")[-1] == "closed" for name in names)
+    wait_for(lambda: not any(map(is_alive, pids)) and not cluster.leftovers())
+
+
+@pytest.mark.system
+def test_a_run_on_the_cluster_shows_its_progress(cluster, tmp_path):
+    config = write(tmp_path, source=probe("Count", count=40), slow=probe("Pass", "source", seconds=0.05))
+    terminal, own = pty.openpty()
+    with os.fdopen(terminal, "rb") as screen, cluster.running(config, tmp_path / "out", stderr=own) as driver:
+        os.close(own)
+        shown = b""
+        while b" frames  " not in shown:
+            shown += screen.read1()
+        assert driver.wait(120) == 0
+
+
+@pytest.mark.system
 def test_a_killed_driver_leaves_nothing(cluster, tmp_path):
     with cluster.running(endless(tmp_path, "live"), tmp_path / "out") as driver:
         worker = wait_for(lambda: logged(tmp_path / "out", key="pid"))[0]
@@ -118,14 +147,22 @@ def test_a_lost_actor_fails_a_lossless_run_and_keeps_its_results(cluster, tmp_pa
 
 
 @pytest.mark.system
-def test_a_live_run_moves_to_another_machine_when_one_is_lost(cluster, tmp_path):
-    out = tmp_path / "out"
-    with cluster.running(endless(tmp_path, "live"), out) as driver:
+def test_when_a_machine_is_lost_a_live_run_moves_and_a_lossless_one_says_why_it_failed(cluster, tmp_path):
+    out, exact = tmp_path / "out", tmp_path / "exact"
+    exact.mkdir()
+    with (
+        cluster.running(endless(tmp_path, "live"), out) as driver,
+        cluster.running(endless(exact, "lossless"), exact / "out") as lossless,
+    ):
+        wait_for(lambda: logged(exact / "out"))
         wait_for(lambda: len(logged(out)) > 10 and (out / "rows.csv").exists() and table(out / "rows.csv"))
         cluster.worker.cut()
         cluster.worker.kill()
         before = (out / "log.jsonl").read_bytes()
         cluster.join(cluster.spare)
+        said = lossless.communicate(timeout=120)[1]
+        assert (lossless.returncode, "'far' was lost with its actor or its machine" in said) == (1, True), said
+        assert logged(exact / "out") == list(range(len(logged(exact / "out"))))
         wait_for(lambda: logged(out, key="pid")[-1] in cluster.spare.pids(), 120)
         driver.send_signal(signal.SIGINT)
         said = driver.communicate(timeout=120)[1]
@@ -208,3 +245,8 @@ def test_a_later_life_continues_a_table_on_a_new_line(tmp_path, receiver):
     second.write("rows.csv", b"5,6\n")
     second.sweep(is_last=True)
     assert (tmp_path / "out/rows.csv").read_bytes() == b"a,b\n1,2\n3,\n5,6\n"
+
+
+@pytest.mark.parametrize(("resources", "packs"), [({}, 3), ({"GPU": 1}, 2), ({"GPU": 0.5}, 3), ({"CPU": 7}, 1)])
+def test_cameras_are_packed_onto_as_many_actors_as_fit(resources, packs):
+    assert packs_that_fit({"main": resources}, [{"CPU": 4, "GPU": 1}, {"CPU": 4, "GPU": 1}, {"CPU": 2}]) == packs

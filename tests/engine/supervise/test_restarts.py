@@ -1,6 +1,8 @@
 import os
 import signal
 
+import av
+import numpy as np
 import pytest
 
 from tests.pipelines import free_port, logged, probe, run, running, summary, wait_for, write
@@ -58,3 +60,27 @@ def test_two_hosts_that_only_dial_are_relayed_by_the_third(tmp_path, mode):
     assert frames == logged(tmp_path / "c", key="other")
     assert frames == list(range(40)) if mode == "lossless" else frames[-1] == 39
     assert logged(tmp_path / "c", key="pixel") == pytest.approx(frames, abs=2 * (mode == "live"))
+
+
+@pytest.mark.parametrize(("mode", "codec"), [("lossless", "aac"), ("lossless", "pcm_s16le"), ("live", "aac")])
+def test_a_video_writer_on_another_host_writes_the_same_sound(tmp_path, mode, codec):
+    with av.open(clip := tmp_path / "clip.mov", "w") as file:
+        video, audio = file.add_stream("libx264", 30, width=64, height=48), file.add_stream(codec, 44100, layout="mono")
+        sweep = av.AudioFrame.from_ndarray(np.int16([9000 * np.sin(np.arange(132300) ** 2 / 1e6)]), "s16", "mono")
+        sweep.sample_rate, sweep.pts = 44100, 0
+        file.mux([packet for _ in range(90) for packet in video.encode(av.VideoFrame(64, 48))] + video.encode())
+        file.mux(audio.encode(sweep) + audio.encode())
+    writer = {"type": "video_writer", "inputs": {"frame": "source"}, "process": "b", "params": {"segment": 60}}
+    source = {"type": "video", "params": {"uri": str(clip), "start": 0.5, "end": 2}, "process": "a"}
+    top = {"processes": {"b": {"address": f"localhost:{free_port()}"}}}
+    config = write(tmp_path, mode, top, source=source, writer=writer)
+    assert run(config, tmp_path / "one", "--mode", "lossless").returncode == 0
+    with running(config, tmp_path / "a", "--process", "a") as first:
+        assert run(config, tmp_path / "b", "--process", "b").returncode == first.wait(30) == 0
+
+    def heard(folder):
+        with av.open(next((tmp_path / folder).glob("*.mp4"))) as file:
+            return np.hstack([frame.to_ndarray()[0] for frame in file.decode(audio=0)])[:44100]
+
+    assert heard("one").std() > 0.1
+    assert heard("b") == pytest.approx(heard("one"), abs=1e-3)

@@ -1,0 +1,57 @@
+"""Bringing a source's sound to the hosts whose nodes need it. Frames carry none, and the file is elsewhere."""
+
+import logging
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from engine.context import SourceInfo
+from engine.kit.errors import describe
+from engine.supervise.protocol import CopySound, SoundCopy
+
+MOST_BYTES = 512 << 20
+"""Nine hours at a phone's rate."""
+
+
+def sound_copy(copy_sound: Callable[[Path], None], order: CopySound) -> SoundCopy:
+    """On the source's host."""
+    data = b""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            copy_sound(file := Path(folder, "sound"))
+            if file.exists() and file.stat().st_size > MOST_BYTES:
+                raise ValueError(f"it takes over {MOST_BYTES >> 20} MB")
+            data = file.read_bytes() if file.exists() else b""
+        except Exception as error:
+            logging.getLogger("engine").warning("'%s' gets no sound: %s", order.host, describe(error))
+    return SoundCopy(order.node, order.host, np.frombuffer(data, np.uint8))
+
+
+class ReceivedSounds:
+    """On a host whose nodes need the sound of these sources."""
+
+    def __init__(self, needed: set[str]) -> None:
+        self._needed = needed
+        self._files: dict[str, str | None] = {}
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def lacking(self, sources: dict[str, SourceInfo]) -> tuple[str, ...]:
+        awaited = self._needed - self._files.keys()
+        return tuple(name for name, info in sources.items() if info.has_sound and name in awaited)
+
+    def keep(self, copy: SoundCopy) -> None:
+        if copy.node in self._needed - self._files.keys():
+            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="vision-engine-sound-")
+            (file := Path(self._folder.name, str(len(self._files)))).write_bytes(copy.data.data)
+            self._files[copy.node] = str(file) if copy.data.size else None
+
+    def as_seen_here(self, source: str, info: SourceInfo) -> SourceInfo:
+        """A path on another machine names nothing here."""
+        return replace(info, path=None, sound_copy=self._files.get(source))
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
