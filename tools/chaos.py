@@ -55,6 +55,12 @@ def _shared_memory(site: Deployment) -> set[Path]:
     return {file.parent for file in files if file.parent.parent == Path("/dev/shm")}
 
 
+def _open_files(site: Deployment) -> int:
+    """Without shared memory's slots. Each takes one in every process that maps it, and a busy moment may add a slot."""
+    links = (link for process in _processes(site) for link in Path(f"/proc/{process.pid}/fd").iterdir())
+    return sum(not link.readlink().name.startswith("slot-") for link in links)
+
+
 def _come_back(site: Deployment) -> float:
     since = time.monotonic()
     fresh = wait_for(lambda: [each for each in site.arrivals()[-30:] if each["at"] - each["age"] > since], 30)
@@ -76,7 +82,7 @@ def shake(folder: Path, faults: int, seed: int) -> Outcome:
     with Deployment(folder, *PROCESSES) as site:
         runs = {name: site.start(name, config) for name in PROCESSES}
         _come_back(site)
-        outcome.open_files.append(sum(process.num_fds() for process in _processes(site)))
+        outcome.open_files.append(_open_files(site))
         memory = _shared_memory(site)
         for fault in plan:
             name = chance.choice(PROCESSES)
@@ -93,7 +99,7 @@ def shake(folder: Path, faults: int, seed: int) -> Outcome:
                 site.hosts[name].mend()
             outcome.seconds[fault].append(_come_back(site))
             memory |= _shared_memory(site)
-        outcome.open_files.append(sum(process.num_fds() for process in _processes(site)))
+        outcome.open_files.append(_open_files(site))
         for run in runs.values():
             run.terminate()
         outcome.statuses = [run.wait(30) for run in runs.values()]

@@ -1,7 +1,7 @@
 """Who is next, when several cameras ask one model for more than it can do.
 
 A camera whose turn has not come is turned away at once rather than kept waiting, so that what the model sees is always
-a fresh frame. Among those that keep asking, the one that was served longest ago goes first.
+a fresh frame. Among those that keep asking, the one that has had the fewest turns goes first.
 """
 
 import contextlib
@@ -12,6 +12,8 @@ from collections.abc import Callable, Hashable, Iterator
 
 _LONGEST_QUEUE = 0.2
 """Seconds of work that may wait: enough to keep the model busy from one camera's frame to the next's."""
+_MOST_SAVED = 3
+"""Turns that a camera can save up by not asking."""
 _STILL_ASKING = 1.5
 """Seconds. A camera that has not asked for longer has lost its link, or its scene is still."""
 
@@ -22,7 +24,8 @@ class Turns:
     def __init__(self, at_once: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._at_once, self._clock, self._lock = at_once, clock, threading.Lock()
         self._asked: dict[Hashable, float] = {}
-        self._served: dict[Hashable, float] = {}
+        self._served: dict[Hashable, tuple[int, float]] = {}
+        """How many turns each has had, and when its last was."""
         self._under_way = 0
         self._seconds_each = math.inf
 
@@ -50,7 +53,9 @@ class Turns:
         """Its place in the queue, from 1; or 0."""
         with self._lock:
             places = max(self._at_once + 1, _LONGEST_QUEUE / max(self._seconds_each, 1e-6))
-            own = self._served.setdefault(camera, now - 1e9)
+            count, last = self._served.get(camera, (0, now))
+            most = max((count for count, _ in self._served.values()), default=0)
+            own = self._served[camera] = max(count, most - _MOST_SAVED), last
             earlier = sum(
                 now - asked < _STILL_ASKING and self._served[other] < own for other, asked in self._asked.items()
             )
@@ -58,5 +63,5 @@ class Turns:
                 self._asked[camera] = now
                 return 0
             self._asked.pop(camera, None)
-            self._served[camera], self._under_way = now, self._under_way + 1
+            self._served[camera], self._under_way = (own[0] + 1, now), self._under_way + 1
             return self._under_way

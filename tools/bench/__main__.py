@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 
 from engine import EngineError
-from tools.bench import algorithms, crowd, overhead, pipeline, scaling, startup, transport
+from tools.bench import algorithms, cameras, crowd, overhead, pipeline, scaling, startup, transport
 from tools.bench.children import BenchError
 from tools.bench.footage import Footage
 
@@ -24,20 +24,23 @@ SECTIONS = {
     "pipeline": pipeline.measure,
     "algorithms": algorithms.measure,
     "crowd": crowd.measure,
+    "cameras": cameras.measure,
     "startup": startup.measure,
     "scaling": scaling.measure,
 }
-PEERS = {"transport": ("imagezmq", "ezmsg"), "crowd": ("trackers",)}
+PEERS = {"transport": ("imagezmq", "ezmsg"), "crowd": ("trackers",), "cameras": ("trackers",)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
     parser.add_argument("--video", type=Path, metavar="FILE", help="a clip to use in place of the demo scene")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="an ONNX detector to use in place of a stand-in")
     parser.add_argument("--only", choices=SECTIONS, action="append", help="run this section alone; may be repeated")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="measurements of each figure (default 3)")
     arguments = parser.parse_args()
     chosen = arguments.only or list(SECTIONS)
     peers = [peer for name in chosen for peer in PEERS.get(name, ())]
+    peers = list(dict.fromkeys(peers))
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     if arguments.video and not arguments.video.is_file():
@@ -51,7 +54,7 @@ def main() -> None:
     print(f"OpenCV {cv2.__version__}, {versions}. Input: {arguments.video or 'the demo scene'}.")
     print(f"Each figure is the median (least to greatest) of {arguments.rounds} interleaved round(s).", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        footage = Footage(arguments.video, Path(folder))
+        footage = Footage(arguments.video, arguments.model, Path(folder))
         for name in chosen:
             began = time.monotonic()
             print(f"\n## {name.capitalize()}\n\n{SECTIONS[name](footage, arguments.rounds)}", flush=True)
