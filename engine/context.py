@@ -1,12 +1,13 @@
 """What a running node knows of its run."""
 
 import hashlib
+import logging
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from engine.kit.machine import cores
 Figures = dict[tuple[str, ...], float]
 """By a name, followed by each label's name and value in turn."""
 MOST_FIGURES = 100_000
+ANNOUNCEMENT = logging.INFO - 1
+"""The level at which `announce` logs, which the terminal does not show."""
+announcements = logging.getLogger("engine.announcements")
+announcements.setLevel(ANNOUNCEMENT)
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,7 @@ class NodeRunner(Protocol):
     def keepsake(self, node: str, name: str) -> Path | None: ...
     def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None: ...
     def conclude(self, node: str, finding: str) -> None: ...
+    def adopt(self, node: str, values: dict[str, Any]) -> None: ...
     def stop(self) -> None: ...
     def replay(self, source: str, action: Action) -> None: ...
 
@@ -99,6 +105,8 @@ class Context:
     cores: int = field(default_factory=cores)
     """This input's share of the machine."""
     has_console: bool = False
+    delay: float = 0.0
+    """For a source that plays a file live: the seconds that the user's pauses have added, less those skipped."""
     inputs: Mapping[str, Wiring] = field(default_factory=dict)
     """Those that the pipeline connects."""
     origins: Mapping[str, Stamp] = field(default_factory=dict)
@@ -171,6 +179,15 @@ class Context:
     def conclude(self, finding: str) -> None:
         """Say in a sentence or two what the node found. The closing message and the summary show the last."""
         self._run.conclude(self.name, finding)
+
+    def announce(self, text: str) -> None:
+        """Tell whoever has the console open of something that has just happened."""
+        if self.has_console:
+            announcements.log(ANNOUNCEMENT, "%s", text)
+
+    def adopt(self, **values: Any) -> None:
+        """Say that these parameters now describe it, as after a drag. A restart and the console's download get them."""
+        self._run.adopt(self.name, values)
 
     def stop(self) -> None:
         """End the run cleanly, as Ctrl-C does."""

@@ -68,6 +68,9 @@ class Node:
     idle_seconds: ClassVar[float | None] = None
     """Run `idle` only after waiting this long for a frame."""
 
+    moves_pixels: ClassVar[bool] = False
+    """Things are not where they were in its pictures, so the console lets nobody point at them there."""
+
     witness: ClassVar[bool] = False
     """Pass every user's `Action` in the run to this node's `on_control`."""
 
@@ -110,6 +113,13 @@ class Node:
 
     def check(self) -> None:
         """Raise `ValueError` if the parameters do not fit together. Runs before anything starts."""
+
+    def check_picture(self, size: tuple[int, int]) -> None:
+        """As `check`, for a change during the run: raise `ValueError` if it does not fit a picture of this size."""
+
+    def awaits_selection(self) -> bool:
+        """Whether it can do nothing until the user selects something. The console then holds a file at its start."""
+        return False
 
     def why_idle(self, name: str, live: bool) -> str | None:
         """If it would do nothing in this run, a sentence for the user, or "". It is left out, with what only fed it."""

@@ -21,13 +21,14 @@ from engine.graph.plan import MAIN_PROCESS, RAY_DRIVER, Vertex
 from engine.kit.errors import Failed, Refused, choose, matching
 from engine.kit.plugins import is_importing
 from engine.observe.folder import RunFolder
-from engine.observe.preview import Preview
+from engine.observe.preview import Preview, View
 from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
 from engine.pipeline import Output, Pipeline
 from engine.runtime.ends import Arrays, Outlet
+from engine.runtime.playback import Playing
 from engine.supervise.pool import ProcessPool
-from engine.supervise.protocol import Deliver, Watch
+from engine.supervise.protocol import Deliver, Play, Watch
 from engine.supervise.ray.launcher import RayLauncher
 from engine.supervise.ray.placement import Actors
 from engine.supervise.supervisor import Supervisor
@@ -54,6 +55,7 @@ class _Results:
         self.asked, self.ended = threading.Semaphore(0), threading.Event()
         self.are_wanted = True
         self.summary: Summary | None = None
+        self.on_preview: Callable[[Preview], Any] = lambda _: None
 
     def hand_over(self, values: tuple[Any, ...], stamp: Stamp) -> None:
         if self.are_wanted:
@@ -84,8 +86,10 @@ class Run:
         """The figures so far."""
         self.stamp: Stamp | None = None
         """The source frame of the result that was yielded last."""
-        self.on_preview: Callable[[Preview], Any] = lambda _: None
-        """Set it before the start. It is called on another thread."""
+        self._changes: Mapping[str, Mapping[str, Any]] = {}
+        self._playing: Playing | None = None
+        self.refusal = ""
+        """Why it could not be started, if whoever tried has noted that."""
         self._has_result = self.has_started = False
 
     def start(self, common: Common | None = None) -> Self:
@@ -113,7 +117,10 @@ class Run:
             supervisor = self._supervisor = Supervisor(
                 seen, folder, self.tally, options.embedded, network, trace=trace, pool=common.pool
             )
-            supervisor.bus.on_preview = self.on_preview
+            results = self._results
+            supervisor.bus.on_preview = lambda preview: results.on_preview(preview)
+            for node, changes in self._changes.items():
+                supervisor.bus.remember(node, dict(changes))
             undoing.pop_all()
             arguments = _supervise, supervisor, launcher, self._results, cleanup.pop_all()
         thread = threading.Thread(target=contextvars.copy_context().run, args=arguments, name="engine", daemon=True)
@@ -121,13 +128,15 @@ class Run:
         for notice in () if plan.copy else plan.notices:  # The other inputs' are the same.
             contextvars.Context().run(logging.getLogger("engine").info, "%s", notice)
         self.has_started = True
+        if self._playing:
+            self.play(self._playing)
         thread.start()
         return self
 
-    def again(self) -> "Run":
-        """One like this, not yet started."""
-        run = Run(self._pipeline, self.options)
-        run.on_preview = self.on_preview
+    def again(self, out: Path | None, overwrite: bool) -> "Run":
+        """One like this, with the parameters as they are now, not yet started."""
+        run = Run(self._pipeline, replace(self.options, out=out, overwrite=overwrite, trace=None))
+        run._changes = self.changes
         return run
 
     def set(self, node: Output | str, /, **params: Any) -> None:
@@ -140,11 +149,18 @@ class Run:
         changes = {choose(name, vertex.spec.params.model_fields, "parameter"): value for name, value in params.items()}
         try:
             checked = vertex.spec.tuned(self.params(node), changes)
+            if (stamp := self.tally.of(vertex.source).last) and stamp.width:
+                checked.check_picture((stamp.width, stamp.height))
         except BadParameter as error:
             raise BadParameter(vertex.name, error.name, error.reason) from None
+        except ValueError as error:
+            raise BadParameter(vertex.name, "", str(error)) from None
         changes = {name: getattr(checked, name) for name in changes}
-        self._supervisor.bus.remember(vertex.name, changes)
-        self._route(Deliver(vertex.name, Control.of(sender, changes, is_change=True)))
+        if self.has_started:
+            self._supervisor.bus.remember(vertex.name, changes)
+            self._route(Deliver(vertex.name, Control.of(sender, changes, is_change=True)))
+        else:
+            self._changes = {**self._changes, vertex.name: {**self._changes.get(vertex.name, {}), **changes}}
 
     def send(self, node: Output | str, message: object, sender: str = PROGRAM) -> None:
         """Pass a message to the node's `on_control`, before its next frame."""
@@ -152,9 +168,29 @@ class Run:
         vertex.spec.check_control(message)
         self._route(Deliver(vertex.name, Control.of(ENGINE if isinstance(message, Upload) else sender, message)))
 
-    def watch(self, node: str, port: str) -> None:
-        """Have `on_preview` called with this output for the next few seconds."""
-        self._route(Watch(node, port))
+    def watch(self, view: View, on_preview: Callable[[Preview], Any]) -> None:
+        """For the next few seconds, get this output's pictures, on another thread. The last callback gets all."""
+        self._results.on_preview = on_preview
+        self._route(Watch(*view))
+
+    def play(self, playing: Playing) -> None:
+        """Pause, step or pace the sources that are no cameras."""
+        self._playing = playing
+        for name in self.plan.sources:
+            if not self.plan.nodes[name].is_live:
+                self._route(Play(name, playing))
+
+    def hold_up(self) -> str:
+        """Why no frames move, if they do not."""
+        return self._supervisor.hold_up() if self.has_started else ""
+
+    def pending_changes(self) -> list[tuple[str, str]]:
+        """The nodes and parameters that have been changed, and have seen no frame since."""
+        return self._supervisor.bus.pending() if self.has_started and not self.summary else []
+
+    @property
+    def folder(self) -> Path | None:
+        return self._supervisor.folder.path if self.has_started else self.options.out
 
     def params(self, node: Output | str) -> dict[str, Any]:
         """Those that were given, with the changes so far."""
@@ -163,7 +199,7 @@ class Run:
 
     @property
     def changes(self) -> Mapping[str, Mapping[str, Any]]:
-        return self._supervisor.bus.changes
+        return self._supervisor.bus.changes if self.has_started else self._changes
 
     @property
     def summary(self) -> Summary | None:
@@ -227,8 +263,9 @@ class Run:
     def _vertex(self, node: Output | str) -> Vertex:
         return self.plan.nodes[choose(str(node).partition(".")[0], self.plan.nodes, "node")]
 
-    def _route(self, message: Deliver | Watch) -> None:
-        self._supervisor.call(self._supervisor.bus.route, message)
+    def _route(self, message: Deliver | Watch | Play) -> None:
+        if self.has_started:
+            self._supervisor.call(self._supervisor.bus.route, message)
 
 
 def _listed(outputs: Any) -> list[Any]:

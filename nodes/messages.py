@@ -300,6 +300,13 @@ class Click:
 
 
 @dataclass(frozen=True)
+class Hold:
+    """Control: the user has begun a selection on this frame, which is to be kept until it comes."""
+
+    frame: int
+
+
+@dataclass(frozen=True)
 class MarkHoop:
     """Control: the hoop's ring is in this box. `frame` is the frame that the user was looking at, if known."""
 

@@ -42,6 +42,7 @@ async def show_progress(runs: Mapping[str, Run]) -> None:
                 if len(runs) > 1:
                     text += f"  {sum(bool(run.summary) for run in runs.values())} of {len(runs)} inputs ended"
                 progress.update(bar, completed=read, total=total, description=text)
+            progress.update(bar, visible=not all(run.summary for run in runs.values()))
             progress.refresh()
 
 

@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from engine.cli import options
-from engine.cli.batch import Batch, OneInput
+from engine.cli.batch import Batch
 from engine.cli.inputs import named_inputs
+from engine.cli.job import Job, OneInput
 from engine.cli.progress import show_progress
 from engine.cli.signals import stop_requests
 from engine.graph.options import RunOptions
@@ -82,13 +83,15 @@ def command(
     raise typer.Exit(status)
 
 
-async def _attend(job: OneInput | Batch, file: Path, port: int | None) -> None:
+async def _attend(job: Job, file: Path, port: int | None) -> None:
     async with contextlib.AsyncExitStack() as stack:
+        signals, is_wanted = stack.enter_context(stop_requests()), lambda: False
         if port is not None:
             from engine.console.server import serve
 
-            print(f"Console: {await stack.enter_async_context(serve(job.runs, file, port))}", flush=True)
+            url, is_wanted = await stack.enter_async_context(serve(job, file, port))
+            print(f"Console: {url}", flush=True)
         progress = asyncio.create_task(show_progress(job.runs))
         stack.push_async_callback(asyncio.wait, [progress])
         stack.callback(progress.cancel)
-        await job.attend(stack.enter_context(stop_requests()))
+        await job.attend(signals, is_wanted)

@@ -36,6 +36,6 @@ class _ToTerminal(logging.Handler):
 
 
 def show_logs() -> None:
-    logging.getLogger().addHandler(_ToTerminal())
+    logging.getLogger().addHandler(_ToTerminal(logging.INFO))
     for package in ("engine", "nodes"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -1,44 +1,66 @@
-"""The open pages, and what their requests do. With no page open, nothing here runs."""
+"""The open pages: what each is told, and what their requests do. With no page open, nothing here runs."""
 
 import asyncio
 import contextlib
+import logging
+import sys
 import time
+from functools import partial
+from typing import Any
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from engine.console.figures import Figures
-from engine.console.outline import outline, tunables, upload_takers
-from engine.console.requests import REQUESTS, ChangeRequest, PageRequest, PictureTaken, SendRequest, WatchRequest
+from engine.console import requests
+from engine.console.figures import Figures, values_of
+from engine.console.job import Job
+from engine.console.journal import Journal
+from engine.console.outline import first_view, outline, upload_takers, views_of
+from engine.console.player import Player
+from engine.console.results import outcome_of
+from engine.console.status import status_of
 from engine.console.viewer import Viewer
 from engine.context import Upload
 from engine.kit.errors import EngineError, describe
-from engine.observe.preview import Preview
+from engine.observe.preview import Preview, View
 from engine.run import Run
 from engine.transport.control import CONSOLE
 
-MAX_VIEWERS, MAX_REQUEST, MAX_PICTURE = 32, 4096, 4 * 2**20
+MAX_VIEWERS, MAX_REQUEST, MAX_PICTURE = 32, 65_536, 4 * 2**20
 RUN_ENDED = 4000
-"""The closing code by which the page tells the end of the run from a cut link."""
-_CAMERA_HOLD = 2.0
+"""The closing code by which the page tells the engine's exit from a cut link."""
+_TICK, _CAMERA_HOLD, _RELOAD_SECONDS = 0.5, 2.0, 3.0
+_FIRST_PAGE_SECONDS, _FIRST_PAGE_UNATTENDED = 60.0, 10.0
 
 
 class Audience:
-    def __init__(self, run: Run, title: str) -> None:
-        self._run, self._outline, self._upload_takers = run, outline(run.plan, title), upload_takers(run.plan)
+    def __init__(self, job: Job, title: str, journal: Journal) -> None:
+        self._job, self._title, self._journal, self._loop = job, title, journal, asyncio.get_running_loop()
+        self._players = {name: Player(job, name) for name in job.runs}
         self._viewers: set[Viewer] = set()
-        self._feeder: Viewer | None = None
-        self._fed_at = 0.0
-        loop = asyncio.get_running_loop()
-        run.on_preview = lambda preview: loop.call_soon_threadsafe(self._show, preview)
+        self._pictures: dict[tuple[str, View], tuple[Run, Preview]] = {}
+        """The last of each, since a run that is paused or over sends no more."""
+        self._feeders: dict[str, tuple[Viewer, float]] = {}
+        self._wanted_until = time.monotonic() + (_FIRST_PAGE_SECONDS if sys.stdout.isatty() else _FIRST_PAGE_UNATTENDED)
+        self._has_had_page = self._has_explained = False
+
+    def is_wanted(self) -> bool:
+        """Once the runs are over: whether a page is open, or may yet be."""
+        has_results = any(run.summary and run.summary.frames for run in self._job.runs.values())
+        is_wanted = bool(self._viewers) or (
+            (has_results or self._has_had_page) and time.monotonic() < self._wanted_until
+        )
+        if is_wanted and not self._has_explained:
+            self._has_explained = True
+            logging.getLogger("engine").info("The console stays up while its page is open. Ctrl-C ends it.")
+        return is_wanted
 
     async def admit(self, request: web.Request) -> web.WebSocketResponse:
         if len(self._viewers) >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"{MAX_VIEWERS} pages are open already. Close one.")
         socket = web.WebSocketResponse(max_msg_size=MAX_PICTURE, compress=False, heartbeat=20, timeout=1.5)
         await socket.prepare(request)
-        viewer = Viewer(socket)
-        viewer.tell(self._outline)
-        self._viewers.add(viewer)
+        self._viewers.add(viewer := Viewer(socket, next(iter(self._players))))
+        self._has_had_page = True
         tasks = [asyncio.create_task(viewer.write()), asyncio.create_task(self._keep_informed(viewer))]
         try:
             async for message in socket:
@@ -47,67 +69,125 @@ class Audience:
                 elif message.type is WSMsgType.TEXT:
                     if len(message.data) > MAX_REQUEST:
                         raise ValueError("too long")
-                    self._obey(viewer, REQUESTS.validate_json(message.data))
+                    self._obey(viewer, requests.REQUESTS.validate_json(message.data))
         except (ValueError, EngineError):
             await socket.close(code=WSCloseCode.POLICY_VIOLATION, message=b"not a valid request")
         finally:
             self._viewers.discard(viewer)
             for task in tasks:
                 task.cancel()
+            self._wanted_until = time.monotonic() + _RELOAD_SECONDS
+            self._loop.call_later(_RELOAD_SECONDS, self._pace)
         return socket
 
     async def dismiss(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2):
-                await asyncio.gather(*(viewer.socket.close(code=RUN_ENDED) for viewer in self._viewers))
+        async def see_off(viewer: Viewer) -> None:
+            self._inform(viewer)
+            await viewer.flush()
+            await viewer.socket.close(code=RUN_ENDED)
 
-    def _show(self, preview: Preview) -> None:
-        for viewer in self._viewers:
-            viewer.show(preview)
+        with contextlib.suppress(TimeoutError, ConnectionError):
+            async with asyncio.timeout(2):
+                await asyncio.gather(*map(see_off, self._viewers))
 
     async def _keep_informed(self, viewer: Viewer) -> None:
-        run = self._run
-        figures = Figures(run.plan, run.tally)
         while True:
-            values = {
-                name: vertex.spec.params(**run.params(name)).model_dump(mode="json", include=set(tunables(vertex)))
-                for name, vertex in run.plan.nodes.items()
-            }
-            viewer.tell(figures.sample(time.monotonic()) | {"values": values})
-            if viewer.view:
-                run.watch(*viewer.view)
-            await asyncio.sleep(1)
+            self._inform(viewer)
+            await asyncio.sleep(_TICK)
 
-    def _obey(self, viewer: Viewer, request: PageRequest) -> None:
-        run = self._run
+    def _inform(self, viewer: Viewer) -> None:
+        """All that the page shows comes from here, so no page can keep what is no longer so."""
+        name, player, names = viewer.input, self._players[viewer.input], list(self._players)
+        if viewer.run is not (run := player.run):
+            viewer.follow(run, Figures(run.plan, run.tally))
+            viewer.tell(outline(run.plan, self._title) | {"input": name})
+        statuses = {each: status_of(other.run, other.paused_until) for each, other in self._players.items()}
+        if run.summary and (viewer.outcome is None or self._job.folder):
+            viewer.outcome = outcome_of(run, names.index(name), self._job.folder)
+        assert viewer.figures
+        news = viewer.figures.sample(time.monotonic()) | statuses[name] | values_of(run)
+        news |= {"input": name, "player": player.describe(), "outcome": viewer.outcome}
+        viewer.tell(news | {"inputs": [{"name": each} | statuses[each] for each in names] if len(names) > 1 else []})
+        if entries := self._journal.after(viewer.serial, name):
+            viewer.note(entries)
+        for each, view in self._views_of(viewer):
+            watched = self._players[each].run
+            watched.watch(view, partial(self._pass_on, each, watched))
+            if (kept := self._pictures.get((each, view))) and kept[0] is watched:
+                viewer.show(each, kept[1])
+
+    def _views_of(self, viewer: Viewer) -> list[tuple[str, View]]:
+        if not viewer.is_visible:
+            return []
+        tiles = {name: first_view(each.run.plan) for name, each in self._players.items() if len(self._players) > 1}
+        views = [(name, (*view, True)) for name, view in tiles.items() if view]
+        return [*views, (viewer.input, (*viewer.view, False))] if viewer.view else views
+
+    def _pass_on(self, name: str, run: Run, preview: Preview) -> None:
+        self._loop.call_soon_threadsafe(self._show, name, run, preview)
+
+    def _show(self, name: str, run: Run, preview: Preview) -> None:
+        if run is self._players[name].run:
+            self._pictures[name, (preview.node, preview.port, preview.is_small)] = run, preview
+            for viewer in self._viewers:
+                if viewer.is_visible and (
+                    preview.is_small or (name, (preview.node, preview.port)) == (viewer.input, viewer.view)
+                ):
+                    viewer.show(name, preview)
+
+    def _pace(self) -> None:
+        for name, player in self._players.items():
+            player.set_watched(any(viewer.input == name and viewer.view for viewer in self._viewers))
+            if not self._viewers and time.monotonic() >= self._wanted_until:
+                player.abandon()
+
+    def _obey(self, viewer: Viewer, request: requests.PageRequest) -> None:
+        player = self._players[viewer.input]
         match request:
-            case PictureTaken():
+            case requests.PictureTaken():
                 viewer.took_picture()
-            case WatchRequest(view=view) if view in (None, *self._outline["views"]):
-                viewer.watch(view)
-                if view:
-                    run.watch(*view)
-            case SendRequest(node=node):
-                run.send(node, request.control(), CONSOLE)
-            case ChangeRequest(node=node, param=param, value=value) if node in run.plan.nodes:
-                problem = None
-                try:
-                    run.change(node, {param: value}, CONSOLE)
-                except EngineError as error:
-                    problem = describe(error).removeprefix(f"{node}.")
-                viewer.tell({"type": "answer", "node": node, "param": param, "error": problem})
+                return
+            case requests.ChooseRequest(input=name) if name in self._players:
+                viewer.choose(name)
+            case requests.WatchRequest(view=view) if view in (None, *views_of(player.run.plan)):
+                viewer.watch(view, request.is_visible)
+            case requests.SendRequest(node=node):
+                player.run.send(node, request.control(), CONSOLE)
+            case requests.ChangeRequest(node=node, param=param, value=value) if node in player.run.plan.nodes:
+                viewer.tell({"type": "answer", "node": node, "param": param} | _change(player.run, node, param, value))
+            case requests.PlayRequest(action="pause" | "step" as action):
+                player.pause(steps=int(action == "step"))
+            case requests.PlayRequest(action="fast" | "paced" as action):
+                player.set_fast(action == "fast")
+            case requests.PlayRequest(action="play"):
+                player.resume()
+            case requests.PlayRequest(action="seek", second=second):
+                player.seek(second)
+            case requests.PlayRequest(action="again"):
+                player.again()
             case _:
-                raise ValueError("no such node or view")
+                raise ValueError("no such input, node or view")
+        self._pace()
+        for each in self._viewers:
+            self._inform(each)
 
     def _feed(self, viewer: Viewer, jpeg: bytes) -> None:
-        """One page feeds at a time; two cameras' frames in turn would be no video."""
-        if not self._upload_takers or not jpeg.startswith(b"\xff\xd8"):
+        """One page feeds an input at a time; two cameras' frames in turn would be no video."""
+        run, now = self._players[viewer.input].run, time.monotonic()
+        if not (takers := upload_takers(run.plan)) or not jpeg.startswith(b"\xff\xd8"):
             raise ValueError("no picture is wanted")
-        now = time.monotonic()
-        if self._feeder not in self._viewers or now - self._fed_at > _CAMERA_HOLD:
-            self._feeder = viewer
-        if self._feeder is viewer:
-            self._fed_at = now
-            for source in self._upload_takers:
-                self._run.send(source, Upload(jpeg))
-        viewer.tell({"type": "fed", "accepted": self._feeder is viewer})
+        feeder, fed_at = self._feeders.get(viewer.input, (viewer, now))
+        if is_accepted := feeder is viewer or feeder not in self._viewers or now - fed_at > _CAMERA_HOLD:
+            self._feeders[viewer.input] = viewer, now
+            for source in takers:
+                run.send(source, Upload(jpeg))
+        viewer.tell({"type": "fed", "accepted": is_accepted})
+
+
+def _change(run: Run, node: str, param: str, value: Any) -> dict[str, Any]:
+    problem = None
+    try:
+        run.change(node, {param: value}, CONSOLE)
+    except EngineError as error:
+        problem = describe(error).removeprefix(f"{node}.{param}: ").removeprefix(f"{node}: ")
+    return {"error": problem, "value": values_of(run)["values"][node].get(param)}

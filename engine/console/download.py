@@ -2,34 +2,101 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import CommentMark
+from ruamel.yaml.tokens import CommentToken
 
+from engine.graph.inputs import normalise
 from engine.kit.addresses import redact
 from engine.kit.errors import matching
+from engine.kit.yaml import parse_document
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
 _SECRET_NAME = re.compile(r"(\w*_)?(password|passwd|secret|token|api_key)", re.IGNORECASE)
 
 
-def tuned_yaml(original: bytes, changed: Mapping[str, Mapping[str, Any]]) -> str:
+def tuned_yaml(original: bytes, tuning: Mapping[tuple[str, ...], Any]) -> str:
+    """`tuning` has values by their keys, from the top."""
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     document = yaml.load(original)
-    for node, values in changed.items():
-        params, is_shared = document, False
-        for step in ("nodes", node, "params"):
-            params, is_shared = _own(params, step, is_shared)
-        for name, value in values.items():
-            params[_spelling(params, name)] = _inline(to_jsonable_python(value))
-    _hide_passwords(document)
+    if any(key[0] == "inputs" for key in tuning):
+        _spell_inputs_out(document, original)
+    for (*steps, name), value in tuning.items():
+        parent, is_shared = document, False
+        for step in steps:
+            parent, is_shared = _own(parent, step, is_shared)
+        _put(parent, _spelling(parent, name), to_jsonable_python(value), is_shared)
+    _hide_passwords(document, is_top=True)
     text = io.StringIO()
     yaml.dump(document, text)
     return _COMMENT.sub(lambda comment: redact(comment[0]), text.getvalue())
+
+
+def _spell_inputs_out(document: CommentedMap, original: bytes) -> None:
+    """Bring a list, a bare URI or a key such as `counter.lines` to the form that a change can be put into."""
+    key, plain = _spelling(document, "inputs"), parse_document(original, "the pipeline")
+    plain.data = {"inputs": plain.data.get(str(key)) or {}}
+    normalise(plain)
+    if not isinstance(given := document.get(key), dict):
+        document[key] = CommentedMap()
+        _keep_comments(document, key, given)
+    for name, entry in plain.data["inputs"].items():
+        if (written := document[key].get(own := _spelling(document[key], name))) != entry:
+            document[key][own] = entry and CommentedMap({word: _inline(value) for word, value in entry.items()})
+            _keep_comments(document[key], own, written)
+
+
+def _put(parent: Any, key: Any, value: Any, is_shared: bool) -> None:
+    """In place, where the shape is the same, so that each comment stays beside its item."""
+    old = parent[key] if isinstance(parent, list) else parent.get(key)
+    is_own = isinstance(old, CommentedMap | CommentedSeq) and not (is_shared or old.anchor.value)
+    if is_own and isinstance(old, list) and isinstance(value, list) and len(old) == len(value):
+        for at, item in enumerate(value):
+            _put(old, at, item, False)
+    elif is_own and isinstance(old, dict) and isinstance(value, dict) and old.keys() <= value.keys():
+        for word, item in value.items():
+            _put(old, word, item, False)
+    elif old != value or (isinstance(parent, dict) and key not in parent):
+        _set(parent, key, _inline(value))
+        _keep_comments(parent, key, old)
+
+
+def _set(parent: Any, key: Any, value: Any) -> None:
+    """A new key does not go last, where it would come after the comments on what follows."""
+    if isinstance(parent, CommentedMap) and key not in parent and any(_tokens(parent)):
+        parent.insert(0, key, value)
+    else:
+        parent[key] = value
+
+
+def _keep_comments(parent: Any, key: Any, old: Any) -> None:
+    """Those within a collection that is replaced, which include all up to the next key."""
+    if not isinstance(old, CommentedMap | CommentedSeq):
+        return
+    tokens = {id(token): token for token in _tokens([parent.ca.items.pop(key, None), old])}
+    lines = [line for token in tokens.values() for line in token.value.splitlines() if line.strip()]
+    if lines and isinstance(parent, CommentedMap):
+        text = "".join(f"\n{line}" for line in lines)
+        token = CommentToken(f"{text}\n", CommentMark(0), None)
+        parent.ca.items[key] = [None, None, token, None]
+
+
+def _tokens(value: Any) -> Iterator[CommentToken]:
+    if isinstance(value, CommentToken):
+        yield value
+    elif isinstance(value, CommentedMap | CommentedSeq):
+        yield from _tokens(value.ca.comment)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _tokens([value.ca.items.get(key), item])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _tokens(item)
 
 
 def _spelling(mapping: CommentedMap, name: str) -> Any:
@@ -41,7 +108,7 @@ def _own(parent: CommentedMap, name: str, is_shared: bool) -> tuple[CommentedMap
     """The mapping under `name`, made if missing, and copied if an alias or a merge may share it."""
     key = _spelling(parent, name)
     if parent.get(key) is None:
-        parent[key] = _inline({})
+        _set(parent, key, _inline({}) if parent.fa.flow_style() else CommentedMap())
     child = parent[key]
     if is_shared := bool(is_shared or child.anchor.value or parent.merge):
         copy = parent[key] = CommentedMap(child.items())
@@ -58,11 +125,13 @@ def _inline(value: Any) -> Any:
     return collection
 
 
-def _hide_passwords(collection: Any, in_params: bool = False) -> None:
+def _hide_passwords(collection: Any, in_params: bool = False, is_top: bool = False) -> None:
     """Value by value, because a pattern run over the whole text could swallow a closing bracket."""
     for key, value in list(collection.items() if isinstance(collection, dict) else enumerate(collection)):
         if isinstance(value, dict | list):
-            _hide_passwords(value, in_params or str(key).casefold() == "params")
+            _hide_passwords(
+                value, in_params or str(key).casefold() == "params" or (is_top and str(key).casefold() == "inputs")
+            )
         elif isinstance(value, str):
             hidden = "***" if in_params and _SECRET_NAME.fullmatch(str(key)) else redact(value)
             if hidden != value:

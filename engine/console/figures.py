@@ -1,23 +1,29 @@
-"""Each node's recent rate and time per frame, and which node limits the rest."""
+"""Each node's recent rate and time per frame, which node limits the rest, and what the parameters are."""
 
+import math
 from collections import deque
 from typing import Any
 
+from engine.console.outline import tunables
 from engine.graph.plan import Plan, Vertex
 from engine.observe.summary import Tally
+from engine.run import Run
 
-_SAMPLES = 5
-"""Workers report in steps, which a window of several samples smooths."""
+_SECONDS = 4.0
+"""Workers report in steps, which a window smooths."""
+_MOST_TOTALS = 200
 
 
 class Figures:
     def __init__(self, plan: Plan, tally: Tally) -> None:
         self._plan, self._tally = plan, tally
-        self._samples: deque[tuple[float, dict[str, Any]]] = deque(maxlen=_SAMPLES)
+        self._samples: deque[tuple[float, dict[str, Any]]] = deque()
 
     def sample(self, now: float) -> dict[str, Any]:
         latest = {name: self._tally.node(name) for name in self._plan.nodes}
         self._samples.append((now, latest))
+        while now - self._samples[0][0] > _SECONDS:
+            self._samples.popleft()
         then, earlier = self._samples[0]
         nodes, busy = {}, {}
         for name, vertex in self._plan.nodes.items():
@@ -25,7 +31,7 @@ class Figures:
             frames = getattr(latest[name], counter) - getattr(earlier[name], counter)
             seconds = latest[name].seconds - earlier[name].seconds
             nodes[name] = {
-                "rate": frames / (now - then) if now > then else None,
+                "rate": frames / (now - then) if now - then > _SECONDS / 10 else None,
                 "ms": 1000 * seconds / frames if frames else latest[name].ms_per_frame,
                 "dropped": latest[name].dropped,
             }
@@ -33,14 +39,28 @@ class Figures:
                 busy[name] = seconds
         return {
             "type": "figures",
-            "started": self._tally.has_started,
-            "frames": self._tally.frames,
-            "dropped": self._tally.dropped,
-            "restarts": self._tally.restarts,
+            "age": max(self._tally.of(name).age for name, vertex in self._plan.nodes.items() if not vertex.lane),
+            "totals": self._totals(),
             "nodes": nodes,
             "bottleneck": max(busy, key=busy.__getitem__, default=None),
         }
 
+    def _totals(self) -> list[dict[str, Any]]:
+        rows = []
+        for node in self._plan.nodes:
+            counters = self._tally.of(node)
+            for (name, *labels), value in sorted((counters.counts | counters.gauges).items()):
+                rows.append({"node": node, "name": name, "labels": labels[1::2], "value": value})
+        return [row for row in rows if math.isfinite(row["value"])][:_MOST_TOTALS]  # type: ignore[arg-type]
+
     def _waits(self, vertex: Vertex) -> bool:
         """Whether its time is mostly spent waiting for a camera or the clock."""
         return vertex.is_window or (vertex.is_source and self._plan.live)
+
+
+def values_of(run: Run) -> dict[str, Any]:
+    values = {
+        name: vertex.spec.params(**run.params(name)).model_dump(mode="json", include=set(tunables(vertex)))
+        for name, vertex in run.plan.nodes.items()
+    }
+    return {"values": values, "pending": run.pending_changes()}

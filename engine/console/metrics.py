@@ -1,14 +1,19 @@
-"""The run's counters for Prometheus, read only when they are scraped."""
+"""The runs' counters for Prometheus, read only when they are scraped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry
-from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from engine.graph.plan import Plan
-from engine.observe.summary import Tally
+from engine.run import Run
 
+_PER_RUN = (
+    ("frames", "engine_frames", "Frames admitted from all sources."),
+    ("dropped", "engine_dropped_frames", "Frames dropped at all sources."),
+    ("restarts", "engine_restarts", "Processes started again."),
+    ("rejected", "engine_rejected_messages", "Messages that a link refused."),
+)
 _PER_NODE = (
     ("frames_in", "engine_node_frames_in", "Frames that the node was given."),
     ("frames_out", "engine_node_frames_out", "Frames for which the node gave a result."),
@@ -18,37 +23,34 @@ _PER_NODE = (
 )
 
 
-class _Run(Collector):
-    def __init__(self, plan: Plan, tally: Tally) -> None:
-        self._plan, self._tally = plan, tally
+class _Runs(Collector):
+    def __init__(self, runs: Mapping[str, Run]) -> None:
+        self._runs = runs
 
-    def collect(self) -> Iterator[Metric]:
-        tally = self._tally
-        yield CounterMetricFamily("engine_frames", "Frames admitted from all sources.", tally.frames)
-        yield CounterMetricFamily("engine_dropped_frames", "Frames dropped at all sources.", tally.dropped)
-        yield CounterMetricFamily("engine_restarts", "Processes started again.", tally.restarts)
-        yield CounterMetricFamily("engine_rejected_messages", "Messages that a link refused.", tally.rejected)
-        nodes = {name: tally.node(name) for name in self._plan.nodes}
-        for field, metric, meaning in _PER_NODE:
-            family = CounterMetricFamily(metric, meaning, labels=("node", "process"))
-            for name, node in nodes.items():
-                family.add_metric((name, node.process), getattr(node, field))
-            yield family
-        yield from self._nodes_own()
-
-    def _nodes_own(self) -> Iterator[Metric]:
+    def collect(self) -> Iterable[Metric]:
         families: dict[tuple[str, str], Metric] = {}
-        for node in self._plan.nodes:
-            counters = self._tally.of(node)
-            for kind, suffix, figures in ("counter", "_total", counters.counts), ("gauge", "", counters.gauges):
-                for (name, *labels), value in figures.items():
-                    family = families.setdefault((name, kind), Metric(f"nodes_{name}", "A node's own figure.", kind))
-                    named = dict(zip(labels[::2], labels[1::2], strict=False))
-                    family.add_sample(family.name + suffix, {"node": node} | named, value)
-        yield from families.values()
+        for input_name, run in self._runs.items():
+            for name, meaning, kind, labels, value in _samples(run):
+                family = families.setdefault((name, kind), Metric(name, meaning, kind))
+                named = labels | {"input": input_name} if input_name else labels
+                family.add_sample(family.name + "_total" * (kind == "counter"), named, value)
+        return families.values()
 
 
-def registry_of(plan: Plan, tally: Tally) -> CollectorRegistry:
+def _samples(run: Run) -> Iterator[tuple[str, str, str, dict[str, str], float]]:
+    for field, metric, meaning in _PER_RUN:
+        yield metric, meaning, "counter", {}, getattr(run.tally, field)
+    for node in run.plan.nodes:
+        summary, counters = run.tally.node(node), run.tally.of(node)
+        for field, metric, meaning in _PER_NODE:
+            yield metric, meaning, "counter", {"node": node, "process": summary.process}, getattr(summary, field)
+        for kind, figures in ("counter", counters.counts), ("gauge", counters.gauges):
+            for (name, *labels), value in figures.items():
+                named = dict(zip(labels[::2], labels[1::2], strict=False))
+                yield f"nodes_{name}", "A node's own figure.", kind, {"node": node} | named, value
+
+
+def registry_of(runs: Mapping[str, Run]) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_Run(plan, tally))
+    registry.register(_Runs(runs))
     return registry

@@ -5,21 +5,45 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from engine.console.requests import gestures
+from engine.contract.params import shape_of
+from engine.contract.spec import ONLY_OUTPUT
 from engine.graph import reference
 from engine.graph.plan import Plan, Vertex
 from engine.observe.preview import is_viewable
 
 
 def outline(plan: Plan, title: str) -> dict[str, Any]:
-    shown = [vertex for vertex in plan.nodes.values() if not vertex.muted]
+    moved = _moved(plan)
     return {
         "type": "outline",
         "title": title,
         "mode": plan.mode,
-        "nodes": [_node(vertex) for vertex in plan.nodes.values()],
-        "views": [(each.name, port) for each in shown for port, kind in each.spec.outputs.items() if is_viewable(kind)],
+        "nodes": [_node(vertex) | {"movesPixels": vertex.name in moved} for vertex in plan.nodes.values()],
+        "views": views_of(plan),
+        "firstView": first_view(plan),
         "wantsCamera": bool(upload_takers(plan)),
     }
+
+
+def views_of(plan: Plan) -> list[tuple[str, str]]:
+    shown = [vertex for vertex in plan.nodes.values() if not vertex.muted]
+    return [(each.name, port) for each in shown for port, kind in each.spec.outputs.items() if is_viewable(kind)]
+
+
+def first_view(plan: Plan) -> tuple[str, str] | None:
+    """The last that can be pointed at. A node's only output is more likely to hold a picture than one of several."""
+    moved = _moved(plan)
+    return max(views_of(plan)[::-1], key=lambda view: (view[0] not in moved, view[1] == ONLY_OUTPUT), default=None)
+
+
+def _moved(plan: Plan) -> set[str]:
+    """The nodes in whose pictures things are not where the source had them."""
+    moved: set[str] = set()
+    for name, vertex in plan.nodes.items():
+        pictures = [edge for edge in vertex.edges if is_viewable(plan.nodes[edge.producer].spec.outputs[edge.port])]
+        if vertex.kind.moves_pixels or any(edge.producer in moved for edge in pictures):
+            moved.add(name)
+    return moved
 
 
 def upload_takers(plan: Plan) -> list[str]:
@@ -43,7 +67,12 @@ def _node(vertex: Vertex) -> dict[str, Any]:
         "inputs": [{"from": edge.producer, "take": edge.take} for edge in vertex.edges],
         "accepts": [name for name, kind in gestures().items() if spec.accepts(kind) and not vertex.muted],
         "params": [
-            {"name": key, "help": helps[key], "schema": TypeAdapter(spec.annotation(key)).json_schema()}
+            {
+                "name": key,
+                "help": helps[key],
+                "shape": shape_of(spec.annotation(key)),
+                "schema": TypeAdapter(spec.annotation(key)).json_schema(),
+            }
             for key in tunables(vertex)
         ],
     }

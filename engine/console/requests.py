@@ -12,7 +12,7 @@ from engine.kit.errors import choose
 
 @cache
 def gestures() -> dict[str, type]:
-    """The control messages that stand for a drag (`select`, `hoop`), a `click` and a `key`, from installed packages."""
+    """The installed control messages for a press (`hold`), a drag (`select`, `hoop`), a `click` and a `key`."""
     return {point.name: point.load() for point in entry_points(group="engine.gestures")}
 
 
@@ -42,11 +42,25 @@ class WatchRequest(BaseModel):
 
     type: Literal["watch"]
     view: tuple[str, str] | None
+    is_visible: bool = True
+
+
+class ChooseRequest(BaseModel):
+    """The input that the page's other requests are about."""
+
+    type: Literal["choose"]
+    input: str
+
+
+class PlayRequest(BaseModel):
+    type: Literal["play"]
+    action: Literal["pause", "play", "step", "seek", "again", "fast", "paced"]
+    second: Annotated[float, Field(ge=0, le=1e9)] = 0.0
 
 
 class PictureTaken(BaseModel):
     type: Literal["taken"]
 
 
-PageRequest = SendRequest | ChangeRequest | WatchRequest | PictureTaken
+PageRequest = SendRequest | ChangeRequest | WatchRequest | ChooseRequest | PlayRequest | PictureTaken
 REQUESTS: TypeAdapter[PageRequest] = TypeAdapter(Annotated[PageRequest, Field(discriminator="type")])

@@ -1,6 +1,7 @@
 """The console's routes, and the life of its server."""
 
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -10,37 +11,44 @@ from prometheus_client.exposition import choose_encoder
 from engine.console import security
 from engine.console.audience import Audience
 from engine.console.download import tuned_yaml
+from engine.console.job import Job
+from engine.console.journal import Journal
 from engine.console.metrics import registry_of
+from engine.console.results import files_in
+from engine.console.tuning import tuning_of
 from engine.kit.errors import Refused
-from engine.run import Run
 
 _STATIC = Path(__file__).with_name("static")
 # Not `mimetypes`: on Windows it may call a script plain text, which browsers refuse to run.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_PICTURES_AND_STYLES_ONLY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_SHOWN = {".html": "text/html", ".png": "image/png", ".jpg": "image/jpeg", ".mp4": "video/mp4"}
 
 
 @asynccontextmanager
-async def serve(runs: dict[str, Run], pipeline: Path, port: int) -> AsyncIterator[str]:
-    """Serve the console on loopback, and yield its URL. Port 0 is any free one."""
-    run = next(iter(runs.values()))
-    token, audience = security.choose_token(), Audience(run, pipeline.name)
-    runner = web.AppRunner(_application(run, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
+async def serve(job: Job, pipeline: Path, port: int) -> AsyncIterator[tuple[str, Callable[[], bool]]]:
+    """Serve the console on loopback. Yields its URL, and what says whether it is still wanted. Port 0 is any."""
+    token, journal = security.choose_token(), Journal(job.speaker)
+    audience = Audience(job, pipeline.name, journal)
+    runner = web.AppRunner(_application(job, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
     await runner.setup()
+    logging.getLogger().addHandler(journal)
     try:
         try:
             await web.TCPSite(runner, security.LOOPBACK, port).start()
         except (OSError, OverflowError) as error:
             raise Refused(f"port {port} is taken or not allowed. Choose another with --port.") from error
-        yield f"http://{security.LOOPBACK}:{runner.addresses[0][1]}/?token={token}"
+        yield f"http://{security.LOOPBACK}:{runner.addresses[0][1]}/?token={token}", audience.is_wanted
     finally:
+        logging.getLogger().removeHandler(journal)
         await audience.dismiss()
         await runner.cleanup()
 
 
-def _application(run: Run, pipeline: Path, token: str, audience: Audience) -> web.Application:
+def _application(job: Job, pipeline: Path, token: str, audience: Audience) -> web.Application:
     original = pipeline.read_bytes()  # the file may be edited while the run goes on
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
-    registry = registry_of(run.plan, run.tally)
+    registry = registry_of(job.runs)
 
     async def page(_: web.Request) -> web.Response:
         html = (_STATIC / "index.html").read_text(encoding="utf-8")
@@ -56,9 +64,16 @@ def _application(run: Run, pipeline: Path, token: str, audience: Audience) -> we
         return web.Response(body=encode(registry), headers={"Content-Type": content_type})
 
     async def download(_: web.Request) -> web.Response:
-        names = {node: {*vertex.overridden, *run.changes.get(node, ())} for node, vertex in run.plan.nodes.items()}
-        changed = {node: {name: run.params(node)[name] for name in sorted(own)} for node, own in names.items() if own}
-        return web.Response(text=tuned_yaml(original, changed), content_type="application/yaml")
+        return web.Response(text=tuned_yaml(original, tuning_of(job)), content_type="application/yaml")
+
+    async def result(request: web.Request) -> web.FileResponse:
+        folders = {str(place): run.folder for place, run in enumerate(job.runs.values()) if run.summary}
+        folder = (folders | {"all": job.folder}).get(request.match_info["place"])
+        if (path := files_in(folder).get(request.match_info["name"])) is None:
+            raise web.HTTPNotFound
+        kind = _SHOWN.get(path.suffix.lower(), "application/octet-stream")
+        policy = {"Content-Security-Policy": _PICTURES_AND_STYLES_ONLY} if kind == "text/html" else {}
+        return web.FileResponse(path, headers={"Content-Type": kind} | policy)
 
     application = web.Application(middlewares=[security.guard(token)], client_max_size=1024)
     application.on_response_prepare.append(security.add_headers)
@@ -66,5 +81,6 @@ def _application(run: Run, pipeline: Path, token: str, audience: Audience) -> we
     application.router.add_get("/static/{token}/{name}", static)  # so that relative imports carry the token
     application.router.add_get("/metrics", metrics)
     application.router.add_get("/pipeline.yaml", download)
+    application.router.add_get("/results/{token}/{place}/{name:.+}", result)
     application.router.add_get("/socket", audience.admit)
     return application

@@ -8,28 +8,53 @@ from typing import Any
 
 from aiohttp import web
 
+from engine.console.figures import Figures
 from engine.observe.preview import Preview
+from engine.run import Run
+
+_MOST_ENTRIES = 200
 
 
 class Viewer:
-    def __init__(self, socket: web.WebSocketResponse) -> None:
-        self.socket = socket
-        self.view: tuple[str, str] | None = None
+    def __init__(self, socket: web.WebSocketResponse, name: str) -> None:
+        self.socket, self.is_visible = socket, False
+        self.figures: Figures | None = None
+        self.outcome: dict[str, Any] | None = None
         self._waiting: dict[object, dict[str, Any]] = {}
-        self._picture: Preview | None = None
+        self._pictures: dict[tuple[str, bool], Preview] = {}
+        self._shown: dict[tuple[str, bool], Preview] = {}
         self._has_taken = True
         self._stirred = asyncio.Event()
+        self.choose(name)
+
+    def choose(self, name: str) -> None:
+        """Show this input in full."""
+        self.input, self.serial = name, 0
+        self.run: Run | None = None
+        self.view: tuple[str, str] | None = None
+        self._waiting.clear()
+
+    def follow(self, run: Run, figures: Figures) -> None:
+        self.run, self.figures, self.outcome = run, figures, None
+        self._waiting.pop(("figures", None, None), None)  # They must come after the new outline.
 
     def tell(self, message: dict[str, Any]) -> None:
         self._waiting[message["type"], message.get("node"), message.get("param")] = message
         self._stirred.set()
 
-    def watch(self, view: tuple[str, str] | None) -> None:
-        self.view, self._picture = view, None
+    def note(self, entries: list[dict[str, Any]]) -> None:
+        earlier = self._waiting.get(("journal", None, None), {"entries": []})["entries"]
+        self.serial = entries[-1]["serial"]
+        self.tell({"type": "journal", "input": self.input, "entries": [*earlier, *entries][-_MOST_ENTRIES:]})
 
-    def show(self, preview: Preview) -> None:
-        if (preview.node, preview.port) == self.view:
-            self._picture = preview
+    def watch(self, view: tuple[str, str] | None, is_visible: bool) -> None:
+        self.view, self.is_visible = view, is_visible
+        self._pictures.clear()
+        self._shown.clear()
+
+    def show(self, name: str, preview: Preview) -> None:
+        if self._shown.get(place := (name, preview.is_small)) is not preview:
+            self._shown[place] = self._pictures[place] = preview
             self._stirred.set()
 
     def took_picture(self) -> None:
@@ -40,14 +65,19 @@ class Viewer:
         with contextlib.suppress(ConnectionError):
             while await self._stirred.wait():
                 self._stirred.clear()
-                while self._waiting:
-                    await self.socket.send_json(self._waiting.pop(next(iter(self._waiting))))
-                if self._has_taken and (picture := self._picture):
-                    self._picture, self._has_taken = None, False
-                    await self.socket.send_bytes(_packed(picture))
+                await self.flush()
+                if self._has_taken and self._pictures:
+                    place, self._has_taken = next(iter(self._pictures)), False
+                    await self.socket.send_bytes(_packed(place[0], self._pictures.pop(place)))
+
+    async def flush(self) -> None:
+        while self._waiting:
+            await self.socket.send_json(self._waiting.pop(next(iter(self._waiting))))
 
 
-def _packed(picture: Preview) -> bytes:
+def _packed(name: str, picture: Preview) -> bytes:
     """A header's length, the header as JSON, and the JPEG."""
-    header = json.dumps({key: value for key, value in vars(picture).items() if key != "jpeg"}).encode()
+    header = json.dumps(
+        {key: value for key, value in vars(picture).items() if key != "jpeg"} | {"input": name}
+    ).encode()
     return struct.pack(">I", len(header)) + header + picture.jpeg

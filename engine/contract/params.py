@@ -1,5 +1,6 @@
 """Reading a node's parameters as they were meant, and saying what is wrong with them."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
@@ -13,6 +14,26 @@ from engine.kit.annotations import alternatives
 from engine.kit.errors import Refused, matching, suggest
 
 URI_MARK = "uri"
+SHAPE_MARKS = "box", "lines", "zones"
+"""For parameters that can be drawn: x, y, w, h in pixels, or names to points in fractions of the picture."""
+_PLAIN_WORDS = {
+    "Input should": "should",
+    "a valid integer": "a whole number",
+    "a valid number": "a number",
+    "a valid boolean": "true or false",
+    "a valid string": "text",
+    "a valid tuple": "a list in [brackets]",
+    "a valid list": "a list in [brackets]",
+    "a valid dictionary": "pairs in {braces}",
+    "less than or equal to": "at most",
+    "greater than or equal to": "at least",
+    "greater than": "above",
+    "less than": "below",
+    "Tuple should": "should",
+    "Dictionary should": "should",
+    "String should": "should",
+    " after validation": "",
+}
 
 
 class BadParameter(Refused):
@@ -31,8 +52,14 @@ def explain(error: pydantic.ValidationError) -> tuple[str, str]:
     problem = max((p for p in problems if p["loc"][0] == name), key=lambda p: (len(p["loc"]), "type" not in p["type"]))
     if problem["type"] == "missing":
         return name, "too few values." if len(problem["loc"]) > 1 else "needs a value."
-    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should").rstrip(".")
-    text = f"{reason.replace('valid tuple', 'list in [brackets]')}, not {redact(repr(problem['input']))[:80]}."
+    reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] != "value_error":
+        reason = re.sub(r", (unable to|got a) .*|, not \d+$", "", reason)
+        reason = re.sub("|".join(_PLAIN_WORDS), lambda found: _PLAIN_WORDS[found[0]], reason)
+    given = (
+        "nothing" if isinstance(problem["input"], str) and not problem["input"] else redact(repr(problem["input"]))[:80]
+    )
+    text = f"{reason}, not {given}."
     if problem["type"] == "literal_error":
         valid = problem["ctx"]["expected"].split("'")[1::2]
         text += f" {hint}" if (hint := suggest(str(problem["input"]), valid)).startswith("Did") else ""
@@ -61,9 +88,13 @@ def is_uri(annotation: Any) -> bool:
     return URI_MARK in _marks(annotation)
 
 
+def shape_of(annotation: Any) -> str | None:
+    return next((mark for mark in _marks(annotation) if isinstance(mark, str) and mark in SHAPE_MARKS), None)
+
+
 def is_tunable(annotation: Any) -> bool:
     """Only what cannot name a file, an address or code may change while a node runs."""
-    return all(
+    return bool(shape_of(annotation)) or all(
         kind in (bool, int, float, NoneType)
         or get_origin(kind) is Literal
         or (isinstance(kind, type) and issubclass(kind, Enum))

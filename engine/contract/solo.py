@@ -151,6 +151,9 @@ class Solo:
     def replay(self, source: str, action: Action) -> None:
         """There is no other node to repeat it to."""
 
+    def adopt(self, node: str, values: dict[str, Any]) -> None:
+        """By itself, a node has nobody to tell."""
+
     def conclude(self, node: str, finding: str) -> None:
         self.finding = finding
 

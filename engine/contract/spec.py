@@ -62,8 +62,8 @@ class Spec:
 
     @cached_property
     def tunables(self) -> list[str]:
-        fields = self.params.model_fields
-        return [name for name in fields if name not in self.kind.read_at_start and is_tunable(fields[name].annotation)]
+        free = (name for name in self.params.model_fields if name not in self.kind.read_at_start)
+        return [name for name in free if is_tunable(self.annotation(name))]
 
     @cached_property
     def known(self) -> tuple[type, ...]:

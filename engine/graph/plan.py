@@ -66,6 +66,7 @@ class Vertex:
     is_live: bool = False
     """Whether it is a camera, or the like."""
     needs_sound: bool = False
+    awaits_selection: bool = False
     needs_own_process: bool = False
     """Whether it needs the main thread or the standard input, which inputs cannot share."""
     serves_all_inputs: bool = False

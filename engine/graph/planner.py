@@ -81,6 +81,7 @@ class Planner:
                     on_error=self._on_error(name, made(name), live),
                     is_live=not inputs and made(name).is_live(),
                     needs_sound=name in kept and made(name).needs_sound(),
+                    awaits_selection=made(name).awaits_selection(),
                     needs_own_process=made(name).main_thread or params.get(specs[name].input_param or "") in _STDIN,
                     serves_all_inputs=serves_all,
                 )

@@ -21,6 +21,8 @@ class Counters:
     """Those two are the node's own."""
     errors: int = 0
     """Exceptions after which the run went on."""
+    age: float = 0.0
+    """With a console: the seconds from the last frame's capture until the node had finished it."""
 
     def copy(self) -> "Counters":
         """Safe while the node's thread goes on counting."""
@@ -38,4 +40,5 @@ class Counters:
             self.counts | {key: self.counts.get(key, 0) + value for key, value in later.counts.items()},
             later.gauges,
             self.errors + later.errors,
+            later.age,
         )

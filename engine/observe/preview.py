@@ -1,5 +1,6 @@
 """Pictures of a node's output for the console, encoded on a thread of their own and only while asked for."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,10 @@ from engine.kit.annotations import present
 WATCH_SECONDS = 3.0
 """A request lapses unless it is repeated, so a viewer or a link that goes away leaves nothing running."""
 _MOST_RATE, _LONGEST_SIDE, _QUALITY = 25, 1280, 80
+_SMALL_RATE, _SMALL_SIDE = 4, 400
+
+View = tuple[str, str, bool]
+"""A node, its port, and whether the picture is a small one, as for a grid of cameras."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,14 @@ class Preview:
 
     node: str
     port: str
+    is_small: bool
     jpeg: bytes
     frame: int
+    time: float
     width: int
     height: int
+    has_source_size: bool
+    """Whether the picture had, before it was made to fit the page."""
 
 
 def is_viewable(annotation: Any) -> bool:
@@ -36,49 +45,53 @@ def is_viewable(annotation: Any) -> bool:
 class Previewer:
     def __init__(self, send: Callable[[Preview], None]) -> None:
         self._send = send
-        self.watched: dict[tuple[str, str], float] = {}
+        self.watched: dict[View, float] = {}
         self._newest: dict[tuple[str, str], tuple[Any, Stamp]] = {}
         self._lock = threading.Lock()
-        self._is_running = False
 
-    def watch(self, node: str, port: str) -> None:
+    def watch(self, node: str, port: str, is_small: bool) -> None:
         with self._lock:
-            self.watched = self.watched | {(node, port): time.monotonic() + WATCH_SECONDS}
-            if not self._is_running:
-                self._is_running = True
+            if not self.watched:
                 threading.Thread(target=self._encode, name="previews", daemon=True).start()
+            self.watched = self.watched | {(node, port, is_small): time.monotonic() + WATCH_SECONDS}
 
     def offer(self, node: str, stamp: Stamp, values: dict[str, Any]) -> None:
-        """Only keeps a reference, so the node is not slowed."""
+        """Only keeps a reference, so the node is not slowed. A paused run still has that to show."""
         for port, value in values.items():
-            if value is not None and (node, port) in self.watched:
+            if value is not None:
                 self._newest[node, port] = value, stamp
 
     def _encode(self) -> None:
+        sent: dict[View, tuple[Stamp, float]] = {}
         while True:
-            time.sleep(1 / _MOST_RATE)
-            for view in list(self._newest):
-                value, stamp = self._newest.pop(view)
-                if jpeg := _as_jpeg(value, stamp):
-                    self._send(Preview(*view, jpeg, stamp.frame, stamp.width, stamp.height))
+            time.sleep(1 / (_SMALL_RATE if all(is_small for *_, is_small in self.watched) else _MOST_RATE))
+            for view in self.watched:
+                last, moment = sent.get(view, (None, -math.inf))
+                is_due = not view[2] or time.monotonic() - moment >= 1 / _SMALL_RATE
+                if is_due and (newest := self._newest.get(view[:2])) and newest[1] != last:
+                    sent[view] = newest[1], time.monotonic()
+                    if preview := _preview(view, *newest):
+                        self._send(preview)
             with self._lock:
                 self.watched = {view: until for view, until in self.watched.items() if until > time.monotonic()}
+                sent = {view: sent[view] for view in sent.keys() & self.watched.keys()}
                 if not self.watched:
-                    self._is_running = False
-                    self._newest.clear()
                     return
 
 
-def _as_jpeg(value: Any, stamp: Stamp) -> bytes | None:
+def _preview(view: View, value: Any, stamp: Stamp) -> Preview | None:
     import cv2
 
-    image = value.preview(stamp.width, stamp.height) if hasattr(value, "preview") else getattr(value, "image", value)
+    longest, size = _SMALL_SIDE if view[2] else _LONGEST_SIDE, (stamp.width, stamp.height)
+    image = value.preview(*size) if hasattr(value, "preview") else getattr(value, "image", value)
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "biuf" or not image.size:
         return None
     if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
         return None
+    has_source_size = image.shape[1::-1] == size
     if image.dtype != np.uint8:
         image = cv2.normalize(np.nan_to_num(image.astype(np.float32)), np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    if (scale := _LONGEST_SIDE / max(image.shape[:2])) < 1:
+    if (scale := longest / max(image.shape[:2])) < 1:
         image = cv2.resize(image, [max(round(side * scale), 1) for side in image.shape[1::-1]])
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+    return Preview(*view, jpeg, stamp.frame, stamp.time, *size, has_source_size)

@@ -66,9 +66,11 @@ class Tally:
         self.sources: dict[str, SourceInfo] = {}
         self.findings: dict[str, str] = {}
         self.restarts = self.rejected = 0
+        self.moved_at = 0.0
+        """When a source was last heard to have admitted a frame."""
 
     def start(self) -> None:
-        self._started = self._started or time.monotonic()
+        self._started, self.moved_at = self._started or time.monotonic(), self.moved_at or time.monotonic()
 
     def finish(self) -> None:
         self._finished = time.monotonic()
@@ -77,6 +79,8 @@ class Tally:
         for name, fresh in counters.items():
             if fresh.frames_in < self._current[name].frames_in:  # another host has started again
                 self._earlier[name] = self.of(name)
+            if self._plan.nodes[name].is_source and fresh.frames_out > self._current[name].frames_out:
+                self.moved_at = time.monotonic()
             self._current[name] = fresh
 
     def restart(self, process: str) -> None:
@@ -98,6 +102,9 @@ class Tally:
 
     def of(self, node: str) -> Counters:
         return self._earlier[node] + self._current[node]
+
+    def totals(self) -> dict[str, dict[str, Any]]:
+        return {name: totals for name in self._plan.nodes if (totals := _nested(self.of(name)))}
 
     @property
     def has_started(self) -> bool:
@@ -153,7 +160,7 @@ class Tally:
             nodes={name: self.node(name) for name in self._plan.nodes},
             errors=sorted(self._problems.values(), key=lambda problem: (problem.frame is None, problem.frame)),
             findings={name: self.findings[name] for name in self._plan.nodes if name in self.findings},
-            totals={name: totals for name in self._plan.nodes if (totals := _nested(self.of(name)))},
+            totals=self.totals(),
         )
 
     def _sources_failed(self) -> bool:

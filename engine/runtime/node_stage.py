@@ -1,6 +1,6 @@
 """The stage of a node that takes inputs."""
 
-from time import monotonic
+from time import monotonic, time
 from typing import Any
 
 from engine.contract.spec import defines
@@ -105,6 +105,8 @@ class NodeStage(Stage):
         if spec.is_async:
             result = await self.mailbox.result_of(result)
         self._count_time(ticket.stamp.frame, started)
+        if self._plan.has_console:
+            counters.age = time() - ticket.stamp.captured
         outputs = self._outputs.split(result)
         self._errors.worked()
         counters.frames_out += bool(outputs) or not spec.outputs

@@ -1,5 +1,6 @@
 """The stage of a source: reads its frames and offers them to its gate."""
 
+import math
 import time
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from engine.context import SourceInfo
 from engine.frame import Frame, Stamp
 from engine.runtime.activity import Moment
 from engine.runtime.gate import LiveGate, LosslessGate
+from engine.runtime.playback import Playback, Playing
 from engine.runtime.stage import Stage
 
 _WAKE, _END = object(), object()
@@ -21,7 +23,7 @@ class SourceStage(Stage):
         kind, emit = LiveGate if plan.live else LosslessGate, partial(around.emit, vertex.name)
         self.gate = kind(plan, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
-        self.info = SourceInfo()
+        self.info, self._playback = SourceInfo(), Playback(plan.live)
         self.resume_after: Stamp | None = None
         """After a restart, the last frame that any node saw: numbers and times go on from it."""
         self._shift: tuple[int, float] | None = None
@@ -69,6 +71,7 @@ class SourceStage(Stage):
             self.context.stamp = frame.stamp
             self._log_controls(frame.stamp)
             self.gate.offer(frame)
+            self._playback.passed(frame.time, time.monotonic())
             self._activity.leave(self.counters)
             del frame
         if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):
@@ -76,10 +79,17 @@ class SourceStage(Stage):
 
     async def _wait_for_room(self) -> bool:
         while not (self.gate.is_ending or self._closing or self._has_failed):
-            if self.mailbox.is_empty() and self.gate.has_room():
+            wait = self._playback.wait(time.monotonic())
+            if not wait and self.mailbox.is_empty() and self.gate.has_room():
+                self.context.delay = self._playback.delay
                 return True
-            await self._handle(await self.mailbox.get())
+            await self._handle(await self.mailbox.get(wait if 0 < wait < math.inf else None))
         return False
+
+    async def _handle(self, mail: Any) -> None:
+        if isinstance(mail, Playing):
+            self._playback.order(mail)
+        await super()._handle(mail)
 
     def _continued(self, frame: Frame) -> Frame:
         if (last := self.resume_after) is None:

@@ -3,13 +3,14 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from engine.graph.plan import RAY_DRIVER, Plan
 from engine.observe.folder import RunFolder
 from engine.observe.preview import WATCH_SECONDS, Preview
 from engine.supervise.hosts import Hosts
-from engine.supervise.protocol import Controlled, Deliver, Watch
+from engine.supervise.protocol import Controlled, Deliver, Play, Watch
 from engine.transport.control import ENGINE, Control
 
 _MOST_WAITING = 1000
@@ -27,6 +28,21 @@ class ControlBus:
         self._unconfirmed: dict[str, deque[Deliver]] = defaultdict(lambda: deque(maxlen=_MOST_WAITING))
         """By node, the changes that were passed to its worker and have not yet taken effect."""
         self._watched_until = 0.0
+        self._plays: dict[str, Play] = {}
+        """By source, the last order, which a restarted process is given again."""
+
+    @property
+    def is_held(self) -> bool:
+        return self._waiting is not None
+
+    @property
+    def is_paused(self) -> bool:
+        return any(play.playing.is_paused for play in self._plays.values())
+
+    def pending(self) -> list[tuple[str, str]]:
+        """The nodes and parameters whose changes have yet to take effect. Safe on any thread."""
+        waiting = [*(self._waiting or ()), *(each for queue in [*self._unconfirmed.values()] for each in [*queue])]
+        return [(each.node, name) for each in waiting if each.control.is_change for name in each.control.read(Any)]
 
     def hold(self) -> None:
         """While processes start, what is sent waits."""
@@ -40,15 +56,20 @@ class ControlBus:
 
     def release(self) -> None:
         waiting, self._waiting = self._waiting, None
-        for message in waiting or ():
+        for message in (*self._plays.values(), *(waiting or ())):
             self.route(message)
 
     def remember(self, node: str, changes: dict[str, Any]) -> None:
         """Safe on any thread."""
         self.changes = self.changes | {node: self.changes.get(node, {}) | changes}
 
-    def route(self, message: Deliver | Watch) -> None:
+    def route(self, message: Deliver | Watch | Play) -> None:
         vertex = self._plan.nodes[message.node]
+        if isinstance(message, Play):
+            earlier, playing = self._plays.get(message.node), replace(message.playing, steps=0)
+            if self.is_held and earlier and playing.hurry_to is None:
+                playing = replace(playing, hurry_to=earlier.playing.hurry_to)
+            self._plays[message.node] = Play(message.node, playing)
         if self._waiting is not None:
             if isinstance(message, Deliver) and message.control.sender != ENGINE:
                 self._waiting.append(message)
@@ -59,7 +80,7 @@ class ControlBus:
         else:
             self._hosts.tell(vertex.host, message)
 
-    def hear(self, message: Deliver | Watch | Controlled | Preview) -> None:
+    def hear(self, message: Deliver | Watch | Play | Controlled | Preview) -> None:
         """Take what a worker or another host has sent."""
         if (vertex := self._plan.nodes.get(message.node)) is None:
             return

@@ -57,6 +57,10 @@ class Hosts:
         are_known = len(self.states) == len(self.others) and len(self._tally.sources) == len(self._plan.sources)
         return are_known and not self.own.lacks_sound
 
+    def absent(self) -> list[str]:
+        links = list(self.gateway.exchange.links.values()) if self.gateway else []
+        return [link.peer for link in links if not link.session]
+
     def is_here(self, host: str) -> bool:
         return host not in self.others
 

@@ -18,6 +18,7 @@ from engine.frame import Stamp
 from engine.graph.plan import Plan, Traits
 from engine.observe.counters import Counters
 from engine.observe.preview import Preview
+from engine.runtime.playback import Playing
 from engine.transport import codec
 from engine.transport.control import Control
 from engine.transport.packets import Note
@@ -148,8 +149,17 @@ class Controlled(AboutNode):
     stamp: Stamp
 
 
+class Adopted(AboutNode):
+    values: dict[str, Any]
+
+
 class Watch(AboutNode):
     port: str
+    is_small: bool = False
+
+
+class Play(AboutNode):
+    playing: Playing
 
 
 class CopySound(AboutNode):
@@ -194,7 +204,9 @@ def read(note: Note, buffers: list[Any]) -> Any:
 
 def read_checked(note: Note, buffers: list[Any]) -> Any:
     """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
-    if not isinstance(message := read(note, buffers), HostState | Deliver | Controlled | Watch | Preview | SoundCopy):
+    if not isinstance(
+        message := read(note, buffers), HostState | Deliver | Controlled | Watch | Play | Preview | SoundCopy
+    ):
         raise ValueError("not for another host")
     if isinstance(message, SoundCopy):
         return SoundCopy(str(message.node), str(message.host), np.frombuffer(message.data, np.uint8))

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from engine.context import ANNOUNCEMENT, announcements
 from engine.graph.plan import Plan
 from engine.kit.addresses import redact
 from engine.kit.errors import describe
@@ -71,6 +72,14 @@ class Supervisor:
 
     def summary(self) -> Summary:
         return self.tally.summary(stopped=not self._is_done, folder=self.folder.path)
+
+    def hold_up(self) -> str:
+        """Why no frames move, as far as can be told. Safe on any thread."""
+        if absent := self.hosts.absent():
+            return f"Waiting for {' and '.join(map(repr, absent))}, on another machine."
+        if self.bus.is_held:
+            return "A process is being started again." if self.tally.has_started else ""
+        return self._workers.hold_up() or f"No frames come from {' or '.join(map(repr, self.plan.sources))}."
 
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
         """On the supervisor's loop, unless the run is over."""
@@ -208,7 +217,7 @@ class Supervisor:
                 await asyncio.wait_for(self._changed.wait(), _TICK)
             self._workers.check(self._stopping)
             # With other hosts, their work cannot be seen from here.
-            if not self.hosts.others and (stall := self._watchdog.stall(list(self._workers))):
+            if not self.hosts.others and (stall := self._watchdog.stall(list(self._workers), self.bus.is_paused)):
                 self.is_forced, self._has_stalled = self._has_stalled, True
                 self._fail(protocol.Failure(stall, traceback=self._workers.stacks()), shows_stacks=True)
 
@@ -259,11 +268,14 @@ class Supervisor:
                 self._workers.tell(self.plan.nodes[node].process, message)
             case protocol.SoundCopy(_, host):
                 hosts.tell(host, message)
+            case protocol.Adopted(node, values):
+                self.bus.remember(node, values)
             case protocol.Claim(node, file):
                 self.folder.assign(node, file)
             case protocol.Finding(node, text):
                 self.tally.findings[node] = redact(text)
             case protocol.Log(level, text, is_own):  # The context names the input.
-                (contextvars.copy_context() if is_own else contextvars.Context()).run(_log.log, level, "%s", text)
-            case protocol.Deliver() | protocol.Watch() | protocol.Controlled() | Preview():
+                log = announcements if level == ANNOUNCEMENT else _log
+                (contextvars.copy_context() if is_own else contextvars.Context()).run(log.log, level, "%s", text)
+            case protocol.Deliver() | protocol.Watch() | protocol.Play() | protocol.Controlled() | Preview():
                 self.bus.hear(message)

@@ -64,11 +64,11 @@ class Watchdog:
         limit = 1 + max(vertex.timeout or DEFAULT_TIMEOUT for vertex in self._plan.within(handle.process))
         return (is_stopping or handle.phase == Phase.READY) and min(silence, self._now - self._hurried_at) > limit
 
-    def stall(self, handles: Collection[WorkerHandle]) -> str | None:
+    def stall(self, handles: Collection[WorkerHandle], is_paused: bool) -> str | None:
         """What to say if the run has stalled."""
         calls = [call for handle in handles for call in handle.calls()]
         progress = [(handle.phase, [each.frames for each in handle.activities.values()]) for handle in handles]
-        if progress != self._progress or any(map(self._may_wait, calls)):
+        if is_paused or progress != self._progress or any(map(self._may_wait, calls)):
             self._progress, self._moved_at, self._worked = progress, self._now, {}
             return None
         is_opening = any(handle.phase < Phase.READY for handle in handles)

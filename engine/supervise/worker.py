@@ -115,8 +115,10 @@ class Worker:
                 self._stages[node].mailbox.put(control)
             case protocol.Abandon(node):
                 self._stages[node].abandon()
-            case protocol.Watch(node, port):
-                self._previewer.watch(node, port)
+            case protocol.Watch(node, port, is_small):
+                self._previewer.watch(node, port, is_small)
+            case protocol.Play(node, playing) if node in self._stages:
+                self._stages[node].mailbox.put(playing)
             case protocol.CopySound(node) as order if hasattr(self._stages.get(node), "node"):
                 copy = functools.partial(sound_copy, self._stages[node].node.copy_sound, order)
                 threading.Thread(target=lambda: self.tell(copy()), name="sound", daemon=True).start()
@@ -160,6 +162,7 @@ class Worker:
             give_way()
         # The other half of the cores is for decoding and encoding.
         self._shared_threads = itertools.cycle([SharedThread() for _ in range(max(cores_for_one(plan) // 2, 1))])
+        self._has_console = plan.has_console
         self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
@@ -255,7 +258,7 @@ class Worker:
 
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
         self._router.emit(producer, ticket, values)
-        if self._previewer.watched:
+        if self._has_console or self._previewer.watched:
             self._previewer.offer(producer, ticket.stamp, values)
 
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
@@ -301,6 +304,10 @@ class Worker:
 
     def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None:
         return self._pool.lend(shape) if self._router.sends_far(node) else None
+
+    def adopt(self, node: str, values: dict[str, Any]) -> None:
+        self._stages[node].params |= values
+        self.tell(protocol.Adopted(node, values))
 
     def conclude(self, node: str, finding: str) -> None:
         self.tell(protocol.Finding(node, finding))

@@ -133,6 +133,14 @@ class Workers:
                 self._blame(handle, "stopped answering", handle.calls(), self._stacks_of(handle))
                 handle.kill()
 
+    def hold_up(self) -> str:
+        """Which node or process has not moved for a second, if any."""
+        handles, before = list(self), time.monotonic() - 1
+        calls = [call for handle in handles for call in handle.calls() if call.moment == Moment.PROCESSING]
+        if call := min((call for call in calls if call.since < before), key=lambda call: call.since, default=None):
+            return f"'{call.node}' has been on frame {call.frame} for {time.monotonic() - call.since:.0f} s."
+        return next((f"Process '{each.process}' does not answer." for each in handles if each.heard_at < before), "")
+
     def stacks(self) -> str:
         """Of every thread on this host."""
         parts = {f"Process '{handle.process}'": self._stacks_of(handle) for handle in self}

@@ -26,12 +26,24 @@ class _Object:
 
 
 class Census:
-    def __init__(self, places: Sequence[Line | Zone]) -> None:
-        self._places, self._size = places, (0, 0)
+    def __init__(self) -> None:
+        self._places: Sequence[Line | Zone] = ()
         self._objects: dict[int, _Object] = {}
-        self._totals = [Counter[tuple[str, str | None]]() for _ in places]
-        self._seconds: list[dict[str | None, float]] = [{} for _ in places]
+        self._records: dict[tuple[type, str], tuple[Counter[tuple[str, str | None]], dict[str | None, float]]] = {}
+
+    def redraw(self, places: Sequence[Line | Zone], frame: int, time: float) -> list[Event]:
+        """Count at these places from now on. Totals go by name, and whatever is in a zone that changes leaves it."""
+        self._now, self._events = (frame, round(time, 6)), list[Event]()
+        before, shapes = {place.shape: at for at, place in enumerate(self._places)}, [place.shape for place in places]
+        for each in self._objects.values():
+            for at in (at for shape, at in before.items() if shape not in shapes):
+                self._note(at, each, self._places[at].end(each.standings[at], each.time))
+            each.standings = [each.standings[before[shape]] if shape in before else Standing() for shape in shapes]
+        self._places, self._size = places, (0, 0)
+        records = [self._records.setdefault((type(place), place.name), (Counter(), {})) for place in places]
+        self._totals, self._seconds = [totals for totals, _ in records], [seconds for _, seconds in records]
         self._zones = {at for at, place in enumerate(places) if isinstance(place, Zone)}
+        return self._events
 
     def add(
         self, tracks: Iterable[Track], frame: int, time: float, size: Size, height: float, margin: float

@@ -11,6 +11,7 @@ from nodes.messages import Event, Place, Track
 WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
 MOST_PLACES, MOST_POINTS = 256, 1000
 NO_LABEL = "object"
+_DID = {"enter": "entered", "exit": "left it"}
 
 
 def _fractions(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
@@ -37,9 +38,9 @@ class Counter(Node):
 
     is_quick = True
 
-    lines: Places = None
+    lines: Annotated[Places, "lines"] = None
     """Names to two or more `[x, y]`, in fractions of the picture, such as `{door: [[0.5, 0], [0.5, 1]]}`."""
-    zones: Places = None
+    zones: Annotated[Places, "zones"] = None
     """Names to the three or more corners of a polygon."""
     anchor: Literal["centre", "bottom"] = "centre"
     """The point of its box at which an object counts as being. `bottom` suits places drawn on the ground."""
@@ -59,22 +60,25 @@ class Counter(Node):
 
     def open(self) -> None:
         from nodes.count.census import Census
-        from nodes.count.places import Line, Zone, warm_up
+        from nodes.count.places import warm_up
 
         warm_up()
-        lines, zones = _given(self.lines), _given(self.zones)
-        places = [Line(*item) for item in lines.items()]
-        self._census = Census([*places, *(Zone(*item) for item in (zones if zones or lines else WHOLE).items())])
+        self._census = Census()
+        self._drawn: object = None
         self._places: tuple[Place, ...] = ()
         self._spent: dict[tuple[str, str], float] = {}
 
     def process(self, tracks: tuple[Track, ...]) -> Counted:
         context, height = self.context, 1.0 if self.anchor == "bottom" else 0.5
         frame, time = context.stamp[:2]
-        events = self._census.add(tracks, frame, time, context.picture_size(), height, self.margin)
+        events = self._redraw(frame, time) if self._drawn != (self.lines, self.zones) else []
+        events += self._census.add(tracks, frame, time, context.picture_size(), height, self.margin)
         self._places = self._census.places()
         for event in events:
             context.count("events", place=event.place, event=event.event, label=event.label or NO_LABEL)
+            context.announce(
+                f"{event.place}: {event.label or NO_LABEL} {event.id} {_DID.get(event.event) or f'went {event.event}'}"
+            )
         for place in self._places:
             for each in place.occupancy:
                 name, label = key = place.name, each.label or NO_LABEL
@@ -82,6 +86,15 @@ class Counter(Node):
                 context.count("seconds", each.seconds - self._spent.get(key, 0.0), place=name, label=label)
                 self._spent[key] = each.seconds
         return Counted(tuple(events), self._places)
+
+    def _redraw(self, frame: int, time: float) -> list[Event]:
+        from nodes.count.places import Line, Zone
+
+        self._drawn, lines, zones = (self.lines, self.zones), _given(self.lines), _given(self.zones)
+        for name, label in self._spent:
+            self.context.gauge("occupancy", 0, place=name, label=label)
+        areas = (Zone(*item) for item in (zones if zones or lines else WHOLE).items())
+        return self._census.redraw([*(Line(*item) for item in lines.items()), *areas], frame, time)
 
     def close(self) -> None:
         if self._places:

@@ -61,6 +61,11 @@ class Border:
         self.name, self._fractions = name, np.array(fractions, float)
         self.fit((1, 1))
 
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """Equal for places that judge alike."""
+        return type(self), self.name, self._fractions.tobytes()
+
     def fit(self, size: Size) -> None:
         self._size, self.corners = size, self._fractions * size
 

@@ -71,6 +71,7 @@ class Reframe(Node):
     `views` from `crop_scorer` say how to compose a subject at rest, and where to go when it is lost.
     """
 
+    moves_pixels = True
     read_at_start = ("aspect", "height")
 
     aspect: str | float = "9:16"

@@ -260,6 +260,8 @@ class TrajectoryPlot(Node):
 class SideBySide(Node):
     """Join two pictures into one. The right one is resized to the height of the left."""
 
+    moves_pixels = True
+
     def process(self, left: Frame, right: Frame) -> Frame:
         import cv2
 

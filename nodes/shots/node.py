@@ -44,7 +44,7 @@ class Shots(Node):
     only_writes_files = is_quick = True
     read_at_start = ("ball_size", "fov", "playback", "size", "clips", "report")
 
-    hoop: tuple[float, float, float, float] | None = None
+    hoop: Annotated[tuple[float, float, float, float], "box"] | None = None
     """A box round the ring in the first frame: x, y, w, h in pixels. It settles more outcomes."""
     ball_size: Annotated[float, BeforeValidator(_diameter), Field(ge=0.02, le=1)] = DIAMETERS[7]
     """The ball's diameter in metres, or a basketball's size: 3, 5, 6 or 7."""
@@ -65,6 +65,10 @@ class Shots(Node):
         if self.hoop and (fault := _fault_of(Box(*self.hoop))):
             raise ValueError(fault)
 
+    def check_picture(self, size: tuple[int, int]) -> None:
+        if self.hoop and (fault := _fault_of(Box(*self.hoop), size)):
+            raise ValueError(fault)
+
     def needs_sound(self) -> bool:
         return self.clips
 
@@ -79,9 +83,10 @@ class Shots(Node):
         self._unsent: deque[Shot] = deque()
         self._given_hoop: object = None
         self._size: tuple[int, int] | None = None
+        self._is_dragged = False
 
     def on_control(self, message: MarkHoop) -> None:
-        self._mark(message.box, message.frame)
+        self._is_dragged = self._mark(message.box, message.frame)
 
     def process(self, frame: Frame, tracks: tuple[Track, ...], pan: Pan | None) -> Scored:
         if self.hoop and not self._size and (fault := _fault_of(Box(*self.hoop), frame.size)):
@@ -91,6 +96,9 @@ class Shots(Node):
             self._given_hoop = self.hoop
             self._mark(Box(*self.hoop) if self.hoop else None, None)
         ended = self._scorer.add(int(frame.index), float(frame.time), frame.picture, tracks, pan)
+        if self._is_dragged and (hoop := self._scorer.hoop_at_start()):
+            self._is_dragged = False
+            self._adopt(hoop, frame.size)
         if self._clips:
             self._clips.add(frame.time, self._scorer.pose, frame.picture)
         self._keep(ended)
@@ -121,16 +129,30 @@ class Shots(Node):
         shots = combine(folders, path, self.file, self.report) if self.report else None
         return None if shots is None else f"{in_words(shots)} See {self.report}."
 
-    def _mark(self, hoop: Box | None, frame: int | None) -> None:
+    def _mark(self, hoop: Box | None, frame: int | None) -> bool:
         if hoop and (fault := _fault_of(hoop, self._size)):
             _log.warning("The hoop is ignored: %s", fault)
+            return False
+        self._scorer.mark(hoop, frame)
+        return True
+
+    def _adopt(self, hoop: Box, size: tuple[int, int]) -> None:
+        if _fault_of(hoop, size):
+            _log.warning("The hoop is marked for this run only, since the first frame does not show it.")
         else:
-            self._scorer.mark(hoop, frame)
+            self.hoop = self._given_hoop = round(hoop.x, 1), round(hoop.y, 1), round(hoop.w, 1), round(hoop.h, 1)
+            self.context.adopt(hoop=self.hoop)
 
     def _keep(self, ended: "list[Ended]") -> None:
         for each in ended:
             self._unsent.append(shot := each.judged.shot)
             self.context.count("shots", outcome=shot.outcome)
+            figures = (
+                f"{value:.{digits}f}{unit}"
+                for value, digits, unit in ((shot.angle, 0, "°"), (shot.speed, 1, " m/s"))
+                if value is not None
+            )
+            self.context.announce(f"Shot {shot.shot}: {', '.join([shot.outcome, *figures])}")
             self._files.add(each)
             if self._clips:
                 source, file = self.context.source, self.context.path(f"clips/shot_{shot.shot:03}.mp4")

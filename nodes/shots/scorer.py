@@ -62,6 +62,10 @@ class Scorer:
     def has_hoop(self) -> bool:
         return bool(self._finder and self._finder.hoop)
 
+    def hoop_at_start(self) -> Box | None:
+        """Where the marked ring was in the first frame."""
+        return self._finder.hoop.box(STILL, self.lens) if self._finder and self._finder.hoop else None
+
     def mark(self, hoop: Box | None, frame: int | None = None) -> None:
         """Say where the ring is in a recent frame, or else in the next."""
         self._mark = (hoop, frame) if hoop else None

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 # Catching up happens within one frame's turn, so a longer way is taken in strides.
-MOST_CATCHING_UP = 8
+MOST_CATCHING_UP, MOST_AFTER_HOLD = 8, 24
 # Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
 LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
 
@@ -79,6 +79,11 @@ class Follower:
     def select(self, selection: Select | Click) -> None:
         """Follow this from the next call of `follow` on."""
         self._selection = selection
+
+    def hold(self, frame: int) -> None:
+        """A selection is to come for this frame, perhaps after some seconds."""
+        if self._history:
+            self._history.held = frame
 
     def reset(self) -> None:
         """Forget the target, and start again as the method does."""
@@ -142,6 +147,9 @@ class Follower:
         from nodes.track.object.tracker import ObjectTracker
 
         earlier = self._history.since(selection.frame) if self._history and selection.frame is not None else []
+        strides = MOST_CATCHING_UP
+        if self._history and self._history.held is not None:
+            self._history.held, strides = None, MOST_AFTER_HOLD
         seen = earlier[0] if earlier else observation
         if fault := fault_of(selection if isinstance(selection, Click) else selection.box, seen.size):
             _log.warning("The selection is ignored: %s", fault)
@@ -149,7 +157,7 @@ class Follower:
         box = grow_box(seen.picture.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
         self._object = ObjectTracker(self._settings[-1], self._random, box, [make() for make in self._cues])
         self._start(self._object)
-        for past in earlier[:: math.ceil(len(earlier) / MOST_CATCHING_UP) or 1]:
+        for past in earlier[:: math.ceil(len(earlier) / strides) or 1]:
             self._update(past, rate)
 
     def _start(self, tracker: Tracker | None) -> None:

@@ -9,6 +9,7 @@ from nodes.messages import Detection, Mask
 MOST_BYTES, MOST_SECONDS, MOST_KEPT = 64 << 20, 1.0, 120
 # However slow the frame rate, a window may be this many frames behind.
 LEAST_KEPT = 16
+LONGEST_HOLD = 20.0
 
 
 class Origin(NamedTuple):
@@ -42,12 +43,23 @@ class History:
     def __init__(self, most_bytes: int = MOST_BYTES, most_seconds: float = MOST_SECONDS) -> None:
         self._kept: deque[Observation] = deque()
         self._room, self._most_seconds = most_bytes, most_seconds
+        self.held: int | None = None
+        """A frame that is to stay. Those after it are thinned out instead."""
 
     def add(self, observation: Observation) -> None:
         self._kept.append(observation)
         self._room -= observation.nbytes
-        while self._room < 0 or len(self._kept) > MOST_KEPT or self._spans_too_long():
-            self._room += self._kept.popleft().nbytes
+        while (is_full := self._room < 0 or len(self._kept) > MOST_KEPT) or self._spans_too_long():
+            kept, at = self._kept, 0
+            if self.held is not None and len(kept) > 2 and kept[1].frame > self.held:
+                if observation.time - kept[0].time > LONGEST_HOLD:
+                    self.held = None
+                elif not is_full:
+                    return
+                else:
+                    at = min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].time - kept[at - 1].time)
+            self._room += kept[at].nbytes
+            del kept[at]
 
     def since(self, frame: int) -> list[Observation]:
         """The kept observations from this frame on, oldest first."""

@@ -16,7 +16,7 @@ from engine import Context, EngineError, Frame, Node
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
-from nodes.messages import Box, Click, Cloud, Detection, Key, Mask, Pan, Select, Track
+from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
@@ -54,7 +54,7 @@ class ParticleFilter(Node):
 
     method: Literal["evidence", "object", "colour", "centroid"] = "evidence"
     """Find balls, follow only what is selected, hold one blob of the mask, or chase its largest blob's centroid."""
-    box: tuple[float, float, float, float] | None = None
+    box: Annotated[tuple[float, float, float, float], "box"] | None = None
     """Follow the object in this box of the first frame, whatever the method: x, y, w, h in pixels."""
     target: Path | None = None
     """Search for the object in this `target.npz`, which the key s saved in an earlier run."""
@@ -88,6 +88,13 @@ class ParticleFilter(Node):
             raise ValueError("box and target both say what to follow. Give only one.")
         if self.targets > 1 and (self.method != "evidence" or self.box or self.target):
             raise ValueError("several targets need method evidence and no box or saved target. Set targets to 1.")
+
+    def check_picture(self, size: tuple[int, int]) -> None:
+        if self.box and (fault := fault_of(Box(*self.box), size)):
+            raise ValueError(fault)
+
+    def awaits_selection(self) -> bool:
+        return self.method == "object" and not (self.box or self.target)
 
     def open(self) -> None:
         from nodes.track.aligner import Aligner
@@ -133,15 +140,24 @@ class ParticleFilter(Node):
                 self._kept = track.id, track.time
                 self._saver.submit(keep_target, self._keepsake, model)
 
-    def on_control(self, message: Select | Click | Key) -> None:
-        if not isinstance(message, Key):
+    def on_control(self, message: Select | Click | Hold | Key) -> None:
+        if isinstance(message, Hold):
+            self._follower.hold(message.frame)
+        elif not isinstance(message, Key):
             self._follower.select(message)
         elif (key := message.key.lower()) == "r":
             self._follower.reset()
+            self.context.announce("The target is forgotten.")
             if self._keepsake:
                 self._saver.submit(keep_target, self._keepsake, None)
         elif key == "m":
             self._shows_mask = not self._shows_mask
+            shown = (
+                f"on: the overlay tints it, and the view {self.context.name}.mask shows it"
+                if self._shows_mask
+                else "off"
+            )
+            self.context.announce(f"The target's mask is {shown}.")
         elif key == "s" and (model := self._follower.model()):
             self._target_path = self._target_path or self.context.path(TARGET_FILE)
             self._saver.submit(self._save, self._target_path, model)

@@ -101,4 +101,5 @@ class Video(Source):
     def produce(self) -> Iterator[Frame | None]:
         with closing(self._reader.frames()) as frames:
             is_played = self.context.live and not self.is_live()
-            yield from paced(filter(None, frames), self.context.stopping) if is_played else frames
+            context = self.context
+            yield from paced(filter(None, frames), context.stopping, lambda: context.delay) if is_played else frames

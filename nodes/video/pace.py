@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from engine.frame import Frame
 from nodes.video.clip import played
@@ -24,13 +24,16 @@ class Playhead:
         return self._second
 
 
-def paced(frames: Iterable[Frame], stopping: threading.Event) -> Iterator[Frame]:
-    """Each frame once it is due, as if captured at that moment. Ends as soon as `stopping` is set."""
+def paced(frames: Iterable[Frame], stopping: threading.Event, delay: Callable[[], float] = float) -> Iterator[Frame]:
+    """Each frame once it is due, as if captured at that moment. Ends as soon as `stopping` is set.
+
+    `delay` gives the seconds by which pauses have put the playing back.
+    """
     began, playhead, asked, before = None, Playhead(), time.monotonic(), 0.0
     for frame in frames:
         now, second = time.monotonic(), playhead.advance(frame.time)
         began = now if began is None else began
-        wait = began + second - now
+        wait = began + delay() + second - now
         due = time.time() + wait
         if stopping.wait(max(wait, 0)):
             return

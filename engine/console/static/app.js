@@ -1,25 +1,18 @@
-// The page's heading and state, and the joining of its parts.
+// Joins the page's parts. Each shows what the engine last said, and keeps nothing of its own but a gesture under way.
+import "./activity.js";
 import "./camera.js";
+import "./grid.js";
+import "./player.js";
+import "./status.js";
 import "./target.js";
 import { tuneNode } from "./controls.js";
 import { byId } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { connect, on } from "./link.js";
+import { whenAnswered } from "./values.js";
 import { showNode } from "./video.js";
 
-let mode = "";
-
-function setState(label, kind, notice = "") {
-  byId("state").textContent = label;
-  document.body.className = kind;
-  Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
-  document.querySelector("main").inert = byId("download").inert = kind === "offline";
-}
-
 on("outline", (outline) => {
-  mode = outline.mode;
-  document.title = byId("title").textContent = outline.title;
-  byId("download").download = outline.title.replace(/(\.\w+)?$/, "-tuned.yaml");
   drawGraph(outline.nodes, (name) => {
     tuneNode(name);
     showNode(name);
@@ -27,15 +20,13 @@ on("outline", (outline) => {
   tuneNode(byId("node").value);
 });
 
-on("figures", ({ started, frames, dropped, restarts }) => {
-  setState(started ? "Running" : "Starting", started ? "running" : "");
-  const totals = [mode, `${frames.toLocaleString()} frames`, `${dropped.toLocaleString()} dropped`];
-  byId("totals").textContent = [...totals, ...(restarts ? [`${restarts} restarts`] : [])].join(" · ");
-});
-
-on("closed", ({ ended }) => {
-  if (ended) setState("Ended", "offline", "The run has ended. Its results and summary.json are in its output folder.");
-  else setState("Disconnected", "offline", "The engine does not answer; trying again. A new run prints a new URL.");
+// The click itself commits a value that was being typed, and the file must have it.
+byId("download").addEventListener("click", async (event) => {
+  if (!event.isTrusted) return;
+  event.preventDefault();
+  document.activeElement.blur();
+  await whenAnswered();
+  event.target.click();
 });
 
 connect();

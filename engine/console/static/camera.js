@@ -21,6 +21,7 @@ async function start() {
     await video.play();
     button.textContent = "Stop camera";
     capture();
+    if (!isUnderWay) stop("The engine does not answer.");
   } catch (error) {
     stop(REMEDIES[error.name] ?? `The camera did not start: ${error.message}`);
   } finally {
@@ -30,7 +31,7 @@ async function start() {
 
 function stop(reason = "") {
   stream?.getTracks().forEach((track) => track.stop());
-  stream = null;
+  [stream, isUnderWay] = [null, false];
   button.textContent = "Start camera";
   problem.textContent = reason;
 }
@@ -56,13 +57,16 @@ on("fed", ({ accepted }) => {
 
 on("outline", ({ wantsCamera }) => {
   button.hidden = !wantsCamera;
-  if (wantsCamera) capture();
-  else stop();
+  if (!wantsCamera) stop();
 });
 
-on("closed", ({ ended }) => {
+on("figures", ({ outcome }) => outcome && stream && stop());
+
+// Whatever answers at this address next must not get the camera unasked.
+on("link", ({ cause }) => {
   isUnderWay = false;
-  if (ended) stop();
+  if (!cause) capture();
+  else if (cause !== "silent" && stream) stop(cause === "exited" ? "" : "The camera was stopped, since the link was lost.");
 });
 
 button.addEventListener("click", () => (stream ? stop() : start()));

@@ -1,57 +1,74 @@
 // The chosen node's parameters, each with its help and its error.
-import { byId, html } from "./dom.js";
-import { field } from "./fields.js";
-import { on, send } from "./link.js";
+import { byId, html, prose } from "./dom.js";
+import { field, places } from "./fields.js";
+import { on } from "./link.js";
+import { change, isPending, valueOf } from "./values.js";
 
-const SETTLE_MS = 2000, SLIDE_MS = 80;
+const SLIDE_MS = 80, ERROR_MS = 10_000;
 const menu = byId("node");
-let nodes = [], values = {}, controls = new Map();
+let nodes = [], controls = new Map();
 
-function control(node, { name, help, schema }) {
+function control(node, { name, help, schema, shape }) {
   const kinds = (schema.anyOf ?? [schema]).filter((kind) => kind.type !== "null");
-  const input = field(kinds.length === 1 ? kinds[0] : {}, name, schema.$defs);
+  const isDrawn = shape === "lines" || shape === "zones";
+  const input = isDrawn ? places(name, submit) : field(kinds.length === 1 ? kinds[0] : {}, name, schema.$defs, shape);
   const unset = html("input", { type: "checkbox", "aria-label": `${name} unset` });
-  const mayBeUnset = kinds.length < (schema.anyOf?.length ?? 0);
-  const error = html("p", { class: "error", role: "alert" });
+  const mayBeUnset = !isDrawn && kinds.length < (schema.anyOf?.length ?? 0);
+  const error = html("p", { class: "error", role: "alert" }), waits = html("span", { class: "help" });
   const element = html(
     "div", { class: "control", "data-param": name },
-    html("div", { class: "heading" }, html("strong", {}, name), mayBeUnset ? html("label", {}, unset, " unset") : ""),
-    html("div", { class: "rows" }, input.element), error, html("p", { class: "help" }, help),
+    html("div", { class: "heading" }, html("strong", {}, name), waits, mayBeUnset ? html("label", {}, unset, " unset") : ""),
+    html("div", { class: "rows" }, input.element), error, html("p", { class: "help" }, ...prose(help)),
   );
-  let editedAt = -Infinity, timer = null;
+  // While `isEdited`, the fields are the user's. At all other times they are the engine's.
+  let isEdited = false, isSliding = false, slide = null, written, errorAt = 0;
 
   function submit() {
-    timer = null;
-    send({ type: "change", node, param: name, value: unset.checked ? null : input.read() });
+    clearTimeout(slide);
+    [slide, isEdited, error.textContent] = [null, isSliding, ""];
+    written = JSON.stringify(valueOf(node, name));
+    change(node, name, unset.checked ? null : input.read());
   }
-  function edited({ target }) {
-    editedAt = performance.now();
-    if (target !== unset) unset.checked = false;
-    element.classList.toggle("unset", unset.checked);
-    timer ??= setTimeout(submit, SLIDE_MS);
-  }
-  function write(value) {
-    const isTyping = element.contains(document.activeElement) && document.activeElement.matches("[type=number], [type=text], select");
-    if (value === undefined || isTyping || error.textContent || performance.now() - editedAt < SETTLE_MS) return;
-    unset.checked = value === null;
-    element.classList.toggle("unset", unset.checked);
+  function refresh(isForced = false) {
+    const value = valueOf(node, name), isNews = JSON.stringify(value) !== written;
+    waits.textContent = isPending(node, name) ? "from the next frame" : "";
+    if ((isNews && !isForced) || performance.now() - errorAt > ERROR_MS) error.textContent = "";
+    if (value === undefined || isEdited || !(isNews || isForced)) return;
+    written = JSON.stringify(value);
+    unset.checked = mayBeUnset && value === null;
     input.write(value);
   }
-  element.addEventListener("change", edited);
-  element.addEventListener("input", (event) => event.target.type === "range" && edited(event));
-  return { element, error, write };
+  function answered(problem) {
+    [error.textContent, errorAt] = [problem ? `Not changed: ${problem}` : "", performance.now()];
+    refresh(true);
+  }
+  element.addEventListener("input", ({ target }) => {
+    [isEdited, isSliding] = [true, target.type === "range"];
+    if (target !== unset) unset.checked = false;
+    if (isSliding && !input.isGroup) slide ??= setTimeout(submit, SLIDE_MS);
+  });
+  element.addEventListener("change", ({ target }) => {
+    isSliding = false;
+    // Several typed fields make one value, which is sent whole: on Enter, or on leaving them.
+    if (target === unset && !unset.checked) input.element.querySelector("[type=number]")?.focus();
+    else if (isEdited && !(input.isGroup && (target.type === "number" || input.read().includes("")))) submit();
+  });
+  element.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter" && isEdited) submit();
+    if (key === "Escape") (isEdited = false), refresh(true);
+  });
+  element.addEventListener("focusout", ({ relatedTarget }) => isEdited && !element.contains(relatedTarget) && submit());
+  return { element, refresh, answered };
 }
-
-const refresh = () => controls.forEach(({ write }, name) => write(values[menu.value]?.[name]));
 
 export function tuneNode(name) {
   const node = nodes.find((each) => each.name === name);
   menu.value = name;
   controls = new Map(node.params.map((param) => [param.name, control(name, param)]));
   const about = controls.size ? node.about : `${node.about} Nothing in it can be changed while it runs.`;
-  byId("controls").replaceChildren(html("p", { class: "help about" }, about), ...[...controls.values()].map((each) => each.element));
+  byId("controls").replaceChildren(html("p", { class: "help about" }, ...prose(about)), ...[...controls.values()].map((each) => each.element));
   for (const box of document.querySelectorAll(".node")) box.classList.toggle("chosen", box.dataset.node === name);
-  refresh();
+  controls.forEach((each) => each.refresh());
 }
 
 on("outline", (outline) => {
@@ -61,13 +78,11 @@ on("outline", (outline) => {
   tuneNode((first ?? nodes[0]).name);
 });
 
-on("figures", (figures) => {
-  values = figures.values;
-  refresh();
-});
+on("figures", () => controls.forEach((each) => each.refresh()));
 
 on("answer", ({ node, param, error }) => {
-  if (node === menu.value) controls.get(param).error.textContent = error ?? "";
+  if (error && node !== menu.value) tuneNode(node);
+  if (node === menu.value) controls.get(param)?.answered(error);
 });
 
 menu.addEventListener("change", () => tuneNode(menu.value));

@@ -1,23 +1,46 @@
-// An input for a JSON schema: {element, read(), write(value)}.
+// An input for a JSON schema: {element, read(), write(value), isGroup}.
 import { html } from "./dom.js";
 
-export function field(schema, label, definitions) {
+const BOX = ["x", "y", "width", "height"];
+
+export function field(schema, label, definitions, shape) {
   if (schema.$ref) return field(definitions[schema.$ref.split("/").pop()], label, definitions);
   if (schema.enum || "const" in schema) return choice(schema.enum ?? [schema.const], label);
   if (schema.type === "boolean") return toggle(label);
   if (schema.type === "integer" || schema.type === "number") return number(schema, label);
   if (!schema.prefixItems) return literal(label);
-  const parts = schema.prefixItems.map((item, index) => field(item, `${label} ${index + 1}`, definitions));
+  const names = shape === "box" ? BOX : schema.prefixItems.map((_, index) => index + 1);
+  const parts = schema.prefixItems.map((item, index) => field(item, `${label} ${names[index]}`, definitions));
+  const rows = parts.map(({ element }, index) => (shape ? html("label", { class: "row" }, names[index], element) : element));
   return {
-    element: html("div", { class: "rows" }, ...parts.map((part) => part.element)),
+    element: html("div", { class: shape ? "rows box" : "rows" }, ...rows),
     read: () => parts.map((part) => part.read()),
     write: (values) => parts.forEach((part, index) => part.write(values?.[index] ?? null)),
+    isGroup: true,
   };
+}
+
+/** Lines or zones. They are drawn on the picture, and renamed or removed here. */
+export function places(label, submit) {
+  const element = html("div", { class: "rows" });
+  function row([name, points]) {
+    const text = Object.assign(html("input", { type: "text", maxlength: 64, "aria-label": `${label} ${name}` }), { value: name });
+    const remove = html("button", { "aria-label": `Remove ${name}` }, "Remove");
+    const made = Object.assign(html("div", { class: "row" }, text, remove), { entry: () => [text.value.trim(), points] });
+    remove.addEventListener("click", () => (made.remove(), submit()));
+    return made;
+  }
+  function read() {
+    const entries = [...element.children].map((each) => each.entry());
+    // Two of one name would lose one in silence. As a list, they are refused.
+    return new Set(entries.map(([name]) => name)).size < entries.length ? entries.map(([name]) => name) : Object.fromEntries(entries);
+  }
+  return { element, read, write: (value) => element.replaceChildren(...Object.entries(value ?? {}).filter(([, points]) => points).map(row)) };
 }
 
 function choice(values, label) {
   const element = html("select", { "aria-label": label }, ...values.map((value) => html("option", {}, String(value))));
-  const write = (value) => (element.selectedIndex = Math.max(values.indexOf(value), 0));
+  const write = (value) => (element.selectedIndex = values.indexOf(value));
   return { element, read: () => values[element.selectedIndex], write };
 }
 
@@ -29,7 +52,7 @@ function toggle(label) {
 function number(schema, label) {
   const min = schema.minimum ?? schema.exclusiveMinimum, max = schema.maximum ?? schema.exclusiveMaximum;
   const isWhole = schema.type === "integer";
-  const box = html("input", { type: "number", min, max, step: isWhole ? 1 : "any", "aria-label": label });
+  const box = html("input", { type: "number", min, max, step: isWhole ? 1 : "any", placeholder: "unset", "aria-label": label });
   const step = isWhole ? 1 : 10 ** Math.floor(Math.log10((max - min) / 100));
   const sliders = max - min <= 2000 ? [html("input", { type: "range", min, max, step, "aria-label": `${label} slider` })] : [];
   for (const slider of sliders) {
@@ -39,7 +62,10 @@ function number(schema, label) {
   return {
     element: html("div", { class: "row" }, ...sliders, box),
     read: () => (box.value === "" ? "" : Number(box.value)),
-    write: (value) => [box, ...sliders].forEach((input) => (input.value = value ?? min ?? 0)),
+    write(value) {
+      box.value = value ?? "";
+      for (const slider of sliders) slider.value = value ?? min;
+    },
   };
 }
 

@@ -1,24 +1,43 @@
-// The WebSocket to the engine. It reconnects until the run says that it has ended.
-const RUN_ENDED = 4000;
+// The WebSocket to the engine, which speaks twice a second. A `link` event says why it has stopped.
+const ENGINE_EXITED = 4000, SILENCE_MS = 2000;
 const handlers = {};
-let socket;
+let socket, silence, isUp = false;
 
+export const token = new URLSearchParams(location.search).get("token");
 export const on = (type, handler) => (handlers[type] ??= []).push(handler);
-const emit = (message) => handlers[message.type]?.forEach((handler) => handler(message));
+export const emit = (message) => handlers[message.type]?.forEach((handler) => handler(message));
 
+/** Nothing is sent into a stalled link, where it would take effect long after. */
 export function send(message) {
-  if (socket?.readyState !== WebSocket.OPEN) return false;
-  socket.send(message instanceof Blob ? message : JSON.stringify(message));
-  return true;
+  if (isUp) socket.send(message instanceof Blob ? message : JSON.stringify(message));
+  return isUp;
+}
+
+function lose(cause) {
+  clearTimeout(silence);
+  isUp = false;
+  emit({ type: "link", cause });
 }
 
 export function connect() {
+  let isNew = true;
   socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
   socket.binaryType = "arraybuffer";
-  socket.onmessage = ({ data }) => emit(typeof data === "string" ? JSON.parse(data) : unpack(data));
-  socket.onclose = ({ code }) => {
-    emit({ type: "closed", ended: code === RUN_ENDED });
-    if (code !== RUN_ENDED) setTimeout(connect, 2000);
+  socket.onmessage = ({ data }) => {
+    clearTimeout(silence);
+    silence = setTimeout(lose, SILENCE_MS, "silent");
+    if (!isUp) {
+      isUp = true;
+      emit({ type: "link", cause: null, isNew });
+      isNew = false;
+    }
+    emit(typeof data === "string" ? JSON.parse(data) : unpack(data));
+  };
+  socket.onclose = async ({ code }) => {
+    if (!isNew) lose(code === ENGINE_EXITED ? "exited" : "cut");
+    const answer = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+    if (answer?.status === 403) lose("replaced");
+    setTimeout(connect, 1000);
   };
 }
 

@@ -1,86 +1,86 @@
-// Choosing the target with a box or a click, or marking the hoop, by mouse or touch.
+// What a press on the picture does, by mouse or touch: choose the target, mark the hoop, or draw a line or a zone.
 import { byId } from "./dom.js";
 import { on, send } from "./link.js";
-import { shown } from "./video.js";
+import { play, player } from "./player.js";
+import { addPlace, canDraw, fractionAt, sketch } from "./shapes.js";
+import { hold, isAimable, shown } from "./video.js";
 
 const CLICK_SLACK = 6;
-const canvas = byId("picture"), band = byId("band"), hoop = byId("hoop");
-let nodes = [], drag = null;
+const HINTS = { hoop: "Drag a box round the ring.", lines: "Drag from one end of the line to the other.", zones: "Drag a box. Its corners can be moved afterwards." };
+const canvas = byId("picture"), tools = [...document.querySelectorAll("[data-tool]")];
+let outline = { nodes: [] }, tool = "select", drag = null, isOver = false;
 
-const takers = (kind) => nodes.filter((node) => node.accepts.includes(kind));
+const takers = (kind) => outline.nodes.filter((node) => !isOver && node.accepts.includes(kind));
+const has = (kind) => (kind === "lines" || kind === "zones" ? canDraw(kind) : takers(kind).length > 0);
+const isArmed = () => isAimable() && (has(tool) || has("click"));
 
 function deliver(kind, message, picture) {
-  const source = nodes.find((node) => node.name === picture?.node)?.source;
+  const source = outline.nodes.find((node) => node.name === picture?.node)?.source;
   for (const node of takers(kind)) {
     if (!source || node.source === source) send({ type: "send", node: node.name, gesture: kind, message });
   }
 }
 
-/** The source pixel under the pointer; the picture is letterboxed inside the canvas. */
-function pixel({ clientX, clientY }, { width, height }) {
-  const area = canvas.getBoundingClientRect();
-  const scale = Math.min(area.width / canvas.width, area.height / canvas.height);
-  const along = (offset, room, used, size) => Math.min(Math.max((offset - (room - used) / 2) / used, 0), 1) * size;
-  return {
-    x: along(clientX - area.left, area.width, canvas.width * scale, width),
-    y: along(clientY - area.top, area.height, canvas.height * scale, height),
-  };
-}
-
-const between = (a, b) => ({ x: Math.min(a.x, b.x), y: Math.min(a.y, b.y), w: Math.abs(a.x - b.x), h: Math.abs(a.y - b.y) });
-
-const marksHoop = () => hoop.ariaPressed === "true";
-
 /** Say what the next drag means. */
-function aim(atHoop) {
-  const ways = [takers("select").length && "Drag a box", takers("click").length && "click"].filter(Boolean);
-  hoop.ariaPressed = atHoop;
-  canvas.classList.toggle("aimable", atHoop || ways.length > 0);
-  byId("hint").textContent = atHoop ? "Drag a box round the ring." : ways.length ? `${ways.join(" or ")} to choose the target.` : "";
+function explain() {
+  const ways = [has("select") && "Drag a box", has("click") && "click"].filter(Boolean);
+  const usual = ways.length ? `${ways.join(" or ")} to choose the target.` : has("lines") || has("zones") ? "Drag a corner to move it, or the dot between two to add one. A double click removes one." : "";
+  const elsewhere = shown && !isAimable() && (usual || has("hoop")) && "Things lie elsewhere in this view than in the source. Choose another to point at them.";
+  byId("keys").hidden = !has("key");
+  const held = player?.awaitsSelection ? "The file waits for you. " : "";
+  byId("hint").textContent = elsewhere || HINTS[tool] || held + usual;
+  canvas.classList.toggle("aimable", isArmed());
+  for (const button of tools) Object.assign(button, { hidden: !has(button.dataset.tool), ariaPressed: button.dataset.tool === tool });
 }
 
-function endDrag() {
-  drag = null;
-  band.hidden = true;
+const corners = ([x1, y1], [x2, y2]) => (tool === "lines" ? [[x1, y1], [x2, y2]] : [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]);
+
+function finish(event) {
+  const { start, picture } = drag, { width, height, frame } = picture, [from, to] = [start, event].map(fractionAt);
+  const box = { x: Math.min(from[0], to[0]) * width, y: Math.min(from[1], to[1]) * height, w: Math.abs(from[0] - to[0]) * width, h: Math.abs(from[1] - to[1]) * height };
+  if (Math.hypot(start.x - event.x, start.y - event.y) < CLICK_SLACK) {
+    if (tool !== "select") return false;
+    deliver("click", { x: box.x, y: box.y, frame }, picture);
+  } else if (tool === "lines" || tool === "zones") addPlace(tool, corners(from, to));
+  else if (box.w >= 1 && box.h >= 1) deliver(tool, { box, frame }, picture);
+  else return false;
+  return true;
+}
+
+function release(isMade) {
+  if (drag.wasPlaying || (isMade && tool === "select" && player?.awaitsSelection)) play("play");
+  [drag, tool] = [null, isMade ? "select" : tool];
+  sketch(null);
+  hold(false);
+  explain();
 }
 
 canvas.addEventListener("pointerdown", (event) => {
-  if (!shown || event.button || !event.isPrimary || !canvas.classList.contains("aimable")) return;
+  if (event.button || !event.isPrimary || !isArmed()) return;
   canvas.setPointerCapture(event.pointerId);
-  drag = { start: event, picture: shown };
+  drag = { start: event, picture: shown, wasPlaying: player && !player.isPaused };
+  hold(true);
+  play("pause");
+  if (tool === "select") deliver("hold", { frame: shown.frame }, shown);
 });
+canvas.addEventListener("pointermove", (event) => drag && event.isPrimary && sketch(corners(fractionAt(drag.start), fractionAt(event))));
+canvas.addEventListener("pointerup", (event) => drag && event.isPrimary && release(finish(event)));
+canvas.addEventListener("pointercancel", () => drag && release(false));
 
-canvas.addEventListener("pointermove", (event) => {
-  if (!drag || !event.isPrimary) return;
-  const { x, y, w, h } = between(drag.start, event), area = canvas.getBoundingClientRect();
-  Object.assign(band.style, { left: `${x - area.left}px`, top: `${y - area.top}px`, width: `${w}px`, height: `${h}px` });
-  band.hidden = false;
-});
+byId("keys").addEventListener("click", ({ target }) => target.dataset.key && deliver("key", { key: target.dataset.key }, shown));
 
-canvas.addEventListener("pointerup", (event) => {
-  if (!drag || !event.isPrimary) return;
-  const { start } = drag, picture = shown ?? drag.picture, moved = between(start, event);
-  const box = between(pixel(start, picture), pixel(event, picture));
-  if (Math.max(moved.w, moved.h) < CLICK_SLACK) {
-    if (!marksHoop()) deliver("click", { ...pixel(event, picture), frame: picture.frame }, picture);
-  } else if (box.w >= 1 && box.h >= 1) {
-    deliver(marksHoop() ? "hoop" : "select", { box, frame: picture.frame }, picture);
-    aim(false);
-  }
-  endDrag();
-});
+for (const button of tools) {
+  button.addEventListener("click", () => {
+    tool = tool === button.dataset.tool ? "select" : button.dataset.tool;
+    explain();
+  });
+}
 
-canvas.addEventListener("pointercancel", endDrag);
+on("shown", explain);
 
-byId("keys").addEventListener("click", ({ target }) => {
-  if (target.dataset.key) deliver("key", { key: target.dataset.key }, shown);
-});
+on("outline", (news) => ([outline, tool] = [news, "select"]));
 
-hoop.addEventListener("click", () => aim(!marksHoop()));
-
-on("outline", (outline) => {
-  nodes = outline.nodes;
-  aim(false);
-  hoop.hidden = !takers("hoop").length;
-  byId("keys").hidden = !takers("key").length;
+on("figures", ({ outcome }) => {
+  isOver = Boolean(outcome);
+  explain();
 });

@@ -35,6 +35,8 @@ class Browser(Reader):
         while True:
             newest, self._newest = self._newest, None
             if newest and (image := self._decoded(newest[0])) is not None:
+                if not first:
+                    _log.info("The browser's camera gives %dx%d.", *image.shape[1::-1])
                 first = first or newest[1]
                 if self._span.is_over(newest[1] - first):
                     return

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import re
 import shutil
 from types import SimpleNamespace
@@ -6,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from yarl import URL
 
-from tests.pipelines import running, wait_for
+from tests.pipelines import ROOT, running, wait_for
 
 PIPELINE = """\
 # A scene to tune.
@@ -27,13 +28,15 @@ nodes:
 """
 LISTENER = '''\
 import dataclasses, json, time
-from engine import Frame, Node
+from engine import EngineError, Frame, Node
 from nodes.messages import Click, Key, MarkHoop, Select
 
 class Listener(Node):
     """Notes <b>controls</b>."""
 
     delay: float = 0.0
+    """Seconds, as for `time.sleep`."""
+    breaks: bool = False
     address: str = "rtsp://me:hunter2@camera/"
 
     def on_control(self, message: Select | Click | Key | MarkHoop) -> None:
@@ -44,25 +47,29 @@ class Listener(Node):
 
     def process(self, frame: Frame) -> None:
         time.sleep(self.delay)
+        if self.breaks:
+            raise EngineError("it broke.")
 '''
 
 
 @pytest.fixture(scope="module")
 def start(tmp_path_factory):
     @contextlib.contextmanager
-    def console(*arguments, pipeline=PIPELINE, **options):
+    def console(*arguments, pipeline=PIPELINE, own="", status=0, **options):
         folder = tmp_path_factory.mktemp("console")
         config, out, printed = folder / "scene.yaml", folder / "out", folder / "printed.txt"
         config.write_text(pipeline)
         (folder / "listener.py").write_text(LISTENER)
-        arguments = ("--headless", "--web", "--port", 0, *arguments)
+        (folder / "own.py").write_text(own)
+        options["env"] = options.get("env", os.environ) | {"PYTHONPATH": str(ROOT)}
+        arguments = ("--headless", "--web", *arguments)
         with printed.open("w") as log, running(config, out, *arguments, stdout=log, stderr=log, **options) as process:
             wait_for(lambda: "token=" in printed.read_text() or process.poll() is not None)
             found = re.search(r"http://\S+token=\S+", printed.read_text())
             assert found, printed.read_text()
-            yield SimpleNamespace(url=URL(found[0]), process=process, folder=folder, out=out)
+            yield SimpleNamespace(url=URL(found[0]), process=process, folder=folder, out=out, printed=printed)
             process.terminate()
-            assert process.wait(30) == 0, printed.read_text()
+            assert process.wait(30) == status, printed.read_text()
             assert "Traceback" not in printed.read_text()
 
     return console
@@ -83,3 +90,12 @@ def browser():
     flags = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as opened:
         yield opened
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(has_touch=True) as context:
+        errors = []
+        context.on("weberror", lambda error: errors.append(error.error))
+        yield context.new_page()
+        assert not errors

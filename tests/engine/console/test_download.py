@@ -1,9 +1,14 @@
+import re
+
+import pytest
+
 from engine.console.download import tuned_yaml
 from engine.kit.yaml import parse_document
 
 
 def tuned(text, **changed):
-    result = tuned_yaml(text.encode(), changed)
+    tuning = {("nodes", node, "params", name): value for node, own in changed.items() for name, value in own.items()}
+    result = tuned_yaml(text.encode(), tuning)
     return result, parse_document(result, "tuned").data["nodes"]
 
 
@@ -29,3 +34,31 @@ def test_a_change_does_not_reach_a_node_that_shares_the_parameters():
 def test_a_key_keeps_the_spelling_of_the_file():
     _, nodes = tuned("nodes:\n  a:\n    Params: {Max-Blobs: 1}\n", a={"max_blobs": 2, "hue": (1, 2)})
     assert nodes["a"] == {"Params": {"Max-Blobs": 2, "hue": [1, 2]}}
+
+
+@pytest.mark.parametrize("hue", [[1, 2], [1, 2, 3], None, {"low": 1}])
+def test_comments_in_and_after_a_block_list_stay(hue):
+    text, nodes = tuned(
+        "nodes:\n  a:\n    params:\n      hue:  # one\n        # two\n        - 5  # three\n        - 6  # four\n"
+        "      # five\n      blur: 1\n\n  # six\n  b: {}\n",
+        a={"hue": hue, "size": 9},
+    )
+    assert re.findall(r"# (\w+)", text) == ["one", "two", "three", "four", "five", "six"]
+    assert nodes == {"a": {"params": {"hue": hue, "blur": 1, "size": 9}}, "b": {}}
+    assert re.search(r"# six\s+b:", text)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "inputs:\n  door: rtsp://me:hunter2@door/  # note\n  yard: {uri: b, counter.margin: 1}\n",
+        "Inputs:\n  - {name: door, uri: 'rtsp://me:hunter2@door/'}  # note\n  - {name: yard, uri: b}\n",
+    ],
+)
+def test_an_inputs_change_goes_into_its_entry_however_that_was_written(inputs):
+    tuning = {("inputs", name, "counter", "margin"): 0.5 for name in ("door", "yard")} | {("mode",): "live"}
+    text = tuned_yaml(f"{inputs}nodes: {{}}\n".encode(), tuning)
+    top = {key.lower(): value for key, value in parse_document(text, "tuned").data.items()}
+    tuned = {"counter": {"margin": 0.5}}
+    assert top["inputs"] == {"door": {"uri": "rtsp://me:***@door/"} | tuned, "yard": {"uri": "b"} | tuned}
+    assert (top["mode"], "# note" in text) == ("live", True)

@@ -2,37 +2,16 @@ import functools
 import http.server
 import threading
 
+import cv2
+import numpy as np
 import pytest
 
+from tests.engine.console.pages import colour, downloaded, drag, enter, on_screen, sees, show
 from tests.pipelines import lines, wait_for
 
 pytestmark = pytest.mark.system
 
 CAMERA = 'nodes:\n  source: {type: video, params: {uri: "browser:"}}\n  mask: {type: hsv_mask, inputs: {frame: source}}'
-MEAN_COLOUR = """canvas => {
-    const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height), sums = [0, 0, 0, 0];
-    data.forEach((level, index) => sums[index % 4] += level);
-    return sums.slice(0, 3).map(sum => 4 * sum / data.length);
-}"""
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(has_touch=True) as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert not errors
-
-
-def show(page, console, view):
-    page.goto(str(console.url))
-    page.select_option("#view", view)
-    page.locator("#caption", has_text="frame").wait_for()
-
-
-def colour(page):
-    return page.locator("#picture").evaluate(MEAN_COLOUR)
 
 
 def test_the_video_moves_and_names_are_text(page, console):
@@ -46,22 +25,11 @@ def test_the_video_moves_and_names_are_text(page, console):
 
 def test_a_hoop_a_box_a_tap_and_a_button_reach_the_node(page, console):
     show(page, console, "source")
-    area = page.locator("#picture").bounding_box()
-    scale = min(area["width"] / 320, area["height"] / 180)
-
-    def on_screen(x, y):
-        return area["x"] + area["width"] / 2 + (x - 160) * scale, area["y"] + area["height"] / 2 + (y - 90) * scale
-
-    def drag():
-        page.mouse.move(*on_screen(100, 80))
-        page.mouse.down()
-        page.mouse.move(*on_screen(40, 30))
-        page.mouse.up()
-
     page.click("text=Mark hoop")
-    drag()
-    drag()
-    page.touchscreen.tap(*on_screen(300, 20))
+    for _ in range(2):
+        drag(page, (100 / 320, 80 / 180), (40 / 320, 30 / 180))
+    page.touchscreen.tap(*on_screen(page, 300 / 320, 20 / 180))
+    page.mouse.click(*on_screen(page, -0.02, 0.5))  # on the black bar
     page.click("text=Reset")
     wait_for(lambda: len(lines(console.out / "heard.jsonl")) == 4)
     hoop, select, click, key = lines(console.out / "heard.jsonl")
@@ -77,7 +45,8 @@ def test_a_hue_changes_the_mask_and_a_wrong_one_is_refused(page, console):
     low, high = (page.get_by_label(f"hue {end}", exact=True) for end in (1, 2))
     high.fill("999")
     high.press("Enter")
-    page.locator("[data-param=hue] .error", has_text="180").wait_for()
+    sees(page, "[data-param=hue] .error", "Not changed: should be at most 180, not 999.")
+    assert high.input_value() == "17"
     high.fill("180")
     low.fill("0")
     low.press("Enter")
@@ -113,4 +82,39 @@ def test_the_camera_feeds_the_run_until_it_ends(page, start):
         red, green, blue = first = colour(page)
         assert green > 2 * max(red, blue)  # Chromium's test picture
         wait_for(lambda: colour(page) != first)
-    page.locator("#state", has_text="Ended").wait_for()
+        sees(page, "#journal", "camera gives 1280x720.")
+    page.locator("#state", has_text="Stopped").wait_for()
+
+
+def test_two_pages_show_and_step_the_same_value(page, console):
+    other = page.context.new_page()
+    for each, value in (page, "100"), (other, "200"):
+        show(each, console, node="mask")
+        enter(each, "max_blobs", value)
+    field = page.get_by_label("max_blobs", exact=True)
+    wait_for(lambda: field.input_value() == "200")
+    field.press("ArrowUp")
+    wait_for(lambda: other.get_by_label("max_blobs", exact=True).input_value() == "201")
+
+
+def test_an_unset_range_is_blank_and_help_has_no_backticks_and_a_phone_does_not_scroll_sideways(page, console):
+    page.set_viewport_size({"width": 320, "height": 640})
+    show(page, console, node="mask")
+    assert [page.get_by_label(f"value {end}", exact=True).input_value() for end in (1, 2)] == ["", ""]
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.select_option("#node", "listener")
+    assert page.inner_text("[data-param=delay] code") == "time.sleep"
+
+
+def test_the_download_has_the_value_just_typed_and_what_the_options_said(page, start, tmp_path):
+    (tmp_path / "frames").mkdir()
+    cv2.imwrite(tmp_path / "frames/1.png", np.zeros((16, 16, 3), np.uint8))
+    pipeline = "nodes:\n  source: {type: video}\n  mask: {type: hsv_mask, inputs: {frame: source}}"
+    with start(
+        "-i", "frames", "--mode", "live", "--set", "source.loop=true", pipeline=pipeline, cwd=tmp_path
+    ) as console:
+        show(page, console, node="mask")
+        page.get_by_label("blur", exact=True).fill("3")
+        file = downloaded(page)
+    assert (file["mode"], file["nodes"]["mask"]["params"]) == ("live", {"blur": 3})
+    assert file["nodes"]["source"]["params"] == {"uri": str(tmp_path / "frames"), "loop": True}

@@ -32,7 +32,7 @@ async def until(socket, kind, holds=lambda _: True):
 
 
 async def change(socket, node, param, value):
-    await until(socket, "figures", lambda figures: figures["started"])
+    await until(socket, "figures", lambda figures: figures["frames"])
     await socket.send_json({"type": "change", "node": node, "param": param, "value": value})
     return (await until(socket, "answer"))["error"]
 
@@ -99,7 +99,7 @@ async def test_the_next_picture_waits_until_the_last_is_taken(console, client):
         await socket.send_json({"type": "watch", "view": ["source", "out"]})
         first = await until(socket, "picture")
         assert (first["width"], first["height"]) == (320, 180)
-        assert [(await socket.receive_json())["type"] for _ in range(2)] == ["figures", "figures"]
+        assert {(await socket.receive_json())["type"] for _ in range(3)} <= {"figures", "journal"}
         await socket.send_json({"type": "taken"})
         assert (await until(socket, "picture"))["frame"] > first["frame"]
 
@@ -110,7 +110,7 @@ async def test_the_next_picture_waits_until_the_last_is_taken(console, client):
         "[",
         '{"type": "watch", "view": ["none", "out"]}',
         '{"type": "send", "node": "listener", "gesture": "click", "message": {"x": NaN, "y": 1}}',
-        '{"type": "taken"}' + " " * 5000,
+        '{"type": "taken"}' + " " * 70_000,
     ],
     ids=["broken", "unknown", "nan", "long"],
 )

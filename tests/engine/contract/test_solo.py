@@ -83,7 +83,7 @@ def test_a_writer_writes_to_the_current_folder_and_replaces_nothing(tmp_path, mo
     ("mistake", "words"),
     [
         (lambda: HsvMask(sise=100), "Did you mean 'size'"),
-        (lambda: HsvMask(size="big"), "HsvMask.size: should be a valid integer"),
+        (lambda: HsvMask(size="big"), "HsvMask.size: should be a whole number"),
         (lambda: ParticleFilter(min_speed=9), "above max_speed"),
         (lambda: HsvMask()(np.zeros((4, 4), np.uint8)), "Give BGR pictures"),
         (lambda: HsvMask()(np.zeros((4, 4, 3))), "not float64"),

@@ -35,7 +35,7 @@ def refusal(tmp_path, content, **overrides):
     ("old", "new", "place", "words"),
     [
         ("count: 5", "cuont: 5", 7, "Did you mean 'count'?"),
-        ("count: 5", "count: many", 7, "source.count: should be a valid integer"),
+        ("count: 5", "count: many", 7, "source.count: should be a whole number"),
         ("count: 5", "rate: .nan", 7, "finite"),
         ("count: 5", "count: 5\n      count: 6", 8, 'duplicate key "count"'),
         ("count: 5", "count: 5\n      Count: 6", 8, "given twice"),

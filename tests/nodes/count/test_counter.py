@@ -183,3 +183,14 @@ def test_a_walk_that_starts_and_ends_outside_crosses_a_ring_as_often_in_as_out(p
     walk = np.array([(-1, -1), *path, (9, 9)], float)
     assert depth(ring, 3.0, 4.0) > 0 > depth(ring, 5.0, 4.0)
     assert sum(crossings(ring, *walk[step], *walk[step + 1]) for step in range(len(walk) - 1)) == 0
+
+
+def test_places_can_be_redrawn_without_a_false_crossing_or_unbalanced_totals():
+    counter, found = Counter(**MIDDLE, zones={"kept": band(100, 900), "moved": band(100, 900)}), []
+    for number, x in enumerate([*range(400, 600, 10), *[600] * 10, *range(600, 800, 10)]):
+        if number == 25:
+            counter.lines, counter.zones = {"middle": [(0.7, 0), (0.7, 1)]}, counter.zones | {"moved": band(0, 100)}
+        found += (counted := counter((at(x),), time=number / 30, size=SIZE)).events
+    crossings = [("middle", "right"), ("moved", "exit"), ("middle", "right")]
+    assert [(event.place, event.event) for event in found] == [("kept", "enter"), ("moved", "enter"), *crossings]
+    assert [total.count for total in counted.totals[0].totals] == [2]

@@ -1,0 +1,127 @@
+"""The command's runs, one for each input: starting them in turn, starting them again, and passing signals on."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from engine.cli import terminal
+from engine.cli.progress import show_summary
+from engine.graph.options import RunOptions
+from engine.kit.files import numbered
+from engine.observe.summary import EXIT_STATUS, Summary
+from engine.pipeline import Pipeline
+from engine.run import Common, Run
+
+_TICK, _MOST_ERRORS = 0.02, 2
+
+
+class Job(contextlib.ExitStack):
+    """Use it in a `with` block."""
+
+    folder: Path | None = None
+    """Where the inputs' results are summed up, if there are several."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__()
+        self.pipeline, self.runs = pipeline, dict[str, Run]()
+        self._common: Common | None = None
+        self._due: dict[str, float] = {}
+        self._running: dict[str, Run] = {}
+
+    @staticmethod
+    def speaker() -> str:
+        """The input that a log message is about, if any one."""
+        return terminal.speaker.get()
+
+    def again(self, name: str) -> Run:
+        """Start the input anew, as tuned. The results of a run that has ended stay; those of one cut short do not."""
+        run = self.runs[name]
+        if not run.has_started:
+            return run
+        out, overwrite = run.folder, run.options.overwrite or not run.summary
+        if run.summary and run.summary.frames:
+            out, overwrite = self._folder_after(name), False
+        run.stop()
+        self.runs[name], self._due[name] = run.again(out, overwrite), 0.0
+        return self.runs[name]
+
+    async def attend(self, signals: list[int], is_wanted: Callable[[], bool] = bool) -> None:
+        """Until all runs have ended and the job is no longer wanted. After a signal, no more are started."""
+        self._due, is_stopping, is_over = dict.fromkeys(self.runs, 0.0), False, False
+        while not is_over or (not is_stopping and is_wanted()):
+            while signals:
+                is_ctrl_c, is_stopping = signals.pop(0) == signal.SIGINT, True
+                for run in self._running.values():
+                    run.stop(at_once=is_ctrl_c)
+            for name, run in [(name, run) for name, run in self._running.items() if run.summary]:
+                del self._running[name]
+                self._ended(name, run)
+            if is_stopping:
+                self._due.clear()
+            was_over, is_over = is_over, not self._has_work()
+            if is_over and not was_over:
+                self._sum_up()
+            for name in [name for name, moment in self._due.items() if moment <= time.monotonic()]:
+                if name not in self._running and self._has_room(self.runs[name]):
+                    del self._due[name]
+                    self._start(name)
+            await asyncio.sleep(_TICK)
+
+    def conclude(self) -> int:
+        """The exit status."""
+        raise NotImplementedError
+
+    def _start(self, name: str) -> None:
+        self._running[name] = self.runs[name].start(self._common)
+
+    def _ended(self, name: str, run: Run) -> None:
+        raise NotImplementedError
+
+    def _has_work(self) -> bool:
+        return bool(self._running or self._due)
+
+    def _has_room(self, run: Run) -> bool:
+        return True
+
+    def _sum_up(self) -> None:
+        return None
+
+    def _folder_after(self, name: str) -> Path | None:
+        """For a further run; `None` for a new dated one."""
+        raise NotImplementedError
+
+
+class OneInput(Job):
+    """A run that writes straight into the output folder."""
+
+    def __init__(self, pipeline: Pipeline, options: RunOptions) -> None:
+        super().__init__(pipeline)
+        self.runs[options.input_name], self._out, self._status = Run(pipeline, options), options.out, 0
+
+    def conclude(self) -> int:
+        return self._status
+
+    def _ended(self, name: str, run: Run) -> None:
+        assert run.summary
+        if run is self.runs[name] and run.summary.status != "refused":
+            show_summary(run.summary)
+        tell_errors(run.summary)
+        self._status = EXIT_STATUS[run.summary.status]
+
+    def _folder_after(self, name: str) -> Path | None:
+        return self._out and free_folder(self._out.expanduser().absolute())
+
+
+def free_folder(first: Path, taken: Callable[[str], bool] = lambda _: False) -> Path:
+    """Beside it, with a number."""
+    folders = (first.with_name(name) for name in numbered(first.name) if not taken(name))
+    return next(folder for folder in folders if not os.path.lexists(folder))
+
+
+def tell_errors(summary: Summary, speaker: str = "") -> None:
+    for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
+        terminal.tell_error(problem.message, speaker)

@@ -1,0 +1,20 @@
+"""What the console shows and steers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+from engine.pipeline import Pipeline
+from engine.run import Run
+
+
+class Job(Protocol):
+    """The command's own `Job` says what each means."""
+
+    pipeline: Pipeline
+    folder: Path | None
+
+    @property
+    def runs(self) -> Mapping[str, Run]: ...
+    def speaker(self) -> str: ...
+    def again(self, name: str) -> Run: ...

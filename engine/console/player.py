@@ -1,0 +1,106 @@
+"""Pausing, stepping and seeking in one input, for all the pages that show it."""
+
+import logging
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+from engine.console.job import Job
+from engine.context import SourceInfo
+from engine.run import Run
+from engine.runtime.playback import Playing
+
+
+class Player:
+    """Every frame up to the one sought is processed, so going back means starting again. The results stay whole."""
+
+    def __init__(self, job: Job, name: str) -> None:
+        self._job, self._name = job, name
+        self.paused_until, self._is_fast, self._is_watched = 0.0, False, False
+        self._told: tuple[Run, Playing] | None = None
+        self._begin()
+
+    @property
+    def run(self) -> Run:
+        return self._job.runs[self._name]
+
+    def describe(self) -> dict[str, Any] | None:
+        """`None` unless there is a file to play."""
+        if not (found := self._file()):
+            return None
+        now, length, _ = found
+        modes = {"isFast": self._is_fast, "mayHurry": not self.run.plan.live, "awaitsSelection": self._awaits_selection}
+        return {"time": now % length if self._loops() else now, "length": length} | modes
+
+    def set_watched(self, is_watched: bool) -> None:
+        self._is_watched = is_watched
+        self._tell()
+
+    def set_fast(self, is_fast: bool) -> None:
+        self._is_fast = is_fast
+        self._tell()
+
+    def pause(self, steps: int = 0) -> None:
+        if self._file():
+            self.paused_until = math.inf
+            self._tell(steps=steps)
+
+    def resume(self) -> None:
+        self.paused_until, self._awaits_selection = min(self.paused_until, time.monotonic()), False
+        self._tell()
+
+    def abandon(self) -> None:
+        """No page is left to end a pause."""
+        if not self._awaits_selection:
+            self.resume()
+
+    def seek(self, second: float) -> None:
+        if not (found := self._file()):
+            return
+        now, length, step = found
+        if self._loops():
+            second = now + (second - now) % length
+        elif self.run.summary or second < now - step / 2:
+            self._job.again(self._name)
+            self._begin()
+        self._tell(hurry_to=second)
+
+    def again(self) -> None:
+        if self.run.summary:
+            self._job.again(self._name)
+            self.paused_until = 0.0
+            self._begin()
+
+    def _begin(self) -> None:
+        """A tracker with nothing to follow would race through the file."""
+        run = self.run
+        nodes = run.plan.nodes.values()
+        self._awaits_selection = not any(each.is_live or each.is_window for each in nodes) and any(
+            each.awaits_selection and each.spec.create(run.params(each.name)).awaits_selection() for each in nodes
+        )
+        if self._awaits_selection:
+            self.paused_until = math.inf
+            logging.getLogger("engine").info("Waiting for you to select something in the console.")
+        self._tell()
+
+    def _tell(self, **once: Any) -> None:
+        playing = Playing(self.paused_until == math.inf, self._is_watched and not self._is_fast)
+        if once or self._told != (self.run, playing):
+            self._told = self.run, playing
+            self.run.play(replace(playing, **once))
+
+    def _source(self) -> tuple[str, SourceInfo]:
+        name = self.run.plan.sources[0]
+        return name, self.run.tally.sources.get(name, SourceInfo())
+
+    def _loops(self) -> bool:
+        return bool(self._source()[1].period and not self.run.summary)
+
+    def _file(self) -> tuple[float, float, float] | None:
+        """The seconds that have been played, those that it lasts, and those of one frame."""
+        name, info = self._source()
+        if self.run.plan.nodes[name].is_live or not (info.rate and (info.frames or info.period)):
+            return None
+        last = self.run.tally.of(name).last
+        return last.time if last else 0.0, info.period or (info.frames or 0) / info.rate, 1 / info.rate

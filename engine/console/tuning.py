@@ -1,0 +1,44 @@
+"""How the runs differ from their pipeline file: by the command's options, and by the changes since."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from engine.console.job import Job
+from engine.contract.params import is_uri
+from engine.graph.inputs import URI
+from engine.run import Run
+
+
+def tuning_of(job: Job) -> dict[tuple[str, ...], Any]:
+    """Values by their keys in the file."""
+    first = next(iter(job.runs.values()))
+    options = {("mode",): first.options.mode and first.plan.mode, ("seed",): first.options.seed}
+    tuning: dict[tuple[str, ...], Any] = {key: value for key, value in options.items() if value is not None}
+    if any(run.options.input is not None for run in job.runs.values()):
+        tuning |= {("inputs", name): None for name in job.pipeline.inputs if name not in job.runs}
+    for name, run in job.runs.items():
+        for (node, param), value in _own_values(run).items():
+            vertex, place = run.plan.nodes[node], ("inputs", name.replace(".", "-"))
+            if not name:
+                tuning["nodes", node, "params", param] = value
+            elif param == vertex.spec.input_param and run.options.input is not None:
+                tuning[*place, URI] = value
+            else:
+                tuning[*place, node, param] = value
+    return tuning
+
+
+def _own_values(run: Run) -> dict[tuple[str, str], Any]:
+    values = {}
+    for node, vertex in run.plan.nodes.items():
+        for param in sorted({*vertex.overridden, *run.changes.get(node, ())}):
+            value, before = run.params(node)[param], vertex.params.get(param)
+            # A path on the command line starts at the current folder, and one in the file at the file.
+            if is_uri(vertex.spec.annotation(param)) and value and os.path.lexists(value):
+                value = str(Path(value).absolute())
+            # Under `extends` mappings merge, so a name that was taken out must be said to be.
+            if isinstance(before, dict) and isinstance(value, dict) and not run.plan.input_name:
+                value = value | dict.fromkeys(before.keys() - value.keys())
+            values[node, param] = value
+    return values

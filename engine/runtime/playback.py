@@ -1,0 +1,50 @@
+"""Pausing, stepping and pacing a file for someone who watches. No frame is left out, so the results are the same."""
+
+import math
+from dataclasses import dataclass
+
+# Containers round timestamps to as little as a millisecond.
+_ROUNDING = 0.0006
+_LONGEST_GAP = 2.0
+
+
+@dataclass(frozen=True)
+class Playing:
+    is_paused: bool = False
+    is_paced: bool = False
+    """At the file's own speed, rather than as fast as can be."""
+    steps: int = 0
+    """The frames to pass first, even if paused."""
+    hurry_to: float | None = None
+    """The frame time to go on to first, at full speed."""
+
+
+class Playback:
+    """Says how long a source is to wait before it reads its next frame. Live, the source paces itself, by `delay`."""
+
+    def __init__(self, live: bool) -> None:
+        self._live, self._playing, self._steps = live, Playing(), 0
+        self._goal, self._time, self._due = -math.inf, -math.inf, 0.0
+        self._paused_at: float | None = None
+        self.delay = 0.0
+
+    def order(self, playing: Playing) -> None:
+        self._playing, self._steps = playing, self._steps * playing.is_paused + playing.steps
+        if playing.hurry_to is not None:
+            self.delay -= max(playing.hurry_to - max(self._time, self._goal, 0.0), 0.0)
+            self._goal = playing.hurry_to - _ROUNDING
+
+    def wait(self, now: float) -> float:
+        """Seconds; infinite until another order comes."""
+        is_hurried = self._time < self._goal or self._time == -math.inf
+        if self._playing.is_paused and not (self._steps or is_hurried):
+            self._paused_at = self._paused_at or now
+            return math.inf
+        self.delay, self._paused_at = self.delay + now - (self._paused_at or now), None
+        return max(self._due - now, 0.0) if self._playing.is_paced and not (self._live or is_hurried) else 0.0
+
+    def passed(self, time: float, now: float) -> None:
+        """A frame has gone in. The next is taken to follow it as closely as it followed the last."""
+        step, self._time, self._steps = min(max(time - self._time, 0.0), _LONGEST_GAP), time, max(self._steps - 1, 0)
+        is_on_time = self._due - step < now < self._due + step
+        self._due = (self._due if is_on_time else now) + (step if step < _LONGEST_GAP else 0.0)
