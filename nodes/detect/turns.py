@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterator
 
 _LONGEST_QUEUE = 0.2
 """Seconds of work that may wait: enough to keep the model busy from one camera's frame to the next's."""
+_ROOM_FOR_THE_LAST = 1.4
 _MOST_SAVED = 3
 """Turns that a camera can save up by not asking."""
 _STILL_ASKING = 1.5
@@ -59,7 +60,8 @@ class Turns:
             earlier = sum(
                 now - asked < _STILL_ASKING and self._served[other] < own for other, asked in self._asked.items()
             )
-            if self._under_way + earlier + 1 > places:
+            # One with fewer frames asks less often, so the queue must not be full of the others each time.
+            if self._under_way + earlier + 1 > places * (_ROOM_FOR_THE_LAST if own[0] <= most - _MOST_SAVED else 1):
                 self._asked[camera] = now
                 return 0
             self._asked.pop(camera, None)

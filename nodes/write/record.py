@@ -16,7 +16,7 @@ class Record(Node):
 
     only_writes_files = True
     witness = True
-    read_at_start = ("segment", "keep")
+    read_at_start = ("foxglove", "segment", "keep")
 
     file: Annotated[str, Field(min_length=1)] = "recording.mcap"
     """The file's name in the output folder."""
@@ -24,6 +24,8 @@ class Record(Node):
     """How frames are stored; `jpeg` is about a sixth of the size, but its replay may track differently."""
     quality: Annotated[int, Field(ge=1, le=100)] = 90
     """For `jpeg`: higher is better and larger."""
+    foxglove: bool = True
+    """Also write each frame as a JPEG, and any boxes, as JSON that Foxglove shows."""
     segment: Annotated[float, Field(ge=1)] | None = None
     """Write numbered files of this many seconds each."""
     keep: Megabytes | None = None
@@ -37,12 +39,14 @@ class Record(Node):
         context = self.context
         self._facts = RunFacts(float(context.source.rate or 0) or None, context.seed, context.interactive)
         self._series = Series(context, self.file, self.segment, self.keep) if self.segment or self.keep else None
-        self._recorder = Recorder(self._series.next_path() if self._series else context.path(self.file), self._facts)
+        self._recorder = Recorder(
+            self._series.next_path() if self._series else context.path(self.file), self._facts, self.foxglove
+        )
 
     def process(self, **edges: object) -> None:
         if self._series and self._series.is_over(self.context.stamp.time):
             self._recorder.close()
-            self._recorder = Recorder(self._series.next_path(self.context.stamp.time), self._facts)
+            self._recorder = Recorder(self._series.next_path(self.context.stamp.time), self._facts, self.foxglove)
         for name, message in edges.items():
             if message is not None:
                 own = self.context.stamp_of(name)

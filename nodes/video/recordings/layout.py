@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import PurePath
 
-VERSION = 1
+VERSION = 2
 PRODUCT = "vision-engine"
 MAGIC = b"\x89MCAP0\r\n"
 ACTIONS_TOPIC = "(actions)"
-FRAMES, MESSAGES, ACTIONS = "frames", "messages", "actions"
+FRAMES, MESSAGES, ACTIONS, VIEWS = "frames", "messages", "actions", "views"
 
 
 @dataclass(frozen=True)

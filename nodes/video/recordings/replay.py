@@ -62,12 +62,12 @@ class Replay(Reader):
             for entry in entries(file):
                 # Other channels are checked too, since only the checksum shows that a message is truly theirs.
                 if entry.kind == ACTIONS:
-                    _fields(file, entry, Action.__annotations__)
+                    _fields(entry, Action.__annotations__)
                     continue
                 if (entry.topic, entry.kind) != (self._channel, FRAMES):
-                    entry.read(file)
+                    entry.read()
                     continue
-                number, time, width, height, codec, data = _fields(file, entry, _FRAME_FIELDS)
+                number, time, width, height, codec, data = _fields(entry, _FRAME_FIELDS)
                 if not math.isfinite(time):
                     raise damaged(entry.start)
                 if self._span.is_over(time):
@@ -122,13 +122,13 @@ def _survey(file: BinaryIO) -> tuple[Counter[str], deque[Action]]:
             if entry.kind == FRAMES:
                 counts[entry.topic] += 1
             elif entry.kind == ACTIONS:
-                actions.append(Action(*_fields(file, entry, Action.__annotations__)))
+                actions.append(Action(*_fields(entry, Action.__annotations__)))
     return counts, deque(sorted(actions, key=lambda action: action.frame))
 
 
-def _fields(file: BinaryIO, entry: StoredMessage, types: dict[str, type]) -> list[Any]:
+def _fields(entry: StoredMessage, types: dict[str, type]) -> list[Any]:
     with suppress(ValueError, TypeError, KeyError):
-        record = msgpack.unpackb(entry.read(file), max_array_len=0, max_map_len=64)
+        record = msgpack.unpackb(entry.read(), max_array_len=0, max_map_len=64)
         if all(type(record[name]) is kind for name, kind in types.items()):
             return [record[name] for name in types]
     raise damaged(entry.start)

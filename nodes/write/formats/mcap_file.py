@@ -21,6 +21,7 @@ class ChunkFile:
         self._file = path.open("wb")
         self._index = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
         self._channels: list[records.Channel] = []
+        self._schemas: dict[str, records.Schema] = {}
         self._counts: dict[int, int] = {}
         self._first, self._last = 2**64 - 1, 0
         self._file.write(MAGIC + _packed(records.Header(profile="", library=PRODUCT)))
@@ -29,8 +30,18 @@ class ChunkFile:
         self._file.write(metadata)
         self._file.flush()
 
-    def add_channel(self, topic: str, kind: str) -> int:
-        channel = records.Channel(len(self._channels) + 1, topic, "msgpack", {"kind": kind}, schema_id=0)
+    def add_schema(self, name: str, json: str) -> int:
+        if name not in self._schemas:
+            self._schemas[name] = records.Schema(
+                id=len(self._schemas) + 1, name=name, encoding="jsonschema", data=json.encode()
+            )
+            self._file.write(_packed(self._schemas[name]))
+        return self._schemas[name].id
+
+    def add_channel(self, topic: str, kind: str, schema: int = 0) -> int:
+        """Its messages are JSON if it has a schema, and otherwise msgpack."""
+        encoding = "json" if schema else "msgpack"
+        channel = records.Channel(len(self._channels) + 1, topic, encoding, {"kind": kind}, schema)
         self._channels.append(channel)
         self._counts[channel.id] = 0
         self._file.write(_packed(channel))
@@ -69,12 +80,12 @@ class ChunkFile:
             message_end_time=self._last,
             message_start_time=min(self._first, self._last),
             metadata_count=1,
-            schema_count=0,
+            schema_count=len(self._schemas),
         )
         with self._file as file, self._index as index:
             file.write(_packed(records.DataEnd(0)))
             summary = file.tell()
-            file.writelines(map(_packed, (*self._channels, statistics, self._metadata)))
+            file.writelines(map(_packed, (*self._schemas.values(), *self._channels, statistics, self._metadata)))
             index.seek(0)
             shutil.copyfileobj(index, file)
             file.write(_packed(records.Footer(summary, 0, 0)) + MAGIC)

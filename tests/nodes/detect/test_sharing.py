@@ -104,7 +104,7 @@ def test_what_waits_is_run_together_by_shape_and_a_failure_reaches_all_of_its_ba
 def test_under_load_cameras_get_equal_turns_and_no_picture_waits_long(seed, cost):
     """Sixteen cameras at 5 to 30 frames a second ask one model, which is kept busy."""
     random, now, free_at = np.random.default_rng(seed), 0.0, 0.0
-    turns, served, waits = Turns(1, lambda: now), Counter(), []
+    turns, served, refused, waits = Turns(1, lambda: now), Counter(), Counter(), []
     steps, stacks = 1 / random.choice([5, 10, 30], 16), [contextlib.ExitStack() for _ in range(16)]
     moments = [(random.random(), camera, False) for camera in range(16)]
     heapq.heapify(moments)
@@ -115,8 +115,10 @@ def test_under_load_cameras_get_equal_turns_and_no_picture_waits_long(seed, cost
             free_at, served[camera] = max(free_at, now) + cost, served[camera] + 1
             heapq.heappush(moments, (free_at, camera, True))
         else:
+            refused[camera] += not is_done
             stacks[camera].close()
             heapq.heappush(moments, (now + steps[camera], camera, False))
-    assert min(served[camera] for camera in range(16)) >= 0.9 * max(served.values())
+    for camera in range(16):  # A slow one may ask for less than its share.
+        assert served[camera] >= 0.9 * max(served.values()) or refused[camera] < 0.1 * served[camera]
     assert served.total() >= 0.9 * 100 / cost
     assert max(waits) < 0.31

@@ -1,9 +1,12 @@
+import base64
+import json
 import logging
 import struct
 import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import msgpack
 import numpy as np
 import psutil
@@ -11,10 +14,11 @@ import pytest
 from mcap.exceptions import EndOfFile
 from mcap.reader import NonSeekingReader, make_reader
 from mcap.stream_reader import CRCValidationError
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 
 from engine import Action, EngineError, Frame, SourceInfo
 from engine.testing import Harness, run_source
+from nodes.messages import Box, Detection, Track
 from nodes.video.node import Video
 from nodes.video.recordings import pixels
 from nodes.write.formats.mcap_file import ChunkFile
@@ -68,6 +72,57 @@ def test_new_and_version_1_recordings_replay_frames_and_actions_in_order(tmp_pat
             assert harness.node.describe() == SourceInfo(25, 4, path=None, interactive=True)
 
 
+def rewritten(path, target, **options):
+    """As `mcap compress` and its kin do it: other chunks, other ids, and the metadata last."""
+    with path.open("rb") as file:
+        reader, writer = make_reader(file), Writer(str(target), **options)
+        writer.start()
+        summary, ids = reader.get_summary(), {}
+        for channel in reversed(summary.channels.values()):
+            schema = summary.schemas.get(channel.schema_id)
+            number = writer.register_schema(schema.name, schema.encoding, schema.data) if schema else 0
+            ids[channel.id] = writer.register_channel(channel.topic, channel.message_encoding, number, channel.metadata)
+        for _, channel, message in reader.iter_messages():
+            writer.add_message(ids[channel.id], message.log_time, message.data, message.publish_time)
+        for metadata in reader.iter_metadata():
+            writer.add_metadata(metadata.name, metadata.metadata)
+        writer.finish()
+    return target
+
+
+@pytest.mark.parametrize("compression", CompressionType)
+@pytest.mark.parametrize(
+    "options", [{}, {"chunk_size": 1}, {"chunk_size": 600}, {"use_chunking": False}, {"enable_crcs": False}]
+)
+def test_a_recording_that_a_tool_has_compressed_or_rechunked_replays(tmp_path, compression, options):
+    for path in (record(tmp_path), VERSION_1):
+        other = rewritten(path, tmp_path / "other.mcap", compression=compression, **options)
+        assert replayed(other) == [2, CHANGE, 3, CLICK, 5, 9]
+
+
+def test_foxglove_gets_pictures_and_boxes_as_json_with_schemas(tmp_path):
+    tracks = (Track(0, 0.0, "tracking", 1, 2, 3, 4, 0.5, id=7, label="cat"), Track(0, 0.0, "lost"))
+    with Harness(Record, folder=tmp_path) as harness:
+        frame = Frame(np.full((16, 24, 3), 200, np.uint8), 0, 0.0, 1000.25)
+        harness.step(camera=frame, tracks=tracks, found=[Detection(Box(5, 6, 7, 8))], numbers=(1, 2))
+        harness.step(camera=frame, tracks=(), numbers=())
+    shown = {}
+    with (tmp_path / "recording.mcap").open("rb") as file:
+        for schema, channel, message in make_reader(file).iter_messages(log_time_order=False):
+            if schema:
+                assert (schema.encoding, channel.message_encoding) == ("jsonschema", "json")
+                assert json.loads(message.data).keys() == json.loads(schema.data)["properties"].keys()
+                shown.setdefault((channel.topic, schema.name), []).append(json.loads(message.data))
+    assert len(shown) == 5
+    image, _ = shown["camera/image", "foxglove.CompressedImage"]
+    assert (cv2.imdecode(np.frombuffer(base64.b64decode(image["data"]), np.uint8), cv2.IMREAD_COLOR) == 200).all()
+    drawn, cleared = shown["tracks/annotations", "foxglove.ImageAnnotations"]
+    assert [(point["x"], point["y"]) for point in drawn["points"][0]["points"]] == [(1, 2), (4, 2), (4, 6), (1, 6)]
+    assert (drawn["texts"][0]["text"], cleared["points"]) == ("7 cat", [])
+    assert drawn["points"][0]["timestamp"] == image["timestamp"] == {"sec": 1000, "nsec": 250_000_000}
+    assert shown["found/boxes", "vision_engine.Boxes"][0]["boxes"] == [{"x": 5, "y": 6, "w": 7, "h": 8, "score": 1}]
+
+
 def test_a_span_keeps_earlier_changes_but_not_earlier_clicks():
     assert replayed(VERSION_1, start=0.3) == [CHANGE, 9]
     assert replayed(VERSION_1, start=0.2, end=0.3) == [CHANGE, CLICK, 5]
@@ -82,8 +137,8 @@ def test_the_mcap_library_reads_every_channel(tmp_path):
     assert [row["text"] for row in read(path, "(actions)")] == [CLICK.text, CHANGE.text]
     with path.open("rb") as file:
         reader = make_reader(file)
-        assert reader.get_summary().statistics.message_count == 10
-        assert next(reader.iter_metadata()).metadata == FACTS | {"seed": "7", "interactive": "true"}
+        assert reader.get_summary().statistics.message_count == 14
+        assert next(reader.iter_metadata()).metadata == FACTS | {"version": "2", "seed": "7", "interactive": "true"}
 
 
 def test_arrays_and_digits_are_kept_whole(tmp_path):
@@ -139,8 +194,10 @@ def test_memory_stays_flat(tmp_path):
     assert held < 50_000
 
 
-def test_no_cut_or_changed_byte_gives_a_wrong_frame_or_a_traceback(tmp_path):
-    whole, path = VERSION_1.read_bytes(), tmp_path / "broken.mcap"
+@pytest.mark.parametrize("compression", [None, *CompressionType])
+def test_no_cut_or_changed_byte_gives_a_wrong_frame_or_a_traceback(tmp_path, compression):
+    sound = rewritten(VERSION_1, tmp_path / "other.mcap", compression=compression) if compression else VERSION_1
+    whole, path = sound.read_bytes(), tmp_path / "broken.mcap"
     for at in range(0, len(whole), 7):
         for data in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x81]) + whole[at + 1 :]):
             path.write_bytes(data)
@@ -155,8 +212,8 @@ def test_foreign_newer_and_missing_files_are_refused(tmp_path):
     writer = Writer(str(tmp_path / "robot.mcap"))
     writer.start()
     writer.finish()
-    ChunkFile(tmp_path / "newer.mcap", {"version": "2"}).close()
-    causes = {"text": "is not an MCAP", "robot": "was not written by", "newer": "has format version 2", "no": "cannot"}
+    ChunkFile(tmp_path / "newer.mcap", {"version": "3"}).close()
+    causes = {"text": "is not an MCAP", "robot": "was not written by", "newer": "has format version 3", "no": "cannot"}
     for name, cause in causes.items():
         with pytest.raises(EngineError, match=f"{name}.mcap {cause}"):
             replayed(tmp_path / f"{name}.mcap")
@@ -191,7 +248,7 @@ def test_a_killed_run_replays_what_it_wrote_and_ends_with_status_1(tmp_path):
             worker.kill()
     numbers = []
     with path.open("rb") as file, pytest.raises((EndOfFile, struct.error, CRCValidationError)):
-        for _, _, message in NonSeekingReader(file, validate_crcs=True).iter_messages(log_time_order=False):
+        for _, _, message in NonSeekingReader(file, validate_crcs=True).iter_messages("camera", log_time_order=False):
             numbers.append(message.sequence)
     config = write(
         tmp_path,
