@@ -16,7 +16,7 @@ def test_a_change_reaches_another_process_and_outlives_its_restart(tmp_path):
     running.on_preview = previews.append
     with running.start():
         wait_for(lambda: logged(out))
-        for param, value, words in (("note", "/etc/passwd", "cannot be changed"), ("every", "x", "valid integer")):
+        for param, value, words in (("note", "/etc/passwd", "cannot be changed"), ("every", "x", "whole number")):
             with pytest.raises(Refused, match=words):
                 running.set("middle", **{param: value})
         wait_for(lambda: running.watch("middle", "out") or previews)
