@@ -60,7 +60,7 @@ class Node:
     """It is there for its files: a run that keeps none leaves it out, unless another node needs its output."""
 
     is_quick: ClassVar[bool] = False
-    """Its calls are brief and wait for nothing, so in lossless mode it may share a thread with others that say so."""
+    """Its calls are brief and wait for nothing, so it may share a thread with others that say so."""
 
     serves_all_inputs: ClassVar[bool] = False
     """With several live inputs, all their copies of it run in one process, where they can share a loaded model."""

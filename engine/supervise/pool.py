@@ -30,6 +30,8 @@ class _SharedProcess:
         self, name: str, live: bool, scratch: ScratchSpace, number: int, on_end: Callable[["_SharedProcess", str], None]
     ) -> None:
         self.purpose, self.stacks = (name, live), scratch.file("stacks", str(number))
+        self.loaded = scratch.file("loaded", str(number))
+        """A spare makes this file when it is ready."""
         self.workers: dict[str, Callable[[str], None]] = {}
         """By its address, whom to tell of each one's end."""
         self.is_sound = True
@@ -100,7 +102,8 @@ class ProcessPool:
         emptiest = min(fitting, key=lambda each: len(each.workers), default=None)
         if emptiest and (not emptiest.workers or (plan.live and len(fitting) >= _most_processes(plan, name))):
             return emptiest
-        if spare := self._spare():
+        # One that is still loading does so at a low priority, and on a busy machine a new process is ready sooner.
+        if (spare := self._spare()) and spare.loaded.exists():
             spare.purpose = name, plan.live
             self._order_spare()
             return spare
@@ -119,7 +122,8 @@ class ProcessPool:
         with self._lock:
             self._spare_timer = None
             if not (self._is_closed or self._spare()):
-                self._start(_SPARE, True).order("load", list(self._modules))
+                spare = self._start(_SPARE, True)
+                spare.order("load", list(self._modules), str(spare.loaded))
 
     def _start(self, name: str, live: bool) -> _SharedProcess:
         self._processes.append(_SharedProcess(name, live, self.scratch, next(self._numbers), self._ended))
@@ -143,6 +147,7 @@ class ProcessPool:
         with self._lock:
             self._processes.remove(process)
             process.dismiss()
+            process.loaded.unlink(missing_ok=True)
             while process.workers:
                 process.workers.popitem()[1](how)
         process.ended.set()

@@ -7,6 +7,7 @@ import importlib
 import logging
 import os
 import sys
+import threading
 
 import numpy as np
 import psutil
@@ -42,6 +43,11 @@ def allow_many_sockets() -> None:
     zmq.Context.instance().set(zmq.MAX_SOCKETS, 8192)
 
 
+def is_crowded(plan: Plan) -> bool:
+    """Whether there are more cameras than cores."""
+    return plan.live and plan.copies > cores()
+
+
 def favour_many_cameras() -> None:
     """With a hundred threads, waking up to ask for the GIL and helpers that spin cost a third of the CPU."""
     sys.setswitchinterval(0.005)
@@ -55,11 +61,16 @@ def cores_for_one(plan: Plan) -> int:
 
 def give_way() -> None:
     """A model uses all the CPU that it gets, and the cameras that it serves must keep their frames."""
-    with contextlib.suppress(OSError, psutil.Error):
-        if sys.platform == "win32":
-            psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-        else:  # On Linux this is for the calling thread, and those that it starts.
-            os.setpriority(os.PRIO_PROCESS, 0, max(os.getpriority(os.PRIO_PROCESS, 0), _GIVING_WAY))
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:  # Only on Linux has each thread a priority of its own.
+        for number in [thread.id for thread in psutil.Process().threads()] if sys.platform == "linux" else [0]:
+            _lower_priority(number)
+
+
+def _lower_priority(number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, number, max(os.getpriority(os.PRIO_PROCESS, number), _GIVING_WAY))
 
 
 def favour_throughput() -> None:
@@ -78,7 +89,7 @@ def own_modules() -> tuple[str, ...]:
 def load_ahead(modules: list[str]) -> None:
     """Call it on a thread of its own, which gives way to the cameras."""
     if sys.platform == "linux":
-        give_way()
+        _lower_priority(threading.get_native_id())
     for name in modules:
         importlib.import_module(name)
     if "engine.kit.compiled" in modules:  # Numba does most of its loading at the first call.

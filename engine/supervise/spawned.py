@@ -100,9 +100,10 @@ def _take_orders(orders: IO[bytes]) -> bool:
     leaving: list[_Tenant] = []
     for line in orders:
         match json.loads(line):
-            case "load", modules:
+            case "load", modules, sign:
                 (loading := threading.Thread(target=load_ahead, args=[modules], daemon=True)).start()
                 loading.join()
+                Path(sign).touch()
             case "start", key, scratch, inbox, supervisor:
                 tenants[key] = _Tenant(ScratchSpace(*scratch), inbox, supervisor, is_alone=False)
             case "end", key:

@@ -24,11 +24,11 @@ from engine.kit.action import Action
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
 from engine.kit.ledger import Ledger
-from engine.kit.machine import cores
 from engine.kit.plugins import load_class
 from engine.node import Node
 from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, Moment, activities
+from engine.runtime.baton import Baton
 from engine.runtime.mailbox import Job, LoopMailbox, Mailbox, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
@@ -41,6 +41,7 @@ from engine.supervise.process_setup import (
     favour_many_cameras,
     favour_throughput,
     give_way,
+    is_crowded,
     own_modules,
     spare_loaded_objects,
 )
@@ -54,6 +55,8 @@ from engine.transport.sockets import LocalSockets
 REPORT_SECONDS = 0.25
 PATIENCE = 1.0
 """How long closing waits for a node that is blocked in one call, before leaving it behind."""
+_BATONS = itertools.cycle([Baton(), Baton()])
+"""Two, since about half of a turn is spent without the GIL."""
 
 
 class Worker:
@@ -143,6 +146,8 @@ class Worker:
                     if await self._open(list(self._router.stages.values())):
                         if not self._whole_plan:
                             spare_loaded_objects()
+                        if any(stage.vertex.serves_all_inputs for stage in self._stages.values()):
+                            give_way()
                         self.tell(protocol.Ready(own_modules()))
                 case protocol.Sync(epoch, addresses):
                     self._sync(epoch, addresses)
@@ -156,12 +161,11 @@ class Worker:
         plan, process = self._whole_plan or assignment.plan, assignment.process
         if not (plan.live or self._whole_plan):
             favour_throughput()
-        if plan.live and plan.copies > cores():
+        if is_crowded(plan):
             favour_many_cameras()
-        if any(vertex.serves_all_inputs for vertex in plan.within(process)):
-            give_way()
         # The other half of the cores is for decoding and encoding.
-        self._shared_threads = itertools.cycle([SharedThread() for _ in range(max(cores_for_one(plan) // 2, 1))])
+        baton, count = next(_BATONS) if is_crowded(plan) else None, max(cores_for_one(plan) // 2, 1)
+        self._shared_threads = itertools.cycle([SharedThread(baton) for _ in range(count)])
         self._has_console = plan.has_console
         self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
         names = [vertex.name for vertex in plan.within(process)]
@@ -189,18 +193,18 @@ class Worker:
         context.interactive, context.has_console = plan.traits.is_interactive, plan.has_console
         context.input_name, context.copy, context.copies = plan.input_name, plan.copy, plan.copies
         context.cores = cores_for_one(plan)
-        mailbox = self._mailbox(vertex, spec, plan.live)
+        mailbox = self._mailbox(vertex, spec, plan)
         stage = (SourceStage if vertex.is_source else NodeStage)(vertex, plan, spec, context, mailbox, self)
         stage.params |= {} if vertex.muted else assignment.changes.get(vertex.name, {})
         return stage
 
-    def _mailbox(self, vertex: Vertex, spec: Spec, live: bool) -> Mailbox:
+    def _mailbox(self, vertex: Vertex, spec: Spec, plan: Plan) -> Mailbox:
         if spec.kind.main_thread and self._on_main_thread:
             return ThreadMailbox(vertex.name, self._on_main_thread)
         if spec.is_async:
             return LoopMailbox()
-        # Live, a slow disk under one node must not age another's results.
-        is_shared = spec.kind.is_quick and not (live or vertex.is_source)
+        # Live, a slow disk under one node must not age another's results, unless the CPU is what is short.
+        is_shared = spec.kind.is_quick and not vertex.is_source and (not plan.live or is_crowded(plan))
         return SharedMailbox(next(self._shared_threads)) if is_shared else ThreadMailbox(vertex.name)
 
     async def _open(self, stages: list[Any]) -> bool:

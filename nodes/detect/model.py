@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,22 +29,22 @@ _loaded: "weakref.WeakValueDictionary[object, Model]" = weakref.WeakValueDiction
 _loading = threading.Lock()
 
 
-def shared_model(
-    model: str,
-    layout: str | None,
-    names: Sequence[str | None] | None,
-    size: int | None,
-    device: str,
-    threads: int,
-    is_batched: bool,
-) -> "Model":
+class Loading(NamedTuple):
+    """All that a loaded model depends on, besides its files. The `detector` node says what each means."""
+
+    layout: str | None = None
+    names: tuple[str | None, ...] | None = None
+    size: int | None = None
+    device: str = "cpu"
+    threads: int = 1
+    is_batched: bool = False
+
+
+def shared_model(model: str, loading: Loading) -> "Model":
     with _loading:
         files = find_model(model)
-        found = files.onnx.resolve(), files.onnx.stat().st_mtime_ns, repr(files[1:])
-        key = found, layout, names and tuple(names), size, device, threads, is_batched
-        return _loaded.get(key) or _loaded.setdefault(
-            key, Model(files, layout, names, size, device, threads, is_batched)
-        )
+        key = files.onnx.resolve(), files.onnx.stat().st_mtime_ns, repr(files[1:]), loading
+        return _loaded.get(key) or _loaded.setdefault(key, Model(files, loading))
 
 
 class Model:
@@ -52,16 +53,8 @@ class Model:
     A picture's scores may differ in their last digits with its place in a batch, so repeatable runs make none.
     """
 
-    def __init__(
-        self,
-        files: ModelFiles,
-        layout: str | None,
-        names: Sequence[str | None] | None,
-        size: int | None,
-        device: str,
-        threads: int,
-        is_batched: bool,
-    ) -> None:
+    def __init__(self, files: ModelFiles, loading: Loading) -> None:
+        layout, names, size, device, threads, is_batched = loading
         try:
             self._session = open_session(files.onnx, device, threads)
         except Exception as error:  # ONNX Runtime's errors share no other base.

@@ -1,6 +1,7 @@
 """A detector: a BGR image in, labelled boxes out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from engine.kit.errors import Refused
 from nodes.detect.feeding import in_picture
 from nodes.detect.labels import wanted_among
-from nodes.detect.model import shared_model
+from nodes.detect.model import Loading, shared_model
 from nodes.messages import Box, Detection
 
 MOST_DETECTIONS = 1000
@@ -17,19 +18,9 @@ MOST_DETECTIONS = 1000
 class Network:
     """Raises `Refused` unless it is certain of the model's layout and class names."""
 
-    def __init__(
-        self,
-        model: str,
-        classes: Sequence[str | int] = (),
-        *,
-        layout: str | None = None,
-        names: Sequence[str | None] | None = None,
-        size: int | None = None,
-        device: str = "cpu",
-        threads: int = 1,
-        is_batched: bool = False,
-    ) -> None:
-        self.model = shared_model(model, layout, names, size, device, threads, is_batched)
+    def __init__(self, model: str, classes: Sequence[str | int] = (), **loading: Any) -> None:
+        """The keywords are the fields of `Loading`."""
+        self.model = shared_model(model, Loading(**loading))
         self.layout, self.names = self.model.layout, self.model.names
         try:
             self._wanted = wanted_among(self.names, classes)

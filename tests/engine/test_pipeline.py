@@ -143,7 +143,7 @@ def test_save_replaces_only_what_it_wrote_and_keeps_no_password(tmp_path):
             r"test_pipeline.py:\d+: .* takes Frame",
         ),
         (lambda p, source: p["measure"].numbr, "Did you mean 'number'"),
-        (lambda p, source: p.set("reel", count="many"), "valid integer"),
+        (lambda p, source: p.set("reel", count="many"), "whole number"),
         (lambda p, source: engine.stream(p, Video()), "name an output"),
         (lambda p, source: engine.stream(p, source, input=1.5), "iterable of arrays"),
         (lambda p, source: engine.stream([], source), "takes a Pipeline"),
