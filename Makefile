@@ -17,7 +17,7 @@ run: $(READY)
 	$(BIN)/engine run configs/basketball.yaml $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -57,7 +57,7 @@ def test_an_endless_input_is_read_only_a_little_ahead():
     taken = itertools.count()
     with engine.stream(pipeline, source, input=(np.zeros((2, 2, 3), np.uint8) for _ in taken)) as results:
         assert [frame.index for frame in itertools.islice(results, 5)] == [0, 1, 2, 3, 4]
-    assert next(taken) < 20
+        assert next(taken) < 20
 
 
 def test_a_bad_item_fails_the_run_after_the_good_ones():

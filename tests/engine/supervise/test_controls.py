@@ -13,13 +13,12 @@ def test_a_change_reaches_another_process_and_outlives_its_restart(tmp_path):
     middle = probe("Pass", "source", "far", do="die", once=True)
     config = write(tmp_path, source=probe("Camera", count=10**6, size=64), middle=middle, log=probe("Log", "middle"))
     running, previews = Run(Pipeline.load(config), RunOptions(out=(out := tmp_path / "out"))), []
-    running.on_preview = previews.append
     with running.start():
         wait_for(lambda: logged(out))
         for param, value, words in (("note", "/etc/passwd", "cannot be changed"), ("every", "x", "whole number")):
             with pytest.raises(Refused, match=words):
                 running.set("middle", **{param: value})
-        wait_for(lambda: running.watch("middle", "out") or previews)
+        wait_for(lambda: running.watch(("middle", "out", False), previews.append) or previews)
         running.set("middle", every=5)
         wait_for(lambda: lines(out / "controls.jsonl"))
         running.set("middle", at=0)
