@@ -25,6 +25,7 @@ class Count(Source):
     size: int = 8
     fail_at: int = -1
     hang_at: int = -1
+    burst: int = 1
     uri: Uri = ""
 
     def produce(self) -> Iterator[Frame]:
@@ -35,7 +36,7 @@ class Count(Source):
             if index == self.hang_at:
                 threading.Event().wait()
             if self.context.live:
-                time.sleep(max(0, start + index / self.rate - time.monotonic()))
+                time.sleep(max(0, start + (index - index % self.burst) / self.rate - time.monotonic()))
             yield Frame(np.full((self.size, self.size, 3), index % 256, np.uint8), index, index / self.rate)
 
 

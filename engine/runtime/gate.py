@@ -8,6 +8,7 @@ import asyncio
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,8 @@ WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""
 CREDIT_EVERY = 4
 """A lossless credit stands for all before it, so only some need cross to another process."""
+BACKLOG_FRAMES, BACKLOG_SECONDS = 5, 0.5
+"""Many cameras' frames come in bursts and meet a shared CPU, so each may fall this far behind before it loses any."""
 HOP_DEPTH = 4
 """The threads that a frame passes on its way into another process."""
 
@@ -67,6 +70,8 @@ class Gate:
         self._is_open = self._ending = self._end_sent = False
         self.may_batch = False
         """Whether the source reads as fast as it can, and nobody is watching."""
+        self.may_catch_up = False
+        """Whether a camera's frames may wait, rather than give way to the newest."""
         self.actions: list[Any] = []
         """For the next frame that is admitted."""
         self.wake: Callable[[], None] = lambda: None
@@ -174,7 +179,7 @@ class LiveGate(Gate):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._loop = asyncio.get_running_loop()
-        self._newest: Frame | None = None
+        self._waiting: deque[tuple[float, Frame]] = deque()
         self._pacers: dict[int, Pacer] = {}
         self._alarm = math.inf
 
@@ -195,8 +200,7 @@ class LiveGate(Gate):
         with self._lock:
             if not self._ending:
                 self._counters.frames_in += 1
-                self._counters.dropped += self._newest is not None
-                self._newest = frame
+                self._waiting.append((time.monotonic(), frame))
                 self._advance()
 
     def _note(self, creditor: str, seconds: float, waited: float) -> None:
@@ -204,16 +208,18 @@ class LiveGate(Gate):
         self._advance()
 
     def _advance(self) -> None:
-        if self._newest is not None and self._is_open:
-            now = time.monotonic()
-            moment = self._pacers[0].opens_at(now)
-            if moment <= now:
-                frame, self._newest = self._newest, None
-                self._admit(frame, self._enter_lanes(now))
-            elif moment < self._alarm:
-                self._alarm = moment
-                self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._ring)
-        if self._newest is None:
+        now, waiting, most = time.monotonic(), self._waiting, BACKLOG_FRAMES if self.may_catch_up else 1
+        while len(waiting) > most or (len(waiting) > 1 and now - waiting[0][0] > BACKLOG_SECONDS):
+            waiting.popleft()
+            self._counters.dropped += 1
+        while waiting and self._is_open:
+            if (moment := self._pacers[0].opens_at(now)) > now:
+                if moment < self._alarm:
+                    self._alarm = moment
+                    self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._ring)
+                break
+            self._admit(waiting.popleft()[1], self._enter_lanes(now))
+        if not waiting:
             super()._advance()
 
     def _enter_lanes(self, now: float) -> int:

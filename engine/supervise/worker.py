@@ -182,6 +182,7 @@ class Worker:
             if isinstance(stage, SourceStage):
                 self._sources.append(stage)
                 self._router.gates[vertex.name] = stage.gate
+                stage.gate.may_catch_up = is_crowded(plan)
             else:
                 self._router.stages[vertex.name] = stage
         return True

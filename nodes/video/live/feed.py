@@ -5,6 +5,7 @@ import logging
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from typing import Self
@@ -19,10 +20,12 @@ log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _ASKING_PAUSE, _DENIED_PAUSE = 0.1, 0.5, 2.0, 5.0
 _POLL, _CLOSING = 0.05, 0.5
+_BURST = 5
+"""A network delivers frames in bursts. A live run takes them all at once, and is the one to choose what it drops."""
 
 
 class Feed(Reader):
-    """Keeps a device's newest picture. With `persist`, even a device that has never answered is tried for ever.
+    """Keeps a device's newest pictures. With `persist`, even a device that has never answered is tried for ever.
 
     Otherwise it is tried for `asking` seconds, in which the system may be asking the user for access.
     """
@@ -34,7 +37,7 @@ class Feed(Reader):
         self._stopping, self._live, self._persist = stopping, live, persist
         self._changed = threading.Condition()
         self._closed = threading.Event()
-        self._newest: Capture | None = None
+        self._newest: deque[tuple[Capture, int]] = deque(maxlen=_BURST if live else 1)
         self._count = 0
         self._is_over = False
         self._error: Exception | None = None
@@ -62,9 +65,8 @@ class Feed(Reader):
         origin, begun, previous, playhead = None, None, -math.inf, Playhead()
         while self._wait():
             with self._changed:
-                capture, count, self._newest = self._newest, self._count, None
+                capture, count = self._newest.popleft()
                 self._changed.notify_all()
-            assert capture is not None
             second = capture.moment if capture.time is None else capture.time
             origin = origin or (count, second, time.monotonic())
             previous = max(second - origin[1], previous + 1e-6)
@@ -87,7 +89,7 @@ class Feed(Reader):
         with self._changed:
             while not (self._newest or self._is_over or self._stopping.is_set()):
                 self._changed.wait(_POLL)
-            return self._newest is not None and not self._stopping.is_set()
+            return bool(self._newest) and not self._stopping.is_set()
 
     def _run(self) -> None:
         try:
@@ -105,8 +107,9 @@ class Feed(Reader):
     def _offer(self, capture: Capture) -> None:
         with self._changed:
             if capture.time is not None:
-                self._changed.wait_for(lambda: self._newest is None or self._closed.is_set())
-            self._newest, self._count = capture, self._count + 1
+                self._changed.wait_for(lambda: not self._newest or self._closed.is_set())
+            self._count += 1
+            self._newest.append((capture, self._count))
             self._changed.notify_all()
 
     def _reconnecting(self) -> Generator[Capture]:

@@ -99,6 +99,14 @@ def cameras(folder, inputs, **nodes):
     return write(folder, top={"inputs": inputs}, **nodes, log=probe("Log", "middle"))
 
 
+@pytest.mark.parametrize(("count", "kept"), [(2 if cores() > 1 else 1, [0, 3]), (cores() + 1, [0, 1, 2, 3])])
+def test_frames_that_come_in_a_burst_wait_only_where_cameras_outnumber_cores(tmp_path, count, kept):
+    names = [f"camera{number}" for number in range(count)]
+    nodes = {"source": probe("Camera", count=4, burst=4), "middle": probe("Pass", "source", seconds=0.05)}
+    assert run(cameras(tmp_path, names, **nodes), tmp_path / "out").returncode == 0
+    assert [logged(log.parent) for log in (tmp_path / "out").rglob("log.jsonl")] == count * [kept]
+
+
 def test_listed_inputs_have_their_own_names_and_parameters(tmp_path):
     inputs = {"door": {"uri": "a", "source": {"count": 3}}, "Yard": "b", "gate": {"uri": "c", "middle.every": 2}}
     config = cameras(tmp_path, inputs, source=probe("Count", count=5))
