@@ -17,11 +17,11 @@ from engine.kit.machine import has_screen
 from engine.node import Node, Source, Uri
 
 if TYPE_CHECKING:
-    from engine.pipeline import Pipeline, fresh, latest, previous
+    from engine.pipeline import Pipeline, ahead, fresh, latest, previous
     from engine.run import Run, stream
 
 __all__ = ["Action", "Context", "EngineError", "Failed", "Frame", "Node", "Pipeline", "Refused", "Run", "Source"]
-__all__ += ["SourceInfo", "Stamp", "Upload", "Uri", "fresh", "has_screen", "latest", "previous", "stream"]
+__all__ += ["SourceInfo", "Stamp", "Upload", "Uri", "ahead", "fresh", "has_screen", "latest", "previous", "stream"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +62,8 @@ class Wiring:
     is_aligned: bool = True
     fields: tuple[str, ...] = ()
     """Those that its producer declares for its messages, with nested ones as `box.x`."""
+    ahead: float = 0.0
+    """The seconds that it looks ahead in this run."""
 
 
 class NodeRunner(Protocol):
@@ -111,6 +113,10 @@ class Context:
     """Those that the pipeline connects."""
     origins: Mapping[str, Stamp] = field(default_factory=dict)
     """The frame of each input that is not aligned. Read it with `stamp_of`."""
+    later: dict[str, Sequence[tuple[Stamp, Any]]] = field(default_factory=dict)
+    """Read it with `ahead`."""
+    lead: float = 0.0
+    """The seconds by which this node may run ahead of those that it feeds, because some look ahead."""
 
     counts: Figures = field(default_factory=dict)
     gauges: Figures = field(default_factory=dict)
@@ -127,6 +133,10 @@ class Context:
     def stamp_of(self, input: str) -> Stamp:
         """The frame that an input's value belongs to: with a `take`, it may be an earlier one, or another source's."""
         return self.origins.get(input, self.stamp)
+
+    def ahead(self, input: str) -> list[tuple[Stamp, Any]]:
+        """What an input with `ahead` will get for the next frames, each with its frame. Live, there is nothing."""
+        return list(self.later.get(input, ()))
 
     def picture_size(self) -> tuple[int, int]:
         """The source frame's width and height. A node that is called by itself knows them from `size=`."""

@@ -47,7 +47,7 @@ class Output:
         return self._address
 
 
-Input = Output | str | Mapping[str, str] | None
+Input = Output | str | Mapping[str, str | float] | None
 
 
 def latest(output: Output | str) -> Input:
@@ -63,6 +63,11 @@ def fresh(output: Output | str) -> Input:
 def previous(output: Output | str) -> Input:
     """An input that gets the value of the frame before. Name a node that is added later by a string."""
     return {"from": str(output), "take": "previous"}
+
+
+def ahead(output: Output | str, seconds: float) -> Input:
+    """An input that also sees the values of the next seconds, in `context.ahead`, unless the run is live."""
+    return {"from": str(output), "ahead": seconds}
 
 
 class Pipeline:

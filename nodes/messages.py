@@ -139,6 +139,47 @@ class Pan:
     zoom: float = 1.0
 
 
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """What a tracker chose in one frame, and all that it could not rule out. `nodes.track.rivals` names the columns."""
+
+    tracks: tuple[Track, ...]
+    table: np.ndarray
+    step: float
+    """The seconds since the last new picture, or 0 if this one only repeats it."""
+    pan: Pan | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A sudden turn in a ball's path; a row of `hits.csv`. Speeds are in pixels, and in metres, per second."""
+
+    frame: int
+    time: float
+    kind: Literal["hit", "bounce"]
+    id: int
+    x: float
+    y: float
+    speed_before: float
+    speed_after: float
+    metres_before: float | None = None
+    metres_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A ball in metres and seconds; a row of `motion.csv`. From the picture's middle, x runs right and y up."""
+
+    frame: int
+    time: float
+    id: int
+    x: float
+    y: float
+    vx: float
+    vy: float
+    speed: float
+
+
 @dataclass(frozen=True)
 class Cluster:
     """One cluster of a cloud: its share of the weight, its weighted centre and its extent."""

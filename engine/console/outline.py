@@ -31,9 +31,15 @@ def views_of(plan: Plan) -> list[tuple[str, str]]:
 
 
 def first_view(plan: Plan) -> tuple[str, str] | None:
-    """The last that can be pointed at. A node's only output is more likely to hold a picture than one of several."""
-    moved = _moved(plan)
-    return max(views_of(plan)[::-1], key=lambda view: (view[0] not in moved, view[1] == ONLY_OUTPUT), default=None)
+    """The last that can be pointed at. A node's only output is more likely to hold a picture than one of several.
+
+    A picture that feeds nothing was drawn for the window whose place the console has taken.
+    """
+    moved, feeding = _moved(plan), {edge.producer for edge in plan.edges}
+    views = views_of(plan)[::-1]
+    return max(
+        views, key=lambda view: (view[0] not in moved, view[1] == ONLY_OUTPUT, view[0] not in feeding), default=None
+    )
 
 
 def _moved(plan: Plan) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from engine.console.job import Job
+from engine.console.outline import first_view
 from engine.context import SourceInfo
 from engine.run import Run
 from engine.runtime.playback import Playing
@@ -75,7 +76,8 @@ class Player:
     def _begin(self) -> None:
         """A tracker with nothing to follow would race through the file."""
         run = self.run
-        nodes = run.plan.nodes.values()
+        nodes, view = run.plan.nodes.values(), first_view(run.plan)
+        self._shown = run.plan.nodes[view[0] if view else run.plan.sources[0]]
         self._awaits_selection = not any(each.is_live or each.is_window for each in nodes) and any(
             each.awaits_selection and each.spec.create(run.params(each.name)).awaits_selection() for each in nodes
         )
@@ -85,7 +87,9 @@ class Player:
         self._tell()
 
     def _tell(self, **once: Any) -> None:
-        playing = Playing(self.paused_until == math.inf, self._is_watched and not self._is_fast)
+        playing = Playing(
+            self.paused_until == math.inf, self._is_watched and not self._is_fast, behind=self._shown.behind
+        )
         if once or self._told != (self.run, playing):
             self._told = self.run, playing
             self.run.play(replace(playing, **once))
@@ -102,5 +106,5 @@ class Player:
         name, info = self._source()
         if self.run.plan.nodes[name].is_live or not (info.rate and (info.frames or info.period)):
             return None
-        last = self.run.tally.of(name).last
+        last = self.run.tally.of(self._shown.name if self._shown.behind else name).last
         return last.time if last else 0.0, info.period or (info.frames or 0) / info.rate, 1 / info.rate

@@ -10,7 +10,7 @@ from engine.kit.yaml import Document, read_document
 
 MAX_NODES, MAX_FILES = 1000, 16
 _TOP_KEYS = ("extends", "mode", "seed", "inputs", "nodes", "processes", "keys", "patience")
-_NODE_KEYS = ("type", "params", "inputs", "process", "timeout", "on_error")
+_NODE_KEYS = ("type", "params", "inputs", "process", "goes_with", "timeout", "on_error")
 
 
 def read_pipeline(config: str | Path) -> Document:
@@ -23,7 +23,7 @@ def read_pipeline(config: str | Path) -> Document:
 
 
 def remove_node(document: Document, name: str) -> None:
-    """With the inputs that it fed."""
+    """With the inputs that it fed, and the nodes that go with it."""
     nodes = document.data["nodes"]
     del nodes[name]
     for own in filter(None, (document.data.get("inputs") or {}).values()):
@@ -35,6 +35,9 @@ def remove_node(document: Document, name: str) -> None:
             address = {folded(key): item for key, item in given.items()}.get("from") if type(given) is dict else given
             if matching(str(address).partition(".")[0], [*nodes, name]) == name:
                 del entry["inputs"][port]
+    for other, entry in list(nodes.items()):
+        if other in nodes and entry and matching(str(entry.get("goes_with") or ""), [*nodes, name]) == name:
+            remove_node(document, other)
 
 
 def _read(path: Path, above: tuple[Path, ...]) -> Document:
@@ -51,8 +54,10 @@ def _read(path: Path, above: tuple[Path, ...]) -> Document:
     if "extends" not in top:
         return document
     base = _read(_base_of(document, top.pop("extends"), (*above, path.resolve())), (*above, path.resolve()))
+    known = list(base.data["nodes"])
     for name in [name for name, entry in nodes.items() if entry is None]:
-        remove_node(base, document.choice(("nodes", name), name, base.data["nodes"], "node"))
+        if (found := document.choice(("nodes", name), name, known, "node")) in base.data["nodes"]:
+            remove_node(base, found)
         del nodes[name]
     return base.under(document)
 

@@ -80,3 +80,14 @@ def check_crossings(plan: Plan, embedded: str | None, document: Document) -> Non
                     encode(value, [])
                 except WireError as error:
                     raise document.error(("nodes", vertex.name), f"{vertex.name}.{name}: {error} {remedy}") from error
+
+
+def host_of(name: str, document: Document) -> str:
+    """Its `process`, or else that of the node that it `goes_with`."""
+    nodes, passed = document.data["nodes"], {name}
+    while not nodes[name].get("process") and (other := nodes[name].get("goes_with")) is not None:
+        key = "nodes", name, "goes_with"
+        if (name := document.choice(key, other, nodes, "node")) in passed:
+            raise document.error(key, "'goes_with' leads round in a circle. Give one of these nodes a process instead.")
+        passed.add(name)
+    return str(nodes[name].get("process") or MAIN_PROCESS)

@@ -13,6 +13,7 @@ MAIN_PROCESS = "main"
 RAY_DRIVER = "(driver)"
 """The host that starts a run on Ray, and collects its results."""
 DEFAULT_TIMEOUT, DEFAULT_PATIENCE = 10.0, 30.0
+LEAST_AHEAD, MOST_AHEAD = 0.001, 60.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Edge:
     """The port as the pipeline writes it, in lower case. Hosts agree on that without knowing each other's classes."""
     closes_loop: bool = False
     """Whether the producer waits, directly or not, for the consumer."""
+    ahead: float = 0.0
+    """The seconds of later values that the consumer also sees, unless the run is live."""
 
     @property
     def takes_newest(self) -> bool:
@@ -71,6 +74,10 @@ class Vertex:
     """Whether it needs the main thread or the standard input, which inputs cannot share."""
     serves_all_inputs: bool = False
     """Whether its process is one that every input's copy of this node runs in."""
+    behind: tuple[float, ...] = ()
+    """The seconds of each look-ahead that its frames pass on their way from the source, in order; none if live."""
+    lead: float = 0.0
+    """The seconds by which it may run ahead of the nodes that it feeds."""
 
     @property
     def spec(self) -> Spec:

@@ -12,7 +12,7 @@ from engine.contract.spec import Spec, spec_of
 from engine.graph import inputs as listed
 from engine.graph import placement, topology
 from engine.graph.options import RunOptions
-from engine.graph.plan import DEFAULT_PATIENCE, MAIN_PROCESS, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
+from engine.graph.plan import DEFAULT_PATIENCE, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
 from engine.graph.prune import without
 from engine.graph.registry import target_of
 from engine.graph.wiring import read_edges
@@ -32,7 +32,7 @@ class Planner:
     def __init__(self, document: Document, classes: Mapping[str, type], options: RunOptions) -> None:
         self._document, self._classes, self._options = replace(document, places=dict(document.places)), classes, options
         self._top, self._entries = document.data, document.data["nodes"]
-        self._hosts = {name: entry.get("process") or MAIN_PROCESS for name, entry in self._entries.items()}
+        self._hosts = {name: placement.host_of(name, document) for name in self._entries}
         self._top_layer = 2 + max((place.layer for place in document.places.values()), default=0)
         self._sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
 
@@ -88,7 +88,7 @@ class Planner:
             vertices[name] = vertex
         keys = self._top.get("keys")
         plan = Plan(
-            topology.arrange(vertices, document),
+            topology.arrange(vertices, document, live),
             live=live,
             seed=self._seed(),
             hosts={vertex.host: hosts[vertex.host] for vertex in vertices.values()}

@@ -36,7 +36,7 @@ def _links(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return links
 
 
-def arrange(nodes: dict[str, Vertex], document: Document) -> dict[str, Vertex]:
+def arrange(nodes: dict[str, Vertex], document: Document, live: bool) -> dict[str, Vertex]:
     """The nodes in running order, each with its source and lane. Refuses a shape that could stall."""
     edges = [edge for vertex in nodes.values() for edge in vertex.edges]
     order = _in_order(nodes, edges, document)
@@ -48,10 +48,24 @@ def arrange(nodes: dict[str, Vertex], document: Document) -> dict[str, Vertex]:
         if source[edge.producer] != source[edge.consumer] and (closes_loop or edge.take == "previous"):
             both = f"'{source[edge.producer]}', '{source[edge.consumer]}'"
             raise document.error(_key(edge), f"feedback cannot join two sources ({both}).")
-        return replace(edge, closes_loop=closes_loop)
+        if edge.ahead and not live and edge.consumer in reachable([edge.producer], feeders):
+            cause = f"'{edge.consumer}' looks ahead at '{edge.producer}', which waits for its results"
+            raise document.error(_key(edge), f"{cause}. Take the feedback from before it, or set ahead: 0.")
+        return replace(edge, closes_loop=closes_loop, ahead=0.0 if live else edge.ahead)
 
+    aheads = [] if live else [edge for name in order for edge in nodes[name].edges if edge.ahead]
+    consumers = downstream(edge for edge in edges if source[edge.producer] == source[edge.consumer])
+    after = {edge: reachable([edge.consumer], consumers) for edge in aheads}
+    before = {edge: reachable([edge.producer], feeders) for edge in aheads}
     return {
-        name: replace(nodes[name], source=source[name], lane=lane[name], edges=tuple(map(finished, nodes[name].edges)))
+        name: replace(
+            nodes[name],
+            source=source[name],
+            lane=lane[name],
+            edges=tuple(map(finished, nodes[name].edges)),
+            behind=tuple(edge.ahead for edge in aheads if name in after[edge]),
+            lead=sum(edge.ahead for edge in aheads if name in before[edge]),
+        )
         for name in order
     }
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import Any, cast, get_args
 
 from engine.contract.spec import Spec
-from engine.graph.plan import Edge, Take
+from engine.graph.plan import LEAST_AHEAD, MOST_AHEAD, Edge, Take
 from engine.kit.annotations import fits, type_name
-from engine.kit.errors import folded
+from engine.kit.errors import folded, matching
 from engine.kit.yaml import Document, Key
 
 Specs = Mapping[str, Spec]
@@ -21,15 +21,18 @@ def read_edges(name: str, value: Any, nodes: Collection[str], specs: Specs, docu
     for port_name, port in spec.inputs.items() if spec else ():
         if port_name not in given and not (given and port.optional):
             raise document.error(key, f"'{name}' needs its input '{port_name}'. Add {port_name}: NODE to its inputs.")
-    return tuple(read_edge((*key, port), item, nodes, specs, document) for port, item in given.items())
+    edges = (read_edge((*key, port), item, nodes, specs, document) for port, item in given.items())
+    return tuple(filter(None, edges))
 
 
-def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge:
-    consumer, name, take = str(key[1]), str(key[-1]), "aligned"
+def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge | None:
+    """`None` for an inherited, optional input whose producer now has another type, without that output."""
+    consumer, name, take, ahead = str(key[1]), str(key[-1]), "aligned", 0.0
     if isinstance(value, dict):
-        entry = document.mapping(key, value, ("from", "take"))
+        entry = document.mapping(key, value, ("from", "take", "ahead"))
         value, take = entry.get("from"), entry.get("take") or take
         take = document.choice((*key, "take"), take, get_args(Take), "take")
+        ahead = _ahead((*key, "ahead"), entry.get("ahead"), take, document)
     if not isinstance(value, str | int):
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
     producer, dot, port = str(value).partition(".")
@@ -37,6 +40,15 @@ def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, docume
     if producer in specs:
         if not (outputs := specs[producer].outputs):
             raise document.error(key, f"'{producer}' has no output.")
+        is_outdated = document.place(key).layer < document.place(("nodes", producer, "type")).layer
+        if (
+            is_outdated
+            and dot
+            and not matching(port, outputs)
+            and consumer in specs
+            and specs[consumer].port(name).optional
+        ):
+            return None
         port = document.choice(key, port, outputs, f"output of '{producer}'") if dot else next(iter(outputs))
     if wanted := specs[consumer].port(name) if consumer in specs else None:
         if producer in specs and not fits(outputs[port], wanted.type):
@@ -52,4 +64,14 @@ def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, docume
         if take != "aligned" and not wanted.optional:
             remedy = f"Type '{name}' as {type_name(wanted.type)} | None."
             raise document.error(key, f"with take: {take} there may be nothing yet. {remedy}")
-    return Edge(producer, port if producer in specs else label, consumer, name, cast(Take, take), label)
+    return Edge(producer, port if producer in specs else label, consumer, name, cast(Take, take), label, ahead=ahead)
+
+
+def _ahead(key: Key, value: Any, take: str, document: Document) -> float:
+    if value is None or (value == 0 and value is not False):
+        return 0.0
+    if isinstance(value, bool) or not isinstance(value, int | float) or not LEAST_AHEAD <= value <= MOST_AHEAD:
+        raise document.error(key, f"'ahead' takes seconds, from 0 to {MOST_AHEAD:g}, such as 1.5.")
+    if take != "aligned":
+        raise document.error(key, f"an input with take: {take} cannot look ahead. Leave one of the two out.")
+    return float(value)

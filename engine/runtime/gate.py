@@ -16,6 +16,7 @@ from engine.contract.spec import ONLY_OUTPUT
 from engine.frame import Frame
 from engine.graph.plan import Plan
 from engine.observe.counters import Counters
+from engine.runtime.horizon import Lag
 from engine.runtime.pacer import Pacer
 from engine.transport.packets import ALL_LANES, END, Ticket
 
@@ -148,9 +149,21 @@ class Gate:
 
 
 class LosslessGate(Gate):
-    """Holds the source back while a window of frames is under way."""
+    """Holds the source back while a window of frames is under way. Those that a look-ahead needs come on top."""
 
     _window = WINDOW
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        nodes = self._plan.nodes
+        producers = {edge.name: edge.producer for edge in self._plan.edges}
+        self._behind = {name: nodes[producers.get(name, name)].behind for name in self._credited}
+        self._begin_lags()
+
+    def open(self, epoch: int) -> None:
+        with self._lock:
+            self._begin_lags()
+            super().open(epoch)
 
     def has_room(self) -> bool:
         return self._is_open and self._room() > 0
@@ -163,10 +176,17 @@ class LosslessGate(Gate):
             self._batch_size = max(min(self._window, BATCHED_WINDOW) // BATCHES, 1) if self.may_batch else 1
             if not self._ending:
                 self._counters.frames_in += 1
+                for lag in self._lags.values():
+                    lag.add(frame.stamp)
                 self._admit(frame, ALL_LANES)
 
+    def _begin_lags(self) -> None:
+        self._lags = {aheads: Lag(aheads) for aheads in set(self._behind.values())}
+
     def _room(self) -> int:
-        return self._window - (self._serial - min(self._credited.values(), default=self._serial) - 1)
+        lags, behind = self._lags, self._behind
+        under_way = [lags[behind[name]].count - serial - 1 for name, serial in self._credited.items()]
+        return self._window - max(under_way, default=0)
 
     def _note(self, creditor: str, seconds: float, waited: float) -> None:
         if self._room() >= self._batch_size:

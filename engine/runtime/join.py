@@ -9,6 +9,7 @@ from typing import Any
 
 from engine.frame import Stamp
 from engine.graph.plan import Edge, Plan, Vertex
+from engine.runtime.horizon import Horizon
 from engine.transport.packets import END, Ticket
 
 Consumed = Callable[[Edge, Ticket], None]
@@ -51,6 +52,37 @@ class _Queued(_Input):
             return self.held, ticket.void
         self.origin = ticket.stamp
         return value, ticket.void
+
+
+class _Ahead(_Queued):
+    """An aligned input that waits for later values too. `later` are those that the last one taken may see."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        super().__init__(lag=False, keeps=False)
+
+    def reset(self) -> None:
+        super().reset()
+        self._horizon, self._counts, self.later = Horizon(self._seconds), deque[int](), deque[tuple[Stamp, Any]]()
+
+    def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
+        super().put(ticket, value, arrived)
+        ripe = [*self._horizon.end(), (END, 0)] if ticket.void else self._horizon.add(ticket.stamp)
+        self._counts.extend(count for _, count in ripe)
+
+    def is_ready(self, ticket: Ticket) -> bool:
+        return bool(self._counts)
+
+    def take(self) -> tuple[Any, bool]:
+        value, void = super().take()
+        if self.later:
+            _, value = self.later.popleft()
+        self._count = self._counts.popleft()
+        return value, void
+
+    def unseen(self) -> list[tuple[Stamp, Any]]:
+        """What has come into view with the last one taken, for the caller to add to `later`."""
+        return [(self.queue[at][0].stamp, self.queue[at][1]) for at in range(len(self.later), self._count)]
 
 
 class _Newest(_Input):
@@ -108,6 +140,7 @@ class Join:
     def __init__(self, vertex: Vertex, plan: Plan, consumed: Consumed) -> None:
         self._inputs: dict[str, _Queued | _Newest | _ByTime] = {}
         self._aligned: list[_Queued] = []
+        self.aheads: dict[str, _Ahead] = {}
         self.epoch = 0
         for edge in vertex.edges:
             if edge.takes_newest and plan.live:
@@ -116,6 +149,8 @@ class Join:
                 self._inputs[edge.input] = _ByTime(edge, consumed)
             else:
                 queued = _Queued(lag=edge.take == "previous" or edge.closes_loop, keeps=edge.takes_newest)
+                if edge.ahead:
+                    queued = self.aheads[edge.input] = _Ahead(edge.ahead)
                 self._inputs[edge.input] = queued
                 if edge.take == "aligned":
                     self._aligned.append(queued)

@@ -90,11 +90,10 @@ class NodeStage(Stage):
             if inputs.get(name) is None:
                 return {}
         for name, value in inputs.items():
-            if type(value) is Packed:
-                annotation, known = self._types[name]
-                inputs[name] = codec.decode(value.wire, annotation, value.buffers, known)
-            elif is_mutable(value):  # other nodes get it too
-                inputs[name] = snapshot(value, [])
+            inputs[name] = self._own(name, value)
+        for name, port in self._join.aheads.items():
+            port.later.extend([(stamp, self._own(name, value)) for stamp, value in port.unseen()])
+            self.context.later[name] = port.later
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp = ticket.stamp
@@ -111,6 +110,12 @@ class NodeStage(Stage):
         self._errors.worked()
         counters.frames_out += bool(outputs) or not spec.outputs
         return outputs
+
+    def _own(self, name: str, value: Any) -> Any:
+        if type(value) is Packed:
+            annotation, known = self._types[name]
+            return codec.decode(value.wire, annotation, value.buffers, known)
+        return snapshot(value, []) if is_mutable(value) else value  # Other nodes get it too.
 
     def _type_on(self, edge: Edge) -> tuple[Any, tuple[type, ...]]:
         """An open port gets the producer's own classes, if this process has those."""

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from engine.frame import Stamp
+from engine.runtime.horizon import Lag
+
 # Containers round timestamps to as little as a millisecond.
 _ROUNDING = 0.0006
 _LONGEST_GAP = 2.0
@@ -17,6 +20,8 @@ class Playing:
     """The frames to pass first, even if paused."""
     hurry_to: float | None = None
     """The frame time to go on to first, at full speed."""
+    behind: tuple[float, ...] = ()
+    """The look-aheads before what is watched. Steps and times are those of the frames that have passed them."""
 
 
 class Playback:
@@ -26,9 +31,11 @@ class Playback:
         self._live, self._playing, self._steps = live, Playing(), 0
         self._goal, self._time, self._due = -math.inf, -math.inf, 0.0
         self._paused_at: float | None = None
-        self.delay = 0.0
+        self.delay, self._lag = 0.0, Lag(())
 
     def order(self, playing: Playing) -> None:
+        if playing.behind != self._playing.behind:
+            self._lag, self._time = Lag(playing.behind), -math.inf
         self._playing, self._steps = playing, self._steps * playing.is_paused + playing.steps
         if playing.hurry_to is not None:
             self.delay -= max(playing.hurry_to - max(self._time, self._goal, 0.0), 0.0)
@@ -43,8 +50,12 @@ class Playback:
         self.delay, self._paused_at = self.delay + now - (self._paused_at or now), None
         return max(self._due - now, 0.0) if self._playing.is_paced and not (self._live or is_hurried) else 0.0
 
+    def admitted(self, stamp: Stamp, now: float) -> None:
+        for ripe in self._lag.add(stamp):
+            self.passed(ripe.time, now)
+
     def passed(self, time: float, now: float) -> None:
-        """A frame has gone in. The next is taken to follow it as closely as it followed the last."""
+        """A frame can be shown. The next is taken to follow it as closely as it followed the last."""
         step, self._time, self._steps = min(max(time - self._time, 0.0), _LONGEST_GAP), time, max(self._steps - 1, 0)
         is_on_time = self._due - step < now < self._due + step
         self._due = (self._due if is_on_time else now) + (step if step < _LONGEST_GAP else 0.0)

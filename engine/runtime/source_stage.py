@@ -71,7 +71,7 @@ class SourceStage(Stage):
             self.context.stamp = frame.stamp
             self._log_controls(frame.stamp)
             self.gate.offer(frame)
-            self._playback.passed(frame.time, time.monotonic())
+            self._playback.admitted(frame.stamp, time.monotonic())
             self._activity.leave(self.counters)
             del frame
         if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):

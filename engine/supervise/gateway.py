@@ -41,7 +41,7 @@ class GatewayOwner(Protocol):
 def terms_of(plan: Plan) -> dict[str, Any]:
     """What all hosts must share. Parameters are left out, since a host may set its own nodes'."""
     nodes = sorted((each.name, folded(each.type.rpartition(":")[2]), each.host) for each in plan.nodes.values())
-    shape = nodes, sorted((edge.name, edge.producer, edge.label, edge.take) for edge in plan.edges)
+    shape = nodes, sorted((edge.name, edge.producer, edge.label, edge.take, edge.ahead) for edge in plan.edges)
     digest = hashlib.sha256(repr(shape).encode()).hexdigest()[:12]
     return {"graph": digest, "mode": plan.mode, "seed": plan.seed}
 

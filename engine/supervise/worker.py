@@ -140,7 +140,7 @@ class Worker:
                         context.source = sources[stage.vertex.source]
                         context.interactive = traits.is_interactive or context.source.interactive
                         context.inputs = {
-                            edge.input: Wiring(edge.take == "aligned", traits.fields.get(edge.name, ()))
+                            edge.input: Wiring(edge.take == "aligned", traits.fields.get(edge.name, ()), edge.ahead)
                             for edge in stage.vertex.edges
                         }
                     if await self._open(list(self._router.stages.values())):
@@ -193,7 +193,7 @@ class Worker:
         context = Context(vertex.name, folder, self, plan.seed, plan.live, assignment.restarted, peers)
         context.interactive, context.has_console = plan.traits.is_interactive, plan.has_console
         context.input_name, context.copy, context.copies = plan.input_name, plan.copy, plan.copies
-        context.cores = cores_for_one(plan)
+        context.cores, context.lead = cores_for_one(plan), vertex.lead
         mailbox = self._mailbox(vertex, spec, plan)
         stage = (SourceStage if vertex.is_source else NodeStage)(vertex, plan, spec, context, mailbox, self)
         stage.params |= {} if vertex.muted else assignment.changes.get(vertex.name, {})

@@ -30,6 +30,8 @@ class Estimate:
     """Whether the tracker changed its mind, so that this box does not continue the path of the last."""
     pan: Pan | None = None
     """How the camera moved, if it did and the tracker knows."""
+    rivals: np.ndarray | None = None
+    """All that this target may be, as in `Rivals.table`, if the tracker knows more than its box."""
 
 
 class Tracker(Protocol):

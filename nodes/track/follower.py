@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.messages import Box, Click, Cloud, Mask, Pan, Select, Track
-from nodes.track import particles
+from nodes.messages import Box, Click, Cloud, Mask, Rivals, Select, Track
+from nodes.track import particles, rivals
 from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import NO_CLOUD, Estimate, Tracker
-from nodes.track.history import History, Observation
+from nodes.track.history import MOST_BYTES, MOST_SECONDS, History, Observation
 from nodes.track.masks import marks
 from nodes.track.repeats import Cadence, RepeatDetector
 from nodes.track.settings import BallSettings, BlobSettings, CentroidSettings, ObjectSettings
@@ -30,6 +30,8 @@ _log = logging.getLogger(__name__)
 MOST_CATCHING_UP, MOST_AFTER_HOLD = 8, 24
 # Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
 LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
+# Further room for frames where a later node looks ahead. Most of them wait for that anyway.
+AHEAD_BYTES = 256 << 20
 
 
 def _new_settings() -> tuple[BallSettings, BlobSettings, CentroidSettings, ObjectSettings]:
@@ -54,6 +56,7 @@ class Follower:
         self._selection: Select | Click | None = None
         self._object: ObjectTracker | None = None
         self._setup: object = None
+        self._has_chosen_ball = False
         self.last_id = last_id
         self._has_had_mask = False
         self._start(None)
@@ -63,9 +66,9 @@ class Follower:
         if finder := self._finder(np.random.default_rng(0), []):
             _warm_up(finder)
 
-    def expect_selections(self, warm_up: bool) -> None:
-        """Keep the last frames, so that a selection can start on the one that the user saw."""
-        self._history = History()
+    def expect_selections(self, warm_up: bool, lead: float = 0.0) -> None:
+        """Keep the last frames, so that a selection can start on the one that the user saw, `lead` seconds later."""
+        self._history = History(MOST_BYTES + (AHEAD_BYTES if lead else 0), MOST_SECONDS + lead)
         if warm_up:
             from nodes.track.object import growing, tracker
 
@@ -74,7 +77,7 @@ class Follower:
 
     @property
     def has_selection(self) -> bool:
-        return self._object is not None
+        return self._object is not None or self._has_chosen_ball
 
     def select(self, selection: Select | Click) -> None:
         """Follow this from the next call of `follow` on."""
@@ -88,6 +91,7 @@ class Follower:
     def reset(self) -> None:
         """Forget the target, and start again as the method does."""
         self._selection = self._object = self._setup = None
+        self._has_chosen_ball = False
 
     def recall(self, model: Mapping[str, np.ndarray]) -> None:
         """Search for an object that was learned before. Raises `ValueError` for an unfit model."""
@@ -111,20 +115,20 @@ class Follower:
         """What is taken for the target's colours in the observation that was just followed."""
         return Mask(self._object.mask(), Box(0, 0, *observation.size)) if self._object else observation.mask
 
-    def follow(self, observation: Observation, rate: float) -> tuple[tuple[Track, ...], Cloud, Pan | None]:
-        """One track per target, all particles, and the camera's movement. `rate` stands in for useless timestamps."""
+    def follow(self, observation: Observation, rate: float) -> tuple[Rivals, Cloud]:
+        """One track per target with its rivals, and all particles. `rate` stands in for useless timestamps."""
         self._read_choices()
         if selection := self._selection:
             self._selection = None
             self._take_up(selection, observation, rate)
         if not self._object:
-            settings = self._choices
-            # Only the colour tracker can carry on in a picture of another size.
-            setup = settings.method == "colour" or observation.size, settings.size, settings.method, settings.targets
+            setup = self._setup_for(observation)
             interrupted = self._time is not None and observation.time - self._time > LONGEST_STEP
-            if self._first_mask_objects(observation) or setup != self._setup or interrupted:
+            if setup != self._setup or (
+                not self._has_chosen_ball and (self._first_mask_objects(observation) or interrupted)
+            ):
                 self._start(self._finder(self._random, [make() for make in self._cues]))
-                self._setup = setup
+                self._setup, self._has_chosen_ball = setup, False
         if self._history:
             self._history.add(observation)
         estimates = self._update(observation, rate)
@@ -133,7 +137,13 @@ class Follower:
         ]
         # A selection is one target, but a table keeps its number of rows per frame.
         tracks += [Track(observation.frame, round(observation.time, 6), "lost")] * (self._choices.targets - len(tracks))
-        return tuple(tracks), _merge([each.cloud for each in estimates]), estimates[0].pan if estimates else None
+        found = Rivals(tuple(tracks), _rivals(estimates), self._step, estimates[0].pan if estimates else None)
+        return found, _merge([each.cloud for each in estimates])
+
+    def _setup_for(self, observation: Observation) -> object:
+        """What a tracker is made for. Only the colour tracker can carry on in a picture of another size."""
+        settings = self._choices
+        return settings.method == "colour" or observation.size, settings.size, settings.method, settings.targets
 
     def _read_choices(self) -> None:
         if (chosen := _CHOSEN(self._choices)) != self._chosen:
@@ -155,8 +165,13 @@ class Follower:
             _log.warning("The selection is ignored: %s", fault)
             return
         box = grow_box(seen.picture.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
-        self._object = ObjectTracker(self._settings[-1], self._random, box, [make() for make in self._cues])
-        self._start(self._object)
+        cues, self._has_chosen_ball = [make() for make in self._cues], self._choices.method == "ball"
+        if self._has_chosen_ball:
+            self._object, self._setup = None, self._setup_for(observation)
+            self._start(self._finder(self._random, cues, box))
+        else:
+            self._object = ObjectTracker(self._settings[-1], self._random, box, cues)
+            self._start(self._object)
         for past in earlier[:: math.ceil(len(earlier) / strides) or 1]:
             self._update(past, rate)
 
@@ -177,6 +192,7 @@ class Follower:
 
     def _update(self, observation: Observation, rate: float) -> Sequence[Estimate]:
         """The tracker sees each picture once. A repeat of it has the same estimates."""
+        self._step = 1 / rate
         if not self._tracker:
             return ()
         seen = [found.box for found in self._estimates if found.box and found.state == "tracking"]
@@ -184,6 +200,7 @@ class Follower:
         only_predicts = not seen and any(found.box for found in self._estimates)
         if not only_predicts and self._repeats.is_repeat(observation, seen):
             self._skipped.append(observation)
+            self._step = 0.0
             return [replace(found, jumped=False, pan=None) for found in self._estimates]
         self._repeats.add(observation)
         skipped, self._skipped = self._skipped, []
@@ -192,7 +209,8 @@ class Follower:
             detections = carry(unused[-1].detections, [unused[-1], observation], observation.size)
         step, self._time = 0.0 if self._time is None else observation.time - self._time, observation.time
         step = 1 / rate if step < SHORTEST_STEP else self._cadence.step(step, len(skipped) + 1)
-        self._estimates = self._tracker.update(observation.picture, observation.mask, float(step), detections)
+        self._step = float(step)
+        self._estimates = self._tracker.update(observation.picture, observation.mask, self._step, detections)
         return self._estimates
 
     def _identify(self, slot: int, estimate: Estimate) -> int | None:
@@ -202,7 +220,7 @@ class Follower:
             self._ids[slot] = self.last_id = self.last_id + 1
         return self._ids.get(slot)
 
-    def _finder(self, random: np.random.Generator, cues: list[Cue]) -> Tracker | None:
+    def _finder(self, random: np.random.Generator, cues: list[Cue], chosen: Box | None = None) -> Tracker | None:
         ball, blob, centroid, _ = self._settings
         if self._choices.method == "object":
             return None
@@ -216,7 +234,7 @@ class Follower:
             return CentroidTracker(centroid, random)
         from nodes.track.ball.tracker import BallTracker
 
-        return BallTracker(ball, random, cues)
+        return BallTracker(ball, random, cues, self._choices.method == "ball", chosen)
 
 
 def _warm_up(tracker: Tracker) -> None:
@@ -234,6 +252,17 @@ def _row(observation: Observation, estimate: Estimate, identity: int | None) -> 
     # Adding zero turns -0.0 into 0.0.
     x, y, w, h, vx, vy = (round(float(value), 1) + 0.0 for value in (*estimate.box, *estimate.velocity))
     return Track(observation.frame, time, estimate.state, x, y, w, h, round(estimate.confidence, 3), vx, vy, identity)
+
+
+def _rivals(estimates: Sequence[Estimate]) -> np.ndarray:
+    tables = []
+    for number, found in enumerate(estimates):
+        table = found.rivals
+        if table is None and found.box and found.state == "tracking":
+            table = np.array([rivals.rival(found.box, rivals.UNLIKELY, rivals.FULL_TRUST, found.confidence)])
+        if table is not None:
+            tables.append(table + number * (np.arange(rivals.COLUMNS) == rivals.TARGET) if number else table)
+    return tables[0] if len(tables) == 1 else np.concatenate([rivals.NO_RIVALS, *tables])
 
 
 def _merge(clouds: list[Cloud]) -> Cloud:

@@ -16,7 +16,7 @@ from engine import Context, EngineError, Frame, Node
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
-from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Select, Track
+from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
@@ -43,6 +43,8 @@ class Tracked(NamedTuple):
     """What is taken for the target's colours, while the key m has it shown."""
     pan: Pan | None
     """How the camera moved, if it did. Only the ball and object trackers know."""
+    rivals: Rivals
+    """What else each target may be, for `hindsight` to choose from."""
 
 
 class ParticleFilter(Node):
@@ -52,14 +54,14 @@ class ParticleFilter(Node):
     It takes the controls `Select`, `Click` and `Key`: r resets, m toggles the `mask` output, s saves the target.
     """
 
-    method: Literal["evidence", "object", "colour", "centroid"] = "evidence"
-    """Find balls, follow only what is selected, hold one blob of the mask, or chase its largest blob's centroid."""
+    method: Literal["evidence", "ball", "object", "colour", "centroid"] = "evidence"
+    """Find balls by colour, or any by how it moves; follow a selection; hold a blob of the mask, or its centroid."""
     box: Annotated[tuple[float, float, float, float], "box"] | None = None
-    """Follow the object in this box of the first frame, whatever the method: x, y, w, h in pixels."""
+    """Follow the object, or for `ball` the ball, in this box of the first frame: x, y, w, h in pixels."""
     target: Path | None = None
     """Search for the object in this `target.npz`, which the key s saved in an earlier run."""
     targets: Annotated[int, Field(ge=1, le=16)] = BallSettings.targets
-    """For `evidence`: how many balls to follow at most."""
+    """For `evidence` and `ball`: how many balls to follow at most."""
     cues: Path | tuple[Path, ...] = ()
     """Your own `Cue` class, or a list of them: `./file.py:Class` or `package.module:Class`."""
     particles: Annotated[int, Field(ge=8, le=20_000)] = BallSettings.particles
@@ -86,8 +88,10 @@ class ParticleFilter(Node):
             raise ValueError(fault)
         if self.box and self.target:
             raise ValueError("box and target both say what to follow. Give only one.")
-        if self.targets > 1 and (self.method != "evidence" or self.box or self.target):
-            raise ValueError("several targets need method evidence and no box or saved target. Set targets to 1.")
+        if self.targets > 1 and (self.method not in ("evidence", "ball") or self.box or self.target):
+            raise ValueError(
+                "several targets need method evidence or ball, and no box or saved target. Set targets to 1."
+            )
 
     def check_picture(self, size: tuple[int, int]) -> None:
         if self.box and (fault := fault_of(Box(*self.box), size)):
@@ -105,10 +109,11 @@ class ParticleFilter(Node):
         cues = [load_class(each.name, each.parent, Cue) for each in names]
         self._ids, self._keepsake = IdRecord(self.context.keepsake("ids")), self.context.keepsake(TARGET_FILE)
         self._follower, kept = Follower(self, self.context.random, cues, self._ids.start), kept_target(self._keepsake)
-        is_for_objects = self.method == "object" or bool(self.box or self.target or kept)
+        is_for_objects = self.method == "object" or bool((self.box and self.method != "ball") or self.target or kept)
         if is_for_objects or self.context.interactive:
             # A file waits while a first selection loads its loops, but a camera would not.
-            self._follower.expect_selections(warm_up=is_for_objects or self.context.live)
+            lead = self.context.lead if self.context.interactive else 0.0
+            self._follower.expect_selections(is_for_objects or self.context.live, lead)
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
         self._outcome = Outcome()
         self._given_box: object = None
@@ -175,14 +180,16 @@ class ParticleFilter(Node):
         now = Origin(observation.frame, observation.time)
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)
-        tracks, cloud, pan = self._follower.follow(observation, self.context.source.rate or 30)
+        rivals, cloud = self._follower.follow(observation, self.context.source.rate or 30)
+        tracks = rivals.tracks
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
         self._ids.note(self._follower.last_id)
         self._latest = best
         if self._keepsake and self._follower.has_selection and abs(best.time - self._kept[1]) > 2 * KEEPING_SECONDS:
             self.idle()  # A tracker that cannot keep up never is.
-        return Tracked(best, tracks, cloud, self._follower.mask(observation) if self._shows_mask else None, pan)
+        mask = self._follower.mask(observation) if self._shows_mask else None
+        return Tracked(best, tracks, cloud, mask, rivals.pan, rivals)
 
     def _remedy(self) -> str:
         name = self.context.name
@@ -193,10 +200,12 @@ class ParticleFilter(Node):
                 f'No object was selected. Give its box in the first frame with --set "{name}.box=[X,Y,W,H]", '
                 "or drag one in the window or the console (--web)."
             )
+        if self.method == "ball":
+            return f'If there is a ball, click it, or give its box with --set "{name}.box=[X,Y,W,H]".'
         if self.method == "evidence":
             return (
-                "If the ball is no basketball, name its colour, as with --set mask.colour=yellow. "
-                f"If it is very small, raise {name}.size. For any other object, run the track pipeline."
+                "If the ball is no basketball, run the ball pipeline, or name its colour, as with "
+                "--set mask.colour=yellow. For any other object, run the track pipeline."
             )
         return "Name the object's colour, as with --set mask.colour=green. The key m shows what the mask marks."
 

@@ -13,6 +13,7 @@ from nodes.track.ball.cues.movement import MovementCue, add_movement
 from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.cues.shading import add_shading
 from nodes.track.ball.cues.size import SizeCue, add_size
+from nodes.track.ball.cues.speck import SpeckCue
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.view import View, Window
 
@@ -23,14 +24,14 @@ REACH, REACH_BELOW = 2.2, 5.6
 class Evidence:
     """Each frame brings one `observe`, one or two calls of `attend`, several of `score`, and one `learn`."""
 
-    def __init__(self, extra: Sequence[Cue]) -> None:
+    def __init__(self, extra: Sequence[Cue], specks: SpeckCue | None = None) -> None:
         self._colour, self._movement, self._size, self._flight = ColourCue(), MovementCue(), SizeCue(), FlightCue()
-        self._extra = extra
+        self._extra, self._specks = extra, specks
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._view, self._sees_all = view, False
         self._movement.observe(view, camera)
-        if not self._flight.is_resting:
+        if not (self._specks or self._flight.is_resting):
             self.attend(None)
             self._flight.observe(view, self._movement.change, camera)
         for cue in self._extra:
@@ -47,7 +48,7 @@ class Evidence:
 
     def seeds(self) -> list[np.ndarray]:
         """Rows of (x, y, radius) to try in this frame, whatever the hint says."""
-        own = self._flight.heads[:, :3], self._view.detections[:, :3]
+        own = (self._specks or self._flight).heads[:, :3], self._view.detections[:, :3]
         return [seeds for seeds in (*own, *(cue.seeds for cue in self._extra)) if seeds is not None and len(seeds)]
 
     def hint(self) -> np.ndarray:
@@ -62,17 +63,30 @@ class Evidence:
         view, movement, size, scores = self._view, self._movement, self._size, np.zeros(len(circles))
         maps = view.fine, view.brightness, self._colour.likeness, movement.change, movement.still_odds
         _add_all(scores, circles, *maps, size.log_radii, size.trust, self._flight.heads, view.detections)
+        if self._specks:
+            scores = self._specks.weigh(circles, scores)
         for cue in self._extra:
             scores += cue.score(circles)
         return scores
 
-    def learn(self, sightings: Sequence[Sighting]) -> None:
+    def choose(self, ball: Sighting) -> None:
+        """Take this ball's looks as given, for good."""
+        self.attend(None)
+        self._colour.choose(ball)
+        self._size.choose(ball)
+        if self._specks:
+            self._specks.choose(ball)
+        self._sees_all = False
+
+    def learn(self, sightings: list[Sighting]) -> None:
         """The verdict on every ball that was seen, the best to learn from first."""
         best = sightings[0] if sightings else None
         self._colour.learn(self._view, best)
         self._movement.learn(self._view, sightings)
         self._size.learn(self._view.step, sightings)
         self._flight.learn(best)
+        if self._specks:
+            self._specks.learn(self._view.step, sightings)
         for cue in self._extra:
             cue.learn_all(sightings)
 

@@ -9,7 +9,7 @@ from nodes.geometry import box_around
 from nodes.messages import Box, Cloud
 from nodes.track.ball.kalman import KalmanPath
 from nodes.track.ball.motion import VY, X, Y
-from nodes.track.ball.outline import fit_outline
+from nodes.track.ball.outline import ROUGH, fit_outline
 from nodes.track.ball.particles import BallParticles
 from nodes.track.ball.proposals import Scorer
 from nodes.track.cues.cue import Sighting
@@ -31,6 +31,7 @@ STILL_BAR, STILL_SPEED = 1.3, 4.0
 SCENERY = 0.1
 # A move of this many radii, beyond what its own speed and this many radii per second explain, is to another thing.
 JUMP_RADII, JUMP_SPEED = 4.0, 100.0
+NOWHERE = (0.0, 0.0, 0.0), 0.0
 
 
 class BallFilter:
@@ -48,6 +49,14 @@ class BallFilter:
         self.sighting: Sighting | None = None
         """Where it was seen in the last frame, if it was."""
         self.plain = False
+        self.measured = NOWHERE
+        """The circle that was fitted there, and the evidence for it."""
+
+    def choose(self, ball: Sighting) -> None:
+        """Start on this one, as if it had proved itself."""
+        self._particles.gather(ball.x, ball.y, ball.radius)
+        self._last, self._proven = np.array([ball.x, ball.y, ball.radius, 0.0, 0.0]), True
+        self.path = KalmanPath(ball.x, ball.y, ball.radius, ROUGH * ball.radius)
 
     def predict(self, step: float, camera: np.ndarray | None) -> list[tuple[float, float, float]]:
         """Move on by `step` seconds. Returns the circles where the ball is if it carried on, and if it stopped."""
@@ -62,14 +71,21 @@ class BallFilter:
         return [(*ahead, radius), (x, y, radius)]
 
     def update(
-        self, view: View, scale: np.ndarray, candidates: np.ndarray, scores: np.ndarray, score: Scorer, is_plain: bool
+        self,
+        view: View,
+        scale: np.ndarray,
+        candidates: np.ndarray,
+        scores: np.ndarray,
+        score: Scorer,
+        is_plain: bool,
+        heads: np.ndarray,
     ) -> Estimate:
         """Weigh the particles by the candidates that are open to this ball. `scale` leads to picture pixels.
 
         Where a ball `is_plain`, nothing is left to settle by looking under each particle.
         """
-        self._particles.update(candidates, scores, None if is_plain else score, float(self._settings.coast))
-        measured = _box(candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
+        self._particles.update(candidates, scores, None if is_plain else score, float(self._settings.coast), heads)
+        measured = box_of(candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
         return self._judge(view, scale, self._particles.cloud(scale, measured), score)
 
     def _judge(self, view: View, scale: np.ndarray, cloud: Cloud, score: Scorer) -> Estimate:
@@ -97,6 +113,7 @@ class BallFilter:
             self.plain = self._proven and evidence > PLAIN_SCORE
             self.sighting = Sighting(x, y, radius, certain, self._proven)
             outline = fit_outline(view.fine, x, y, radius, view.brightness)
+            self.measured = outline[:3], evidence
             if self.path and not jumped:
                 self.path.correct(*outline)
             else:
@@ -122,10 +139,10 @@ class BallFilter:
 
 def _report(x: float, y: float, vx: float, vy: float, radius: float, scale: np.ndarray) -> tuple[Box, Velocity]:
     across, down = scale.tolist()
-    return _box((x, y, radius), scale), (vx * across, vy * down)
+    return box_of((x, y, radius), scale), (vx * across, vy * down)
 
 
-def _box(circle: Sequence[float], scale: np.ndarray) -> Box:
+def box_of(circle: Sequence[float], scale: np.ndarray) -> Box:
     x, y, radius = circle
     across, down = scale.tolist()
     return box_around(x * across, y * down, 2 * radius * across, 2 * radius * down)

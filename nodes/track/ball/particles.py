@@ -39,14 +39,22 @@ class BallParticles(ParticleSet):
         chance = self._random.random((len(self.state), 3))
         motion.predict(self.state, chance, step, gravity, _STILL if camera is None else camera)
 
-    def update(self, candidates: np.ndarray, scores: np.ndarray, score: Scorer | None, coast: float) -> None:
+    def gather(self, x: float, y: float, radius: float) -> None:
+        """The target is known to be here."""
+        self.state[:], self.weights[:] = 0, 1 / len(self.weights)
+        self.state[:, [X, Y, RADIUS, DOUBT]] = x, y, radius, motion.NEW_DOUBT * radius
+
+    def update(
+        self, candidates: np.ndarray, scores: np.ndarray, score: Scorer | None, coast: float, heads: np.ndarray
+    ) -> None:
         """Move particles to the candidates that they can reach, seed new ones, and weigh each by what lies under it.
 
-        With no `score`, its candidate's evidence stands for that.
+        With no `score`, its candidate's evidence stands for that. Those that are born on one of the `heads`, which
+        begin (x, y, radius, vx, vy), have its velocity.
         """
         chance, scatter = self._random.random(len(self.state)), self._random.standard_normal((len(self.state), 3))
         circles, promised = np.empty_like(scatter), np.zeros(len(scatter))
-        absent = _guide(self.state, self.weights, candidates, scores, chance, scatter, coast, circles, promised)
+        absent = _guide(self.state, self.weights, candidates, scores, heads, chance, scatter, coast, circles, promised)
         _weigh(self.state, self.weights, score(circles) if score else _UNSCORED, promised, absent)
 
     def verdict(self) -> tuple[np.ndarray, float, np.ndarray] | None:
@@ -64,6 +72,7 @@ def _guide(
     weights: np.ndarray,
     candidates: np.ndarray,
     scores: np.ndarray,
+    heads: np.ndarray,
     chance: np.ndarray,
     scatter: np.ndarray,
     coast: float,
@@ -115,6 +124,9 @@ def _guide(
         particle = particles[index]
         particle[: RADIUS + 1] = candidates[candidate]
         particle[VX] = particle[VY] = particle[UNSEEN] = 0.0
+        for head in heads:
+            if math.hypot(head[X] - particle[X], head[Y] - particle[Y]) < head[RADIUS]:
+                particle[VX], particle[VY] = head[VX], head[VY]
         particle[DOUBT], particle[FALL] = motion.NEW_DOUBT * particle[RADIUS], chance[index]
         weights[index], promised[index] = birth * math.exp(scores[candidate]) / each, scores[candidate]
     for index in range(len(particles)):

@@ -7,6 +7,9 @@ import numpy as np
 
 from nodes.track.view import View
 
+DOUBTING_SECONDS = 0.7
+"""A selection that is not seen again is soon doubted: it may have been blurred, or half a hand."""
+
 
 @dataclass(frozen=True)
 class Sighting:

@@ -7,7 +7,7 @@ import numpy as np
 from engine.kit.compiled import fast_kernel, kernel
 from nodes.colour.ranges import BASKETBALL
 from nodes.colour.threshold import hsv_of, select
-from nodes.track.cues.cue import Sighting
+from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 from nodes.track.cues.sampling import contrast
 from nodes.track.view import View, Window
 
@@ -16,6 +16,8 @@ HUES, SATURATIONS, VALUES = 45, 8, 4
 PRIOR_SHARE = 0.01
 # The prior keeps a say, so that a change of light or a wrong lesson can be undone.
 MOST_TRUST = 0.7
+# A ball that was chosen, once it has been seen to move, is not forgotten.
+CHOSEN_TRUST = 0.9
 LEARNING_SECONDS = 0.3
 FORGETTING_SECONDS = 5.0
 INSIDE, AROUND, OFFSET = 11.0, -4.5, -8.0
@@ -29,6 +31,7 @@ class ColourCue:
     def __init__(self) -> None:
         self._ball, self._scene = np.zeros((2, HUES * SATURATIONS * VALUES), np.float32)
         self._trust = 0.0
+        self._is_chosen, self._least_trust = False, 0.0
         self._last = (0.0, 0.0, 0.0)
         self._bins: np.ndarray = np.zeros((0, 0), np.uint16)
         self.likeness: np.ndarray = np.zeros((0, 0), np.float32)
@@ -44,15 +47,22 @@ class ColourCue:
             _count_scene(self._bins, self._last, self._scene)
         _liken(self._bins, allowed, window, self._ball, self._scene, self._trust, self.likeness)
 
+    def choose(self, ball: Sighting) -> None:
+        _blend_in(self._ball, self._bins, ball.x / 2, ball.y / 2, max(0.4 * ball.radius, 0.75), 1.0)
+        self._is_chosen, self._trust = True, CHOSEN_TRUST
+        self._last = ball.x / 2, ball.y / 2, 0.6 * ball.radius
+
     def learn(self, view: View, sighting: Sighting | None) -> None:
         if sighting is None:
-            self._trust *= math.exp(-view.step / FORGETTING_SECONDS)
+            forgetting = DOUBTING_SECONDS if self._is_chosen else FORGETTING_SECONDS
+            self._trust = max(self._trust * math.exp(-view.step / forgetting), self._least_trust)
             return
         self._last = (sighting.x / 2, sighting.y / 2, 0.6 * sighting.radius)
         if sighting.certain:
             rate = 1 - math.exp(-view.step / LEARNING_SECONDS)
-            self._trust += rate * (MOST_TRUST - self._trust)
-            share = rate * MOST_TRUST / self._trust
+            most = CHOSEN_TRUST if self._is_chosen else MOST_TRUST
+            self._trust += rate * (most - self._trust)
+            self._least_trust, share = self._trust * self._is_chosen, rate * most / self._trust
             _blend_in(self._ball, self._bins, sighting.x / 2, sighting.y / 2, 0.4 * sighting.radius, share)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-from nodes.track.cues.cue import Sighting
+from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 
 LEARNING_SECONDS = 0.25
 FORGETTING_SECONDS = 5.0
@@ -21,14 +21,17 @@ class SizeCue:
 
     def __init__(self) -> None:
         self.log_radii = np.zeros(1)
-        self.trust = 0.0
+        self.trust, self._is_unconfirmed = 0.0, False
+
+    def choose(self, ball: Sighting) -> None:
+        self.log_radii, self.trust, self._is_unconfirmed = np.log([ball.radius]), 1.0, True
 
     def learn(self, step: float, sightings: Sequence[Sighting]) -> None:
         known = float(self.log_radii[0])
         if not sightings:
-            self.trust *= math.exp(-step / FORGETTING_SECONDS)
+            self.trust *= math.exp(-step / (DOUBTING_SECONDS if self._is_unconfirmed else FORGETTING_SECONDS))
         elif sightings[0].certain:
-            rate = 1 - math.exp(-step / LEARNING_SECONDS)
+            rate, self._is_unconfirmed = 1 - math.exp(-step / LEARNING_SECONDS), False
             self.trust += rate * (1 - self.trust)
             known += rate / self.trust * (math.log(sightings[0].radius) - known)
         self.log_radii = np.array([known, *(math.log(other.radius) for other in sightings[1:])])

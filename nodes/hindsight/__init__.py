@@ -1,0 +1,1 @@
+"""Judging a path by what comes next."""

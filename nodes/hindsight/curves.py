@@ -1,0 +1,180 @@
+"""From a path's sightings to where the target was at any moment: parabolas, which meet at hits and bounces."""
+
+import math
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+from nodes.track.chains import IS_START, TICK
+from nodes.track.parabolas import cut_into_parabolas
+from nodes.track.rivals import CONFIDENCE, STREAK_X, STREAK_Y, H, W, X, Y
+
+# The error of a sighting: in pixels, as shares of its radius and its streak, and in ticks.
+ERROR, RADIUS_ERROR, STREAK_ERROR, JITTER = 0.5, 0.05, 0.1, 0.1
+PRICE, LONGEST = 25.0, 45.0
+"""What one more parabola must gain, in squared standard deviations, and the most ticks that one lasts."""
+# In errors: how far smoothing may move a sighting.
+MOST_SMOOTHING = 1.5
+# In pixels per tick squared. It steadies a curve of few sightings.
+USUAL_PULL = 4.0
+# Across a gap, two curves must meet: within this share of the way that the target went unseen, and so many radii.
+MEETING_SHARE, MEETING_RADII = 0.35, 2.0
+# A turn changes the velocity by this share of the greater speed, and by so many errors per tick.
+TURN_SHARE, TURN_ERRORS = 0.3, 1.5
+
+PLACE_COLUMNS, TURN_COLUMNS = 9, 8
+AT_X, AT_Y, WIDTH, HEIGHT, VX, VY, SURENESS, IS_SEEN, IS_NEW = range(PLACE_COLUMNS)
+"""Of a place, in the frame's own pixels and ticks. Where there is none, the width is 0."""
+WHEN, TURN_X, TURN_Y, VX_BEFORE, VY_BEFORE, VX_AFTER, VY_AFTER, TURN_WIDTH = range(TURN_COLUMNS)
+
+
+@kernel
+def follow(
+    links: np.ndarray, ticks: np.ndarray, turns: np.ndarray, shifts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places at these frames' ticks, and the turns between them. Every link must be of one of the frames.
+
+    In a frame, the scene's point z, as a complex number, is at `turn * z + shift`.
+    """
+    places, corners = np.zeros((len(ticks), PLACE_COLUMNS)), np.empty((len(links), TURN_COLUMNS))
+    frames, path = np.searchsorted(ticks, links[:, TICK].copy()), np.empty((len(links), 3))
+    for at, frame in enumerate(frames):
+        point = (complex(links[at, X], links[at, Y]) - shifts[frame]) / turns[frame]
+        path[at, 0], path[at, 1], path[at, 2] = links[at, TICK], point.real, point.imag
+    errors = _errors(links, path)
+    cuts, count, before = _cuts(links, path, errors), 0, np.zeros(4, np.complex128)
+    for piece in range(len(cuts) - 1):
+        first, end = cuts[piece], cuts[piece + 1]
+        curve = _fit(path[first:end], errors[first:end])
+        _along(places, curve, links[first:end], path[first:end], errors[first:end], frames[first:end], ticks)
+        is_joined = first > 0 and not links[first, IS_START]
+        if is_joined:
+            pair = slice(first - 1, first + 1)
+            when, is_joined = _bridge(places, before, curve, path[pair], frames[pair], ticks)
+            enough = min(end - first, first - cuts[piece - 1]) > 1
+            if is_joined and enough and _is_turn(before, curve, when, errors[first - 1 : first + 1].min()):
+                frame = frames[first - 1] + np.abs(ticks[frames[first - 1] : frames[first] + 1] - when).argmin()
+                point = turns[frame] * (_at(before, when) + _at(curve, when)) / 2 + shifts[frame]
+                old, new = turns[frame] * _velocity(before, when), turns[frame] * _velocity(curve, when)
+                width = places[frame, WIDTH]
+                corners[count] = np.array([when, point.real, point.imag, old.real, old.imag, new.real, new.imag, width])
+                count += 1
+        places[frames[first], IS_NEW], before = not is_joined, curve
+    for frame, place in enumerate(places):
+        point = turns[frame] * complex(place[AT_X], place[AT_Y]) + shifts[frame]
+        _put(place, point, turns[frame] * complex(place[VX], place[VY]))
+    return places, corners[:count]
+
+
+@kernel
+def _errors(links: np.ndarray, path: np.ndarray) -> np.ndarray:
+    errors = np.empty(len(links))
+    for at, link in enumerate(links):
+        speed = math.inf
+        for other in at - 1, at + 1:
+            if 0 <= other < len(links) and not links[max(at, other), IS_START]:
+                way = math.hypot(path[other, 1] - path[at, 1], path[other, 2] - path[at, 2])
+                speed = min(speed, way / abs(path[other, 0] - path[at, 0]))
+        own = ERROR + RADIUS_ERROR * (link[W] + link[H]) / 4 + STREAK_ERROR * math.hypot(link[STREAK_X], link[STREAK_Y])
+        errors[at] = math.hypot(own, JITTER * speed if speed < math.inf else 0.0)
+    return errors
+
+
+@kernel
+def _cuts(links: np.ndarray, path: np.ndarray, errors: np.ndarray) -> list[int]:
+    cuts, first = [0], 0
+    for end in range(1, len(links) + 1):
+        if end == len(links) or links[end, IS_START]:
+            for cut in cut_into_parabolas(path[first:end].copy(), errors[first:end] ** -2, PRICE, LONGEST)[1:]:
+                cuts.append(first + cut)
+            first = end
+    return cuts
+
+
+@kernel
+def _fit(path: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A curve is its middle tick, and the complex place, velocity and half the acceleration then."""
+    middle, sums, moments = path[:, 0].mean(), np.zeros(5), np.zeros(3, np.complex128)
+    for at in range(len(path)):
+        term = errors[at] ** -2
+        for power in range(5):
+            sums[power] += term
+            if power < 3:
+                moments[power] += term * complex(path[at, 1], path[at, 2])
+            term *= path[at, 0] - middle
+    # Elimination, from the constant term up.
+    linear, mixed = sums[2] - sums[1] ** 2 / sums[0] + 1e-9, sums[3] - sums[1] * sums[2] / sums[0]
+    curved = sums[4] - sums[2] ** 2 / sums[0] - mixed**2 / linear + (USUAL_PULL / 2) ** -2
+    slope = moments[1] - moments[0] * sums[1] / sums[0]
+    bend = (moments[2] - moments[0] * sums[2] / sums[0] - slope * mixed / linear) / curved
+    velocity = (slope - bend * mixed) / linear if len(path) > 1 else 0j
+    return np.array([middle, (moments[0] - velocity * sums[1] - bend * sums[2]) / sums[0], velocity, bend])
+
+
+@kernel
+def _along(
+    places: np.ndarray,
+    curve: np.ndarray,
+    links: np.ndarray,
+    path: np.ndarray,
+    errors: np.ndarray,
+    frames: np.ndarray,
+    ticks: np.ndarray,
+) -> None:
+    """Fill in the frames from a curve's first sighting to its last."""
+    for at, frame in enumerate(frames):
+        place, seen = places[frame], complex(path[at, 1], path[at, 2])
+        moved = _at(curve, ticks[frame]) - seen
+        moved *= min(MOST_SMOOTHING * errors[at] / max(abs(moved), 1e-9), 1.0)
+        _put(place, seen + moved, _velocity(curve, ticks[frame]))
+        near = links[max(at - 1, 0) : at + 2]
+        place[WIDTH], place[HEIGHT] = near[:, W].mean(), near[:, H].mean()
+        place[SURENESS], place[IS_SEEN] = links[at, CONFIDENCE], 1
+        for between in range(frames[at - 1] + 1 if at else frame, frame):
+            _put(places[between], _at(curve, ticks[between]), _velocity(curve, ticks[between]))
+            places[between, WIDTH], places[between, HEIGHT] = place[WIDTH], place[HEIGHT]
+
+
+@kernel
+def _bridge(
+    places: np.ndarray, before: np.ndarray, after: np.ndarray, ends: np.ndarray, frames: np.ndarray, ticks: np.ndarray
+) -> tuple[float, bool]:
+    """When two curves come closest, and whether they meet then. If so, the frames between the `ends` are filled in."""
+    when, nearest = ends[0, 0], math.inf
+    for tick in np.linspace(ends[0, 0], ends[1, 0], 1 + 8 * (frames[1] - frames[0])):
+        if abs(_at(after, tick) - _at(before, tick)) < nearest:
+            when, nearest = tick, abs(_at(after, tick) - _at(before, tick))
+    corner, last = (_at(before, when) + _at(after, when)) / 2, places[frames[0]]
+    way = abs(corner - complex(ends[0, 1], ends[0, 2])) + abs(corner - complex(ends[1, 1], ends[1, 2]))
+    share = MEETING_SHARE if frames[1] - frames[0] > 3 else 1.0
+    if nearest > share * way + MEETING_RADII * (last[WIDTH] + last[HEIGHT]) / 4:
+        return when, False
+    for frame in range(frames[0] + 1, frames[1]):
+        tick = ticks[frame]
+        curve, end = (before, ends[0, 0]) if tick <= when else (after, ends[1, 0])
+        point = _at(curve, tick) + (corner - _at(curve, when)) * (tick - end) / (when - end)
+        _put(places[frame], point, _velocity(curve, tick))
+        places[frame, WIDTH], places[frame, HEIGHT] = last[WIDTH], last[HEIGHT]
+    return when, True
+
+
+@kernel
+def _is_turn(before: np.ndarray, after: np.ndarray, when: float, error: float) -> bool:
+    old, new = _velocity(before, when), _velocity(after, when)
+    return abs(new - old) > max(TURN_SHARE * max(abs(old), abs(new)), TURN_ERRORS * error)
+
+
+@kernel
+def _at(curve: np.ndarray, tick: float) -> complex:
+    since = tick - curve[0].real
+    return complex(curve[1] + since * (curve[2] + since * curve[3]))
+
+
+@kernel
+def _velocity(curve: np.ndarray, tick: float) -> complex:
+    return complex(curve[2] + 2 * (tick - curve[0].real) * curve[3])
+
+
+@kernel
+def _put(place: np.ndarray, point: complex, velocity: complex) -> None:
+    place[AT_X], place[AT_Y], place[VX], place[VY] = point.real, point.imag, velocity.real, velocity.imag

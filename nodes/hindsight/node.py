@@ -1,0 +1,141 @@
+"""The `hindsight` node."""
+
+import math
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from pydantic import Field
+
+from engine import Node, Stamp
+from nodes.hindsight.scale import Ruler, in_metres, metres_per_pixel, motion_of
+from nodes.messages import Hit, Motion, Rivals, Track
+
+if TYPE_CHECKING:
+    from nodes.hindsight.judge import Judge
+
+LIVE_DELAY = 0.4
+"""Seconds after which a live run takes a turn for a hit."""
+SMALLEST_MEASURED = 10
+"""Pixels. A smaller ball's size says little of the scale."""
+
+
+class Judged(NamedTuple):
+    tracks: tuple[Track, ...]
+    """One for each target, also while it is lost; the rows of `path.csv`."""
+    hits: tuple[Hit, ...]
+    motion: tuple[Motion, ...]
+    """Each target in metres, given a `ruler` or a `diameter`."""
+
+
+class Hindsight(Node):
+    """Choose the best whole path among a tracker's rivals, bridge its gaps, and smooth it between bounces.
+
+    Give `rivals` as `{from: tracker.rivals, ahead: 2}`. Without that, or live, the `tracks` pass unchanged.
+    """
+
+    is_quick = True
+    read_at_start = ("hits",)
+
+    hits: bool = False
+    """List the hits and bounces."""
+    ruler: Ruler | None = None
+    """A known length at the ball's distance: x1, y1, x2, y2 in pixels, and then the metres between those points."""
+    diameter: Annotated[float, Field(gt=0, le=2)] | None = None
+    """The ball's size in metres, such as 0.067 for tennis, where there is no `ruler`."""
+
+    def check(self) -> None:
+        if self.ruler and not (
+            0 < math.dist(self.ruler[:2], self.ruler[2:4]) < math.inf and 0 < self.ruler[4] < math.inf
+        ):
+            raise ValueError(
+                "ruler takes two different points and the metres between them, as in [100, 400, 600, 400, 1.0]"
+            )
+
+    def open(self) -> None:
+        wiring = self.context.inputs.get("rivals")
+        self._sees_ahead = bool(wiring and wiring.ahead)
+        if wiring and (self._sees_ahead or self.hits):
+            from nodes.hindsight import judge
+
+            judge.warm_up()
+        self._judges: list[tuple[tuple[int, int], Judge]] = []
+        self._seen = self._frames = self._found = self._last_id = 0
+        self._kinds, self._fastest = Counter[str](), 0.0
+        self._widths: dict[int, float] = {}
+        self._smallest = math.inf
+
+    def process(self, tracks: tuple[Track, ...], rivals: Rivals | None) -> Judged:
+        hits: tuple[Hit, ...] = ()
+        if rivals and self._sees_ahead:
+            tracks, hits = self._with_hindsight(rivals)
+        elif rivals and self.hits:
+            hits = self._with_delay(rivals)
+        self._frames, self._found = self._frames + 1, self._found + any(track.id for track in tracks)
+        hits = hits if self.hits else ()
+        self._kinds.update(hit.kind for hit in hits)
+        return (
+            Judged(tracks, *self._measured(tracks, hits)) if self.ruler or self.diameter else Judged(tracks, hits, ())
+        )
+
+    def close(self) -> None:
+        if not (self.hits and self._frames):
+            return
+        if not self._found:
+            self.context.conclude("there is no path: nothing in the clip moved like a ball.")
+            return
+        counts = [f"{count} {kind}{'s' * (count != 1)}" for kind in ("hit", "bounce") for count in [self._kinds[kind]]]
+        text = f"a path in {self._found} of {self._frames} frames, with {' and '.join(counts)}."
+        if self._fastest:
+            text += f" Its top speed was {self._fastest:.1f} m/s."
+        elif not (self.ruler or self.diameter):
+            text += f" For metres, set {self.context.name}.ruler or {self.context.name}.diameter."
+        if not self.ruler and self._smallest < SMALLEST_MEASURED:
+            text += f" The ball is only {self._smallest:.0f} pixels across, so that is rough: a ruler is better."
+        self.context.conclude(text)
+
+    def _with_hindsight(self, rivals: Rivals) -> tuple[tuple[Track, ...], tuple[Hit, ...]]:
+        later = [each for each in self.context.ahead("rivals") if each[1]]
+        for stamp, unseen in [(self.context.stamp, rivals), *later][self._seen :]:
+            self._see(stamp, unseen)
+        self._seen = len(later)
+        return self._decide()
+
+    def _with_delay(self, rivals: Rivals) -> tuple[Hit, ...]:
+        self._see(self.context.stamp, rivals)
+        hits: list[Hit] = []
+        del self._judges[:-1]
+        while self._judges[0][1].waits_since <= self.context.stamp.time - LIVE_DELAY:
+            hits += self._decide(keeps_ids=True)[1]
+        return tuple(hits)
+
+    def _see(self, stamp: Stamp, rivals: Rivals) -> None:
+        from nodes.hindsight.judge import Judge
+
+        size = stamp.width, stamp.height
+        if not self._judges or self._judges[-1][0] != size:
+            self._judges.append((size, Judge(size)))
+        self._judges[-1][1].see(rivals)
+
+    def _decide(self, keeps_ids: bool = False) -> tuple[tuple[Track, ...], tuple[Hit, ...]]:
+        if len(self._judges) > 1 and self._judges[0][1].waits_since == math.inf:
+            del self._judges[0]
+        judge = self._judges[0][1]
+        judge.last_id = self._last_id
+        decided, self._last_id = judge.decide(keeps_ids), judge.last_id
+        return decided
+
+    def _measured(self, tracks: tuple[Track, ...], hits: tuple[Hit, ...]) -> tuple[tuple[Hit, ...], tuple[Motion, ...]]:
+        """A path keeps the scale that it began with, so that its positions fit together."""
+        known, motions = self._widths, []
+        self._widths = {}
+        for number, track in enumerate(tracks):
+            if track.id and track.w:
+                usual = self._judges[0][1].usual_width(number) if self._sees_ahead and self._judges else 0.0
+                width = self._widths[track.id] = known.get(track.id) or usual or track.w
+                scale = metres_per_pixel(self.ruler, self.diameter, width) or 0.0
+                motions.append(motion := motion_of(track, scale, self.context.picture_size()))
+                self._smallest, self._fastest = min(self._smallest, width), max(self._fastest, motion.speed)
+        scales = (metres_per_pixel(self.ruler, self.diameter, (known | self._widths).get(hit.id, 0)) for hit in hits)
+        return tuple(in_metres(hit, scale) if scale else hit for hit, scale in zip(hits, scales, strict=True)), (
+            *motions,
+        )

@@ -1,0 +1,281 @@
+"""The best paths through each frame's rivals: a Viterbi search in which every link carries a Kalman filter.
+
+A link is one rival, together with the best way to have come to it: on the same curve, after a hit, or as the start of
+a new path. Its score is the log of how much better a ball explains all that than clutter does, which mostly stays
+about where it was. Lengths are in pixels of a picture no larger than `rivals.SIZE`, and times in ticks.
+"""
+
+import math
+import statistics
+from collections import deque
+
+import numpy as np
+
+from engine.kit.compiled import kernel
+from nodes.track import rivals as columns
+from nodes.track.rivals import ODDS, STREAK_X, STREAK_Y, TONE, TRUST, H, W, X, Y
+
+TICKS_A_SECOND = 30
+LONGEST_TICKS = 1.5
+"""Between frames. Whoever films at a lower rate films something slow."""
+
+# A link begins with its rival. Then come the filter's state, and its covariance, which both axes share.
+COLUMNS = columns.COLUMNS + 19
+AT_X, AT_Y, VX, VY, AX, AY, PP, PV, PA, VV, VA, AA, SCORE, BACK, SEEN, TICK, FRAME, SIZE, IS_START = range(
+    columns.COLUMNS, COLUMNS
+)
+"""`BACK` is the number of the link before, `SEEN` counts those on this curve, and `SIZE` is a mean log radius."""
+
+# What it costs to start a path, to be hit, and to be missed in one frame.
+START, HIT, MISS = 18.0, 6.0, 0.7
+LONGEST_GAP, FASTEST = 14.0, 140.0
+# A rival's odds are doubted a little, since those of one thing in successive frames are not independent.
+TEMPER, LEEWAY = 0.8, 1.2
+# The error of a position: in pixels, and as shares of the radius, of a tick's travel and of the streak.
+ERROR, RADIUS_ERROR, SPEED_ERROR, STREAK_ERROR = 0.7, 0.12, 0.05, 0.15
+# Changes of velocity and acceleration in a tick, and a new curve's acceleration: in pixels, and as shares of the speed.
+DRIFT, DRAG, NEW_PULL, NEW_DRAG = 0.25, 0.04, 1.0, 0.15
+# The scales of the speeds of clutter, in pixels and in its radii, and of a ball that has just been hit.
+STROLL, STROLL_RADII, LAUNCH = 4.0, 0.5, 20.0
+# The density of clutter that has nothing to do with the last sighting, times 2 pi.
+ANYWHERE = 2e-5
+# The most that one frame can add: at rest, for each stroll's speed, at all, and while the velocity is a guess.
+AT_REST, PER_STROLL, MOST_GAIN, MOST_FOR_A_GUESS = -0.5, 4.0, 7.0, 2.0
+SIZE_CHANGE, MOST_FOR_SIZE, TONE_CHANGE = 0.3, 4.0, 1.0
+# Pixels added to each radius, since a faint speck seems smaller than it is.
+BLUR = 1.5
+# A ball that passes a player has poor odds for as long as that lasts. On a curve of so many links, they count as these.
+SETTLED, POOREST = 4, -2.5
+_WAYS = 3
+"""For each rival: the two best ways along a curve, and the best after a hit."""
+
+
+class Clock:
+    """Counts ticks, by the frames' steps in seconds."""
+
+    def __init__(self) -> None:
+        self._steps: deque[float] = deque(maxlen=5)
+        self.tick, self.rate = 0.0, float(TICKS_A_SECOND)
+
+    def advance(self, step: float) -> float:
+        self._steps.append(step)
+        self.rate = min(TICKS_A_SECOND, LONGEST_TICKS / statistics.median_high(self._steps))
+        self.tick += step * self.rate
+        return self.tick
+
+
+class Chains:
+    """Keeps the last `room` links."""
+
+    def __init__(self, room: int) -> None:
+        self._links, self._count, self._frame = np.zeros((room, COLUMNS)), 0, 0
+        self._best, self._score = -1, 0.0
+
+    def add(self, rivals: np.ndarray, tick: float, turn: complex = 1, shift: complex = 0) -> None:
+        """One more frame. As a complex number, a place in the scene has moved from z to `turn * z + shift`."""
+        self._first_new, self._score_before = self._count, self._score
+        state = self._count, self._best, self._score
+        self._count, self._best, self._score = _extend(
+            self._links, *state, rivals, tick, self._frame, complex(turn), complex(shift)
+        )
+        self._frame += 1
+
+    def newest(self) -> tuple[np.ndarray, np.ndarray]:
+        """The last frame's links, and by how much each beats the best story of the frames before."""
+        links = self._links.take(np.arange(self._first_new, self._count), axis=0, mode="wrap")
+        return links, links[:, SCORE] - self._score_before
+
+    def best_since(self, tick: float) -> np.ndarray:
+        """The links of the best paths, in order. At any time there is one path at most."""
+        return _trace(self._links, self._count, self._best, tick)
+
+    def make_room(self, ticks: float, tick: float) -> None:
+        """Grow, unless the links of so many ticks before this one plainly fit."""
+        room = len(self._links)
+        if self._count >= room // 2 and tick - self._links[(self._count - room // 2) % room, TICK] < ticks:
+            self._links = np.tile(self._links, (2, 1))
+
+
+@kernel
+def _extend(
+    links: np.ndarray,
+    count: int,
+    best: int,
+    score: float,
+    rivals: np.ndarray,
+    tick: float,
+    frame: int,
+    turn: complex,
+    shift: complex,
+) -> tuple[int, int, float]:
+    room, least = len(links), score - START - 3
+    scores, sources = np.full((len(rivals), _WAYS), least), np.full((len(rivals), _WAYS), -1)
+    for number in range(count - 1, max(count - room + (_WAYS + 1) * len(rivals), 0) - 1, -1):
+        link = links[number % room]
+        if tick - link[TICK] > LONGEST_GAP:
+            break
+        place = turn * complex(link[AT_X], link[AT_Y]) + shift
+        link[AT_X], link[AT_Y] = place.real, place.imag
+        so_far = link[SCORE] - MISS * (frame - link[FRAME] - 1)
+        if so_far < least:
+            continue
+        for at in range(len(rivals)):
+            onward, anew = _gains(link, rivals[at], tick - link[TICK])
+            way = _WAYS - 1 if link[SEEN] > 1 else 1
+            if so_far + anew > scores[at, way]:
+                scores[at, way], sources[at, way] = so_far + anew, number
+            if so_far + onward > min(scores[at, 0], scores[at, 1]):
+                _rank(links, scores[at], sources[at], so_far + onward, number)
+    first, start, before = count, score - START, best
+    for at, rival in enumerate(rivals):
+        for way in range(_WAYS + 1):
+            if way < _WAYS and sources[at, way] < 0:
+                continue
+            new = links[count % room]
+            new[:] = 0
+            new[: len(rival)] = rival
+            new[AT_X], new[AT_Y], new[TICK], new[FRAME] = rival[X], rival[Y], tick, frame
+            new[SIZE] = math.log(_radius(rival) + BLUR)
+            if way == _WAYS:
+                gain = max(min(TEMPER * (rival[ODDS] + LEEWAY), MOST_FOR_A_GUESS), rival[TRUST])
+                new[SCORE], new[BACK], new[SEEN], new[IS_START] = start + gain, before, 1, 1
+            else:
+                link = links[sources[at, way] % room]
+                new[SCORE], new[BACK] = scores[at, way], sources[at, way]
+                new[SIZE] += 0.75 * (link[SIZE] - new[SIZE])
+                if way == _WAYS - 1 or link[SEEN] == 1:
+                    _set_off(new, link)
+                else:
+                    _go_on(new, link)
+            count += new[SCORE] > least
+    for number in range(first, count):
+        if links[number % room, SCORE] > score:
+            best, score = number, links[number % room, SCORE]
+    return count, best, score
+
+
+@kernel
+def _rank(links: np.ndarray, scores: np.ndarray, sources: np.ndarray, score: float, number: int) -> None:
+    """Keep the best two ways that come from different rivals."""
+    link, leader = links[number % len(links)], links[sources[0] % len(links)]
+    is_other = sources[0] >= 0 and (link[X] != leader[X] or link[FRAME] != leader[FRAME])
+    if score > scores[0]:
+        if is_other and scores[0] > scores[1]:
+            scores[1], sources[1] = scores[0], sources[0]
+        scores[0], sources[0] = score, number
+    elif is_other:
+        scores[1], sources[1] = score, number
+
+
+@kernel
+def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, float]:
+    """What a path gains by this rival if it goes on as it was, and if it sets off anew."""
+    right, down, radius = rival[X] - link[AT_X], rival[Y] - link[AT_Y], _radius(rival)
+    far = math.sqrt(right**2 + down**2)
+    if far > FASTEST * ticks:
+        return -math.inf, -math.inf
+    speed, stroll, streak = far / ticks, STROLL + STROLL_RADII * radius, _streak(rival)
+    unlike = min(((math.log(radius + BLUR) - link[SIZE]) / SIZE_CHANGE) ** 2 / 2, MOST_FOR_SIZE)
+    unlike += TONE_CHANGE * (rival[TONE] * link[TONE] < 0)
+    # Blur lies along the path, and is no longer than a frame's travel. A limb or a racket is long for other reasons.
+    across = abs(rival[STREAK_X] * down - rival[STREAK_Y] * right) / far if far else streak
+    unexplained = across + max(streak - speed / 2, 0.0)
+    looks = (
+        TEMPER * (rival[ODDS] + LEEWAY) - unlike + math.log((1 + streak / radius) ** 0.5 / (1 + unexplained / radius))
+    )
+    looks -= math.log(max(_spread(speed, stroll) / min(ticks, 1.0) ** 2, ANYWHERE))
+    most, trust = min(AT_REST + PER_STROLL * speed / stroll, MOST_GAIN), rival[TRUST] - unlike / 2
+    launch = max(LAUNCH, radius) * ticks
+    lively = min(looks + math.log(_spread(far, launch)), most, MOST_FOR_A_GUESS)
+    anew = max(lively, trust - 1.5 * math.log1p((far / launch) ** 2)) - HIT * (link[SEEN] > 1)
+    if link[SEEN] == 1:
+        return -math.inf, anew
+    variance = _doubt(link, ticks) + _error(rival, link) ** 2
+    off_x, off_y = right - ticks * (link[VX] + ticks * link[AX] / 2), down - ticks * (link[VY] + ticks * link[AY] / 2)
+    surprise = (off_x**2 + off_y**2) / variance
+    if surprise > 30:
+        return -math.inf, anew
+    misfit = 4 * math.log1p(surprise / 6)
+    if link[SEEN] >= SETTLED and variance < (2 * stroll) ** 2:
+        looks += 0.7 * TEMPER * max(POOREST - rival[ODDS], 0.0)
+    return max(min(looks - math.log(variance) - misfit, most), trust - misfit / 2), anew
+
+
+@kernel
+def _set_off(new: np.ndarray, link: np.ndarray) -> None:
+    ticks = new[TICK] - link[TICK]
+    new[VX], new[VY], new[SEEN] = (new[X] - link[AT_X]) / ticks, (new[Y] - link[AT_Y]) / ticks, 2
+    variance, pull = _error(new, new) ** 2, (NEW_PULL + NEW_DRAG * _speed(new)) ** 2
+    new[PP], new[PV], new[AA], new[VA] = variance, variance / ticks, pull, pull * ticks / 2
+    new[VV] = 2 * variance / ticks**2 + pull * ticks**2 / 4
+    if link[SEEN] > 1:  # The hit came at any moment in between.
+        new[VV] += (0.5 * _speed(new) + 0.3 * _speed(link)) ** 2
+
+
+@kernel
+def _go_on(new: np.ndarray, link: np.ndarray) -> None:
+    t, drift = new[TICK] - link[TICK], _drift(link)
+    pp, aa = _doubt(link, t), link[AA] + drift * t
+    pv = link[PV] + t * (link[VV] + link[PA]) + 1.5 * t**2 * link[VA] + t**3 / 2 * link[AA]
+    pv += drift * (t**4 / 8 + t**2 / 2)
+    pa = link[PA] + t * link[VA] + t**2 / 2 * link[AA] + drift * t**3 / 6
+    vv = link[VV] + 2 * t * link[VA] + t**2 * link[AA] + drift * (t**3 / 3 + t)
+    va = link[VA] + t * link[AA] + drift * t**2 / 2
+    total = pp + _error(new, link) ** 2
+    for axis in range(2):
+        velocity, pull = link[VX + axis], link[AX + axis]
+        expected = link[AT_X + axis] + t * (velocity + t * pull / 2)
+        miss = (new[X + axis] - expected) / total
+        new[AT_X + axis], new[VX + axis] = expected + pp * miss, velocity + t * pull + pv * miss
+        new[AX + axis] = pull + pa * miss
+    new[PP], new[PV], new[PA] = pp - pp * pp / total, pv - pp * pv / total, pa - pp * pa / total
+    new[VV], new[VA], new[AA] = vv - pv * pv / total, va - pv * pa / total, aa - pa * pa / total
+    new[SEEN] = link[SEEN] + 1
+
+
+@kernel
+def _doubt(link: np.ndarray, t: float) -> float:
+    """The variance of the position, so many ticks on."""
+    carried = link[PP] + 2 * t * link[PV] + t**2 * (link[VV] + link[PA]) + t**3 * link[VA] + t**4 / 4 * link[AA]
+    return float(carried + _drift(link) * (t**5 / 20 + t**3 / 3))
+
+
+@kernel
+def _drift(link: np.ndarray) -> float:
+    return (DRIFT + DRAG * _speed(link)) ** 2
+
+
+@kernel
+def _error(rival: np.ndarray, link: np.ndarray) -> float:
+    return ERROR + RADIUS_ERROR * _radius(rival) + SPEED_ERROR * _speed(link) + STREAK_ERROR * _streak(rival)
+
+
+@kernel
+def _spread(distance: float, scale: float) -> float:
+    """Cauchy's density in the plane, times 2 pi."""
+    square = scale**2 + distance**2
+    return scale / (square * math.sqrt(square))
+
+
+@kernel
+def _speed(link: np.ndarray) -> float:
+    return math.sqrt(link[VX] ** 2 + link[VY] ** 2)
+
+
+@kernel
+def _streak(rival: np.ndarray) -> float:
+    return math.sqrt(rival[STREAK_X] ** 2 + rival[STREAK_Y] ** 2)
+
+
+@kernel
+def _radius(rival: np.ndarray) -> float:
+    return max((rival[W] + rival[H]) / 4, 0.5)
+
+
+@kernel
+def _trace(links: np.ndarray, count: int, best: int, tick: float) -> np.ndarray:
+    numbers, room = [0][:0], len(links)
+    while best >= max(count - room, 0) and links[best % room, TICK] >= tick:
+        numbers.append(best % room)
+        best = int(links[best % room, BACK])
+    return links[np.array(numbers[::-1])]
