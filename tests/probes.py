@@ -231,3 +231,12 @@ class Origin(Node):
         assert self.context.stamp_of("frame").frame == frame.index
         assert other is None or self.context.stamp_of("other") == other.stamp
         return self.context.stamp_of("other").frame if other else -1
+
+
+class Seer(Node):
+    """Gives the numbers of the frames that it sees ahead, after checking their pixels."""
+
+    def process(self, frame: Frame | None) -> tuple[int, ...]:
+        later = self.context.ahead("frame")
+        assert all(each is None or each.image[0, 0, 0] == stamp.frame % 256 for stamp, each in later)
+        return (self.context.stamp.frame, *(stamp.frame for stamp, _ in later))

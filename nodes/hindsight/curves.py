@@ -19,13 +19,15 @@ MOST_SMOOTHING = 1.5
 USUAL_PULL = 4.0
 # Across a gap, two curves must meet: within this share of the way that the target went unseen, and so many radii.
 MEETING_SHARE, MEETING_RADII = 0.35, 2.0
-# A turn changes the velocity by this share of the greater speed, and by so many errors per tick.
-TURN_SHARE, TURN_ERRORS = 0.3, 1.5
+# A turn explains this much of the nearest sightings, and changes the velocity by so many errors a tick.
+TURN_GAIN, NEAR, TURN_ERRORS = 8.0, 6, 2.0
+# It changes the direction, or else the speed by more than a repeated or missing frame would.
+TURN_COSINE, TURN_RATIO = math.cos(math.radians(25)), 2.3
 
-PLACE_COLUMNS, TURN_COLUMNS = 9, 8
+PLACE_COLUMNS, TURN_COLUMNS = 9, 7
 AT_X, AT_Y, WIDTH, HEIGHT, VX, VY, SURENESS, IS_SEEN, IS_NEW = range(PLACE_COLUMNS)
 """Of a place, in the frame's own pixels and ticks. Where there is none, the width is 0."""
-WHEN, TURN_X, TURN_Y, VX_BEFORE, VY_BEFORE, VX_AFTER, VY_AFTER, TURN_WIDTH = range(TURN_COLUMNS)
+WHEN, TURN_X, TURN_Y, VX_BEFORE, VY_BEFORE, VX_AFTER, VY_AFTER = range(TURN_COLUMNS)
 
 
 @kernel
@@ -51,13 +53,13 @@ def follow(
         if is_joined:
             pair = slice(first - 1, first + 1)
             when, is_joined = _bridge(places, before, curve, path[pair], frames[pair], ticks)
-            enough = min(end - first, first - cuts[piece - 1]) > 1
-            if is_joined and enough and _is_turn(before, curve, when, errors[first - 1 : first + 1].min()):
+            near = slice(max(first - NEAR, cuts[piece - 1]), min(first + NEAR, end))
+            old, new = _turn(path[near], errors[near], first - near.start, when)
+            if is_joined and old != new:
                 frame = frames[first - 1] + np.abs(ticks[frames[first - 1] : frames[first] + 1] - when).argmin()
                 point = turns[frame] * (_at(before, when) + _at(curve, when)) / 2 + shifts[frame]
-                old, new = turns[frame] * _velocity(before, when), turns[frame] * _velocity(curve, when)
-                width = places[frame, WIDTH]
-                corners[count] = np.array([when, point.real, point.imag, old.real, old.imag, new.real, new.imag, width])
+                old, new = turns[frame] * old, turns[frame] * new
+                corners[count] = np.array([when, point.real, point.imag, old.real, old.imag, new.real, new.imag])
                 count += 1
         places[frames[first], IS_NEW], before = not is_joined, curve
     for frame, place in enumerate(places):
@@ -159,9 +161,20 @@ def _bridge(
 
 
 @kernel
-def _is_turn(before: np.ndarray, after: np.ndarray, when: float, error: float) -> bool:
-    old, new = _velocity(before, when), _velocity(after, when)
-    return abs(new - old) > max(TURN_SHARE * max(abs(old), abs(new)), TURN_ERRORS * error)
+def _turn(path: np.ndarray, errors: np.ndarray, first: int, when: float) -> tuple[complex, complex]:
+    """The velocities before and after a cut, or two zeros if it only follows a bend, such as drag makes."""
+    if min(first, len(path) - first) < 2:
+        return 0j, 0j
+    before, after, whole = _fit(path[:first], errors[:first]), _fit(path[first:], errors[first:]), _fit(path, errors)
+    gain, old, new = 0.0, _velocity(before, when), _velocity(after, when)
+    for at in range(len(path)):
+        tick, seen = path[at, 0], complex(path[at, 1], path[at, 2])
+        own = _at(before if at < first else after, tick)
+        gain += (abs(_at(whole, tick) - seen) ** 2 - abs(own - seen) ** 2) / errors[at] ** 2
+    slower, faster = min(abs(old), abs(new)), max(abs(old), abs(new))
+    is_sharp = (new * old.conjugate()).real < TURN_COSINE * slower * faster or faster > TURN_RATIO * slower
+    is_turn = gain > TURN_GAIN and is_sharp and abs(new - old) > TURN_ERRORS * errors.min()
+    return (old, new) if is_turn else (0j, 0j)
 
 
 @kernel

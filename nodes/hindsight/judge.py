@@ -18,8 +18,10 @@ BLOCK, PAST = 8.0, 30.0
 FIRST_ROOM = 512
 # Ticks. Two blocks may each place one turn, a little apart.
 SAME_TURN = 3.0
-# A bounce leaves no faster than this share of the speed that it came with.
-MOST_REBOUND = 1.1
+# A bounce leaves no faster than this share of the speed that it came with, if falling and if rising.
+MOST_REBOUND, MOST_KICK = 1.25, 4.0
+# Nor does it reverse the sideways speeds, unless the product of their shares of the speeds is under this.
+SENT_BACK = 0.02
 
 
 class _Moment(NamedTuple):
@@ -139,7 +141,7 @@ class Judge:
     def _hits(self, target: _Target, now: _Moment, identity: int) -> list[Hit]:
         hits, told = [], now.tracks[0]
         while target.turns and target.turns[0][curves.WHEN] <= now.tick:
-            when, x, y, *velocities, _ = target.turns.popleft()
+            when, x, y, *velocities = target.turns.popleft()
             if target.id and when > target.last_turn + SAME_TURN and when > now.tick - PAST / 2:
                 target.last_turn, scale = when, self._unit * now.rate
                 before, after = complex(*velocities[:2]) * scale, complex(*velocities[2:]) * scale
@@ -162,5 +164,6 @@ def warm_up() -> None:
 def _is_bounce(before: complex, after: complex) -> bool:
     """The ground pushes up. A ball that flies away from the camera already rises in the picture, and so gains speed."""
     push = after - before
-    is_kicked_on = push.imag < -abs(push.real) and before.imag < 0 and abs(after) < 4 * abs(before)
-    return is_kicked_on or abs(after) <= MOST_REBOUND * abs(before)
+    is_sent_back = before.real * after.real < -SENT_BACK * abs(before) * abs(after)
+    most = MOST_REBOUND if before.imag > 0 else MOST_KICK
+    return push.imag < -abs(push.real) and not is_sent_back and abs(after) <= most * abs(before)

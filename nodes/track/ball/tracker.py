@@ -1,6 +1,5 @@
 """The ball tracker: cues propose and weigh, particles carry the rival stories, and the heaviest cluster wins."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,11 +7,11 @@ import numpy as np
 
 from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Detection, Mask
-from nodes.track import rivals
 from nodes.track.ball.claims import claim, clear_of
 from nodes.track.ball.cues.speck import SpeckCue
+from nodes.track.ball.doubts import own_choice, with_others
 from nodes.track.ball.evidence import Evidence
-from nodes.track.ball.filter import PLAIN_SCORE, BallFilter, box_of
+from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
 from nodes.track.ball.proposals import LEAST_RADIUS, blob_seeds, climb
 from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue, Sighting
@@ -22,12 +21,6 @@ from nodes.track.view import View, prepare
 
 # While every ball is plain to see where it was expected, the whole picture is searched only this often.
 SEARCH_SECONDS = 0.2
-# A candidate with this score has even odds as a rival, and one with less than the least is none.
-EVEN_SCORE, LEAST_SCORE = 5.0, -2.0
-# The trust in a ball that is seen: at least, and at most if nobody has said what it looks like.
-LEAST_TRUST, MOST_UNAIDED = 1.5, 0.3
-# Under this radius, a speck says more of where a ball is than an outline does.
-ROUND_RADIUS = 4.5
 _ANY_COLOUR, _NO_HEADS = np.full((1, 1), 255, np.uint8), np.empty((0, 6))
 
 
@@ -75,32 +68,13 @@ class BallTracker:
         sightings = (ball.sighting for ball in self._balls if ball.sighting)
         self._evidence.learn(sorted(sightings, key=lambda seen: not seen.certain))
         pan = as_pan(camera, view.grey.shape, picture.size)
-        others = (candidates, scores) if len(estimates) == 1 else (candidates[:0], scores[:0])
-        return tuple(
-            replace(found, pan=pan, rivals=self._rivals(ball, found, scale, *others))
+        tables = [
+            own_choice(ball, found.confidence, scale, self._is_unaided)
             for ball, found in zip(self._balls, estimates, strict=True)
-        )
-
-    def _rivals(
-        self, ball: BallFilter, found: Estimate, scale: np.ndarray, candidates: np.ndarray, scores: np.ndarray
-    ) -> np.ndarray:
-        seen, rows, specks = ball.sighting, [], self._specks
-        if seen:
-            circle, evidence = ball.measured
-            trust = min(max(evidence, LEAST_TRUST), rivals.FULL_TRUST)
-            if self._is_unaided:
-                trust = MOST_UNAIDED if seen.proven else rivals.UNTRUSTED
-            speck = specks.speck_at(seen) if specks and seen.radius < ROUND_RADIUS else None
-            if speck is None:
-                rows.append(rivals.rival(box_of(circle, scale), evidence - EVEN_SCORE, trust, found.confidence))
-            elif not self._is_unaided:
-                speck[rivals.TRUST] = trust
-        for (x, y, radius), score in zip(candidates.tolist(), scores.tolist(), strict=True):
-            is_other = not seen or math.hypot(x - seen.x, y - seen.y) > seen.radius
-            if score > LEAST_SCORE and is_other and (not specks or radius >= ROUND_RADIUS):
-                rows.append(rivals.rival(box_of((x, y, radius), scale), score - EVEN_SCORE, rivals.UNTRUSTED, 0.5))
-        table = np.array(rows).reshape(-1, rivals.COLUMNS)
-        return np.concatenate([table, rivals.scaled(specks.found, scale[0])]) if specks and len(candidates) else table
+        ]
+        if len(tables) == 1:  # Among several, nothing says whose a rival would be.
+            tables = [with_others(tables[0], self._balls[0], scale, candidates, scores, self._specks)]
+        return tuple(replace(found, pan=pan, rivals=table) for found, table in zip(estimates, tables, strict=True))
 
     def _candidates(self, expected: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
         """Circles worth moving particles to, and their scores. Plain balls spare most searches for rivals."""

@@ -78,3 +78,30 @@ def test_a_host_imports_only_its_own_nodes(tmp_path):
     assert [name for name, vertex in load(path, host="camera").nodes.items() if vertex.kind] == ["source"]
     with pytest.raises(Refused, match=r"cannot import absent\.gpu"):
         load(path, host="server")
+
+
+def test_nodes_that_go_with_another_share_its_process_and_its_removal(tmp_path):
+    text = "extends: basketball\nnodes:\n  tracker: {process: far}\n  track_table: null\n  shots: {process: near}\n"
+    nodes = load(saved(tmp_path, "mine.yaml", text), mode="live").nodes
+    assert [nodes[name].process for name in ("hindsight", "shots", "publish")] == ["far", "near", "near"]
+    assert "path_table" not in nodes
+    text = "extends: basketball\nnodes:\n  shots: null\n  publish: null\n"
+    assert "publish" not in load(saved(tmp_path, "mine.yaml", text), mode="live").nodes
+
+
+@pytest.mark.parametrize(("other", "cause"), [("shots", "circle"), ("trakcer", "Did you mean 'tracker'")])
+def test_a_node_goes_with_one_that_has_a_place(tmp_path, other, cause):
+    with pytest.raises(Refused, match=cause):
+        load(saved(tmp_path, "mine.yaml", f"extends: basketball\nnodes:\n  tracker: {{goes_with: {other}}}\n"))
+
+
+def test_a_tracker_of_your_own_needs_only_the_outputs_that_others_cannot_do_without(tmp_path):
+    own = "class Found(NamedTuple):\n    tracks: tuple[Track, ...]\n    cloud: Cloud\n\n"
+    own += "class Mine(Node):\n    def process(self, frame: Frame, mask: Mask) -> Found: ...\n"
+    imports = "from typing import NamedTuple\nfrom engine import Frame, Node\nfrom nodes.messages import *\n"
+    saved(tmp_path, "mine.py", imports + own)
+    text = "extends: basketball\nnodes:\n  tracker: {type: ./mine.py:Mine, params: null}\n"
+    nodes = load(saved(tmp_path, "mine.yaml", text)).nodes
+    assert [edge.input for edge in nodes["hindsight"].edges] == ["tracks"]
+    with pytest.raises(Refused, match="pan"):
+        load(saved(tmp_path, "mine.yaml", f"{text}  shots: {{inputs: {{pan: tracker.pan}}}}\n"))

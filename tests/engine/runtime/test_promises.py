@@ -41,6 +41,38 @@ def test_joins_stay_aligned_when_a_branch_gives_nothing(play):
     ]
 
 
+@pytest.mark.parametrize(("seconds", "seen"), [(0, 0), (0.01, 1), (2, 64), (60, 150)])
+def test_an_input_sees_ahead_as_far_as_it_asks_or_there_is(play, seconds, seen):
+    found = play(
+        "seer",
+        source=probe("Count", count=150, rate=32, size=160),
+        sparse=probe("Pass", "source", every=2),
+        seer=probe("Seer", {"frame": engine.ahead("sparse", seconds)}),
+    )
+    assert found == [tuple(range(index, min(index + seen + 1, 150))) for index in range(150)]
+
+
+def test_look_aheads_follow_each_other_and_join_the_source_again(play):
+    play(
+        source=probe("Count", count=200, rate=32),
+        first=probe("Pass", {"frame": engine.ahead("source", 1.5)}),
+        second=probe("Pass", {"frame": engine.ahead("first", 2)}),
+        log=probe("Log", {"frame": "source", "other": "second"}),
+    )
+    assert logged(play.out) == logged(play.out, key="other") == list(range(200))
+
+
+def test_live_there_is_nothing_ahead(play):
+    nodes = {"source": probe("Count", count=8), "seer": probe("Seer", {"frame": engine.ahead("source", 5)})}
+    assert {len(each) for each in play("seer", "live", **nodes)} == {1}
+
+
+def test_frames_that_wait_for_a_look_ahead_are_finished_when_the_source_fails(play):
+    with pytest.raises(engine.Failed, match="the reel broke"):
+        play(source=probe("Count", count=99, fail_at=40), log=probe("Log", {"frame": engine.ahead("source", 1)}))
+    assert logged(play.out) == list(range(40))
+
+
 def test_feedback_gives_the_frame_before(play):
     play(
         source=probe("AsyncCount"),

@@ -58,7 +58,7 @@ def test_resampling_waits_for_uneven_weights_and_keeps_each_side_its_weight():
 def test_particles_at_one_candidate_are_weighed_by_what_lies_under_each():
     particles, score = BallParticles(256, np.random.default_rng(0)), peak_at(np.array([50.0, 50, 10]))
     particles.predict(1 / 30, 0.0, None)
-    particles.update(np.array([[50.0, 50, 10]]), np.array([10.0]), score, 0.5)
+    particles.update(np.array([[50.0, 50, 10]]), np.array([10.0]), score, 0.5, np.empty((0, 6)))
     born = particles.weights > 0
     assert np.array_equal(np.argsort(particles.weights[born]), np.argsort(score(particles.state[born, :3])))
     assert len(set(particles.weights[born])) == born.sum() > 1

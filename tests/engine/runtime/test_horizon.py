@@ -1,0 +1,52 @@
+import pytest
+
+import engine
+from engine import Stamp
+from engine.runtime.horizon import MOST_BYTES, MOST_FRAMES, Horizon
+from engine.runtime.playback import Playback, Playing
+from tests.pipelines import load, previous, probe, write
+
+
+@pytest.mark.parametrize(("size", "most"), [((3840, 2160), MOST_BYTES // (3 * 3840 * 2160)), ((8, 8), MOST_FRAMES)])
+def test_what_waits_is_bounded_even_if_time_stands_still(size, most):
+    horizon = Horizon(60)
+    counts = [count for index in range(1000) for _, count in horizon.add(Stamp(index, 0.0, 0.0, *size))]
+    assert counts == [most] * (1000 - most)
+
+
+def test_a_paused_file_reads_on_until_its_first_frame_can_be_shown():
+    playback = Playback(live=False)
+    playback.order(Playing(is_paused=True, behind=(0.5,)))
+    for expected in 6, 1:
+        read = 0
+        while not playback.wait(1.0):
+            playback.admitted(Stamp(read, (read + 6 * (expected == 1)) / 10, 0.0, 8, 8), 1.0)
+            read += 1
+        assert read == expected
+        playback.order(Playing(is_paused=True, steps=1, behind=(0.5,)))
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"ahead": "soon"}, "takes seconds"),
+        ({"ahead": -1}, "takes seconds"),
+        ({"ahead": 61}, "takes seconds"),
+        ({"ahead": True}, "takes seconds"),
+        ({"ahead": 1, "take": "latest"}, "cannot look ahead"),
+    ],
+)
+def test_a_wrong_look_ahead_is_refused(tmp_path, given, cause):
+    log = probe("Log", {"frame": "source", "other": {"from": "source"} | given})
+    with pytest.raises(engine.Refused, match=cause):
+        load(write(tmp_path, source=probe("Count"), log=log))
+
+
+def test_feedback_cannot_wait_for_a_look_ahead(tmp_path):
+    nodes = {
+        "source": probe("Count"),
+        "log": probe("Log", {"frame": "source", "other": previous("later")}),
+        "later": probe("Pass", {"frame": engine.ahead("log", 1)}),
+    }
+    with pytest.raises(engine.Refused, match="'later' looks ahead at 'log', which waits for its results"):
+        load(write(tmp_path, **nodes))
