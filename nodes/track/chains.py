@@ -68,7 +68,7 @@ class Chains:
     """Keeps the last `room` links."""
 
     def __init__(self, room: int) -> None:
-        self._links, self._count, self._frame = np.zeros((room, COLUMNS)), 0, 0
+        self._links, self._count, self._frame = np.empty((room, COLUMNS)), 0, 0
         self._best, self._score = -1, 0.0
 
     def add(self, rivals: np.ndarray, tick: float, turn: complex = 1, shift: complex = 0) -> None:

@@ -12,6 +12,7 @@ from nodes.track.ball.cues.speck import SpeckCue
 from nodes.track.ball.doubts import own_choice, with_others
 from nodes.track.ball.evidence import Evidence
 from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
+from nodes.track.ball.heads import NO_HEADS
 from nodes.track.ball.proposals import LEAST_RADIUS, blob_seeds, climb
 from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue, Sighting
@@ -21,7 +22,7 @@ from nodes.track.view import View, prepare
 
 # While every ball is plain to see where it was expected, the whole picture is searched only this often.
 SEARCH_SECONDS = 0.2
-_ANY_COLOUR, _NO_HEADS = np.full((1, 1), 255, np.uint8), np.empty((0, 6))
+_ANY_COLOUR = np.full((1, 1), 255, np.uint8)
 
 
 class BallTracker:
@@ -94,7 +95,7 @@ class BallTracker:
         """Update each ball with the candidates that no other ball holds."""
         balls, weighing = (
             self._balls,
-            (self._evidence.score, self._unsearched > 0, self._specks.heads if self._specks else _NO_HEADS),
+            (self._evidence.score, self._unsearched > 0, self._specks.heads if self._specks else NO_HEADS),
         )
         if len(balls) == 1:
             return (balls[0].update(view, scale, candidates, scores, *weighing),)

@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 from engine.kit.picture import Picture
-from nodes.track import chains, rivals
+from nodes.track import rivals
+from nodes.track.ball.heads import NO_HEADS, Heads
 from nodes.track.ball.novelty import Novelty
 from nodes.track.ball.proposals import LEAST_RADIUS
 from nodes.track.ball.specks import Specks, best_apart, places_across
@@ -15,9 +16,7 @@ from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 from nodes.track.rivals import ODDS, W, X, Y
 from nodes.track.view import View
 
-KEPT, ROOM = 16, 4096
-# The log odds at the head of a path: if it only just keeps up with the best story so far, at most, and at least.
-LEVEL, BEST, LEAST = 5.0, 9.0, 0.0
+KEPT = 16
 TOLERANCE = 0.7
 # What a circle loses if all round it is new, as round a head, and if nothing in it is. The first is capped.
 CROWDED, MOST_FOR_CROWDED, STILL = 30.0, 8.0, 5.0
@@ -32,14 +31,13 @@ class SpeckCue:
     """Works on a picture of its own, finer than the view. Its circles are in the view's pixels all the same."""
 
     def __init__(self) -> None:
-        self._novelty, self._clock, self._chains = Novelty(), chains.Clock(), chains.Chains(ROOM)
+        self._novelty, self._paths = Novelty(), Heads()
         self._colour, self._log_width, self._is_chosen = np.zeros(3), 0.0, False
         self._trust = self._least_trust = 0.0
         self._followed = np.empty((0, 3))
         self.found = rivals.NO_RIVALS
         """This frame's likeliest specks, in the pixels of the view."""
-        self.heads = np.empty((0, 6))
-        """Rows of (x, y, radius, vx, vy, log odds) for the ends of the best paths."""
+        self.heads = NO_HEADS
 
     def observe(self, picture: Picture, view: View) -> None:
         # A part is not kept with the picture, which may have long to wait for a look-ahead.
@@ -51,10 +49,9 @@ class SpeckCue:
         self._specks = Specks(self._novelty.of(grey, view.step), grey)
         if self._trust:
             _mark_down_unlike(self._specks.found, image, self._colour, self._log_width, self._trust)
-        found, camera = best_apart(self._specks.found, KEPT), self._novelty.movement
-        movement = () if camera is None else (complex(*camera[:, 0]), complex(*camera[:, 2]))
-        self._chains.add(found, self._clock.advance(view.step), *movement)
-        self.found, self.heads = rivals.scaled(found, scale), _heads(*self._chains.newest(), scale, self._clock.rate)
+        found = best_apart(self._specks.found, KEPT)
+        self.heads = self._paths.after(found, self._novelty.movement, view.step, scale)
+        self.found = rivals.scaled(found, scale)
 
     def weigh(self, circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The other cues' scores, less for what is still or not alone, or else this cue's own where that is more."""
@@ -108,18 +105,6 @@ def _mark_down_unlike(
         share = min(max((seen * full).sum() / max((full**2).sum(), 1.0), 0.15), 1.5)
         off_colour = min(((seen - share * full) ** 2).mean() / COLOUR_MISFIT**2, MOST_FOR_COLOUR)
         speck[ODDS] -= trust * (off_colour + min(((math.log(speck[W]) - log_width) / SIZE_MISFIT) ** 2, MOST_FOR_SIZE))
-
-
-@kernel
-def _heads(links: np.ndarray, leads: np.ndarray, scale: float, rate: float) -> np.ndarray:
-    heads, count = np.empty((len(links), 6)), 0
-    for link, lead in zip(links, leads):  # noqa: B905  (Numba has no `strict`)
-        if link[chains.SEEN] > 1 and LEVEL + lead > LEAST:
-            head, count = heads[count], count + 1
-            head[0], head[1], head[2] = link[X] * scale, link[Y] * scale, max(link[W] / 2 * scale, LEAST_RADIUS)
-            head[3], head[4] = link[chains.VX] * scale * rate, link[chains.VY] * scale * rate
-            head[5] = min(LEVEL + lead, BEST)
-    return heads[:count]
 
 
 @kernel
