@@ -15,7 +15,6 @@ import zmq
 
 from engine.graph.plan import Plan
 from engine.kit.machine import cores
-from engine.kit.picture import Picture
 
 CORES_FOR_A_FILE = 2
 _MOST_FILES = 65_536
@@ -91,9 +90,8 @@ def load_ahead(modules: list[str]) -> None:
     if sys.platform == "linux":
         _lower_priority(threading.get_native_id())
     for name in modules:
-        importlib.import_module(name)
-    if "engine.kit.compiled" in modules:  # Numba does most of its loading at the first call.
-        Picture.warm_up()
+        # Numba does most of its loading at a loop's first call.
+        getattr(importlib.import_module(name), "warm_up", int)()
 
 
 def spare_loaded_objects() -> None:
