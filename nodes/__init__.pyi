@@ -3,6 +3,7 @@ from nodes.cluster.node import MstClusters as MstClusters
 from nodes.colour.node import HsvMask as HsvMask
 from nodes.count.node import Counter as Counter
 from nodes.crop.node import CropScorer as CropScorer
+from nodes.crop.node import MainSubject as MainSubject
 from nodes.crop.node import Reframe as Reframe
 from nodes.degrade.node import SrDegrader as SrDegrader
 from nodes.detect.node import Detector as Detector
@@ -10,6 +11,7 @@ from nodes.display.node import Display as Display
 from nodes.display.node import Overlay as Overlay
 from nodes.display.node import SideBySide as SideBySide
 from nodes.display.node import TrajectoryPlot as TrajectoryPlot
+from nodes.hindsight.node import Hindsight as Hindsight
 from nodes.segment.node import GrabCut as GrabCut
 from nodes.shots.node import Shots as Shots
 from nodes.track.node import MultiTracker as MultiTracker

@@ -11,6 +11,12 @@ from engine.kit.errors import Refused
 
 Folder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The output folder.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+DetectorModel = Annotated[
+    str | None,
+    typer.Option(
+        "--detector", metavar="MODEL", envvar="ENGINE_DETECTOR", help="An ONNX detector that finds the subject."
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 

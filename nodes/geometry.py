@@ -23,6 +23,11 @@ def union(boxes: Sequence[Box]) -> Box:
     return Box(left, top, max(box.x + box.w for box in boxes) - left, max(box.y + box.h for box in boxes) - top)
 
 
+def widened(box: Box, margin: float) -> Box:
+    """The box with a share of its width and height added on each side."""
+    return Box(box.x - margin * box.w, box.y - margin * box.h, (1 + 2 * margin) * box.w, (1 + 2 * margin) * box.h)
+
+
 def moved_into(box: Box, room: Box) -> Box:
     """The nearest box that lies within `room`, shrunk where it does not fit."""
     x, y, w, h = box_around(*box.centre, min(box.w, room.w), min(box.h, room.h))

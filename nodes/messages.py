@@ -313,6 +313,16 @@ class Views:
 
 
 @dataclass(frozen=True)
+class Framing:
+    """What a camera is to keep in its picture, the most needed first. `cut` marks the first frame of a shot."""
+
+    boxes: tuple[Box, ...]
+    is_seen: bool = True
+    """Otherwise the first is only predicted."""
+    cut: bool = False
+
+
+@dataclass(frozen=True)
 class Window:
     """The part of one frame that the virtual camera shows; a row of `crops.csv`. `cut` marks a jump."""
 

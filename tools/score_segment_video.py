@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 from engine.testing import Harness, frames
+from nodes.geometry import widened
 from nodes.messages import Box, Track
 from nodes.segment.node import GrabCut
-from nodes.segment.video_patch import widen
 
 ALIGNED_SIZE = (128, 128)
 
@@ -38,7 +38,7 @@ def score(
             if not truth.any():
                 continue
             x, y, w, h = cv2.boundingRect(truth.view(np.uint8))
-            box = np.array(tuple(widen(Box(x, y, w, h), looseness))) + random.normal(0, jitter, 4) * (w, h, w, h)
+            box = np.array(tuple(widened(Box(x, y, w, h), looseness))) + random.normal(0, jitter, 4) * (w, h, w, h)
             left, top, width, height = box.tolist()
             track = Track(frame.index, frame.time, "tracking", left, top, width, height, id=frame.index * fresh)
             start = time.process_time()

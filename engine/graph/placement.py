@@ -1,5 +1,6 @@
 """Where nodes run: the `processes:` table, and what must be able to cross between processes."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Annotated, Any
 
@@ -91,3 +92,12 @@ def host_of(name: str, document: Document) -> str:
             raise document.error(key, "'goes_with' leads round in a circle. Give one of these nodes a process instead.")
         passed.add(name)
     return str(nodes[name].get("process") or MAIN_PROCESS)
+
+
+def companions(document: Document) -> dict[str, list[str]]:
+    """For each node, those that go with it."""
+    nodes, found = document.data["nodes"], defaultdict(list)
+    for name, entry in nodes.items():
+        if entry.get("goes_with") is not None:
+            found[document.choice(("nodes", name, "goes_with"), entry["goes_with"], nodes, "node")].append(name)
+    return found

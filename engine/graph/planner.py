@@ -51,13 +51,13 @@ class Planner:
         edges = {name: read_edges(name, entries[name].get("inputs"), entries, specs, document) for name in entries}
         changes, own_specs = self._changes(specs), {name: specs[name] for name in own}
         made = cache(lambda name: self._node(name, specs[name], self.params(name, specs[name], changes.get(name, {}))))
-        kept = without(edges, own_specs, options)
+        kept = without(edges, own_specs, options, companions := placement.companions(document))
         sources = [made(name) for name in self._sources if name in specs and (here or name in kept)]
         live = mode == "live" or (mode == "auto" and any(source.is_live() for source in sources))
         idle = {name: why for name in own if name in kept and (why := made(name).why_idle(name, live)) is not None}
         if idle and not options.console:  # which can show what fed them
             with contextlib.suppress(Refused):  # nothing else would be left
-                kept = without(edges, own_specs, options, idle)
+                kept = without(edges, own_specs, options, companions, idle)
         vertices = {}
         for name, inputs in (edges if here else kept).items():
             timeout = entries[name].get("timeout")

@@ -5,19 +5,21 @@ from collections.abc import Iterable, Mapping
 from engine.contract.spec import Spec
 from engine.graph.options import RunOptions
 from engine.graph.plan import Edge
-from engine.graph.topology import downstream, reachable, upstream
+from engine.graph.topology import Links, downstream, reachable, upstream
 from engine.kit.errors import Refused, choose
 
 Inputs = dict[str, tuple[Edge, ...]]
 
 
-def without(inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions, idle: Iterable[str] = ()) -> Inputs:
+def without(
+    inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions, companions: Links, idle: Iterable[str] = ()
+) -> Inputs:
     """Each remaining node's inputs, once those nodes and whatever only fed them are gone. `specs` are this host's."""
     edges = [edge for group in inputs.values() for edge in group]
     feeders, consumers = upstream(edges), downstream(edges)
     windows = [name for name, spec in specs.items() if spec.kind.needs_screen and options.headless]
     writers = [name for name, spec in specs.items() if spec.kind.only_writes_files and not consumers[name]]
-    gone = {*(choose(name, inputs, "node", "--skip") for name in options.skip), *windows}
+    gone = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)
     gone |= set(() if options.keeps_files else writers)
     gone |= {name for name in idle if not consumers[name]}
     fed_them = reachable(gone, feeders)

@@ -53,10 +53,12 @@ def arrange(nodes: dict[str, Vertex], document: Document, live: bool) -> dict[st
             raise document.error(_key(edge), f"{cause}. Take the feedback from before it, or set ahead: 0.")
         return replace(edge, closes_loop=closes_loop, ahead=0.0 if live else edge.ahead)
 
-    aheads = [] if live else [edge for name in order for edge in nodes[name].edges if edge.ahead]
+    # A node waits for its furthest look-ahead, and so for all.
+    furthest = (max(nodes[name].edges, key=lambda edge: edge.ahead) for name in order if nodes[name].edges)
+    aheads = [edge for edge in furthest if edge.ahead and not live]
     consumers = downstream(edge for edge in edges if source[edge.producer] == source[edge.consumer])
     after = {edge: reachable([edge.consumer], consumers) for edge in aheads}
-    before = {edge: reachable([edge.producer], feeders) for edge in aheads}
+    before = {edge: reachable(feeders[edge.consumer], feeders) for edge in aheads}
     return {
         name: replace(
             nodes[name],

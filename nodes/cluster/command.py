@@ -1,5 +1,8 @@
 """`engine cluster`"""
 
+import csv
+import io
+import math
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +12,7 @@ import numpy as np
 import typer
 
 from engine import Refused
-from engine.kit.files import check_output_file
+from engine.kit.files import check_output_file, write_whole
 from nodes.cluster.files import EdgeList, read_edges, read_points
 from nodes.cluster.table import TableError
 from nodes.cluster.tree import spanning_tree
@@ -17,6 +20,8 @@ from nodes.commands import Overwrite
 
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters
+
+_STRAY = 0.01
 
 
 class Algorithm(StrEnum):
@@ -26,7 +31,9 @@ class Algorithm(StrEnum):
 
 def cluster(
     file: Annotated[Path, typer.Argument(help="Lines of 'u v weight', or of coordinates with --points.")],
-    k: Annotated[int, typer.Option("-k", help="How many clusters.")],
+    k: Annotated[int | None, typer.Option("-k", help="How many clusters.")] = None,
+    gap: Annotated[float | None, typer.Option(help="Instead of -k: cut every edge that is longer than this.")] = None,
+    min_size: Annotated[int, typer.Option(min=1, help="A smaller group is noise, with the label 0.")] = 1,
     algorithm: Annotated[
         Algorithm, typer.Option(case_sensitive=False, help="Both give the same clusters.")
     ] = Algorithm.kruskal,
@@ -36,11 +43,18 @@ def cluster(
     plot: Annotated[
         Path | None, typer.Option("--plot", "--out", "-o", metavar="FILE.png", help="Draw the tree and its clusters.")
     ] = None,
+    labels: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Also write each name and label.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Split a graph or a set of points into the k clusters that lie furthest apart."""
+    """Split a graph or a set of points into the clusters that lie furthest apart."""
     from nodes.cluster.graph import InPieces, graph_clusters
 
+    if (k is None) == (gap is None) or math.isnan(gap or 0):
+        raise Refused("give either the number of clusters, as -k 3, or the widest step within one, as --gap 2.5.")
+    if labels:
+        if labels.suffix.lower() != ".csv":
+            raise Refused(f"the labels are a CSV table, and '{labels}' is not named so. End the name in .csv.")
+        check_output_file(labels, overwrite, [file], "--labels")
     if plot:
         if plot.suffix.lower() != ".png":
             raise Refused(f"the plot is a PNG, and '{plot}' is not named so. End the name in .png.")
@@ -55,20 +69,32 @@ def cluster(
             names, notes, places, edges, weights = graph.names, _notes(graph), None, graph.edges, graph.weights
         if start is not None and start not in names:
             raise Refused(f"--start: {file} has no vertex '{start}'. Its first is '{names[0]}'.")
-        found = graph_clusters(len(names), edges, weights, k, algorithm.value, names.index(start) if start else 0)
+        first = names.index(start) if start else 0
+        found = graph_clusters(len(names), edges, weights, k, algorithm.value, first, gap=gap or 0.0, min_size=min_size)
     except InPieces as error:
         line = graph.lines[int((edges == error.firsts[1]).any(axis=1).argmax())]
         raise Refused(
-            f"{file}:{line}: {error}: nothing leads from '{names[0]}' to '{names[error.firsts[1]]}'."
+            f"{file}:{line}: {error}: nothing leads from '{names[error.firsts[0]]}' to '{names[error.firsts[1]]}'."
         ) from error
     except ValueError as error:
         raise Refused(str(error) if isinstance(error, TableError) else f"{file}: {error}.") from error
-    gap = f"{found.spacing:.12g}" if np.isfinite(found.spacing) else "none, as no edge joins two clusters"
-    spacing = f"spacing: {gap}"
+    width = f"{found.spacing:.12g}" if np.isfinite(found.spacing) else "none, as no edge joins two clusters"
+    spacing, (noise, *sizes) = f"spacing: {width}", np.bincount(found.labels).tolist()
+    if noise:
+        notes = [*notes, f"noise, with the label 0: {noise}"]
+    elif len(sizes) > 1 and min_size == 1 and min(sizes) < _STRAY * len(names):
+        notes = [
+            *notes,
+            f"the smallest cluster has only {min(sizes)} of {len(names)}; --min-size takes strays for noise",
+        ]
+    rows = list(zip(map(_as_text, names), found.labels.tolist(), strict=True))
+    if labels:
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows([("name", "label"), *rows])
+        write_whole(labels, text.getvalue().encode())
     if plot:
-        _save_plot(plot, places, found, names, f"{k} cluster{'s' * (k > 1)}, {spacing}")
-    rows = [f"{_as_text(name)}\t{label}" for name, label in zip(names, found.labels.tolist(), strict=True)]
-    print("\n".join([*rows, *(f"# {note}" for note in [*notes, spacing])]))
+        _save_plot(plot, places, found, names, f"{len(sizes)} cluster{'s' * (len(sizes) != 1)}, {spacing}")
+    lines = [f"{name}\t{label}" for name, label in rows]
+    print("\n".join([*lines, *(f"# {note}" for note in [*notes, spacing])]))
 
 
 def _tree_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

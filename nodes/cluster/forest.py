@@ -31,6 +31,19 @@ def kruskal(count: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
+def large_pieces(count: int, forest: np.ndarray, least: int) -> np.ndarray:
+    """How many pieces have `least` vertices or more: before the forest's first edge is added, and after each."""
+    parents, sizes = np.arange(count), np.ones(count, np.int64)
+    found = np.full(len(forest) + 1, count if least <= 1 else 0)
+    for edge in range(len(forest)):
+        one, other = root_of(parents, forest[edge, 0]), root_of(parents, forest[edge, 1])
+        before = int(sizes[one] >= least) + int(sizes[other] >= least)
+        parents[other], sizes[one] = one, sizes[one] + sizes[other]
+        found[edge + 1] = found[edge] - before + int(sizes[one] >= least)
+    return found
+
+
+@kernel
 def prim(count: int, edges: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
     """The forest's edge numbers in the order of growing from `start`, and those edges as (parent, child)."""
     ends = edges.reshape(-1)

@@ -1,33 +1,42 @@
 """Maximum-spacing clusters of a weighted graph."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from nodes.cluster.forest import kruskal, prim
+from nodes.cluster.forest import kruskal, large_pieces, prim
+
+NOISE = 0
 
 
 @dataclass(frozen=True, eq=False)
 class GraphClusters:
     labels: np.ndarray
-    """1 to k for each vertex, numbered in order of first appearance."""
+    """1 to k for each vertex, numbered in order of first appearance; or `NOISE`."""
     tree: np.ndarray
     """The (m, 2) edges of the minimum spanning forest, cut ones included."""
     spacing: float
-    """The lightest edge between two clusters; infinite if there is none."""
+    """The lightest edge that was cut; infinite if there is none."""
 
 
 def graph_clusters(
     count: int,
     edges: np.ndarray,
     weights: np.ndarray,
-    k: int,
+    k: int | None,
     algorithm: Literal["kruskal", "prim"] = "kruskal",
     start: int = 0,
+    *,
+    gap: float = math.inf,
+    min_size: int = 1,
 ) -> GraphClusters:
-    """Cluster vertices 0 to count - 1. Equal weights are ranked by their vertices, so both algorithms agree."""
-    if not 1 <= k <= count:
+    """Cluster vertices 0 to count - 1. Equal weights are ranked by their vertices, so both algorithms agree.
+
+    With no `k`, the edges heavier than `gap` are cut. A piece of under `min_size` vertices is noise, and no cluster.
+    """
+    if k is not None and not 1 <= k <= count:
         raise ValueError(f"k must be between 1 and the number of vertices ({count}), not {k}")
     edges = np.sort(np.asarray(edges, np.int64).reshape(-1, 2), axis=1)
     if not (0 <= start < count and (edges >= 0).all() and (edges < count).all()):
@@ -35,11 +44,20 @@ def graph_clusters(
     ranked = np.lexsort((edges[:, 1], edges[:, 0], weights))
     edges, weights = edges[ranked], np.asarray(weights)[ranked]
     forest = np.sort(prim(count, edges, start)[0]) if algorithm == "prim" else np.flatnonzero(kruskal(count, edges)[0])
-    pieces = kruskal(count, edges[forest[: count - k]])[1]
-    if len(forest) < count - k:
-        raise InPieces(np.unique(pieces))
-    spacing = float(weights[forest[count - k]]) if len(forest) > count - k else np.inf
-    return GraphClusters(np.unique(pieces, return_inverse=True)[1] + 1, edges[forest], spacing)
+    if k is None:
+        kept = int(np.searchsorted(weights[forest], gap, "right"))
+    else:
+        large = large_pieces(count, edges[forest], min_size)
+        if large.max() < k:
+            raise ValueError(f"no cut gives more than {large.max()} clusters of {min_size} or more, and k is {k}")
+        kept = int(np.flatnonzero(large >= k)[-1])
+    pieces = kruskal(count, edges[forest[:kept]])[1]
+    is_large = np.bincount(pieces)[pieces] >= min_size
+    firsts, labels = np.unique(pieces[is_large]), np.full(count, NOISE)
+    if k is not None and len(firsts) > k:
+        raise InPieces(firsts)
+    labels[is_large] = np.searchsorted(firsts, pieces[is_large]) + 1
+    return GraphClusters(labels, edges[forest], float(weights[forest[kept]]) if len(forest) > kept else np.inf)
 
 
 class InPieces(ValueError):

@@ -39,13 +39,14 @@ def laid_out(count: int, tree: np.ndarray) -> np.ndarray:
 
 
 def draw(places: np.ndarray, tree: np.ndarray, labels: np.ndarray, names: Sequence[str], title: str) -> np.ndarray:
-    """Clusters in colours of their own, and cut edges in grey."""
+    """Clusters in colours of their own, and noise and cut edges in grey."""
     size = np.array([_WIDTH, _HEIGHT])
     scale = ((size - 2 * _MARGIN) / np.maximum(np.ptp(places, axis=0), 1e-300)).min()
     pixels = np.rint((places - (places.min(axis=0) + places.max(axis=0)) / 2) * scale + size / 2).astype(np.int32)
     hsv = np.column_stack([(105 + 68.75 * np.arange(64)) % 180, np.full(64, 210), np.resize([200, 170, 140], 64)])
     palette = cv2.cvtColor(hsv.astype(np.uint8)[None], cv2.COLOR_HSV2BGR)[0].tolist()
-    image, shades = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8), (labels - 1) % len(palette)
+    image, shades = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8), np.where(labels, (labels - 1) % len(palette), -1)
+    palette.append(_CUT)
     kept = labels[tree[:, 0]] == labels[tree[:, 1]]
     cv2.polylines(image, list(pixels[tree[~kept]]), False, _CUT, 1, cv2.LINE_AA)
     dot = 12 if len(labels) <= _MOST_NAMES else 5 if len(labels) <= 5000 else 1

@@ -92,6 +92,9 @@ def read_table(path: Path, fewest_columns: int) -> Table:
     for line, cells in (above[::-1] if adjoins else []) + rows:
         if len(cells) != width:
             remedy = " Put a name with spaces in quotes, and a # before a title." * (len(cells) > width)
+            remedy += " For coordinates add --points." * (
+                len(cells) < fewest_columns and _is_numbers(lines, fewest_columns)
+            )
             cause = f"{len(cells)} value{'s' * (len(cells) != 1)}, where {width} are expected.{remedy}"
             raise TableError(f"{path}:{line}: {cause}")
     is_plain = bool(_USUAL_NAMES.intersection(names or ()))
@@ -186,6 +189,12 @@ def _fit(rows: list[Row], fewest_columns: int) -> tuple[bool, bool, float, bool]
     cells = [cell for _, row in rows if len(row) == width for cell in row]
     whole = not any(re.search(r"\d[;\t|]|\d \d", cell) for cell in cells)
     return width >= fewest_columns, whole, sum(map(is_number, cells)) / max(width * len(rows), 1), width > 1
+
+
+def _is_numbers(lines: list[tuple[int, str]], columns: int) -> bool:
+    """Whether some separator gives mostly numbers, in fewer columns than these."""
+    splits = (list(_split(lines[:_SAMPLE], separator)) for separator in _SEPARATORS)
+    return any(_usual_width(rows) < columns and _fit(rows, 1)[2] > 0.5 for rows in splits)
 
 
 def _first_data_row(rows: list[Row], width: int) -> int:

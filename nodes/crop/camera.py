@@ -13,7 +13,7 @@ Advice = tuple[np.ndarray, np.ndarray]
 # Natural frequencies of the critically damped approach, per second.
 _CHASING, _EASING = 12.0, 2.5
 # Short steps make the motion the same at any frame rate.
-_STEP_SECONDS, _LONGEST_GAP = 1 / 240, 0.5
+_STEP_SECONDS, LONGEST_GAP = 1 / 240, 0.5
 # In window lengths: a subject that stays this near is still, however its box trembles.
 _TREMOR = 0.06
 _REST_SECONDS = 0.7
@@ -65,7 +65,7 @@ class VirtualCamera:
             drift = self._aim(time, *believed, advice)
         elif time - self._seen_at > self._settings.patience and self._anchor != math.inf:
             self._goal, self._frequency, self._anchor = self._composed(None, advice), _EASING, math.inf
-        self._move(min(max(time - self._time, 0), _LONGEST_GAP), drift)
+        self._move(min(max(time - self._time, 0), LONGEST_GAP), drift)
         self._time = time
         return self._place - self._low, jumped
 

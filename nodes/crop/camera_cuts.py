@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from engine.kit.picture import Picture
+
 _THUMBNAIL = 32, 18
 _SAMPLES = 144
 # A change is 1 minus the correlation of two thumbnails, which a flash or a fade leaves alone.
@@ -19,15 +21,15 @@ class CutFinder:
         self._last = np.empty(0)
         self._usual = 0.0
 
-    def is_cut(self, image: np.ndarray) -> bool:
+    def is_cut(self, picture: Picture) -> bool:
         """Whether this frame is the first, has a new size, or is suddenly unlike the one before."""
-        step = max(1, min(image.shape[:2]) // _SAMPLES)
-        sampled = cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST)
+        step = max(1, min(picture.size) // _SAMPLES)
+        sampled = picture.at(*(np.arange(0, side, step) for side in picture.size))
         now = cv2.resize(sampled, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(float)
         now -= now.mean(axis=(0, 1))
         last, self._last = self._last, now
-        if image.shape != self._shape:
-            self._shape, self._usual = image.shape, 0.0
+        if picture.size != self._shape:
+            self._shape, self._usual = picture.size, 0.0
             return True
         contrast = np.hypot(now.std(), _FLAT) * np.hypot(last.std(), _FLAT)
         change = 1 - float(((now * last).mean() + _FLAT**2) / contrast)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,7 +14,7 @@ from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.files import check_output_file, identities
 from engine.kit.folder import OutputFolder
-from nodes.commands import Folder, Overwrite, Seed, require_torch, tell
+from nodes.commands import DetectorModel, Folder, Overwrite, Seed, require_torch, tell
 from nodes.crop.aspect import parse_aspect
 from nodes.video.clip import VideoError
 from nodes.write.formats.table import CsvFile
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from nodes.crop.scorer import Scorer
 
 _TABLE = "crops.csv"
+_Chooser = Callable[[np.ndarray], tuple[int, int, int, int]]
 
 Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `engine crop train`.")]
 Backbone = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with the backbone, for use offline.")]
@@ -44,6 +46,7 @@ def images(
     overwrite: Overwrite = False,
     model: Model = None,
     backbone: Backbone = None,
+    detector: DetectorModel = None,
 ) -> None:
     """Write each image's best crop, and its coordinates in crops.csv. The word `images` may be left out."""
     from nodes.crop.scorer import Scorer
@@ -58,13 +61,13 @@ def images(
         if not (photos := [photo for path in paths for photo in unseen.get(path, [path])]):
             raise Refused(f"{paths[0]} holds no images.")
         folder.reserve(_TABLE)
-        scorer = Scorer(model, backbone)
+        choose = _chooser(scorer := Scorer(model, backbone), ratio, detector)
         taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
         for photo in photos:
             stems = (f"{photo.stem}{f'-{number}' * (number > 1)}-crop" for number in itertools.count(1))
             taken.add((stem := next(stem for stem in stems if stem.casefold() not in taken)).casefold())
             try:
-                rows.append(_crop(photo, folder, stem, scorer, ratio, heatmap))
+                rows.append(_crop(photo, folder, stem, choose, scorer if heatmap else None))
                 print("{image}: {x},{y},{w},{h} ->".format(**rows[-1]), out / rows[-1]["file"])
             except VideoError as error:
                 problems.append(str(error))
@@ -77,22 +80,34 @@ def images(
         raise Failed("\n".join(problems))
 
 
-def _crop(
-    photo: Path, folder: OutputFolder, stem: str, scorer: "Scorer", aspect: float | None, with_heatmap: bool
-) -> dict[str, Any]:
+def _chooser(scorer: "Scorer", aspect: float | None, detector: str | None) -> _Chooser:
+    from nodes.detect.files import model_at_hand
+
+    if (detector or "").casefold() == "none" or not (model := detector or model_at_hand()):
+        if aspect and not detector:
+            tell("With no detector, a head may be cut. Name an ONNX model as --detector, or `default` to fetch one.")
+        return lambda image: scorer.best(image, aspect)
+    from nodes.crop.keeps import find_keeps
+    from nodes.detect.network import Network
+
+    network = Network(model)
+    return lambda image: scorer.best(image, aspect, find_keeps(image, network))
+
+
+def _crop(photo: Path, folder: OutputFolder, stem: str, choose: _Chooser, mapper: "Scorer | None") -> dict[str, Any]:
     from nodes.crop.heatmap import heatmap
     from nodes.video.encoding import encode_image
     from nodes.video.images import read_image, read_unchanged
 
     image = read_image(photo)
-    x, y, w, h = scorer.best(image, aspect)
+    x, y, w, h = choose(image)
     w, h = max(round(w), 1), max(round(h), 1)
     x, y = min(round(x), image.shape[1] - w), min(round(y), image.shape[0] - h)
     is_jpeg = photo.suffix.lower() in (".jpg", ".jpeg")
     whole = image if is_jpeg or (exact := read_unchanged(photo)).dtype not in (np.uint8, np.uint16) else exact
     pictures = {f"{stem}.{'jpg' if is_jpeg else 'png'}": whole[y : y + h, x : x + w]}
-    if with_heatmap:
-        pictures[f"{stem}-heatmap.jpg"] = heatmap(image, scorer.score)
+    if mapper:
+        pictures[f"{stem}-heatmap.jpg"] = heatmap(image, mapper.score)
     for name, picture in pictures.items():
         folder.write(name, encode_image(picture, Path(name).suffix, photo))
     return {"image": str(photo), "x": x, "y": y, "w": w, "h": h, "file": next(iter(pictures))}

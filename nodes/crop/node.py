@@ -1,6 +1,7 @@
-"""The `crop_scorer` and `reframe` nodes."""
+"""The `crop_scorer`, `main_subject` and `reframe` nodes."""
 
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -9,9 +10,11 @@ from pydantic import Field
 
 from engine import Frame, Node
 from nodes.crop.aspect import parse_aspect
-from nodes.messages import Track, Views, Window
+from nodes.geometry import holds
+from nodes.messages import Box, Framing, Track, Views, Window
 
 USUAL_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
+_OFTEN, _SELDOM = 0.2, 0.02
 
 
 class CropScorer(Node):
@@ -49,13 +52,60 @@ class CropScorer(Node):
     def process(self, frame: Frame, track: Track | None) -> Views | None:
         from nodes.crop.reframe_windows import candidates, window_size
 
-        if not self._cuts.is_cut(frame.image) and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
+        if not self._cuts.is_cut(frame.picture) and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
             return None
         self._scored_at = frame.time
         subject = np.array(tuple(track.box)) if track and track.box else None
         shapes = [window_size(frame.size, aspect) for aspect in self._aspects]
         boxes = np.vstack([candidates(frame.size, shape, subject, self.windows) for shape in shapes])
         return Views(frame.time, boxes, np.asarray(self._scorer.score(frame.image, boxes)))
+
+
+class Chosen(NamedTuple):
+    track: Track
+    """The subject, which is lost while there is none."""
+    framing: Framing
+    tracks: tuple[Track, ...]
+    """The subject alone, for nodes that take several."""
+
+
+class MainSubject(Node):
+    """Choose a video's subject: a selection, a ball in play and its player, or the main person, animal or vehicle.
+
+    `things` come from `multi_tracker`, and `ball` and `selected` from `particle_filter`. The first two may look ahead.
+    """
+
+    read_at_start = ("play",)
+
+    play: bool = True
+    """Whether a ball in play comes before everyone."""
+
+    def open(self) -> None:
+        from nodes.crop.director import Director
+        from nodes.segment import solve
+
+        if has_things := "things" in self.context.inputs or not self.context.inputs:
+            solve.warm_up()
+        self._director, self._kinds = Director(has_things, self.play), Counter[str | None]()
+
+    def process(
+        self, frame: Frame, things: tuple[Track, ...] | None, ball: Track | None, selected: Track | None
+    ) -> Chosen:
+        from nodes.crop.director import Seen
+
+        balls = {stamp.frame: each for stamp, each in self.context.ahead("ball")}
+        later = [Seen(stamp.time, each or (), balls.get(stamp.frame)) for stamp, each in self.context.ahead("things")]
+        track, framing = self._director.direct(frame.picture, [Seen(frame.time, things or (), ball), *later], selected)
+        self._kinds[track.label or ("selection" if selected else "ball") if track and track.box else None] += 1
+        track = track or Track(frame.index, round(frame.time, 6), "lost")
+        return Chosen(track, framing, (track,))
+
+    def close(self) -> None:
+        total, missing = self._kinds.total(), self._kinds.pop(None, 0)
+        found = ", ".join(f"{kind} in {count / total:.0%}" for kind, count in self._kinds.most_common(3))
+        advice = "Drag a box round the subject, or give it as tracker.box." * (missing > _OFTEN * total)
+        if total:
+            self.context.conclude(f"{found} of the frames. {advice}".strip() if found else f"none was found. {advice}")
 
 
 class Reframed(NamedTuple):
@@ -68,16 +118,19 @@ class Reframed(NamedTuple):
 class Reframe(Node):
     """Follow the subject with a virtual camera that holds still when it can, pans when it must and jumps at a cut.
 
-    `views` from `crop_scorer` say how to compose a subject at rest, and where to go when it is lost.
+    `views` from `crop_scorer` say how to compose a subject at rest, and where to go when it is lost. A `framing` from
+    `main_subject` takes the place of `track`. If that looks ahead, the camera sets off in time, and jumps only at cuts.
     """
 
     moves_pixels = True
-    read_at_start = ("aspect", "height")
+    read_at_start = ("aspect", "height", "least_side")
 
     aspect: str | float = "9:16"
     """The output's shape: 9:16, 9x16, 9/16 or 0.5625."""
     height: Annotated[int, Field(ge=16, le=8192)] | None = None
     """The output's height in pixels; unset, that of the window in the first frame."""
+    least_side: Annotated[int, Field(ge=0, le=4320)] = 0
+    """With no `height`, enlarge the output until its shorter side has this many pixels."""
     slack: Annotated[float, Field(ge=0, le=1)] = 0.45
     """How far the subject may stray before the camera moves, as a share of the way to the window's edge."""
     lead: Annotated[float, Field(ge=0, le=2)] = 0.2
@@ -93,10 +146,27 @@ class Reframe(Node):
         parse_aspect(self.aspect)
 
     def open(self) -> None:
+        from nodes.crop.camera_cuts import CutFinder
         from nodes.crop.reframer import Reframer
 
-        self._reframer = Reframer(self, parse_aspect(self.aspect), self.height)
+        self._reframer = Reframer(self, parse_aspect(self.aspect), self.height, self.least_side)
+        self._cuts, self._frames, self._outside = CutFinder(), 0, 0
+        self._sees_ahead = "framing" in self.context.inputs and self.context.inputs["framing"].ahead > 0
 
-    def process(self, frame: Frame, track: Track | None, views: Views | None) -> Reframed:
-        image, window = self._reframer.reframe(frame.image, frame.time, track, views)
+    def process(self, frame: Frame, track: Track | None, views: Views | None, framing: Framing | None) -> Reframed:
+        if framing is None:
+            boxes = (track.box,) if track and track.box else ()
+            framing = Framing(boxes, bool(track and track.state == "tracking"), self._cuts.is_cut(frame.picture))
+        later = [(stamp.time, each) for stamp, each in self.context.ahead("framing")] if self._sees_ahead else None
+        image, window = self._reframer.reframe(frame.picture, frame.time, framing, views, later)
+        if framing.boxes and framing.is_seen and holds(Box(0, 0, *frame.size), middle := framing.boxes[0].centre):
+            self._frames += 1
+            self._outside += not holds(Box(window.x, window.y, window.w, window.h), middle)
         return Reframed(frame.with_image(image), window)
+
+    def close(self) -> None:
+        if self._outside > _SELDOM * self._frames:
+            advice = f"Raise {self.context.name}.acceleration, or choose a wider aspect."
+            self.context.conclude(
+                f"the subject was out of the picture in {self._outside} of {self._frames} frames. {advice}"
+            )

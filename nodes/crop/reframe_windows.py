@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 Size = tuple[int, int]
+LONGEST_SIDE = 8192
 
 
 def window_size(picture: Size, aspect: float) -> Size:
@@ -12,9 +13,12 @@ def window_size(picture: Size, aspect: float) -> Size:
     return max(1, min(width, round(height * aspect))), max(1, min(height, round(width / aspect)))
 
 
-def output_size(picture: Size, aspect: float, height: int | None = None) -> Size:
+def output_size(picture: Size, aspect: float, height: int | None = None, least_side: int = 0) -> Size:
     """The size of the reframed video, even both ways as H.264 needs."""
     w, h = window_size(picture, aspect) if height is None else (round(height * aspect), height)
+    if height is None and min(w, h) < least_side:
+        shorter = min(least_side, LONGEST_SIDE / max(aspect, 1 / aspect))
+        w, h = round(shorter * max(aspect, 1)), round(shorter * max(1 / aspect, 1))
     return max(2, w - w % 2), max(2, h - h % 2)
 
 

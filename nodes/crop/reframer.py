@@ -1,37 +1,64 @@
-"""Frames and a subject's boxes in, the virtual camera's pictures out."""
+"""Frames and what to keep of them in, the virtual camera's pictures out."""
+
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from nodes.crop.camera import Advice, CameraSettings, VirtualCamera
-from nodes.crop.camera_cuts import CutFinder
+from engine.kit.picture import Picture
+from nodes.crop.camera import LONGEST_GAP, Advice, CameraSettings, VirtualCamera
+from nodes.crop.camera_plan import Aim, Aims, PlannedCamera
 from nodes.crop.camera_subject import SubjectPlace
 from nodes.crop.reframe_windows import Size, cut_out, free_axis, output_size, window_size
-from nodes.messages import Track, Views, Window
+from nodes.geometry import has_area, holds
+from nodes.messages import Framing, Views, Window
+
+# Of the window: what is wanted besides the subject may fill this much.
+_FULL, _WELL_IN = 0.85, 0.4
+
+Later = Sequence[tuple[float, Framing | None]]
+"""The times of the frames to come, and their framings."""
 
 
 class Reframer:
     """The first frame fixes the output's size, since a video cannot change it."""
 
-    def __init__(self, settings: CameraSettings, aspect: float, height: int | None = None) -> None:
-        self._settings, self._aspect, self._height = settings, aspect, height
-        self._cuts = CutFinder()
+    def __init__(self, settings: CameraSettings, aspect: float, height: int | None, least_side: int) -> None:
+        self._settings, self._aspect, self._height, self._least_side = settings, aspect, height, least_side
         self._size: Size | None = None
+        self._picture: Size | None = None
 
     def reframe(
-        self, image: np.ndarray, time: float, track: Track | None, views: Views | None
+        self, picture: Picture, time: float, framing: Framing, views: Views | None, later: Later | None
     ) -> tuple[np.ndarray, Window]:
-        picture = image.shape[1], image.shape[0]
-        size = self._size = self._size or output_size(picture, self._aspect, self._height)
+        """With `later`, even if empty, the camera is planned."""
+        size = self._size = self._size or output_size(picture.size, self._aspect, self._height, self._least_side)
         # Dropping an odd row costs less sharpness than scaling it away.
-        is_native = self._height is None and size == output_size(picture, self._aspect)
-        window = size if is_native and min(picture) > 1 else window_size(picture, size[0] / size[1])
-        axis = free_axis(picture, window)
-        if cut := self._cuts.is_cut(image):
-            self._camera, self._shot_began = VirtualCamera(self._settings, picture[axis], window[axis]), time
-        box = np.array([0.0, 0.0, *window])
-        box[axis], jumped = self._camera.follow(time, _sighting(track, axis), self._advice(views, window, axis))
-        x, y, w, h = box.tolist()
-        return cut_out(image, box, size), Window(x, y, w, h, cut or jumped)
+        is_native = self._height is None and size == output_size(picture.size, self._aspect)
+        window = size if is_native and min(picture.size) > 1 else window_size(picture.size, size[0] / size[1])
+        axis, jumped = free_axis(picture.size, window), False
+        if cut := picture.size != self._picture or (framing.cut and not self._may_stay(framing, axis, window[axis])):
+            kind = VirtualCamera if later is None else PlannedCamera
+            self._camera, self._picture = kind(self._settings, picture.size[axis], window[axis]), picture.size
+            self._shot_began = self._time = time
+        box, advice = np.array([0.0, 0.0, *window]), self._advice(views, window, axis)
+        if isinstance(self._camera, PlannedCamera):
+            home = picture.size[axis] / 2 if advice is None else advice[0][np.nan_to_num(advice[1], nan=-1e9).argmax()]
+            step = min(max(time - self._time, 0), LONGEST_GAP)
+            box[axis] = self._camera.follow(step, lambda: _aims(time, framing, later or (), axis, window[axis]), home)
+        else:
+            aim = aim_at(framing, axis, window[axis])
+            sighting = aim and SubjectPlace(aim.wider_centre, aim.wider_radius, aim.is_seen)
+            box[axis], jumped = self._camera.follow(time, sighting, advice)
+        (x, y, w, h), self._time, self._middle = box.tolist(), time, box[axis] + window[axis] / 2
+        return cut_out(picture.image, box, size), Window(x, y, w, h, cut or jumped)
+
+    def _may_stay(self, framing: Framing, axis: int, window: int) -> bool:
+        """A flash or a jolt can look like a cut. If the subject is still well in view, there is no need to jump."""
+        aim = aim_at(framing, axis, window)
+        return isinstance(self._camera, PlannedCamera) and bool(
+            aim and abs(aim.centre - self._middle) < _WELL_IN * window
+        )
 
     def _advice(self, views: Views | None, window: Size, axis: int) -> Advice | None:
         """The scores of the windows that are nearest in shape to ours."""
@@ -42,7 +69,26 @@ class Reframer:
         return views.boxes[nearest, axis] + views.boxes[nearest, axis + 2] / 2, views.scores[nearest]
 
 
-def _sighting(track: Track | None, axis: int) -> SubjectPlace | None:
-    if track is None or (box := track.box) is None or not np.isfinite(tuple(box)).all():
+def aim_at(framing: Framing | None, axis: int, window: int) -> Aim | None:
+    """The first box, and with it as many of the others as fit. Of a body round it, as much as fits."""
+    boxes = [box for box in framing.boxes if has_area(box)] if framing else []
+    if not (framing and boxes):
         return None
-    return SubjectPlace(box.centre[axis], (box.w, box.h)[axis] / 2, track.state == "tracking")
+    (low, high), *others = ((corner[axis], corner[axis] + corner[axis + 2]) for corner in map(tuple, boxes))
+    must, most = ((low + high) / 2, (high - low) / 2), max(_FULL * window, high - low)
+    for box, (start, end) in zip(boxes[1:], others, strict=True):
+        if max(high, end) - min(low, start) <= most:
+            low, high = min(low, start), max(high, end)
+        elif holds(box, boxes[0].centre):
+            low = min(max((start + end - most) / 2, high - most), low)
+            high = low + most
+    return Aim(*must, (low + high) / 2, (high - low) / 2, framing.is_seen)
+
+
+def _aims(time: float, framing: Framing, later: Later, axis: int, window: int) -> Aims:
+    """To the end of the shot."""
+    aims, seconds = [(0.0, aim_at(framing, axis, window))], 0.0
+    for then, each in itertools.takewhile(lambda pair: not (pair[1] and pair[1].cut), later):
+        seconds, time = seconds + min(max(then - time, 0), LONGEST_GAP), then
+        aims.append((seconds, aim_at(each, axis, window)))
+    return aims

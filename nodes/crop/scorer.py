@@ -3,6 +3,7 @@
 import math
 from numbers import Real
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,9 @@ from nodes.crop.backbone import Backbone
 from nodes.crop.features import describe, squeeze
 from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus, to_corners
+
+if TYPE_CHECKING:
+    from nodes.crop.keeps import Keeps
 
 
 class Scorer:
@@ -27,13 +31,16 @@ class Scorer:
         height, width = image.shape[:2]
         return self._model.score(describe(square, self._backbone), to_corners(boxes, width, height), width / height)
 
-    def best(self, image: np.ndarray, aspect: float | None = None) -> tuple[int, int, int, int]:
-        """The best (x, y, w, h) in whole pixels. `aspect` is width over height."""
+    def best(
+        self, image: np.ndarray, aspect: float | None = None, keeps: "Keeps | None" = None
+    ) -> tuple[int, int, int, int]:
+        """The best (x, y, w, h) in whole pixels. `aspect` is width over height, and `keeps` what must not be cut."""
         if aspect is not None and not (isinstance(aspect, Real) and 0 < aspect < math.inf):
             raise Refused(f"an aspect is a positive number, width over height, not {aspect!r}.")
         square = squeeze(image)
         height, width = image.shape[:2]
         windows = candidates(None if aspect is None else min(max(aspect * height / width, 1 / width), height))
+        windows = keeps.fitting(windows) if keeps else windows
         sized = to_corners(np.hstack([windows[:, :2], windows[:, 2:] - windows[:, :2]]), 1, 1)
         x0, y0, x1, y1 = consensus(windows, self._model.score(describe(square, self._backbone), sized, width / height))
         w, h = max(round((x1 - x0) * width), 1), max(round((y1 - y0) * height), 1)

@@ -28,9 +28,18 @@ def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
 
 def iou(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """`Box.iou` for whole arrays of windows. It broadcasts over all axes but the last."""
+    shared = _shared(one, other)
+    return np.asarray(shared / (_shared(one, one) + _shared(other, other) - shared))
+
+
+def share_within(parts: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """For each window, how much of each part it holds."""
+    return np.asarray(_shared(windows[:, None], parts) / _shared(parts, parts))
+
+
+def _shared(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     (a, b, c, d), (e, f, g, h) = np.moveaxis(one, -1, 0), np.moveaxis(other, -1, 0)
-    shared = (np.minimum(c, g) - np.maximum(a, e)).clip(0) * (np.minimum(d, h) - np.maximum(b, f)).clip(0)
-    return shared / ((c - a) * (d - b) + (g - e) * (h - f) - shared)
+    return np.asarray((np.minimum(c, g) - np.maximum(a, e)).clip(0) * (np.minimum(d, h) - np.maximum(b, f)).clip(0))
 
 
 def placed(sizes: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -24,7 +24,9 @@ class ModelFiles(NamedTuple):
 
 
 def find_model(model: str) -> ModelFiles:
-    """`model` is a file, a folder or `hf:OWNER/NAME[@REVISION][/FILE.onnx]`."""
+    """`model` is a file, a folder, `hf:OWNER/NAME[@REVISION][/FILE.onnx]` or `default`."""
+    if model.casefold() == "default" and not Path(model).exists():
+        return _from_hub(f"hf:{DEFAULT}")
     if model.lower().startswith("hf:"):
         return _from_hub(model)
     path = Path(model).expanduser()
@@ -37,6 +39,11 @@ def find_model(model: str) -> ModelFiles:
         path.parent.parent if path.parent.name == "onnx" and not (path.parent / _CONFIGS[0]).exists() else path.parent
     )
     return ModelFiles(path, *(_read(folder / name) if (folder / name).is_file() else {} for name in _CONFIGS))
+
+
+def model_at_hand() -> str | None:
+    """The default model, if it needs no download."""
+    return "default" if cached_file(DEFAULT, DEFAULT_FILE) else None
 
 
 def _from_hub(model: str) -> ModelFiles:

@@ -12,7 +12,7 @@ from nodes.detect.labels import wanted_among
 from nodes.detect.model import Loading, shared_model
 from nodes.messages import Box, Detection
 
-MOST_DETECTIONS = 1000
+MOST_DETECTIONS, USUAL_OVERLAP = 1000, 0.55
 
 
 class Network:
@@ -27,7 +27,7 @@ class Network:
         except Refused as refusal:
             raise Refused(f"the model {self.model.file_name}: {refusal}") from None
 
-    def detect(self, image: np.ndarray, threshold: float, overlap: float) -> tuple[Detection, ...]:
+    def detect(self, image: np.ndarray, threshold: float, overlap: float = USUAL_OVERLAP) -> tuple[Detection, ...]:
         """Best first. Of two boxes of one class that overlap by more, the weaker goes, unless the model chose."""
         tensor, placing = self.model.feeding.tensor(image)
         size = tensor.shape[3], tensor.shape[2]

@@ -1,63 +1,170 @@
 """`engine segment`."""
 
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from engine import Refused, has_screen
 from engine.kit.errors import refusing
-from nodes.commands import Overwrite
+from engine.kit.files import check_output_file, replacing
+from nodes.commands import DetectorModel, Overwrite, tell
+from nodes.geometry import widened
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from engine import Pipeline
+    from nodes.detect.network import Network
+    from nodes.segment.files import CutoutFile
+
+_Region = tuple[float, float, float, float]
+_LEAST_SCORE = 0.25
+# A detector's or a tracker's box may cut off an edge of the object.
+_PHOTO_MARGIN, _VIDEO_MARGIN = 0.04, 0.1
+_BY_HAND = "You can give the object's box with --box X,Y,W,H."
 
 
 def segment(
-    image: Annotated[Path, typer.Argument(help="The photo.", show_default=False)],
+    file: Annotated[Path, typer.Argument(help="A photo or a video.", show_default=False)],
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="A box around the object, in pixels.")] = None,
     strokes: Annotated[
         Path | None, typer.Option(help="A picture of the same size: white or green on the object, black or red off it.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="The PNG to write; by default STEM-mask.png or STEM-cutout.png.")
+        Path | None, typer.Option("--out", "-o", help="By default STEM-mask.png, STEM-cutout.png or STEM-cutout.mov.")
     ] = None,
-    cutout: Annotated[bool, typer.Option("--cutout", help="Write the object on transparency, not a mask.")] = False,
+    cutout: Annotated[
+        bool, typer.Option("--cutout", help="Write a photo's object on transparency, not a mask.")
+    ] = False,
+    soft: Annotated[
+        bool | None, typer.Option("--soft/--hard", help="The edge; by default soft for a cut-out, and hard for a mask.")
+    ] = None,
+    detector: DetectorModel = None,
     components: Annotated[int | None, typer.Option(help="Gaussians in each of the two colour models.")] = None,
     gamma: Annotated[float | None, typer.Option(help="Smoothness; lower keeps finer detail and more specks.")] = None,
     iterations: Annotated[int | None, typer.Option(help="The most rounds of fitting and cutting.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Cut an object out of a photo with GrabCut. With no --box or --strokes, open the editor."""
-    from functools import partial
+    """Cut an object out with GrabCut. With no --box, take the main subject, or for a photo open the editor."""
+    from nodes.video.clip import VideoError
+    from nodes.video.listing import is_video_name
 
+    given = {"components": components, "gamma": gamma, "iterations": iterations}
+    settings = {name: value for name, value in given.items() if value is not None}
+    with refusing(ValueError, VideoError):
+        region = None if box is None else _parse_box(box)
+        if not is_video_name(file):
+            from nodes.segment.files import CutoutFile
+
+            target = out or Path(f"{file.stem}-{'cutout' if cutout else 'mask'}.png")
+            output = CutoutFile(
+                target, [file, *filter(None, [strokes])], cutout, cutout if soft is None else soft, overwrite
+            )
+            _cut_photo(file, output, region, strokes, detector, settings)
+        elif strokes:
+            raise Refused("--strokes is for photos. For a video, give the object's box in the first frame with --box.")
+        else:
+            check_output_file(target := out or Path(f"{file.stem}-cutout.mov"), overwrite, [file])
+            if target.suffix.lower() != ".mov":
+                raise Refused(f"the result is a QuickTime video, and '{target}' is not named so. End the name in .mov.")
+            _cut_video(file, target, _pipeline(file, region, detector, settings), soft is not False)
+
+
+def _cut_photo(
+    file: Path, output: "CutoutFile", region: _Region | None, strokes: Path | None, detector: str | None, settings: dict
+) -> None:
     import numpy as np
 
     from nodes.segment import grabcut
     from nodes.segment.editor import Cut, Editor, with_transparency
-    from nodes.segment.files import CutoutFile, Photo, read_strokes
-    from nodes.video.clip import VideoError
+    from nodes.segment.files import Photo, read_strokes
 
-    given: dict[str, Any] = {"components": components, "gamma": gamma, "iterations": iterations}
-    cut: Cut = partial(grabcut, **{name: value for name, value in given.items() if value is not None})
-    target = out or Path(f"{image.stem}-{'cutout' if cutout else 'mask'}.png")
-    with refusing(ValueError, VideoError):
-        region = None if box is None else _parse_box(box)
-        photo = Photo(image)
-        output = CutoutFile(target, [image, strokes] if strokes else [image], cutout, overwrite)
-        height, width = photo.colours.shape[:2]
-        if region or strokes:
-            marks = read_strokes(strokes, photo.colours) if strokes else np.zeros((height, width), np.uint8)
-            mask = cut(photo.colours, region or (0, 0, width, height), with_transparency(marks, photo.visible))
-            print(output.save(photo, mask))
-        elif has_screen():
-            from nodes.segment.editor_window import EditorWindow
+    cut: Cut = partial(grabcut, **settings)
+    photo = Photo(file)
+    height, width = photo.colours.shape[:2]
+    if not (region or strokes or detector) and has_screen():
+        from nodes.segment.editor_window import EditorWindow
 
-            # A trial refuses bad parameters, and loads the compiled code, before the user starts work.
-            cut(np.pad(np.full((16, 16, 3), 255, np.uint8), ((8, 8), (8, 8), (0, 0))), (4, 4, 24, 24), None)
-            EditorWindow(image.name, Editor(photo.colours, cut, photo.visible), partial(output.save, photo)).run()
-        else:
-            raise Refused("there is no screen to open the editor on. Give the object's box with --box X,Y,W,H.")
+        # A trial refuses bad parameters, and loads the compiled code, before the user starts work.
+        cut(np.pad(np.full((16, 16, 3), 255, np.uint8), ((8, 8), (8, 8), (0, 0))), (4, 4, 24, 24), None)
+        EditorWindow(file.name, Editor(photo.colours, cut, photo.visible), partial(output.save, photo)).run()
+        return
+    marks = read_strokes(strokes, photo.colours) if strokes else np.zeros((height, width), np.uint8)
+    if not (region or strokes):
+        region = _main_subject(photo.colours, detector)
+    print(
+        output.save(photo, cut(photo.colours, region or (0, 0, width, height), with_transparency(marks, photo.visible)))
+    )
 
 
-def _parse_box(text: str) -> tuple[float, float, float, float]:
+def _network(detector: str | None) -> "Network":
+    from nodes.detect.network import Network
+
+    try:
+        return Network(detector or "default")
+    except Refused as refusal:
+        raise Refused(f"{str(refusal).replace('`model`', '--detector')} {_BY_HAND}") from None
+
+
+def _main_subject(image: "np.ndarray", detector: str | None) -> _Region:
+    from nodes.detect.subjects import main_subject
+
+    if not (subject := main_subject(_network(detector).detect(image, _LEAST_SCORE), (image.shape[1], image.shape[0]))):
+        raise Refused(f"the detector finds no subject. {_BY_HAND}")
+    x, y, w, h = map(round, widened(subject.box, _PHOTO_MARGIN))
+    tell(f"Taking the {subject.label} at {x},{y},{w},{h}.")
+    return x, y, w, h
+
+
+def _pipeline(file: Path, region: _Region | None, detector: str | None, settings: dict) -> "Pipeline":
+    """Its `refiner` gives the subject's segments."""
+    from engine import Pipeline, ahead
+    from nodes import Detector, GrabCut, MainSubject, MultiTracker, ParticleFilter, Video
+
+    pipeline = Pipeline()
+    source = pipeline.add("source", Video(uri=str(file.absolute())))
+    if region:
+        subject = pipeline.add("tracker", ParticleFilter(method="object", box=region), frame=source)
+    else:
+        _network(detector)
+        found = pipeline.add("detector", Detector(model=detector or "default", rate=10, threshold=0.1), frame=source)
+        things = pipeline.add("things", MultiTracker(threshold=_LEAST_SCORE), frame=source, detections=found)
+        subject = pipeline.add("subject", MainSubject(play=False), frame=source, things=ahead(things, 1))
+    refiner = GrabCut(margin=_VIDEO_MARGIN, **settings)
+    pipeline.add("refiner", refiner, frame=ahead(source, 0.5), tracks=ahead(subject.tracks, 0.5))
+    return pipeline
+
+
+def _cut_video(file: Path, target: Path, pipeline: "Pipeline", is_soft: bool) -> None:
+    from engine import stream
+    from nodes import Video
+    from nodes.progress import progress
+    from nodes.segment.footage import cut_out
+    from nodes.write.formats.alpha import write_with_alpha
+    from nodes.write.formats.sound import sound_of
+
+    with Video(uri=str(file)) as video:
+        info, counts = video.describe(), Counter[bool]()
+
+    def frames() -> Iterator[tuple[float, "np.ndarray"]]:
+        with progress(0, info.frames or 1, "frames") as advance:
+            for frame, segments in run:
+                counts[bool(segments)] += 1
+                yield frame.time, cut_out(frame.image, segments[0] if segments else None, is_soft)
+                advance(None)
+
+    with stream(pipeline, ["source", "refiner"]) as run, replacing(target) as output:
+        write_with_alpha(output, frames(), info.rate, sound_of(info))
+        if not counts[True]:
+            raise Refused(f"no subject was found in {file}. {_BY_HAND}")
+    print(f"Wrote {target}: the subject is in {counts[True]} of {counts.total()} frames")
+
+
+def _parse_box(text: str) -> _Region:
     try:
         x, y, width, height = map(float, text.translate(str.maketrans(",;()[]", " " * 6)).split())
     except ValueError:

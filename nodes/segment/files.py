@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.kit.files import check_output_file, write_whole
 from nodes.segment import BACKGROUND, OBJECT
+from nodes.segment.matting import matte
 from nodes.video.encoding import encode_image, png
 from nodes.video.images import read_unchanged
 
@@ -28,8 +29,10 @@ class Photo:
             unlike = np.where(np.less(mean, 128), 255, 0).astype(np.uint8)
             np.copyto(self.colours, unlike, where=~self.visible[..., None])
 
-    def cutout(self, mask: np.ndarray) -> np.ndarray:
-        """BGRA at the photo's depth, transparent outside the mask."""
+    def cutout(self, mask: np.ndarray, is_soft: bool) -> np.ndarray:
+        """BGRA at the photo's depth, transparent outside the mask. A photo's own alpha takes the place of matting."""
+        if is_soft and self.visible is None:
+            return matte(cv2.cvtColor(self.pixels, cv2.COLOR_GRAY2BGR) if self.pixels.ndim == 2 else self.pixels, mask)
         if self.visible is not None:
             result = self.pixels.copy()
         else:
@@ -42,7 +45,8 @@ class Photo:
 class CutoutFile:
     """Where the result goes. It is checked at once, so that no work is done for nothing."""
 
-    def __init__(self, path: Path, inputs: Sequence[Path], cutout: bool, overwrite: bool) -> None:
+    def __init__(self, path: Path, inputs: Sequence[Path], cutout: bool, is_soft: bool, overwrite: bool) -> None:
+        self._is_soft = is_soft
         self._path, self._inputs, self._cutout, self._may_replace = path, inputs, cutout, overwrite
         check_output_file(path, overwrite, inputs)
         if path.suffix.lower() != ".png":
@@ -55,7 +59,10 @@ class CutoutFile:
             raise ValueError("no object stands out from the background. Fit the box to it, or mark it with strokes.")
         check_output_file(self._path, self._may_replace, self._inputs)
         grey = mask.astype(np.uint8) * np.uint8(255)
-        write_whole(self._path, encode_image(photo.cutout(mask), ".png", photo.path) if self._cutout else png(grey))
+        if self._cutout:
+            write_whole(self._path, encode_image(photo.cutout(mask, self._is_soft), ".png", photo.path))
+        else:
+            write_whole(self._path, png(matte(photo.colours, mask)[..., 3] if self._is_soft else grey))
         self._may_replace = True
         return f"Wrote {self._path}: area {area} px, box {','.join(map(str, cv2.boundingRect(grey)))}"
 

@@ -9,11 +9,15 @@ from engine.kit.picture import Picture
 from nodes.messages import Segment, Track
 
 if TYPE_CHECKING:
+    from nodes.segment.settings import Settings
     from nodes.segment.video import Refiner
 
 
 class GrabCut(Node):
-    """Refine each tracked box into a mask, an outline, an area and a tight box."""
+    """Refine each tracked box into a mask, an outline, an area and a tight box.
+
+    If both inputs look ahead, a new target's first masks already profit from how it moves.
+    """
 
     is_quick = True
 
@@ -25,6 +29,8 @@ class GrabCut(Node):
     """Rounds of learning colours and cutting in each frame, at most."""
     margin: Annotated[float, Field(ge=0, le=1)] = 0.02
     """How far beyond each side of its box the object may reach, as a share of the box's size."""
+    flow: bool = True
+    """Carry the mask by the image's motion, and drop what moves with the background. A ball needs neither."""
 
     def open(self) -> None:
         from nodes.segment import video
@@ -42,8 +48,18 @@ class GrabCut(Node):
         segments = []
         for track in tracks:
             if track.state != "lost" and (box := track.box):
-                refiner = earlier.pop(track.id) if track.id in earlier else self._video.Refiner(track.id)
+                refiner = earlier.pop(track.id) if track.id in earlier else self._primed(track.id, frame, settings)
                 self._refiners[track.id] = refiner
-                if segment := refiner.refine(frame.picture, box, self.margin, settings):
+                if segment := refiner.refine(frame.picture, box, self.margin, settings, self.flow):
                     segments.append(segment)
         return tuple(segments)
+
+    def _primed(self, target: int | None, now: Frame, settings: "Settings") -> "Refiner":
+        """One that has played the frames ahead backwards."""
+        refiner: Refiner = self._video.Refiner(target)
+        later = list(zip(self.context.ahead("frame"), self.context.ahead("tracks"), strict=False))
+        for (_, frame), (_, tracks) in reversed(later):
+            box = next((track.box for track in tracks or () if track.id == target), None)
+            if box and frame and frame.size == now.size:
+                refiner.refine(frame.picture, box, self.margin, settings, self.flow)
+        return refiner

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +16,7 @@ from nodes.segment.mixture import Mixture, fit
 from nodes.segment.pyramid import Level, above, pyramid
 from nodes.segment.settings import Settings
 
-__all__ = ["Colours", "Settings", "cut_and_learn", "recut", "solve", "warm_up"]
+__all__ = ["Colours", "Settings", "cut_and_learn", "recut", "sharpen", "solve", "warm_up"]
 
 _RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
 _SEED_SHARE = 1 / 3
@@ -94,6 +96,29 @@ def recut(image: np.ndarray, inside: np.ndarray, prior: np.ndarray, colours: Col
     return labels > 0
 
 
+def sharpen(image: np.ndarray, prior: np.ndarray, settings: Settings) -> np.ndarray:
+    """The mask of an object whose outline is near that of the positive `prior`, a coarser map over the same image."""
+    full = Level(np.require(image, requirements=("C", "W")), np.full(image.shape[:2], 255, np.uint8), None, None, None)
+    coarse, *finer = pyramid(full, prior.size)
+    labels = _as_bytes(cv2.resize(prior, coarse.size) > 0)
+    if not 0 < np.count_nonzero(labels) < labels.size:
+        return np.asarray(cv2.resize(prior, full.size) > 0)
+    colours = Colours(_learn(coarse, settings, labels > 0), _learn(coarse, settings, labels == 0))
+    for level in finer:
+        labels = above(cv2.resize(labels, level.size), 127)
+        if level.inside.size <= settings.fine_nodes:
+            guided = replace(level, prior=cv2.resize(prior, level.size))
+            _cut_band(guided, labels, colours, _smoothness(level, coarse.inside.size, settings))
+    return labels > 0
+
+
+def _learn(level: Level, settings: Settings, where: np.ndarray, start: Mixture | None = None) -> Mixture:
+    found = np.flatnonzero(where)
+    if len(found) > settings.samples:
+        found = found[np.arange(settings.samples) * len(found) // settings.samples]
+    return fit(level.colours(found), settings.components, _EM_STEPS, _VARIANCE_FLOOR, start)
+
+
 def _smoothness(level: Level, coarse_cells: int, settings: Settings) -> float:
     return settings.gamma * min(_COARSE_SMOOTHNESS * math.sqrt(level.inside.size / coarse_cells), 1.0)
 
@@ -122,12 +147,7 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, Colours | 
     if not len(pixels):
         return labels, None
 
-    def learn(where: np.ndarray, start: Mixture | None = None) -> Mixture:
-        found = np.flatnonzero(where)
-        if len(found) > settings.samples:
-            found = found[np.arange(settings.samples) * len(found) // settings.samples]
-        return fit(level.colours(found), settings.components, _EM_STEPS, _VARIANCE_FLOOR, start)
-
+    learn = partial(_learn, level, settings)
     points = level.colours(pixels)
     bias = settings.centre_weight * _centrality(level, pixels)
     bias += _nearness(level.kept, pixels) - _nearness(level.dropped, pixels)

@@ -7,22 +7,26 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture, Pixels
+from nodes.geometry import widened
 from nodes.messages import Box, Segment
 from nodes.segment import solve
 from nodes.segment.settings import Settings
+from nodes.segment.video_motion import LEAST_SIDE, Motion, Parting
 from nodes.segment.video_outline import describe
-from nodes.segment.video_patch import Patch, carry, cut_patch, widen
+from nodes.segment.video_patch import Patch, carry, cut_patch
 
 _CELLS = 3600  # In a patch at most, which bounds the cost whatever the box's size.
 _COARSE_CELLS = 1000
 _SAMPLES = 250
-_CENTRE_WEIGHT = 4.0
-_MEMORY_WEIGHT = 1.0  # Log odds for a cell that has always been object. More would keep mistakes for good.
+_CENTRE_WEIGHT = 3.0
+_MEMORY_WEIGHT = 2.0  # Log odds for a cell that has always been object. More would keep mistakes for good.
 _MEMORY = 0.6  # The earlier frames' share in the belief that is handed on.
 _STEADYING = 0.5  # Their share in the mask that is shown. More lags behind moving limbs; less flickers.
 _SMALLEST_PATCH = 4
 _MOST_RECUTS = 2  # Frames in a row that start from the last answer.
 _STEADY = 0.1  # Of its area: an object that changes by more is cut afresh.
+_WITH_BACKGROUND, _AGAINST_BACKGROUND = 4.0, 1.2  # Log odds for how a cell moves. Water and shadows move too.
+_SURELY_BACKGROUND = -0.2  # Such a cell counts as outside the box, so that the background's colours learn from it.
 
 
 class _Past(NamedTuple):
@@ -32,6 +36,7 @@ class _Past(NamedTuple):
     colours: solve.Colours | None
     recuts: int
     """The frames since those were learned."""
+    parting: Parting | None
 
 
 class Refiner:
@@ -41,32 +46,46 @@ class Refiner:
         self._target = target
         self._past: _Past | None = None
 
-    def refine(self, image: Pixels, box: Box, margin: float, settings: Settings) -> Segment | None:
-        """The object in `box` widened by `margin` on each side, or `None` if too little of that is in the picture."""
+    def refine(self, image: Pixels, box: Box, margin: float, settings: Settings, flow: bool = True) -> Segment | None:
+        """The object in `box` widened by `margin` on each side, or `None` if too little of that is in the picture.
+
+        Without `flow`, the mask moves as the box does.
+        """
         past, self._past = self._past, None
-        patch = cut_patch(Picture.of(image), widen(box, margin), _CELLS)
+        patch = cut_patch(Picture.of(image), widened(box, margin), _CELLS)
         if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
             return None
-        expected = carry(past.belief, past.patch, patch) if past else None
-        found, colours, recuts = self._cut(patch, past, expected, settings)
+        expected = parting = None
+        if past and flow and min(patch.inside.shape) >= LEAST_SIDE:
+            motion = Motion(past.patch, patch)
+            expected, parting = motion.carry(past.belief), motion.parting(past.parting)
+        elif past:
+            expected = carry(past.belief, past.patch, patch)
+        found, colours, recuts = self._cut(patch, past, expected, parting, settings)
         belief = shown = cv2.GaussianBlur(found.astype(np.float32) * 2 - 1, (3, 3), 0)
         if expected is not None:
             shown = cv2.addWeighted(expected, _STEADYING, belief, 1 - _STEADYING, 0)
             belief = cv2.addWeighted(expected, _MEMORY, belief, 1 - _MEMORY, 0)
-        self._past = _Past(patch, belief, colours, recuts)
+        self._past = _Past(patch, belief, colours, recuts, parting)
         return describe(self._target, shown if shown.max() > 0 else found - np.float32(0.5), patch.window)
 
     @staticmethod
     def _cut(
-        patch: Patch, past: _Past | None, expected: np.ndarray | None, settings: Settings
+        patch: Patch, past: _Past | None, expected: np.ndarray | None, parting: Parting | None, settings: Settings
     ) -> tuple[np.ndarray, solve.Colours | None, int]:
         """A steady object starts from the last answer: its colours are kept, and only its outline is cut again."""
-        prior = None if expected is None else _MEMORY_WEIGHT * expected
-        if past and past.colours and prior is not None and past.recuts < _MOST_RECUTS:
-            found = solve.recut(patch.image, patch.inside, prior, past.colours, settings)
-            if np.count_nonzero(found != (prior > 0)) < _STEADY * np.count_nonzero(found):
+        if past is None or expected is None:
+            return *solve.cut_and_learn(patch.image, patch.inside, None, settings), 0
+        prior, inside = _MEMORY_WEIGHT * expected, patch.inside
+        if parting:
+            prior += np.minimum(_WITH_BACKGROUND * parting.sides, _AGAINST_BACKGROUND * parting.sides)
+            left = inside & (parting.sides > _SURELY_BACKGROUND)
+            inside = left if left.any() else inside
+        if past.colours and past.recuts < _MOST_RECUTS:
+            found = solve.recut(patch.image, inside, prior, past.colours, settings)
+            if np.count_nonzero(found != (expected > 0)) < _STEADY * np.count_nonzero(found):
                 return found, past.colours, past.recuts + 1
-        return *solve.cut_and_learn(patch.image, patch.inside, None, settings, prior), 0
+        return *solve.cut_and_learn(patch.image, inside, None, settings, prior), 0
 
 
 @lru_cache(8)

@@ -22,11 +22,6 @@ class Patch(NamedTuple):
     box: Box
 
 
-def widen(box: Box, margin: float) -> Box:
-    """The box with a share of its width and height added on each side."""
-    return Box(box.x - margin * box.w, box.y - margin * box.h, (1 + 2 * margin) * box.w, (1 + 2 * margin) * box.h)
-
-
 def cut_patch(picture: Picture, box: Box, cells: int) -> Patch | None:
     """The box and a ring around it in about `cells` pixels at most, or `None` if the box misses the picture."""
     width, height = picture.size

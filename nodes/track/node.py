@@ -45,6 +45,8 @@ class Tracked(NamedTuple):
     """How the camera moved, if it did. Only the ball and object trackers know."""
     rivals: Rivals
     """What else each target may be, for `hindsight` to choose from."""
+    selected: Track | None
+    """The best target, if someone chose it."""
 
 
 class ParticleFilter(Node):
@@ -189,7 +191,7 @@ class ParticleFilter(Node):
         if self._keepsake and self._follower.has_selection and abs(best.time - self._kept[1]) > 2 * KEEPING_SECONDS:
             self.idle()  # A tracker that cannot keep up never is.
         mask = self._follower.mask(observation) if self._shows_mask else None
-        return Tracked(best, tracks, cloud, mask, rivals.pan, rivals)
+        return Tracked(best, tracks, cloud, mask, rivals.pan, rivals, best if self._follower.has_selection else None)
 
     def _remedy(self) -> str:
         name = self.context.name

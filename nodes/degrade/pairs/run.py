@@ -14,10 +14,10 @@ from nodes.degrade.pairs import data_set, lists, manifest, sources
 from nodes.degrade.pairs.make import Job, skipped
 from nodes.degrade.pairs.on_ray import on_ray
 from nodes.degrade.pairs.preview import contact_sheet
-from nodes.degrade.pairs.progress import progress
 from nodes.degrade.pairs.settings import PairSettings
 from nodes.degrade.pairs.workers import affordable_workers, local
 from nodes.degrade.recipe import Recipe, load_recipe
+from nodes.progress import progress
 
 
 def make_pairs(
@@ -65,7 +65,7 @@ def make_pairs(
             if "skipped" not in kept and kept["record"] != job.entry.get("record"):
                 raise ValueError(f"{out} was begun with other kernels or noise patches. Start again with --overwrite.")
         said = None
-        with progress(done, total) as advance:
+        with progress(done, total, "pairs") as advance:
             for entry, contents in run(jobs):
                 data_set.add(folder, entry, contents)
                 reason = entry.get("skipped")

@@ -13,7 +13,7 @@ from nodes.cluster.boruvka import boruvka
 from nodes.cluster.files import read_edges, read_points
 from nodes.cluster.graph import graph_clusters
 from nodes.cluster.table import TableError
-from tests.pipelines import engine
+from tests.pipelines import engine, table
 
 EDGES = "A B 1.5\nB A 9\nB C 6\nC D 0\nD D 3\nA10 A 2\n"
 
@@ -123,3 +123,48 @@ def test_an_impossible_k_is_refused(saved, k, words):
     done = engine("cluster", saved(EDGES + "X Y 1\n"), "-k", k)
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+@pytest.fixture
+def blobs(saved):
+    random = np.random.default_rng(0)
+    points = np.concatenate([random.normal(centre, 0.5, (200, 2)) for centre in ((0, 0), (8, 0), (0, 8))])
+    angles = np.arange(12) * np.pi / 6
+    strays = 4 + 40 * np.column_stack([np.cos(angles), np.sin(angles)])
+    return saved("x,y\n" + "".join(f"{x},{y}\n" for x, y in [*points, *strays]))
+
+
+@pytest.mark.parametrize("cut", [("-k", 3), ("--gap", 3)])
+def test_strays_are_noise_and_take_no_cluster(blobs, tmp_path, cut):
+    done = engine(
+        "cluster", blobs, "--points", *cut, "--min-size", 5, "--labels", tmp_path / "l.csv", "-o", tmp_path / "p.png"
+    )
+    assert "# noise, with the label 0: 12" in done.stdout
+    assert [int(row["label"]) for row in table(tmp_path / "l.csv")] == [1] * 200 + [2] * 200 + [3] * 200 + [0] * 12
+
+
+def test_a_stray_that_takes_a_cluster_is_pointed_out(blobs):
+    assert " of 612; --min-size" in engine("cluster", blobs, "--points", "-k", 3).stdout
+
+
+@pytest.mark.parametrize("text", ["1 2\n3 4\n5 7\n", "x,y\n1.5,2\n3,4\n", "a;b\n1,5;2,5\n3;4\n", "1.5\t2\n3\t4\n"])
+def test_two_columns_suggest_points(saved, text):
+    with pytest.raises(TableError, match="--points"):
+        read_edges(saved(text))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_cut_with_a_least_size_is_the_last_that_leaves_k_large_pieces(seed):
+    random = np.random.default_rng(seed)
+    points, pairs = random.random((40, 2)), np.array(list(itertools.combinations(range(40), 2)))
+    weights = cdist(points, points)[tuple(pairs.T)]
+    cuts = (mst_clusters(points, count) for count in range(1, 41))
+    labels = next(each for each in cuts if np.count_nonzero(np.bincount(each) >= 3) == 3)
+    found = graph_clusters(40, pairs, weights, 3, min_size=3).labels
+    assert np.array_equal(found > 0, np.bincount(labels)[labels] >= 3)
+    assert len(set(zip(found[found > 0], labels[found > 0], strict=True))) == 3
+
+
+def test_more_large_clusters_than_there_are_is_refused(blobs):
+    done = engine("cluster", blobs, "--points", "-k", 4, "--min-size", 150)
+    assert (done.returncode, "no cut gives more than 3 clusters of 150" in done.stderr) == (2, True)

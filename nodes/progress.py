@@ -11,12 +11,12 @@ _LOG_SECONDS = 10
 
 
 @contextmanager
-def progress(done: int, total: int) -> Iterator[Callable[[str | None], None]]:
-    """Call the result after each pair, with anything there is to say about it."""
+def progress(done: int, total: int, unit: str) -> Iterator[Callable[[str | None], None]]:
+    """Call the result after each one, with anything there is to say about it."""
     console, logged = Console(stderr=True), -float("inf")
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Pairs", total=total, completed=done)
+        task = bar.add_task(unit.capitalize(), total=total, completed=done)
 
         def advance(remark: str | None) -> None:
             nonlocal done, logged
@@ -26,6 +26,6 @@ def progress(done: int, total: int) -> Iterator[Callable[[str | None], None]]:
                 console.out(remark, highlight=False)
             if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
-                console.out(f"{done} of {max(total, done)} pairs", highlight=False)
+                console.out(f"{done} of {max(total, done)} {unit}", highlight=False)
 
         yield advance

@@ -1,0 +1,57 @@
+"""Where the head is in a detector's box."""
+
+from collections.abc import Callable, Iterable
+
+import cv2
+import numpy as np
+
+from nodes.detect.subjects import ANIMALS
+from nodes.geometry import has_area, holds, moved_into, scaled_size
+from nodes.messages import Box, Detection
+from nodes.segment.settings import Settings
+from nodes.segment.solve import solve
+
+_LONGEST = 320
+_SETTINGS = Settings(coarse_nodes=2500, fine_nodes=1, centre_weight=2.0)
+# Shares of the silhouette's height and width.
+_CROWN, _LEAST_WIDTH = 0.2, 0.2
+_STRIPS, _STRIP, _BLANK = 5, 0.4, 114
+
+
+def usual_head(box: Box, across: float = 0.5) -> Box:
+    """As in most boxes, or this share of the way across."""
+    width = min(0.6 * box.w, 0.5 * box.h)
+    return moved_into(Box(box.x + across * box.w - width / 2, box.y, width, min(1.3 * width, box.h)), box)
+
+
+def find_head(image: np.ndarray, box: Box) -> Box:
+    """At the top of the silhouette."""
+    size = image.shape[1], image.shape[0]
+    scale = min(_LONGEST / max(size), 1.0)
+    within = moved_into(box, Box(0, 0, *size))
+    if not has_area(within):
+        return usual_head(box)
+    small = cv2.resize(image, scaled_size(size, scale), interpolation=cv2.INTER_AREA)
+    mask = solve(small, [value * scale for value in within], None, _SETTINGS).view(np.uint8)
+    count, pieces, stats, _ = cv2.connectedComponentsWithStats(mask)
+    if count < 2:
+        return usual_head(box)
+    body = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
+    _, top, _, height = stats[body, :4]
+    crown = np.count_nonzero(pieces[top : top + max(round(_CROWN * height), 1)] == body, axis=0)
+    # Raised arms and a back reach as high, but hold less of the crown than the head does.
+    middle = np.convolve(crown, np.hanning(3 + round(_LEAST_WIDTH * box.w * scale)), "full")
+    place = (int(middle.argmax()) - (len(middle) - len(crown)) / 2 + 0.5) / scale
+    return usual_head(box, (place - box.x) / box.w)
+
+
+def find_muzzle(image: np.ndarray, box: Box, detect: Callable[[np.ndarray], Iterable[Detection]]) -> Box:
+    """An animal's back or tail is often higher than its head. But the strip with the head looks most like an animal."""
+    places, scores = np.linspace(_STRIP / 2, 1 - _STRIP / 2, _STRIPS), np.zeros(_STRIPS)
+    for number, place in enumerate(places):
+        strip = slice(*(max(round(box.x + (place + side * _STRIP / 2) * box.w), 0) for side in (-1, 1)))
+        shown = np.full_like(image, _BLANK)
+        shown[:, strip] = image[:, strip]
+        found = (each for each in detect(shown) if each.label in ANIMALS and holds(box, each.box.centre))
+        scores[number] = max((each.score for each in found), default=0)
+    return usual_head(box, float(np.average(places, weights=scores**4))) if scores.any() else find_head(image, box)

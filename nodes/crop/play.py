@@ -1,0 +1,53 @@
+"""Whether a ball is in play. A tracker may take a shoe or a face for one, so it must be seen to fly or roll free."""
+
+import math
+from collections.abc import Sequence
+
+from nodes.detect.subjects import BALL
+from nodes.geometry import holds, widened
+from nodes.messages import Track
+
+# In its own widths: the way that a ball must make clear of everyone, at so many a second or more.
+_FREE_WAY, _LEAST_SPEED = 3.0, 3.0
+_LEAST_CONFIDENCE = 0.5
+# Seconds for which play goes on while the ball is held or hidden.
+_PAUSE = 2.0
+_Key = tuple[bool, int | None]
+
+
+class Play:
+    """For one shot."""
+
+    def __init__(self) -> None:
+        self._ways: dict[_Key, tuple[float, float]] = {}
+        """For each ball, the way that it has made while free, and when it was last seen."""
+        self._free_at: dict[_Key, float] = {}
+        self._key: _Key | None = None
+
+    def see(self, time: float, things: Sequence[Track], found: Track | None) -> None:
+        """Each frame once, as early as can be. `found` is a ball tracker's."""
+        bodies = [
+            widened(each.box, 0.1) for each in things if each.box and each.label != BALL and each.confidence > 0.2
+        ]
+        for key, ball in _balls(things, found).items():
+            assert ball.box
+            way, then = self._ways.get(key, (0.0, time))
+            speed = math.hypot(ball.vx or 0, ball.vy or 0) / max(ball.box.w, 1)
+            is_sure = ball.state == "tracking" and (ball.label == BALL or ball.confidence >= _LEAST_CONFIDENCE)
+            if is_sure and speed >= _LEAST_SPEED and not any(holds(body, ball.box.centre) for body in bodies):
+                way += speed * min(time - then, 0.1)
+                if way >= _FREE_WAY:
+                    self._free_at[key] = time
+            self._ways[key] = way, time
+
+    def ball(self, time: float, things: Sequence[Track], found: Track | None) -> Track | None:
+        self._ways = {key: way for key, way in self._ways.items() if time - way[1] < _PAUSE}
+        self._free_at = {key: then for key, then in self._free_at.items() if time - then < _PAUSE}
+        balls = {key: ball for key, ball in _balls(things, found).items() if key in self._free_at}
+        self._key = self._key if self._key in balls else max(balls, key=self._free_at.__getitem__, default=None)
+        return balls[self._key] if self._key else None
+
+
+def _balls(things: Sequence[Track], found: Track | None) -> dict[_Key, Track]:
+    own = {(True, found.id): found} if found and found.box else {}
+    return own | {(False, each.id): each for each in things if each.box and each.label == BALL}

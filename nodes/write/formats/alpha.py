@@ -1,0 +1,49 @@
+"""A video with transparency, which editors open: ProRes 4444 in a QuickTime file."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack
+from fractions import Fraction
+from typing import Any, BinaryIO
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
+
+from engine.frame import USUAL_RATE
+from nodes.video.clip import played
+from nodes.write.formats.sound import Sound, SoundTrack
+
+_TICKS, _PIXELS = 90_000, "yuva444p10le"
+_TAGS: dict[str, Any] = {"colorspace": 1, "color_primaries": ColorPrimaries.BT709, "color_trc": ColorTrc.BT709}
+
+
+def write_with_alpha(
+    file: BinaryIO, frames: Iterator[tuple[float, np.ndarray]], rate: float | None, sound: Sound | None
+) -> None:
+    """`frames` are times from 0 and BGRA images, with alpha not multiplied in. The first one settles the size."""
+    first, tick, last, clock = next(frames), -1, 0.0, 0.0
+    (height, width), base, rate = first[1].shape[:2], Fraction(1, _TICKS), rate or USUAL_RATE
+    with ExitStack() as opened:
+        output = opened.enter_context(av.open(file, "w", "mov", container_options={"fflags": "+bitexact"}))
+        form: dict[str, Any] = _TAGS | {"width": width, "height": height, "pix_fmt": _PIXELS, "time_base": base}
+        stream: Any = output.add_stream("prores", Fraction(rate).limit_denominator(1001), {"profile": "4"}, **form)
+        if track := sound and SoundTrack(output, sound, 0.0):
+            opened.callback(track.close)
+
+        def mux(packets: list[av.Packet]) -> None:
+            for packet in packets:
+                packet.duration = round(_TICKS / rate)
+                output.mux(packet)
+
+        for time, image in itertools.chain([first], frames):
+            frame = av.VideoFrame.from_ndarray(np.asarray(cv2.resize(image, (width, height)), np.uint8), "bgra")
+            frame = frame.reformat(format=_PIXELS, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
+            clock, last = clock + played(time - last), time
+            frame.pts = tick = max(round(clock * _TICKS), tick + 1)
+            frame.time_base = base
+            mux(stream.encode(frame))
+            if track:
+                track.write_until(clock + 1 / rate)
+        mux(stream.encode(None))
