@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine.kit.plain import Record
 
+_TAIL = 1 << 20
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -38,8 +39,18 @@ class RowFile:
         raise NotImplementedError
 
     def _whole_rows_length(self) -> int:
+        """Only the end is read, since a restart must not take longer the longer a run has lasted."""
         with self._path.open("rb") as file:
-            return sum(len(line) for line in file if line.endswith(b"\n"))
+            size, reach = file.seek(0, os.SEEK_END), _TAIL
+            while True:
+                start = file.seek(max(size - reach, 0))
+                if (length := self._to_last_row_end(file.read(), is_whole=not start)) or not start:
+                    return start + length
+                reach *= 4
+
+    def _to_last_row_end(self, tail: bytes, is_whole: bool) -> int:
+        """0 if this much does not tell."""
+        return tail.rfind(b"\n") + 1
 
 
 class JsonLinesFile(RowFile):

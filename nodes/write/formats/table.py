@@ -1,6 +1,7 @@
 """A CSV file whose columns come from its rows."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from engine.kit.plain import Record
 from nodes.write.formats.rows import RowFile, to_json, utf8
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_OPENING_QUOTE = re.compile(rb'[^"]"(?=[^",\n])')
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
@@ -89,14 +91,17 @@ class CsvFile(RowFile):
     def _line(self, row: Record) -> str:
         return ",".join([_cell(row.get(name)) for name in self._columns]) + "\n"
 
-    def _whole_rows_length(self) -> int:
-        length = whole = quotes = 0
-        with self._path.open("rb") as file:
-            for line in file:
-                length += len(line)
-                quotes += line.count(b'"')
-                if line.endswith(b"\n") and quotes % 2 == 0:  # A line break within quotes ends no row.
-                    whole = length
+    def _to_last_row_end(self, tail: bytes, is_whole: bool) -> int:
+        """A line break within quotes ends no row, so they are counted from one that surely opens a cell."""
+        if b'"' not in tail:
+            return super()._to_last_row_end(tail, is_whole)
+        opening = _OPENING_QUOTE.search(tail)
+        length = 0 if is_whole else opening.end() if opening else len(tail)
+        whole, quotes = 0, int(not is_whole)
+        for line in io.BytesIO(tail[length:]):
+            length, quotes = length + len(line), quotes + line.count(b'"')
+            if line.endswith(b"\n") and quotes % 2 == 0:
+                whole = length
         return whole
 
 

@@ -144,6 +144,23 @@ def test_restart_appends_after_the_last_whole_row(table, tmp_path, torn):
     assert table({"a": 1, "b": 2}, restarted=True) == 'frame,time,a,b\n4,0.1,"x\ny",\n0,0.0,1,2\n'
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_a_restart_finds_the_last_whole_row_from_the_files_end(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("nodes.write.formats.rows._TAIL", 24)
+    random, path, lengths = np.random.default_rng(seed), tmp_path / "out", []
+    written = CsvFile(path)
+    for index in range(12):
+        written.add({"frame": index, "time": 0}, {"text": "".join(random.choice(list('ab",\n'), random.integers(6)))})
+        written.flush()
+        lengths.append(path.stat().st_size)
+    written.close()
+    whole = path.read_bytes()
+    for torn in range(lengths[2], len(whole) + 1):
+        path.write_bytes(whole[:torn])
+        CsvFile(path, resume=True).close()
+        assert path.stat().st_size == max(length for length in lengths if length <= torn)
+
+
 def test_restart_with_a_torn_header_or_no_file(table, tmp_path):
     assert table(1, restarted=True) == "frame,time,value\n0,0.0,1\n"
     (tmp_path / "out").write_text("frame,ti")
