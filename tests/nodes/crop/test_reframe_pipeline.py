@@ -6,6 +6,7 @@ import pytest
 from engine.testing import frames, run_node
 from nodes.crop.node import CropScorer
 from nodes.messages import Track
+from tests.nodes.detect.models import red_finder, red_square
 from tests.nodes.video.media import beeps_in, read, write
 from tests.pipelines import run, running, summary, table
 from tests.screen import virtual_screen
@@ -24,18 +25,29 @@ def test_windows_around_the_subject_are_scored_three_times_a_second():
 
 def test_the_video_has_the_aspect_and_its_sound_in_sync(tmp_path):
     clip = write(tmp_path / "wide.mp4", [np.full((180, 320, 3), 90, np.uint8)] * 45, sound="aac", beeps=[0.2, 1.1])
-    done = run("reframe", tmp_path / "out", "-i", clip, "--set", "reframe.aspect=1:1")
+    done = run("reframe", tmp_path / "out", "-i", clip, "--set", "reframe.aspect=1:1", "--skip", "detector")
     assert done.returncode == 0, done.stderr
     times, images = read(tmp_path / "out" / "reframed.mp4")
-    assert images[0].shape == (180, 180, 3)
+    assert images[0].shape == (1080, 1080, 3)
     assert times == pytest.approx(np.arange(45) / 30, abs=0.001)
     assert beeps_in(tmp_path / "out" / "reframed.mp4") == pytest.approx([0.2, 1.1], abs=0.003)
     rows = table(tmp_path / "out" / "crops.csv")
     assert (len(rows), list(rows[0])) == (45, ["frame", "time", "x", "y", "w", "h", "cut"])
 
 
+def test_the_detectors_subject_is_held_from_the_first_frame(tmp_path):
+    places, out = [40 + 8 * number for number in range(60)], tmp_path / "out"
+    clip = write(tmp_path / "wide.mp4", [red_square(x) for x in places])
+    done = run(
+        "reframe", out, "-i", clip, "--skip", "reframed", "--set", f"detector.model={red_finder(tmp_path / 'm.onnx')}"
+    )
+    assert "subject: red thing in 100% of the frames." in done.stdout, done.stderr
+    assert all(0 <= x - float(row["x"]) <= 202 - 60 for x, row in zip(places, table(out / "crops.csv"), strict=True))
+
+
 def test_it_runs_live(tmp_path):
-    done = run("reframe", tmp_path, "--mode", "live", "--set", "source.end=1", "--set", "reframed.segment=60")
+    settings = "source.end=1", "reframed.segment=60", f"detector.model={red_finder(tmp_path / 'finder.onnx')}"
+    done = run("reframe", tmp_path := tmp_path / "out", "--mode", "live", *(f"--set={each}" for each in settings))
     assert done.returncode == 0, done.stderr
     (video,) = tmp_path.glob("*.mp4")
     assert len(read(video)[0]) == len(table(tmp_path / "crops.csv")) == summary(tmp_path)["frames"] > 0
@@ -46,7 +58,7 @@ def test_a_dragged_box_becomes_the_subject(tmp_path):
     image = np.full((360, 640, 3), 90, np.uint8)
     image[100:160, 80:140] = np.kron(np.random.default_rng(0).integers(0, 256, (6, 6, 3)), np.ones((10, 10, 1)))
     clip, out = write(tmp_path / "wide.mp4", [image] * 120), tmp_path / "out"
-    options = ["-i", clip, "--skip", "preview"]
+    options = ["-i", clip, "--skip", "preview", "--skip", "detector"]
     with virtual_screen() as screen, running("reframe", out, *options, env=screen.env) as process:
         screen.drag(screen.window("Vision engine"), (140, 160), (85, 105), (80, 100))
         assert process.wait(60) == 0, process.stderr.read()

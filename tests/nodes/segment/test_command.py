@@ -1,5 +1,6 @@
 import os
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ from PIL import Image
 
 from nodes.segment import BACKGROUND, OBJECT, UNMARKED
 from nodes.segment.files import read_strokes
+from tests.nodes.detect.models import red_finder, red_square
+from tests.nodes.video import media
 from tests.pipelines import engine
 
 TRUTH = np.zeros((120, 160), bool)
@@ -121,3 +124,33 @@ def test_ways_to_paint_strokes(tmp_path, name, canvas, inside, outside):
 def test_ambiguous_strokes_are_refused(tmp_path, canvas, inside, outside, cause):
     with pytest.raises(ValueError, match=cause):
         read_strokes(painted(tmp_path / "a.png", canvas, inside, outside), PHOTO)
+
+
+@pytest.mark.parametrize("given", [("--box", "40,100,60,60"), ("--detector", "finder.onnx")])
+def test_a_video_becomes_one_with_alpha_and_its_sound(segment, tmp_path, given):
+    red_finder(tmp_path / "finder.onnx")
+    media.write(tmp_path / "clip.mp4", [red_square(40 + 4 * number) for number in range(24)], sound="aac", beeps=[0.3])
+    done = segment("clip.mp4", *given)
+    assert done.stdout == "Wrote clip-cutout.mov: the subject is in 24 of 24 frames\n", done.stderr
+    with av.open("clip-cutout.mov") as video:
+        assert video.streams.video[0].codec_context.codec_tag == "ap4h"
+        frames = [(frame.time, frame.to_ndarray(format="bgra")) for frame in video.decode(video=0)]
+    for number, (time, image) in enumerate(frames):
+        assert time == pytest.approx(number / 30, abs=0.001)
+        assert cv2.boundingRect(image[..., 3] // 128) == pytest.approx((40 + 4 * number, 100, 60, 60), abs=3)
+        assert image[110:150, 50 + 4 * number : 90 + 4 * number].mean(axis=(0, 1))[2:] == pytest.approx(250, abs=8)
+    assert media.beeps_in(tmp_path / "clip-cutout.mov") == pytest.approx([0.3], abs=0.003)
+
+
+def test_a_video_with_no_subject_leaves_no_file(segment, tmp_path):
+    media.write(tmp_path / "clip.mp4", [np.full((90, 160, 3), 90, np.uint8)] * 4)
+    done = segment("clip.mp4", "--detector", red_finder(tmp_path / "finder.onnx"))
+    assert (done.returncode, "no subject was found" in done.stderr) == (2, True)
+    assert not list(tmp_path.glob("*cutout*"))
+
+
+def test_with_no_box_and_no_screen_the_main_subject_is_cut_out(segment, tmp_path):
+    cv2.imwrite("square.png", red_square(200))
+    done = segment("square.png", "--detector", red_finder(tmp_path / "finder.onnx"))
+    assert "Taking the red thing" in done.stderr
+    assert cv2.boundingRect(read("square-mask.png")) == (200, 100, 60, 60)

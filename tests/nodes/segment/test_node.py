@@ -7,16 +7,16 @@ import pytest
 from engine import Frame
 from engine.testing import Harness, run_node
 from nodes.display.node import Overlay
+from nodes.geometry import widened
 from nodes.messages import Box, Mask, Track
 from nodes.segment.node import GrabCut
-from nodes.segment.video_patch import widen
 from nodes.video.demo import Ball, Scene, straight
 from nodes.write.mask_writer import MaskWriter
 
 
 def step(index=0, radius=30, start=(200, 180), size=(640, 360), box=None, target=1):
     scene = Scene([Ball(straight(start, (150, 0)), radius)], size=size)
-    box = box or widen(scene.truth(index)[0].box, 0.08)
+    box = box or widened(scene.truth(index)[0].box, 0.08)
     return {"frame": Frame(scene.render(index), index, 0), "tracks": (Track(index, 0, "tracking", *box, id=target),)}
 
 
@@ -75,3 +75,24 @@ def test_masks_are_saved_at_the_pictures_size(tmp_path):
     assert cells[:10, :10].all()
     assert cells[10:20, 10:30].all()
     assert not empty.any()
+
+
+@pytest.mark.parametrize(("flow", "is_right"), [(True, True), (False, False)])
+def test_background_that_slides_through_the_box_is_dropped(flow, is_right):
+    random = np.random.default_rng(0)
+
+    def texture(colour):
+        return (
+            (colour + cv2.resize(random.normal(0, 14, (40, 60)), (480, 320))[..., None]).clip(0, 255).astype(np.uint8)
+        )
+
+    wall, coat, truth = texture((60, 120, 60)), texture((90, 60, 60)), np.zeros((320, 480), bool)
+    wall[75:165, 170:270] = texture((200, 200, 210))[75:165, 170:270]
+    truth[200:260, 130:330] = truth[60:260, 300:330] = True
+    steps = [
+        {"frame": Frame(np.where(truth[..., None], coat, np.roll(wall, -2 * index, 1)), index, 0)}
+        | {"tracks": (Track(index, 0, "tracking", 110, 40, 240, 240, id=1),)}
+        for index in range(10)
+    ]
+    found = run_node(GrabCut, steps, flow=flow)[-1][0].mask.preview(480, 320) > 0
+    assert ((found & truth).sum() / (found | truth).sum() > 0.85) == is_right

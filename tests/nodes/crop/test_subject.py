@@ -1,0 +1,103 @@
+"""Whom a reframed video follows, and the camera that knows what is coming."""
+
+import numpy as np
+import pytest
+
+from engine import Frame
+from engine.kit.picture import Picture
+from engine.testing import run_node
+from nodes.crop.keeps import find_keeps
+from nodes.crop.node import MainSubject, Reframe
+from nodes.crop.reframer import Reframer, aim_at
+from nodes.crop.windows import candidates
+from nodes.messages import Box, Detection, Framing, Track
+from tests.nodes.crop.test_reframe import scene
+
+PICTURE, WINDOW = Picture(scene()), 202
+
+
+def thing(identity, x, label="person", size=(50, 150), vx=0.0, y=150):
+    return Track(0, 0, "tracking", x - size[0] / 2, y, *size, 0.9, vx, 0.0, identity, label)
+
+
+def chosen(frames, **inputs):
+    steps = [
+        {"frame": Frame(PICTURE.image, index, index / 30), "things": tuple(each)} for index, each in enumerate(frames)
+    ]
+    return run_node(MainSubject, [step | inputs for step in steps])
+
+
+def test_a_person_comes_before_a_larger_car_and_furniture_is_nobody():
+    assert (
+        chosen([[thing(1, 200, "car", (120, 90)), thing(2, 400), thing(3, 320, "couch", (300, 200))]])[0].track.id == 2
+    )
+    assert chosen([[thing(3, 320, "couch")]])[0].track.state == "lost"
+
+
+def test_the_subject_is_kept_past_a_rival_and_given_up_only_for_a_far_greater_one():
+    first, similar, great = thing(1, 200), thing(2, 450, size=(60, 180)), thing(3, 420, size=(170, 300), y=20)
+    ids = [each.track.id for each in chosen([[first]] * 5 + [[first, similar]] * 90 + [[first, great]] * 70)]
+    assert (set(ids[:130]), ids[-1]) == ({1}, 3)
+
+
+def test_a_ball_leads_only_once_it_has_moved_free_and_a_selection_always():
+    def ball(x, vx):
+        return thing(9, x, "sports ball", (16, 16), vx, y=200)
+
+    held, thrown = [[thing(1, 200), ball(205, 300)]] * 20, [[thing(1, 200), ball(250 + 10 * n, 300)] for n in range(20)]
+    found = chosen(held + thrown)
+    assert (found[19].track.id, found[-1].track.id) == (1, 9)
+    assert thing(1, 200).box in found[-1].framing.boxes
+    assert chosen(held + thrown, selected=thing(5, 500))[-1].track.id == 5
+
+
+def test_a_group_is_held_together_where_it_fits():
+    [found] = chosen([[thing(1, 320), thing(2, 400), thing(3, 100)]])
+    aim = aim_at(found.framing, 0, WINDOW)
+    assert (aim.centre, aim.wider_centre - aim.wider_radius, aim.wider_centre + aim.wider_radius) == (320, 295, 425)
+
+
+def planned(centres, rate=30, cuts=()):
+    reframer, path = Reframer(Reframe(), 9 / 16, None, 0), []
+    framings = [
+        (index / rate, Framing(() if x is None else (Box(x - 10, 40, 20, 20),), cut=index in cuts))
+        for index, x in enumerate(centres)
+    ]
+    for index, (time, framing) in enumerate(framings):
+        path.append(reframer.reframe(PICTURE, time, framing, None, framings[index + 1 :][: int(1.5 * rate)])[1])
+    return np.array([each.x + each.w / 2 for each in path]), [index for index, each in enumerate(path) if each.cut]
+
+
+def test_a_clip_opens_on_a_subject_that_is_found_late():
+    assert planned([None] * 20 + [500] * 40)[0] == pytest.approx(500, abs=15)
+
+
+@pytest.mark.parametrize("rate", [12, 30, 60])
+def test_the_camera_sets_off_in_time_and_gently(rate):
+    centres = np.interp(np.arange(4 * rate) / rate, [1.5, 2.1], [120, 520])
+    path, cuts = planned(centres, rate)
+    assert np.abs(path - centres).max() < WINDOW / 2 - 10
+    assert np.abs(np.diff(path, 2)).max() * rate**2 < 1.05 * 0.4 * 6 * 640
+    assert cuts == [0]
+
+
+def test_a_trembling_subject_gives_a_still_window():
+    assert np.ptp(planned(300 + np.random.default_rng(0).normal(0, 6, 120))[0]) < 1
+
+
+def test_the_camera_jumps_only_at_a_cut_that_moves_the_subject():
+    assert planned([120] * 30 + [130] * 30 + [520] * 30, cuts=(30, 60))[1] == [0, 60]
+    path, cuts = planned([120] * 45 + [None] * 20 + [520] * 45)
+    assert (cuts, np.abs(np.diff(path)).max() < 30, path[-1]) == ([0], True, pytest.approx(520, abs=25))
+
+
+def test_a_crop_keeps_the_head_of_someone_who_leans():
+    class Network:
+        def detect(self, image, threshold):
+            return (Detection(Box(150, 60, 340, 300), 0.9, "person"),)
+
+    image = np.full((360, 640, 3), 200, np.uint8)
+    image[180:, 160:480], image[70:180, 390:470] = (120, 40, 40), (90, 130, 190)
+    for left, top, right, _ in find_keeps(image, Network()).fitting(candidates(202 / 640)) * (640, 360, 640, 360):
+        assert left <= 390 < 470 <= right
+        assert top <= 70
