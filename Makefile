@@ -16,7 +16,9 @@ READY := .venv/ready-$(EXTRAS)
 run: $(READY)
 	$(BIN)/engine run configs/basketball.yaml $(ARGS)
 
+# The tests start hundreds of processes, which are not always allowed to keep their bytecode.
 test: $(READY)
+	$(BIN)/python -m compileall -q engine nodes tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(READY)

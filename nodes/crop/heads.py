@@ -13,7 +13,7 @@ from nodes.segment.solve import solve
 
 _LONGEST = 320
 _SETTINGS = Settings(coarse_nodes=2500, fine_nodes=1, centre_weight=2.0)
-# Shares of the silhouette's height and width.
+# Shares of the box's height and width.
 _CROWN, _LEAST_WIDTH = 0.2, 0.2
 _STRIPS, _STRIP, _BLANK = 5, 0.4, 114
 
@@ -32,17 +32,23 @@ def find_head(image: np.ndarray, box: Box) -> Box:
     if not has_area(within):
         return usual_head(box)
     small = cv2.resize(image, scaled_size(size, scale), interpolation=cv2.INTER_AREA)
-    mask = solve(small, [value * scale for value in within], None, _SETTINGS).view(np.uint8)
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats(mask)
-    if count < 2:
+    x, y, w, h = (value * scale for value in within)
+    body = _silhouette(small, (x, y, w, h))
+    # A head that is unlike the body is easily left out, and the silhouette then begins well below the box's top.
+    if not body[: round(y + _CROWN * h)].any():
+        body = _silhouette(small, (x, y, w, 2 * _CROWN * h))
+    if not len(rows := np.flatnonzero(body.any(axis=1))):
         return usual_head(box)
-    body = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
-    _, top, _, height = stats[body, :4]
-    crown = np.count_nonzero(pieces[top : top + max(round(_CROWN * height), 1)] == body, axis=0)
+    crown = np.count_nonzero(body[rows[0] : rows[0] + max(round(_CROWN * h), 1)], axis=0)
     # Raised arms and a back reach as high, but hold less of the crown than the head does.
     middle = np.convolve(crown, np.hanning(3 + round(_LEAST_WIDTH * box.w * scale)), "full")
     place = (int(middle.argmax()) - (len(middle) - len(crown)) / 2 + 0.5) / scale
     return usual_head(box, (place - box.x) / box.w)
+
+
+def _silhouette(image: np.ndarray, box: tuple[float, float, float, float]) -> np.ndarray:
+    count, pieces, stats, _ = cv2.connectedComponentsWithStats(solve(image, box, None, _SETTINGS).view(np.uint8))
+    return np.asarray(pieces == (1 + stats[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else -1))
 
 
 def find_muzzle(image: np.ndarray, box: Box, detect: Callable[[np.ndarray], Iterable[Detection]]) -> Box:

@@ -102,12 +102,12 @@ def _soften(
             towards = behind[channel] - own[channel]
             span, along = span + towards**2, along + towards * (levels[at, channel] - own[channel])
         nearness = min(max(1 - (depths[at] - _PLACES[steps[owner, 0]]) / _SPILL, 0.0) * 1.5, 1.0)
-        spilt = max(1 - alpha, nearness * min(along / span, 1.0))
+        spilt = nearness * min(max(along / span, 0.0), 1.0)
         soft[at, 3] = 255 * alpha
         for channel in range(3):
             # The more of a pixel is background, the less it says of the object's colour.
             cleaned = levels[at, channel] - spilt * (behind[channel] - own[channel])
-            soft[at, channel] = own[channel] + (1 - spilt) ** 2 * (cleaned - own[channel])
+            soft[at, channel] = own[channel] + min(1 - spilt, alpha) ** 2 * (cleaned - own[channel])
     return soft
 
 

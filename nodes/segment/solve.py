@@ -19,7 +19,7 @@ from nodes.segment.settings import Settings
 __all__ = ["Colours", "Settings", "cut_and_learn", "recut", "sharpen", "solve", "warm_up"]
 
 _RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
-_SEED_SHARE = 1 / 3
+_SEED_SHARE, _SURE_PRIOR = 1 / 3, 2.2
 _VARIANCE_FLOOR = 5.0
 _EM_STEPS = 2
 _SETTLED = 0.003  # Of the cells. When no more change their labels, another round is not worth its time.
@@ -157,7 +157,10 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, Colours | 
     background = learn(known_background)
     strangeness = bias - background.log_density(points)
     rank = int(len(pixels) * (1 - _SEED_SHARE))
-    labels.ravel()[pixels] = 255 * (strangeness >= np.partition(strangeness, rank)[rank])
+    seeds = strangeness >= np.partition(strangeness, rank)[rank]
+    if level.prior is not None:  # An object's colours must not be forgotten for being the less strange.
+        seeds |= level.prior.ravel()[pixels] > _SURE_PRIOR
+    labels.ravel()[pixels] = 255 * seeds
     colours = Colours(learn(labels > 0), background)
 
     graph = link(level.image, labels, pixels, settings.gamma * _COARSE_SMOOTHNESS)

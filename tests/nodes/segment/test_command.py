@@ -24,7 +24,7 @@ BOX = "40,20,80,70"
 def segment(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cv2.imwrite("photo.png", PHOTO)
-    return lambda *arguments: engine("segment", *arguments, env=os.environ | {"DISPLAY": ""})
+    return lambda *arguments: engine("segment", *arguments, env=os.environ | {"DISPLAY": "", "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "none"})
 
 
 def read(path):
@@ -62,7 +62,7 @@ def test_a_cutout_keeps_depth_and_alpha(segment):
 def test_grey_with_a_box_partly_outside_replaces_a_file_when_asked(segment, tmp_path):
     cv2.imwrite("grey.png", PHOTO[..., 2])
     (tmp_path / "old.png").touch()
-    segment("grey.png", "--box", "-20,-20,145,115", "--cutout", "-o", "old.png", "--overwrite")
+    segment("grey.png", "--box", "-20,-20,145,115", "--cutout", "--hard", "-o", "old.png", "--overwrite")
     assert np.array_equal(read("old.png")[..., 3], TRUTH * 255)
 
 
@@ -74,7 +74,7 @@ def test_strokes_need_no_box(segment, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ((), "no screen"),
+        (("--detector", "missing.onnx"), "--box X,Y,W,H"),
         (("--box", "1,2,3"), "four numbers"),
         (("--box", "500,500,10,10"), "box"),
         (("--box", BOX, "-o", "old.png"), "--overwrite"),
