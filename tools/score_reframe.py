@@ -1,6 +1,6 @@
 """Run reframe.yaml on clips, and report how often the tracked subject is in the window and how the camera moves.
 
-python tools/score_reframe.py CLIP... [--sheets FOLDER]
+python tools/score_reframe.py CLIP... [--model FILE] [--sheets FOLDER]
 """
 
 import argparse
@@ -27,7 +27,7 @@ def columns(path: Path, names: list[str]) -> np.ndarray:
 
 
 def report(out: Path, size: tuple[int, int]) -> str:
-    tracks, crops = columns(out / "track.csv", ["state", *"xywh"]), columns(out / "crops.csv", ["cut", *"xywh"])
+    tracks, crops = columns(out / "subject.csv", ["state", *"xywh"]), columns(out / "crops.csv", ["cut", *"xywh"])
     tracked, windows = tracks[:, 0] == "tracking", crops[:, 1:].astype(float)
     boxes, around = tracks[tracked, 1:].astype(float), windows[tracked]
     # No window could hold a centre that lies beyond the picture.
@@ -55,10 +55,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", nargs="+", type=Path)
     parser.add_argument("--sheets", type=Path, help="write a strip of each result's frames here")
+    parser.add_argument("--model", default="default", help="the detector's")
     options = parser.parse_args()
     for clip in options.clips:
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "engine", "run", "reframe", "--headless", "-i", str(clip), "-o", folder]
+            command += ["--set", f"detector.model={options.model}"]
             if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
                 sys.exit(done.stderr)
             out = Path(folder)

@@ -53,6 +53,8 @@ class Director:
                 self._seen_to = each.time
         people = [each for each in now.things if each.box and each.label == "person" and each.state == "tracking"]
         ball = self._play.ball(*now)
+        if not ball and any(self._play.returns(*each) for each in frames[1:]):
+            return None, Framing((), False, cut)  # It is out of the picture, and the camera had better go to meet it.
         players = [each for each in people if ball and apart(each, ball) < _PLAYING]
         if ball and players:
             self._casting.prefer(min(players, key=lambda each: apart(each, ball)))

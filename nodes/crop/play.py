@@ -23,6 +23,7 @@ class Play:
         """For each ball, the way that it has made while free, and when it was last seen."""
         self._free_at: dict[_Key, float] = {}
         self._key: _Key | None = None
+        self.seen_at = -math.inf
 
     def see(self, time: float, things: Sequence[Track], found: Track | None) -> None:
         """Each frame once, as early as can be. `found` is a ball tracker's."""
@@ -44,8 +45,13 @@ class Play:
         self._ways = {key: way for key, way in self._ways.items() if time - way[1] < _PAUSE}
         self._free_at = {key: then for key, then in self._free_at.items() if time - then < _PAUSE}
         balls = {key: ball for key, ball in _balls(things, found).items() if key in self._free_at}
+        self.seen_at = time if balls else self.seen_at
         self._key = self._key if self._key in balls else max(balls, key=self._free_at.__getitem__, default=None)
         return balls[self._key] if self._key else None
+
+    def returns(self, time: float, things: Sequence[Track], found: Track | None) -> bool:
+        """Whether play goes on in this later frame."""
+        return time - self.seen_at < _PAUSE and not self._free_at.keys().isdisjoint(_balls(things, found))
 
 
 def _balls(things: Sequence[Track], found: Track | None) -> dict[_Key, Track]:

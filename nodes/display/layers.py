@@ -8,10 +8,13 @@ from engine.kit.picture import Coding, Planes
 from nodes.display import style
 from nodes.display.canvas import Canvas
 from nodes.display.steps import Trail
+from nodes.geometry import box_around
 from nodes.messages import Box, Cloud, Mask, Segment, Track, Tree
 
 MOST_PARTICLES = 1000
 """More dots or edges than this show nothing new, so an even sample is drawn."""
+LEAST_BOX = 18
+"""A smaller box would hide what is in it."""
 
 
 def warm_up() -> None:
@@ -57,6 +60,7 @@ def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
     for track in tracks:
         if (box := track.box) is None:
             continue
+        box = box_around(*box.centre, max(box.w, LEAST_BOX * canvas.unit), max(box.h, LEAST_BOX * canvas.unit))
         colour, arm = style.STATES[track.state], min(box.w, box.h) / 4
         if track.state == "tracking":
             canvas.lines(sides_of(box), colour, 1.2, 0.7, chained=True)

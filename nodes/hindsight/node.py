@@ -81,7 +81,9 @@ class Hindsight(Node):
         if not (self.hits and self._frames):
             return
         if not self._found:
-            self.context.conclude("there is no path: nothing in the clip moved like a ball.")
+            self.context.conclude(
+                "there is no path: nothing moved like a ball. If there is one, click it or give tracker.box."
+            )
             return
         counts = [f"{count} {kind}{'s' * (count != 1)}" for kind in ("hit", "bounce") for count in [self._kinds[kind]]]
         text = f"a path in {self._found} of {self._frames} frames, with {' and '.join(counts)}."

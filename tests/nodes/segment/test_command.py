@@ -24,7 +24,9 @@ BOX = "40,20,80,70"
 def segment(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cv2.imwrite("photo.png", PHOTO)
-    return lambda *arguments: engine("segment", *arguments, env=os.environ | {"DISPLAY": "", "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "none"})
+    return lambda *arguments: engine(
+        "segment", *arguments, env=os.environ | {"DISPLAY": "", "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "none"}
+    )
 
 
 def read(path):

@@ -38,7 +38,13 @@ VALUES = {
         "box": [(9000, 9000, 10, 10), (100, 60, 30, 30), None],
     },
     MstClusters: {"k": [1, 5000, None], "gap": [0.0, None], "most_clusters": [1, None]},
-    GrabCut: {"components": [1, 10], "gamma": [0.0, 1000.0], "iterations": [3, 1], "margin": [1.0, 0.0], "flow": [False, True]},
+    GrabCut: {
+        "components": [1, 10],
+        "gamma": [0.0, 1000.0],
+        "iterations": [3, 1],
+        "margin": [1.0, 0.0],
+        "flow": [False, True],
+    },
     Overlay: {name: [0.0, 60.0] if name == "trail" else [False, True] for name in spec_of(Overlay).tunables},
 }
 
