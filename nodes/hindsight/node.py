@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from pydantic import Field
 
 from engine import Node, Stamp
-from nodes.hindsight.scale import Ruler, in_metres, metres_per_pixel, motion_of
+from nodes.hindsight.scale import Ruler, in_metres, length_of, metres_per_pixel, motion_of
 from nodes.messages import Hit, Motion, Rivals, Track
 
 if TYPE_CHECKING:
@@ -44,12 +44,8 @@ class Hindsight(Node):
     """The ball's size in metres, such as 0.067 for tennis, where there is no `ruler`."""
 
     def check(self) -> None:
-        if self.ruler and not (
-            0 < math.dist(self.ruler[:2], self.ruler[2:4]) < math.inf and 0 < self.ruler[4] < math.inf
-        ):
-            raise ValueError(
-                "ruler takes two different points and the metres between them, as in [100, 400, 600, 400, 1.0]"
-            )
+        if self.ruler and not all(0 < each < math.inf for each in (length_of(self.ruler), self.ruler[4])):
+            raise ValueError("ruler takes two points and the metres between them, as in [100, 400, 600, 400, 1.0]")
 
     def open(self) -> None:
         wiring = self.context.inputs.get("rivals")
@@ -73,9 +69,8 @@ class Hindsight(Node):
         self._frames, self._found = self._frames + 1, self._found + any(track.id for track in tracks)
         hits = hits if self.hits else ()
         self._kinds.update(hit.kind for hit in hits)
-        return (
-            Judged(tracks, *self._measured(tracks, hits)) if self.ruler or self.diameter else Judged(tracks, hits, ())
-        )
+        motions = self._motions(tracks) if self.ruler or self.diameter else ()
+        return Judged(tracks, tuple([in_metres(hit, self._scale_of(hit.id)) for hit in hits]), motions)
 
     def close(self) -> None:
         if not (self.hits and self._frames):
@@ -126,18 +121,18 @@ class Hindsight(Node):
         decided, self._last_id = judge.decide(keeps_ids), judge.last_id
         return decided
 
-    def _measured(self, tracks: tuple[Track, ...], hits: tuple[Hit, ...]) -> tuple[tuple[Hit, ...], tuple[Motion, ...]]:
+    def _motions(self, tracks: tuple[Track, ...]) -> tuple[Motion, ...]:
         """A path keeps the scale that it began with, so that its positions fit together."""
-        known, motions = self._widths, []
-        self._widths = {}
+        known, self._widths, motions = self._widths, {}, []
         for number, track in enumerate(tracks):
             if track.id and track.w:
-                usual = self._judges[0][1].usual_width(number) if self._sees_ahead and self._judges else 0.0
-                width = self._widths[track.id] = known.get(track.id) or usual or track.w
-                scale = metres_per_pixel(self.ruler, self.diameter, width) or 0.0
-                motions.append(motion := motion_of(track, scale, self.context.picture_size()))
-                self._smallest, self._fastest = min(self._smallest, width), max(self._fastest, motion.speed)
-        scales = (metres_per_pixel(self.ruler, self.diameter, (known | self._widths).get(hit.id, 0)) for hit in hits)
-        return tuple(in_metres(hit, scale) if scale else hit for hit, scale in zip(hits, scales, strict=True)), (
-            *motions,
-        )
+                # A track's box is never as small as a tiny ball, so live the path's own width is waited for.
+                width = known.get(track.id) or (self._judges[0][1].usual_width(number) if self._judges else track.w)
+                self._widths[track.id], self._smallest = width, min(self._smallest, width or math.inf)
+                if scale := self._scale_of(track.id):
+                    motions.append(motion_of(track, scale, self.context.picture_size()))
+                    self._fastest = max(self._fastest, motions[-1].speed)
+        return tuple(motions)
+
+    def _scale_of(self, identity: int) -> float | None:
+        return metres_per_pixel(self.ruler, self.diameter, self._widths.get(identity, 0))

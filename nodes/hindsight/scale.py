@@ -9,9 +9,13 @@ Ruler = tuple[float, float, float, float, float]
 """Two points in pixels, and the metres between them."""
 
 
+def length_of(ruler: Ruler) -> float:
+    return math.dist(ruler[:2], ruler[2:4])
+
+
 def metres_per_pixel(ruler: Ruler | None, diameter: float | None, width: float) -> float | None:
     if ruler:
-        return ruler[4] / math.dist(ruler[:2], ruler[2:4])
+        return ruler[4] / length_of(ruler)
     return diameter / width if diameter and width else None
 
 
@@ -23,5 +27,7 @@ def motion_of(track: Track, scale: float, size: tuple[int, int]) -> Motion:
     return Motion(track.frame, track.time, track.id, x, y, vx, vy, math.hypot(vx, vy))
 
 
-def in_metres(hit: Hit, scale: float) -> Hit:
+def in_metres(hit: Hit, scale: float | None) -> Hit:
+    if scale is None:
+        return hit
     return replace(hit, metres_before=hit.speed_before * scale, metres_after=hit.speed_after * scale)

@@ -111,13 +111,14 @@ def test_a_picture_that_changes_size_begins_a_new_path(tmp_path):
 
 def test_live_tracks_pass_unchanged_and_hits_follow_soon():
     tracker, hits = ParticleFilter(method="ball"), []
-    with Harness(Hindsight, live=True, hits=True, unaligned=["rivals"]) as live:
+    with Harness(Hindsight, live=True, hits=True, diameter=0.04, unaligned=["rivals"]) as live:
         for frame in rally(50)[0]:
             tracked = tracker(frame)
             judged = live.step(tracks=tracked.tracks, rivals=tracked.rivals)
             assert judged.tracks == tracked.tracks
             hits += [(hit.frame, frame.index - hit.frame <= RATE / 2) for hit in judged.hits]
     assert hits == [(21, True), (30, True)]
+    assert judged.motion[0].vx == pytest.approx(-4.2, rel=0.25)
 
 
 @pytest.mark.parametrize("params", [{"ruler": (5, 5, 5, 5, 1)}, {"ruler": (0, 0, 5, 5, 0)}, {"diameter": 6.7}])
