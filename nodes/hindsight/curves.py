@@ -27,7 +27,8 @@ TURN_COSINE, TURN_RATIO = math.cos(math.radians(25)), 2.3
 PLACE_COLUMNS, TURN_COLUMNS = 9, 7
 AT_X, AT_Y, WIDTH, HEIGHT, VX, VY, SURENESS, IS_SEEN, IS_NEW = range(PLACE_COLUMNS)
 """Of a place, in the frame's own pixels and ticks. Where there is none, the width is 0."""
-WHEN, TURN_X, TURN_Y, VX_BEFORE, VY_BEFORE, VX_AFTER, VY_AFTER = range(TURN_COLUMNS)
+WHEN = 0
+"""Of a turn. Its place follows, and then its velocities before and after."""
 
 
 @kernel
