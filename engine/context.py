@@ -17,7 +17,7 @@ from engine.kit.errors import EngineError, Refused, suggest
 from engine.kit.files import numbered
 from engine.kit.machine import cores
 
-Figures = dict[tuple[str, ...], float]
+NodeFigures = dict[tuple[str, ...], float]
 """By a name, followed by each label's name and value in turn."""
 MOST_FIGURES = 100_000
 ANNOUNCEMENT = logging.INFO - 1
@@ -118,8 +118,8 @@ class Context:
     lead: float = 0.0
     """The seconds by which this node may run ahead of those that it feeds, because some look ahead."""
 
-    counts: Figures = field(default_factory=dict)
-    gauges: Figures = field(default_factory=dict)
+    counts: NodeFigures = field(default_factory=dict)
+    gauges: NodeFigures = field(default_factory=dict)
 
     def count(self, name: str, amount: float = 1, /, **labels: object) -> None:
         """Add to a total, which `summary.json` and `/metrics` show by its labels. It outlasts a restart."""
@@ -204,7 +204,7 @@ class Context:
         self._run.stop()
 
 
-def _key_of(name: str, labels: Mapping[str, object], known: Figures) -> tuple[str, ...]:
+def _key_of(name: str, labels: Mapping[str, object], known: NodeFigures) -> tuple[str, ...]:
     key = name, *(part for label, value in labels.items() for part in (label, str(value)))
     if key not in known:
         if "node" in labels or not all(word.isidentifier() and word.isascii() for word in (name, *labels)):

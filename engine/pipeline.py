@@ -25,7 +25,7 @@ from engine.kit.addresses import redact
 from engine.kit.errors import Refused, choose, matching
 from engine.kit.files import check_output_file, write_whole
 from engine.kit.plugins import file_of
-from engine.kit.yaml import Document, Place
+from engine.kit.yaml import Document, DocumentPlace
 from engine.node import Node
 
 
@@ -107,7 +107,7 @@ class Pipeline:
     ) -> Output:
         """Add a node with `node`'s class and parameters. Each run makes its own, so `node` itself never runs."""
         caller = inspect.stack(0)[1]
-        place = Place(f"{Path(caller.filename).name}:{caller.lineno}")
+        place = DocumentPlace(f"{Path(caller.filename).name}:{caller.lineno}")
         checked_name(Document(place.text), (), name)
         if matching(name, self._entries):
             raise Refused(f"{place.text}: there is a node '{name}' already. Remove it first, or choose another name.")
@@ -160,7 +160,7 @@ class Pipeline:
         self, source: Node | None, sink: Node | None, outputs: Mapping[str, Input], process: str
     ) -> "Pipeline":
         """A copy for one run, with a node in its source's place and one that takes these outputs."""
-        pipeline, place = Pipeline(), Place("stream")
+        pipeline, place = Pipeline(), DocumentPlace("stream")
         top = self._document.data | {"nodes": dict(self._entries)}
         pipeline._document = Document(self._document.name, top, dict(self._document.places))
         pipeline._classes = dict(self._classes)
@@ -193,7 +193,7 @@ class Pipeline:
     def _planner(self) -> Planner:
         return Planner(self._document, self._classes, RunOptions())
 
-    def _put(self, name: str, node: Node, inputs: Mapping[str, Input], place: Place, **more: Any) -> Output:
+    def _put(self, name: str, node: Node, inputs: Mapping[str, Input], place: DocumentPlace, **more: Any) -> Output:
         where, key = Document(place.text), ("nodes", name)
         if not isinstance(node, Node):
             hint = f"Add brackets: {node.__name__}()." if isinstance(node, type) else "Give one such as HsvMask()."

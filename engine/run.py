@@ -21,7 +21,7 @@ from engine.graph.plan import MAIN_PROCESS, RAY_DRIVER, Vertex
 from engine.kit.errors import Failed, Refused, choose, matching
 from engine.kit.plugins import is_importing
 from engine.observe.folder import RunFolder
-from engine.observe.preview import Preview, View
+from engine.observe.preview import Preview, ViewKey
 from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
 from engine.pipeline import Output, Pipeline
@@ -35,7 +35,7 @@ from engine.supervise.supervisor import Supervisor
 from engine.transport.control import ENGINE, PROGRAM, Control
 from engine.transport.network import network_of
 
-Outputs = Output | str | Sequence[Output | str]
+StreamedOutputs = Output | str | Sequence[Output | str]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,11 @@ class Run:
     """
 
     def __init__(
-        self, pipeline: Pipeline, options: RunOptions, outputs: Outputs = (), images: Iterable[Any] | None = None
+        self,
+        pipeline: Pipeline,
+        options: RunOptions,
+        outputs: StreamedOutputs = (),
+        images: Iterable[Any] | None = None,
     ) -> None:
         self._results, self._is_single = _Results(), isinstance(outputs, Output | str)
         named = {str(place): output for place, output in enumerate(_listed(outputs))}
@@ -168,7 +172,7 @@ class Run:
         vertex.spec.check_control(message)
         self._route(Deliver(vertex.name, Control.of(ENGINE if isinstance(message, Upload) else sender, message)))
 
-    def watch(self, view: View, on_preview: Callable[[Preview], Any]) -> None:
+    def watch(self, view: ViewKey, on_preview: Callable[[Preview], Any]) -> None:
         """For the next few seconds, get this output's pictures, on another thread. The last callback gets all."""
         self._results.on_preview = on_preview
         self._route(Watch(*view))
@@ -296,7 +300,7 @@ def _close(supervisor: Supervisor, results: _Results, thread: threading.Thread) 
 
 def stream(
     pipeline: Pipeline | str | Path,
-    outputs: Outputs = (),
+    outputs: StreamedOutputs = (),
     /,
     *,
     input: str | Path | int | Iterable[Any] | None = None,

@@ -17,7 +17,7 @@ DetectorModel = Annotated[
         "--detector", metavar="MODEL", envvar="ENGINE_DETECTOR", help="An ONNX detector that finds the subject."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+RandomSeed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 
 def tell(text: str) -> None:

@@ -12,16 +12,16 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from engine.console import requests
 from engine.console.figures import Figures, values_of
-from engine.console.job import Job
+from engine.console.job import ShownJob
 from engine.console.journal import Journal
 from engine.console.outline import first_view, outline, upload_takers, views_of
-from engine.console.player import Player
+from engine.console.player import FilePlayer
 from engine.console.results import outcome_of
 from engine.console.status import status_of
 from engine.console.viewer import Viewer
 from engine.context import Upload
 from engine.kit.errors import EngineError, describe
-from engine.observe.preview import Preview, View
+from engine.observe.preview import Preview, ViewKey
 from engine.run import Run
 from engine.transport.control import CONSOLE
 
@@ -33,11 +33,11 @@ _FIRST_PAGE_SECONDS, _FIRST_PAGE_UNATTENDED = 60.0, 10.0
 
 
 class Audience:
-    def __init__(self, job: Job, title: str, journal: Journal) -> None:
+    def __init__(self, job: ShownJob, title: str, journal: Journal) -> None:
         self._job, self._title, self._journal, self._loop = job, title, journal, asyncio.get_running_loop()
-        self._players = {name: Player(job, name) for name in job.runs}
+        self._players = {name: FilePlayer(job, name) for name in job.runs}
         self._viewers: set[Viewer] = set()
-        self._pictures: dict[tuple[str, View], tuple[Run, Preview]] = {}
+        self._pictures: dict[tuple[str, ViewKey], tuple[Run, Preview]] = {}
         """The last of each, since a run that is paused or over sends no more."""
         self._feeders: dict[str, tuple[Viewer, float]] = {}
         self._wanted_until = time.monotonic() + (_FIRST_PAGE_SECONDS if sys.stdout.isatty() else _FIRST_PAGE_UNATTENDED)
@@ -116,7 +116,7 @@ class Audience:
             if (kept := self._pictures.get((each, view))) and kept[0] is watched:
                 viewer.show(each, kept[1])
 
-    def _views_of(self, viewer: Viewer) -> list[tuple[str, View]]:
+    def _views_of(self, viewer: Viewer) -> list[tuple[str, ViewKey]]:
         if not viewer.is_visible:
             return []
         tiles = {name: first_view(each.run.plan) for name, each in self._players.items() if len(self._players) > 1}

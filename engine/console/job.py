@@ -8,8 +8,8 @@ from engine.pipeline import Pipeline
 from engine.run import Run
 
 
-class Job(Protocol):
-    """The command's own `Job` says what each means."""
+class ShownJob(Protocol):
+    """The command's own `ShownJob` says what each means."""
 
     pipeline: Pipeline
     folder: Path | None

@@ -6,17 +6,17 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from engine.console.job import Job
+from engine.console.job import ShownJob
 from engine.console.outline import first_view
 from engine.context import SourceInfo
 from engine.run import Run
 from engine.runtime.playback import Playing
 
 
-class Player:
+class FilePlayer:
     """Every frame up to the one sought is processed, so going back means starting again. The results stay whole."""
 
-    def __init__(self, job: Job, name: str) -> None:
+    def __init__(self, job: ShownJob, name: str) -> None:
         self._job, self._name = job, name
         self.paused_until, self._is_fast, self._is_watched = 0.0, False, False
         self._told: tuple[Run, Playing] | None = None

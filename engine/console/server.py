@@ -11,7 +11,7 @@ from prometheus_client.exposition import choose_encoder
 from engine.console import security
 from engine.console.audience import Audience
 from engine.console.download import tuned_yaml
-from engine.console.job import Job
+from engine.console.job import ShownJob
 from engine.console.journal import Journal
 from engine.console.metrics import registry_of
 from engine.console.results import files_in
@@ -26,7 +26,7 @@ _SHOWN = {".html": "text/html", ".png": "image/png", ".jpg": "image/jpeg", ".mp4
 
 
 @asynccontextmanager
-async def serve(job: Job, pipeline: Path, port: int) -> AsyncIterator[tuple[str, Callable[[], bool]]]:
+async def serve(job: ShownJob, pipeline: Path, port: int) -> AsyncIterator[tuple[str, Callable[[], bool]]]:
     """Serve the console on loopback. Yields its URL, and what says whether it is still wanted. Port 0 is any."""
     token, journal = security.choose_token(), Journal(job.speaker)
     audience = Audience(job, pipeline.name, journal)
@@ -45,7 +45,7 @@ async def serve(job: Job, pipeline: Path, port: int) -> AsyncIterator[tuple[str,
         await runner.cleanup()
 
 
-def _application(job: Job, pipeline: Path, token: str, audience: Audience) -> web.Application:
+def _application(job: ShownJob, pipeline: Path, token: str, audience: Audience) -> web.Application:
     original = pipeline.read_bytes()  # the file may be edited while the run goes on
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
     registry = registry_of(job.runs)

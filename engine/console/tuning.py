@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from engine.console.job import Job
+from engine.console.job import ShownJob
 from engine.contract.params import is_uri
 from engine.graph.inputs import URI
 from engine.run import Run
 
 
-def tuning_of(job: Job) -> dict[tuple[str, ...], Any]:
+def tuning_of(job: ShownJob) -> dict[tuple[str, ...], Any]:
     """Values by their keys in the file."""
     first = next(iter(job.runs.values()))
     options = {("mode",): first.options.mode and first.plan.mode, ("seed",): first.options.seed}

@@ -7,7 +7,7 @@ from typing import Any
 from engine.kit.addresses import redact
 from engine.kit.errors import folded, matching
 from engine.kit.files import free_name
-from engine.kit.yaml import Document, Key
+from engine.kit.yaml import Document, KeyPath
 
 NAME = re.compile(r"\w[\w-]{0,63}")
 URI = "uri"
@@ -16,7 +16,7 @@ _LONGEST_NAME = 60
 _EXAMPLE = "as in door: {uri: door.mp4, counter: {lines: {}}}"
 
 
-def checked_name(document: Document, key: Key, word: object) -> str:
+def checked_name(document: Document, key: KeyPath, word: object) -> str:
     if not NAME.fullmatch(str(word)):
         raise document.error(key, f"'{word}' is no name. Use up to 64 letters, digits, '_' and '-'.")
     return str(word)
@@ -38,7 +38,7 @@ def normalise(document: Document) -> None:
     words: list[Any] = [*given] if isinstance(given, dict) else [*range(len(given))]
     entries = {word: _entry(document, ("inputs", word), given[word]) for word in words}
     inputs: dict[str, Any] = {}
-    places, spellings = dict[Key, Key](), set[str]()
+    places, spellings = dict[KeyPath, KeyPath](), set[str]()
     for word, entry in entries.items():
         key = "inputs", word
         if isinstance(word, int):
@@ -55,7 +55,7 @@ def normalise(document: Document) -> None:
     document.data["inputs"] = inputs
 
 
-def _entry(document: Document, key: Key, given: Any) -> dict[str, Any] | None:
+def _entry(document: Document, key: KeyPath, given: Any) -> dict[str, Any] | None:
     if not isinstance(given, dict):
         if isinstance(given, list):
             raise document.error(key, f"an input is one file or address, {_EXAMPLE}.")

@@ -12,7 +12,7 @@ from engine.graph.plan import MAIN_PROCESS, Host, Plan
 from engine.kit.addresses import host_and_port
 from engine.kit.annotations import type_name
 from engine.kit.errors import choose
-from engine.kit.yaml import Document, Place
+from engine.kit.yaml import Document, DocumentPlace
 from engine.transport.codec import WireError, encode, unsendable
 
 PREFIX = "processes."
@@ -47,7 +47,7 @@ def read_hosts(value: Any, names: Collection[str], options: RunOptions, document
         if address.startswith(PREFIX):
             option, (name, _, key) = f"--set {address}", address.removeprefix(PREFIX).partition(".")
             name, key = choose(name, names, "process", option), choose(key, _HostEntry.model_fields, "key", option)
-            entries[name][key], document.places["processes", name, key] = changed, Place(option)
+            entries[name][key], document.places["processes", name, key] = changed, DocumentPlace(option)
     hosts = {}
     for name, entry in entries.items():
         try:

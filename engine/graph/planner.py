@@ -19,7 +19,7 @@ from engine.graph.wiring import read_edges
 from engine.kit.annotations import leaf_fields
 from engine.kit.errors import Refused, choose, folded, matching
 from engine.kit.plugins import load_class
-from engine.kit.yaml import Document, Key, Place
+from engine.kit.yaml import Document, DocumentPlace, KeyPath
 from engine.node import Node
 
 MODES = ("auto", "lossless", "live")
@@ -124,7 +124,7 @@ class Planner:
             remedy = " Another host's node is imported only for --web, or if 'mode' is not set." * is_foreign
             raise self._document.error(key, f"{error}{remedy}") from error
 
-    def params(self, name: str, spec: Spec, changes: Mapping[str, tuple[Place, Any]]) -> dict[str, Any]:
+    def params(self, name: str, spec: Spec, changes: Mapping[str, tuple[DocumentPlace, Any]]) -> dict[str, Any]:
         """The values that make the node in any process."""
         document, key = self._document, ("nodes", name, "params")
         values = document.mapping(key, self._entries[name].get("params"), spec.params.model_fields, "parameter")
@@ -149,11 +149,11 @@ class Planner:
         specs = {name: self.spec(name) for name in self._sources}
         return list(specs[self.reader(specs) or ""].kind.inputs_in(uri))
 
-    def _changes(self, specs: Mapping[str, Spec]) -> dict[str, dict[str, tuple[Place, Any]]]:
+    def _changes(self, specs: Mapping[str, Spec]) -> dict[str, dict[str, tuple[DocumentPlace, Any]]]:
         """By node and parameter: the input's own values, under those of the options."""
         given = self._of_listed_input(specs)
         for address, value in self._options.params.items():
-            place = Place(f"--set {address}", layer=self._top_layer)
+            place = DocumentPlace(f"--set {address}", layer=self._top_layer)
             if address.casefold().startswith(listed.PREFIX) and not matching("inputs", self._entries):
                 name, _, address = address[len(listed.PREFIX) :].partition(".")
                 if choose(name, self._options.input_names, "input", place.text) != self._options.input_name:
@@ -161,8 +161,8 @@ class Planner:
             given.append((place, address, value))
         if self._options.input is not None and (reader := self.reader(specs)):
             address = f"{reader}.{specs[reader].input_param}"
-            given.append((Place("-i", layer=self._top_layer), address, self._options.input))
-        changes: dict[str, dict[str, tuple[Place, Any]]] = {}
+            given.append((DocumentPlace("-i", layer=self._top_layer), address, self._options.input))
+        changes: dict[str, dict[str, tuple[DocumentPlace, Any]]] = {}
         for place, address, value in given:
             node, _, param = address.partition(".")
             if folded(node) == "source" and len(self._sources) == 1 and not matching(node, self._entries):
@@ -173,8 +173,8 @@ class Planner:
                 changes.setdefault(node, {})[param] = place, value
         return changes
 
-    def _of_listed_input(self, specs: Mapping[str, Spec]) -> list[tuple[Place, str, Any]]:
-        name, given = self._options.input_name, list[tuple[Key, str, Any]]()
+    def _of_listed_input(self, specs: Mapping[str, Spec]) -> list[tuple[DocumentPlace, str, Any]]:
+        name, given = self._options.input_name, list[tuple[KeyPath, str, Any]]()
         entry = (self._top.get("inputs") or {}).get(name) if self._options.input is None else None
         for word, value in (entry or {}).items():
             if isinstance(value, dict):
@@ -211,7 +211,7 @@ class Planner:
             raise self._document.error(key, f"after an error, '{name}' {cause}. Leave out its on_error.")
         return chosen
 
-    def _seconds(self, key: Key, value: Any) -> float:
+    def _seconds(self, key: KeyPath, value: Any) -> float:
         if type(value) not in (int, float) or not value > 0:
             raise self._document.error(key, f"{key[-1]} is a number of seconds above 0, not {value!r}.")
         return float(value)

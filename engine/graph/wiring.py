@@ -7,7 +7,7 @@ from engine.contract.spec import Spec
 from engine.graph.plan import LEAST_AHEAD, MOST_AHEAD, Edge, Take
 from engine.kit.annotations import fits, type_name
 from engine.kit.errors import folded, matching
-from engine.kit.yaml import Document, Key
+from engine.kit.yaml import Document, KeyPath
 
 Specs = Mapping[str, Spec]
 
@@ -25,7 +25,7 @@ def read_edges(name: str, value: Any, nodes: Collection[str], specs: Specs, docu
     return tuple(filter(None, edges))
 
 
-def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge | None:
+def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge | None:
     """`None` for an inherited, optional input whose producer now has another type, without that output."""
     consumer, name, take, ahead = str(key[1]), str(key[-1]), "aligned", 0.0
     if isinstance(value, dict):
@@ -67,7 +67,7 @@ def read_edge(key: Key, value: Any, nodes: Collection[str], specs: Specs, docume
     return Edge(producer, port if producer in specs else label, consumer, name, cast(Take, take), label, ahead=ahead)
 
 
-def _ahead(key: Key, value: Any, take: str, document: Document) -> float:
+def _ahead(key: KeyPath, value: Any, take: str, document: Document) -> float:
     if value is None or (value == 0 and value is not False):
         return 0.0
     if isinstance(value, bool) or not isinstance(value, int | float) or not LEAST_AHEAD <= value <= MOST_AHEAD:

@@ -14,7 +14,7 @@ import numpy as np
 
 from engine.kit.annotations import fields_of, is_record
 
-Record = dict[str, Any]
+PlainRecord = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Simplifier:
     decimals: int
     largest_array: int
 
-    def records(self, message: object) -> list[Record]:
+    def records(self, message: object) -> list[PlainRecord]:
         """The message's rows: one for each of a sequence of records, or else one."""
         value = self.plain(message)
         if isinstance(value, dict):

@@ -22,10 +22,10 @@ MAX_VALUES = 200_000
 
 _PASTED_SPACE = re.compile(rb"^(?:[ -]*|[^#\n]*:)\xc2\xa0", re.MULTILINE)
 
-Key = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
-class Place(NamedTuple):
+class DocumentPlace(NamedTuple):
     """Where a value was given."""
 
     text: str
@@ -41,16 +41,16 @@ class Document:
 
     name: str
     data: Any = None
-    places: dict[Key, Place] = field(default_factory=dict)
+    places: dict[KeyPath, DocumentPlace] = field(default_factory=dict)
 
-    def place(self, key: Key) -> Place:
+    def place(self, key: KeyPath) -> DocumentPlace:
         known = (self.places[key[:size]] for size in range(len(key), -1, -1) if key[:size] in self.places)
-        return next(known, Place(self.name))
+        return next(known, DocumentPlace(self.name))
 
-    def error(self, key: Key, message: str) -> Refused:
+    def error(self, key: KeyPath, message: str) -> Refused:
         return Refused(redact(f"{self.place(key).text}: {message}"))
 
-    def choice(self, key: Key, word: object, valid: Collection[str], what: str) -> str:
+    def choice(self, key: KeyPath, word: object, valid: Collection[str], what: str) -> str:
         return choose(word, valid, what, self.place(key).text)
 
     def under(self, upper: "Document") -> "Document":
@@ -58,7 +58,7 @@ class Document:
         merged = Document(upper.name, None, dict(self.places))
         layer = 1 + max((place.layer for place in self.places.values()), default=0)
 
-        def merge(lower: Any, value: Any, key: Key, upper_key: Key) -> Any:
+        def merge(lower: Any, value: Any, key: KeyPath, upper_key: KeyPath) -> Any:
             if not (isinstance(lower, dict) and isinstance(value, dict)):
                 lower, merged.places[key] = {}, upper.place(upper_key)._replace(layer=layer)
             if not isinstance(value, dict):
@@ -72,7 +72,9 @@ class Document:
         merged.data = merge(self.data, upper.data, (), ())
         return merged
 
-    def mapping(self, key: Key, value: Any, valid: Collection[str] | None = None, what: str = "key") -> dict[str, Any]:
+    def mapping(
+        self, key: KeyPath, value: Any, valid: Collection[str] | None = None, what: str = "key"
+    ) -> dict[str, Any]:
         """The mapping at `key`, with its keys spelt as in `valid`. Nothing counts as empty."""
         if value is None:
             return {}
@@ -110,7 +112,7 @@ def parse_document(content: bytes | str, name: str, folder: Path = Path()) -> Do
     if isinstance(content, bytes) and (found := _PASTED_SPACE.search(content)):
         line = content.count(b"\n", 0, found.end()) + 1
         raise Refused(f"{name}:{line}: a no-break space, as pasted from a web page. Retype it as a plain space.")
-    document = Document(name, None, {(): Place(name, folder)})
+    document = Document(name, None, {(): DocumentPlace(name, folder)})
     try:
         with warnings.catch_warnings(action="ignore"):
             _check_limits(content, name)
@@ -170,14 +172,16 @@ def _explain(error: MarkedYAMLError, name: str) -> str:
     return f"{name}:{mark.line + 1}: {problem}."
 
 
-def _plain(value: Any, key: Key, document: Document) -> Any:
+def _plain(value: Any, key: KeyPath, document: Document) -> Any:
     if isinstance(value, dict | list):
         lines = getattr(getattr(value, "lc", None), "data", None) or {}
         items: dict[Any, Any] = {}
         for word, item in value.items() if isinstance(value, dict) else enumerate(value):
             inner = (*key, str(word) if isinstance(value, dict) else word)
             if word in lines:
-                document.places[inner] = Place(f"{document.name}:{lines[word][0] + 1}", document.places[()].folder)
+                document.places[inner] = DocumentPlace(
+                    f"{document.name}:{lines[word][0] + 1}", document.places[()].folder
+                )
             items[inner[-1]] = _plain(item, inner, document)
         return items if isinstance(value, dict) else list(items.values())
     if isinstance(value, bool | ScalarBoolean):

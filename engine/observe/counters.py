@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from engine.context import Figures
+from engine.context import NodeFigures
 from engine.frame import Stamp
 
 
@@ -16,8 +16,8 @@ class Counters:
     lane_drops: dict[int, int] = field(default_factory=dict)
     """At a source: the frames that each `latest` branch was too busy for."""
     last: Stamp | None = None
-    counts: Figures = field(default_factory=dict)
-    gauges: Figures = field(default_factory=dict)
+    counts: NodeFigures = field(default_factory=dict)
+    gauges: NodeFigures = field(default_factory=dict)
     """Those two are the node's own."""
     errors: int = 0
     """Exceptions after which the run went on."""

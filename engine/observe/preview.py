@@ -17,7 +17,7 @@ WATCH_SECONDS = 3.0
 _MOST_RATE, _LONGEST_SIDE, _QUALITY = 25, 1280, 80
 _SMALL_RATE, _SMALL_SIDE = 4, 400
 
-View = tuple[str, str, bool]
+ViewKey = tuple[str, str, bool]
 """A node, its port, and whether the picture is a small one, as for a grid of cameras."""
 
 
@@ -45,7 +45,7 @@ def is_viewable(annotation: Any) -> bool:
 class Previewer:
     def __init__(self, send: Callable[[Preview], None]) -> None:
         self._send = send
-        self.watched: dict[View, float] = {}
+        self.watched: dict[ViewKey, float] = {}
         self._newest: dict[tuple[str, str], tuple[Any, Stamp]] = {}
         self._lock = threading.Lock()
 
@@ -62,7 +62,7 @@ class Previewer:
                 self._newest[node, port] = value, stamp
 
     def _encode(self) -> None:
-        sent: dict[View, tuple[Stamp, float]] = {}
+        sent: dict[ViewKey, tuple[Stamp, float]] = {}
         while True:
             time.sleep(1 / (_SMALL_RATE if all(is_small for *_, is_small in self.watched) else _MOST_RATE))
             for view in self.watched:
@@ -79,7 +79,7 @@ class Previewer:
                     return
 
 
-def _preview(view: View, value: Any, stamp: Stamp) -> Preview | None:
+def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
     import cv2
 
     longest, size = _SMALL_SIDE if view[2] else _LONGEST_SIDE, (stamp.width, stamp.height)

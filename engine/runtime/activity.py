@@ -12,7 +12,7 @@ from engine.observe.counters import Counters
 _FIELDS = _SINCE, _MOMENT, _FRAME, _THREAD, _FRAMES_IN, _FRAMES_OUT = range(6)
 
 
-class Moment(IntEnum):
+class NodeMoment(IntEnum):
     OPENING = 0
     PRODUCING = 1
     PROCESSING = 2
@@ -21,13 +21,15 @@ class Moment(IntEnum):
 
 class Call(NamedTuple):
     node: str
-    moment: Moment
+    moment: NodeMoment
     frame: int
     since: float
     """On the host's monotonic clock."""
 
     def __str__(self) -> str:
-        doing = {Moment.OPENING: "opening", Moment.CLOSING: "closing"}.get(self.moment, f"on frame {self.frame}")
+        doing = {NodeMoment.OPENING: "opening", NodeMoment.CLOSING: "closing"}.get(
+            self.moment, f"on frame {self.frame}"
+        )
         return f"'{self.node}' was {doing}"
 
 
@@ -37,7 +39,7 @@ class Activity:
     def __init__(self, node: str, fields: "memoryview[float]") -> None:
         self._node, self._fields = node, fields
 
-    def enter(self, moment: Moment, frame: int, now: float) -> None:
+    def enter(self, moment: NodeMoment, frame: int, now: float) -> None:
         fields = self._fields
         fields[_MOMENT], fields[_FRAME], fields[_THREAD] = moment, frame, threading.get_ident()
         fields[_SINCE] = now
@@ -49,7 +51,7 @@ class Activity:
     @property
     def call(self) -> Call | None:
         since, moment, frame, *_ = self._fields.tolist()
-        return Call(self._node, Moment(int(moment)), int(frame), since) if since else None
+        return Call(self._node, NodeMoment(int(moment)), int(frame), since) if since else None
 
     @property
     def frame(self) -> int:

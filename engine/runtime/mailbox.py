@@ -13,13 +13,13 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
-Job = Callable[[], None]
+ThreadJob = Callable[[], None]
 
 
 class ThreadMailbox:
     """`launch` starts a job on a thread; by default a new daemon one, so that a stuck node cannot hold up the exit."""
 
-    def __init__(self, name: str, launch: Callable[[Job], None] | None = None) -> None:
+    def __init__(self, name: str, launch: Callable[[ThreadJob], None] | None = None) -> None:
         self._loop = asyncio.get_running_loop()
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._launch = launch or (lambda job: threading.Thread(target=job, name=name, daemon=True).start())

@@ -7,7 +7,7 @@ from engine.contract.spec import defines
 from engine.graph.plan import Edge
 from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
-from engine.runtime.activity import Moment
+from engine.runtime.activity import NodeMoment
 from engine.runtime.gate import creditors
 from engine.runtime.join import Join
 from engine.runtime.stage import Reset, Stage
@@ -64,7 +64,7 @@ class NodeStage(Stage):
             elif mail is not None:
                 await self._handle(mail)
             elif not self._has_failed:
-                await self._guarded(self.node.idle, Moment.PROCESSING)
+                await self._guarded(self.node.idle, NodeMoment.PROCESSING)
             del mail  # or the last frame would be held for as long as the stage waits
 
     async def _step(self) -> None:
@@ -74,7 +74,7 @@ class NodeStage(Stage):
             outputs = {} if ticket.void or self._has_failed else await self._process(ticket, inputs, started)
             self._around.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
         except BaseException as error:
-            goes_on = await self._recover(Moment.PROCESSING, ticket.stamp.frame, error)
+            goes_on = await self._recover(NodeMoment.PROCESSING, ticket.stamp.frame, error)
             self._around.emit(name, ticket if goes_on else ticket._replace(void=True), {})
         self._activity.leave(self.counters)
         if self._gives_credit:
@@ -97,7 +97,7 @@ class NodeStage(Stage):
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp = ticket.stamp
-        self._activity.enter(Moment.PROCESSING, ticket.stamp.frame, started)
+        self._activity.enter(NodeMoment.PROCESSING, ticket.stamp.frame, started)
         self.context.origins = self._join.hand_over(inputs)
         counters.frames_in += 1
         result = self.node.process(**inputs, **self._unwired)

@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.context import SourceInfo
 from engine.frame import Frame, Stamp
-from engine.runtime.activity import Moment
+from engine.runtime.activity import NodeMoment
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.playback import Playback, Playing
 from engine.runtime.stage import Stage
@@ -42,10 +42,10 @@ class SourceStage(Stage):
             except BaseException as error:
                 frame = self.context.stamp.frame + 1
                 if not (self._plan.live and self.node.is_live()):
-                    self._fail(Moment.PRODUCING, frame, error)
+                    self._fail(NodeMoment.PRODUCING, frame, error)
                     break
                 await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
-                if not await self._recover(Moment.PRODUCING, frame, error):
+                if not await self._recover(NodeMoment.PRODUCING, frame, error):
                     break
                 self.resume_after, self._shift = self.context.stamp if frame else self.resume_after, None
         self._activity.leave(self.counters)
@@ -56,7 +56,7 @@ class SourceStage(Stage):
     async def _produce(self) -> None:
         frames: Any = None
         while await self._wait_for_room():
-            self._activity.enter(Moment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
+            self._activity.enter(NodeMoment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
             frames = frames or self.node.produce()
             frame = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
             if frame is _END:

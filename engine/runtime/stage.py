@@ -17,7 +17,7 @@ from engine.frame import Stamp
 from engine.graph.plan import Plan, Vertex
 from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
-from engine.runtime.activity import Activity, Moment
+from engine.runtime.activity import Activity, NodeMoment
 from engine.runtime.errors import ErrorPolicy
 from engine.runtime.mailbox import Mailbox
 from engine.transport.control import ENGINE, Control
@@ -32,7 +32,7 @@ class Surroundings(Protocol):
     def activity_of(self, node: str) -> Activity: ...
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None: ...
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None: ...
-    def failed(self, node: str, moment: Moment, frame: int, error: BaseException) -> None: ...
+    def failed(self, node: str, moment: NodeMoment, frame: int, error: BaseException) -> None: ...
     def controlled(self, node: str, control: Control, stamp: Stamp) -> None: ...
     def drained(self, source: str, epoch: int) -> None: ...
 
@@ -78,7 +78,7 @@ class Stage:
         asked, closed = time.monotonic(), asyncio.wrap_future(self._closed)
         while not (closed.done() or self._abandoned):
             await asyncio.wait([closed], timeout=0.05)
-            if (call := self._activity.call) and call.moment != Moment.CLOSING:
+            if (call := self._activity.call) and call.moment != NodeMoment.CLOSING:
                 self._abandoned |= time.monotonic() - max(call.since, asked) > patience
             self._abandoned |= min(self.mailbox.held_up(), time.monotonic() - asked) > patience
         return closed.done()
@@ -88,17 +88,17 @@ class Stage:
         self._abandoned = True
 
     async def _live(self) -> None:
-        self._activity.enter(Moment.OPENING, -1, time.monotonic())
+        self._activity.enter(NodeMoment.OPENING, -1, time.monotonic())
         try:
             await self._open()
         except BaseException as error:
-            self._fail(Moment.OPENING, -1, error)
+            self._fail(NodeMoment.OPENING, -1, error)
         self._activity.leave(self.counters)
         self._opened.set_result(not self._has_failed)
         if not self._has_failed:
             await self._work()
         if self._is_open:
-            await self._guarded(self.node.close, Moment.CLOSING)
+            await self._guarded(self.node.close, NodeMoment.CLOSING)
         self._closed.set_result(None)
 
     async def _open(self) -> None:
@@ -107,15 +107,15 @@ class Stage:
         await self._call(self.node.open)
         self._is_open = True
 
-    async def _recover(self, moment: Moment, frame: int, error: BaseException) -> bool:
+    async def _recover(self, moment: NodeMoment, frame: int, error: BaseException) -> bool:
         """Deal with an exception as `on_error` says. False if the node has failed for good."""
-        action = "fail" if moment == Moment.CLOSING else self._errors.answer(error, frame)
+        action = "fail" if moment == NodeMoment.CLOSING else self._errors.answer(error, frame)
         if action == "fail":
             self._fail(moment, frame, error)
             return False
         self.counters.errors += 1
         # A generator that has raised is over, so a source can only start again.
-        if moment == Moment.PRODUCING or (action == "restart" and not self.vertex.is_source):
+        if moment == NodeMoment.PRODUCING or (action == "restart" and not self.vertex.is_source):
             await self._reopen(frame)
         return not self._has_failed
 
@@ -123,11 +123,11 @@ class Stage:
         self._is_open, self.context.restarted = False, True
         with contextlib.suppress(Exception):  # It is broken already, and that is what the user was told.
             await self._call(self.node.close)
-        self._activity.enter(Moment.OPENING, frame, time.monotonic())
+        self._activity.enter(NodeMoment.OPENING, frame, time.monotonic())
         try:
             await self._open()
         except BaseException as error:
-            self._fail(Moment.OPENING, frame, error)
+            self._fail(NodeMoment.OPENING, frame, error)
 
     async def _work(self) -> None:
         raise NotImplementedError
@@ -136,8 +136,8 @@ class Stage:
         result = method(*arguments)
         return await self.mailbox.result_of(result) if inspect.isawaitable(result) else result
 
-    async def _guarded(self, method: Callable[..., Any], moment: Moment, *arguments: Any) -> bool:
-        frame = -1 if moment == Moment.CLOSING else self.context.stamp.frame + 1
+    async def _guarded(self, method: Callable[..., Any], moment: NodeMoment, *arguments: Any) -> bool:
+        frame = -1 if moment == NodeMoment.CLOSING else self.context.stamp.frame + 1
         self._activity.enter(moment, frame, time.monotonic())
         worked = True
         try:
@@ -148,7 +148,7 @@ class Stage:
         self._activity.leave(self.counters)
         return worked and not self._has_failed
 
-    def _fail(self, moment: Moment, frame: int, error: BaseException) -> None:
+    def _fail(self, moment: NodeMoment, frame: int, error: BaseException) -> None:
         if isinstance(error, asyncio.CancelledError | GeneratorExit) and self._abandoned:
             raise error
         self._has_failed = True
@@ -167,7 +167,7 @@ class Stage:
             elif self.spec.control is None:
                 raise EngineError("it has no on_control method.")
             elif not await self._guarded(
-                self.node.on_control, Moment.PROCESSING, control.read(self.spec.control, self.spec.known)
+                self.node.on_control, NodeMoment.PROCESSING, control.read(self.spec.control, self.spec.known)
             ):
                 return
         except EngineError as error:

@@ -18,7 +18,7 @@ from engine.supervise import protocol
 from engine.transport import codec, remote_frames
 from engine.transport.exchange import Exchange
 from engine.transport.link import Link
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 from engine.transport.packets import Credit, Header, Note, Packet, pack, unpack
 from engine.transport.scratch import ScratchSpace
 from engine.transport.session import Malformed
@@ -47,7 +47,7 @@ def terms_of(plan: Plan) -> dict[str, Any]:
 
 
 class Gateway:
-    def __init__(self, plan: Plan, network: Network, scratch: ScratchSpace, owner: GatewayOwner) -> None:
+    def __init__(self, plan: Plan, network: HostNetwork, scratch: ScratchSpace, owner: GatewayOwner) -> None:
         self._plan, self._network, self._owner = plan, network, owner
         self._sockets = LocalSockets(scratch, _INBOX)
         self.address = self._sockets.address

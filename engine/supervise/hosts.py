@@ -20,7 +20,7 @@ from engine.supervise import protocol
 from engine.supervise.gateway import Gateway
 from engine.supervise.sounds import ReceivedSounds
 from engine.transport.link import Link
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 from engine.transport.scratch import ScratchSpace
 
 _log = logging.getLogger(__name__)
@@ -31,7 +31,9 @@ _FAREWELL_SECONDS = 2.0
 class Hosts:
     """With no `network` there are no others, and every question about them is answered at once."""
 
-    def __init__(self, plan: Plan, network: Network | None, tally: Tally, on_news: Callable[[object], None]) -> None:
+    def __init__(
+        self, plan: Plan, network: HostNetwork | None, tally: Tally, on_news: Callable[[object], None]
+    ) -> None:
         self._plan, self._network, self._tally, self._on_news = plan, network, tally, on_news
         self.others = [name for name in plan.hosts if network and name != network.here]
         self.states: dict[str, protocol.HostState] = {}

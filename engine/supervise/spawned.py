@@ -20,7 +20,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import IO, NoReturn
 
-from engine.runtime.mailbox import Job
+from engine.runtime.mailbox import ThreadJob
 from engine.supervise import protocol
 from engine.supervise.process_setup import allow_many_sockets, load_ahead, new_event_loop, tune_process
 from engine.supervise.stacks import offer_stacks
@@ -31,7 +31,7 @@ LAUNCH_VARIABLE = "ENGINE_WORKER"
 ORPHAN_SECONDS = 2.0
 """How long the nodes get to close their files when the supervisor has died."""
 
-_jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+_jobs: queue.SimpleQueue[ThreadJob] = queue.SimpleQueue()
 _workers: list[Worker] = []
 _speaker: contextvars.ContextVar[Worker | None] = contextvars.ContextVar("speaker", default=None)
 

@@ -27,7 +27,7 @@ from engine.supervise.pool import ProcessPool
 from engine.supervise.process_setup import new_event_loop
 from engine.supervise.watchdog import Watchdog
 from engine.supervise.workers import MOST_STRIKES, Workers
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 from engine.transport.scratch import part_of, scratch_space
 
 _log = logging.getLogger("engine")
@@ -47,7 +47,7 @@ class Supervisor:
         folder: RunFolder,
         tally: Tally,
         embedded: str | None = None,
-        network: Network | None = None,
+        network: HostNetwork | None = None,
         restarted: bool = False,
         trace: Trace | None = None,
         pool: ProcessPool | None = None,

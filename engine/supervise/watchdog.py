@@ -13,7 +13,7 @@ import psutil
 
 from engine.context import SourceInfo
 from engine.graph.plan import DEFAULT_TIMEOUT, Plan
-from engine.runtime.activity import Call, Moment
+from engine.runtime.activity import Call, NodeMoment
 from engine.supervise.launch import Phase, WorkerHandle
 
 _LEAST_CLOSING_SECONDS = 3.0
@@ -48,10 +48,10 @@ class Watchdog:
             timeout, since = self._plan.nodes[call.node].timeout, call.since
             if timeout is None:
                 timeout, since = DEFAULT_TIMEOUT, max(since, self._hurried_at)
-            if call.moment == Moment.CLOSING:
+            if call.moment == NodeMoment.CLOSING:
                 timeout = max(timeout, _LEAST_CLOSING_SECONDS)
-            if call.moment >= Moment.PROCESSING and self._now - since > timeout:
-                doing = "closing" if call.moment == Moment.CLOSING else f"on frame {call.frame}"
+            if call.moment >= NodeMoment.PROCESSING and self._now - since > timeout:
+                doing = "closing" if call.moment == NodeMoment.CLOSING else f"on frame {call.frame}"
                 remedy = "Raise its timeout if it needs longer."
                 late[call.node] = f"'{call.node}' spent over {timeout:g} s {doing}. {remedy}"
         return late
@@ -87,10 +87,10 @@ class Watchdog:
 
     def _may_wait(self, call: Call) -> bool:
         vertex = self._plan.nodes[call.node]
-        if call.moment == Moment.PRODUCING:  # for a camera, a pipe or a folder to fill; but not for a file
+        if call.moment == NodeMoment.PRODUCING:  # for a camera, a pipe or a folder to fill; but not for a file
             info = self._sources.get(call.node, SourceInfo())
             return not (info.path or info.frames) or self._plan.live or vertex.timeout is not None
-        return call.moment != Moment.OPENING and (vertex.is_window or vertex.timeout is not None)
+        return call.moment != NodeMoment.OPENING and (vertex.is_window or vertex.timeout is not None)
 
 
 def _cpu_seconds(pid: int) -> float:

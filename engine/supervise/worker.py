@@ -27,9 +27,9 @@ from engine.kit.ledger import Ledger
 from engine.kit.plugins import load_class
 from engine.node import Node
 from engine.observe.preview import Previewer
-from engine.runtime.activity import Activity, Moment, activities
+from engine.runtime.activity import Activity, NodeMoment, activities
 from engine.runtime.baton import Baton
-from engine.runtime.mailbox import Job, LoopMailbox, Mailbox, ThreadMailbox
+from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
 from engine.runtime.shared_thread import SharedMailbox, SharedThread
@@ -70,7 +70,7 @@ class Worker:
         scratch: ScratchSpace,
         inbox: str,
         supervisor: str,
-        on_main_thread: Callable[[Job], None] | None = None,
+        on_main_thread: Callable[[ThreadJob], None] | None = None,
         embedded: tuple[Plan, dict[str, Activity]] | None = None,
     ) -> None:
         self.sockets = LocalSockets(scratch, inbox)
@@ -177,7 +177,7 @@ class Worker:
             try:
                 stage = self._stages[vertex.name] = self._stage(vertex, plan, assignment)
             except EngineError as error:
-                self.failed(vertex.name, Moment.OPENING, -1, error)
+                self.failed(vertex.name, NodeMoment.OPENING, -1, error)
                 return False
             if isinstance(stage, SourceStage):
                 self._sources.append(stage)
@@ -269,8 +269,8 @@ class Worker:
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         self._router.credit(source, creditor, ticket, seconds, waited)
 
-    def failed(self, node: str, moment: Moment, frame: int, error: BaseException) -> None:
-        outside_frames = {Moment.OPENING: "could not start", Moment.CLOSING: "failed while closing"}
+    def failed(self, node: str, moment: NodeMoment, frame: int, error: BaseException) -> None:
+        outside_frames = {NodeMoment.OPENING: "could not start", NodeMoment.CLOSING: "failed while closing"}
         when = outside_frames.get(moment, f"failed at frame {frame}")
         is_write = not isinstance(error, EngineError) and re.search(r"read-?only(?! file)", str(error), re.IGNORECASE)
         advice = f". {REUSE_ADVICE}" if is_write else ""

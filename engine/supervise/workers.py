@@ -11,7 +11,7 @@ from typing import Any
 from engine.frame import Stamp
 from engine.graph.plan import Plan
 from engine.observe.counters import Counters
-from engine.runtime.activity import Call, Moment, activities
+from engine.runtime.activity import Call, NodeMoment, activities
 from engine.supervise import launch, protocol
 from engine.supervise.launch import Phase, WorkerHandle
 from engine.supervise.pool import ProcessPool
@@ -136,7 +136,7 @@ class Workers:
     def hold_up(self) -> str:
         """Which node or process has not moved for a second, if any."""
         handles, before = list(self), time.monotonic() - 1
-        calls = [call for handle in handles for call in handle.calls() if call.moment == Moment.PROCESSING]
+        calls = [call for handle in handles for call in handle.calls() if call.moment == NodeMoment.PROCESSING]
         if call := min((call for call in calls if call.since < before), key=lambda call: call.since, default=None):
             return f"'{call.node}' has been on frame {call.frame} for {time.monotonic() - call.since:.0f} s."
         return next((f"Process '{each.process}' does not answer." for each in handles if each.heard_at < before), "")
@@ -179,7 +179,9 @@ class Workers:
                 if handle.stacks:
                     stacks = handle.stacks.read_text("utf-8", "replace")
             crashed = [call for call in handle.calls() if handle.activities[call.node].thread == crashed_thread(stacks)]
-            is_own_doing = how.startswith("exited") and any(call.moment == Moment.PROCESSING for call in handle.calls())
+            is_own_doing = how.startswith("exited") and any(
+                call.moment == NodeMoment.PROCESSING for call in handle.calls()
+            )
             handle.suspicion = 2 if crashed else max(handle.suspicion, is_own_doing)
             # In a shared process, what this input was doing says little unless it is a suspect.
             calls = crashed or (handle.calls() if handle.suspicion or not handle.leave else [])

@@ -25,7 +25,7 @@ from zmq.utils.monitor import parse_monitor_message
 from engine.kit.addresses import endpoint, host_and_port, is_loopback
 from engine.kit.errors import Refused
 from engine.transport.link import MOST_SILENCE, PING_SECONDS, Link
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
 WIRE_VERSION = 5
@@ -50,7 +50,7 @@ class Exchange:
     """`terms` are what every host must agree on, by name. `rejected` counts what was dropped as malformed."""
 
     def __init__(
-        self, network: Network, hosts: Iterable[str], terms: dict[str, Any], lossless: bool, owner: ExchangeOwner
+        self, network: HostNetwork, hosts: Iterable[str], terms: dict[str, Any], lossless: bool, owner: ExchangeOwner
     ) -> None:
         self._network, self._owner, self._lossless = network, owner, lossless
         self._terms = {"wire version": WIRE_VERSION} | terms

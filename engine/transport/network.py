@@ -10,7 +10,7 @@ from engine.transport.keys import Keys
 
 
 @dataclass(frozen=True)
-class Network:
+class HostNetwork:
     """One host's view. Two hosts are linked if either listens; two that only dial are relayed by a listener."""
 
     here: str
@@ -31,12 +31,12 @@ class Network:
         return host if self.is_linked(host) else min(self.listeners)
 
 
-def network_of(here: str, hosts: Mapping[str, str | None], keys: str | Path | None) -> Network:
+def network_of(here: str, hosts: Mapping[str, str | None], keys: str | Path | None) -> HostNetwork:
     """The network of hosts with these addresses, as `here` sees it."""
     addresses = {name: address for name, address in hosts.items() if address}
     if not addresses and len(hosts) > 1:
         raise Refused(f"--process: no process has an address. Add processes: {{{here}: {{address: tcp://HOST:7100}}}}.")
-    network = Network(here, frozenset(addresses), addresses, None)
+    network = HostNetwork(here, frozenset(addresses), addresses, None)
     if keys:
         return replace(network, keys=Keys.read(Path(keys), here, filter(network.is_linked, hosts)))
     if far := [address for address in addresses.values() if not is_loopback(host_and_port(address)[0])]:

@@ -29,8 +29,8 @@ def _named(colour: str) -> str:
 
 Bounds = tuple[int, int]
 Hue = Annotated[int, Field(ge=0, le=180)]
-Level = Annotated[int, Field(ge=0, le=255)]
-Levels = Annotated[tuple[Level, Level], AfterValidator(_rising)]
+Byte = Annotated[int, Field(ge=0, le=255)]
+Levels = Annotated[tuple[Byte, Byte], AfterValidator(_rising)]
 Radius = Annotated[int, Field(ge=0, le=50)]
 
 

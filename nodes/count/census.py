@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from nodes.count.places import LEAST_MARGIN, Change, Line, Sighting, Size, Standing, Zone
+from nodes.count.places import LEAST_MARGIN, Change, Line, PlaceSighting, Size, Standing, Zone
 from nodes.geometry import has_area
 from nodes.messages import Box, Event, Occupancy, Place, Total, Track
 
@@ -80,7 +80,7 @@ class Census:
     def _judge(self, each: _Object, track: Track, box: Box, time: float, height: float, margin: float) -> None:
         box = Box(*map(float, box))
         point, clear = (box.x + box.w / 2, box.y + height * box.h), max(margin * min(box.w, box.h), LEAST_MARGIN)
-        sighting = Sighting(time, box, point, clear, time - each.time)
+        sighting = PlaceSighting(time, box, point, clear, time - each.time)
         each.track, each.box, each.time, each.listed = track, box, time, time
         # An object leaves a zone under the label that it entered with, so that the totals balance.
         if not any(each.standings[at].side for at in self._zones):

@@ -15,14 +15,14 @@ from nodes.messages import Box
 
 Point = tuple[float, float]
 Size = tuple[int, int]
-Kind = Literal["left", "right", "up", "down", "enter", "exit"]
+EventKind = Literal["left", "right", "up", "down", "enter", "exit"]
 
 # Seconds. Sightings this far apart are too few to wait for a second one.
 SPARSE = 0.19
 LEAST_MARGIN = 2.5
 
 
-class Sighting(NamedTuple):
+class PlaceSighting(NamedTuple):
     time: float
     box: Box
     point: Point
@@ -34,7 +34,7 @@ class Sighting(NamedTuple):
 
 
 class Change(NamedTuple):
-    kind: Kind
+    kind: EventKind
     seconds: float | None = None
 
 
@@ -80,13 +80,13 @@ class Line(Border):
     def fit(self, size: Size) -> None:
         super().fit(size)
         right, down = (self.corners[-1] - self.corners[0]).tolist()
-        upright: tuple[Kind, Kind] = ("left", "right") if down > 0 else ("right", "left")
-        level: tuple[Kind, Kind] = ("down", "up") if right > 0 else ("up", "down")
+        upright: tuple[EventKind, EventKind] = ("left", "right") if down > 0 else ("right", "left")
+        level: tuple[EventKind, EventKind] = ("down", "up") if right > 0 else ("up", "down")
         self._kinds = upright if abs(down) >= abs(right) else level
         # How far into the picture it reaches from the left, the top, the right and the bottom.
         self._reaches = *self.corners.max(axis=0).tolist(), *(size - self.corners.min(axis=0)).tolist()
 
-    def judge(self, standing: Standing, seen: Sighting) -> Sequence[Change]:
+    def judge(self, standing: Standing, seen: PlaceSighting) -> Sequence[Change]:
         point, margin = self._point_of(seen)
         if standing.point:
             standing.side += crossings(self.corners, *self._restored(standing.point), *point)
@@ -105,7 +105,7 @@ class Line(Border):
     def end(self, standing: Standing, time: float) -> Sequence[Change]:
         return standing.due
 
-    def _point_of(self, seen: Sighting) -> tuple[Point, float]:
+    def _point_of(self, seen: PlaceSighting) -> tuple[Point, float]:
         """A line too near an edge for the object's point to pass is crossed by the side of its box at that edge."""
         (x, y), box, margin, (width, height) = seen.point, seen.box, seen.margin, self._size
         left, top, right, bottom = self._reaches
@@ -129,7 +129,7 @@ class Zone(Border):
         # A narrow zone has no point that is far from its border.
         self._most_margin = _area(self.corners) / float(np.hypot(*np.diff(self.corners, axis=0).T).sum()) / 2
 
-    def judge(self, standing: Standing, seen: Sighting) -> Sequence[Change]:
+    def judge(self, standing: Standing, seen: PlaceSighting) -> Sequence[Change]:
         point, margin = _within(seen.point, *self._size), min(seen.margin, self._most_margin)
         inside = depth(self.corners, *point)
         due: tuple[Change, ...] = ()

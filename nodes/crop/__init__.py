@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike
 
-    from nodes.crop.scorer import Scorer
+    from nodes.crop.scorer import ViewScorer
 
 __all__ = ["best_crop", "score_crops"]
 
@@ -23,13 +23,13 @@ def best_crop(image: "np.ndarray", aspect: float | None = None, model: Path | No
     return _scorer(model).best(image, aspect)
 
 
-def _scorer(model: Path | None) -> "Scorer":
+def _scorer(model: Path | None) -> "ViewScorer":
     # A model that was trained again under the same name must be read again.
     return _load(model, Path(model).stat().st_mtime_ns if model and Path(model).is_file() else 0)
 
 
 @lru_cache(maxsize=4)
-def _load(model: Path | None, _changed: int) -> "Scorer":
-    from nodes.crop.scorer import Scorer
+def _load(model: Path | None, _changed: int) -> "ViewScorer":
+    from nodes.crop.scorer import ViewScorer
 
-    return Scorer(model)
+    return ViewScorer(model)

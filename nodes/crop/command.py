@@ -14,19 +14,21 @@ from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.files import check_output_file, identities
 from engine.kit.folder import OutputFolder
-from nodes.commands import DetectorModel, Folder, Overwrite, Seed, require_torch, tell
+from nodes.commands import DetectorModel, Folder, Overwrite, RandomSeed, require_torch, tell
 from nodes.crop.aspect import parse_aspect
 from nodes.video.clip import VideoError
 from nodes.write.formats.table import CsvFile
 
 if TYPE_CHECKING:
-    from nodes.crop.scorer import Scorer
+    from nodes.crop.scorer import ViewScorer
 
 _TABLE = "crops.csv"
 _Chooser = Callable[[np.ndarray], tuple[int, int, int, int]]
 
-Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `engine crop train`.")]
-Backbone = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with the backbone, for use offline.")]
+ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `engine crop train`.")]
+BackboneFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A folder with the backbone, for use offline.")
+]
 
 
 class _ImagesByDefault(TyperGroup):
@@ -44,12 +46,12 @@ def images(
     heatmap: Annotated[bool, typer.Option("--heatmap", help="Also draw where the well-scored windows lie.")] = False,
     out: Folder = Path("crops"),
     overwrite: Overwrite = False,
-    model: Model = None,
-    backbone: Backbone = None,
+    model: ModelFile = None,
+    backbone: BackboneFolder = None,
     detector: DetectorModel = None,
 ) -> None:
     """Write each image's best crop, and its coordinates in crops.csv. The word `images` may be left out."""
-    from nodes.crop.scorer import Scorer
+    from nodes.crop.scorer import ViewScorer
     from nodes.video.images import list_images
 
     rows, problems = [], []
@@ -61,7 +63,7 @@ def images(
         if not (photos := [photo for path in paths for photo in unseen.get(path, [path])]):
             raise Refused(f"{paths[0]} holds no images.")
         folder.reserve(_TABLE)
-        choose = _chooser(scorer := Scorer(model, backbone), ratio, detector)
+        choose = _chooser(scorer := ViewScorer(model, backbone), ratio, detector)
         taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
         for photo in photos:
             stems = (f"{photo.stem}{f'-{number}' * (number > 1)}-crop" for number in itertools.count(1))
@@ -80,7 +82,7 @@ def images(
         raise Failed("\n".join(problems))
 
 
-def _chooser(scorer: "Scorer", aspect: float | None, detector: str | None) -> _Chooser:
+def _chooser(scorer: "ViewScorer", aspect: float | None, detector: str | None) -> _Chooser:
     from nodes.detect.files import model_at_hand
 
     if (detector or "").casefold() == "none" or not (model := detector or model_at_hand()):
@@ -94,7 +96,9 @@ def _chooser(scorer: "Scorer", aspect: float | None, detector: str | None) -> _C
     return lambda image: scorer.best(image, aspect, find_keeps(image, network))
 
 
-def _crop(photo: Path, folder: OutputFolder, stem: str, choose: _Chooser, mapper: "Scorer | None") -> dict[str, Any]:
+def _crop(
+    photo: Path, folder: OutputFolder, stem: str, choose: _Chooser, mapper: "ViewScorer | None"
+) -> dict[str, Any]:
     from nodes.crop.heatmap import heatmap
     from nodes.video.encoding import encode_image
     from nodes.video.images import read_image, read_unchanged
@@ -120,9 +124,9 @@ def train(
     recipe: Annotated[Literal["best", "paper"], typer.Option(help="`paper` learns from mined pairs alone.")] = "best",
     pooling: Annotated[Literal["none", "max", "average"], typer.Option(help="Spatial pyramid pooling.")] = "average",
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the photographs.")] = None,
-    seed: Seed = 0,
+    seed: RandomSeed = 0,
     overwrite: Overwrite = False,
-    backbone: Backbone = None,
+    backbone: BackboneFolder = None,
 ) -> None:
     """Fit the scorer to your photographs."""
     require_torch("training")
@@ -143,19 +147,19 @@ def train(
 @app.command()
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="Photographs with people's crops in crops.csv.")],
-    model: Model = None,
-    backbone: Backbone = None,
+    model: ModelFile = None,
+    backbone: BackboneFolder = None,
 ) -> None:
     """Compare the model's crops, and trivial ones, with people's."""
     from nodes.crop.dataset import read_folder
     from nodes.crop.evaluation import ALPHA, compare
-    from nodes.crop.scorer import Scorer
+    from nodes.crop.scorer import ViewScorer
     from nodes.video.images import read_image
 
     with refusing(ValueError, VideoError):
         if not (crops := read_folder(folder).crops):
             raise Refused(f"{folder} has no crops.csv. It needs the columns image,x,y,w,h.")
-        scorer, results = Scorer(model, backbone), []
+        scorer, results = ViewScorer(model, backbone), []
         for photo, truths in crops.items():
             best = scorer.best(image := read_image(photo), None)
             results += [compare(image, truth, scorer.score, best) for truth in truths]

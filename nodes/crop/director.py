@@ -9,7 +9,7 @@ from engine.kit.picture import Picture
 from nodes.crop.camera_cuts import CutFinder
 from nodes.crop.casting import Casting, apart
 from nodes.crop.heads import find_head, usual_head
-from nodes.crop.play import Play
+from nodes.crop.play import BallInPlay
 from nodes.detect.subjects import has_head
 from nodes.messages import Box, Framing, Track
 
@@ -34,7 +34,7 @@ class Director:
     def __init__(self, has_things: bool, follows_play: bool) -> None:
         self._follows_play = follows_play
         self._has_things, self._cuts, self._seen_to = has_things, CutFinder(), -math.inf
-        self._casting, self._play = Casting(), Play()
+        self._casting, self._play = Casting(), BallInPlay()
         self._heads: deque[float] = deque(maxlen=5)
         self._head_of: tuple[int | None, float] = None, -math.inf
 
@@ -42,7 +42,7 @@ class Director:
         """`frames` are the present one and any later."""
         now = frames[0]
         if cut := self._cuts.is_cut(picture):
-            self._casting, self._play, self._seen_to = Casting(), Play(), -math.inf
+            self._casting, self._play, self._seen_to = Casting(), BallInPlay(), -math.inf
         if selected or not self._has_things:
             track = selected or now.ball
             boxes = (track.box,) if track and track.box else ()

@@ -12,7 +12,7 @@ ALPHA = 0.75
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-class Measures(NamedTuple):
+class CropMeasures(NamedTuple):
     iou: float
     displacement: float
     """The mean distance between corresponding edges, as a share of the picture's side."""
@@ -20,10 +20,10 @@ class Measures(NamedTuple):
     """1 if the IoU is at least `ALPHA`."""
 
 
-def measure(box: Sequence[float], truth: Sequence[float], size: tuple[int, int]) -> Measures:
+def measure(box: Sequence[float], truth: Sequence[float], size: tuple[int, int]) -> CropMeasures:
     one, other = (np.array([x, y, x + w, y + h]) for x, y, w, h in (box, truth))
     iou = float(Box(*box).iou(Box(*truth)))
-    return Measures(iou, float(np.mean(np.abs(one - other) / (size * 2))), float(iou >= ALPHA))
+    return CropMeasures(iou, float(np.mean(np.abs(one - other) / (size * 2))), float(iou >= ALPHA))
 
 
 def sliding_windows(size: tuple[int, int], shapes: Sequence[Sequence[float]], steps: int = 5) -> np.ndarray:
@@ -35,7 +35,7 @@ def sliding_windows(size: tuple[int, int], shapes: Sequence[Sequence[float]], st
 
 def compare(
     image: np.ndarray, truth: Sequence[float], score: Score, best: Sequence[float]
-) -> dict[tuple[str, str], Measures]:
+) -> dict[tuple[str, str], CropMeasures]:
     """The model's and the trivial choices, by protocol and chooser. `best` is the model's free crop."""
     width, height = size = image.shape[1], image.shape[0]
     windows = sliding_windows(size, [(share * width, share * height) for share in (0.5, 0.6, 0.7, 0.8, 0.9)])

@@ -12,7 +12,7 @@ from nodes.crop.features import describe, squeeze
 from nodes.crop.windows import WHOLE, iou, mined, placed, to_corners
 from nodes.video.images import read_image
 
-Box = Sequence[float]
+BoxValues = Sequence[float]
 FREE, SLID, VOTED, MINED = 16, 12, 4, 15
 VOTED_WEIGHT, MINED_WEIGHT = 0.1, 0.1
 
@@ -30,7 +30,7 @@ class Example:
 
 
 def read_examples(
-    photo: Path, crops: Sequence[Box], pairs: Sequence[tuple[Box, Box]], backbone: Backbone
+    photo: Path, crops: Sequence[BoxValues], pairs: Sequence[tuple[BoxValues, BoxValues]], backbone: Backbone
 ) -> list[Example]:
     """The photograph and its mirror image."""
     image = read_image(photo)

@@ -8,7 +8,7 @@ import torch
 
 from nodes.crop import head
 from nodes.crop.examples import Example, best_pairs, paper_pairs
-from nodes.crop.model import Model
+from nodes.crop.model import CropModel
 
 HEADS, BATCH, RATE, MARGIN = 4, 32, 0.01, 1.0
 DECAY = {"fine": 1.0, "coarse": 8.0, "fc1": 0.3}
@@ -27,8 +27,8 @@ def fit(
     epochs: int,
     seed: int,
     progress: Callable[[str], None],
-    start: Model | None = None,
-) -> Model:
+    start: CropModel | None = None,
+) -> CropModel:
     """`start` is a model to adjust gently, in place of random weights."""
     rng, threads = np.random.default_rng(seed), torch.get_num_threads()
     learned = {
@@ -66,7 +66,7 @@ def fit(
                 progress(f"Epoch {epoch + 1} of {epochs}: loss {total:.3f}")
     finally:
         torch.set_num_threads(threads)
-    return Model({name: value.detach().numpy() for name, value in weights().items()}, pooling, not paper)
+    return CropModel({name: value.detach().numpy() for name, value in weights().items()}, pooling, not paper)
 
 
 def _loss(

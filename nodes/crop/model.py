@@ -15,7 +15,7 @@ _CHUNK = 128
 
 
 @dataclass(frozen=True)
-class Model:
+class CropModel:
     weights: dict[str, np.ndarray]
     pooling: str
     context: bool
@@ -34,14 +34,14 @@ class Model:
         save_arrays(path, VERSION, {"pooling": self.pooling, "context": self.context, **self.weights})
 
 
-def load_model(path: Path | None = None) -> Model:
+def load_model(path: Path | None = None) -> CropModel:
     try:
         arrays = load_arrays(Path(path or SHIPPED), VERSION, "a crop model")
         with suppress(KeyError, TypeError, ValueError):
             shapes = head.shapes(pooling := str(arrays["pooling"]), max(len(arrays["fc1"]), 1))
             weights = {name: arrays[name].astype(np.float32) for name in shapes}
             if all(value.shape == shapes[name] and np.isfinite(value).all() for name, value in weights.items()):
-                return Model(weights, pooling, bool(arrays["context"]))
+                return CropModel(weights, pooling, bool(arrays["context"]))
         raise ValueError("it is damaged, or not a crop model")
     except ValueError as error:
         raise Refused(f"cannot use the model {path}: {error}. `engine crop train` writes one.") from None

@@ -42,9 +42,9 @@ class CropScorer(Node):
 
     def open(self) -> None:
         from nodes.crop.camera_cuts import CutFinder
-        from nodes.crop.scorer import Scorer
+        from nodes.crop.scorer import ViewScorer
 
-        self._scorer = Scorer(self.model, self.backbone)
+        self._scorer = ViewScorer(self.model, self.backbone)
         self._aspects = [parse_aspect(aspect) for aspect in self.aspects]
         self._cuts = CutFinder()
         self._scored_at = -math.inf

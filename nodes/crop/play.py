@@ -15,7 +15,7 @@ _PAUSE = 2.0
 _Key = tuple[bool, int | None]
 
 
-class Play:
+class BallInPlay:
     """For one shot."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from nodes.crop.keeps import Keeps
 
 
-class Scorer:
+class ViewScorer:
     """`model` is a file from training, and `backbone` a folder with the backbone's weights. Raises `Refused`."""
 
     def __init__(self, model: Path | None = None, backbone: Path | None = None) -> None:

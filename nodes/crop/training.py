@@ -7,7 +7,7 @@ from typing import Literal
 
 from engine.kit.errors import Refused
 from nodes.crop.backbone import Backbone
-from nodes.crop.examples import Box, read_examples
+from nodes.crop.examples import BoxValues, read_examples
 from nodes.crop.head import POOLED
 from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus
@@ -17,8 +17,8 @@ EPOCHS, FEWEST_STEPS, ENOUGH_CROPS = 10, 200, 500
 
 def train(
     photos: Sequence[Path],
-    crops: Mapping[Path, Sequence[Box]],
-    pairs: Mapping[Path, Sequence[tuple[Box, Box]]],
+    crops: Mapping[Path, Sequence[BoxValues]],
+    pairs: Mapping[Path, Sequence[tuple[BoxValues, BoxValues]]],
     out: Path,
     *,
     recipe: Literal["best", "paper"] = "best",

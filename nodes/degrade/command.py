@@ -9,7 +9,7 @@ import typer
 from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
-from nodes.commands import Folder, Overwrite, Seed, require_torch, tell
+from nodes.commands import Folder, Overwrite, RandomSeed, require_torch, tell
 from nodes.video.clip import VideoError, missing
 
 app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
@@ -23,7 +23,7 @@ def run(
     scale: Annotated[int, typer.Option(min=1, max=16, help="HR is this many times LR.")] = 4,
     variants: Annotated[int, typer.Option(min=1, help="Pairs from each photo.")] = 1,
     val: Annotated[float, typer.Option(metavar="FRACTION", help="The share of photos kept for validation.")] = 0.0,
-    seed: Seed = 0,
+    seed: RandomSeed = 0,
     kernels: Annotated[Path | None, typer.Option(metavar="PATH", help="Kernels, as .mat or .npy files.")] = None,
     noise: Annotated[Path | None, typer.Option(metavar="DIR", help="Patches from `engine degrade noise`.")] = None,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Take every Nth frame of a video.")] = 1,
@@ -85,7 +85,7 @@ def kernel(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
     out: Folder = Path("kernels"),
     iterations: Annotated[int | None, typer.Option(min=1, help="Training steps for each photo.")] = None,
-    seed: Seed = 0,
+    seed: RandomSeed = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """KernelEstimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""

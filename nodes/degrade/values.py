@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 from engine.kit.errors import Refused, choose, folded
-from engine.kit.yaml import Document, Key
+from engine.kit.yaml import Document, KeyPath
 
 _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -25,7 +25,7 @@ class Item:
     """A value of a recipe, and where it stands."""
 
     value: Any
-    key: Key
+    key: KeyPath
     document: Document
 
     @property

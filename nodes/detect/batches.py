@@ -6,10 +6,10 @@ from concurrent.futures import Future
 
 import numpy as np
 
-from nodes.detect.layouts import Outputs
+from nodes.detect.layouts import Tensors
 
-_Job = tuple[np.ndarray, Future[Outputs]]
-_Model = Callable[[np.ndarray], list[Outputs]]
+_Job = tuple[np.ndarray, Future[Tensors]]
+_Model = Callable[[np.ndarray], list[Tensors]]
 
 
 class Batcher:
@@ -20,9 +20,9 @@ class Batcher:
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()
 
-    def run(self, tensor: np.ndarray, model: _Model) -> Outputs:
+    def run(self, tensor: np.ndarray, model: _Model) -> Tensors:
         """`model` is given up to `size` tensors of one shape, joined."""
-        result: Future[Outputs] = Future()
+        result: Future[Tensors] = Future()
         with self._changed:
             self._waiting.append((tensor, result))
             self._changed.wait_for(lambda: result.running() or result.done() or self._may_lead(result))
@@ -31,7 +31,7 @@ class Batcher:
             self._serve(batch, model)
         return result.result()
 
-    def _may_lead(self, result: Future[Outputs]) -> bool:
+    def _may_lead(self, result: Future[Tensors]) -> bool:
         return bool(self._free_lanes and self._waiting and self._waiting[0][1] is result)
 
     def _take_batch(self, shape: tuple[int, ...]) -> list[_Job]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nodes.detect.feeding import IMAGENET, Feeding
 
-Outputs = Mapping[str, np.ndarray]
+Tensors = Mapping[str, np.ndarray]
 """By name and in the model's order, as `float32` and for one picture."""
 Size = tuple[int, int]
 
@@ -24,9 +24,9 @@ class Candidates(NamedTuple):
 @dataclass(frozen=True)
 class Layout:
     feeding: Feeding
-    decode: Callable[[Outputs, Size, int, float], Candidates]
+    decode: Callable[[Tensors, Size, int, float], Candidates]
     """From the outputs, the tensor's size, the number of classes and the least score that matters."""
-    count: Callable[[Outputs], int | None] = lambda _: None
+    count: Callable[[Tensors], int | None] = lambda _: None
     """The number of classes, where the outputs' shapes tell."""
     needs_suppression: bool = False
 
@@ -38,7 +38,7 @@ def cells(size: Size, strides: tuple[int, ...] = (8, 16, 32)) -> np.ndarray:
     return np.vstack([np.column_stack([at[1], at[0], np.full(at.shape[1], stride)]) for at, stride in grids])
 
 
-def first(outputs: Outputs) -> np.ndarray:
+def first(outputs: Tensors) -> np.ndarray:
     return next(iter(outputs.values()))
 
 
@@ -65,29 +65,29 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(-logits.clip(-60, 60))))
 
 
-def _ultralytics(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _ultralytics(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     # Masks' coefficients or key points may follow the classes.
     return _best(first(outputs)[:4].T, first(outputs)[4 : 4 + count].T, least)
 
 
-def _with_objectness(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _with_objectness(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     rows = first(outputs)[first(outputs)[:, 4] >= least]
     return _best(rows, rows[:, 4:5] * rows[:, 5 : 5 + count], least)
 
 
-def _yolox(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _yolox(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     kept = first(outputs)[:, 4] >= least
     rows, grid = first(outputs)[kept], cells(size)[kept]
     centred = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4].clip(max=20))]) * grid[:, 2:]
     return _best(centred, rows[:, 4:5] * rows[:, 5:], least)
 
 
-def _end_to_end(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _end_to_end(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     rows = first(outputs)
     return _listed(rows[:, :4], rows[:, 4], rows[:, 5], least)
 
 
-def _ultralytics_rtdetr(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _ultralytics_rtdetr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     rows = first(outputs)
     # With two classes the older form has six columns too, but chances are never all whole numbers.
     if rows.shape[1] == 6 and np.array_equal(rows[:, 5], rows[:, 5].round()):
@@ -95,19 +95,19 @@ def _ultralytics_rtdetr(outputs: Outputs, size: Size, count: int, least: float) 
     return _best(rows[:, :4] * (size * 2), rows[:, 4:], least)
 
 
-def _deployed_rtdetr(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _deployed_rtdetr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     return _listed(outputs["boxes"], outputs["scores"], outputs["labels"], least)
 
 
-def _rtdetr(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _rtdetr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     return _best(outputs["pred_boxes"] * (size * 2), _sigmoid(outputs["logits"]), least)
 
 
-def _rfdetr(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _rfdetr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     return _best(outputs["dets"] * (size * 2), _sigmoid(outputs["labels"]), least)
 
 
-def _detr(outputs: Outputs, size: Size, count: int, least: float) -> Candidates:
+def _detr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     odds = np.exp(outputs["logits"] - outputs["logits"].max(axis=1, keepdims=True))
     # The last class is "no object".
     return _best(outputs["pred_boxes"] * (size * 2), odds[:, :-1] / odds.sum(axis=1, keepdims=True), least)

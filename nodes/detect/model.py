@@ -16,7 +16,7 @@ from nodes.detect.batches import Batcher
 from nodes.detect.feeding import Feeding
 from nodes.detect.files import ModelFiles, find_model
 from nodes.detect.labels import settle_names, stated_names
-from nodes.detect.layouts import LAYOUTS, Outputs
+from nodes.detect.layouts import LAYOUTS, Tensors
 from nodes.detect.recognise import TASKS_WITH_MORE, as_configured, classes_in_graph, recognise
 from nodes.detect.turns import Turns
 from nodes.inference import open_session
@@ -25,7 +25,7 @@ _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(in
 _HELPERS = "pixel_mask", "orig_target_sizes"
 # A CPU gains little from a larger batch, and its first picture waits for its last.
 _CPU_BATCH, _DEVICE_BATCH, _DEVICE_LANES = 2, 16, 2
-_loaded: "weakref.WeakValueDictionary[object, Model]" = weakref.WeakValueDictionary()
+_loaded: "weakref.WeakValueDictionary[object, LoadedModel]" = weakref.WeakValueDictionary()
 _loading = threading.Lock()
 
 
@@ -40,14 +40,14 @@ class Loading(NamedTuple):
     is_batched: bool = False
 
 
-def shared_model(model: str, loading: Loading) -> "Model":
+def shared_model(model: str, loading: Loading) -> "LoadedModel":
     with _loading:
         files = find_model(model)
         key = files.onnx.resolve(), files.onnx.stat().st_mtime_ns, repr(files[1:]), loading
-        return _loaded.get(key) or _loaded.setdefault(key, Model(files, loading))
+        return _loaded.get(key) or _loaded.setdefault(key, LoadedModel(files, loading))
 
 
-class Model:
+class LoadedModel:
     """Raises `Refused` unless it is certain of the layout and class names. Safe on any thread.
 
     A picture's scores may differ in their last digits with its place in a batch, so repeatable runs make none.
@@ -79,7 +79,7 @@ class Model:
         self.batch = self._largest_batch(trial, _CPU_BATCH if is_on_cpu else _DEVICE_BATCH) if is_batched else 1
         self._batcher, self.turns = Batcher(lanes, self.batch), Turns(lanes * self.batch)
 
-    def run(self, tensor: np.ndarray) -> Outputs:
+    def run(self, tensor: np.ndarray) -> Tensors:
         return self._batcher.run(tensor, self._run)
 
     def _largest_batch(self, trial: np.ndarray, most: int) -> int:
@@ -152,7 +152,7 @@ class Model:
             return (side or width, side or height), False
         return (side, side) if side else None, False
 
-    def _run(self, tensor: np.ndarray) -> list[Outputs]:
+    def _run(self, tensor: np.ndarray) -> list[Tensors]:
         feeds = {}
         for port in self._session.get_inputs():
             stated = [length if isinstance(length, int) and length > 0 else None for length in port.shape]

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.kit.errors import Refused
 from nodes.detect.feeding import Feeding
-from nodes.detect.layouts import Outputs, Size, cells, first
+from nodes.detect.layouts import Size, Tensors, cells, first
 
 _BY_MODEL_TYPE = {
     **dict.fromkeys(("detr", "yolos", "table-transformer"), "detr"),
@@ -22,7 +22,7 @@ TASKS_WITH_MORE = ("segment", "pose")
 """Ultralytics' tasks whose boxes are followed by further columns."""
 
 
-def recognise(outputs: Outputs, size: Size, metadata: Mapping[str, str], config: Mapping[str, Any]) -> str:
+def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config: Mapping[str, Any]) -> str:
     """The layout's name, from the outputs for any picture of this size."""
     if (task := metadata.get("task", "detect")) not in ("detect", *TASKS_WITH_MORE):
         raise Refused(f"it is for the task '{task}', and gives no upright boxes. Export a model for detection.")

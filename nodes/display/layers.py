@@ -7,7 +7,7 @@ import numpy as np
 from engine.kit.picture import Coding, Planes
 from nodes.display import style
 from nodes.display.canvas import Canvas
-from nodes.display.steps import Trail
+from nodes.display.steps import RecentSteps
 from nodes.geometry import box_around
 from nodes.messages import Box, Cloud, Mask, Segment, Track, Tree
 
@@ -47,7 +47,7 @@ def draw_particles(canvas: Canvas, points: np.ndarray, labels: np.ndarray | None
     canvas.dots(_sample(points), colours, 2.4, 0.8 * opacity)
 
 
-def draw_trail(canvas: Canvas, trail: Trail, now: float, seconds: float, by_id: bool) -> None:
+def draw_trail(canvas: Canvas, trail: RecentSteps, now: float, seconds: float, by_id: bool) -> None:
     ends, freshness, coasting, ids = trail.recent(now, seconds)
     by_state = np.where(coasting[:, None], style.STATES["coasting"], style.STATES["tracking"])
     colours = style.IDS.take(ids, axis=0, mode="wrap") if by_id else by_state

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from engine import Frame, Node
-from nodes.display.steps import Trail
+from nodes.display.steps import RecentSteps
 from nodes.messages import (
     Box,
     Click,
@@ -72,7 +72,7 @@ class Overlay(Node):
 
         layers.warm_up()
         self._layers, self._crowd, self._shots = layers, crowd, shots
-        self._trail, self._is_crowd = Trail(), False
+        self._trail, self._is_crowd = RecentSteps(), False
         self._is_toggled = False
 
     def on_control(self, message: ToggleDetails) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.kit.picture import Picture, Pixels
 from nodes.display import style
-from nodes.display.steps import Step, Stepper
+from nodes.display.steps import PathStep, Stepper
 from nodes.messages import Track
 from nodes.track.flights import Flight, FlightFinder, PathPoint
 from nodes.video.encoding import write_png
@@ -94,7 +94,7 @@ class PathPlot:
         for flight in sorted(self._longest, key=lambda flight: flight.apex.time):
             for start, end in itertools.pairwise([flight.path[0], *flight.path]):
                 ends = *self._fractions(start), *self._fractions(end)
-                self._draw(Step(*ends, end.time, flight.id, False, start is end), end.time - self._span[0])
+                self._draw(PathStep(*ends, end.time, flight.id, False, start is end), end.time - self._span[0])
 
     def _fractions(self, point: PathPoint) -> tuple[float, float]:
         return point.x / self._picture[0], point.y / self._picture[1]
@@ -105,7 +105,7 @@ class PathPlot:
         self._coverage = np.zeros(self._size[::-1], np.uint8)
         self._seconds = np.zeros(self._size[::-1], np.float32)
 
-    def _draw(self, step: Step, seconds: float) -> None:
+    def _draw(self, step: PathStep, seconds: float) -> None:
         start, end = self._fixed_point(step.x0, step.y0), self._fixed_point(step.x1, step.y1)
         width = max(round(self._longer_side / 1280 * (11 if step.first else 1 if step.coasting else 2)), 1)
         cv2.line(self._coverage, start, end, (255,), width, cv2.LINE_AA, _SUBPIXEL_BITS)

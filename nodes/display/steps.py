@@ -15,7 +15,7 @@ LONGEST_STEP = 1.0
 """Seconds. After a longer gap, as when a camera drops out, the way that the target took is unknown."""
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     """A move of one target's centre, in fractions of the picture so that its size may change."""
 
     x0: float
@@ -36,7 +36,7 @@ class Stepper:
         self._last: dict[int | None, tuple[float, float]] = {}
         self._time = 0.0
 
-    def advance(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> list[Step]:
+    def advance(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> list[PathStep]:
         before, self._last = self._last if time - self._time <= LONGEST_STEP else {}, {}
         self._time = time
         steps = []
@@ -46,16 +46,16 @@ class Stepper:
             x, y = box.centre
             here = self._last[track.id] = (x / size[0], y / size[1])
             start, first = before.get(track.id, here), track.id not in before
-            steps.append(Step(*start, *here, time, track.id or 0, track.state == "coasting", first))
+            steps.append(PathStep(*start, *here, time, track.id or 0, track.state == "coasting", first))
         return steps
 
 
-class Trail:
+class RecentSteps:
     """The steps of the last few seconds."""
 
     def __init__(self) -> None:
         self._stepper = Stepper()
-        self._steps: deque[Step] = deque(maxlen=LONGEST_TRAIL)
+        self._steps: deque[PathStep] = deque(maxlen=LONGEST_TRAIL)
 
     def extend(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> None:
         self._steps.extend(self._stepper.advance(tracks, time, size))

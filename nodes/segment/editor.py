@@ -8,9 +8,9 @@ import numpy as np
 
 from nodes.segment import BACKGROUND, OBJECT, UNMARKED
 
-Box = tuple[float, float, float, float]
+ViewBox = tuple[float, float, float, float]
 Point = tuple[int, int]
-Cut = Callable[[np.ndarray, Box, np.ndarray | None], np.ndarray]
+Cut = Callable[[np.ndarray, ViewBox, np.ndarray | None], np.ndarray]
 
 _BAND = 2
 """How far, in pixels of the view, the saved edge may move from the one on screen."""
@@ -31,7 +31,7 @@ class Stroke:
 class Drawing:
     """In pixels of the view."""
 
-    box: Box | None = None
+    box: ViewBox | None = None
     strokes: tuple[Stroke, ...] = ()
 
 
@@ -57,7 +57,7 @@ class Editor:
     def is_unsaved(self) -> bool:
         return self.drawing not in (self._saved, Drawing())
 
-    def set_box(self, box: Box) -> None:
+    def set_box(self, box: ViewBox) -> None:
         self._history.append(replace(self.drawing, box=box))
 
     def paint(self, stroke: Stroke) -> None:

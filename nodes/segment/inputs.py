@@ -7,7 +7,7 @@ import numpy as np
 
 UNMARKED, OBJECT, BACKGROUND = 0, 1, 2
 
-Window = tuple[slice, slice]
+Slices = tuple[slice, slice]
 
 
 def as_bgr(image: np.ndarray) -> np.ndarray:
@@ -35,7 +35,7 @@ def _as_bytes(image: np.ndarray) -> np.ndarray:
     return scaled
 
 
-def box_window(box: Iterable[float], shape: tuple[int, ...]) -> Window:
+def box_window(box: Iterable[float], shape: tuple[int, ...]) -> Slices:
     """The rows and columns of an image that a box covers: at least one of each."""
     try:
         x, y, w, h = (float(value) for value in box)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nodes.segment.cut import FlowGraph
 from nodes.segment.graph import link
-from nodes.segment.inputs import Window, box_window, same_size, stroke_masks
+from nodes.segment.inputs import Slices, box_window, same_size, stroke_masks
 from nodes.segment.mixture import Mixture, fit
 from nodes.segment.pyramid import Level, above, pyramid
 from nodes.segment.settings import Settings
@@ -134,7 +134,7 @@ def _as_bytes(mask: np.ndarray) -> np.ndarray:
     return np.multiply(mask.view(np.uint8), 255, order="C")
 
 
-def _with_ring(region: np.ndarray) -> Window:
+def _with_ring(region: np.ndarray) -> Slices:
     x, y, w, h = cv2.boundingRect(region.view(np.uint8))
     ring = max(round(_RING * (w + h) / 2), 2)
     return box_window((x - ring, y - ring, w + 2 * ring, h + 2 * ring), region.shape)

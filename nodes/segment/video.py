@@ -11,7 +11,7 @@ from nodes.geometry import widened
 from nodes.messages import Box, Segment
 from nodes.segment import solve
 from nodes.segment.settings import Settings
-from nodes.segment.video_motion import LEAST_SIDE, Motion, Parting
+from nodes.segment.video_motion import LEAST_SIDE, Parting, PatchMotion
 from nodes.segment.video_outline import describe
 from nodes.segment.video_patch import Patch, carry, cut_patch
 
@@ -57,7 +57,7 @@ class Refiner:
             return None
         expected = parting = None
         if past and flow and min(patch.inside.shape) >= LEAST_SIDE:
-            motion = Motion(past.patch, patch)
+            motion = PatchMotion(past.patch, patch)
             expected, parting = motion.carry(past.belief), motion.parting(past.parting)
         elif past:
             expected = carry(past.belief, past.patch, patch)

@@ -28,7 +28,7 @@ class Parting(NamedTuple):
     """The background's motion against the box, in cells a frame."""
 
 
-class Motion:
+class PatchMotion:
     def __init__(self, old: Patch, new: Patch) -> None:
         self._new = new
         rows, columns = new.inside.shape

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodes.shots.attempt import Attempt
 from nodes.shots.ending import Ring
-from nodes.shots.flight import Flight
+from nodes.shots.flight import ShotFlight
 from nodes.shots.landing import Landing
 from nodes.shots.launch import Launch
 from nodes.shots.lens import carry
@@ -28,7 +28,7 @@ class Still(NamedTuple):
 
 
 class Candidate:
-    def __init__(self, flight: Flight) -> None:
+    def __init__(self, flight: ShotFlight) -> None:
         self.flight = flight
         self.is_bounce = is_bounce(flight)
         """If so, it is followed only so that its sightings seed no other flight."""

@@ -4,8 +4,8 @@ from collections import deque
 
 from nodes.shots.attempt import Attempt
 from nodes.shots.candidate import Candidate
-from nodes.shots.flight import Flight
-from nodes.shots.hoop import Hoop
+from nodes.shots.flight import ShotFlight
+from nodes.shots.hoop import MarkedHoop
 from nodes.shots.landing import Landing
 from nodes.shots.launch import Launch
 from nodes.shots.lookout import Lookout
@@ -24,7 +24,7 @@ class ShotFinder:
 
     def __init__(self, past: Past, life_gravity: float, playback: float) -> None:
         self.past, self._life_gravity, self.playback = past, life_gravity, playback
-        self.hoop: Hoop | None = None
+        self.hoop: MarkedHoop | None = None
         self.candidates: list[Candidate] = []
         self._seeds, self._lookout = Seeds(), Lookout(past)
         self._ended: deque[Candidate] = deque(maxlen=2)
@@ -61,7 +61,7 @@ class ShotFinder:
     def _start(self, seed: Seed | None) -> None:
         if not seed:
             return
-        flight = Flight(self.past, *seed, self._life_gravity)
+        flight = ShotFlight(self.past, *seed, self._life_gravity)
         # Just before a fast rise come the hands, which would bend an arc of so few fixes.
         if not flight.is_rising:
             flight.reach_back()
@@ -103,7 +103,7 @@ class ShotFinder:
         candidate.landing = Landing(flight, is_over=launch.is_low)
         return True
 
-    def _is_explained(self, flight: Flight, launch: Launch) -> bool:
+    def _is_explained(self, flight: ShotFlight, launch: Launch) -> bool:
         """Whether it is part of a shot that is known, or of what followed one."""
         for known in (*self._ended, *(each for each in self.candidates if each.landing)):
             is_later = (launch.release.time - known.flight.fixes[-1].time) * flight.playback > PUT_BACK_SECONDS

@@ -27,7 +27,7 @@ REFIT_SECONDS, LONGEST_SECONDS, CLEAR_SECONDS = 0.06, 1.8, 0.25
 FEWEST_IN_CORE = 7
 
 
-class Flight:
+class ShotFlight:
     """`life_gravity` is the ball's, in radii per second squared, and `gravity` the one to expect in this clip."""
 
     def __init__(self, past: Past, fixes: list[Fix], gravity: float, life_gravity: float) -> None:

@@ -16,7 +16,7 @@ LEAST_LIKENESS = 0.6
 TALLEST = 0.4
 
 
-class Hoop:
+class MarkedHoop:
     """`box` is in the pixels of `lens`, in a recent picture with this `pose`."""
 
     def __init__(self, box: Box, lens: Lens, pose: np.ndarray, past: Past) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodes.shots.ending import Ending
-from nodes.shots.flight import Flight
+from nodes.shots.flight import ShotFlight
 from nodes.shots.past import Moment
 from nodes.shots.trail import Trail
 
@@ -15,7 +15,7 @@ DESCENT_POINTS = 40
 
 
 class Landing:
-    def __init__(self, flight: Flight, is_over: bool) -> None:
+    def __init__(self, flight: ShotFlight, is_over: bool) -> None:
         """One that `is_over` from the start has come down on the floor."""
         self.flight, self._playback = flight, flight.playback
         self.trail, self._time = Trail(flight, backwards=False), flight.fixes[-1].time

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodes.shots.arc import MOST_NOISE
-from nodes.shots.flight import Flight
+from nodes.shots.flight import ShotFlight
 from nodes.shots.past import sightings
 from nodes.shots.release import Release
 
@@ -45,7 +45,7 @@ class Launch:
     """Whether it was seen well enough to be more than hands that lift the ball, or chance."""
 
     @classmethod
-    def of(cls, flight: Flight, release: Release, usual_gravity: float) -> "Launch":
+    def of(cls, flight: ShotFlight, release: Release, usual_gravity: float) -> "Launch":
         arc, last = flight.arc, flight.fixes[-1].time
         start, top, end = (arc.height(time) for time in (release.time, max(arc.apex_time, release.time), last))
         # Slow hands can pass for a flight in slow motion, until it has to come down again.
@@ -78,7 +78,7 @@ class Launch:
         return is_strong and self.is_flight and not self.release.is_bounce
 
 
-def _lowest(flight: Flight) -> float:
+def _lowest(flight: ShotFlight) -> float:
     """The height of the lowest sightings before the flight, each at the distance that its size gives."""
     start = flight.fixes[0].time
     moments = [at for at in flight.past.after(start - LATELY_SECONDS / flight.playback) if at.time < start and at.balls]

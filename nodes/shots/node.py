@@ -75,9 +75,9 @@ class Shots(Node):
     def open(self) -> None:
         from nodes.shots.clips import ClipWriter
         from nodes.shots.results import ShotFiles
-        from nodes.shots.scorer import Scorer, Settings
+        from nodes.shots.scorer import ShotScorer, ShotSettings
 
-        self._scorer = Scorer(Settings(self.ball_size / 2, self.fov, self.playback, self.size))
+        self._scorer = ShotScorer(ShotSettings(self.ball_size / 2, self.fov, self.playback, self.size))
         self._files = ShotFiles(self.context.path, self.file, self.report)
         self._clips = ClipWriter() if self.clips else None
         self._unsent: deque[Shot] = deque()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.shots.flight import Flight
+from nodes.shots.flight import ShotFlight
 from nodes.shots.lens import radii_between
 from nodes.shots.past import Fix, sightings, table_of
 from nodes.shots.search import FAINT_DOUBT
@@ -30,7 +30,7 @@ class Release(NamedTuple):
     is_bounce: bool
 
 
-def find_release(flight: Flight) -> Release:
+def find_release(flight: ShotFlight) -> Release:
     """It refits the flight's arc to what follows the release."""
     playback, first = flight.playback, flight.fixes[0]
     trail = Trail(flight, backwards=True)
@@ -53,13 +53,13 @@ def find_release(flight: Flight) -> Release:
     return Release(time, doubt, max(float(lift), 0.0), bool(came_down) or _turns_sharply(flight, motion, time))
 
 
-def is_bounce(flight: Flight) -> bool:
+def is_bounce(flight: ShotFlight) -> bool:
     """Whether the tracker's sightings alone show that it began with one. This spares most flights all further work."""
     first = flight.fixes[0]
     return _turns_sharply(flight, _tracked_before(flight, first, 2 * BOUNCE_SECONDS)[::-1], first.time)
 
 
-def _turns_sharply(flight: Flight, motion: list[Fix], start: float) -> bool:
+def _turns_sharply(flight: ShotFlight, motion: list[Fix], start: float) -> bool:
     """Whether the ball came down steadily and fast to a point of the arc, shortly before `start`."""
     fixes = [
         fix
@@ -75,7 +75,7 @@ def _turns_sharply(flight: Flight, motion: list[Fix], start: float) -> bool:
     return bool(is_on_arc and len(steps) > 1 and steps.sum() > DROP and steps.max() < 0.85 * steps.sum())
 
 
-def _parting(flight: Flight, held: list[Fix]) -> tuple[float, float]:
+def _parting(flight: ShotFlight, held: list[Fix]) -> tuple[float, float]:
     """The time at which a steady push best joins the arc, and its standard error."""
     arc, playback, first = flight.arc, flight.playback, flight.fixes[0].time
     times, circles, doubts = table_of(held + [fix for fix in flight.fixes if (fix.time - first) * playback < 0.2])
@@ -99,7 +99,7 @@ def _parting(flight: Flight, held: list[Fix]) -> tuple[float, float]:
     return time, float(np.hypot(np.average((candidates - time) ** 2, weights=chances) ** 0.5, 0.008 / playback))
 
 
-def _tracked_before(flight: Flight, last: Fix, seconds: float) -> list[Fix]:
+def _tracked_before(flight: ShotFlight, last: Fix, seconds: float) -> list[Fix]:
     """The tracker's sightings that lead up to a fix at a speed that hands can have, the latest first."""
     fixes = [last]
     for moment in flight.past.before(last.time):

@@ -14,19 +14,19 @@ from nodes.display.shots import draw_arc
 from nodes.messages import Shot
 from nodes.shots.report import MOST_PICTURES, Entry, report
 from nodes.shots.scorer import Ended
-from nodes.shots.session import Judged
+from nodes.shots.session import JudgedShot
 from nodes.write.formats.table import CsvFile
 
 COLUMNS = tuple(field.name for field in fields(Shot))
 PICTURE_QUALITY = 72
 
-Claim = Callable[[str], Path]
+ClaimPath = Callable[[str], Path]
 
 
 class ShotFiles:
     """The table gains a row as each shot ends. Closing writes it again, with hindsight, and the report."""
 
-    def __init__(self, claim: Claim, table: str | None, page: str | None) -> None:
+    def __init__(self, claim: ClaimPath, table: str | None, page: str | None) -> None:
         self._table = claim(table) if table else None
         self._rows = CsvFile(self._table, columns=COLUMNS) if self._table else None
         self.page = claim(page) if page else None
@@ -42,7 +42,7 @@ class ShotFiles:
             self._pictures[shot.shot] = _picture_of(ended)
             self._pictures.pop(shot.shot - MOST_PICTURES, None)
 
-    def close(self, judged: list[Judged], title: str) -> None:
+    def close(self, judged: list[JudgedShot], title: str) -> None:
         if self._rows and self._table:
             self._rows.close()
             _write_table(self._table, (asdict(each.shot) for each in judged), COLUMNS)
@@ -53,7 +53,7 @@ class ShotFiles:
             write_whole(self.page, report({title: entries}))
 
 
-def combine(folders: Mapping[str, Path], claim: Claim, table: str | None, page: str) -> list[Shot] | None:
+def combine(folders: Mapping[str, Path], claim: ClaimPath, table: str | None, page: str) -> list[Shot] | None:
     """Write one table and one report for the runs in these folders. `None` if none of them got as far as a report."""
     clips = {}
     for name, folder in folders.items():

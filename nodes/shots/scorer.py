@@ -11,11 +11,11 @@ from nodes.messages import Box, Pan, Scoreboard, Track
 from nodes.shots import arc, search
 from nodes.shots.candidate import Candidate
 from nodes.shots.finder import ShotFinder
-from nodes.shots.hoop import Hoop
+from nodes.shots.hoop import MarkedHoop
 from nodes.shots.lens import STILL, Lens, carry
 from nodes.shots.measures import EARTH_GRAVITY
 from nodes.shots.past import Past
-from nodes.shots.session import Judged, Session
+from nodes.shots.session import JudgedShot, ShotSession
 from nodes.track import parabolas
 
 SHOWN_SECONDS = 2.5
@@ -24,7 +24,7 @@ LONGEST_GAP = 1.0
 """Seconds between two frames, across which a flight is still followed."""
 
 
-class Settings(NamedTuple):
+class ShotSettings(NamedTuple):
     radius: float
     """The ball's, in metres."""
     fov: float
@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
 
 class Ended(NamedTuple):
-    judged: Judged
+    judged: JudgedShot
     candidate: Candidate
 
     def path(self, pose: np.ndarray, lens: Lens, until: float = np.inf) -> np.ndarray:
@@ -41,11 +41,11 @@ class Ended(NamedTuple):
         return _points(self.candidate, min(until, self.judged.arrival), pose, lens)
 
 
-class Scorer:
+class ShotScorer:
     """Making one compiles its loops."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self.session = settings, Session(settings.radius, settings.playback)
+    def __init__(self, settings: ShotSettings) -> None:
+        self._settings, self.session = settings, ShotSession(settings.radius, settings.playback)
         self._finder: ShotFinder | None = None
         self._mark: tuple[Box, int | None] | None = None
         self._time = -np.inf
@@ -120,7 +120,7 @@ class Scorer:
     def _take_mark(self, finder: ShotFinder, box: Box, frame: int | None) -> None:
         past = finder.past
         seen = past.moments[-1] if frame is None else min(past.moments, key=lambda moment: abs(moment.frame - frame))
-        finder.hoop, self._mark = Hoop(box, self.lens, seen.pose, past), None
+        finder.hoop, self._mark = MarkedHoop(box, self.lens, seen.pose, past), None
 
     def _conclude(self, candidates: list[Candidate]) -> list[Ended]:
         assert self._finder

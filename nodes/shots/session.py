@@ -16,14 +16,14 @@ NEIGHBOURS = 8
 MARKED_DOUBT, UNMARKED_DOUBT = 0.5, 1.5
 
 
-class Judged(NamedTuple):
+class JudgedShot(NamedTuple):
     shot: Shot
     side_view: np.ndarray
     arrival: float
     """When its free flight reached the hoop, or ended."""
 
 
-class Session:
+class ShotSession:
     """`radius` is the ball's in metres, and `playback` the clip's speed if the user gave it."""
 
     def __init__(self, radius: float, playback: float | None) -> None:
@@ -32,18 +32,18 @@ class Session:
         self.wide = 0
         """How many throws were no shots only because they stayed far from the marked hoop."""
 
-    def preview(self, attempt: Attempt) -> Judged | None:
+    def preview(self, attempt: Attempt) -> JudgedShot | None:
         """As the next shot, going by those before; `None` if it is no shot."""
         return self._judge(attempt, len(self._attempts) + 1, self._attempts[: -NEIGHBOURS - 1 : -1], attempt.ring)
 
-    def add(self, attempt: Attempt) -> Judged | None:
+    def add(self, attempt: Attempt) -> JudgedShot | None:
         if judged := self.preview(attempt):
             self._attempts.append(attempt)
         elif attempt.ring and attempt.is_shot([]):
             self.wide += 1
         return judged
 
-    def review(self) -> list[Judged]:
+    def review(self) -> list[JudgedShot]:
         """Every shot again, now with those after it too. Each keeps its number."""
         attempts, judged, ring = self._attempts, [], None
         for index, attempt in reversed(list(enumerate(attempts))):
@@ -54,7 +54,7 @@ class Session:
             judged.append(self._judge(attempt, index + 1, near, ring))
         return list(filter(None, reversed(judged)))
 
-    def _judge(self, attempt: Attempt, number: int, near: list[Attempt], marked: Ring | None) -> Judged | None:
+    def _judge(self, attempt: Attempt, number: int, near: list[Attempt], marked: Ring | None) -> JudgedShot | None:
         at_hoop = [(ring_of(each.ending), each.kind) for each in near if each.kind.is_at_hoop]
         made = [ring for ring, kind in at_hoop if kind.is_made]
         # One shot at a hoop does not yet say where all the others go.
@@ -79,7 +79,7 @@ class Session:
             **{name: figure.value for name, figure in figures._asdict().items()},
             **{f"{name}_error": figure.error for name, figure in figures._asdict().items()},
         )
-        return Judged(shot, side_view(attempt, scale, arrival), arrival.value or attempt.contact_time)
+        return JudgedShot(shot, side_view(attempt, scale, arrival), arrival.value or attempt.contact_time)
 
 
 def _arrival(attempt: Attempt, ring: Ring | None) -> Figure:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.shots.flight import Flight
+from nodes.shots.flight import ShotFlight
 from nodes.shots.lens import radii_between
 from nodes.shots.past import Fix, Moment, sightings
 from nodes.shots.search import FAINT
@@ -34,7 +34,7 @@ class _Rival(NamedTuple):
 class Trail:
     """Goes on from the flight's last fix, or back from its first."""
 
-    def __init__(self, flight: Flight, backwards: bool) -> None:
+    def __init__(self, flight: ShotFlight, backwards: bool) -> None:
         self._pose, self._playback, arc = flight.pose, flight.playback, flight.arc
         end, instant = flight.fixes[0 if backwards else -1], (-0.01 if backwards else 0.01) / flight.playback
         self._search = flight.search(backwards, end.time - 40 * instant)

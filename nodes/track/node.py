@@ -22,7 +22,7 @@ from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Observation, Origin
 from nodes.track.keepsakes import TARGET_VERSION, IdRecord, keep_target, kept_target
-from nodes.track.outcome import Outcome
+from nodes.track.outcome import TrackingRecord
 from nodes.track.settings import BallSettings, CentroidSettings, MultiSettings
 
 _log = logging.getLogger(__name__)
@@ -117,7 +117,7 @@ class ParticleFilter(Node):
             lead = self.context.lead if self.context.interactive else 0.0
             self._follower.expect_selections(is_for_objects or self.context.live, lead)
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
-        self._outcome = Outcome()
+        self._outcome = TrackingRecord()
         self._given_box: object = None
         self._shows_mask = self._has_begun = False
         self._target_path: Path | None = None

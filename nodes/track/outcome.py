@@ -8,7 +8,7 @@ LITTLE = 0.1
 """Below this share of the frames, advice is due."""
 
 
-class Outcome:
+class TrackingRecord:
     def __init__(self) -> None:
         self.frames = self._tracked = 0
         self.had_selection = False

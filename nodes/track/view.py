@@ -19,7 +19,7 @@ from nodes.messages import Detection, Mask
 LEAST_SIDE = 16
 _NO_DETECTIONS = np.empty((0, 4))
 
-Window = tuple[int, int, int, int]
+PixelBounds = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels of `View.coarse`."""
 
 

@@ -29,7 +29,7 @@ from engine.supervise.ray.results import FileChange, ResultSender
 from engine.supervise.ray.shipping import relocated
 from engine.supervise.supervisor import Supervisor
 from engine.transport.keys import Keys
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 
 _SERVE = f"import {__name__} as host; host.serve()"
 _DETACH = "import subprocess, sys; subprocess.Popen(sys.argv[1:], start_new_session=True)"
@@ -116,7 +116,7 @@ class _Life:
         self._host, self._unbound = assignment.host, endpoint(ip, 0)
         folder = RunFolder(Path(self._scratch.name), plan)
         self._sender, self._addresses = ResultSender(folder.path, assignment.stubs), {self._host: self._unbound}
-        network = Network(self._host, frozenset(plan.hosts) - {RAY_DRIVER}, self._addresses, assignment.keys)
+        network = HostNetwork(self._host, frozenset(plan.hosts) - {RAY_DRIVER}, self._addresses, assignment.keys)
         self._supervisor = Supervisor(
             plan, folder, Tally(plan), network=network, restarted=assignment.restarted, pool=pool
         )

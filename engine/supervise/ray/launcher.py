@@ -26,7 +26,7 @@ from engine.supervise.ray.results import ResultReceiver
 from engine.supervise.supervisor import Supervisor
 from engine.supervise.workers import MOST_STRIKES
 from engine.transport.keys import Keys
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 
 _log = logging.getLogger("engine")
 _TICK, _POLL_SECONDS = 0.02, 0.2
@@ -50,7 +50,7 @@ class RayLauncher:
     def __init__(self, plan: Plan, actors: Actors) -> None:
         self._plan, self._actors, self._run = plan, actors, (plan.copy, secrets.token_hex(8))
         self._pairs = {name: zmq.curve_keypair() for name in plan.hosts}
-        self.network = Network(RAY_DRIVER, frozenset(plan.hosts) - {RAY_DRIVER}, {}, self._keys_of(RAY_DRIVER))
+        self.network = HostNetwork(RAY_DRIVER, frozenset(plan.hosts) - {RAY_DRIVER}, {}, self._keys_of(RAY_DRIVER))
         self._finals: dict[str, Tally] = {}
         self._problems: list[str] = []
         self._is_ending = False

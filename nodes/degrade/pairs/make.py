@@ -21,14 +21,14 @@ _BEST = 100.0
 
 
 @dataclass(frozen=True)
-class Job:
+class PairJob:
     entry: ManifestEntry
     settings: PairSettings
     frame: np.ndarray | None
     """A video's frame. A photo is read by the worker."""
 
 
-def make(job: Job) -> Made:
+def make(job: PairJob) -> Made:
     entry, settings = job.entry, job.settings
     if "skipped" in entry:
         return entry, []

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.kit.ray import gist, joined
-from nodes.degrade.pairs.make import Job, Made, make
+from nodes.degrade.pairs.make import Made, PairJob, make
 from nodes.degrade.pairs.workers import Runner, in_order
 
 
@@ -19,7 +19,7 @@ def on_ray(address: str, workers: int | None) -> Iterator[Runner]:
 
         task = ray.remote(_make_from)
 
-        def run(jobs: Iterable[Job]) -> Iterator[Made]:
+        def run(jobs: Iterable[PairJob]) -> Iterator[Made]:
             ahead = workers or 2 * max(int(ray.cluster_resources().get("CPU", 1)), 1)
             try:
                 yield from in_order((task.remote(job, _files_of(job)).future() for job in jobs), ahead)
@@ -29,7 +29,7 @@ def on_ray(address: str, workers: int | None) -> Iterator[Runner]:
         yield run
 
 
-def _files_of(job: Job) -> dict[str, bytes]:
+def _files_of(job: PairJob) -> dict[str, bytes]:
     """The files that the job reads: its photo and its noise patches."""
     if "skipped" in job.entry:
         return {}
@@ -42,7 +42,7 @@ def _files_of(job: Job) -> dict[str, bytes]:
     return files
 
 
-def _make_from(job: Job, files: dict[str, bytes]) -> Made:
+def _make_from(job: PairJob, files: dict[str, bytes]) -> Made:
     if not files:
         return make(job)
     with tempfile.TemporaryDirectory() as folder:

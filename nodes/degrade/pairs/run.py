@@ -11,7 +11,7 @@ from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
 from nodes.degrade.draw import draw
 from nodes.degrade.pairs import data_set, lists, manifest, sources
-from nodes.degrade.pairs.make import Job, skipped
+from nodes.degrade.pairs.make import PairJob, skipped
 from nodes.degrade.pairs.on_ray import on_ray
 from nodes.degrade.pairs.preview import contact_sheet
 from nodes.degrade.pairs.settings import PairSettings
@@ -74,7 +74,7 @@ def make_pairs(
         return _finish(folder, settings, preview)
 
 
-def _jobs(files: list[Path], recipe: Recipe, settings: PairSettings) -> Iterator[Job]:
+def _jobs(files: list[Path], recipe: Recipe, settings: PairSettings) -> Iterator[PairJob]:
     for source in sources.sources(files, settings):
         for variant in range(1, settings.variants + 1):
             name = f"{source.name}_v{variant}" if settings.variants > 1 else source.name
@@ -84,7 +84,7 @@ def _jobs(files: list[Path], recipe: Recipe, settings: PairSettings) -> Iterator
             # Through JSON, so that the pair is made from exactly what the manifest will hold.
             entry["record"] = json.loads(json.dumps(draw(recipe, settings.scale, settings.seed_for("draw", name))))
             entry["noise_seed"] = settings.seed_for("noise", name)
-            yield Job(skipped(entry, source.problem) if source.problem else entry, settings, source.image)
+            yield PairJob(skipped(entry, source.problem) if source.problem else entry, settings, source.image)
 
 
 def _finish(folder: OutputFolder, settings: PairSettings, preview: bool) -> str:

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 import cv2
 
 from engine.kit.machine import cores, free_memory
-from nodes.degrade.pairs.make import Job, Made, make
+from nodes.degrade.pairs.make import Made, PairJob, make
 
-Runner = Callable[[Iterable[Job]], Iterator[Made]]
+Runner = Callable[[Iterable[PairJob]], Iterator[Made]]
 
 # Above the most that a shipped recipe was seen to need.
 _WORKER_BYTES, _PIXEL_BYTES = 200 << 20, 200

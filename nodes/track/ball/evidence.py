@@ -15,7 +15,7 @@ from nodes.track.ball.cues.shading import add_shading
 from nodes.track.ball.cues.size import SizeCue, add_size
 from nodes.track.ball.cues.speck import SpeckCue
 from nodes.track.cues.cue import Cue, Sighting
-from nodes.track.view import View, Window
+from nodes.track.view import PixelBounds, View
 
 # In radii, how far from a seed the cues read while it climbs: to each side, and below, where a head has its body.
 REACH, REACH_BELOW = 2.2, 5.6
@@ -91,7 +91,7 @@ class Evidence:
             cue.learn_all(sightings)
 
 
-def _around(circles: np.ndarray, width: int, height: int) -> Window:
+def _around(circles: np.ndarray, width: int, height: int) -> PixelBounds:
     reaches = [(x - REACH * r, y - REACH * r, x + REACH * r, y + REACH_BELOW * r) for x, y, r in circles.tolist()]
     lefts, tops, rights, bottoms = zip(*reaches, strict=True)
     left, top = (max(math.floor(min(edges) / 2) - 1, 0) for edges in (lefts, tops))

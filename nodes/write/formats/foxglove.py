@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.kit.plain import Record
+from engine.kit.plain import PlainRecord
 from nodes.geometry import has_area
 from nodes.messages import Box
 from nodes.video.recordings import pixels
@@ -20,14 +20,14 @@ class Schema(NamedTuple):
     name: str
     suffix: str
     """Of its channel, after the input's name."""
-    shape: Record
+    shape: PlainRecord
 
 
-def _object(**fields: Any) -> Record:
+def _object(**fields: Any) -> PlainRecord:
     return {"type": "object", "properties": {name: _shape(kind) for name, kind in fields.items()}}
 
 
-def _shape(kind: Any) -> Record:
+def _shape(kind: Any) -> PlainRecord:
     if isinstance(kind, list):
         return {"type": "array", "items": _shape(kind[0])}
     return {"type": kind} if isinstance(kind, str) else kind
@@ -59,12 +59,12 @@ OUTLINES = Schema(
 BOXES = Schema("vision_engine.Boxes", "boxes", _object(timestamp=_TIME, frame="integer", time="number", boxes=[_BOX]))
 
 
-def picture(image: np.ndarray, name: str, captured: float) -> Record:
+def picture(image: np.ndarray, name: str, captured: float) -> PlainRecord:
     data = base64.b64encode(pixels.encode(image, pixels.JPEG, _QUALITY)).decode()
     return {"timestamp": _timestamp(captured), "frame_id": name, "data": data, "format": "jpeg"}
 
 
-def boxes_in(message: Any) -> list[Record] | None:
+def boxes_in(message: Any) -> list[PlainRecord] | None:
     """`None` for a message of a kind that has none."""
     items = getattr(message, "blobs", [message] if isinstance(message, Box) or hasattr(message, "box") else message)
     if not isinstance(items, list | tuple) or not all(isinstance(each, Box) or hasattr(each, "box") for each in items):
@@ -83,11 +83,11 @@ def boxes_in(message: Any) -> list[Record] | None:
     return found
 
 
-def listed(boxes: list[Record], stamp: Record) -> Record:
+def listed(boxes: list[PlainRecord], stamp: PlainRecord) -> PlainRecord:
     return {"timestamp": _timestamp(stamp["captured"]), "frame": stamp["frame"], "time": stamp["time"], "boxes": boxes}
 
 
-def outlined(boxes: list[Record], stamp: Record) -> Record:
+def outlined(boxes: list[PlainRecord], stamp: PlainRecord) -> PlainRecord:
     moment = {"timestamp": _timestamp(stamp["captured"])}
     outlines, texts = [], []
     for box in boxes:
@@ -101,5 +101,5 @@ def outlined(boxes: list[Record], stamp: Record) -> Record:
     return {"circles": [], "points": outlines, "texts": texts}
 
 
-def _timestamp(seconds: float) -> Record:
+def _timestamp(seconds: float) -> PlainRecord:
     return dict(zip(("sec", "nsec"), divmod(max(round(seconds * 1e9), 0), 10**9), strict=True))

@@ -9,7 +9,7 @@ import msgpack
 
 from engine.frame import Frame
 from engine.kit.action import Action
-from engine.kit.plain import Exact, Record
+from engine.kit.plain import Exact, PlainRecord
 from nodes.video.recordings import pixels
 from nodes.video.recordings.layout import ACTIONS, ACTIONS_TOPIC, FRAMES, MESSAGES, VERSION, VIEWS, RunFacts
 from nodes.write.formats import foxglove
@@ -25,7 +25,7 @@ class Recorder:
         self._file = ChunkFile(path, {name: json.dumps(value) for name, value in values.items()})
         self._channels: dict[tuple[str, str], int] = {}
 
-    def add(self, topic: str, message: Any, stamp: Record, jpeg_quality: int | None) -> None:
+    def add(self, topic: str, message: Any, stamp: PlainRecord, jpeg_quality: int | None) -> None:
         """`stamp` has `frame`, `time` and `captured`."""
         if not isinstance(message, Frame):
             self._write(topic, MESSAGES, stamp | {"message": _WHOLE.plain(message)}, stamp["captured"])
@@ -50,13 +50,13 @@ class Recorder:
     def close(self) -> None:
         self._file.close()
 
-    def _show(self, topic: str, schema: foxglove.Schema, record: Record, stamp: Record) -> None:
+    def _show(self, topic: str, schema: foxglove.Schema, record: PlainRecord, stamp: PlainRecord) -> None:
         if (key := (topic, schema.name)) not in self._channels:
             number = self._file.add_schema(schema.name, json.dumps(schema.shape))
             self._channels[key] = self._file.add_channel(f"{topic}/{schema.suffix}", VIEWS, number)
         self._file.add(self._channels[key], stamp["frame"], stamp["captured"], json.dumps(record).encode())
 
-    def _write(self, topic: str, kind: str, record: Record, seconds: float) -> None:
+    def _write(self, topic: str, kind: str, record: PlainRecord, seconds: float) -> None:
         if (topic, kind) not in self._channels:
             self._channels[topic, kind] = self._file.add_channel(topic, kind)
         data = msgpack.packb(record, default=str, unicode_errors="backslashreplace")

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from engine.kit.plain import Record
+from engine.kit.plain import PlainRecord
 
 _TAIL = 1 << 20
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
@@ -15,12 +15,12 @@ class RowFile:
 
     def __init__(self, path: Path, resume: bool = False) -> None:
         self._path = path
-        self._waiting: list[Record] = []
+        self._waiting: list[PlainRecord] = []
         self._file = path.open("ab" if resume else "wb")
         if resume:
             os.truncate(path, self._whole_rows_length())
 
-    def add(self, stamp: Record, record: Record) -> None:
+    def add(self, stamp: PlainRecord, record: PlainRecord) -> None:
         """Add a row that starts with the stamp's fields. The record's own win."""
         self._waiting.append(stamp | record)
 
@@ -35,7 +35,7 @@ class RowFile:
         finally:
             self._file.close()
 
-    def _line(self, row: Record) -> str:
+    def _line(self, row: PlainRecord) -> str:
         raise NotImplementedError
 
     def _whole_rows_length(self) -> int:
@@ -54,14 +54,14 @@ class RowFile:
 
 
 class JsonLinesFile(RowFile):
-    def _line(self, row: Record) -> str:
+    def _line(self, row: PlainRecord) -> str:
         return to_json(row) + "\n"
 
 
 class MotFile(RowFile):
     """Rows are tracks. Frames count from 1, and the last three columns are for positions in the world."""
 
-    def _line(self, row: Record) -> str:
+    def _line(self, row: PlainRecord) -> str:
         values = row["frame"] + 1, *(row[name] for name in ("id", "x", "y", "w", "h", "confidence")), -1, -1, -1
         return ",".join(map(str, values)) + "\n"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from engine.kit.files import replacing
-from engine.kit.plain import Record
+from engine.kit.plain import PlainRecord
 from nodes.write.formats.rows import RowFile, to_json, utf8
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -26,7 +26,7 @@ class CsvFile(RowFile):
         self._known = set(self._columns)
         self._always_empty: set[str] = set()
 
-    def add(self, stamp: Record, record: Record) -> None:
+    def add(self, stamp: PlainRecord, record: PlainRecord) -> None:
         row = stamp | _flatten(record, "", {})
         if not row.keys() <= self._known:
             self._add_columns(row)
@@ -49,7 +49,7 @@ class CsvFile(RowFile):
             self._write_header()
         super().close()
 
-    def _add_columns(self, row: Record) -> None:
+    def _add_columns(self, row: PlainRecord) -> None:
         """A `box` that is None stands for `box_x` and the rest, and has a column only until they turn up."""
         columns = list(self._columns)
         for name in row:
@@ -62,7 +62,7 @@ class CsvFile(RowFile):
         self._columns = [old for old in columns if not any(self._stands_for(old, name, row) for name in row)]
         self._known = set(self._columns)
 
-    def _stands_for(self, column: str, name: str, row: Record) -> bool:
+    def _stands_for(self, column: str, name: str, row: PlainRecord) -> bool:
         return column in self._always_empty and column not in row and _inside(name, column)
 
     def _write_header(self) -> None:
@@ -88,7 +88,7 @@ class CsvFile(RowFile):
         with self._path.open(newline="", encoding="utf-8") as file:
             yield from csv.reader(file)
 
-    def _line(self, row: Record) -> str:
+    def _line(self, row: PlainRecord) -> str:
         return ",".join([_cell(row.get(name)) for name in self._columns]) + "\n"
 
     def _to_last_row_end(self, tail: bytes, is_whole: bool) -> int:
@@ -105,7 +105,7 @@ class CsvFile(RowFile):
         return whole
 
 
-def _flatten(record: Record, prefix: str, row: Record) -> Record:
+def _flatten(record: PlainRecord, prefix: str, row: PlainRecord) -> PlainRecord:
     for key, value in record.items():
         name = prefix + key
         if isinstance(value, dict):

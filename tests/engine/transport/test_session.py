@@ -12,7 +12,7 @@ from engine.supervise import protocol
 from engine.supervise.gateway import Gateway
 from engine.supervise.hosts import Hosts
 from engine.transport import codec, session
-from engine.transport.network import Network
+from engine.transport.network import HostNetwork
 from engine.transport.scratch import ScratchSpace
 from engine.transport.session import CHUNK_BYTES, Malformed, Session
 from tests.pipelines import load, probe, write
@@ -73,7 +73,7 @@ def places(tree):
 
 def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
     graph = load(write(tmp_path, "live", source=probe("Count", process="a"), log=probe("Log", "source", "b")))
-    network, scratch = Network("b", frozenset("b"), {}, None), ScratchSpace("fuzz")
+    network, scratch = HostNetwork("b", frozenset("b"), {}, None), ScratchSpace("fuzz")
     gateway = Gateway(graph, network, scratch, Hosts(graph, network, tally := Tally(graph), lambda _: None))
     frame = codec.encode(Frame(np.zeros((2, 2, 3), np.uint8), 0, 0), [])
     state = protocol.HostState(counters={"source": tally.of("source")}, failures=(protocol.Failure("x"),))

@@ -9,8 +9,8 @@ from safetensors.numpy import save_file
 
 from engine.kit.errors import Refused
 from nodes.crop import backbone, best_crop, head, score_crops, windows
-from nodes.crop.model import SHIPPED, Model, load_model
-from nodes.crop.scorer import Scorer
+from nodes.crop.model import SHIPPED, CropModel, load_model
+from nodes.crop.scorer import ViewScorer
 
 
 def scene(x=480):
@@ -38,7 +38,7 @@ def test_the_subject_beats_half_of_it_and_none_of_it():
 def test_a_score_is_repeatable_and_ignores_the_other_boxes():
     boxes = [(x, 10, 200, 300) for x in range(300)]
     scores = score_crops(scene(), boxes)
-    assert np.array_equal(scores, Scorer().score(scene(), boxes))
+    assert np.array_equal(scores, ViewScorer().score(scene(), boxes))
     assert score_crops(scene(), boxes[200:201]) == pytest.approx(scores[200:201], abs=1e-4)
     assert score_crops(scene(), []).shape == (0,)
 
@@ -99,7 +99,7 @@ def test_agreeing_windows_outvote_a_lone_peak():
 def test_a_model_is_read_again_when_its_file_changes(tmp_path):
     shipped, box = load_model(), [(0, 0, 300, 300)]
     for factor in (1, -2):
-        Model({**shipped.weights, "fc2": factor * shipped.weights["fc2"]}, "average", True).save(tmp_path / "m")
+        CropModel({**shipped.weights, "fc2": factor * shipped.weights["fc2"]}, "average", True).save(tmp_path / "m")
         assert score_crops(scene(), box, tmp_path / "m") == pytest.approx(factor * score_crops(scene(), box))
 
 
@@ -122,14 +122,14 @@ def test_the_backbone_comes_from_the_cache_or_a_folder_without_the_network(tmp_p
     assert backbone.find_weights() == cached
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
     with pytest.raises(Refused, match=r"could not be downloaded.*--backbone"):
-        Scorer()
-    assert Scorer(backbone=cached.parent).best(scene()) == expected
+        ViewScorer()
+    assert ViewScorer(backbone=cached.parent).best(scene()) == expected
     monkeypatch.setenv(backbone.VARIABLE, str(tmp_path))
     with pytest.raises(Refused, match="does not exist"):
-        Scorer()
+        ViewScorer()
     save_file({"other": np.zeros(1)}, tmp_path / backbone.FILE)
     with pytest.raises(Refused, match="another network"):
-        Scorer()
+        ViewScorer()
 
 
 def test_imports_stay_light():

@@ -9,7 +9,7 @@ from nodes.colour.ranges import BASKETBALL
 from nodes.colour.threshold import hsv_of, select
 from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 from nodes.track.cues.sampling import contrast
-from nodes.track.view import View, Window
+from nodes.track.view import PixelBounds, View
 
 HUES, SATURATIONS, VALUES = 45, 8, 4
 # The share of a ball that one colour bin is taken to hold, before any ball has been seen.
@@ -37,7 +37,7 @@ class ColourCue:
         self.likeness: np.ndarray = np.zeros((0, 0), np.float32)
         """The chance that each pixel of `View.coarse`, by its colour, is ball rather than scene."""
 
-    def attend(self, view: View, window: Window, is_whole: bool) -> None:
+    def attend(self, view: View, window: PixelBounds, is_whole: bool) -> None:
         """The scene's colours are counted anew only in the whole picture."""
         if self._bins.shape != view.grey.shape:
             self._bins, self.likeness = np.zeros(view.grey.shape, np.uint16), np.zeros(view.grey.shape, np.float32)
@@ -74,7 +74,7 @@ def add_colour(scores: np.ndarray, circles: np.ndarray, likeness: np.ndarray) ->
 
 
 @kernel
-def _sort_into_bins(image: np.ndarray, window: Window, bins: np.ndarray) -> None:
+def _sort_into_bins(image: np.ndarray, window: PixelBounds, bins: np.ndarray) -> None:
     left, top, right, bottom = window
     for row in range(top, bottom):
         colours, found = image[row].reshape(-1)[3 * left :], bins[row, left:right]
@@ -97,7 +97,7 @@ def _count_scene(bins: np.ndarray, last: tuple[float, float, float], scene: np.n
 def _liken(
     bins: np.ndarray,
     allowed: np.ndarray,
-    window: Window,
+    window: PixelBounds,
     ball: np.ndarray,
     scene: np.ndarray,
     trust: float,

@@ -9,7 +9,7 @@ import numpy as np
 from engine.kit.compiled import fast_kernel
 from nodes.track.cues.cue import Sighting
 from nodes.track.cues.sampling import contrast
-from nodes.track.view import View, Window
+from nodes.track.view import PixelBounds, View
 
 BACKGROUND_SECONDS = 0.4
 # Differences, as shares of the picture's brightness, that count as noise and as surely a change.
@@ -48,7 +48,7 @@ class MovementCue:
             )
         self._gain, self._brightness = view.brightness / self._brightness, view.brightness
 
-    def attend(self, view: View, window: Window) -> None:
+    def attend(self, view: View, window: PixelBounds) -> None:
         _compare(view.coarse, view.grey, self._background, window, self._gain, view.brightness, self.change)
 
     def hint_with(self, other: np.ndarray) -> np.ndarray:
@@ -106,7 +106,7 @@ def _compare(
     image: np.ndarray,
     grey: np.ndarray,
     background: np.ndarray,
-    window: Window,
+    window: PixelBounds,
     gain: float,
     brightness: float,
     change: np.ndarray,
