@@ -10,9 +10,6 @@ from engine.kit.errors import Refused
 from engine.kit.ownership import sealed
 from engine.kit.picture import Picture, Planes
 
-USUAL_RATE = 30.0
-"""Frames per second, where nothing says."""
-
 
 class Stamp(NamedTuple):
     """The source frame that a message belongs to, without its pixels."""

@@ -17,9 +17,10 @@ import numpy as np
 from engine.context import Context, SourceInfo, Wiring
 from engine.contract.solo import Solo
 from engine.contract.spec import spec_of
-from engine.frame import USUAL_RATE, Frame, Stamp
+from engine.frame import Frame, Stamp
 from engine.kit.action import Action
 from engine.kit.ledger import Ledger
+from engine.kit.timing import USUAL_RATE
 from engine.node import Node, Source
 from engine.transport.control import Control
 

@@ -5,6 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from nodes.messages import Box
 
+Point = tuple[float, float]
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
 
 def box_around(x: float, y: float, width: float, height: float) -> Box:
     return Box(x - width / 2, y - height / 2, width, height)
@@ -14,7 +18,7 @@ def has_area(box: Box) -> bool:
     return all(map(math.isfinite, box)) and box.w > 0 and box.h > 0
 
 
-def holds(box: Box, point: tuple[float, float]) -> bool:
+def holds(box: Box, point: Point) -> bool:
     return box.x <= point[0] <= box.x + box.w and box.y <= point[1] <= box.y + box.h
 
 
@@ -34,6 +38,6 @@ def moved_into(box: Box, room: Box) -> Box:
     return Box(min(max(x, room.x), room.x + room.w - w), min(max(y, room.y), room.y + room.h - h), w, h)
 
 
-def scaled_size(size: Iterable[float], scale: float) -> tuple[int, int]:
+def scaled_size(size: Iterable[float], scale: float) -> Size:
     width, height = (max(round(side * scale), 1) for side in size)
     return width, height

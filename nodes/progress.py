@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from engine.kit.words import printable
+
 _LOG_SECONDS = 10
 
 
@@ -23,7 +25,7 @@ def progress(done: int, total: int, unit: str) -> Iterator[Callable[[str | None]
             done += 1
             bar.update(task, completed=done, total=max(total, done))
             if remark:
-                console.out(remark, highlight=False)
+                console.out(printable(remark), highlight=False)
             if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
                 console.out(f"{done} of {max(total, done)} {unit}", highlight=False)

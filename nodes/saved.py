@@ -12,6 +12,7 @@ from engine.kit.files import replacing
 
 # Unpacked; a real target or crop model takes a tenth of this.
 MOST_BYTES = 32 << 20
+MOST_VALUE = 1e12
 _DAMAGE = ValueError, EOFError, MemoryError, OverflowError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
@@ -41,3 +42,10 @@ def load_arrays(path: Path, version: int, what: str) -> dict[str, np.ndarray]:
     if found != version:
         raise ValueError(f"it has format version {found}, and only {version} can be read")
     return arrays
+
+
+def checked_array(model: Mapping[str, np.ndarray], name: str, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.asarray(model.get(name))
+    if array.shape != shape or array.dtype.kind not in "fiu" or not (np.abs(array.astype(float)) < MOST_VALUE).all():
+        raise ValueError(f"the model needs {name}: finite numbers of shape {shape}")
+    return array

@@ -173,7 +173,7 @@ def soak(folder: Path, clip: Path, model: Path, seconds: float, faults: int, see
         for number, fault in enumerate(plan, 1):
             for each in *arrivals.values(), *detections.values():
                 each.forget()
-            name = chance.choice(list(arrivals))
+            name, stolen = chance.choice(list(arrivals)), psutil.cpu_times().steal
             acts[FAULTS.index(fault)](name, chance.uniform(0.2, 5))
             ended, hit = time.monotonic(), [name] if fault in OWN_FAULTS else list(arrivals)
             time.sleep(max(began + number * seconds / faults - time.monotonic(), 2 * LIMIT_SECONDS))
@@ -186,7 +186,8 @@ def soak(folder: Path, clip: Path, model: Path, seconds: float, faults: int, see
             outcome.megabytes.append(sum(each.memory_full_info().pss for each in processes) / 2**20)
             outcome.open_files.append(sum(each.num_fds() for each in processes))
             figures = f"{outcome.seconds[fault][-1]:.2f} s, {lost} lost, {outcome.megabytes[-1]:.0f} MB"
-            print(f"{number}: {fault}: {figures}, {outcome.open_files[-1]} files", file=sys.stderr)
+            figures += f", {outcome.open_files[-1]} files, {psutil.cpu_times().steal - stolen:.1f} s stolen by the host"
+            print(f"{number}: {fault}: {figures}", file=sys.stderr)
         run.terminate()
         outcome.status, outcome.restarts = run.wait(60), max(summary(out / name)["restarts"] for name in arrivals)
     return outcome

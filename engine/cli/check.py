@@ -1,14 +1,13 @@
 """`engine check`"""
 
 from engine.cli import options
-from engine.cli.terminal import printable
+from engine.kit.words import counted, printable
 
 
 def command(
-    config: options.Config, input: options.Input = None, set: options.Set = None, skip: options.Skip = None
+    config: options.Config, inputs: options.Inputs = None, set: options.Set = None, skip: options.Skip = None
 ) -> None:
     """Check a pipeline without running it."""
-    plan, *others = options.planned(config, input, set, skip)
-    processes = f"{len(plan.processes)} process{'es' * (len(plan.processes) > 1)}"
-    where = f"for each of {len(others) + 1} inputs" if others else f"in {processes}"
+    plan, *others = options.planned(config, inputs, set, skip)
+    where = f"for each of {len(others) + 1} inputs" if others else f"in {counted(len(plan.processes), 'process')}"
     print(printable(f"{config} is sound: {len(plan.nodes)} nodes {where}, {plan.mode}."))

@@ -8,12 +8,15 @@ import typer
 from engine.graph.registry import shipped_pipelines
 from engine.kit.errors import choose
 from engine.kit.files import check_output_file, write_whole
+from engine.kit.options import Overwrite
 
 
 def command(
     name: Annotated[str, typer.Argument(help=f"One of: {', '.join(shipped_pipelines())}.")] = "basketball",
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="The file to write; by default NAME.yaml.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="The file to write; by default NAME.yaml.")
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Copy a shipped pipeline here, to edit."""
     shipped = shipped_pipelines()

@@ -13,7 +13,6 @@ from engine.kit.yaml import parse_document
 from engine.pipeline import Pipeline
 
 Config = Annotated[str, typer.Argument(help="A pipeline file, or the name of a shipped pipeline.", show_default=False)]
-Input = Annotated[str | None, typer.Option("--input", "-i", help="What the source reads, in place of its uri.")]
 Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", "-i", help="Files, cameras, folders of clips, or names from the pipeline's inputs."),
@@ -36,9 +35,9 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def planned(config: str, input: str | None, assignments: list[str] | None, skip: list[str] | None) -> list[Plan]:
+def planned(config: str, given: list[str] | None, assignments: list[str] | None, skip: list[str] | None) -> list[Plan]:
     """One for each input."""
     pipeline = Pipeline.load(config)
-    inputs = named_inputs([input] if input else [], pipeline)
+    inputs = named_inputs(given or [], pipeline)
     common = RunOptions(params=settings(assignments), skip=skip or (), input_names=list(inputs))
     return [pipeline.plan(replace(common, input=uri, input_name=name)) for name, uri in (inputs or {"": None}).items()]

@@ -10,7 +10,8 @@ from pathlib import Path
 from rich import box
 from rich.table import Table
 
-from engine.cli.terminal import err, out, printable
+from engine.cli.terminal import err, out
+from engine.kit.words import printable
 from engine.observe.summary import Summary
 from engine.run import Run
 

@@ -18,6 +18,7 @@ from engine.graph.options import RunOptions
 from engine.graph.registry import find_pipeline
 from engine.kit.errors import Refused
 from engine.kit.machine import has_screen
+from engine.kit.options import SEED, Overwrite, RayAddress
 from engine.pipeline import Pipeline
 from engine.supervise.process_setup import tune_process
 
@@ -27,21 +28,22 @@ def command(
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     inputs: options.Inputs = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="The output folder; by default a new one in runs/.")
+        Path | None,
+        typer.Option("--out", "-o", metavar="DIR", help="The output folder; by default a new one in runs/."),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the results already in the folder.")] = False,
+    overwrite: Overwrite = False,
     set: options.Set = None,
     skip: options.Skip = None,
     headless: Annotated[bool, typer.Option("--headless", help="Open no window, and run a file at full speed.")] = False,
     mode: Annotated[str | None, typer.Option(metavar="lossless|live", help="Keep every frame, or keep up.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The seed of every node's random generator.")] = None,
+    seed: Annotated[int | None, SEED] = None,
     process: Annotated[
         str | None, typer.Option(metavar="NAME", help="Run just this process; the others run elsewhere.")
     ] = None,
     keys: Annotated[
         Path | None, typer.Option(metavar="DIR", help="With --process: the folder from `engine keys`.")
     ] = None,
-    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run each process on this Ray cluster.")] = None,
+    ray: RayAddress = None,
     web: Annotated[bool, typer.Option("--web", help="Serve a console on this machine, and print its URL.")] = False,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="With --web: the console's port; 0 for any free one.")

@@ -1,24 +1,17 @@
 """Writing to the terminal. Text from users is never read as markup, and passwords are hidden."""
 
 import logging
-import re
 from contextvars import ContextVar
 
 from rich.console import Console
 from rich.text import Text
 
-from engine.kit.addresses import redact
+from engine.kit.words import printable
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 speaker = ContextVar("speaker", default="")
 """Which of several runs the log messages are from."""
-
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], redact(text))
 
 
 def tell(text: str, name: str = "", style: str = "") -> None:

@@ -9,7 +9,7 @@ from engine.run import Run
 
 
 class ShownJob(Protocol):
-    """The command's own `ShownJob` says what each means."""
+    """The command's own `Job` says what each means."""
 
     pipeline: Pipeline
     folder: Path | None

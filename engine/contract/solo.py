@@ -16,11 +16,12 @@ import numpy as np
 from engine.context import Context, SourceInfo
 from engine.contract.outputs import Outputs, fitting, kind_of
 from engine.contract.spec import spec_of
-from engine.frame import USUAL_RATE, Frame, Stamp, frame_of
+from engine.frame import Frame, Stamp, frame_of
 from engine.kit.action import Action
 from engine.kit.annotations import present, type_name
 from engine.kit.errors import Refused, choose
 from engine.kit.ownership import snapshot
+from engine.kit.timing import USUAL_RATE
 
 _open: "weakref.WeakSet[Solo]" = weakref.WeakSet()
 

@@ -53,6 +53,6 @@ def find_pipeline(config: str | Path) -> Path:
     path, shipped = Path(config).expanduser(), shipped_pipelines()
     if path.exists() and not path.is_dir():
         return path
-    if str(config) in shipped or (path.parent.name == "configs" and not path.parent.exists() and path.stem in shipped):
-        return shipped[path.stem]
+    if name := matching(path.stem if path.parent.name == "configs" and not path.parent.exists() else config, shipped):
+        return shipped[name]
     raise Refused(f"{config}: no such pipeline file, and no shipped pipeline. {suggest(path.stem, shipped)}")

@@ -54,13 +54,17 @@ def identities(paths: Iterable[str | Path | None]) -> set[tuple[int, int]]:
     return found
 
 
-def check_output_file(path: Path, overwrite: bool, inputs: Iterable[str | Path | None], option: str = "-o") -> None:
+def check_output_file(
+    path: Path, overwrite: bool, inputs: Iterable[str | Path | None], option: str = "-o", suffix: str = ""
+) -> None:
     """Refuse, before any work is done, a file that the user named for a result and that may not be written."""
     remedy = f"Name another file with {option}"
     if path.exists() and not path.is_file():
         raise Refused(f"{path} is a {'folder' if path.is_dir() else 'device'}. {remedy}.")
     if identities([path]) & identities(inputs):
         raise Refused(f"{path} is an input, and is never replaced. {remedy}.")
+    if suffix and path.suffix.lower() != suffix:
+        raise Refused(f"{path} would hold a {suffix[1:].upper()} file. End its name in {suffix}.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise Refused(f"the folder {path.parent} is missing or read-only. {remedy}.")
     if path.exists() and not overwrite:

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from engine.context import SourceInfo
-from engine.frame import USUAL_RATE, Frame, Stamp, frame_of
+from engine.frame import Frame, Stamp, frame_of
+from engine.kit.timing import USUAL_RATE
 from engine.node import Node, Source
 
 

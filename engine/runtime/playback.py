@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 from engine.frame import Stamp
+from engine.kit.timing import ROUNDING
 from engine.runtime.horizon import Lag
 
-# Containers round timestamps to as little as a millisecond.
-_ROUNDING = 0.0006
 _LONGEST_GAP = 2.0
 
 
@@ -39,7 +38,7 @@ class Playback:
         self._playing, self._steps = playing, self._steps * playing.is_paused + playing.steps
         if playing.hurry_to is not None:
             self.delay -= max(playing.hurry_to - max(self._time, self._goal, 0.0), 0.0)
-            self._goal = playing.hurry_to - _ROUNDING
+            self._goal = playing.hurry_to - ROUNDING
 
     def wait(self, now: float) -> float:
         """Seconds; infinite until another order comes."""

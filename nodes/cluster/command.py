@@ -13,10 +13,11 @@ import typer
 
 from engine import Refused
 from engine.kit.files import check_output_file, write_whole
+from engine.kit.options import Overwrite
+from engine.kit.words import cell_text, counted
 from nodes.cluster.files import EdgeList, read_edges, read_points
 from nodes.cluster.table import TableError
 from nodes.cluster.tree import spanning_tree
-from nodes.commands import Overwrite
 
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters
@@ -52,13 +53,9 @@ def cluster(
     if (k is None) == (gap is None) or math.isnan(gap or 0):
         raise Refused("give either the number of clusters, as -k 3, or the widest step within one, as --gap 2.5.")
     if labels:
-        if labels.suffix.lower() != ".csv":
-            raise Refused(f"the labels are a CSV table, and '{labels}' is not named so. End the name in .csv.")
-        check_output_file(labels, overwrite, [file], "--labels")
+        check_output_file(labels, overwrite, [file], "--labels", ".csv")
     if plot:
-        if plot.suffix.lower() != ".png":
-            raise Refused(f"the plot is a PNG, and '{plot}' is not named so. End the name in .png.")
-        check_output_file(plot, overwrite, [file])
+        check_output_file(plot, overwrite, [file], suffix=".png")
     names: Sequence[str]
     try:
         if points:
@@ -87,12 +84,12 @@ def cluster(
             *notes,
             f"the smallest cluster has only {min(sizes)} of {len(names)}; --min-size takes strays for noise",
         ]
-    rows = list(zip(map(_as_text, names), found.labels.tolist(), strict=True))
+    rows = list(zip(map(_shown, names), found.labels.tolist(), strict=True))
     if labels:
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows([("name", "label"), *rows])
         write_whole(labels, text.getvalue().encode())
     if plot:
-        _save_plot(plot, places, found, names, f"{len(sizes)} cluster{'s' * (len(sizes) != 1)}, {spacing}")
+        _save_plot(plot, places, found, names, f"{counted(len(sizes), 'cluster')}, {spacing}")
     lines = [f"{name}\t{label}" for name, label in rows]
     print("\n".join([*lines, *(f"# {note}" for note in [*notes, spacing])]))
 
@@ -116,10 +113,10 @@ def _notes(graph: EdgeList) -> list[str]:
     return graph.notes + [note for note, applies in notes.items() if applies]
 
 
-def _as_text(name: str) -> str:
+def _shown(name: str) -> str:
     """A name that neither a terminal nor a spreadsheet will act on."""
     name = name if name.isprintable() else ascii(name)[1:-1]
-    return f"'{name}" if name[:1] in ("=", "+", "-", "@") and not name[1:].isdecimal() else name
+    return name if name[1:].isdecimal() else cell_text(name)
 
 
 def _save_plot(path: Path, points: np.ndarray | None, found: "GraphClusters", names: Sequence[str], title: str) -> None:

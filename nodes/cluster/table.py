@@ -12,6 +12,8 @@ from pathlib import Path
 import charset_normalizer
 import numpy as np
 
+from engine.kit.words import counted
+
 MAX_BYTES = 250_000_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -95,7 +97,7 @@ def read_table(path: Path, fewest_columns: int) -> Table:
             remedy += " For coordinates add --points." * (
                 len(cells) < fewest_columns and _is_numbers(lines, fewest_columns)
             )
-            cause = f"{len(cells)} value{'s' * (len(cells) != 1)}, where {width} are expected.{remedy}"
+            cause = f"{counted(len(cells), 'value')}, where {width} are expected.{remedy}"
             raise TableError(f"{path}:{line}: {cause}")
     is_plain = bool(_USUAL_NAMES.intersection(names or ()))
     left_out = {

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from nodes.count.places import LEAST_MARGIN, Change, Line, PlaceSighting, Size, Standing, Zone
-from nodes.geometry import has_area
+from nodes.count.places import LEAST_MARGIN, Change, Line, PlaceSighting, Standing, Zone
+from nodes.geometry import Size, has_area
 from nodes.messages import Box, Event, Occupancy, Place, Total, Track
 
 # A new id that appears this soon after another was last seen, and this many sizes from it, is the same object.

@@ -11,10 +11,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from nodes.count.geometry import crossings, depth, distance, passage
+from nodes.geometry import Point, Size
 from nodes.messages import Box
 
-Point = tuple[float, float]
-Size = tuple[int, int]
 EventKind = Literal["left", "right", "up", "down", "enter", "exit"]
 
 # Seconds. Sightings this far apart are too few to wait for a second one.

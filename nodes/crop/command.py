@@ -14,7 +14,9 @@ from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.files import check_output_file, identities
 from engine.kit.folder import OutputFolder
-from nodes.commands import DetectorModel, Folder, Overwrite, RandomSeed, require_torch, tell
+from engine.kit.options import SEED, Overwrite
+from engine.kit.words import printable
+from nodes.commands import DetectorModel, Folder, require_torch, tell
 from nodes.crop.aspect import parse_aspect
 from nodes.video.clip import VideoError
 from nodes.write.formats.table import CsvFile
@@ -70,7 +72,7 @@ def images(
             taken.add((stem := next(stem for stem in stems if stem.casefold() not in taken)).casefold())
             try:
                 rows.append(_crop(photo, folder, stem, choose, scorer if heatmap else None))
-                print("{image}: {x},{y},{w},{h} ->".format(**rows[-1]), out / rows[-1]["file"])
+                print(printable("{image}: {x},{y},{w},{h} -> {0}".format(out / rows[-1]["file"], **rows[-1])))
             except VideoError as error:
                 problems.append(str(error))
         if not rows:
@@ -120,11 +122,13 @@ def _crop(
 @app.command()
 def train(
     folder: Annotated[Path, typer.Argument(help="Photographs, with crops.csv and pairs.csv if you have them.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")] = Path("crop-model.npz"),
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The model file to write.")] = Path(
+        "crop-model.npz"
+    ),
     recipe: Annotated[Literal["best", "paper"], typer.Option(help="`paper` learns from mined pairs alone.")] = "best",
     pooling: Annotated[Literal["none", "max", "average"], typer.Option(help="Spatial pyramid pooling.")] = "average",
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the photographs.")] = None,
-    seed: RandomSeed = 0,
+    seed: Annotated[int, SEED] = 0,
     overwrite: Overwrite = False,
     backbone: BackboneFolder = None,
 ) -> None:

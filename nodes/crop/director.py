@@ -10,7 +10,7 @@ from nodes.crop.camera_cuts import CutFinder
 from nodes.crop.casting import Casting, apart
 from nodes.crop.heads import find_head, usual_head
 from nodes.crop.play import BallInPlay
-from nodes.detect.subjects import has_head
+from nodes.detect.subjects import PERSON, has_head, kind_of
 from nodes.messages import Box, Framing, Track
 
 # Of the picture's height. A narrower subject fits any window whole, so its head need not be sought.
@@ -51,7 +51,9 @@ class Director:
             if self._follows_play and each.time > self._seen_to:
                 self._play.see(*each)
                 self._seen_to = each.time
-        people = [each for each in now.things if each.box and each.label == "person" and each.state == "tracking"]
+        people = [
+            each for each in now.things if each.box and kind_of(each.label) == PERSON and each.state == "tracking"
+        ]
         ball = self._play.ball(*now)
         if not ball and any(self._play.returns(*each) for each in frames[1:]):
             return None, Framing((), False, cut)  # It is out of the picture, and the camera had better go to meet it.

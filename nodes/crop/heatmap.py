@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from nodes.crop.evaluation import Score, sliding_windows
+from nodes.geometry import scaled_size
 
 _GRID, _LONGEST_SIDE = 96, 1600
 
@@ -27,7 +28,7 @@ def heat(image: np.ndarray, score: Score) -> np.ndarray:
 def heatmap(image: np.ndarray, score: Score) -> np.ndarray:
     """The heat in colour over the picture in grey, red where it is highest."""
     scale = min(1, _LONGEST_SIDE / max(image.shape))
-    size = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
+    size = scaled_size(image.shape[1::-1], scale)
     grey = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
     colours = cv2.applyColorMap((255 * cv2.resize(heat(image, score), size)).astype(np.uint8), cv2.COLORMAP_TURBO)
     return cv2.addWeighted(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), 0.55, colours, 0.45, 0)

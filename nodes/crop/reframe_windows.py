@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-Size = tuple[int, int]
+from nodes.geometry import Size
+
 LONGEST_SIDE = 8192
 
 

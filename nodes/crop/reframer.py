@@ -9,8 +9,8 @@ from engine.kit.picture import Picture
 from nodes.crop.camera import LONGEST_GAP, Advice, CameraSettings, VirtualCamera
 from nodes.crop.camera_plan import Aim, Aims, PlannedCamera
 from nodes.crop.camera_subject import SubjectPlace
-from nodes.crop.reframe_windows import Size, cut_out, free_axis, output_size, window_size
-from nodes.geometry import has_area, holds
+from nodes.crop.reframe_windows import cut_out, free_axis, output_size, window_size
+from nodes.geometry import Size, has_area, holds
 from nodes.messages import Framing, Views, Window
 
 # Of the window: what is wanted besides the subject may fill this much.

@@ -9,7 +9,8 @@ import typer
 from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
-from nodes.commands import Folder, Overwrite, RandomSeed, require_torch, tell
+from engine.kit.options import SEED, Overwrite, RayAddress
+from nodes.commands import Folder, require_torch, tell
 from nodes.video.clip import VideoError, missing
 
 app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
@@ -23,7 +24,7 @@ def run(
     scale: Annotated[int, typer.Option(min=1, max=16, help="HR is this many times LR.")] = 4,
     variants: Annotated[int, typer.Option(min=1, help="Pairs from each photo.")] = 1,
     val: Annotated[float, typer.Option(metavar="FRACTION", help="The share of photos kept for validation.")] = 0.0,
-    seed: RandomSeed = 0,
+    seed: Annotated[int, SEED] = 0,
     kernels: Annotated[Path | None, typer.Option(metavar="PATH", help="Kernels, as .mat or .npy files.")] = None,
     noise: Annotated[Path | None, typer.Option(metavar="DIR", help="Patches from `engine degrade noise`.")] = None,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Take every Nth frame of a video.")] = 1,
@@ -33,7 +34,7 @@ def run(
     classes: Annotated[bool, typer.Option("--classes", help="Sort into easy, medium and hard, for ClassSR.")] = False,
     preview: Annotated[bool, typer.Option("--preview", help="Also draw a contact sheet.")] = False,
     workers: Annotated[int | None, typer.Option(min=1, help="By default, as many as cores and memory allow.")] = None,
-    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Ray cluster: HOST:PORT or auto.")] = None,
+    ray: RayAddress = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue a run that was stopped.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -85,10 +86,10 @@ def kernel(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
     out: Folder = Path("kernels"),
     iterations: Annotated[int | None, typer.Option(min=1, help="Training steps for each photo.")] = None,
-    seed: RandomSeed = 0,
+    seed: Annotated[int, SEED] = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """KernelEstimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
+    """Estimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
     require_torch("estimating a kernel")
     photos = _photos(paths)
     from nodes.degrade.estimate.kernelgan import estimate, kernel_files

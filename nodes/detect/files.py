@@ -1,6 +1,7 @@
 """Finding a model's ONNX file and the configs beside it: on disk, or on Hugging Face."""
 
 import json
+import os
 import re
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from engine.kit.errors import Refused
 from nodes.inference import cached_file, hub_file, hub_listing, pinned_file
 
 DEFAULT, DEFAULT_FILE = "opencv/object_detection_yolox", "object_detection_yolox_2022nov.onnx"
+VARIABLE = "ENGINE_DETECTOR"
 DEFAULT_SHA256 = "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063"
 _CONFIGS = "config.json", "preprocessor_config.json"
 _USUAL = "model.onnx", "onnx/model.onnx"
@@ -24,9 +26,9 @@ class ModelFiles(NamedTuple):
 
 
 def find_model(model: str) -> ModelFiles:
-    """`model` is a file, a folder, `hf:OWNER/NAME[@REVISION][/FILE.onnx]` or `default`."""
+    """`model` is a file, a folder, `hf:OWNER/NAME[@REVISION][/FILE.onnx]` or `default`, which the user may set."""
     if model.casefold() == "default" and not Path(model).exists():
-        return _from_hub(f"hf:{DEFAULT}")
+        model = os.environ.get(VARIABLE) or f"hf:{DEFAULT}"
     if model.lower().startswith("hf:"):
         return _from_hub(model)
     path = Path(model).expanduser()
@@ -43,7 +45,7 @@ def find_model(model: str) -> ModelFiles:
 
 def model_at_hand() -> str | None:
     """The default model, if it needs no download."""
-    return "default" if cached_file(DEFAULT, DEFAULT_FILE) else None
+    return "default" if os.environ.get(VARIABLE) or cached_file(DEFAULT, DEFAULT_FILE) else None
 
 
 def _from_hub(model: str) -> ModelFiles:
@@ -51,7 +53,7 @@ def _from_hub(model: str) -> ModelFiles:
         raise Refused(f"'{model}' should read hf:OWNER/NAME, or hf:OWNER/NAME/FILE.onnx.")
     repository, revision, file = match.groups()
     if repository == DEFAULT and not revision and file in (None, DEFAULT_FILE):
-        advice = f"Or fetch {DEFAULT_FILE} of {DEFAULT} yourself, or any other detector, and name it as `model`."
+        advice = f"Or fetch {DEFAULT_FILE} of {DEFAULT} yourself, or any other detector, and name it in {VARIABLE}."
         return ModelFiles(pinned_file(DEFAULT, DEFAULT_FILE, DEFAULT_SHA256, "the default detector", advice), {}, {})
     # The ONNX file is fetched last, so if it is in the cache then all else is, and the hub need not be asked.
     path = next(filter(None, (cached_file(repository, name, revision) for name in ([file] if file else _USUAL))), None)
@@ -82,7 +84,7 @@ def _the_onnx_among(names: list[str], place: str) -> str:
     if not found:
         raise Refused(f"{place} holds no ONNX file. {_EXPORT}")
     if len(found) > 1:
-        raise Refused(f"{place} holds several ONNX files: {', '.join(found[:8])}. Add one's name to `model`.")
+        raise Refused(f"{place} holds several ONNX files: {', '.join(found[:8])}. Name one of them.")
     return found[0]
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nodes.detect.feeding import IMAGENET, Feeding
+from nodes.geometry import Size
 
 Tensors = Mapping[str, np.ndarray]
 """By name and in the model's order, as `float32` and for one picture."""
-Size = tuple[int, int]
 
 
 class Candidates(NamedTuple):

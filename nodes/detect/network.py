@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from engine.kit.errors import Refused
+from nodes.detect import USUAL_OVERLAP
 from nodes.detect.feeding import in_picture
 from nodes.detect.labels import wanted_among
 from nodes.detect.model import Loading, shared_model
 from nodes.messages import Box, Detection
 
-MOST_DETECTIONS, USUAL_OVERLAP = 1000, 0.55
+MOST_DETECTIONS = 1000
 
 
 class Network:

@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from engine import Frame, Node, Uri
+from engine.kit.timing import ROUNDING
+from nodes.detect import USUAL_OVERLAP
 from nodes.messages import Detection
 
 LayoutName = Literal[
@@ -25,8 +27,6 @@ LayoutName = Literal[
     "deformable_detr",
 ]
 _MOST_THREADS = 4
-# Containers round timestamps to as little as a millisecond.
-_ROUNDING = 0.0006
 
 
 def _as_list(value: Any) -> Any:
@@ -48,13 +48,13 @@ class Detector(Node):
     serves_all_inputs = True
     read_at_start = ("size", "layout", "device")
 
-    model: Uri = "hf:opencv/object_detection_yolox"
-    """An ONNX file, its folder, or `hf:OWNER/NAME` on Hugging Face. The default is 36 MB, and is fetched once."""
+    model: Uri = "default"
+    """An ONNX file, its folder, or `hf:OWNER/NAME` on Hugging Face. The default is ENGINE_DETECTOR, else YOLOX-S."""
     classes: Annotated[tuple[str | int, ...], BeforeValidator(_as_list)] = ()
     """Report only these classes, by name or number, such as `[person, car]`. None means all."""
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.25
     """The least score to report."""
-    overlap: Annotated[float, Field(ge=0, le=1)] = 0.55
+    overlap: Annotated[float, Field(ge=0, le=1)] = USUAL_OVERLAP
     """Of two boxes of one class whose IoU is above this, the weaker goes. End-to-end models need none of that."""
     rate: Annotated[float, Field(gt=0, le=1000)] | None = None
     """Detections per second of video. Unset, every frame is looked at."""
@@ -88,7 +88,7 @@ class Detector(Node):
         self._last: _Look | None = None
 
     def process(self, frame: Frame) -> tuple[Detection, ...] | None:
-        slot = math.floor((frame.time + _ROUNDING) * self.rate) if self.rate else math.nan
+        slot = math.floor((frame.time + ROUNDING) * self.rate) if self.rate else math.nan
         if slot == self._slot:
             return None
         cells = self._stillness.cells_of(frame.image) if self.rate and self.still else None

@@ -10,7 +10,8 @@ import numpy as np
 
 from engine.kit.errors import Refused
 from nodes.detect.feeding import Feeding
-from nodes.detect.layouts import Size, Tensors, cells, first
+from nodes.detect.layouts import Tensors, cells, first
+from nodes.geometry import Size
 
 _BY_MODEL_TYPE = {
     **dict.fromkeys(("detr", "yolos", "table-transformer"), "detr"),

@@ -8,25 +8,30 @@ from nodes.messages import Box, Detection
 
 ANIMALS = frozenset([*COCO[COCO.index("bird") : COCO.index("giraffe") + 1], "teddy bear"])
 VEHICLES = frozenset(COCO[COCO.index("bicycle") : COCO.index("boat") + 1])
-BALL = "sports ball"
+PERSON, BALL = "person", "sports ball"
 # Someone who is small or upside down is often taken for what they ride or for one of these.
 _GEAR = frozenset(["frisbee", "skis", "snowboard", "kite", "skateboard", "surfboard", BALL])
 _WEIGHTS = dict.fromkeys(COCO, 0.0) | dict.fromkeys(_GEAR, 0.15) | dict.fromkeys(VEHICLES, 0.6)
-_WEIGHTS |= dict.fromkeys(ANIMALS, 0.85) | {"person": 1.0}
+_WEIGHTS |= dict.fromkeys(ANIMALS, 0.85) | {PERSON: 1.0}
 # Whoever brings a model with classes of its own is after those.
 _OWN_CLASS = 0.8
 _ANYTHING = 0.05
 
 
+def kind_of(label: str | None) -> str:
+    """As COCO spells it, since some models name their classes in capitals."""
+    return (label or "").casefold()
+
+
 def has_head(label: str | None) -> bool:
-    return (name := (label or "").casefold()) == "person" or name in ANIMALS
+    return kind_of(label) == PERSON or kind_of(label) in ANIMALS
 
 
 def importance(box: Box, label: str | None, score: float, size: tuple[int, int], least: float = 0.0) -> float:
     """More for people than animals and vehicles, and for what is sure, large and central. Others weigh `least`."""
     (x, y), (width, height) = box.centre, size
     off_centre = min((2 * x / width - 1) ** 2 + 0.5 * (2 * y / height - 1) ** 2, 1.0)
-    weight = max(_WEIGHTS.get((label or "").casefold(), _OWN_CLASS), least)
+    weight = max(_WEIGHTS.get(kind_of(label), _OWN_CLASS), least)
     return weight * score * math.sqrt(max(box.w * box.h, 0) / (width * height)) * (1 - 0.6 * off_centre)
 
 

@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture, Pixels
+from engine.kit.words import counted
 from nodes.display import style
 from nodes.display.steps import PathStep, Stepper
+from nodes.geometry import scaled_size
 from nodes.messages import Track
 from nodes.track.flights import Flight, FlightFinder, PathPoint
 from nodes.video.encoding import write_png
@@ -101,7 +103,7 @@ class PathPlot:
 
     def _lay_out(self, width: int, height: int) -> None:
         scale = self._longer_side / max(width, height)
-        self._size = max(round(width * scale), 1), max(round(height * scale), 1)
+        self._size = scaled_size((width, height), scale)
         self._coverage = np.zeros(self._size[::-1], np.uint8)
         self._seconds = np.zeros(self._size[::-1], np.float32)
 
@@ -118,12 +120,11 @@ class PathPlot:
 
     def _draw_legend(self, strip: np.ndarray, only_flights: bool) -> None:
         if self._span is None:
-            frames = "1 frame" if self._frames == 1 else f"{self._frames:,} frames"
-            style.put_text(strip, f"Nothing was tracked in {frames}", 20, LEGEND_HEIGHT / 2, 13)
+            style.put_text(strip, f"Nothing was tracked in {counted(self._frames, 'frame')}", 20, LEGEND_HEIGHT / 2, 13)
             return
         title = f"Tracked in {self._frames_tracked:,} of {self._frames:,} frames"
         if self._flights:
-            flights = f"{self._flights:,} flight{'s' * (self._flights > 1)}"
+            flights = counted(self._flights, "flight")
             fewer = f"The {len(self._longest)} longest of " if self._flights > len(self._longest) else ""
             title = fewer + flights if only_flights else f"{title}; {flights}"
         style.put_text(strip, title, 20, 24, 13)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from pydantic import Field
 
 from engine import Node, Stamp
+from engine.kit.words import counted
 from nodes.hindsight.scale import Ruler, in_metres, length_of, metres_per_pixel, motion_of
 from nodes.messages import Hit, Motion, Rivals, Track
 
@@ -80,7 +81,7 @@ class Hindsight(Node):
                 "there is no path: nothing moved like a ball. If there is one, click it or give tracker.box."
             )
             return
-        counts = [f"{count} {kind}{'s' * (count != 1)}" for kind in ("hit", "bounce") for count in [self._kinds[kind]]]
+        counts = [counted(self._kinds[kind], kind) for kind in ("hit", "bounce")]
         text = f"a path in {self._found} of {self._frames} frames, with {' and '.join(counts)}."
         if self._fastest:
             text += f" Its top speed was {self._fastest:.1f} m/s."

@@ -11,7 +11,8 @@ import typer
 from engine import Refused, has_screen
 from engine.kit.errors import refusing
 from engine.kit.files import check_output_file, replacing
-from nodes.commands import DetectorModel, Overwrite, tell
+from engine.kit.options import Overwrite
+from nodes.commands import DetectorModel, tell
 from nodes.geometry import widened
 
 if TYPE_CHECKING:
@@ -35,7 +36,10 @@ def segment(
         Path | None, typer.Option(help="A picture of the same size: white or green on the object, black or red off it.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="By default STEM-mask.png, STEM-cutout.png or STEM-cutout.mov.")
+        Path | None,
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="By default STEM-mask.png, STEM-cutout.png or STEM-cutout.mov."
+        ),
     ] = None,
     cutout: Annotated[
         bool, typer.Option("--cutout", help="Write a photo's object on transparency, not a mask.")
@@ -68,9 +72,7 @@ def segment(
         elif strokes:
             raise Refused("--strokes is for photos. For a video, give the object's box in the first frame with --box.")
         else:
-            check_output_file(target := out or Path(f"{file.stem}-cutout.mov"), overwrite, [file])
-            if target.suffix.lower() != ".mov":
-                raise Refused(f"the result is a QuickTime video, and '{target}' is not named so. End the name in .mov.")
+            check_output_file(target := out or Path(f"{file.stem}-cutout.mov"), overwrite, [file], suffix=".mov")
             _cut_video(file, target, _pipeline(file, region, detector, settings), soft is not False)
 
 
@@ -107,7 +109,7 @@ def _network(detector: str | None) -> "Network":
     try:
         return Network(detector or "default")
     except Refused as refusal:
-        raise Refused(f"{str(refusal).replace('`model`', '--detector')} {_BY_HAND}") from None
+        raise Refused(f"{refusal} {_BY_HAND}") from None
 
 
 def _main_subject(image: "np.ndarray", detector: str | None) -> _Region:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from nodes.geometry import scaled_size
 from nodes.segment import BACKGROUND, OBJECT, UNMARKED
 
 ViewBox = tuple[float, float, float, float]
@@ -44,7 +45,7 @@ class Editor:
         self._photo, self._cut, self._visible = photo, cut, visible
         height, width = photo.shape[:2]
         scale = min(most[0] / width, most[1] / height, 1)
-        self._size = max(round(width * scale), 1), max(round(height * scale), 1)
+        self._size = scaled_size((width, height), scale)
         self.view = cv2.resize(photo, self._size, interpolation=cv2.INTER_AREA)
         self._history = [Drawing()]
         self._saved = Drawing()

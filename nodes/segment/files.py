@@ -48,9 +48,7 @@ class CutoutFile:
     def __init__(self, path: Path, inputs: Sequence[Path], cutout: bool, is_soft: bool, overwrite: bool) -> None:
         self._is_soft = is_soft
         self._path, self._inputs, self._cutout, self._may_replace = path, inputs, cutout, overwrite
-        check_output_file(path, overwrite, inputs)
-        if path.suffix.lower() != ".png":
-            raise ValueError(f"the result is a PNG, and '{path}' is not named so. End the name in .png.")
+        check_output_file(path, overwrite, inputs, suffix=".png")
 
     def save(self, photo: Photo, mask: np.ndarray) -> str:
         """Write the result, and return a line that describes it. A later call replaces it."""

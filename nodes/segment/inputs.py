@@ -14,10 +14,10 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
     """Any grey or colour array as 8-bit BGR. Alpha is dropped, and other depths are scaled by their brightest value."""
     image = np.asarray(image)
     if image.ndim not in (2, 3) or image.size == 0 or image.dtype.kind not in "buif":
-        raise ValueError(f"The image must be a 2-D or 3-D array of numbers, not {image.dtype} of shape {image.shape}.")
+        raise ValueError(f"the image must be a 2-D or 3-D array of numbers, not {image.dtype} of shape {image.shape}.")
     image = np.atleast_3d(image)
     if image.shape[2] > 4:
-        raise ValueError(f"The image must have 1 to 4 channels on its last axis, not {image.shape[2]}.")
+        raise ValueError(f"the image must have 1 to 4 channels on its last axis, not {image.shape[2]}.")
     image = image[..., :3] if image.shape[2] >= 3 else image[..., :1]
     if image.dtype != np.uint8:
         image = _as_bytes(image)
@@ -27,7 +27,7 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
 def _as_bytes(image: np.ndarray) -> np.ndarray:
     low, high = min(float(image.min()), 0.0), float(image.max())
     if not math.isfinite(high - low):
-        raise ValueError("The image holds NaN or infinite values.")
+        raise ValueError("the image holds NaN or infinite values.")
     gain = 255 / (high - low) if high > low else 0.0
     scaled = np.empty(image.shape, np.uint8)
     for top in range(0, len(image), 32):  # In strips, as a float copy of a large photo takes hundreds of megabytes.
@@ -40,8 +40,8 @@ def box_window(box: Iterable[float], shape: tuple[int, ...]) -> Slices:
     try:
         x, y, w, h = (float(value) for value in box)
     except (TypeError, ValueError):
-        raise ValueError(f"The box must be four numbers, x, y, w, h, not {box!r}.") from None
-    named = f"The box {x:g},{y:g},{w:g},{h:g}"
+        raise ValueError(f"the box must be four numbers, x, y, w, h, not {box!r}.") from None
+    named = f"the box {x:g},{y:g},{w:g},{h:g}"
     if not math.isfinite(x + y + w + h) or w <= 0 or h <= 0:
         raise ValueError(f"{named} must be finite, with a positive width and height.")
     height, width = shape[:2]
@@ -58,7 +58,7 @@ def _span(start: float, length: float, limit: int) -> slice:
 def same_size(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(array)
     if array.shape != shape[:2]:
-        raise ValueError(f"The {name} must have the image's shape, {shape[:2]}, not {array.shape}.")
+        raise ValueError(f"the {name} must have the image's shape, {shape[:2]}, not {array.shape}.")
     return array
 
 
@@ -67,5 +67,5 @@ def stroke_masks(strokes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarra
     strokes = same_size("strokes", strokes, shape)
     kept, dropped = strokes == OBJECT, strokes == BACKGROUND
     if np.count_nonzero(kept) + np.count_nonzero(dropped) != np.count_nonzero(strokes):
-        raise ValueError("The strokes may hold only 0 (unmarked), 1 (object) and 2 (background).")
+        raise ValueError("the strokes may hold only 0 (unmarked), 1 (object) and 2 (background).")
     return kept, dropped

@@ -65,7 +65,7 @@ def cut_and_learn(
     if isinstance(box, np.ndarray) and box.ndim == 2:
         inside = same_size("box", box, image.shape).astype(bool, order="C")
         if not inside.any():
-            raise ValueError("The box covers no pixel of the image.")
+            raise ValueError("the box covers no pixel of the image.")
     else:
         inside = np.zeros_like(mask)
         inside[box_window(box, image.shape)] = True

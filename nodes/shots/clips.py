@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture
+from engine.kit.timing import USUAL_RATE
 from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc, draw_figures
 from nodes.shots.lens import Lens
@@ -54,7 +55,7 @@ class ClipWriter:
         frames = [frame for frame in self._frames if start <= frame.time <= shot.end_time + 1e-3]
         while len(self._writing) >= MOST_WAITING:
             self._writing.popleft().result()
-        self._writing.append(self._thread.submit(_encode, file, frames, ended, lens, source.rate or 30, sound))
+        self._writing.append(self._thread.submit(_encode, file, frames, ended, lens, source.rate or USUAL_RATE, sound))
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from engine import EngineError, Frame, Node
+from engine.kit.words import counted
 from nodes.messages import Box, MarkHoop, Pan, Scoreboard, Shot, Track
 from nodes.shots.totals import in_words
 from nodes.track.boxes import fault_of
@@ -161,7 +162,7 @@ class Shots(Node):
     def _finding(self, shots: list[Shot]) -> str:
         notes, name = [in_words(shots)], self.context.name
         if wide := self._scorer.session.wide:
-            notes.append(f"{wide:,} throw{'s' * (wide > 1)} stayed far from the hoop: if wrongly, check {name}.hoop.")
+            notes.append(f"{counted(wide, 'throw')} stayed far from the hoop: if wrongly, check {name}.hoop.")
         if any(shot.outcome == "unknown" for shot in shots) and not self._scorer.has_hoop:
             notes.append(f'A box round the ring may settle more: --set "{name}.hoop=[X,Y,W,H]".')
         if shots and self._files.page:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from engine.kit.words import counted
 from nodes.messages import Shot
 
 
@@ -30,7 +31,7 @@ def score_of(shots: Sequence[Shot]) -> str:
     """Such as "4 shots: 2 made, 1 missed, 1 unknown"."""
     counts = Counter(shot.outcome for shot in shots)
     parts = [f"{counts[outcome]:,} {outcome}" for outcome in ("made", "missed", "unknown") if counts[outcome]]
-    return f"{len(shots):,} shot{'s' * (len(shots) > 1)}: {', '.join(parts)}" if shots else "No shots"
+    return f"{counted(len(shots), 'shot')}: {', '.join(parts)}" if shots else "No shots"
 
 
 def playback_note(shots: Sequence[Shot]) -> str:

@@ -22,6 +22,7 @@ from nodes.track.repeats import Cadence, RepeatDetector
 from nodes.track.settings import BallSettings, BlobSettings, CentroidSettings, ObjectSettings
 
 if TYPE_CHECKING:
+    from nodes.track.ball.looks import BallLooks
     from nodes.track.object.tracker import ObjectTracker
 
 _log = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ class Follower:
         self._object: ObjectTracker | None = None
         self._setup: object = None
         self._has_chosen_ball = False
+        self._recalled: BallLooks | None = None
         self.last_id = last_id
         self._has_had_mask = False
         self._start(None)
@@ -90,11 +92,18 @@ class Follower:
 
     def reset(self) -> None:
         """Forget the target, and start again as the method does."""
-        self._selection = self._object = self._setup = None
+        self._selection = self._object = self._setup = self._recalled = None
         self._has_chosen_ball = False
 
     def recall(self, model: Mapping[str, np.ndarray]) -> None:
         """Search for an object that was learned before. Raises `ValueError` for an unfit model."""
+        if "ball_colours" in model:
+            from nodes.track.ball.looks import BallLooks
+
+            if self._choices.method != "ball":
+                raise ValueError("it is a ball, which only the method ball can find")
+            self._recalled, self._setup = BallLooks.of(model), None
+            return
         from nodes.track.object.tracker import ObjectTracker
 
         self._object = ObjectTracker.from_model(
@@ -104,7 +113,8 @@ class Follower:
 
     def model(self) -> dict[str, np.ndarray] | None:
         """What has been learned of the selected object, if there is one."""
-        return self._object.model() if self._object else None
+        chosen: Any = self._tracker if self._has_chosen_ball and self._time is not None else self._object
+        return chosen.model() if chosen else None
 
     def learn(self) -> None:
         """Do what the last frame left for later. The next does so anyway."""
@@ -127,8 +137,8 @@ class Follower:
             if setup != self._setup or (
                 not self._has_chosen_ball and (self._first_mask_objects(observation) or interrupted)
             ):
-                self._start(self._finder(self._random, [make() for make in self._cues]))
-                self._setup, self._has_chosen_ball = setup, False
+                self._start(self._finder(self._random, [make() for make in self._cues], self._recalled))
+                self._setup, self._has_chosen_ball, self._recalled = setup, self._recalled is not None, None
         if self._history:
             self._history.add(observation)
         estimates = self._update(observation, rate)
@@ -152,7 +162,7 @@ class Follower:
                 vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
 
     def _take_up(self, selection: Select | Click, observation: Observation, rate: float) -> None:
-        """Start on the frame that the user saw, and catch up to just before `shot`."""
+        """Start on the frame that the user saw, and catch up to just before `observation`."""
         from nodes.track.object.growing import grow_box
         from nodes.track.object.tracker import ObjectTracker
 
@@ -167,7 +177,7 @@ class Follower:
         box = grow_box(seen.picture.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
         cues, self._has_chosen_ball = [make() for make in self._cues], self._choices.method == "ball"
         if self._has_chosen_ball:
-            self._object, self._setup = None, self._setup_for(observation)
+            self._object, self._recalled, self._setup = None, None, self._setup_for(observation)
             self._start(self._finder(self._random, cues, box))
         else:
             self._object = ObjectTracker(self._settings[-1], self._random, box, cues)
@@ -220,7 +230,9 @@ class Follower:
             self._ids[slot] = self.last_id = self.last_id + 1
         return self._ids.get(slot)
 
-    def _finder(self, random: np.random.Generator, cues: list[Cue], chosen: Box | None = None) -> Tracker | None:
+    def _finder(
+        self, random: np.random.Generator, cues: list[Cue], chosen: "Box | BallLooks | None" = None
+    ) -> Tracker | None:
         ball, blob, centroid, _ = self._settings
         if self._choices.method == "object":
             return None

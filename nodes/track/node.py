@@ -16,6 +16,8 @@ from engine import Context, EngineError, Frame, Node
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
+from engine.kit.timing import USUAL_RATE
+from engine.kit.words import counted
 from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
@@ -111,7 +113,7 @@ class ParticleFilter(Node):
         cues = [load_class(each.name, each.parent, Cue) for each in names]
         self._ids, self._keepsake = IdRecord(self.context.keepsake("ids")), self.context.keepsake(TARGET_FILE)
         self._follower, kept = Follower(self, self.context.random, cues, self._ids.start), kept_target(self._keepsake)
-        is_for_objects = self.method == "object" or bool((self.box and self.method != "ball") or self.target or kept)
+        is_for_objects = self.method == "object" or bool(self.method != "ball" and (self.box or self.target or kept))
         if is_for_objects or self.context.interactive:
             # A file waits while a first selection loads its loops, but a camera would not.
             lead = self.context.lead if self.context.interactive else 0.0
@@ -182,7 +184,7 @@ class ParticleFilter(Node):
         now = Origin(observation.frame, observation.time)
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)
-        rivals, cloud = self._follower.follow(observation, self.context.source.rate or 30)
+        rivals, cloud = self._follower.follow(observation, self.context.source.rate or USUAL_RATE)
         tracks = rivals.tracks
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))
@@ -272,7 +274,7 @@ class MultiTracker(Node):
     def close(self) -> None:
         count = self._tracker.last_id - self._ids.start
         advice = f"No detection scored {self.threshold:g}: lower {self.context.name}.threshold, or try another model."
-        self.context.conclude(f"{count:,} track{'s' * (count > 1)}." if count else f"nothing was tracked. {advice}")
+        self.context.conclude(f"{counted(count, 'track')}." if count else f"nothing was tracked. {advice}")
 
 
 def _origin_of(context: Context, port: str, now: Origin) -> Origin:

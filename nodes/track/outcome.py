@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from engine.kit.words import counted
 from nodes.messages import Track
 
 LITTLE = 0.1
@@ -21,6 +22,6 @@ class TrackingRecord:
     def describe(self, ids: int, remedy: str) -> str:
         if not self._tracked:
             return f"nothing was tracked in {self.frames} frames. {remedy}"
-        tracks = f"{ids} track{'s' * (ids > 1)}"
+        tracks = counted(ids, "track")
         found = f"{tracks}, seen in {self._tracked} of {self.frames} frames."
         return f"only {found} {remedy}" if self._tracked < LITTLE * self.frames else found

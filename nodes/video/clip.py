@@ -11,14 +11,12 @@ from engine.context import SourceInfo
 from engine.frame import Frame
 from engine.kit.addresses import looks_like_url
 from engine.kit.errors import EngineError
+from engine.kit.timing import ROUNDING
 
 MAX_SIDE = 16_384
 """The most pixels on a side of a frame or an image."""
 LONGEST_PAUSE = 600.0
 """More seconds than this between two frames are a jump of the clock, which nobody would sit through."""
-
-# Containers round timestamps to as little as a millisecond; a frame that close to a bound is on it.
-_ROUNDING = 0.0006
 
 
 class VideoError(EngineError):
@@ -33,10 +31,10 @@ class Span:
     end: float = math.inf
 
     def has_begun(self, time: float) -> bool:
-        return time >= self.start - _ROUNDING
+        return time >= self.start - ROUNDING
 
     def is_over(self, time: float) -> bool:
-        return time >= self.end - _ROUNDING
+        return time >= self.end - ROUNDING
 
     def numbers(self, count: int, rate: float, subject: str) -> list[int]:
         """Those of `count` evenly spaced frames that lie in the span. It must hold one."""

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from engine.frame import USUAL_RATE
+from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import MAX_SIDE
 
 _MOST_THREADS = 8

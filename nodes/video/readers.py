@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from engine.context import Context
-from engine.frame import USUAL_RATE
+from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import Clip, Looped, Reader, Span, VideoError
 from nodes.video.demo.clip import DemoClip
 from nodes.video.file import FileClip

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from engine import Frame, Node
-from engine.frame import USUAL_RATE
+from engine.kit.timing import USUAL_RATE
 from nodes.write.formats.series import Megabytes, Series
 
 LONGEST_SEGMENT = 21_600

@@ -10,7 +10,7 @@ from engine import Frame
 from engine.testing import Harness
 from nodes import Hindsight, ParticleFilter
 from nodes.hindsight.judge import Judge
-from nodes.messages import Box, Click, Pan, Rivals, Track
+from nodes.messages import Box, Click, Key, Pan, Rivals, Track
 from nodes.track.rivals import NO_RIVALS, UNTRUSTED, rival
 from tests.nodes.rallies import FLOOR, RATE, RIGHT, SIZE, ball_at, rally
 from tests.pipelines import summary, table
@@ -93,6 +93,23 @@ def test_a_click_on_a_small_ball_says_which(tmp_path):
     tracker = ParticleFilter(method="ball")
     tracker.on_control(Click(*centres[0]))
     assert np.mean(misses([tracker(frame).track for frame in frames], centres) < 5) > 0.8
+
+
+@pytest.mark.parametrize("way", ["restart", "saved"])
+@pytest.mark.parametrize("is_second", [False, True])
+def test_a_chosen_ball_is_found_again_beside_another(tmp_path, way, is_second):
+    frames, first = rally(70, radius=6, colour=(40, 230, 240), other=(230, 60, 200))
+    second = np.array([ball_at(each.time + 1.4) * (1, 0.9) - (0, 110) for each in frames])
+    centres, options = second if is_second else first, {"method": "ball", "folder": tmp_path, "live": way == "restart"}
+    with Harness(ParticleFilter, box=(*centres[0] - 6, 12, 12), **options) as tracker:
+        for frame in frames[:15]:
+            tracker.step(frame=frame)
+        tracker.control(Key("s"))
+    with Harness(ParticleFilter, target=tmp_path / "target.npz" if way == "saved" else None, **options) as tracker:
+        found = [tracker.step(frame=frame).selected for frame in frames[35:]]
+    assert np.mean(misses(found, centres[35:]) < 5) > 0.7
+    with pytest.raises(engine.EngineError, match="only the method ball"):
+        ParticleFilter(target=tmp_path / "target.npz").open()
 
 
 def test_several_balls_have_a_path_each():

@@ -32,7 +32,7 @@ def estimate(
 ) -> KernelEstimate:
     """Raises ValueError for an image that is unreadable, too small or flat, and ImportError without torch."""
     if iterations is not None and iterations < 1:
-        raise ValueError(f"The number of iterations is {iterations}. Use 1 or more; the default is {ITERATIONS}.")
+        raise ValueError(f"the number of iterations is {iterations}. Use 1 or more; the default is {ITERATIONS}.")
     try:
         patches = Patches(read_image(image), str(image), seed % 2**64)
     except VideoError as error:

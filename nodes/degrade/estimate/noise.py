@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from engine.kit.folder import OutputFolder
+from engine.kit.words import counted
 from nodes.video.clip import VideoError
 from nodes.video.encoding import png
 from nodes.video.images import read_image
@@ -31,11 +32,11 @@ class Rule:
 
     def __post_init__(self) -> None:
         if self.window < MIN_WINDOW:
-            raise ValueError(f"A window of {self.window} px is too small to hold noise. Use {MIN_WINDOW} or more.")
+            raise ValueError(f"a window of {self.window} px is too small to hold noise. Use {MIN_WINDOW} or more.")
         if not self.max_variance > MIN_VARIANCE:
-            raise ValueError(f"No noise has a variance under {self.max_variance:g}. Use a limit such as 20.")
+            raise ValueError(f"no noise has a variance under {self.max_variance:g}. Use a limit such as 20.")
         if not 0 <= self.min_mean < 255:
-            raise ValueError(f"A least mean of {self.min_mean:g} is out of range. Use 0 or more, and under 255.")
+            raise ValueError(f"a least mean of {self.min_mean:g} is out of range. Use 0 or more, and under 255.")
 
     def accepts(self, variance: float, mean: float) -> bool:
         return MIN_VARIANCE < variance < self.max_variance and mean > self.min_mean
@@ -66,7 +67,7 @@ def collect_noise(
 ) -> str:
     """Writes each flat window as a PNG and returns a summary. Raises ValueError, saying why, if there is none."""
     if preset not in PRESETS:
-        raise ValueError(f"There is no noise preset '{preset}'. Use one of {', '.join(PRESETS)}.")
+        raise ValueError(f"there is no noise preset '{preset}'. Use one of {', '.join(PRESETS)}.")
     given: dict[str, Any] = {"window": window, "max_variance": max_variance, "min_mean": min_mean}
     rule = replace(PRESETS[preset], **{name: value for name, value in given.items() if value is not None})
     skipped: list[str] = []
@@ -91,8 +92,8 @@ def collect_noise(
     givers = len({seen.path for seen in found.values()})
     deviation = math.sqrt(np.mean([seen.variance for seen in found.values()]))
     summary = (
-        f"Wrote {len(found)} noise patch{'es' * (len(found) != 1)} of {rule.window} px from {givers} of "
-        f"{len(images)} image{'s' * (len(images) != 1)} to '{out.path}' (grey deviation {deviation:.1f})."
+        f"Wrote {counted(len(found), 'noise patch')} of {rule.window} px from {givers} of "
+        f"{counted(len(images), 'image')} to '{out.path}' (grey deviation {deviation:.1f})."
     )
     return "\n".join([*skipped, summary])
 

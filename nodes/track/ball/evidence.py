@@ -14,6 +14,7 @@ from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.cues.shading import add_shading
 from nodes.track.ball.cues.size import SizeCue, add_size
 from nodes.track.ball.cues.speck import SpeckCue
+from nodes.track.ball.looks import BallLooks
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.view import PixelBounds, View
 
@@ -73,10 +74,22 @@ class Evidence:
         """Take this ball's looks as given, for good."""
         self.attend(None)
         self._colour.choose(ball)
-        self._size.choose(ball)
+        self._size.choose(ball.radius)
         if self._specks:
             self._specks.choose(ball)
         self._sees_all = False
+
+    def looks(self) -> BallLooks:
+        assert self._specks
+        radius = np.exp(self._size.log_radii[0]) / max(self._view.fine.shape)
+        return BallLooks(self._colour.model(), radius, self._specks.model())
+
+    def recall(self, looks: BallLooks) -> None:
+        """As `choose`, for a ball that may be anywhere."""
+        assert self._specks
+        self._colour.recall(looks.ball_colours)
+        self._size.choose(max(float(looks.ball_radius) * max(self._view.fine.shape), 1.0))
+        self._specks.recall(looks.ball_speck)
 
     def learn(self, sightings: list[Sighting]) -> None:
         """The verdict on every ball that was seen, the best to learn from first."""

@@ -13,6 +13,7 @@ from nodes.track.ball.doubts import own_choice, with_others
 from nodes.track.ball.evidence import Evidence
 from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
 from nodes.track.ball.heads import NO_HEADS
+from nodes.track.ball.looks import BallLooks
 from nodes.track.ball.proposals import LEAST_RADIUS, blob_seeds, climb
 from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue, Sighting
@@ -28,7 +29,8 @@ _ANY_COLOUR = np.full((1, 1), 255, np.uint8)
 class BallTracker:
     """Finds up to `settings.targets` balls and follows them through frames of one size. `cues` add to the usual.
 
-    With `any_ball`, it expects no colour and looks for specks too. `chosen` says which ball, in the first frame.
+    With `any_ball`, it expects no colour and looks for specks too. `chosen` says which ball: by its box in the
+    first frame, or by its looks.
     """
 
     def __init__(
@@ -37,13 +39,17 @@ class BallTracker:
         random: np.random.Generator,
         cues: Sequence[Cue] = (),
         any_ball: bool = False,
-        chosen: Box | None = None,
+        chosen: Box | BallLooks | None = None,
     ) -> None:
         self._size, self._specks = settings.size, SpeckCue() if any_ball else None
         self._evidence, self._camera = Evidence(cues, self._specks), CameraMotion()
         self._chosen, self._is_unaided = chosen, any_ball and not chosen
         self._balls = [BallFilter(settings, random) for _ in range(settings.targets)]
         self._unsearched = 0.0
+
+    def model(self) -> dict[str, np.ndarray]:
+        """The ball's looks, once it has seen a frame."""
+        return self._evidence.looks()._asdict()
 
     def update(
         self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
@@ -58,11 +64,13 @@ class BallTracker:
         if self._specks:
             self._specks.observe(picture, view)
         self._evidence.observe(view, camera)
-        if box := self._chosen:
+        if isinstance(self._chosen, BallLooks):
+            self._evidence.recall(self._chosen)
+        elif box := self._chosen:
             (x, y), radius = (box.centre / scale).tolist(), max((box.w + box.h) / 2 / float(scale.sum()), LEAST_RADIUS)
             self._evidence.choose(chosen := Sighting(x, y, radius, certain=True, proven=True))
             self._balls[0].choose(chosen)
-            self._chosen = None
+        self._chosen = None
         expected = [circle for ball in self._balls for circle in ball.predict(step, camera)]
         candidates, scores = self._candidates(np.array(expected).reshape(-1, 3), step)
         estimates = self._weigh(view, scale, candidates, scores)

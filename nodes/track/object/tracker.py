@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Detection, Mask
+from nodes.saved import checked_array
 from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import Estimate, LifeCycle
@@ -42,7 +43,7 @@ PROVING_SECONDS = 0.2
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
 EVEN_SCORE, SCORE_UNIT = 6.0, 2.5
 # Bounds on a model that comes from outside.
-MOST_SIDE, MOST_STRETCH, MOST_VALUE = 4096, 128, 1e12
+MOST_SIDE, MOST_STRETCH = 4096, 128
 
 
 class ObjectTracker:
@@ -79,15 +80,15 @@ class ObjectTracker:
         extra_cues: Sequence[Cue] = (),
     ) -> Self:
         """A tracker that starts lost and searches for a known object. Raises `ValueError` for an unfit model."""
-        stretch = float(_checked(model, "first_stretch", ()))
-        pose, size = _checked(model, "pose", (4,)), _checked(model, "size", (2,))
+        stretch = float(checked_array(model, "first_stretch", ()))
+        pose, size = checked_array(model, "pose", (4,)), checked_array(model, "size", (2,))
         if not (size.min() >= LEAST_SIDE and size.max() <= MOST_SIDE and 1 <= pose[RADIUS] <= MOST_SIDE):
             raise ValueError("the model's sizes are out of range")
         if not all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in (stretch, pose[STRETCH])):
             raise ValueError("the model's proportions are out of range")
         tracker = cls(settings, random, Box(0, 0, stretch**2, 1), extra_cues)
         for name, array in tracker._learned().items():
-            array[...] = _checked(model, name, array.shape)
+            array[...] = checked_array(model, name, array.shape)
         trust = model["shape_trust"]
         if not (trust[: max(np.count_nonzero(trust), 1)] > 0).all() or model["colours_histograms"].min() < 0:
             raise ValueError("the model's weights are out of range")
@@ -250,13 +251,6 @@ class ObjectTracker:
             return self._life.seen(cloud, box_of(pose, scale), (vx, vy), confidence, jumped), sighting
         in_view = 0 <= pose[0] <= view.fine.shape[1] and 0 <= pose[1] <= view.fine.shape[0]
         return self._life.missed(cloud, box_of(pose, scale) if in_view else None, (vx, vy)), None
-
-
-def _checked(model: Mapping[str, np.ndarray], name: str, shape: tuple[int, ...]) -> np.ndarray:
-    array = np.asarray(model.get(name))
-    if array.shape != shape or array.dtype.kind not in "fiu" or not (np.abs(array.astype(float)) < MOST_VALUE).all():
-        raise ValueError(f"the model needs {name}: finite numbers of shape {shape}")
-    return array
 
 
 def warm_up() -> None:

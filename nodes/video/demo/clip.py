@@ -12,7 +12,7 @@ from nodes.video.images import scaled
 class DemoClip(Clip):
     def __init__(self, name: str, span: Span, scale: float) -> None:
         if name not in SCENES:
-            raise VideoError(f"There is no 'demo:{name}'. Choose from: {', '.join(f'demo:{n}' for n in SCENES)}.")
+            raise VideoError(f"there is no 'demo:{name}'. Choose from: {', '.join(f'demo:{n}' for n in SCENES)}.")
         self._scene = scene = SCENES[name]()
         self._scale, self.rate = scale, scene.rate
         self._numbers = span.numbers(scene.frames, scene.rate, f"demo:{name}")

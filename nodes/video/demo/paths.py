@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 
-Point = tuple[float, float]
+from nodes.geometry import Point
+
 Path = Callable[[float], Point | None]
 
 _RESTING_SPEED = 1.0

@@ -1,8 +1,9 @@
 """The scenes that `demo:NAME` plays."""
 
+from nodes.geometry import Point
 from nodes.video.demo.ball import Ball
 from nodes.video.demo.hoop import Hoop
-from nodes.video.demo.paths import Point, bouncing, in_turn
+from nodes.video.demo.paths import bouncing, in_turn
 from nodes.video.demo.player import Player
 from nodes.video.demo.props import Cone, Post, Prop
 from nodes.video.demo.scene import Scene

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from nodes.geometry import Point
 from nodes.video.demo.hoop import NET_DEPTH, RING_HEIGHT, RING_RADIUS
-from nodes.video.demo.paths import Point, bouncing
+from nodes.video.demo.paths import bouncing
 
 GRAVITY, RADIUS = 9.81, 0.119
 # In seconds: the lift from the waist, the push, and the way through the net.

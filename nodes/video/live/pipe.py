@@ -10,7 +10,7 @@ import av
 from av.codec.hwaccel import HWAccel
 from av.video.codeccontext import VideoCodecContext
 
-from engine.frame import USUAL_RATE
+from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import VideoError
 from nodes.video.hardware import note_fallback
 from nodes.video.live import jpeg

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 
-from engine.frame import USUAL_RATE
+from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import played
 from nodes.write.formats.sound import Sound, SoundTrack
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from engine.kit.files import replacing
 from engine.kit.plain import PlainRecord
+from engine.kit.words import cell_text
 from nodes.write.formats.rows import RowFile, to_json, utf8
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _OPENING_QUOTE = re.compile(rb'[^"]"(?=[^",\n])')
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
@@ -112,7 +112,7 @@ def _flatten(record: PlainRecord, prefix: str, row: PlainRecord) -> PlainRecord:
             _flatten(value, name + "_", row)
             continue
         if not name.isidentifier():
-            name = utf8(_as_text(name)).decode()
+            name = utf8(cell_text(name)).decode()
         while name in row:
             name += "_"
         row[name] = value
@@ -128,12 +128,7 @@ def _cell(value: object) -> str:
         return ""
     if type(value) in (float, int):
         return repr(value)
-    return _quoted(_as_text(value) if isinstance(value, str) else to_json(value))
-
-
-def _as_text(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the text as a formula."""
-    return "'" + text if _FORMULA.match(text) else text
+    return _quoted(cell_text(value) if isinstance(value, str) else to_json(value))
 
 
 def _quoted(text: str) -> str:

@@ -52,6 +52,13 @@ class ColourCue:
         self._is_chosen, self._trust = True, CHOSEN_TRUST
         self._last = ball.x / 2, ball.y / 2, 0.6 * ball.radius
 
+    def model(self) -> np.ndarray:
+        return self._ball.copy()
+
+    def recall(self, colours: np.ndarray) -> None:
+        self._ball[:], self._is_chosen = colours, True
+        self._trust = self._least_trust = CHOSEN_TRUST
+
     def learn(self, view: View, sighting: Sighting | None) -> None:
         if sighting is None:
             forgetting = DOUBTING_SECONDS if self._is_chosen else FORGETTING_SECONDS

@@ -23,8 +23,8 @@ class SizeCue:
         self.log_radii = np.zeros(1)
         self.trust, self._is_unconfirmed = 0.0, False
 
-    def choose(self, ball: Sighting) -> None:
-        self.log_radii, self.trust, self._is_unconfirmed = np.log([ball.radius]), 1.0, True
+    def choose(self, radius: float) -> None:
+        self.log_radii, self.trust, self._is_unconfirmed = np.log([radius]), 1.0, True
 
     def learn(self, step: float, sightings: Sequence[Sighting]) -> None:
         known = float(self.log_radii[0])

@@ -61,6 +61,14 @@ class SpeckCue:
         self._is_chosen, self._trust, self._followed = True, 1.0, np.array([[ball.x, ball.y, ball.radius]])
         self._colour, self._log_width = self._colour_at(ball.x, ball.y, ball.radius), self._log_of(2 * ball.radius)
 
+    def model(self) -> np.ndarray:
+        """The ball's colour, and its width as a share of the picture's longer side."""
+        return np.append(self._colour, math.exp(self._log_width) / max(self._image.shape))
+
+    def recall(self, model: np.ndarray) -> None:
+        self._colour, self._log_width = model[:3].astype(float), math.log(model[3] * max(self._image.shape))
+        self._is_chosen, self._trust, self._least_trust = True, 1.0, 1.0
+
     def learn(self, step: float, sightings: list[Sighting]) -> None:
         proven = [(each.x, each.y, each.radius) for each in sightings if each.proven]
         if proven or not self._is_chosen:
