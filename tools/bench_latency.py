@@ -1,4 +1,4 @@
-"""Capture to published position, as a subscriber sees it: python tools/bench_latency.py [--seconds 600] [OPTION...]
+"""Capture to published position, as a subscriber sees it: python -m tools.bench_latency [--seconds 600] [OPTION...]
 
 Runs webcam.yaml live on the demo scene's near ball (720p, 30 fps), with a box on it.
 Further options go to `engine run`.

@@ -1,4 +1,4 @@
-"""Print constraints.txt for the environment that runs this: python tools/pin.py > constraints.txt"""
+"""Print constraints.txt for the environment that runs this: python -m tools.pin > constraints.txt"""
 
 from importlib.metadata import distributions
 

@@ -1,6 +1,6 @@
 """Scores estimated kernels against DIV2KRK's true ones, beside the bicubic kernel and a fixed Gaussian.
 
-python tools/score_kernels.py DIV2KRK    # the folder that holds lr_x2, gt_k_x2, lr_x4 and gt_k_x4
+python -m tools.score_kernels DIV2KRK    # the folder that holds lr_x2, gt_k_x2, lr_x4 and gt_k_x4
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Score the object tracker on labelled clips, as they are, mirrored and played backwards.
 
-    python tools/score_objects.py FOLDER [--seeds 3]
+    python -m tools.score_objects FOLDER [--seeds 3]
 
 FOLDER holds one folder per clip, each with `video.*` and `truth.csv` (frame,x,y,w,h). Tracking starts from the first
 labelled box. OpenCV's CSRT is timed beside it with OpenCV's contrib build: after `make bench`, set

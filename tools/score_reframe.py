@@ -1,6 +1,6 @@
 """Run reframe.yaml on clips, and report how often the tracked subject is in the window and how the camera moves.
 
-python tools/score_reframe.py CLIP... [--model FILE] [--sheets FOLDER]
+python -m tools.score_reframe CLIP... [--model FILE] [--sheets FOLDER]
 """
 
 import argparse

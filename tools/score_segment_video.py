@@ -1,6 +1,6 @@
 """Score the `grabcut` node on sequences with true masks.
 
-    python tools/score_segment_video.py FOLDER [--widen 0.08] [--jitter 0.03] [--height 720]
+    python -m tools.score_segment_video FOLDER [--widen 0.08] [--jitter 0.03] [--height 720]
 
 FOLDER holds one folder per sequence, each with images in `frames/` and masks in `truth/`. The node is given each true
 mask's box, widened on each side. Flicker is the share of the object's area whose label differs from that in both

@@ -1,6 +1,6 @@
 """Score the ball tracker on labelled clips, as they are and mirrored, halved, darkened and thinned.
 
-    python tools/score_tracker.py FOLDER
+    python -m tools.score_tracker FOLDER
 
 FOLDER holds one folder per clip, each with `video.*` and `truth.csv` (frame,x,y,w,h; no box means no ball).
 """

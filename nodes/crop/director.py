@@ -10,7 +10,7 @@ from nodes.crop.camera_cuts import CutFinder
 from nodes.crop.casting import Casting, apart
 from nodes.crop.heads import find_head, usual_head
 from nodes.crop.play import BallInPlay
-from nodes.detect.subjects import PERSON, has_head, kind_of
+from nodes.detect.subjects import PERSON, coco_name, has_head
 from nodes.messages import Box, Framing, Track
 
 # Of the picture's height. A narrower subject fits any window whole, so its head need not be sought.
@@ -52,7 +52,7 @@ class Director:
                 self._play.see(*each)
                 self._seen_to = each.time
         people = [
-            each for each in now.things if each.box and kind_of(each.label) == PERSON and each.state == "tracking"
+            each for each in now.things if each.box and coco_name(each.label) == PERSON and each.state == "tracking"
         ]
         ball = self._play.ball(*now)
         if not ball and any(self._play.returns(*each) for each in frames[1:]):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import cv2
 import numpy as np
 
-from nodes.detect.subjects import ANIMALS, kind_of
+from nodes.detect.subjects import ANIMALS, coco_name
 from nodes.geometry import has_area, holds, moved_into, scaled_size
 from nodes.messages import Box, Detection
 from nodes.segment.settings import Settings
@@ -58,6 +58,6 @@ def find_muzzle(image: np.ndarray, box: Box, detect: Callable[[np.ndarray], Iter
         strip = slice(*(max(round(box.x + (place + side * _STRIP / 2) * box.w), 0) for side in (-1, 1)))
         shown = np.full_like(image, _BLANK)
         shown[:, strip] = image[:, strip]
-        found = (each for each in detect(shown) if kind_of(each.label) in ANIMALS and holds(box, each.box.centre))
+        found = (each for each in detect(shown) if coco_name(each.label) in ANIMALS and holds(box, each.box.centre))
         scores[number] = max((each.score for each in found), default=0)
     return usual_head(box, float(np.average(places, weights=scores**4))) if scores.any() else find_head(image, box)

@@ -9,7 +9,7 @@ from engine.kit.picture import Picture
 from nodes.crop.heads import find_head, find_muzzle
 from nodes.crop.windows import share_within, to_corners
 from nodes.detect.network import Network
-from nodes.detect.subjects import ANIMALS, has_head, importance, kind_of
+from nodes.detect.subjects import ANIMALS, coco_name, has_head, importance
 from nodes.geometry import widened
 from nodes.messages import Box, Detection
 
@@ -57,7 +57,7 @@ def find_keeps(image: np.ndarray, network: Network) -> Keeps | None:
     def head_of(subject: Detection) -> Box:
         if not has_head(subject.label):
             return widened(subject.box, -0.1)
-        is_long = kind_of(subject.label) in ANIMALS and subject.box.w > subject.box.h and subject is kept[0][1]
+        is_long = coco_name(subject.label) in ANIMALS and subject.box.w > subject.box.h and subject is kept[0][1]
         return widened(find_muzzle(image, subject.box, detect) if is_long else find_head(image, subject.box), _ROOM)
 
     heads, bodies = [head_of(each) for _, each in kept], [each.box for _, each in kept]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from nodes.detect.subjects import BALL, kind_of
+from nodes.detect.subjects import BALL, coco_name
 from nodes.geometry import holds, widened
 from nodes.messages import Track
 
@@ -30,13 +30,15 @@ class BallInPlay:
         bodies = [
             widened(each.box, 0.1)
             for each in things
-            if each.box and kind_of(each.label) != BALL and each.confidence > 0.2
+            if each.box and coco_name(each.label) != BALL and each.confidence > 0.2
         ]
         for key, ball in _balls(things, found).items():
             assert ball.box
             way, then = self._ways.get(key, (0.0, time))
             speed = math.hypot(ball.vx or 0, ball.vy or 0) / max(ball.box.w, 1)
-            is_sure = ball.state == "tracking" and (kind_of(ball.label) == BALL or ball.confidence >= _LEAST_CONFIDENCE)
+            is_sure = ball.state == "tracking" and (
+                coco_name(ball.label) == BALL or ball.confidence >= _LEAST_CONFIDENCE
+            )
             if is_sure and speed >= _LEAST_SPEED and not any(holds(body, ball.box.centre) for body in bodies):
                 way += speed * min(time - then, 0.1)
                 if way >= _FREE_WAY:
@@ -58,4 +60,4 @@ class BallInPlay:
 
 def _balls(things: Sequence[Track], found: Track | None) -> dict[_Key, Track]:
     own = {(True, found.id): found} if found and found.box else {}
-    return own | {(False, each.id): each for each in things if each.box and kind_of(each.label) == BALL}
+    return own | {(False, each.id): each for each in things if each.box and coco_name(each.label) == BALL}

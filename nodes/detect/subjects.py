@@ -18,20 +18,20 @@ _OWN_CLASS = 0.8
 _ANYTHING = 0.05
 
 
-def kind_of(label: str | None) -> str:
+def coco_name(label: str | None) -> str:
     """As COCO spells it, since some models name their classes in capitals."""
     return (label or "").casefold()
 
 
 def has_head(label: str | None) -> bool:
-    return kind_of(label) == PERSON or kind_of(label) in ANIMALS
+    return coco_name(label) == PERSON or coco_name(label) in ANIMALS
 
 
 def importance(box: Box, label: str | None, score: float, size: tuple[int, int], least: float = 0.0) -> float:
     """More for people than animals and vehicles, and for what is sure, large and central. Others weigh `least`."""
     (x, y), (width, height) = box.centre, size
     off_centre = min((2 * x / width - 1) ** 2 + 0.5 * (2 * y / height - 1) ** 2, 1.0)
-    weight = max(_WEIGHTS.get(kind_of(label), _OWN_CLASS), least)
+    weight = max(_WEIGHTS.get(coco_name(label), _OWN_CLASS), least)
     return weight * score * math.sqrt(max(box.w * box.h, 0) / (width * height)) * (1 - 0.6 * off_centre)
 
 

@@ -87,7 +87,7 @@ def collect_noise(
             else:
                 misses.append(seen)
     if not found:
-        raise ValueError("\n".join([f"No noise patches found: {_why(rule, sides, misses)}", *skipped]))
+        raise ValueError("\n".join([f"no noise patches were found: {_why(rule, sides, misses)}", *skipped]))
     skipped += [f"Skipped: '{path}' is smaller than the window." for path, side in sides.items() if side < rule.window]
     givers = len({seen.path for seen in found.values()})
     deviation = math.sqrt(np.mean([seen.variance for seen in found.values()]))
