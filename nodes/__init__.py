@@ -16,7 +16,7 @@ def __getattr__(name: str) -> Any:
         return __dir__()
     for point in entry_points(group="engine.nodes"):
         if point.attr == name and point.module.startswith("nodes."):
-            return point.load()
+            return globals().setdefault(name, point.load())
     raise AttributeError(f"module 'nodes' has no attribute '{name}'")
 
 

@@ -1,9 +1,18 @@
+import contextlib
 import os
+import subprocess
+import sys
 
 import pytest
 
 # For tests that import these libraries themselves, before `nodes.inference` has.
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Tests run side by side, so a library's helper threads would only spin.
+os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Or every process would compile every test again.
+sys.dont_write_bytecode = False
+
+from tests import warm  # noqa: E402  (it imports NumPy)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -13,3 +22,16 @@ def pytest_runtest_makereport():
     if report.skipped:
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report
+
+
+def pytest_configure(config):
+    if sys.platform == "linux" and warm.ADDRESS not in os.environ and config.option.markexpr == "not system":
+        stack = contextlib.ExitStack()
+        stack.enter_context(warm.server())
+        config.add_cleanup(stack.close)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    is_cold = warm.ADDRESS not in os.environ or item.get_closest_marker("cold")
+    subprocess.Popen = warm.ColdPopen if is_cold else warm.WarmPopen

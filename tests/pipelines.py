@@ -14,6 +14,8 @@ from engine import Pipeline
 from engine.graph.options import RunOptions
 
 ENGINE = str(Path(sys.executable).with_name("engine"))
+PYTHON = [sys.executable, "-P"]
+"""Like `ENGINE`, it starts with everything imported: see warm.py."""
 ROOT = Path(__file__).resolve().parents[1]
 PROBES = ROOT / "tests" / "probes.py"
 
@@ -91,10 +93,11 @@ def snapshot(folder):
 
 
 def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "the condition never held"
+        time.sleep(min(0.02 + waited / 10, 0.25))
     return result
 
 

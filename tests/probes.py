@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import json
 import os
+import signal
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -94,7 +95,8 @@ class Pass(Node):
         if self.do == "hang":
             threading.Event().wait()
         if self.do == "hold_gil":
-            sum(range(10**12))
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+            ctypes.PyDLL(None).sleep(1000)
         if self.do == "scribble":
             frame.image[0] = 0
         self.context.stop()

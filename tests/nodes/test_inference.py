@@ -3,7 +3,6 @@
 import http.server
 import os
 import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from nodes.crop import backbone
-from tests.pipelines import ROOT
+from tests.pipelines import PYTHON, ROOT
 
 LOAD = "from nodes.crop.backbone import Backbone; Backbone()"
 
@@ -19,7 +18,7 @@ LOAD = "from nodes.crop.backbone import Backbone; Backbone()"
 def python(program, **variables):
     """Runs with nothing set that the product should set itself."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "HF_", "ENGINE_"))}
-    command = [sys.executable, "-c", program]
+    command = [*PYTHON, "-c", program]
     return subprocess.run(command, cwd=ROOT, env=inherited | variables, capture_output=True, text=True, timeout=120)
 
 
@@ -47,6 +46,7 @@ def hub(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.cold
 def test_telemetry_is_off_before_onnx_runtime_is_imported():
     # The hook ends the process at the import, so that a failing test sends nothing either.
     program = """
@@ -60,6 +60,7 @@ import nodes.crop.scorer
     assert python(program, ORT_DISABLE_TELEMETRY="0").stderr == "disabled: 1\n"
 
 
+@pytest.mark.cold
 def test_the_hub_is_asked_for_the_weights_only_and_once(hub):
     assert python(LOAD, **hub.variables).returncode == 0
     assert hub.paths == {f"/{backbone.NAME}/resolve/main/{backbone.FILE}"}

@@ -143,7 +143,13 @@ def test_a_file_that_crashes_its_process_fails_alone(tmp_path):
 @contextlib.contextmanager
 def on_one_core(config, out):
     """So that all the cameras share a process."""
-    with running(config, out, prefix=("taskset", "-c", min(os.sched_getaffinity(0)))) as process:
+    cores = os.sched_getaffinity(0)
+    with contextlib.ExitStack() as stack:
+        os.sched_setaffinity(0, [min(cores)])
+        try:
+            process = stack.enter_context(running(config, out))
+        finally:
+            os.sched_setaffinity(0, cores)
         yield process
         process.terminate()
         process.said = process.communicate(timeout=60)[1]

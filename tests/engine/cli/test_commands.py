@@ -3,6 +3,8 @@ import pty
 import subprocess
 import sys
 
+import pytest
+
 from tests.pipelines import ENGINE, PROBES, ROOT, engine, probe, write
 
 
@@ -28,6 +30,7 @@ def test_the_node_reference_is_current():
     assert engine("nodes", "--markdown").stdout == (ROOT / "docs" / "nodes.md").read_text("utf-8"), "run: make docs"
 
 
+@pytest.mark.cold
 def test_a_node_type_arrives_by_entry_point(tmp_path):
     info = tmp_path / "plugin-1.dist-info"
     info.mkdir()
@@ -48,6 +51,7 @@ def test_checking_a_pipeline_loads_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
 
 
+@pytest.mark.cold
 def test_a_terminal_shows_progress(tmp_path):
     config = write(tmp_path, source=probe("Count"), slow=probe("Pass", "source", seconds=0.05))
     screen, terminal = pty.openpty()

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.pipelines import ROOT
+from tests.pipelines import PYTHON, ROOT
 
 SOURCES = {
     "settings": """
@@ -67,9 +67,10 @@ def project(tmp_path):
 def call(project, setup="", **variables):
     """The kernel's result in a new process, and whether it came from the cache."""
     inherited = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
-    program = f"{setup}\nfrom outer import total; print(total(1), len(total.stats.cache_hits))"
-    environment = inherited | {"PYTHONPATH": str(ROOT)} | variables
-    result, hits = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=project, env=environment).split()
+    program = f"import sys; sys.dont_write_bytecode = True\n{setup}\nfrom outer import total\n"
+    program += "print(total(1), len(total.stats.cache_hits))"
+    environment = inherited | {"PYTHONPATH": f"{project}{os.pathsep}{ROOT}"} | variables
+    result, hits = subprocess.check_output([*PYTHON, "-c", program], cwd=project, env=environment).split()
     return int(result), bool(int(hits))
 
 

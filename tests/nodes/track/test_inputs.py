@@ -2,7 +2,6 @@
 
 import math
 import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -15,6 +14,7 @@ from nodes.messages import Blob, Box, Detection, Mask, Select
 from nodes.track.boxes import as_detections
 from nodes.track.history import History, Observation
 from nodes.track.node import ParticleFilter
+from tests.pipelines import PYTHON
 
 TILE = np.random.default_rng(0).integers((150, 60, 0), (255, 160, 60), (6, 6, 3), np.uint8).repeat(5, 0).repeat(5, 1)
 CUE = """
@@ -144,7 +144,7 @@ nodes:
   tracker: {type: particle_filter, inputs: {frame: source, detections: detector}, params: {cues: "./cue.py:Bright"}}
   table: {type: csv_writer, inputs: {message: tracker.tracks}, params: {file: track.csv}}
 """)
-    command = [sys.executable, "-m", "engine", "run", tmp_path / "pipeline.yaml", "-o", tmp_path / "out"]
+    command = [*PYTHON, "-m", "engine", "run", tmp_path / "pipeline.yaml", "-o", tmp_path / "out"]
     subprocess.run(command, check=True)
     _, _, state, *box = (tmp_path / "out" / "track.csv").read_text().splitlines()[-1].split(",")[:7]
     assert (state, [float(value) for value in box]) == ("tracking", pytest.approx([600, 100, 80, 80], abs=4))

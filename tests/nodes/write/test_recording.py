@@ -231,6 +231,7 @@ def test_a_false_size_is_refused(tmp_path, codec, side, cause):
         replayed(tmp_path / "false.mcap")
 
 
+@pytest.mark.cold
 def test_a_killed_run_replays_what_it_wrote_and_ends_with_status_1(tmp_path):
     config = write(
         tmp_path,

@@ -1,5 +1,4 @@
 import subprocess
-import sys
 
 import av
 import numpy as np
@@ -10,7 +9,7 @@ from engine.testing import frames, run_node, run_source
 from nodes.video.node import Video
 from nodes.write.video_writer import VideoWriter
 from tests.nodes.video.media import beeps_in, number_in, numbered, read, write
-from tests.pipelines import ROOT
+from tests.pipelines import PYTHON, ROOT
 
 KEPT = [number for number in range(250) if number % 7 < 4 and not 40 < number < 70]
 RECORD_AND_WAIT = """
@@ -84,7 +83,7 @@ def test_an_outage_longer_than_a_segment_leaves_no_empty_files(tmp_path):
 
 @pytest.mark.parametrize("preset", ["ultrafast", "slow"])
 def test_a_killed_recording_plays_to_its_last_second_with_true_timing(tmp_path, preset):
-    command = [sys.executable, "-c", RECORD_AND_WAIT, tmp_path, preset, *map(str, KEPT)]
+    command = [*PYTHON, "-c", RECORD_AND_WAIT, tmp_path, preset, *map(str, KEPT)]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "written\n"
         process.kill()
