@@ -16,10 +16,10 @@ READY := .venv/ready-$(EXTRAS)
 run: $(READY)
 	$(BIN)/engine run configs/basketball.yaml $(ARGS)
 
-# The tests start hundreds of processes, which are not always allowed to keep their bytecode.
+# The tests start hundreds of processes, which are not always allowed to keep their bytecode, and wait for many.
 test: $(READY)
 	$(BIN)/python -m compileall -q engine nodes tests
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

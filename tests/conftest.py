@@ -29,6 +29,8 @@ def pytest_configure(config):
         stack = contextlib.ExitStack()
         stack.enter_context(warm.server())
         config.add_cleanup(stack.close)
+        if config.option.numprocesses:  # Or on a new machine, each would compile the same loops beside it.
+            warm.WarmPopen([*warm.PYTHON, "-c", "pass"]).wait()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,7 +1,7 @@
 """Starting the engine's processes by a fork of one that has loaded everything, which is most of what a start costs.
 
 They are real processes that run the real entry points. But they are children of `warm_server.py`, and have all modules
-imported. A test that depends on either is marked `cold`; `system` tests always are, and so is any system but Linux.
+imported. A test that depends on either is marked `cold`; `system` tests always are, and all are beyond Linux.
 """
 
 import contextlib
