@@ -76,7 +76,9 @@ def pinned_file(repository: str, file: str, sha256: str, subject: str, advice: s
         with path.open("rb") as opened:
             checksum = hashlib.file_digest(opened, "sha256").hexdigest()
     except Exception as error:  # The hub's errors differ with its version and its HTTP client.
-        raise Refused(f"{subject} could not be downloaded ({type(error).__name__}). {advice}") from error
+        raise Refused(
+            f"{subject} could not be downloaded ({type(error).__name__}). Check the network. {advice}"
+        ) from error
     if checksum != sha256:
         raise Refused(
             f"{subject} at {path.resolve()} is damaged or has changed: its SHA-256 should be {sha256}. "

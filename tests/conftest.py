@@ -7,6 +7,7 @@ import pytest
 
 # For tests that import these libraries themselves, before `nodes.inference` has.
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.pop("ENGINE_DETECTOR", None)
 # Tests run side by side, so a library's helper threads would only spin.
 os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Or every process would compile every test again.

@@ -5,7 +5,11 @@ from engine.graph.mermaid import mermaid
 
 
 def command(
-    config: options.Config, inputs: options.Inputs = None, set: options.Set = None, skip: options.Skip = None
+    config: options.Config,
+    more: options.More = None,
+    inputs: options.Inputs = None,
+    set: options.Set = None,
+    skip: options.Skip = None,
 ) -> None:
     """Print a pipeline as a Mermaid flowchart."""
-    print(mermaid(options.planned(config, inputs, set, skip)[0]))
+    print(mermaid(options.planned(config, options.given(inputs, more), set, skip)[0]))

@@ -1,5 +1,6 @@
 """The arguments that the pipeline commands share."""
 
+import os
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -15,14 +16,24 @@ from engine.pipeline import Pipeline
 Config = Annotated[str, typer.Argument(help="A pipeline file, or the name of a shipped pipeline.", show_default=False)]
 Inputs = Annotated[
     list[str] | None,
-    typer.Option("--input", "-i", help="Files, cameras, folders of clips, or names from the pipeline's inputs."),
+    typer.Option(
+        "--input", "-i", metavar="INPUT", help="Files, cameras, folders of clips, or names from the pipeline's inputs."
+    ),
 ]
+More = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="INPUT")]
+"""What a shell makes of `-i *.mp4`, and files that are named with no `-i`."""
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NODE.PARAM=VALUE", help="Change a parameter; VALUE is YAML.")
 ]
 Skip = Annotated[
     list[str] | None, typer.Option("--skip", metavar="NODE", help="Leave out a node and whatever only fed it.")
 ]
+
+
+def given(inputs: list[str] | None, more: list[str] | None) -> list[str]:
+    if not inputs and (strays := [word for word in more or () if not os.path.lexists(word)]):
+        raise Refused(f"'{strays[0]}' is no option and no file. Put -i before an input.")
+    return [*(inputs or ()), *(more or ())]
 
 
 def settings(assignments: list[str] | None) -> dict[str, Any]:
@@ -35,9 +46,9 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def planned(config: str, given: list[str] | None, assignments: list[str] | None, skip: list[str] | None) -> list[Plan]:
+def planned(config: str, texts: list[str], assignments: list[str] | None, skip: list[str] | None) -> list[Plan]:
     """One for each input."""
     pipeline = Pipeline.load(config)
-    inputs = named_inputs(given or [], pipeline)
+    inputs = named_inputs(texts, pipeline)
     common = RunOptions(params=settings(assignments), skip=skip or (), input_names=list(inputs))
     return [pipeline.plan(replace(common, input=uri, input_name=name)) for name, uri in (inputs or {"": None}).items()]

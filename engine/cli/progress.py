@@ -1,7 +1,6 @@
 """The progress bar and the closing table."""
 
 import asyncio
-import os
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from rich import box
 from rich.table import Table
 
 from engine.cli.terminal import err, out
-from engine.kit.words import printable
+from engine.kit.words import counted, printable, short_path
 from engine.observe.summary import Summary
 from engine.run import Run
 
@@ -59,10 +58,8 @@ def show_summary(summary: Summary) -> None:
         {name: f"{node.errors:,} of its frames failed." for name, node in summary.nodes.items() if node.errors}
     )
     _show_findings(summary.findings)
-    folder = Path(summary.folder)
-    shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
-    line = f"{summary.status.capitalize()}: {summary.frames} frames in {summary.seconds:.1f} s ({summary.fps:.0f} fps)."
-    out.print(printable(f"{line} Results are in {shown}" if folder.exists() else line), soft_wrap=True)
+    line = f"{counted(summary.frames, 'frame')} in {summary.seconds:.1f} s ({summary.fps:.0f} fps)."
+    out.print(f"{summary.status.capitalize()}: {line} {_whereabouts(Path(summary.folder))}".strip(), soft_wrap=True)
 
 
 def show_inputs(rows: list[tuple[str, str, str, int]], findings: dict[str, str], root: Path) -> None:
@@ -75,7 +72,11 @@ def show_inputs(rows: list[tuple[str, str, str, int]], findings: dict[str, str],
     out.print(table)
     _show_findings(findings)
     if root.exists():
-        out.print(printable(f"Results are in {root}"), soft_wrap=True)
+        out.print(_whereabouts(root), soft_wrap=True)
+
+
+def _whereabouts(folder: Path) -> str:
+    return f"Results are in {short_path(folder)}" if folder.exists() else ""
 
 
 def _show_findings(findings: dict[str, str]) -> None:

@@ -25,7 +25,7 @@ from engine.supervise.process_setup import tune_process
 
 def command(
     config: options.Config,
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: options.More = None,
     inputs: options.Inputs = None,
     out: Annotated[
         Path | None,
@@ -46,15 +46,15 @@ def command(
     ray: RayAddress = None,
     web: Annotated[bool, typer.Option("--web", help="Serve a console on this machine, and print its URL.")] = False,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="With --web: the console's port; 0 for any free one.")
+        int, typer.Option(min=0, max=65535, metavar="N", help="With --web: the console's port; 0 for any free one.")
     ] = 0,
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a trace that Perfetto opens.")] = None,
 ) -> None:
     """Run a pipeline."""
     tune_process()
-    if more and not inputs:  # which are what a shell makes of `-i *.mp4`
-        raise Refused(f"'{more[0]}' is no option. Put -i before an input.")
-    pipeline, given = Pipeline.load(config), [*(inputs or ()), *(more or ())]
+    if port and not web:
+        raise Refused("--port is the console's. Add --web.")
+    given, pipeline = options.given(inputs, more), Pipeline.load(config)
     found = named_inputs(given, pipeline)
     if process and (ray or len(found) > 1):
         raise Refused("--process runs one part of one pipeline. Leave out --ray, and give one input.")

@@ -1,6 +1,7 @@
 """Text for people to read."""
 
 import re
+from pathlib import Path
 
 from engine.kit.addresses import redact
 
@@ -21,3 +22,8 @@ def counted(count: int, noun: str) -> str:
 def cell_text(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running the text as a formula."""
     return "'" + text if _FORMULA.match(text) else text
+
+
+def short_path(path: Path) -> str:
+    """From the current folder, if it lies within that."""
+    return printable(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))

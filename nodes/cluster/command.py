@@ -41,10 +41,11 @@ def cluster(
     start: Annotated[str | None, typer.Option(metavar="VERTEX", help="Where Prim's algorithm starts.")] = None,
     points: Annotated[bool, typer.Option("--points", help="Read coordinates, one point a line.")] = False,
     columns: Annotated[str, typer.Option(help="With --points: the coordinates' columns, as x,y or 2,3.")] = "",
-    plot: Annotated[
-        Path | None, typer.Option("--plot", "--out", "-o", metavar="FILE.png", help="Draw the tree and its clusters.")
-    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the tree and its clusters.")] = None,
     labels: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Also write each name and label.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="As --labels for a .csv, and else as --plot.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Split a graph or a set of points into the clusters that lie furthest apart."""
@@ -52,10 +53,15 @@ def cluster(
 
     if (k is None) == (gap is None) or math.isnan(gap or 0):
         raise Refused("give either the number of clusters, as -k 3, or the widest step within one, as --gap 2.5.")
+    if out:
+        is_table = out.suffix.lower() == ".csv"
+        if labels if is_table else plot:
+            raise Refused(f"-o and --{'labels' if is_table else 'plot'} name the same result. Give one of them.")
+        labels, plot = (out, plot) if is_table else (labels, out)
     if labels:
         check_output_file(labels, overwrite, [file], "--labels", ".csv")
     if plot:
-        check_output_file(plot, overwrite, [file], suffix=".png")
+        check_output_file(plot, overwrite, [file], "--plot", ".png")
     names: Sequence[str]
     try:
         if points:

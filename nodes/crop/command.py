@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 import typer
-from typer.core import TyperGroup
 
 from engine import Failed, Refused
 from engine.kit.errors import refusing
@@ -16,7 +15,7 @@ from engine.kit.files import check_output_file, identities
 from engine.kit.folder import OutputFolder
 from engine.kit.options import SEED, Overwrite
 from engine.kit.words import printable
-from nodes.commands import DetectorModel, Folder, require_torch, tell
+from nodes.commands import DetectorModel, FirstByDefault, Folder, require_torch, tell
 from nodes.crop.aspect import parse_aspect
 from nodes.video.clip import VideoError
 from nodes.write.formats.table import CsvFile
@@ -33,12 +32,7 @@ BackboneFolder = Annotated[
 ]
 
 
-class _ImagesByDefault(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if not args or args[0] in (*self.commands, "--help") else ["images", *args])
-
-
-app = typer.Typer(cls=_ImagesByDefault, no_args_is_help=True, help="Find the best crop: engine crop IMAGE...")
+app = typer.Typer(cls=FirstByDefault, no_args_is_help=True, help="Find the best crop: engine crop IMAGE...")
 
 
 @app.command()

@@ -10,10 +10,12 @@ from engine import Failed, Refused
 from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
 from engine.kit.options import SEED, Overwrite, RayAddress
-from nodes.commands import Folder, require_torch, tell
+from nodes.commands import FirstByDefault, Folder, require_torch, tell
 from nodes.video.clip import VideoError, missing
 
-app = typer.Typer(no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade run INPUT")
+app = typer.Typer(
+    cls=FirstByDefault, no_args_is_help=True, help="Make training pairs for super-resolution: engine degrade INPUT..."
+)
 
 
 @app.command()
@@ -38,7 +40,7 @@ def run(
     resume: Annotated[bool, typer.Option("--resume", help="Continue a run that was stopped.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write pairs of sharp (HR) and degraded (LR) images."""
+    """Write pairs of sharp (HR) and degraded (LR) images. The word `run` may be left out."""
     from nodes.degrade.pairs.run import make_pairs
     from nodes.degrade.pairs.settings import PairSettings
 

@@ -206,6 +206,8 @@ class ParticleFilter(Node):
             )
         if self.method == "ball":
             return f'If there is a ball, click it, or give its box with --set "{name}.box=[X,Y,W,H]".'
+        if self.method == "evidence" and "mask" not in self.context.inputs:
+            return "It looks for a basketball, unless something else is selected."
         if self.method == "evidence":
             return (
                 "If the ball is no basketball, run the ball pipeline, or name its colour, as with "

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from engine.kit.folder import OutputFolder
-from engine.kit.words import counted
+from engine.kit.words import counted, short_path
 from nodes.video.clip import VideoError
 from nodes.video.encoding import png
 from nodes.video.images import read_image
@@ -93,7 +93,7 @@ def collect_noise(
     deviation = math.sqrt(np.mean([seen.variance for seen in found.values()]))
     summary = (
         f"Wrote {counted(len(found), 'noise patch')} of {rule.window} px from {givers} of "
-        f"{counted(len(images), 'image')} to '{out.path}' (grey deviation {deviation:.1f})."
+        f"{counted(len(images), 'image')} to {short_path(out.path)} (grey deviation {deviation:.1f})."
     )
     return "\n".join([*skipped, summary])
 

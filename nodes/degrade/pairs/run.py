@@ -9,6 +9,7 @@ from pathlib import Path
 
 from engine.kit.errors import refusing
 from engine.kit.folder import OutputFolder
+from engine.kit.words import short_path
 from nodes.degrade.draw import draw
 from nodes.degrade.pairs import data_set, lists, manifest, sources
 from nodes.degrade.pairs.make import PairJob, skipped
@@ -101,7 +102,7 @@ def _finish(folder: OutputFolder, settings: PairSettings, preview: bool) -> str:
     for name, lines in lists.texts(folder.path, settings):
         folder.write(name, b"".join(lines))
     said = [
-        f"Pairs in {folder.path}: {counts['pairs']} ({counts['train']} train, {counts['val']} val). "
+        f"Pairs in {short_path(folder.path)}: {counts['pairs']} ({counts['train']} train, {counts['val']} val). "
         f"Inputs skipped: {len(passed_over)}."
     ]
     if settings.patch:
@@ -112,5 +113,5 @@ def _finish(folder: OutputFolder, settings: PairSettings, preview: bool) -> str:
         said.append(f"Classes: hard below {limits[0]:.2f} dB, easy from {limits[1]:.2f} dB.")
     if preview:
         folder.write(data_set.PREVIEW, contact_sheet(folder.path, settings.scale))
-        said.append(f"Contact sheet: {folder.path / data_set.PREVIEW}")
+        said.append(f"Contact sheet: {short_path(folder.path / data_set.PREVIEW)}")
     return "\n".join(said)

@@ -3,6 +3,8 @@ import pty
 import subprocess
 import sys
 
+import cv2
+import numpy as np
 import pytest
 
 from tests.pipelines import ENGINE, PROBES, ROOT, engine, probe, write
@@ -67,3 +69,18 @@ def test_keys_are_private_and_never_replaced(tmp_path):
     assert (tmp_path / "keys" / "camera.key_secret").stat().st_mode & 0o777 == 0o600
     assert engine("keys", tmp_path / "keys", "robot", "camera").returncode == 2
     assert made == {path.name: path.read_bytes() for path in (tmp_path / "keys").iterdir()}
+
+
+@pytest.mark.parametrize("command", ["run", "check", "graph"])
+def test_the_pipeline_commands_take_names_and_inputs_alike(tmp_path, command):
+    for name in "a.png", "b.png":
+        cv2.imwrite(tmp_path / name, np.zeros((32, 32, 3), np.uint8))
+    done = engine(command, "Track", "a.png", "b.png", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert {"run": "b.png", "check": "each of 2 inputs", "graph": "flowchart"}[command] in done.stdout
+    stray = engine(command, "track", "--set", "tracker.size=64", "tracker.coast=1", cwd=tmp_path)
+    assert (stray.returncode, "'tracker.coast=1' is no option" in stray.stderr) == (2, True)
+
+
+def test_a_port_with_no_console_is_refused(tmp_path):
+    assert "Add --web" in engine("run", "basketball", "--port", "8700", cwd=tmp_path).stderr

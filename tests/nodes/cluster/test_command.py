@@ -168,3 +168,11 @@ def test_the_cut_with_a_least_size_is_the_last_that_leaves_k_large_pieces(seed):
 def test_more_large_clusters_than_there_are_is_refused(blobs):
     done = engine("cluster", blobs, "--points", "-k", 4, "--min-size", 150)
     assert (done.returncode, "no cut gives more than 3 clusters of 150" in done.stderr) == (2, True)
+
+
+def test_out_names_the_labels_or_the_plot(tmp_path):
+    (tmp_path / "points.txt").write_text("x,y\n0,0\n1,0\n9,0\n")
+    for name in "labels.csv", "plot.png":
+        assert engine("cluster", "points.txt", "--points", "-k", 2, "-o", name, cwd=tmp_path).returncode == 0
+    assert (tmp_path / "labels.csv").read_text() == "name,label\n1,1\n2,1\n3,2\n"
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -195,3 +195,9 @@ def test_a_repository_brings_its_config_and_is_then_read_from_the_cache(hub, fil
     assert labels_from(hub, "model='hf:some/one'") == "crate"
     hub.paths.clear()
     assert labels_from(hub, "model='hf:some/one'") == "crate" and not hub.paths
+
+
+def test_the_environment_names_the_default(file, monkeypatch):
+    monkeypatch.setenv(files.VARIABLE, str(constant(file, {"output": yolox_rows()})))
+    assert files.model_at_hand() == "default"
+    assert [each.label for each in Detector()(np.zeros((64, 64, 3), np.uint8))] == ["car"]
