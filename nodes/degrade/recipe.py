@@ -45,7 +45,6 @@ class RecipeEntry:
 
 @dataclass(frozen=True)
 class Recipe:
-    name: str
     source: Any
     root: RecipeEntry
     kernels: tuple[Kernel, ...] = ()
@@ -65,7 +64,7 @@ def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise:
     elif not path.suffix and len(path.parts) <= 1 and not path.is_file():
         raise ValueError(f"unknown recipe '{text}'. Give a YAML file or one of: {', '.join(shipped_recipes())}.")
     source, root = _parse(read_limited(path), text)
-    recipe = Recipe(path.stem, source, root)
+    recipe = Recipe(source, root)
     user = next((entry for entry in root.walk() if entry.kind == "kernel"), None)
     if user and kernels is None:
         raise ValueError(

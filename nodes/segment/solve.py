@@ -16,8 +16,6 @@ from nodes.segment.mixture import Mixture, fit
 from nodes.segment.pyramid import Level, above, pyramid
 from nodes.segment.settings import Settings
 
-__all__ = ["Colours", "Settings", "cut_and_learn", "recut", "sharpen", "solve", "warm_up"]
-
 _RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
 _SEED_SHARE, _SURE_PRIOR = 1 / 3, 2.2
 _VARIANCE_FLOOR = 5.0

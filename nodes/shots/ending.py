@@ -49,7 +49,7 @@ class Ending:
         return Ring(np.append(centre, radius * self.origin[2]), self.pose, is_learned=True)
 
     def crossing(self, level: float, first: bool = False) -> tuple[float, float] | None:
-        """The time and the place across at which the ball last came down through a level."""
+        """The time and the place across at which the ball last, or `first`, came down through a level."""
         heights = self.points[:, 1]
         steps = np.flatnonzero((heights[:-1] <= level) & (heights[1:] > level))
         if not len(steps):

@@ -21,7 +21,7 @@ NOISE_RADII, NOISE_SECONDS = 0.1, 0.012
 PRICE = 20.0
 """What one more parabola must gain, in squared standard deviations."""
 MOST_WAITING = 1500
-"""Sightings are cut into flights when their id ends, or when there are this many, or twice `LONGEST` of them."""
+"""Sightings are cut into flights when their id ends, or there are this many, or they span twice `LONGEST`."""
 
 
 class PathPoint(NamedTuple):

@@ -21,7 +21,7 @@ class TrackingRecord:
 
     def describe(self, ids: int, remedy: str) -> str:
         if not self._tracked:
-            return f"nothing was tracked in {self.frames} frames. {remedy}"
+            return f"nothing was tracked in {counted(self.frames, 'frame')}. {remedy}"
         tracks = counted(ids, "track")
-        found = f"{tracks}, seen in {self._tracked} of {self.frames} frames."
+        found = f"{tracks}, seen in {self._tracked:,} of {counted(self.frames, 'frame')}."
         return f"only {found} {remedy}" if self._tracked < LITTLE * self.frames else found

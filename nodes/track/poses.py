@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nodes.geometry import box_around
 from nodes.messages import Box
 from nodes.track.cues.cue import Sighting
 
@@ -39,8 +40,7 @@ def pose_of(box: Box, scale: np.ndarray) -> np.ndarray:
 
 
 def box_of(pose: np.ndarray, scale: np.ndarray) -> Box:
-    (x, y), (width, height) = (pose[:2] * scale).tolist(), (scale * sides(pose)).tolist()
-    return Box(x - width / 2, y - height / 2, width, height)
+    return box_around(*(pose[:2] * scale).tolist(), *(scale * sides(pose)).tolist())
 
 
 def placed(pose: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

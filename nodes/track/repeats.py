@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.geometry import widened
 from nodes.messages import Box
 from nodes.track.history import Observation
 
@@ -55,8 +56,8 @@ class RepeatDetector:
         last = self._pictures[-1] if self._pictures else None
         if last is None or last.size != observation.size or not 0 < observation.time - last.time < LONGEST_HOLD:
             return False
-        regions = [(x - w / 4, y - h / 4, 1.5 * w, 1.5 * h) for x, y, w, h in targets]
-        regions = regions or [(0.0, 0.0, float(last.size[0]), float(last.size[1]))]
+        regions = [widened(box, 0.25) for box in targets]
+        regions = regions or [Box(0.0, 0.0, *map(float, last.size))]
         grid = NEAR if targets else WHOLE
         (width, height), count = observation.size, grid.samples
         places = [(_spaced(x, w, width, count), _spaced(y, h, height, count)) for x, y, w, h in regions]

@@ -5,7 +5,7 @@ Positions inside the tracker are in pixels of the `fine` image, whose first pixe
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -39,8 +39,8 @@ class View:
     """The mean grey level, by which thresholds scale."""
     step: float
     """Seconds since the frame before."""
-    detections: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
-    """An upstream detector's boxes, as rows of (x, y, radius, score). The radius is half the mean side."""
+    detections: np.ndarray
+    """An upstream detector's boxes, as rows of (x, y, radius, score). The radius is half the root of the area."""
 
 
 def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detections: Sequence[Detection] = ()) -> View:

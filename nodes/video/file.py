@@ -9,6 +9,7 @@ from av.codec.hwaccel import HWAccel
 
 from engine.context import SourceInfo
 from engine.frame import Frame
+from engine.kit.words import counted
 from nodes.video.clip import Clip, Span, VideoError
 from nodes.video.container import open_local, video_stream
 from nodes.video.decoder import Decoded, Decoder, duration, rate_of, seconds
@@ -50,7 +51,7 @@ class FileClip(Clip):
                 count += 1
         if decoder.damaged or not count:
             raise VideoError(
-                f"'{self._file}' is cut off or damaged; {count} frames could be read. Copy or record it again."
+                f"'{self._file}' is cut off or damaged; {counted(count, 'frame')} could be read. Copy or record it again."
             )
 
     def measure(self) -> float:

@@ -4,7 +4,7 @@ import { html } from "./dom.js";
 const BOX = ["x", "y", "width", "height"];
 
 export function field(schema, label, definitions, shape) {
-  if (schema.$ref) return field(definitions[schema.$ref.split("/").pop()], label, definitions);
+  if (schema.$ref) return field(definitions[schema.$ref.split("/").pop()], label, definitions, shape);
   if (schema.enum || "const" in schema) return choice(schema.enum ?? [schema.const], label);
   if (schema.type === "boolean") return toggle(label);
   if (schema.type === "integer" || schema.type === "number") return number(schema, label);

@@ -11,8 +11,7 @@ from nodes.track.ball.kalman import KalmanPath
 from nodes.track.ball.motion import VY, X, Y
 from nodes.track.ball.outline import ROUGH, fit_outline
 from nodes.track.ball.particles import BallParticles
-from nodes.track.ball.proposals import Scorer
-from nodes.track.cues.cue import Sighting
+from nodes.track.cues.cue import Scorer, Sighting
 from nodes.track.estimate import Estimate, LifeCycle, Velocity
 from nodes.track.settings import BallSettings
 from nodes.track.view import View

@@ -7,7 +7,7 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.track.ball import motion
 from nodes.track.ball.motion import DOUBT, FALL, HIDDEN, RADIUS, SPREAD, UNSEEN, VX, VY, X, Y
-from nodes.track.ball.proposals import Scorer
+from nodes.track.cues.cue import Scorer
 from nodes.track.particles import NEGLIGIBLE, ParticleSet
 
 # The prior odds that a candidate is the target, if there is none and if it was thought to be elsewhere.

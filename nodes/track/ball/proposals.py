@@ -1,13 +1,11 @@
 """Candidates: the few circles that the picture itself suggests, so that no particle has to hit the ball by luck."""
 
-from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from engine.kit.compiled import kernel
-
-Scorer = Callable[[np.ndarray], np.ndarray]
+from nodes.track.cues.cue import Scorer
 
 SEEDS, MORE_PER_TARGET = 20, 4
 LEAST_RADIUS = 2.5

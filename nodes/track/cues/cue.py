@@ -1,6 +1,6 @@
 """What the filter asks of a kind of evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,9 @@ from nodes.track.view import View
 
 DOUBTING_SECONDS = 0.7
 """A selection that is not seen again is soon doubted: it may have been blurred, or half a hand."""
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+"""Log odds for each row of places."""
 
 
 @dataclass(frozen=True)

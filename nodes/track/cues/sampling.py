@@ -20,7 +20,7 @@ _INSIDE = len(_DISC)
 def contrast(coarse_map: np.ndarray, circles: np.ndarray, inside: float, around: float, offset: float) -> np.ndarray:
     """Per circle, `inside` x the map's mean in it + `around` x its mean just outside + `offset`.
 
-    Points off the picture are left out, and a circle with hardly any on it gets the offset alone.
+    Points off the picture are left out, and a circle with none on it gets the offset alone.
     """
     height, width = coarse_map.shape
     scores = np.empty(len(circles))

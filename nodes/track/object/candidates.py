@@ -1,13 +1,11 @@
 """Candidates: the few poses that the picture itself suggests, so that no particle has to hit the object by luck."""
 
-from collections.abc import Callable
 
 import cv2
 import numpy as np
 
+from nodes.track.cues.cue import Scorer
 from nodes.track.poses import LEAST_SIDE, RADIUS, STRETCH
-
-Scorer = Callable[[np.ndarray], np.ndarray]
 
 # The change in the logarithm of the radius, and of the stretch, that costs half a unit of log odds in a frame.
 GROWTH, RESHAPING = 0.035, 0.025

@@ -16,7 +16,6 @@ LEARNING_SECONDS, PAUSE_SECONDS = 1.0, 0.09
 FIRST_SHARE = 0.2
 # In half sides of the box: how far the surroundings that are learned reach, and those that a box is compared with.
 SURROUNDINGS, RING = 2.5, 1.4
-RING_SHARE = 1.0
 # A box with `EVEN` times the object's usual contrast is no evidence either way.
 WEIGHT, EVEN = 15.0, 0.5
 # The more the colours stand out, the more they say about size.
@@ -40,7 +39,7 @@ class ColoursCue(Cue):
 
     def score(self, circles: np.ndarray) -> np.ndarray:
         usual = float(self._usual[0])
-        contrast = _contrast(self._sums, circles, RING, RING_SHARE)
+        contrast = _contrast(self._sums, circles, RING)
         return WEIGHT * (contrast - EVEN * usual)
 
     def score_sizes(self, poses: np.ndarray, around: np.ndarray) -> np.ndarray:
@@ -67,7 +66,7 @@ class ColoursCue(Cue):
             self._map_likeness()
             inside, edge, outside = _profile(self._sums, sighting.pose)
             self._edge[0] = min(max((edge - outside) / max(inside - outside, 0.05), 0.1), 0.6)
-        self._usual += rate * (_contrast(self._sums, sighting.pose[None], RING, RING_SHARE) - self._usual)
+        self._usual += rate * (_contrast(self._sums, sighting.pose[None], RING) - self._usual)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What has been learned, not copied."""
@@ -159,11 +158,11 @@ def _surplus(sums: np.ndarray, poses: np.ndarray, level: float) -> np.ndarray:
 
 
 @kernel
-def _contrast(sums: np.ndarray, poses: np.ndarray, ring: float, ring_share: float) -> np.ndarray:
+def _contrast(sums: np.ndarray, poses: np.ndarray, ring: float) -> np.ndarray:
     contrasts = np.empty(len(poses))
     for index in range(len(poses)):
         x, y, radius, stretch = poses[index, X], poses[index, Y], poses[index, RADIUS], poses[index, STRETCH]
         inner, area = _box_sum(sums, x, y, radius * stretch, radius / stretch)
         outer, outer_area = _box_sum(sums, x, y, ring * radius * stretch, ring * radius / stretch)
-        contrasts[index] = inner / max(area, 2.5 * radius**2) - ring_share * (outer - inner) / max(outer_area - area, 1)
+        contrasts[index] = inner / max(area, 2.5 * radius**2) - (outer - inner) / max(outer_area - area, 1)
     return contrasts

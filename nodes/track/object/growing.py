@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from engine.kit.picture.conversion import reduce
+from nodes.geometry import box_around, moved_into
 from nodes.messages import Box
 
 SIZE = 256
@@ -11,7 +12,7 @@ SIZE = 256
 TOLERANCES, LIGHTNESS = (7, 11, 16, 23, 32, 45), 0.4
 # A larger share of the picture is background, and fewer pixels are a speck.
 MOST_SHARE, LEAST_PIXELS = 0.45, 16
-# The least mean step in colour across a border.
+# The least median step in colour across a border.
 LEAST_EDGE = 6.0
 # Of two regions with equal borders the larger is the whole object, and the smaller a marking on it.
 AREA_POWER = 0.2
@@ -32,7 +33,7 @@ def grow_box(image: np.ndarray, x: float, y: float) -> Box:
         return Box(left * across, top * down, width * across, height * down)
     rows, columns = image.shape[:2]
     side = SQUARE_SHARE * min(rows, columns)
-    return Box(min(max(x - side / 2, 0), columns - side), min(max(y - side / 2, 0), rows - side), side, side)
+    return moved_into(box_around(x, y, side, side), Box(0, 0, columns, rows))
 
 
 def warm_up() -> None:

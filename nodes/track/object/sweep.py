@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from nodes.track.object.candidates import Scorer, climb, peaks
+from nodes.track.cues.cue import Scorer
+from nodes.track.object.candidates import climb, peaks
 from nodes.track.object.shape import ShapeCue
 from nodes.track.poses import RADIUS, placed
 

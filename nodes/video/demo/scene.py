@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from nodes.geometry import Point
+from nodes.geometry import Point, box_around
 from nodes.messages import Box
 from nodes.video.demo.ball import Ball, Sprite, ball_sprite, shadow_sprite
 from nodes.video.demo.gym import gym
@@ -74,7 +74,7 @@ class Scene:
         truths = []
         for ball in reversed(self.balls):
             centre, radius = ball.path(time), ball.radius_at(time)
-            box = Box(centre[0] - left - radius, centre[1] - top - radius, 2 * radius, 2 * radius) if centre else None
+            box = box_around(centre[0] - left, centre[1] - top, 2 * radius, 2 * radius) if centre else None
             truths.append(_claim_disc(hidden, box) if box else Truth(None, 0.0))
         return truths[::-1]
 
