@@ -50,9 +50,8 @@ class FileClip(Clip):
                 yield Frame.of(self._upright(frame), number, round(time - self.info.start, 9))
                 count += 1
         if decoder.damaged or not count:
-            raise VideoError(
-                f"'{self._file}' is cut off or damaged; {counted(count, 'frame')} could be read. Copy or record it again."
-            )
+            read = counted(count, "frame")
+            raise VideoError(f"'{self._file}' is cut off or damaged; {read} could be read. Copy or record it again.")
 
     def measure(self) -> float:
         """From the packets' own times, since a header may be wrong."""

@@ -1,6 +1,5 @@
 """Candidates: the few circles that the picture itself suggests, so that no particle has to hit the ball by luck."""
 
-
 import cv2
 import numpy as np
 

@@ -1,6 +1,5 @@
 """Candidates: the few poses that the picture itself suggests, so that no particle has to hit the object by luck."""
 
-
 import cv2
 import numpy as np
 
