@@ -14,6 +14,8 @@ from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import MAX_SIDE
 
 _MOST_THREADS = 8
+# Nodes mostly work on reduced pictures, so beyond about 720p decoding is more than half of the work.
+_LARGE_PIXELS = 1_500_000
 # Matroska states its duration truly but has no table of packets; this much may be missing from a whole file.
 _DURATION_SLACK = 0.25
 
@@ -49,26 +51,34 @@ def _in_seconds(ticks: int, tick: Fraction | None) -> float:
 
 
 class Decoder:
-    """Reads past damage, and says afterwards whether there was any."""
+    """Reads past damage, and says afterwards whether there was any.
+
+    On several threads FFmpeg often patches damage up without saying so, and may lose the last frames after it.
+    So such a decoder stops at the first doubt, with `gave_up` set, and one with a single thread must read the rest.
+    """
 
     def __init__(self, container: InputContainer, stream: VideoStream, cores: int = 1) -> None:
-        self.damaged = False
+        self.damaged = self.gave_up = False
         self._container, self._stream = container, stream
         self._step = 1 / rate_of(stream)
         self._timed = _is_timed(stream)
         self._count = 0
         self._is_matroska, self._reached = "matroska" in container.format.name, 0.0
+        codec = stream.codec_context
         # A stream may change its size after the header was checked.
-        stream.codec_context.options["max_pixels"] = str(MAX_SIDE**2)
+        codec.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
-        stream.codec_context.thread_type = "AUTO"
-        stream.codec_context.thread_count = min(max(cores // 2, 1), _MOST_THREADS)
+        least = 2 if codec.width * codec.height > _LARGE_PIXELS else 1
+        codec.thread_type, codec.thread_count = "AUTO", min(max(cores // 2, least), cores, _MOST_THREADS)
+        self._is_threaded = codec.thread_count > 1
+        if self._is_threaded and codec.name == "h264":
+            codec.options["err_detect"] = "explode"
 
     def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
         """Every readable frame, or those from the last key frame before `skip_to`."""
         packets = self.packets() if skip_to is None else self._from_key_frame(self.packets(), skip_to)
         previous, shift, tick = None, 0.0, self._stream.time_base
-        for frame in self._decode(packets):
+        for frame in self._decode_while_sure(packets) if self._is_threaded else self._decode(packets):
             expected = 0.0 if previous is None else previous + self._step
             stamp = frame.best_effort_timestamp
             time = expected if stamp is None else _in_seconds(stamp, tick) + shift
@@ -114,6 +124,21 @@ class Decoder:
                 begun, patched = True, patched or frame.is_corrupt
                 yield frame
         self.damaged |= patched
+
+    def _decode_while_sure(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+        owed = 0
+        for packet in itertools.chain(packets, [None]):
+            try:
+                frames = self._stream.codec_context.decode(packet)
+                self.gave_up = any(frame.is_corrupt for frame in frames)
+            except av.FFmpegError:
+                self.gave_up = True
+            if self.gave_up:
+                return
+            owed += (packet is not None and not packet.is_discard) - len(frames)
+            yield from frames
+        # PyAV passes over an error among the last frames, and over those that follow it.
+        self.gave_up = owed > 0
 
     def _from_key_frame(self, packets: Iterator[av.Packet], target: float) -> Iterator[av.Packet]:
         """Pass over packets undecoded. Unlike a seek this counts the frames, and needs no index."""

@@ -44,11 +44,15 @@ class FileClip(Clip):
 
     def frames(self) -> Generator[Frame]:
         """Every readable frame of the span; then `VideoError`, if there was damage."""
-        count = 0
-        with self._decoder() as decoder:
-            for frame, number, time in self._in_span(decoder):
-                yield Frame.of(self._upright(frame), number, round(time - self.info.start, 9))
-                count += 1
+        count, first, latest = 0, 0, None
+        for cores in self._cores, 1:
+            with self._decoder(cores) as decoder:
+                for frame, number, time in self._in_span(decoder, after=latest):
+                    first, latest = first if count else number, time
+                    yield Frame.of(self._upright(frame), first + count, round(time - self.info.start, 9))
+                    count += 1
+            if not decoder.gave_up:
+                break
         if decoder.damaged or not count:
             read = counted(count, "frame")
             raise VideoError(f"'{self._file}' is cut off or damaged; {read} could be read. Copy or record it again.")
@@ -67,13 +71,15 @@ class FileClip(Clip):
         return max(end - self.info.start, 1 / self.rate)
 
     @contextmanager
-    def _decoder(self) -> Iterator[Decoder]:
+    def _decoder(self, cores: int = 1) -> Iterator[Decoder]:
         with open_local(self._file, self._hardware) as container:
-            yield Decoder(container, video_stream(container, self._file), self._cores)
+            yield Decoder(container, video_stream(container, self._file), cores)
 
-    def _in_span(self, decoder: Decoder) -> Iterator[Decoded]:
-        for decoded in decoder.frames(self._origin + self._span.start if self._span.start else None):
+    def _in_span(self, decoder: Decoder, after: float | None = None) -> Iterator[Decoded]:
+        """From the span's start, or those that follow the frame at the time `after`."""
+        start = self._origin + self._span.start if self._span.start else None
+        for decoded in decoder.frames(start if after is None else after):
             if self._span.is_over(decoded.time - self._origin):
                 return
-            if self._span.has_begun(decoded.time - self._origin):
+            if self._span.has_begun(decoded.time - self._origin) and (after is None or decoded.time > after):
                 yield decoded

@@ -36,9 +36,16 @@ def shown(frames):
     return [number_in(frame.image) for frame in frames]
 
 
-def read_until_error(path):
+def pretend_cores(monkeypatch, count):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(count), raising=False)
+
+
+def read_until_error(path, **params):
     frames = []
-    with Harness(Video, uri=str(path)) as harness, pytest.raises(EngineError, match="cut off or damaged") as raised:
+    with (
+        Harness(Video, uri=str(path), **params) as harness,
+        pytest.raises(EngineError, match="cut off or damaged") as raised,
+    ):
         frames.extend(harness.node.produce())
     assert path.name in str(raised.value)
     return frames
@@ -151,7 +158,7 @@ def test_any_number_of_cores_gives_the_same_bytes(tmp_path, monkeypatch):
     path = write(tmp_path / "a.mp4", list(np.random.default_rng(0).integers(256, size=(12, 64, 64, 3), dtype=np.uint8)))
     results = []
     for cores in 1, 16:
-        monkeypatch.setattr(os, "cpu_count", lambda cores=cores: cores)
+        pretend_cores(monkeypatch, cores)
         results.append([frame.image.tobytes() for frame in run_source(Video, uri=path)])
     assert results[0] == results[1]
 
@@ -248,7 +255,7 @@ def test_an_empty_span_is_refused(tmp_path):
 @pytest.mark.parametrize("into_packet", [0, 7])
 @pytest.mark.parametrize(("name", "muxer"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})])
 def test_a_cut_off_file_gives_its_frames_and_then_fails(tmp_path, monkeypatch, name, muxer, into_packet, cores):
-    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    pretend_cores(monkeypatch, cores)
     path = tmp_path / name
     with av.open(write(path, 60, options={"bf": "0"}, **muxer)) as container:
         cut = [packet.pos for packet in container.demux()][40] + into_packet
@@ -264,6 +271,22 @@ def test_reading_goes_on_past_damage(tmp_path):
         file.seek(position)
         file.write(b"\xff" * 8)
     assert shown(read_until_error(path))[-10:] == list(range(20, 30))
+
+
+@pytest.mark.parametrize("start", [0, 0.1])
+@pytest.mark.parametrize("groups", [SHORT_GROUPS, OPEN_GROUPS])
+def test_damage_anywhere_gives_the_same_frames_and_error_on_any_number_of_cores(tmp_path, monkeypatch, groups, start):
+    path = write(tmp_path / "a.mp4", 30, options=groups)
+    with av.open(path) as container:
+        positions = [packet.pos for packet in container.demux() if packet.size]
+    whole = Path(path).read_bytes()
+    for position in positions[8:]:
+        Path(path).write_bytes(whole[:position] + b"\xff" * 8 + whole[position + 8 :])
+        results = []
+        for cores in 1, 16:
+            pretend_cores(monkeypatch, cores)
+            results.append([(frame.index, frame.time) for frame in read_until_error(Path(path), start=start)])
+        assert results[0] == results[1]
 
 
 def test_checking_a_pipeline_loads_no_codecs():
