@@ -24,6 +24,8 @@ WINDOW = 8
 """Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
 BATCHED_WINDOW, BATCHES = 36, 3
 """Where nobody waits for a frame, they go in a few at a time: each node then finds its code and data in the cache."""
+KEEPING_UP = 0.2
+"""While more than this share of the window is free, the source is what sets the pace."""
 WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""
 CREDIT_EVERY = 4
@@ -114,6 +116,10 @@ class Gate:
     def has_room(self) -> bool:
         raise NotImplementedError
 
+    def sets_the_pace(self) -> bool:
+        """Whether the nodes keep up with a source that reads as fast as it can."""
+        return False
+
     def offer(self, frame: Frame) -> None:
         raise NotImplementedError
 
@@ -167,6 +173,9 @@ class LosslessGate(Gate):
 
     def has_room(self) -> bool:
         return self._is_open and self._room() > 0
+
+    def sets_the_pace(self) -> bool:
+        return self.may_batch and not self._ending and self._room() > KEEPING_UP * self._window
 
     def offer(self, frame: Frame) -> None:
         with self._lock:

@@ -29,7 +29,7 @@ from engine.node import Node
 from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, NodeMoment, activities
 from engine.runtime.baton import Baton
-from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
+from engine.runtime.mailbox import BatonMailbox, LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
 from engine.runtime.shared_thread import SharedMailbox, SharedThread
@@ -163,8 +163,10 @@ class Worker:
             favour_throughput()
         if is_crowded(plan):
             favour_many_cameras()
+        # On two cores the nodes leave one to the source, for as long as they keep up with it.
+        self._baton = Baton(self._sources_set_the_pace) if not plan.live and cores_for_one(plan) <= 2 else None
         # The other half of the cores is for decoding and encoding.
-        baton, count = next(_BATONS) if is_crowded(plan) else None, max(cores_for_one(plan) // 2, 1)
+        baton, count = next(_BATONS) if is_crowded(plan) else self._baton, max(cores_for_one(plan) // 2, 1)
         self._shared_threads = itertools.cycle([SharedThread(baton) for _ in range(count)])
         self._has_console = plan.has_console
         self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
@@ -206,7 +208,14 @@ class Worker:
             return LoopMailbox()
         # Live, a slow disk under one node must not age another's results, unless the CPU is what is short.
         is_shared = spec.kind.is_quick and not vertex.is_source and (not plan.live or is_crowded(plan))
-        return SharedMailbox(next(self._shared_threads)) if is_shared else ThreadMailbox(vertex.name)
+        if is_shared:
+            return SharedMailbox(next(self._shared_threads))
+        if self._baton and not vertex.is_source:
+            return BatonMailbox(vertex.name, self._baton)
+        return ThreadMailbox(vertex.name)
+
+    def _sources_set_the_pace(self) -> bool:
+        return bool(self._sources) and all(source.gate.sets_the_pace() for source in self._sources)
 
     async def _open(self, stages: list[Any]) -> bool:
         # One at a time: libraries such as OpenCV break when two threads import them at once.
