@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from nodes.messages import Shot
 from nodes.shots.report import MOST_PICTURES, Entry, report
 from nodes.shots.scorer import Ended
 from nodes.shots.session import JudgedShot
-from nodes.write.formats.table import CsvFile
+from nodes.write.formats.table import CsvFile, write_table
 
 COLUMNS = tuple(field.name for field in fields(Shot))
 PICTURE_QUALITY = 72
@@ -45,7 +45,7 @@ class ShotFiles:
     def close(self, judged: list[JudgedShot], title: str) -> None:
         if self._rows and self._table:
             self._rows.close()
-            _write_table(self._table, (asdict(each.shot) for each in judged), COLUMNS)
+            write_table(self._table, (asdict(each.shot) for each in judged), COLUMNS)
         if self.page and self._data:
             entries = [Entry(shot, arc.round(3).tolist(), self._pictures.get(shot.shot)) for shot, arc, _ in judged]
             records = [asdict(shot) | {"arc": arc, "picture": picture} for shot, arc, picture in entries]
@@ -65,7 +65,7 @@ def combine(folders: Mapping[str, Path], claim: ClaimPath, table: str | None, pa
         return None
     if table:
         rows = (asdict(entry.shot) | {"input": name} for name, entries in clips.items() for entry in entries)
-        _write_table(claim(table), rows, (*COLUMNS, "input"))
+        write_table(claim(table), rows, (*COLUMNS, "input"))
     write_whole(claim(page), report(clips))
     return [entry.shot for entries in clips.values() for entry in entries]
 
@@ -76,13 +76,6 @@ def _data_name(page: str) -> str:
 
 def _entry(record: dict) -> Entry:
     return Entry(Shot(**{name: record[name] for name in COLUMNS}), record["arc"], record["picture"])
-
-
-def _write_table(path: Path, rows: Iterable[dict], columns: tuple[str, ...]) -> None:
-    table = CsvFile(path, columns=columns)
-    for row in rows:
-        table.add({}, row)
-    table.close()
 
 
 def _picture_of(ended: Ended) -> str:

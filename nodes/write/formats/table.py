@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from engine.kit.files import replacing
+from engine.kit.files import replacing, write_whole
 from engine.kit.plain import PlainRecord
 from engine.kit.words import cell_text
 from nodes.write.formats.rows import RowFile, to_json, utf8
@@ -89,7 +89,7 @@ class CsvFile(RowFile):
             yield from csv.reader(file)
 
     def _line(self, row: PlainRecord) -> str:
-        return ",".join([_cell(row.get(name)) for name in self._columns]) + "\n"
+        return _row_text(row, self._columns)
 
     def _to_last_row_end(self, tail: bytes, is_whole: bool) -> int:
         """A line break within quotes ends no row, so they are counted from one that surely opens a cell."""
@@ -103,6 +103,15 @@ class CsvFile(RowFile):
             if line.endswith(b"\n") and quotes % 2 == 0:
                 whole = length
         return whole
+
+
+def write_table(path: Path, rows: Iterable[PlainRecord], columns: Sequence[str]) -> None:
+    """Flat rows, all at once. An earlier table stays if this one cannot be written."""
+    write_whole(path, utf8(_join(columns) + "".join(_row_text(row, columns) for row in rows)))
+
+
+def _row_text(row: PlainRecord, columns: Sequence[str]) -> str:
+    return ",".join([_cell(row.get(name)) for name in columns]) + "\n"
 
 
 def _flatten(record: PlainRecord, prefix: str, row: PlainRecord) -> PlainRecord:

@@ -1,6 +1,7 @@
 import csv
 import enum
 import json
+import resource
 from collections import namedtuple
 from dataclasses import make_dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from nodes.messages import Box, Cloud, Cluster, Track
 from nodes.write import row_writer
 from nodes.write.csv_writer import CsvWriter
 from nodes.write.formats.rows import JsonLinesFile
-from nodes.write.formats.table import CsvFile
+from nodes.write.formats.table import CsvFile, write_table
 from nodes.write.jsonl_writer import JsonlWriter
 
 SEEN = Track(7, 7 / 30, "tracking", 10.123456, 20.0, 30.0, 40.0, 0.9, -1.5, 1e-7, 3)
@@ -191,3 +192,16 @@ def test_full_disk_raises(kind):
     rows.add({"frame": 0, "time": 0}, {"value": 1})
     with pytest.raises(OSError, match="No space"):
         rows.close()
+
+
+def test_a_table_that_is_written_again_stays_as_it_was_on_a_full_disk(tmp_path):
+    path, limits = tmp_path / "shots.csv", resource.getrlimit(resource.RLIMIT_FSIZE)
+    write_table(path, [{"shot": 1, "reason": "in, off the board"}], ("shot", "angle", "reason"))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
+    try:
+        with pytest.raises(OSError):
+            write_table(path, [{"shot": 2}], ("shot", "angle", "reason"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_text() == 'shot,angle,reason\n1,,"in, off the board"\n'
+    assert list(tmp_path.iterdir()) == [path]
