@@ -8,10 +8,12 @@ from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
 PIXELS, PARTICLES, NODES, COUNT = 640 * 360, 256, 5, 200
+# Frames pass in batches and wait for hindsight, so a rate taken over a few dozen is far off.
+LAPS = 8
 
 
 def measure(footage: Footage, rounds: int) -> str:
-    def tracking(pixels: int = PIXELS, laps: int = 1, particles: int = PARTICLES) -> partial:
+    def tracking(pixels: int = PIXELS, laps: int = LAPS, particles: int = PARTICLES) -> partial:
         options = (*graphs.TRACKING_ONLY, "--set", f"tracker.particles={particles}")
         return partial(graphs.basketball, footage.resized(pixels, laps), *options)
 
@@ -19,10 +21,10 @@ def measure(footage: Footage, rounds: int) -> str:
     # In each group the first is the base of the others.
     groups = [
         {
-            f"tracking, {PARTICLES} particles, {PIXELS:,} pixels, {len(footage.opening)} frames": tracking(),
+            f"tracking, {PARTICLES} particles, {PIXELS:,} pixels, {LAPS * len(footage.opening)} frames": tracking(),
             "10 times the particles": tracking(particles=10 * PARTICLES),
             "10 times the pixels": tracking(pixels=10 * PIXELS),
-            "10 times the clip length": tracking(laps=10),
+            "10 times the clip length": tracking(laps=10 * LAPS),
         },
         {
             f"a chain of {NODES} nodes that do nothing": partial(graphs.chain, NODES - 2, graphs.TINY, COUNT),
