@@ -87,7 +87,8 @@ def shake(folder: Path, faults: int, seed: int) -> Outcome:
         for fault in plan:
             name = chance.choice(PROCESSES)
             if fault == "worker killed":
-                chance.choice(psutil.Process(runs[name].pid).children()).kill()
+                # The other children are idle, and have no sockets.
+                max(psutil.Process(runs[name].pid).children(), key=psutil.Process.num_fds).kill()
             elif fault == "host killed":
                 site.hosts[name].kill()
                 runs[name].wait()
