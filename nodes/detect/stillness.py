@@ -14,6 +14,9 @@ _TIMES_NOISE = 8
 
 def cells_of(image: np.ndarray) -> np.ndarray:
     size = image.shape[1], image.shape[0]
+    # Halving is several times as quick as any other step.
+    while max(image.shape[:2]) >= 2 * CELLS and not (image.shape[0] % 2 or image.shape[1] % 2):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, scaled_size(size, min(CELLS / max(size), 1)), interpolation=cv2.INTER_AREA)
 
 
