@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from nodes.detect.subjects import importance
 from nodes.messages import Track
 
-# A rival takes over once it has been so many times as important for so many seconds.
-_TIMES, _SECONDS = 2.0, 1.5
+# A rival takes over once it has been so many times as important for so many seconds, which outlasts a passer-by.
+_TIMES, _SECONDS = 2.0, 4.0
+# One that dwarfs the subject shows that the choice was wrong, and waits less.
+_DWARFING, _DWARFING_SECONDS = 4.0, 1.5
 # Seconds for which a subject who has vanished is waited for, unless someone turns up in their place.
 _WAITING = 0.7
 # How much more something counts that moves by its own size each second.
@@ -66,7 +68,8 @@ class Casting:
             return best if time - last.time > _WAITING else None
         is_outdone = worths[best.id] > _TIMES * worths[own.id]
         self._outdone_since = min(self._outdone_since, time) if is_outdone else math.inf
-        return best if time - self._outdone_since >= _SECONDS else own
+        wait = _DWARFING_SECONDS if worths[best.id] > _DWARFING * worths[own.id] else _SECONDS
+        return best if time - self._outdone_since >= wait else own
 
 
 def apart(one: Track, other: Track) -> float:

@@ -36,8 +36,18 @@ def test_a_person_comes_before_a_larger_car_and_furniture_is_nobody():
 
 def test_the_subject_is_kept_past_a_rival_and_given_up_only_for_a_far_greater_one():
     first, similar, great = thing(1, 200), thing(2, 450, size=(60, 180)), thing(3, 420, size=(170, 300), y=20)
-    ids = [each.track.id for each in chosen([[first]] * 5 + [[first, similar]] * 90 + [[first, great]] * 70)]
-    assert (set(ids[:130]), ids[-1]) == ({1}, 3)
+    ids = [each.track.id for each in chosen([[first]] * 5 + [[first, similar]] * 90 + [[first, great]] * 140)]
+    assert (set(ids[:210]), ids[-1]) == ({1}, 3)
+
+
+def test_someone_who_passes_close_by_is_not_followed():
+    frames = [[thing(1, 200)]] * 5 + [[thing(1, 200), thing(3, 420, size=(170, 300), y=20)]] * 90
+    assert {each.track.id for each in chosen(frames + [[thing(1, 200)]] * 60)} == {1}
+
+
+def test_a_speck_in_the_background_soon_gives_way():
+    speck, near = thing(1, 100, size=(12, 30)), thing(2, 420)
+    assert chosen([[speck]] * 5 + [[speck, near]] * 55)[-1].track.id == 2
 
 
 def test_a_ball_leads_only_once_it_has_moved_free_and_a_selection_always():
