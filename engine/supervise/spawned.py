@@ -16,7 +16,7 @@ import signal
 import sys
 import threading
 import traceback
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -30,6 +30,8 @@ from engine.transport.scratch import ScratchSpace
 LAUNCH_VARIABLE = "ENGINE_WORKER"
 ORPHAN_SECONDS = 2.0
 """How long the nodes get to close their files when the supervisor has died."""
+_END_ORDER_SECONDS = 10.0
+"""How long a busy process may take to read an order that has already been sent."""
 
 _jobs: queue.SimpleQueue[ThreadJob] = queue.SimpleQueue()
 _workers: list[Worker] = []
@@ -65,22 +67,35 @@ class _Tenant:
             with asyncio.Runner(loop_factory=new_event_loop) as runner:
                 runner.run(self._serve(scratch, inbox, supervisor))
         except BaseException:
-            traceback.print_exc()
-            _exit_at_once()
+            if not self._has_lost_its_run():
+                traceback.print_exc()
+                _exit_at_once()
+            self.has_closed = True
         if not self._is_alone:
             if not _workers:
                 gc.unfreeze()
             gc.collect()
 
+    def _has_lost_its_run(self) -> bool:
+        """Whether a breakdown is only due to the run having ended, which removes its sockets and shared memory.
+
+        A camera that is off can be refused before a busy shared process has even started its worker. The other inputs
+        in the process must not suffer for that. The order to end is sent before the removal, so it is on its way.
+        """
+        return not self._is_alone and bool(wait([self._asked_to_end], _END_ORDER_SECONDS).done)
+
     async def _serve(self, scratch: ScratchSpace, inbox: str, supervisor: str) -> None:
         _speaker.set(worker := Worker(scratch, inbox, supervisor, _jobs.put if self._is_alone else None))
         _workers.append(worker)
         running = asyncio.create_task(worker.run())
-        with contextlib.ExitStack() as stack:
-            departure = self._is_alone and stack.enter_context(worker.sockets.departure(protocol.SUPERVISOR))
-            ending = asyncio.ensure_future(departure.recv()) if departure else asyncio.wrap_future(self._asked_to_end)
-            await asyncio.wait([running, ending], return_when=asyncio.FIRST_COMPLETED)
+        ending: asyncio.Future[None]
+        if self._is_alone:
+            ending = asyncio.create_task(worker.sockets.wait_for_departure(protocol.SUPERVISOR))
+        else:
+            ending = asyncio.wrap_future(self._asked_to_end)
+        await asyncio.wait([running, ending], return_when=asyncio.FIRST_COMPLETED)
         if running.done():
+            _workers.remove(worker)
             running.result()
         closed, _ = await asyncio.wait([worker.close()], timeout=ORPHAN_SECONDS)
         self.has_closed = bool(closed) and not worker.stuck

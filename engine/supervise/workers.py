@@ -159,7 +159,8 @@ class Workers:
         self._sockets.close()
         for handle in self:
             if handle.leave:
-                handle.leave(handle.phase == Phase.CLOSED and not handle.stuck)
+                # A worker that never reported has opened no node, so it leaves its process in good order too.
+                handle.leave((handle.phase == Phase.CLOSED or not handle.address) and not handle.stuck)
             elif handle.phase != Phase.CLOSED or not handle.is_spawned:
                 handle.kill()
         for handle in self:

@@ -25,6 +25,7 @@ from zmq.utils.monitor import parse_monitor_message
 from engine.kit.addresses import endpoint, host_and_port, is_loopback
 from engine.kit.errors import Refused
 from engine.transport.link import MOST_SILENCE, PING_SECONDS, Link
+from engine.transport.monitor import monitored
 from engine.transport.network import HostNetwork
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
@@ -153,7 +154,7 @@ class Exchange:
                 door.curve_publickey, door.curve_secretkey = keys.public, keys.secret
                 door.curve_serverkey = keys.peers[link.peer]
             failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
-            with door.get_monitor_socket(zmq.EVENT_CONNECTED | zmq.EVENT_CONNECT_RETRIED | failures) as events:
+            with monitored(door, zmq.EVENT_CONNECTED | zmq.EVENT_CONNECT_RETRIED | failures) as events:
                 began = time.monotonic()
                 door.connect(endpoint(host, port))
                 hello = {"from": self._network.here, "to": link.peer, "life": self._life, "received": link.received}

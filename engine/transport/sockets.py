@@ -5,13 +5,14 @@ waits, because credits already bound what can be under way.
 """
 
 import asyncio
+import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import zmq
-import zmq.asyncio
 
+from engine.transport.monitor import monitored
 from engine.transport.packets import Header, pack, unpack
 from engine.transport.scratch import ScratchSpace
 
@@ -29,7 +30,11 @@ class LocalSockets:
         self._inbox = self._socket(zmq.PULL)
         if scratch.key:
             self._inbox.curve_secretkey, self._inbox.curve_server = scratch.key.encode(), True
-        self._inbox.bind(scratch.endpoint(inbox))
+        try:
+            self._inbox.bind(scratch.endpoint(inbox))
+        except zmq.ZMQError:
+            self._inbox.close(0)
+            raise
         self.address = self._inbox.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def connect(self, peer: str, address: str) -> None:
@@ -85,11 +90,17 @@ class LocalSockets:
             broken.cancel()
             loop.remove_reader(descriptor)
 
-    def departure(self, peer: str) -> zmq.asyncio.Socket:
-        """A socket that receives a message when the peer's end goes away, however its process ends."""
+    async def wait_for_departure(self, peer: str) -> None:
+        """Return when the peer's end goes away, however its process ends."""
+        events = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+        monitoring = contextlib.ExitStack()
         with self._lock:
-            monitor = self._outboxes[peer][1].get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
-        return zmq.asyncio.Socket.from_socket(monitor)
+            monitor = monitoring.enter_context(monitored(self._outboxes[peer][1], events))
+        try:
+            await monitor.recv_multipart()
+        finally:
+            with self._lock:
+                monitoring.close()
 
     def close(self) -> None:
         with self._lock:
