@@ -8,7 +8,7 @@ import queue
 import tempfile
 import threading
 import weakref
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +19,7 @@ from engine.frame import Stamp
 from engine.graph.options import RunOptions
 from engine.graph.plan import MAIN_PROCESS, RAY_DRIVER, Vertex
 from engine.kit.errors import Failed, Refused, choose, matching
+from engine.kit.files import FileIdentity
 from engine.kit.plugins import is_importing
 from engine.observe.folder import RunFolder
 from engine.observe.preview import Preview, ViewKey
@@ -45,6 +46,8 @@ class Common:
     pool: ProcessPool | None = None
     actors: Actors | None = None
     trace: Trace | None = None
+    inputs: Set[FileIdentity] | None = None
+    """The files that any of the runs reads, which none may replace."""
 
 
 class _Results:
@@ -111,7 +114,7 @@ class Run:
             network = replace(network, stream_ports={name: host.stream_port for name, host in plan.hosts.items()})
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undoing:
             out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-            folder = RunFolder(out, plan, options.overwrite)
+            folder = RunFolder(out, plan, options.overwrite, common.inputs)
             undoing.callback(folder.files.undo)
             if (trace := common.trace) is None and options.trace:
                 if options.trace.parent.resolve() == folder.path.resolve():

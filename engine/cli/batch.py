@@ -8,13 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.cli import terminal
+from engine.cli.folders import assign_folders
 from engine.cli.job import Job, free_folder, tell_errors
 from engine.cli.progress import show_inputs
 from engine.contract.spec import defines
 from engine.graph.options import RunOptions
 from engine.kit.errors import Refused, describe, matching
+from engine.kit.files import FileIdentity, identities
 from engine.kit.folder import OutputFolder
 from engine.kit.machine import cores
+from engine.observe.folder import inputs_of, is_complete, owner_of
 from engine.observe.trace import Trace
 from engine.pipeline import Pipeline
 from engine.run import Common, Run
@@ -24,6 +27,8 @@ from engine.supervise.ray.placement import Actors
 
 MOST_CAMERAS = 256
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
+_COMBINED = "batch"
+"""The owner of the results that sum up all inputs."""
 
 
 class Batch(Job):
@@ -35,15 +40,30 @@ class Batch(Job):
         self._absent: dict[str, float] = {}
         """The cameras that have yet to give a frame, and the seconds between tries."""
         with contextlib.ExitStack() as undoing:
-            self._root = undoing.enter_context(OutputFolder(options.out, options.overwrite))
+            read: set[FileIdentity] = set()  # It is filled below, once the runs are planned.
+            self._root = OutputFolder(options.out, options.overwrite, owner=_COMBINED, batch=read)
+            undoing.push(self._leave_root)
             self.folder = self._root.path
             self._plan(replace(options, input_names=list(inputs)))
             plans = [run.plan for run in self.runs.values()]
+            read |= identities({*inputs.values(), *(text for plan in plans for text in inputs_of(plan))})
+            folders = assign_folders(self.folder, {name: owner_of(run.plan) for name, run in self.runs.items()})
+            for name, run in self.runs.items():
+                run.options = replace(run.options, out=folders[name])
             if trace := Trace(options.trace, plans, options.overwrite) if options.trace else None:
                 undoing.callback(trace.close)
             actors = Actors(options.ray, plans) if options.ray else None
-            self._common = Common(None if actors else undoing.enter_context(process_pool()), actors, trace)
+            self._common = Common(None if actors else undoing.enter_context(process_pool()), actors, trace, read)
             self.push(undoing.pop_all())
+
+    def _leave_root(self, error: type[BaseException] | None, *_: object) -> None:
+        """The combined results replace earlier ones only if every input's run is complete."""
+        if not any(frames for _, frames in self._outcomes.values()):
+            self._root.undo()
+            return
+        has_camera = {name: run.plan.has_camera for name, run in self.runs.items()}
+        statuses = ((status, has_camera.get(name, False)) for name, (status, _) in self._outcomes.items())
+        self._root.finish(is_complete=error is None and all(is_complete(*each) for each in statuses))
 
     def conclude(self) -> int:
         self.close()
@@ -57,7 +77,7 @@ class Batch(Job):
         refusals = {}
         for number, (name, uri) in enumerate(self._inputs.items()):
             try:
-                own = replace(options, input=uri, input_name=name, out=self._root.path / name, copy=number)
+                own = replace(options, input=uri, input_name=name, copy=number)
                 self.runs[name] = Run(self.pipeline, own)
             except Refused as error:
                 if uri is None:  # A mistake in the file is better put right than run with for days.
@@ -79,9 +99,9 @@ class Batch(Job):
 
     def _has_room(self, run: Run) -> bool:
         """A camera cannot wait its turn, and a cluster has a queue of its own."""
-        if run.plan.live or _has_camera(run) or run.options.ray:
+        if run.plan.live or run.plan.has_camera or run.options.ray:
             return True
-        files = sum(not (each.plan.live or _has_camera(each)) for each in self._running.values())
+        files = sum(not (each.plan.live or each.plan.has_camera) for each in self._running.values())
         return files < max(2, cores() // CORES_FOR_A_FILE)
 
     def _start(self, name: str) -> None:
@@ -110,7 +130,7 @@ class Batch(Job):
                 terminal.tell(f"{node}: {finding}", name)
             tell_errors(summary, name)
         pause = self._absent.pop(name, _FIRST_PAUSE / 2)
-        if summary.status == "refused" and _has_camera(run):
+        if summary.status == "refused" and run.plan.has_camera:
             self._absent[name] = min(2 * pause, _LONGEST_PAUSE)
             self._due[name] = time.monotonic() + self._absent[name]
             if not was_absent:
@@ -118,7 +138,10 @@ class Batch(Job):
 
     def _sum_up(self) -> None:
         """Let each node sum up its runs, and keep what they say."""
-        folders = {name: run.folder for name, run in self.runs.items() if run.folder}
+        # The folder of an input that was refused, or never started, may hold an earlier command's results.
+        folders = {name: run.folder for name, run in self.runs.items() if run.folder and _has_results(run)}
+        if not folders:
+            return
         for name, vertex in next(iter(self.runs.values())).plan.nodes.items():
             if vertex.kind and defines(vertex.kind, "combine"):
                 try:
@@ -131,5 +154,5 @@ class Batch(Job):
         return free_folder(self._root.path / name, lambda free: bool(matching(free, self._inputs)))
 
 
-def _has_camera(run: Run) -> bool:
-    return any(vertex.is_live for vertex in run.plan.nodes.values())
+def _has_results(run: Run) -> bool:
+    return bool(run.summary and run.summary.frames and run.summary.status != "refused")

@@ -150,6 +150,11 @@ class Plan:
         return [name for name, vertex in self.nodes.items() if vertex.is_source]
 
     @property
+    def has_camera(self) -> bool:
+        """Whether a source is live by nature, whatever the run's mode."""
+        return any(vertex.is_live for vertex in self.nodes.values())
+
+    @property
     def processes(self) -> list[str]:
         return list(dict.fromkeys(vertex.process for vertex in self.nodes.values()))
 

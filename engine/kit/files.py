@@ -10,6 +10,9 @@ from typing import BinaryIO
 
 from engine.kit.errors import Refused
 
+FileIdentity = tuple[int, int]
+"""A file's device and inode."""
+
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -44,7 +47,7 @@ def free_name(stem: str, taken: set[str]) -> str:
     return name
 
 
-def identities(paths: Iterable[str | Path | None]) -> set[tuple[int, int]]:
+def identities(paths: Iterable[str | Path | None]) -> set[FileIdentity]:
     """The same for every name of a file, through links and in any letter case. What does not exist has none."""
     found = set()
     for path in filter(None, paths):

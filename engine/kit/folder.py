@@ -1,15 +1,16 @@
-"""The folder that a command writes its results to.
+"""The folder that a command writes its results to. One command uses it at a time.
 
-One command uses it at a time. Earlier results are only set aside, in `.replaced`, until their replacements are
-complete. A command that is refused puts them back, and leaves nothing of its own.
+New results are written in place, so earlier ones are first moved to `.replaced/N`, with their ledger. A command that is
+refused moves them back. Otherwise one rule decides their fate, in `_delete_replaced`: a file is deleted only by a
+command that has completed and replaces it, and only if its fingerprint proves that nobody has changed it. Whatever
+fails that test stays in `.replaced`. An input of the command is never moved or deleted.
 """
 
 import contextlib
 import itertools
 import logging
 import os
-import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -17,7 +18,7 @@ from typing import Self
 import filelock
 
 from engine.kit.errors import Refused
-from engine.kit.files import identities, numbered, write_whole
+from engine.kit.files import FileIdentity, identities, numbered, write_whole
 from engine.kit.ledger import LEDGER, Ledger, fingerprint, not_ours
 
 _log = logging.getLogger(__name__)
@@ -25,9 +26,11 @@ _LOCK, _ASIDE = ".lock", ".replaced"
 
 
 class OutputFolder:
-    """With no `path`, a new dated folder under `runs/`. End it with `finish` or `undo`, or use it in a `with` block.
+    """End it with `finish` or `undo`, or use it in a `with` block.
 
-    `recognise` names the earlier results in a folder that has no ledger.
+    With no `path`, it is a new dated folder under `runs/`. `inputs` are what the command reads. `recognise` names the
+    earlier results in a folder that has no ledger. `owner` identifies the input whose results these are. A `batch`
+    holds the inputs of all of a batch's runs, each of which replaces only results of the same owner.
     """
 
     def __init__(
@@ -36,11 +39,17 @@ class OutputFolder:
         overwrite: bool = False,
         inputs: Iterable[str | Path | None] = (),
         recognise: Callable[[Path], Iterable[str]] = lambda _: (),
+        *,
+        owner: str = "",
+        batch: Set[FileIdentity] | None = None,
     ) -> None:
         self._inputs = identities(inputs)
+        self._owner = owner
+        self._batch = batch
         self._made: list[Path] = []
         self._moved: list[str] = []
         self._is_resumed = False
+        self._replaces_all = False
         self.earlier: dict[str, str] = {}
         """The earlier results that are still in place, with their fingerprints."""
         try:
@@ -54,7 +63,7 @@ class OutputFolder:
                 undoing.callback(self._put_back)
                 if (self.path / LEDGER).exists():
                     self._set_aside(LEDGER)
-                self._ledger.write(self.earlier)
+                self._ledger.write(self.earlier, owner)
                 undoing.pop_all()
         except OSError as error:
             raise Refused(
@@ -74,12 +83,15 @@ class OutputFolder:
         """Set all earlier results aside, for a command whose results make one whole."""
         for name in list(self.earlier):
             self._retire(name)
-        self._ledger.write({})
+        self._replaces_all = True
+        self._ledger.write({}, self._owner)
 
     def resume(self, names: Iterable[str]) -> None:
         """Carry an earlier run on: these files of it count as this one's."""
-        self.earlier, self._is_resumed = {}, True
-        self._ledger.write(dict.fromkeys(names, ""))
+        self.earlier = {}
+        self._is_resumed = True
+        self._replaces_all = True
+        self._ledger.write(dict.fromkeys(names, ""), self._owner)
 
     def reserve(self, *names: str) -> None:
         """Refuse now if somebody else's file has a name that may be needed later."""
@@ -101,14 +113,19 @@ class OutputFolder:
     def finish(self, is_complete: bool) -> None:
         """Keep what was written. The earlier results go only if it is complete."""
         with contextlib.suppress(OSError):  # on a full disk the names alone must do
-            entries = self.earlier | {name: fingerprint(self.path / name) for name in self._written()}
-            self._ledger.write(entries)
+            written = self._written()
+            entries = self.earlier | {name: fingerprint(self.path / name) for name in written}
+            self._ledger.write(entries, self._owner)
             if not entries:
                 (self.path / LEDGER).unlink()
-        if is_complete or not set(self._moved) - {LEDGER}:
-            shutil.rmtree(self.path / _ASIDE if is_complete else self._aside, ignore_errors=True)
-        else:
-            _log.warning("The earlier results are kept in %s until a run here succeeds.", self._aside)
+            if is_complete:
+                self._delete_replaced(set(written))
+        _remove_if_spent(self._aside)
+        if self._aside.exists() and is_complete:
+            advice = "They may have been edited, or be another input's. Delete them when you no longer need them."
+            _log.warning("Earlier results are kept in %s. %s", self._aside, advice)
+        elif self._aside.exists():
+            _log.warning("The earlier results are kept in %s, since this run did not complete.", self._aside)
         self._release()
         self._remove_empty_folders()
 
@@ -162,18 +179,42 @@ class OutputFolder:
     def _survey(self, overwrite: bool, recognise: Callable[[Path], Iterable[str]]) -> None:
         if not overwrite and any(entry.name[0] != "." or entry.name == LEDGER for entry in self.path.iterdir()):
             raise Refused(f"{self.path} is not empty. Choose another folder with -o, or add --overwrite.")
-        self._refuse_input(self.path / _ASIDE, *(self.path / _ASIDE).rglob("*"))
         self.earlier = self._ledger.intact(self._ledger.read() or dict.fromkeys(recognise(self.path), ""))
+        if not self._may_replace(self._ledger):
+            # Without their fingerprints they can be moved out of the way, but never deleted.
+            self.earlier = dict.fromkeys(self.earlier, "")
+
+    def _may_replace(self, ledger: Ledger) -> bool:
+        return self._batch is None or ledger.owner() == self._owner
 
     def _retire(self, name: str) -> None:
-        self._refuse_input(self.path / name, *self._folders_of(name))
+        if path := self._input_at(self.path, name):
+            raise Refused(f"{path} is this run's input, and would be replaced. Choose another folder with -o.")
         self._set_aside(name)
         self._made += self._folders_of(name)
         del self.earlier[name]
 
-    def _refuse_input(self, *paths: Path) -> None:
-        if read := [path for path in paths if identities([path]) & self._inputs]:
-            raise Refused(f"{read[0]} is this run's input, and would be replaced. Choose another folder with -o.")
+    def _delete_replaced(self, written: Set[str]) -> None:
+        """Delete what this command, or an incomplete one before it, has set aside and is now replaced."""
+        for folder in (self.path / _ASIDE).glob("*"):
+            ledger = Ledger(folder)
+            if folder.is_symlink() or not self._may_replace(ledger):
+                continue
+            replaced = {
+                name: mark for name, mark in ledger.read().items() if mark and (self._replaces_all or name in written)
+            }
+            for name in ledger.intact(replaced):
+                if not self._input_at(folder, name):
+                    (folder / name).unlink()
+            _remove_if_spent(folder)
+
+    def _input_at(self, folder: Path, name: str) -> Path | None:
+        """The file itself, or a folder that holds it, if the command reads that."""
+        for part in (Path(name), *Path(name).parents[:-1]):
+            found = identities([folder / part])
+            if found & self._inputs or (self._batch and found & self._batch):
+                return folder / part
+        return None
 
     def _folders_of(self, name: str) -> list[Path]:
         return [self.path / folder for folder in Path(name).parents[:-1]]
@@ -186,9 +227,20 @@ class OutputFolder:
     def _put_back(self) -> None:
         for name in self._moved:
             (self._aside / name).replace(self.path / name)
-        shutil.rmtree(self._aside, ignore_errors=True)
+        _remove_if_spent(self._aside)
 
     def _remove_empty_folders(self) -> None:
         for folder in sorted(set(self._made), reverse=True):
             with contextlib.suppress(OSError):
                 folder.rmdir()
+
+
+def _remove_if_spent(aside: Path) -> None:
+    """Remove a folder of `.replaced` that holds nothing but its ledger and empty folders."""
+    for folder, _, _ in os.walk(aside, topdown=False):
+        with contextlib.suppress(OSError):
+            Path(folder).rmdir()
+    with contextlib.suppress(OSError):
+        if list(aside.iterdir()) == [aside / LEDGER]:
+            (aside / LEDGER).unlink()
+            aside.rmdir()

@@ -1,7 +1,7 @@
 """Which files of an output folder are ours: the only ones that are ever replaced or removed.
 
 `.files` has a line for each. It is a name while the run lasts, and gains a fingerprint at the end, so that a
-result that someone has edited since counts as theirs.
+result that someone has edited since counts as theirs. One further line says which input the results belong to.
 """
 
 import os
@@ -14,25 +14,38 @@ from engine.kit.errors import Refused
 from engine.kit.files import write_whole
 
 LEDGER = ".files"
-_LINE = re.compile(rb"^(.+?)(?:\t(\d+:[0-9a-f]{8}))?\r?$", re.MULTILINE)
-# These are large, and any edit changes their size, so they are not read again.
+_OWNER = "/owner\t"
+"""Begins the owner's line. No result's name begins with a slash."""
+_LINE = re.compile(rb"^([^/\n].*?)(?:\t(\d+:[0-9a-f]{8}))?\r?$", re.MULTILINE)
 _COMPRESSED = frozenset({".png", ".jpg", ".mp4", ".m4v", ".mov", ".mcap"})
+"""These can be large. An edit that happens to keep the size of one still changes its first block."""
+_BLOCK_BYTES = 1 << 20
 
 
 def fingerprint(path: Path) -> str:
+    """The file's size and checksum."""
     checksum = 0
-    if path.suffix.lower() not in _COMPRESSED:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+            if path.suffix.lower() in _COMPRESSED:
+                break
     return f"{path.stat().st_size}:{checksum:08x}"
+
+
+def _has_fingerprint(path: Path, recorded: str) -> bool:
+    # Release 0.1 recorded only the size of a compressed file.
+    if path.suffix.lower() in _COMPRESSED and recorded == f"{path.stat().st_size}:00000000":
+        return True
+    return recorded == fingerprint(path)
 
 
 class Ledger:
     """Any of a run's processes may claim files."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._file = folder.resolve(), folder / LEDGER
+        self._folder = folder.resolve()
+        self._file = folder / LEDGER
         self._known: Mapping[str, str] = {}
 
     def name_of(self, file: str) -> str:
@@ -60,19 +73,29 @@ class Ledger:
         lines = _LINE.findall(self._file.read_bytes()) if self._file.exists() else []
         return {os.fsdecode(name): mark.decode() for name, mark in lines}
 
-    def write(self, entries: Mapping[str, str]) -> None:
-        lines = (f"{name}\t{mark}\n" if mark else f"{name}\n" for name, mark in sorted(entries.items()))
+    def owner(self) -> str | None:
+        """What identifies the input of these results. It is empty if that is not recorded, and `None` if none exist."""
+        try:
+            with self._file.open("rb") as file:
+                first_line = os.fsdecode(file.readline())
+        except OSError:
+            return None
+        return first_line.removeprefix(_OWNER).strip() if first_line.startswith(_OWNER) else ""
+
+    def write(self, entries: Mapping[str, str], owner: str) -> None:
+        lines = [f"{_OWNER}{owner}\n"] if owner else []
+        lines += (f"{name}\t{mark}\n" if mark else f"{name}\n" for name, mark in sorted(entries.items()))
         write_whole(self._file, os.fsencode("".join(lines)))
 
     def intact(self, entries: Mapping[str, str]) -> dict[str, str]:
-        """The entries whose files lie in the folder, as they were written."""
+        """The entries whose files lie in the folder, and are not known to have changed."""
         return {
             name: mark
             for name, mark in entries.items()
             if (path := self._folder / name).is_file()
             and not path.is_symlink()
             and self._holds(name)
-            and (not mark or mark == fingerprint(path))
+            and (not mark or _has_fingerprint(path, mark))
         }
 
     def _holds(self, file: str) -> bool:

@@ -1,14 +1,18 @@
 """What the engine itself keeps in a run's output folder: the summary, and the log of controls."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterator, Set
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from engine.frame import Stamp
-from engine.graph.plan import Plan
+from engine.graph.plan import Plan, Vertex
 from engine.kit.addresses import redact
 from engine.kit.errors import Refused, describe
+from engine.kit.files import FileIdentity
 from engine.kit.folder import OutputFolder
 from engine.observe.summary import Problem, Summary
 from engine.transport.control import Control
@@ -16,13 +20,18 @@ from engine.transport.control import Control
 SUMMARY, CONTROLS = "summary.json", "controls.jsonl"
 _MOST_OWNERS = 10_000
 """Later names are not kept, as there may be one for each frame."""
+_FILE_DIGITS = 16
+_URL_DIGITS = 4
 
 
 class RunFolder:
-    def __init__(self, path: Path | None, plan: Plan, overwrite: bool = False) -> None:
+    def __init__(
+        self, path: Path | None, plan: Plan, overwrite: bool = False, batch: Set[FileIdentity] | None = None
+    ) -> None:
         self._owners = {SUMMARY: "the engine", CONTROLS: "the engine"}
-        self.files = OutputFolder(path, overwrite, inputs_of(plan))
+        self.files = OutputFolder(path, overwrite, inputs_of(plan), owner=owner_of(plan), batch=batch)
         self.path = self.files.path
+        self._has_camera = plan.has_camera
         try:
             self.files.clear()
             self.files.reserve(SUMMARY, CONTROLS)
@@ -52,8 +61,29 @@ class RunFolder:
         except (OSError, Refused) as error:
             problems = summary.errors or [Problem(f"cannot write {SUMMARY}: {describe(error)}")]
             summary = replace(summary, status="failed", errors=problems)
-        self.files.finish(is_complete=summary.status != "failed")
+        self.files.finish(is_complete=is_complete(summary.status, self._has_camera))
         return summary
+
+
+def is_complete(status: str, has_camera: bool) -> bool:
+    """Whether a run that ended so has made all its results. A camera has no last frame, so a stop is its normal end."""
+    return status == "done" or (status == "stopped" and has_camera)
+
+
+def owner_of(plan: Plan) -> str:
+    """A digest that tells one input from another of the same name, such as two days' `shot.mp4`."""
+    uris = [uri for name in plan.sources if (uri := _uri_of(plan.nodes[name]))]
+    # A URL's path or query may be a secret, and so few digits are of no use in guessing it.
+    digits = _URL_DIGITS if any("://" in uri for uri in uris) else _FILE_DIGITS
+    return hashlib.sha256(os.fsencode("\n".join(uris))).hexdigest()[:digits]
+
+
+def _uri_of(source: Vertex) -> str:
+    """One spelling for each input: a file's real path, or a URL without its login."""
+    uri = str(source.params.get(source.spec.input_param or "", "")) if source.kind else ""
+    if "://" in uri:
+        return re.sub(r"//[^/]*@", "//", uri, count=1)
+    return os.path.realpath(Path(uri).expanduser()) if uri and not source.is_live else uri
 
 
 def inputs_of(plan: Plan) -> Iterator[str]:
@@ -66,6 +96,8 @@ def inputs_of(plan: Plan) -> Iterator[str]:
 def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str | Path):
         yield str(value)
+        if re.search(r"[*?]|%\d*d", Path(value).name):  # A sequence of images, which lie in this folder.
+            yield str(Path(value).parent)
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)

@@ -62,7 +62,7 @@ def test_each_copy_writes_its_own_folder_and_replaces_it_only_when_told(config, 
     again = run(config, out, *inputs)
     assert (again.returncode, "--overwrite" in again.stderr) == (2, True)
     assert run(config, out, "-i", "ccc/x", "-i", "y", "--overwrite").returncode == 0
-    assert logged(out / "x") == [0, 1, 2, 3, 4]
+    assert [logged(out / name) for name in ("x", "x-3")] == [[0, 1, 2], [0, 1, 2, 3, 4]]
 
 
 def test_bad_inputs_do_not_stop_the_others(config, tmp_path):

@@ -80,6 +80,10 @@ def test_a_failure_keeps_the_earlier_results_until_a_run_succeeds(out, caplog):
     assert ".replaced" in caplog.text
     with OutputFolder(out, overwrite=True) as folder:
         folder.write("table.csv", b"whole")
+    assert [path.name for path in (out / ".replaced").rglob("*.*") if path.name != ".files"] == ["0.png"]
+    with OutputFolder(out, overwrite=True) as folder:
+        folder.clear()
+        folder.write("table.csv", b"whole")
     assert not (out / ".replaced").exists()
 
 

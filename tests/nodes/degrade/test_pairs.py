@@ -202,7 +202,10 @@ def test_a_data_set_with_no_ledger_is_replaced_only_by_a_run_that_makes_pairs(ph
         make(tmp_path / "bad.png", out, overwrite=True)
     assert tree(out) == before
     make(photos / "0.png", out, overwrite=True)
-    assert {name for name in tree(out) if name.endswith(".png")} == {"train/HR/0.png", "train/LR/0.png"}
+    after = tree(out)
+    assert {name for name in after if name.endswith(".png") and name[0] != "."} == {"train/HR/0.png", "train/LR/0.png"}
+    # With no fingerprints, nothing shows that the old pairs are unedited.
+    assert all(after[f".replaced/1/{name}"] == before[name] for name in before if name.endswith(".png"))
 
 
 @pytest.mark.parametrize(("pixels", "count"), [(10**5, 32), (6 * 10**6, 6), (10**9, 1)])
