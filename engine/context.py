@@ -119,6 +119,7 @@ class Context:
     """The seconds by which this node may run ahead of those that it feeds, because some look ahead."""
 
     counts: NodeFigures = field(default_factory=dict)
+    set_counts: NodeFigures = field(default_factory=dict)
     gauges: NodeFigures = field(default_factory=dict)
 
     def count(self, name: str, amount: float = 1, /, **labels: object) -> None:
@@ -126,8 +127,12 @@ class Context:
         key = _key_of(name, labels, self.counts)
         self.counts[key] = self.counts.get(key, 0) + float(amount)
 
+    def set_count(self, name: str, total: float, /, **labels: object) -> None:
+        """As `count`, for a total that the node keeps itself, in a `keepsake`, and so knows whole after a restart."""
+        self.set_counts[_key_of(name, labels, self.set_counts)] = float(total)
+
     def gauge(self, name: str, value: float, /, **labels: object) -> None:
-        """As `count`, for a figure that is set rather than added to."""
+        """As `count`, for a figure that describes the present. It is not shown while the node's camera is down."""
         self.gauges[_key_of(name, labels, self.gauges)] = float(value)
 
     def stamp_of(self, input: str) -> Stamp:

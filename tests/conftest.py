@@ -13,7 +13,7 @@ os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Or every process would compile every test again.
 sys.dont_write_bytecode = False
 
-from tests import warm  # noqa: E402  (it imports NumPy)
+from tests import load, warm  # noqa: E402  (it imports NumPy)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -25,8 +25,18 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_addoption(parser):
+    about = "Run N busy processes for each core beside the tests, and start every process with a fresh interpreter."
+    parser.addoption("--load", type=int, default=0, metavar="N", help=about)
+
+
 def pytest_configure(config):
-    if sys.platform == "linux" and warm.ADDRESS not in os.environ and config.option.markexpr == "not system":
+    if config.option.load:
+        if not hasattr(config, "workerinput"):
+            stack = contextlib.ExitStack()
+            stack.enter_context(load.busy_cores(config.option.load))
+            config.add_cleanup(stack.close)
+    elif sys.platform == "linux" and warm.ADDRESS not in os.environ and config.option.markexpr == "not system":
         stack = contextlib.ExitStack()
         stack.enter_context(warm.server())
         config.add_cleanup(stack.close)

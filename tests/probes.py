@@ -242,3 +242,16 @@ class Seer(Node):
         later = self.context.ahead("frame")
         assert all(each is None or each.image[0, 0, 0] == stamp.frame % 256 for stamp, each in later)
         return (self.context.stamp.frame, *(stamp.frame for stamp, _ in later))
+
+
+class Odometer(Node):
+    """Counts how often it has been opened, in a keepsake."""
+
+    def open(self) -> None:
+        if file := self.context.keepsake("lives"):
+            lives = int(file.read_text()) + 1 if file.exists() else 1
+            file.write_text(str(lives))
+            self.context.set_count("lives", lives)
+
+    def process(self, frame: Frame) -> None:
+        pass

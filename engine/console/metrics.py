@@ -40,11 +40,14 @@ class _Runs(Collector):
 def _samples(run: Run) -> Iterator[tuple[str, str, str, dict[str, str], float]]:
     for field, metric, meaning in _PER_RUN:
         yield metric, meaning, "counter", {}, getattr(run.tally, field)
+    for source in run.plan.sources:
+        is_up = run.summary is None and run.tally.is_up(source)
+        yield "engine_source_up", "1 while frames come from the source.", "gauge", {"node": source}, int(is_up)
     for node in run.plan.nodes:
         summary, counters = run.tally.node(node), run.tally.of(node)
         for field, metric, meaning in _PER_NODE:
             yield metric, meaning, "counter", {"node": node, "process": summary.process}, getattr(summary, field)
-        for kind, figures in ("counter", counters.counts), ("gauge", counters.gauges):
+        for kind, figures in ("counter", counters.totals), ("gauge", run.tally.gauges(node)):
             for (name, *labels), value in figures.items():
                 named = dict(zip(labels[::2], labels[1::2], strict=False))
                 yield f"nodes_{name}", "A node's own figure.", kind, {"node": node} | named, value

@@ -18,15 +18,27 @@ class Counters:
     last: Stamp | None = None
     counts: NodeFigures = field(default_factory=dict)
     gauges: NodeFigures = field(default_factory=dict)
-    """Those two are the node's own."""
+    """Those two and `set_counts` are the node's own."""
     errors: int = 0
     """Exceptions after which the run went on."""
     age: float = 0.0
     """With a console: the seconds from the last frame's capture until the node had finished it."""
+    set_counts: NodeFigures = field(default_factory=dict)
+    """Totals that already include the time before a restart."""
+
+    @property
+    def totals(self) -> NodeFigures:
+        return self.counts | self.set_counts
 
     def copy(self) -> "Counters":
         """Safe while the node's thread goes on counting."""
-        return replace(self, lane_drops=dict(self.lane_drops), counts=dict(self.counts), gauges=dict(self.gauges))
+        return replace(
+            self,
+            lane_drops=dict(self.lane_drops),
+            counts=dict(self.counts),
+            gauges=dict(self.gauges),
+            set_counts=dict(self.set_counts),
+        )
 
     def __add__(self, later: "Counters") -> "Counters":
         lanes = self.lane_drops.keys() | later.lane_drops.keys()
@@ -41,4 +53,5 @@ class Counters:
             later.gauges,
             self.errors + later.errors,
             later.age,
+            self.set_counts | later.set_counts,
         )

@@ -1,18 +1,24 @@
 """A run's figures while it runs, and its summary at the end."""
 
+import itertools
 import math
 import time
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from engine.context import SourceInfo
+from engine.context import NodeFigures, SourceInfo
 from engine.frame import Stamp
 from engine.graph.plan import Plan
 from engine.observe.counters import Counters
 
 Status = Literal["done", "stopped", "failed", "refused"]
 EXIT_STATUS = {"done": 0, "stopped": 0, "failed": 1, "refused": 2}
+MIN_SILENCE = 2.0
+"""Seconds without a frame before a camera counts as down."""
+SILENT_FRAMES = 3
+"""A slow camera counts as down only after this many of its usual intervals."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ class Tally:
         self.sources: dict[str, SourceInfo] = {}
         self.findings: dict[str, str] = {}
         self.restarts = self.rejected = 0
+        self._arrivals = {name: deque[float](maxlen=3) for name in plan.sources}
+        """The last moments at which each source was heard to have given a frame."""
         self.moved_at = 0.0
         """When a source was last heard to have admitted a frame."""
 
@@ -81,6 +89,8 @@ class Tally:
                 self._earlier[name] = self.of(name)
             if self._plan.nodes[name].is_source and fresh.frames_out > self._current[name].frames_out:
                 self.moved_at = time.monotonic()
+            if name in self._arrivals and fresh.frames_in > self._current[name].frames_in:
+                self._arrivals[name].append(time.monotonic())
             self._current[name] = fresh
 
     def restart(self, process: str) -> None:
@@ -102,6 +112,21 @@ class Tally:
 
     def of(self, node: str) -> Counters:
         return self._earlier[node] + self._current[node]
+
+    def is_up(self, source: str) -> bool:
+        """Whether frames are coming from the source."""
+        arrivals = list(self._arrivals[source])
+        if not arrivals:
+            return False
+        # The shorter of the last two intervals, since one of them may have been an outage.
+        interval = min((later - earlier for earlier, later in itertools.pairwise(arrivals)), default=0.0)
+        return time.monotonic() - arrivals[-1] < max(MIN_SILENCE, SILENT_FRAMES * interval)
+
+    def gauges(self, node: str) -> NodeFigures:
+        """Those that describe the present. A camera that is down leaves none, since nobody knows what it would see."""
+        source = self._plan.nodes[self._plan.nodes[node].source]
+        is_stale = source.is_live and self._plan.live and not self.is_up(source.name)
+        return {} if is_stale else self.of(node).gauges
 
     def totals(self) -> dict[str, dict[str, Any]]:
         return {name: totals for name in self._plan.nodes if (totals := _nested(self.of(name)))}
@@ -170,7 +195,7 @@ class Tally:
 
 def _nested(counters: Counters) -> dict[str, Any]:
     totals: dict[str, Any] = {}
-    for key, value in sorted((counters.counts | counters.gauges).items(), key=lambda item: (-len(item[0]), item[0])):
+    for key, value in sorted((counters.totals | counters.gauges).items(), key=lambda item: (-len(item[0]), item[0])):
         branch, (*path, last) = totals, (key[0], *key[2::2])
         for step in path:
             branch = branch.setdefault(step, {})

@@ -13,7 +13,7 @@ from engine.node import Node, Source
 
 
 class Arrays(Source):
-    """The program's own pictures. Each is copied, and a `Frame` keeps its number and time."""
+    """The program's own pictures. Each is copied, and a `Frame` keeps its number and time while these rise."""
 
     images: Callable[[], Iterable[Any]]
     rate: Annotated[float, Field(gt=0)] | None = None

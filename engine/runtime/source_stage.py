@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from engine.context import SourceInfo
-from engine.frame import Frame, Stamp
 from engine.runtime.activity import NodeMoment
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.playback import Playback, Playing
 from engine.runtime.stage import Stage
+from engine.runtime.timeline import Timeline
 
 _WAKE, _END = object(), object()
 _PAUSE_SECONDS = 0.05
@@ -24,9 +24,7 @@ class SourceStage(Stage):
         self.gate = kind(plan, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
         self.info, self._playback = SourceInfo(), Playback(plan.live)
-        self.resume_after: Stamp | None = None
-        """After a restart, the last frame that any node saw: numbers and times go on from it."""
-        self._shift: tuple[int, float] | None = None
+        self.timeline = Timeline()
 
     async def _open(self) -> None:
         await super()._open()
@@ -47,7 +45,8 @@ class SourceStage(Stage):
                 await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
                 if not await self._recover(NodeMoment.PRODUCING, frame, error):
                     break
-                self.resume_after, self._shift = self.context.stamp if frame else self.resume_after, None
+                if frame:
+                    self.timeline.resume_after(self.context.stamp)
         self._activity.leave(self.counters)
         self.gate.end()
         while not self._closing:
@@ -65,7 +64,7 @@ class SourceStage(Stage):
                 self.gate.flush()
                 await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
                 continue
-            frame = self._continued(self._outputs.frame(frame))
+            frame = self.timeline.continued(self._outputs.frame(frame), self.info.rate)
             self._errors.worked()
             self._count_time(frame.index, started)
             self.context.stamp = frame.stamp
@@ -90,13 +89,3 @@ class SourceStage(Stage):
         if isinstance(mail, Playing):
             self._playback.order(mail)
         await super()._handle(mail)
-
-    def _continued(self, frame: Frame) -> Frame:
-        if (last := self.resume_after) is None:
-            return frame
-        if self._shift is None:
-            pause = max(frame.captured - last.captured, 0.001)
-            # The last report may be a little behind, so the numbers move on by as many frames as the pause holds.
-            missed = 1 + int(pause * (self.info.rate or (last.frame + 1) / max(last.time, 0.001)))
-            self._shift = max(0, last.frame + missed - frame.index), max(0.0, last.time + pause - frame.time)
-        return Frame.of(frame.picture, frame.index + self._shift[0], frame.time + self._shift[1], frame.captured)

@@ -50,7 +50,8 @@ class Stage:
         self, vertex: Vertex, plan: Plan, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
     ) -> None:
         self.vertex, self.spec, self.context, self.mailbox = vertex, spec, context, mailbox
-        self.counters, self._plan = Counters(counts=context.counts, gauges=context.gauges), plan
+        self.counters = Counters(counts=context.counts, gauges=context.gauges, set_counts=context.set_counts)
+        self._plan = plan
         self.params = {} if vertex.muted else dict(vertex.params)
         self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
         self._activity = around.activity_of(vertex.name)

@@ -47,6 +47,8 @@ class Assign(Message):
     changes: dict[str, dict[str, Any]]
     """By node, the parameters that were set while the run went on."""
     import_path: list[str]
+    keepsakes: str | None = None
+    """The folder for the nodes' keepsakes, if it is not the run's scratch folder."""
 
 
 class Described(Message):

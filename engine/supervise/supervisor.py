@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from engine.context import ANNOUNCEMENT, announcements
@@ -39,6 +40,7 @@ class Supervisor:
 
     `embedded` names the process whose nodes run here, in the caller's; the others are spawned. With a `network`,
     only those of its own host are. With a `pool`, they run in processes that other inputs use too.
+    `keepsakes` is a folder for the nodes' keepsakes, if these are to outlast the supervisor itself.
     """
 
     def __init__(
@@ -51,7 +53,9 @@ class Supervisor:
         restarted: bool = False,
         trace: Trace | None = None,
         pool: ProcessPool | None = None,
+        keepsakes: Path | None = None,
     ) -> None:
+        self._keepsakes = str(keepsakes) if keepsakes else None
         self.plan, self.folder, self._restarted, self._trace = plan, folder, restarted, trace
         self.tally, self._pool = tally, pool
         self._watchdog = Watchdog(plan, self.tally.sources)
@@ -128,7 +132,8 @@ class Supervisor:
             return None
         # An embedded worker has the plan already, with its classes and whatever its parameters hold.
         plan, folder = self.plan.sent_to(handle.process if handle.is_spawned else ""), str(self.folder.path)
-        return protocol.Assign(plan, handle.process, folder, handle.restarted, self.bus.changes, sys.path)
+        changes = self.bus.changes
+        return protocol.Assign(plan, handle.process, folder, handle.restarted, changes, sys.path, self._keepsakes)
 
     async def _supervise(self) -> None:
         hosts, workers = self.hosts, self._workers
@@ -149,7 +154,9 @@ class Supervisor:
 
     async def _replace(self, handle: WorkerHandle) -> None:
         assert handle.trouble
-        if not (self.plan.live and self.tally.has_started and handle.is_spawned):
+        # Before the start, a crash is this input's own mistake, unless other inputs share the process.
+        may_recover = self.tally.has_started or handle.leave is not None
+        if not (self.plan.live and may_recover and handle.is_spawned):
             self._stop()
         elif (pause := await self._workers.bury(handle)) is None:
             message = f"{handle.trouble.message} It failed {MOST_STRIKES} times in a row."

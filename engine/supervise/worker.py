@@ -153,8 +153,8 @@ class Worker:
                     self._sync(epoch, addresses)
                 case protocol.Go(epoch, last):
                     for source in self._sources:
-                        if not source.counters.frames_in:
-                            source.resume_after = last.get(source.vertex.name)
+                        if not source.counters.frames_in and source.vertex.name in last:
+                            source.timeline.resume_after(last[source.vertex.name])
                         source.gate.open(epoch)
 
     def _build(self, assignment: protocol.Assign) -> bool:
@@ -169,6 +169,7 @@ class Worker:
         baton, count = next(_BATONS) if is_crowded(plan) else self._baton, max(cores_for_one(plan) // 2, 1)
         self._shared_threads = itertools.cycle([SharedThread(baton) for _ in range(count)])
         self._has_console = plan.has_console
+        self._keepsakes = assignment.keepsakes or self._scratch.folder
         self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
@@ -307,8 +308,8 @@ class Worker:
         stage, file = self._stages[node], hashlib.sha256(f"{node}/{name}".encode()).hexdigest()[:32]
         if not (stage.context.live or stage.vertex.on_error == "restart"):
             return None
-        if self._scratch.folder:
-            return self._scratch.file("keepsake", file)
+        if self._keepsakes:
+            return Path(self._keepsakes, f"keepsake-{file}")
         return Path(self._own_folder.name, file) if stage.vertex.on_error == "restart" else None
 
     @functools.cached_property

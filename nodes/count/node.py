@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, Field
 
 from engine import Node
+from nodes.keepsakes import Keepsake
 from nodes.messages import Event, Place, Track
 
 WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
@@ -66,39 +67,66 @@ class Counter(Node):
         self._census = Census()
         self._drawn: object = None
         self._places: tuple[Place, ...] = ()
-        self._spent: dict[tuple[str, str], float] = {}
+        self._gauged: set[tuple[str, str]] = set()
+        self._keepsake = Keepsake(self.context.keepsake("census"))
+        if snapshot := self._keepsake.load():
+            self._census.restore(snapshot)
+            self._places = self._census.places()
+            self._report_events()
+            self._report_zones()
 
     def process(self, tracks: tuple[Track, ...]) -> Counted:
-        context, height = self.context, 1.0 if self.anchor == "bottom" else 0.5
+        context = self.context
+        height = 1.0 if self.anchor == "bottom" else 0.5
         frame, time = context.stamp[:2]
         events = self._redraw(frame, time) if self._drawn != (self.lines, self.zones) else []
         events += self._census.add(tracks, frame, time, context.picture_size(), height, self.margin)
         self._places = self._census.places()
+        # Where a restart is possible, only what has been saved is reported. So no total ever falls.
+        is_due = self._keepsake.is_due(has_news=bool(events))
+        if is_due:
+            self._keepsake.save(self._census.snapshot())
+        if is_due or not self._keepsake.has_file:
+            self._report_zones()
+        if events:
+            self._report_events()
         for event in events:
-            context.count("events", place=event.place, event=event.event, label=event.label or NO_LABEL)
             context.announce(
                 f"{event.place}: {event.label or NO_LABEL} {event.id} {_DID.get(event.event) or f'went {event.event}'}"
             )
-        for place in self._places:
-            for each in place.occupancy:
-                name, label = key = place.name, each.label or NO_LABEL
-                context.gauge("occupancy", each.count, place=name, label=label)
-                context.count("seconds", each.seconds - self._spent.get(key, 0.0), place=name, label=label)
-                self._spent[key] = each.seconds
         return Counted(tuple(events), self._places)
+
+    def close(self) -> None:
+        if self._places:
+            if self._keepsake.is_due(has_news=True):
+                self._keepsake.save(self._census.snapshot())
+            self._report_zones()
+            self.context.conclude(" ".join(map(_in_words, self._places)))
 
     def _redraw(self, frame: int, time: float) -> list[Event]:
         from nodes.count.places import Line, Zone
 
-        self._drawn, lines, zones = (self.lines, self.zones), _given(self.lines), _given(self.zones)
-        for name, label in self._spent:
-            self.context.gauge("occupancy", 0, place=name, label=label)
+        self._drawn = self.lines, self.zones
+        lines = _given(self.lines)
+        zones = _given(self.zones)
         areas = (Zone(*item) for item in (zones if zones or lines else WHOLE).items())
         return self._census.redraw([*(Line(*item) for item in lines.items()), *areas], frame, time)
 
-    def close(self) -> None:
-        if self._places:
-            self.context.conclude(" ".join(map(_in_words, self._places)))
+    def _report_events(self) -> None:
+        for place, total in self._census.event_totals():
+            self.context.set_count("events", total.count, place=place, event=total.event, label=total.label or NO_LABEL)
+
+    def _report_zones(self) -> None:
+        emptied = self._gauged
+        self._gauged = set()
+        for place in self._places:
+            for each in place.occupancy:
+                label = each.label or NO_LABEL
+                self.context.gauge("occupancy", each.count, place=place.name, label=label)
+                self.context.set_count("seconds", each.seconds, place=place.name, label=label)
+                self._gauged.add((place.name, label))
+        for name, label in emptied - self._gauged:
+            self.context.gauge("occupancy", 0, place=name, label=label)
 
 
 def _given(places: Places) -> dict[str, tuple[tuple[float, float], ...]]:

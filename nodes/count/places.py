@@ -57,7 +57,9 @@ class Standing:
 
 class Border:
     def __init__(self, name: str, fractions: Sequence[Point]) -> None:
-        self.name, self._fractions = name, np.array(fractions, float)
+        self.name = name
+        self.points = fractions
+        self._fractions = np.array(fractions, float)
         self.fit((1, 1))
 
     @property
@@ -122,6 +124,7 @@ class Line(Border):
 class Zone(Border):
     def __init__(self, name: str, fractions: Sequence[Point]) -> None:
         super().__init__(name, [*fractions, fractions[0]])
+        self.points = fractions
 
     def fit(self, size: Size) -> None:
         super().fit(size)

@@ -1,7 +1,6 @@
 """The `crop_scorer`, `main_subject` and `reframe` nodes."""
 
 import math
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -11,10 +10,12 @@ from pydantic import Field
 from engine import Frame, Node
 from nodes.crop.aspect import parse_aspect
 from nodes.geometry import holds
+from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Framing, Track, Views, Window
 
 USUAL_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
 _OFTEN, _SELDOM = 0.2, 0.02
+_NO_SUBJECT = ""
 
 
 class CropScorer(Node):
@@ -86,7 +87,8 @@ class MainSubject(Node):
 
         if has_things := "things" in self.context.inputs or not self.context.inputs:
             solve.warm_up()
-        self._director, self._kinds = Director(has_things, self.play), Counter[str | None]()
+        self._director = Director(has_things, self.play)
+        self._frames_by_kind = RunCounts(self.context.keepsake("kinds"))
 
     def process(
         self, frame: Frame, things: tuple[Track, ...] | None, ball: Track | None, selected: Track | None
@@ -96,13 +98,17 @@ class MainSubject(Node):
         balls = {stamp.frame: each for stamp, each in self.context.ahead("ball")}
         later = [Seen(stamp.time, each or (), balls.get(stamp.frame)) for stamp, each in self.context.ahead("things")]
         track, framing = self._director.direct(frame.picture, [Seen(frame.time, things or (), ball), *later], selected)
-        self._kinds[track.label or ("selection" if selected else "ball") if track and track.box else None] += 1
+        kind = track.label or ("selection" if selected else "ball") if track and track.box else _NO_SUBJECT
+        self._frames_by_kind[kind] += 1
+        self._frames_by_kind.save()
         track = track or Track(frame.index, round(frame.time, 6), "lost")
         return Chosen(track, framing, (track,))
 
     def close(self) -> None:
-        total, missing = self._kinds.total(), self._kinds.pop(None, 0)
-        found = ", ".join(f"{kind} in {count / total:.0%}" for kind, count in self._kinds.most_common(3))
+        self._frames_by_kind.save(has_news=True)
+        total = self._frames_by_kind.total()
+        missing = self._frames_by_kind.pop(_NO_SUBJECT, 0)
+        found = ", ".join(f"{kind} in {count / total:.0%}" for kind, count in self._frames_by_kind.most_common(3))
         advice = "Drag a box round the subject, or give it as tracker.box." * (missing > _OFTEN * total)
         if total:
             self.context.conclude(f"{found} of the frames. {advice}".strip() if found else f"none was found. {advice}")
@@ -150,7 +156,8 @@ class Reframe(Node):
         from nodes.crop.reframer import Reframer
 
         self._reframer = Reframer(self, parse_aspect(self.aspect), self.height, self.least_side)
-        self._cuts, self._frames, self._outside = CutFinder(), 0, 0
+        self._cuts = CutFinder()
+        self._counts = RunCounts(self.context.keepsake("counts"))
         self._sees_ahead = "framing" in self.context.inputs and self.context.inputs["framing"].ahead > 0
 
     def process(self, frame: Frame, track: Track | None, views: Views | None, framing: Framing | None) -> Reframed:
@@ -160,13 +167,15 @@ class Reframe(Node):
         later = [(stamp.time, each) for stamp, each in self.context.ahead("framing")] if self._sees_ahead else None
         image, window = self._reframer.reframe(frame.picture, frame.time, framing, views, later)
         if framing.boxes and framing.is_seen and holds(Box(0, 0, *frame.size), middle := framing.boxes[0].centre):
-            self._frames += 1
-            self._outside += not holds(Box(window.x, window.y, window.w, window.h), middle)
+            self._counts["seen"] += 1
+            self._counts["outside"] += not holds(Box(window.x, window.y, window.w, window.h), middle)
+            self._counts.save()
         return Reframed(frame.with_image(image), window)
 
     def close(self) -> None:
-        if self._outside > _SELDOM * self._frames:
+        self._counts.save(has_news=True)
+        outside = self._counts["outside"]
+        seen = self._counts["seen"]
+        if outside > _SELDOM * seen:
             advice = f"Raise {self.context.name}.acceleration, or choose a wider aspect."
-            self.context.conclude(
-                f"the subject was out of the picture in {self._outside} of {self._frames} frames. {advice}"
-            )
+            self.context.conclude(f"the subject was out of the picture in {outside} of {seen} frames. {advice}")

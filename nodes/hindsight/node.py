@@ -1,7 +1,6 @@
 """The `hindsight` node."""
 
 import math
-from collections import Counter
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field
@@ -9,6 +8,7 @@ from pydantic import Field
 from engine import Node, Stamp
 from engine.kit.words import counted
 from nodes.hindsight.scale import Ruler, in_metres, length_of, metres_per_pixel, motion_of
+from nodes.keepsakes import RunCounts
 from nodes.messages import Hit, Motion, Rivals, Track
 
 if TYPE_CHECKING:
@@ -56,8 +56,9 @@ class Hindsight(Node):
 
             judge.warm_up()
         self._judges: list[tuple[tuple[int, int], Judge]] = []
-        self._seen = self._frames = self._found = self._last_id = 0
-        self._kinds, self._fastest = Counter[str](), 0.0
+        self._seen = self._last_id = 0
+        # The frames, those with a path, each kind of hit, and the top speed in millimetres a second.
+        self._counts = RunCounts(self.context.keepsake("counts"))
         self._widths: dict[int, float] = {}
         self._smallest = math.inf
 
@@ -67,24 +68,29 @@ class Hindsight(Node):
             tracks, hits = self._with_hindsight(rivals)
         elif rivals and self.hits:
             hits = self._with_delay(rivals)
-        self._frames, self._found = self._frames + 1, self._found + any(track.id for track in tracks)
+        self._counts["frames"] += 1
+        self._counts["found"] += any(track.id for track in tracks)
         hits = hits if self.hits else ()
-        self._kinds.update(hit.kind for hit in hits)
+        for hit in hits:
+            self._counts[hit.kind] += 1
         motions = self._motions(tracks) if self.ruler or self.diameter else ()
+        self._counts.save(has_news=bool(hits))
         return Judged(tracks, tuple([in_metres(hit, self._scale_of(hit.id)) for hit in hits]), motions)
 
     def close(self) -> None:
-        if not (self.hits and self._frames):
+        counts = self._counts
+        counts.save(has_news=True)
+        if not (self.hits and counts["frames"]):
             return
-        if not self._found:
+        if not counts["found"]:
             self.context.conclude(
                 "there is no path: nothing moved like a ball. If there is one, click it or give tracker.box."
             )
             return
-        counts = [counted(self._kinds[kind], kind) for kind in ("hit", "bounce")]
-        text = f"a path in {self._found} of {self._frames} frames, with {' and '.join(counts)}."
-        if self._fastest:
-            text += f" Its top speed was {self._fastest:.1f} m/s."
+        hits = " and ".join(counted(counts[kind], kind) for kind in ("hit", "bounce"))
+        text = f"a path in {counts['found']} of {counts['frames']} frames, with {hits}."
+        if counts["top speed"]:
+            text += f" Its top speed was {counts['top speed'] / 1000:.1f} m/s."
         elif not (self.ruler or self.diameter):
             text += f" For metres, set {self.context.name}.ruler or {self.context.name}.diameter."
         if not self.ruler and self._smallest < SMALLEST_MEASURED:
@@ -132,7 +138,7 @@ class Hindsight(Node):
                 self._widths[track.id], self._smallest = width, min(self._smallest, width or math.inf)
                 if scale := self._scale_of(track.id):
                     motions.append(motion_of(track, scale, self.context.picture_size()))
-                    self._fastest = max(self._fastest, motions[-1].speed)
+                    self._counts["top speed"] = max(self._counts["top speed"], round(1000 * motions[-1].speed))
         return tuple(motions)
 
     def _scale_of(self, identity: int) -> float | None:

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -10,6 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from engine import EngineError, Frame, Node
 from engine.kit.words import counted
+from nodes.keepsakes import Keepsake
 from nodes.messages import Box, MarkHoop, Pan, Scoreboard, Shot, Track
 from nodes.shots.totals import in_words
 from nodes.track.boxes import fault_of
@@ -78,8 +80,11 @@ class Shots(Node):
         from nodes.shots.results import ShotFiles
         from nodes.shots.scorer import ShotScorer, ShotSettings
 
-        self._scorer = ShotScorer(ShotSettings(self.ball_size / 2, self.fov, self.playback, self.size))
-        self._files = ShotFiles(self.context.path, self.file, self.report)
+        claim = partial(self.context.path, append=True)
+        self._files = ShotFiles(claim, self.file, self.report, Keepsake(self.context.keepsake("shots")))
+        settings = ShotSettings(self.ball_size / 2, self.fov, self.playback, self.size)
+        self._scorer = ShotScorer(settings, self._files.earlier_shots, self._files.last_number)
+        self._report_score(self._scorer.score)
         self._clips = ClipWriter() if self.clips else None
         self._unsent: deque[Shot] = deque()
         self._given_hoop: object = None
@@ -107,7 +112,7 @@ class Shots(Node):
 
     def results(self) -> list[Shot]:
         """Every shot so far, each judged again with the help of the later ones. After `close`, one cut short too."""
-        return [judged.shot for judged in self._scorer.session.review()]
+        return self._files.earlier_shots + [judged.shot for judged in self._scorer.session.review()]
 
     def close(self) -> None:
         try:
@@ -117,12 +122,10 @@ class Shots(Node):
             self._files.close(judged, Path(self.context.source.path or "Shots").name)
             if self._clips:
                 self._clips.close()
-        change = Counter[str](each.shot.outcome for each in judged)
-        change.subtract(self._scorer.score)
-        for outcome, amount in change.items():
-            self.context.count("shots", amount, outcome=outcome)
-        if self._size:
-            self.context.conclude(self._finding([each.shot for each in judged]))
+        shots = self._files.earlier_shots + [each.shot for each in judged]
+        self._report_score(dict.fromkeys(self._scorer.score, 0) | Counter(shot.outcome for shot in shots))
+        if self._size or shots:
+            self.context.conclude(self._finding(shots))
 
     def combine(self, folders: Mapping[str, Path], path: Callable[[str], Path]) -> str | None:
         from nodes.shots.results import combine
@@ -147,7 +150,6 @@ class Shots(Node):
     def _keep(self, ended: "list[Ended]") -> None:
         for each in ended:
             self._unsent.append(shot := each.judged.shot)
-            self.context.count("shots", outcome=shot.outcome)
             figures = (
                 f"{value:.{digits}f}{unit}"
                 for value, digits, unit in ((shot.angle, 0, "°"), (shot.speed, 1, " m/s"))
@@ -155,9 +157,14 @@ class Shots(Node):
             )
             self.context.announce(f"Shot {shot.shot}: {', '.join([shot.outcome, *figures])}")
             self._files.add(each)
+            self._report_score(self._scorer.score)
             if self._clips:
                 source, file = self.context.source, self.context.path(f"clips/shot_{shot.shot:03}.mp4")
                 self._clips.write(file, each, self._scorer.lens, source)
+
+    def _report_score(self, score: Mapping[str, int]) -> None:
+        for outcome, count in score.items():
+            self.context.set_count("shots", count, outcome=outcome)
 
     def _finding(self, shots: list[Shot]) -> str:
         notes, name = [in_words(shots)], self.context.name

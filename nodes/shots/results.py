@@ -11,6 +11,7 @@ import cv2
 from engine.kit.files import write_whole
 from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc
+from nodes.keepsakes import Keepsake
 from nodes.messages import Shot
 from nodes.shots.report import MOST_PICTURES, Entry, report
 from nodes.shots.scorer import Ended
@@ -24,43 +25,60 @@ ClaimPath = Callable[[str], Path]
 
 
 class ShotFiles:
-    """The table gains a row as each shot ends. Closing writes it again, with hindsight, and the report."""
+    """The table gains a row as each shot ends. Closing writes it again, with hindsight, and the report.
 
-    def __init__(self, claim: ClaimPath, table: str | None, page: str | None) -> None:
+    Every shot also goes into the `keepsake`. So after a restart the same files are carried on, and hold the whole run.
+    """
+
+    def __init__(self, claim: ClaimPath, table: str | None, page: str | None, keepsake: Keepsake) -> None:
+        self._keepsake = keepsake
+        kept = keepsake.load() or {"last": 0, "records": []}
+        self.last_number: int = kept["last"]
+        self._entries = [_entry(record) for record in kept["records"]]
+        self.earlier_shots = [entry.shot for entry in self._entries]
+        """Those from before a restart."""
         self._table = claim(table) if table else None
-        self._rows = CsvFile(self._table, columns=COLUMNS) if self._table else None
         self.page = claim(page) if page else None
         self._data = claim(_data_name(page)) if page else None
-        self._pictures: dict[int, str] = {}
+        if self._table and self.earlier_shots:
+            write_table(self._table, map(asdict, self.earlier_shots), COLUMNS)
+        self._rows = CsvFile(self._table, resume=bool(self._entries), columns=COLUMNS) if self._table else None
 
     def add(self, ended: Ended) -> None:
-        shot = ended.judged.shot
+        shot, arc, _ = ended.judged
+        self.last_number = shot.shot
+        self._entries.append(Entry(shot, arc.round(3).tolist(), _picture_of(ended) if self.page else None))
+        if len(self._entries) > MOST_PICTURES:
+            self._entries[-MOST_PICTURES - 1] = self._entries[-MOST_PICTURES - 1]._replace(picture=None)
+        self._save()
         if self._rows:
             self._rows.add({}, asdict(shot))
             self._rows.flush()
-        if self.page:
-            self._pictures[shot.shot] = _picture_of(ended)
-            self._pictures.pop(shot.shot - MOST_PICTURES, None)
 
     def close(self, judged: list[JudgedShot], title: str) -> None:
+        """`judged` are the shots since the last restart, each judged again."""
+        pictures = {entry.shot.shot: entry.picture for entry in self._entries}
+        entries = self._entries[: len(self.earlier_shots)]
+        entries += [Entry(shot, arc.round(3).tolist(), pictures.get(shot.shot)) for shot, arc, _ in judged]
+        self._entries = entries
+        self._save()
         if self._rows and self._table:
             self._rows.close()
-            write_table(self._table, (asdict(each.shot) for each in judged), COLUMNS)
+            write_table(self._table, (asdict(entry.shot) for entry in entries), COLUMNS)
         if self.page and self._data:
-            entries = [Entry(shot, arc.round(3).tolist(), self._pictures.get(shot.shot)) for shot, arc, _ in judged]
-            records = [asdict(shot) | {"arc": arc, "picture": picture} for shot, arc, picture in entries]
-            write_whole(self._data, json.dumps(records).encode())
+            write_whole(self._data, json.dumps(list(map(_record, entries))).encode())
             write_whole(self.page, report({title: entries}))
+
+    def _save(self) -> None:
+        if self._keepsake.has_file:
+            records = list(map(_record, self._entries))
+            self._keepsake.save({"last": self.last_number, "records": records})
 
 
 def combine(folders: Mapping[str, Path], claim: ClaimPath, table: str | None, page: str) -> list[Shot] | None:
     """Write one table and one report for the runs in these folders. `None` if none of them got as far as a report."""
-    clips = {}
-    for name, folder in folders.items():
-        # After each restart, a run has a further file with a number.
-        files = folder.glob(_data_name(page).replace(".json", "*.json"))
-        if parts := sorted(files, key=lambda file: (len(file.name), file)):
-            clips[name] = [_entry(record) for part in parts for record in json.loads(part.read_bytes())]
+    files = {name: folder / _data_name(page) for name, folder in folders.items()}
+    clips = {name: list(map(_entry, json.loads(file.read_bytes()))) for name, file in files.items() if file.exists()}
     if not clips:
         return None
     if table:
@@ -72,6 +90,10 @@ def combine(folders: Mapping[str, Path], claim: ClaimPath, table: str | None, pa
 
 def _data_name(page: str) -> str:
     return Path(page).with_suffix(".json").as_posix()
+
+
+def _record(entry: Entry) -> dict:
+    return asdict(entry.shot) | {"arc": entry.arc, "picture": entry.picture}
 
 
 def _entry(record: dict) -> Entry:

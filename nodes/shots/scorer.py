@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.messages import Box, Pan, Scoreboard, Track
+from nodes.messages import Box, Pan, Scoreboard, Shot, Track
 from nodes.shots import arc, search
 from nodes.shots.candidate import Candidate
 from nodes.shots.finder import ShotFinder
@@ -42,14 +42,15 @@ class Ended(NamedTuple):
 
 
 class ShotScorer:
-    """Making one compiles its loops."""
+    """Making one compiles its loops. After a restart, it goes on from the `earlier` shots and the `last_number`."""
 
-    def __init__(self, settings: ShotSettings) -> None:
-        self._settings, self.session = settings, ShotSession(settings.radius, settings.playback)
+    def __init__(self, settings: ShotSettings, earlier: Sequence[Shot] = (), last_number: int = 0) -> None:
+        self._settings = settings
+        self.session = ShotSession(settings.radius, settings.playback, last_number + 1)
         self._finder: ShotFinder | None = None
         self._mark: tuple[Box, int | None] | None = None
         self._time = -np.inf
-        self.score = Counter[str]()
+        self.score = Counter[str](shot.outcome for shot in earlier)
         self._shown: Ended | None = None
         self._is_decided = False
         self._previewed: Candidate | None = None

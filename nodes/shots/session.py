@@ -24,9 +24,13 @@ class JudgedShot(NamedTuple):
 
 
 class ShotSession:
-    """`radius` is the ball's in metres, and `playback` the clip's speed if the user gave it."""
+    """`radius` is the ball's in metres, and `playback` the clip's speed if the user gave it.
 
-    def __init__(self, radius: float, playback: float | None) -> None:
+    Shots are numbered from `first_number`.
+    """
+
+    def __init__(self, radius: float, playback: float | None, first_number: int = 1) -> None:
+        self._first_number = first_number
         self._radius, self._playback = radius, playback
         self._attempts: list[Attempt] = []
         self.wide = 0
@@ -34,7 +38,8 @@ class ShotSession:
 
     def preview(self, attempt: Attempt) -> JudgedShot | None:
         """As the next shot, going by those before; `None` if it is no shot."""
-        return self._judge(attempt, len(self._attempts) + 1, self._attempts[: -NEIGHBOURS - 1 : -1], attempt.ring)
+        number = self._first_number + len(self._attempts)
+        return self._judge(attempt, number, self._attempts[: -NEIGHBOURS - 1 : -1], attempt.ring)
 
     def add(self, attempt: Attempt) -> JudgedShot | None:
         if judged := self.preview(attempt):
@@ -51,7 +56,7 @@ class ShotSession:
             near = [attempts[at] for at in sorted(around, key=lambda at: abs(at - index))[1:]]
             # A hoop that was marked late serves the shots before.
             ring = attempt.ring or ring
-            judged.append(self._judge(attempt, index + 1, near, ring))
+            judged.append(self._judge(attempt, self._first_number + index, near, ring))
         return list(filter(None, reversed(judged)))
 
     def _judge(self, attempt: Attempt, number: int, near: list[Attempt], marked: Ring | None) -> JudgedShot | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from nodes.messages import State, Track
 
 AGREEING_IOU = 0.5
+COUNTED = ("frames", "tracked", "agreed", "missed", "extra")
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,14 @@ def difference(reference: Track, other: Track) -> Difference:
 
 
 class Totals:
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter(frames=0, tracked=0, agreed=0, missed=0, extra=0)
-        self._both, self._iou, self._distance = 0, 0.0, 0.0
+    """`sums` holds all its state, and may come from before a restart."""
+
+    def __init__(self, sums: Counter[str]) -> None:
+        self._sums = sums
 
     def add(self, found: Difference) -> None:
         tracked = found.reference == "tracking"
-        self._counts.update(
+        self._sums.update(
             frames=1,
             tracked=int(tracked),
             agreed=int(tracked and (found.iou or 0) >= AGREEING_IOU),
@@ -40,11 +42,11 @@ class Totals:
             extra=int(found.reference == "lost" and found.other == "tracking"),
         )
         if found.iou is not None and found.distance is not None:
-            self._both += 1
-            self._iou += found.iou
-            self._distance += found.distance
+            self._sums.update({"both": 1, "iou": found.iou, "distance": found.distance})
 
     def report(self) -> dict[str, float | None]:
-        totals = {"mean_iou": self._iou, "mean_distance": self._distance}
-        means = {name: round(total / self._both, 3) for name, total in totals.items() if self._both}
-        return {**self._counts, **dict.fromkeys(totals), **means}
+        sums = self._sums
+        report: dict[str, float | None] = {name: sums[name] for name in COUNTED}
+        for name in "iou", "distance":
+            report[f"mean_{name}"] = round(sums[name] / sums["both"], 3) if sums["both"] else None
+        return report

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.kit.files import write_whole
+from nodes.keepsakes import RunCounts
 from nodes.saved import load_arrays, save_arrays
 
 RESERVED_IDS = 100
@@ -14,19 +14,26 @@ TARGET_VERSION = 1
 
 
 class IdRecord:
-    """Ids are reserved ahead, so that none is given twice however suddenly the process ends."""
+    """Ids are reserved ahead, so that none is given twice even if the last record could not be saved."""
 
     def __init__(self, file: Path | None) -> None:
-        self._file = file
-        self.start = self._reserved = int(file.read_text()) if file and file.exists() else 0
+        self._counts = RunCounts(file)
+        self.start = self._last_id = self._counts["reserved"]
         """New ids are above this."""
+
+    @property
+    def given(self) -> int:
+        """How many ids the whole run has given out."""
+        return self._counts["given"]
 
     def note(self, last_id: int) -> None:
         """Call it before the id is given out."""
-        if self._file and last_id > self._reserved:
-            self._reserved = last_id + RESERVED_IDS
-            with contextlib.suppress(OSError):  # A full disk must not stop the tracks.
-                write_whole(self._file, str(self._reserved).encode())
+        if last_id > self._last_id:
+            self._counts["given"] += last_id - self._last_id
+            self._last_id = last_id
+            if last_id > self._counts["reserved"]:
+                self._counts["reserved"] = last_id + RESERVED_IDS
+            self._counts.save(has_news=True)
 
 
 def keep_target(file: Path, model: Mapping[str, np.ndarray] | None) -> None:

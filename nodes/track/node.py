@@ -18,6 +18,7 @@ from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
 from engine.kit.timing import USUAL_RATE
 from engine.kit.words import counted
+from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections, fault_of
@@ -119,7 +120,7 @@ class ParticleFilter(Node):
             lead = self.context.lead if self.context.interactive else 0.0
             self._follower.expect_selections(is_for_objects or self.context.live, lead)
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
-        self._outcome = TrackingRecord()
+        self._outcome = TrackingRecord(RunCounts(self.context.keepsake("frames")))
         self._given_box: object = None
         self._shows_mask = self._has_begun = False
         self._target_path: Path | None = None
@@ -138,8 +139,9 @@ class ParticleFilter(Node):
     def close(self) -> None:
         self.idle()
         self._saver.shutdown()
-        if self._outcome.frames:
-            self.context.conclude(self._outcome.describe(self._follower.last_id - self._ids.start, self._remedy()))
+        self._outcome.counts.save(has_news=True)
+        if self._outcome.counts["frames"]:
+            self.context.conclude(self._outcome.describe(self._ids.given, self._remedy()))
 
     def idle(self) -> None:
         self._follower.learn()
@@ -197,7 +199,7 @@ class ParticleFilter(Node):
 
     def _remedy(self) -> str:
         name = self.context.name
-        if self._outcome.had_selection:
+        if self._outcome.counts["selected"]:
             return "Select the object where it is in plain view, with a box that fits it closely."
         if self.method == "object":
             return (
@@ -256,9 +258,8 @@ class MultiTracker(Node):
                 _log.info("Frames wait for the detector. To spare them, give detections as {from: NODE, take: fresh}.")
         tracker.warm_up()
         self._settings = MultiSettings(size=self.size)
-        self._tracker = tracker.ObjectsTracker(self._settings, is_late)
         self._ids = IdRecord(self.context.keepsake("ids"))
-        self._tracker.last_id = self._ids.start
+        self._tracker = tracker.ObjectsTracker(self._settings, is_late, self._ids.start)
         self._inbox: Inbox[Sequence[Detection]] = Inbox()
 
     def process(
@@ -274,7 +275,7 @@ class MultiTracker(Node):
         return tracks
 
     def close(self) -> None:
-        count = self._tracker.last_id - self._ids.start
+        count = self._ids.given
         advice = f"No detection scored {self.threshold:g}: lower {self.context.name}.threshold, or try another model."
         self.context.conclude(f"{counted(count, 'track')}." if count else f"nothing was tracked. {advice}")
 
@@ -293,13 +294,17 @@ class TrackDifference(Node):
     """The report's name in the output folder."""
 
     def open(self) -> None:
-        self._path, self._totals = self.context.path(self.file), Totals()
+        self._path = self.context.path(self.file, append=True)
+        self._counts = RunCounts(self.context.keepsake("totals"))
+        self._totals = Totals(self._counts)
 
     def process(self, reference: Track, other: Track) -> Difference:
         self._totals.add(found := difference(reference, other))
+        self._counts.save()
         return found
 
     def close(self) -> None:
+        self._counts.save(has_news=True)
         report = self._totals.report()
         write_whole(self._path, f"{json.dumps(report, indent=2)}\n".encode())
         if report["mean_iou"] is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from engine.kit.words import counted
+from nodes.keepsakes import RunCounts
 from nodes.messages import Track
 
 LITTLE = 0.1
@@ -10,18 +11,21 @@ LITTLE = 0.1
 
 
 class TrackingRecord:
-    def __init__(self) -> None:
-        self.frames = self._tracked = 0
-        self.had_selection = False
+    """`counts` holds the number of `frames`, and of those in which a target was `tracked` or `selected`."""
+
+    def __init__(self, counts: RunCounts) -> None:
+        self.counts = counts
 
     def add(self, tracks: Sequence[Track], has_selection: bool) -> None:
-        self.frames += 1
-        self.had_selection |= has_selection
-        self._tracked += any(track.state == "tracking" for track in tracks)
+        self.counts["frames"] += 1
+        self.counts["selected"] += has_selection
+        self.counts["tracked"] += any(track.state == "tracking" for track in tracks)
+        self.counts.save()
 
     def describe(self, ids: int, remedy: str) -> str:
-        if not self._tracked:
-            return f"nothing was tracked in {counted(self.frames, 'frame')}. {remedy}"
-        tracks = counted(ids, "track")
-        found = f"{tracks}, seen in {self._tracked:,} of {counted(self.frames, 'frame')}."
-        return f"only {found} {remedy}" if self._tracked < LITTLE * self.frames else found
+        frames = self.counts["frames"]
+        tracked = self.counts["tracked"]
+        if not tracked:
+            return f"nothing was tracked in {counted(frames, 'frame')}. {remedy}"
+        found = f"{counted(ids, 'track')}, seen in {tracked:,} of {counted(frames, 'frame')}."
+        return f"only {found} {remedy}" if tracked < LITTLE * frames else found

@@ -56,7 +56,7 @@ class RowWriter(Node):
         self._rows.close()
 
     def _flush_if_due(self) -> None:
-        # A size can be kept to only if it is known.
-        if (now := time.monotonic()) >= self._next_flush or self.keep:
+        # A size can be kept to only if it is known. Live, the run outlasts a crash, and so must the rows.
+        if (now := time.monotonic()) >= self._next_flush or self.keep or self.context.live:
             self._next_flush = now + FLUSH_SECONDS
             self._rows.flush()

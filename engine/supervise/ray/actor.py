@@ -25,7 +25,7 @@ from engine.observe.folder import RunFolder
 from engine.observe.summary import Tally
 from engine.supervise.pool import ProcessPool, process_pool
 from engine.supervise.process_setup import allow_many_sockets, tune_process
-from engine.supervise.ray.results import FileChange, ResultSender
+from engine.supervise.ray.results import FileChange, KeepsakeSender, ResultSender, Stub
 from engine.supervise.ray.shipping import relocated
 from engine.supervise.supervisor import Supervisor
 from engine.transport.keys import Keys
@@ -48,7 +48,8 @@ class HostAssignment(NamedTuple):
     current_folder: str
     """The driver's, where a relative input starts."""
     restarted: bool
-    stubs: dict[str, bytes]
+    stubs: dict[str, Stub]
+    keepsakes: dict[str, bytes]
 
 
 class Poll(NamedTuple):
@@ -65,6 +66,7 @@ class News(NamedTuple):
     address: str | None
     logs: list[tuple[int, str]]
     changes: list[FileChange]
+    keepsakes: dict[str, bytes]
     is_behind: bool
     """Whether more changes are waiting."""
     final: Tally | None
@@ -114,11 +116,13 @@ class _Life:
     def __init__(self, assignment: HostAssignment, plan: Plan, ip: str, pool: ProcessPool | None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="vision-engine-ray-", ignore_cleanup_errors=True)
         self._host, self._unbound = assignment.host, endpoint(ip, 0)
-        folder = RunFolder(Path(self._scratch.name), plan)
+        folder = RunFolder(Path(self._scratch.name, "results"), plan)
         self._sender, self._addresses = ResultSender(folder.path, assignment.stubs), {self._host: self._unbound}
         network = HostNetwork(self._host, frozenset(plan.hosts) - {RAY_DRIVER}, self._addresses, assignment.keys)
+        keepsakes = Path(self._scratch.name, "keepsakes")
+        self._keepsakes = KeepsakeSender(keepsakes, assignment.keepsakes)
         self._supervisor = Supervisor(
-            plan, folder, Tally(plan), network=network, restarted=assignment.restarted, pool=pool
+            plan, folder, Tally(plan), network=network, restarted=assignment.restarted, pool=pool, keepsakes=keepsakes
         )
         self.logs: deque[tuple[int, str]] = deque(maxlen=1000)
         self._sweep: Iterator[list[FileChange]] = iter(())
@@ -143,6 +147,7 @@ class _Life:
             address if (address := self._addresses[self._host]) != self._unbound else None,
             [self.logs.popleft() for _ in range(len(self.logs))],
             changes,
+            self._keepsakes.changes(),
             is_behind=self._is_last_sweep or self._sender.is_sweeping,
             final=self._supervisor.tally if self._is_last_sweep and not changes else None,
         )

@@ -121,6 +121,7 @@ class RayLauncher:
             _log.log(level, "%s: %s", remote.name, text)
         for change in news.changes:
             remote.results.apply(change)
+        remote.results.keepsakes |= news.keepsakes
         if news.final:
             self._finals[remote.name], remote.is_over = news.final, True
             self._supervisor.stop()
@@ -137,7 +138,9 @@ class RayLauncher:
             plan, keys = self._plan.seen_from(remote.name).sent_to(remote.name), self._keys_of(remote.name)
             stubs = remote.results.begin_life()
             # An actor takes calls in order, so the next answer is the new life's.
-            assignment = HostAssignment(self._run, plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs)
+            assignment = HostAssignment(
+                self._run, plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs, remote.results.keepsakes
+            )
             remote.actor.assign.remote(assignment)
             remote.lives, remote.strikes, remote.poll_at = remote.lives + 1, remote.strikes + 1, 0.0
             remote.born_at = time.monotonic()

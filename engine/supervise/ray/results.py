@@ -2,12 +2,15 @@
 
 Each life of a host writes into a scratch folder, and the blocks that changed go to the driver. A later life's
 folder starts with a stub of each earlier file, so its nodes append or choose new names just as they do at home.
+The nodes' keepsakes come home too, and go to the next life.
 """
 
+import contextlib
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from engine.kit.ledger import Ledger
 from engine.observe.folder import RunFolder
@@ -17,6 +20,14 @@ _BATCH_BYTES = 16 << 20
 _REREAD_BYTES = 4 << 20
 """A larger file is taken only to grow, until the last sweep reads it whole."""
 _STUB_BYTES = 4096
+_WHOLE_TABLES_BYTES = 8 << 20
+"""The smallest tables go to a new life whole, up to this size in all, so that their nodes can write them again."""
+
+
+class Stub(NamedTuple):
+    data: bytes
+    is_whole: bool = False
+    """If not, it only stands for the file, and what is written after it is added to the file at home."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +49,14 @@ class _Sent:
 class ResultSender:
     """The host's side."""
 
-    def __init__(self, folder: Path, stubs: dict[str, bytes]) -> None:
-        self._folder, self._skipped = folder, {file: len(stub) for file, stub in stubs.items()}
+    def __init__(self, folder: Path, stubs: dict[str, Stub]) -> None:
+        self._folder = folder
+        self._skipped = {file: len(stub.data) for file, stub in stubs.items() if not stub.is_whole}
         self._sent: dict[str, _Sent] = {}
         self._read_bytes, self.is_sweeping = 0, False
         folder.mkdir(exist_ok=True)
         for file, stub in stubs.items():
-            Ledger(folder).claim(file).write_bytes(stub)
+            Ledger(folder).claim(file).write_bytes(stub.data)
 
     def sweep(self, is_last: bool) -> Iterator[list[FileChange]]:
         """What changed since the sweep before, in batches of bounded size."""
@@ -89,6 +101,29 @@ class ResultSender:
                 yield FileChange(file, None)
 
 
+class KeepsakeSender:
+    """The host's side. It fills the folder with an earlier life's keepsakes."""
+
+    def __init__(self, folder: Path, earlier: dict[str, bytes]) -> None:
+        self._folder = folder
+        folder.mkdir()
+        for name, data in earlier.items():
+            (folder / name).write_bytes(data)
+        self._versions: dict[str, tuple[int, int]] = {}
+
+    def changes(self) -> dict[str, bytes]:
+        """The contents of those that were written since the last call."""
+        changed = {}
+        for path in self._folder.iterdir():
+            with contextlib.suppress(OSError):  # It was a draft, and has been renamed.
+                status = path.stat()
+                version = status.st_ino, status.st_mtime_ns
+                if self._versions.get(path.name) != version:
+                    changed[path.name] = path.read_bytes()
+                    self._versions[path.name] = version
+        return changed
+
+
 class ResultReceiver:
     """The driver's side, for all the lives of one host."""
 
@@ -98,18 +133,28 @@ class ResultReceiver:
         """The bytes of each file that earlier lives wrote."""
         self._torn: set[str] = set()
         """Files that an earlier life left in the middle of a line."""
+        self.keepsakes: dict[str, bytes] = {}
 
-    def begin_life(self) -> dict[str, bytes]:
-        """The stubs for a new life: each file's first line, which in a table is its header."""
-        stubs, self._torn = {}, set()
-        for file in self._kept:
-            if (path := self._folder.path / file).is_file():
+    def begin_life(self) -> dict[str, Stub]:
+        """The stubs for a new life: a small table whole, and else the first line, which in a table is its header."""
+        stubs = {}
+        self._torn = set()
+        room = _WHOLE_TABLES_BYTES
+        paths = {file: self._folder.path / file for file in self._kept}
+        for size, file in sorted((path.stat().st_size, file) for file, path in paths.items() if path.is_file()):
+            path = paths[file]
+            if path.suffix.lower() == ".csv" and size <= room:
+                room -= size
+                stubs[file] = Stub(path.read_bytes(), is_whole=True)
+                self._kept[file] = 0
+            else:
                 with path.open("rb") as stream:
                     line = stream.readline(_STUB_BYTES)
                     stream.seek(max(0, path.stat().st_size - 1))
                     if line.endswith(b"\n") and stream.read() != b"\n":
                         self._torn.add(file)
-                stubs[file], self._kept[file] = line if line.endswith(b"\n") else b"", path.stat().st_size
+                stubs[file] = Stub(line if line.endswith(b"\n") else b"")
+                self._kept[file] = size
         return stubs
 
     def apply(self, change: FileChange) -> None:

@@ -22,9 +22,18 @@ VOUCHING = 0.3
 
 @kernel
 def settle(
-    table: np.ndarray, count: int, detections: np.ndarray, chosen: np.ndarray, threshold: float, last_id: int
+    table: np.ndarray,
+    count: int,
+    detections: np.ndarray,
+    chosen: np.ndarray,
+    threshold: float,
+    last_id: int,
+    is_first: bool,
 ) -> tuple[int, int]:
-    """The first `count` rows are objects, and there is room for every detection. Gives the new count and last id."""
+    """The first `count` rows are objects, and there is room for every detection. Gives the new count and last id.
+
+    With `is_first` every object gets its id at once, since nothing is gained by doubting what the scene opens with.
+    """
     is_used = np.zeros(len(detections), np.bool_)
     for number in range(count):
         row = table[number]
@@ -35,7 +44,6 @@ def settle(
             learn_looks(row, detections[chosen[number]])
         else:
             row[MISSES] += 1
-    is_first = count == 0 and not last_id  # Nothing is gained by doubting what the scene opens with.
     for number in np.argsort(-detections[:, SCORE]):
         found = detections[number]
         if not is_used[number] and found[SCORE] >= threshold and not _is_known(table[:count], found):

@@ -49,7 +49,7 @@ class Sight:
     def bring_forward(self, detections: np.ndarray, time: float) -> bool:
         """Move detections from the picture of this time to the newest, in place. False if that one is not kept."""
         greys = [grey for then, grey in self._greys if then >= time - 1e-6]
-        if time < self._greys[0][0] - 1e-6:
+        if time < max(self._greys[0][0], self._greys[-1][0] - MOST_LATENESS) - 1e-6:
             return False
         hops = [greys[0], *greys[: 0 : -max(math.ceil((len(greys) - 1) / MOST_HOPS), 1)][::-1]]
         last = np.zeros((len(detections), 2))

@@ -45,27 +45,35 @@ MOST_DETECTIONS = 5_000
 # The seconds for which an object lasts if the detector stops looking.
 PATIENCE = 10.0
 SHORTEST_STEP = 1e-4
+MAX_STEP = 1.0
+"""Seconds. A longer wait between two frames is an outage."""
 # Of the threshold. A detection that scores less says nothing.
 LEAST_SHARE = 0.2
 _STATES: dict[float, State] = {0: "coasting", 1: "tracking"}
 
 
 class ObjectsTracker:
-    def __init__(self, settings: MultiSettings, expects_late: bool = False) -> None:
+    def __init__(self, settings: MultiSettings, expects_late: bool = False, last_id: int = 0) -> None:
+        """New ids are above `last_id`."""
         self._settings, self._expects_late = settings, expects_late
         self._table, self._count = np.zeros((0, COLUMNS)), 0
         self._numbers: dict[str | None, int] = {}
         self._labels: list[str | None] = []
         self._time: float | None = None
+        self._resumed_at = -math.inf
+        """When frames came again after an outage. Detections from before it are late through no fault of the model."""
         self._sight: Sight | None = None
         self._size = (0, 0)
-        self._has_warned, self.last_id = False, 0
+        self._has_warned = False
+        self._id_at_start = self.last_id = last_id
 
     def update(
         self, now: Origin, picture: Picture | None, detections: Sequence[Detection] | None, taken: float | None = None
     ) -> tuple[Track, ...]:
         """`detections` is `None` if nothing was looked for. Late ones say at what time their picture was `taken`."""
         step = SHORTEST_STEP if self._time is None else max(now.time - self._time, SHORTEST_STEP)
+        if step > MAX_STEP:
+            self._resumed_at = now.time
         self._time, table, sight = now.time, self._table[: self._count], self._sight_of(picture)
         if sight and picture:
             advance(table, step, *sight.look(picture, now.time, table, step))
@@ -75,7 +83,7 @@ class ObjectsTracker:
             rows = self._as_rows(detections)
             if not sight or taken is None or sight.bring_forward(rows, taken):
                 self._take(sight.describe(rows) if sight else rows, sight is None)
-            elif not self._has_warned:
+            elif not self._has_warned and taken >= self._resumed_at:
                 self._has_warned = True
                 _log.warning("Detections that come %.1f s late are not used. Choose a quicker model.", now.time - taken)
         self._count = sweep(self._table[: self._count], float(self._settings.coast), PATIENCE)
@@ -113,7 +121,8 @@ class ObjectsTracker:
         chosen = match(table, rows, threshold)
         if is_blind and shift_by_common_miss(table, rows, chosen):
             chosen = match(table, rows, threshold)
-        self._count, self.last_id = settle(self._table, self._count, rows, chosen, threshold, self.last_id)
+        is_first = self._count == 0 and self.last_id == self._id_at_start
+        self._count, self.last_id = settle(self._table, self._count, rows, chosen, threshold, self.last_id, is_first)
 
     def _tracks(self, now: Origin) -> tuple[Track, ...]:
         frame, time, labels = now.frame, round(now.time, 6), self._labels

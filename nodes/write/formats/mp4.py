@@ -90,9 +90,15 @@ class Mp4File:
                 self._sound.write_until((self._tick + self._interval) / _TICKS)
 
     def _cut_pause(self, time: float) -> None:
-        """Move the file's clock on past a long wait for this frame, unless there is something to hear in it."""
+        """Move the file's clock on past a long wait for this frame, unless there is something to hear in it.
+
+        A frame from before the last one begins another clip, which follows on.
+        """
         last = self._tick / _TICKS
         pause = time - self._origin - last
+        if pause < -self._interval / _TICKS:
+            self._origin += pause - self._interval / _TICKS
+            return
         if (kept := played(pause)) == pause:
             return
         if pause <= _LONGEST_PAUSE_WITH_SOUND and self._sound and self._sound.is_heard(last + pause / 2):

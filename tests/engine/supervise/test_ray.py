@@ -42,6 +42,7 @@ def endless(folder, mode):
         log=probe("Log", "source", "far"),
         rows={"type": "csv_writer", "process": "far", "inputs": {"message": "dial"}},
         dial=probe("Dial", "source"),
+        odometer=probe("Odometer", "source", "far"),
     )
 
 
@@ -173,6 +174,7 @@ def test_when_a_machine_is_lost_a_live_run_moves_and_a_lossless_one_says_why_it_
     assert frames == sorted(set(frames))
     assert frames[-1] == pytest.approx(logged(out)[-1], abs=2)
     assert (summary(out)["status"], summary(out)["restarts"]) == ("stopped", 1)
+    assert summary(out)["totals"]["odometer"]["lives"] == 2
 
 
 def test_without_ray_the_remedy_is_named(tmp_path):
@@ -236,15 +238,26 @@ def test_results_follow_growth_a_rewritten_header_and_removal(tmp_path, receiver
     assert not (tmp_path / "out/old").exists()
 
 
-def test_a_later_life_continues_a_table_on_a_new_line(tmp_path, receiver):
+def test_a_later_life_continues_a_log_on_a_new_line(tmp_path, receiver):
+    first = Life(tmp_path / "first", receiver)
+    first.write("rows.txt", b"a,b\n1,2\n3,")
+    first.sweep()
+    second = Life(tmp_path / "second", receiver)
+    assert (second.folder / "rows.txt").read_bytes() == b"a,b\n"
+    second.write("rows.txt", b"5,6\n")
+    second.sweep(is_last=True)
+    assert (tmp_path / "out/rows.txt").read_bytes() == b"a,b\n1,2\n3,\n5,6\n"
+
+
+def test_a_later_life_can_write_a_small_table_again(tmp_path, receiver):
     first = Life(tmp_path / "first", receiver)
     first.write("rows.csv", b"a,b\n1,2\n3,")
     first.sweep()
     second = Life(tmp_path / "second", receiver)
-    assert (second.folder / "rows.csv").read_bytes() == b"a,b\n"
-    second.write("rows.csv", b"5,6\n")
+    assert (second.folder / "rows.csv").read_bytes() == b"a,b\n1,2\n3,"
+    (second.folder / "rows.csv").write_bytes(b"a,b\n1,7\n")
     second.sweep(is_last=True)
-    assert (tmp_path / "out/rows.csv").read_bytes() == b"a,b\n1,2\n3,\n5,6\n"
+    assert (tmp_path / "out/rows.csv").read_bytes() == b"a,b\n1,7\n"
 
 
 @pytest.mark.parametrize(("resources", "packs"), [({}, 3), ({"GPU": 1}, 2), ({"GPU": 0.5}, 3), ({"CPU": 7}, 1)])

@@ -43,10 +43,10 @@ def test_a_box_is_not_taken_up_again_and_a_reset_lasts(tmp_path):
 
 def test_many_objects_ids_are_never_given_twice(tmp_path):
     found, ids = tuple(Detection(Box(30 * at, 10, 20, 40), 0.9) for at in range(3)), []
-    for _ in range(3):
+    for lives in range(1, 4):
         with Harness(MultiTracker, folder=tmp_path, live=True) as tracker:
             ids += [track.id for track in [tracker.step(detections=found) for _ in range(10)][-1]]
-        assert tracker.finding == "3 tracks."
+        assert tracker.finding == f"{3 * lives} tracks."
     assert ids[:3] == [1, 2, 3]
     assert len(set(ids)) == 9
 

@@ -1,0 +1,56 @@
+"""Keeping a source's frame numbers and times rising, through a restart and from one chained clip to the next."""
+
+from engine.frame import Frame, Stamp
+from engine.kit.timing import USUAL_RATE
+
+MAX_JITTER = 1.0
+"""Seconds. If the time falls by more than this while the numbers rise, another clip has begun all the same."""
+MIN_STEP = 0.001
+"""Seconds."""
+
+
+class Timeline:
+    """Shifts frames where the source's own numbering starts again. Otherwise they pass unchanged."""
+
+    def __init__(self) -> None:
+        self._last: Stamp | None = None
+        self._is_resuming = False
+        self._interval = 0.0
+        self._index_shift = 0
+        self._time_shift = 0.0
+
+    def resume_after(self, last: Stamp) -> None:
+        """The source has been opened anew, and this is the last frame that any node saw."""
+        self._last = last
+        self._is_resuming = True
+
+    def continued(self, frame: Frame, rate: float | None) -> Frame:
+        """`rate` is the source's, if it states one."""
+        last = self._last
+        if last and self._is_resuming:
+            self._bridge_pause(last, frame, rate)
+        elif last:
+            self._follow_on(last, frame, rate)
+        if self._index_shift or self._time_shift:
+            index = frame.index + self._index_shift
+            frame = Frame.of(frame.picture, index, frame.time + self._time_shift, frame.captured)
+        self._last = frame.stamp
+        self._is_resuming = False
+        return frame
+
+    def _bridge_pause(self, last: Stamp, frame: Frame, rate: float | None) -> None:
+        pause = max(frame.captured - last.captured, MIN_STEP)
+        # The last report may be a little behind, so the numbers move on by as many frames as the pause holds.
+        missed = 1 + int(pause * (rate or (last.frame + 1) / max(last.time, MIN_STEP)))
+        self._index_shift = max(0, last.frame + missed - frame.index)
+        self._time_shift = max(0.0, last.time + pause - frame.time)
+
+    def _follow_on(self, last: Stamp, frame: Frame, rate: float | None) -> None:
+        step = frame.time + self._time_shift - last.time
+        is_renumbered = frame.index + self._index_shift <= last.frame
+        if is_renumbered:
+            self._index_shift = last.frame + 1 - frame.index
+        if step < -MAX_JITTER or (is_renumbered and step < MIN_STEP):
+            self._time_shift = last.time + (self._interval or 1 / (rate or USUAL_RATE)) - frame.time
+        elif step > 0:
+            self._interval = step
