@@ -2,7 +2,8 @@
 
 A node is a plain class. Its public annotations are its parameters, and a string under one is its help.
 The arguments of `process` are its input ports and the return type is its output; a `NamedTuple` gives
-several outputs, addressed as `node.port`, of which `node` alone means the first.
+several outputs, addressed as `node.port`, of which `node` alone means the first. A `${NAME}` in a parameter is
+filled in from the environment before the node sees it.
 
     class Blur(Node):
         "Soften each frame."
@@ -31,7 +32,7 @@ from engine.contract.params import URI_MARK
 from engine.contract.solo import Solo
 from engine.contract.spec import spec_of
 from engine.frame import Frame
-from engine.kit.addresses import redact
+from engine.kit.addresses import redact_texts, redact_uri
 
 Uri = Annotated[str, URI_MARK]
 """A parameter that is a file or an address. A relative file named in a pipeline file is looked for beside it."""
@@ -105,7 +106,9 @@ class Node:
 
     def __repr__(self) -> str:
         values = spec_of(type(self)).values_of(self)
-        return redact(f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in values.items())})")
+        values |= {name: redact_uri(value) for name, value in values.items() if type(value) is str}
+        arguments = [f"{name}={redact_texts(value)!r}" for name, value in values.items()]
+        return f"{type(self).__name__}({', '.join(arguments)})"
 
     def _alone(self) -> Solo:
         self._solo: Solo = vars(self).get("_solo") or Solo(self)

@@ -6,6 +6,7 @@ import io
 import os
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,17 +16,17 @@ from ruamel.yaml import YAML
 from engine.contract.params import is_uri
 from engine.contract.spec import Spec, spec_of
 from engine.graph.files import read_pipeline, remove_node
-from engine.graph.inputs import checked_name
+from engine.graph.inputs import checked_name, take_places
 from engine.graph.options import RunOptions
 from engine.graph.plan import OnError, Plan
 from engine.graph.planner import Planner
 from engine.graph.registry import type_of
 from engine.graph.wiring import read_edge
-from engine.kit.addresses import redact
+from engine.kit.addresses import has_credentials, is_address
 from engine.kit.errors import Refused, choose, matching
 from engine.kit.files import check_output_file, write_whole
 from engine.kit.plugins import file_of
-from engine.kit.yaml import Document, DocumentPlace
+from engine.kit.yaml import Document, DocumentPlace, KeyPath
 from engine.node import Node
 
 
@@ -77,12 +78,14 @@ class Pipeline:
         top: dict[str, Any] = {"mode": mode, "seed": seed, "nodes": {}}
         self._document = Document("the pipeline", {key: value for key, value in top.items() if value is not None})
         self._classes: dict[str, type] = {}
+        self._input_places: dict[str, dict[KeyPath, DocumentPlace]] = {}
 
     @classmethod
     def load(cls, config: str | Path) -> Self:
         """From a YAML file, or by a shipped pipeline's name."""
         pipeline = cls()
         pipeline._document = read_pipeline(config)
+        pipeline._input_places = take_places(pipeline._document)
         return pipeline
 
     def __getitem__(self, name: str) -> Output:
@@ -106,8 +109,7 @@ class Pipeline:
         **inputs: Input,
     ) -> Output:
         """Add a node with `node`'s class and parameters. Each run makes its own, so `node` itself never runs."""
-        caller = inspect.stack(0)[1]
-        place = DocumentPlace(f"{Path(caller.filename).name}:{caller.lineno}")
+        place = _place_of_call()
         checked_name(Document(place.text), (), name)
         if matching(name, self._entries):
             raise Refused(f"{place.text}: there is a node '{name}' already. Remove it first, or choose another name.")
@@ -117,7 +119,7 @@ class Pipeline:
     def set(self, name: str, /, **params: Any) -> None:
         """Change some of a node's parameters."""
         spec = self._planner().spec(name := choose(name, self._entries, "node"))
-        upper = Document("Pipeline.set", {"nodes": {name: {"params": dict.fromkeys(params)}}})
+        upper = Document(_place_of_call().text, {"nodes": {name: {"params": dict.fromkeys(params)}}})
         document = self._document.under(upper)  # which finds each name's spelling, and gives it its place
         given = document.data["nodes"][name]["params"]
         given.update({matching(param, given) or param: value for param, value in params.items()})
@@ -126,17 +128,17 @@ class Pipeline:
 
     def remove(self, name: str) -> None:
         """Remove a node, and the inputs that it fed."""
-        remove_node(self._document, name := choose(name, self._entries, "node"))
+        remove_node(self._document, name := choose(name, self._entries, "node"), _place_of_call().text)
         self._classes.pop(name, None)
 
     def plan(self, options: RunOptions | None = None) -> Plan:
         """Check the whole pipeline for a run with these options. Raises `Refused`."""
-        return Planner(self._document, self._classes, options or RunOptions()).plan()
+        return self._planner(options).plan()
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a YAML file that gives the same results. One that `save` wrote, and nobody has edited, is replaced."""
         path, text = Path(path).expanduser().absolute(), io.StringIO()
-        plan = self.plan(RunOptions(console=True))  # under which no idle node is left out
+        plan = self._plan_to_save()
         nodes = {}
         for name, entry in self._entries.items():
             vertex = plan.nodes[name]
@@ -144,7 +146,8 @@ class Pipeline:
             kind = _relative(vertex.target, path.parent) if file_of(vertex.target) else entry["type"]
             nodes[name] = {key: value for key, value in (entry | {"type": kind, "params": params}).items() if value}
         keys: dict[str, Any] = {"keys": _relative(plan.keys, path.parent)} if plan.keys else {}
-        keys |= {"inputs": {name: self._saved_input(name, path.parent) for name in self.inputs}} if self.inputs else {}
+        if self.inputs:
+            keys["inputs"] = {name: self._saved_input(name, plan, path.parent) for name in self.inputs}
         yaml = YAML(typ="safe", pure=True)
         yaml.sort_base_mapping_type_on_output, yaml.width = False, 120  # type: ignore[assignment]
         yaml.dump(to_jsonable_python(self._document.data | {"nodes": nodes} | keys), text)
@@ -164,6 +167,7 @@ class Pipeline:
         top = self._document.data | {"nodes": dict(self._entries)}
         pipeline._document = Document(self._document.name, top, dict(self._document.places))
         pipeline._classes = dict(self._classes)
+        pipeline._input_places = self._input_places
         if source:
             sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
             if not (name := sources[0] if len(sources) == 1 else matching("source", sources)):
@@ -180,9 +184,14 @@ class Pipeline:
     def _entries(self) -> dict[str, Any]:
         return self._document.data["nodes"]
 
-    def _saved_input(self, name: str, folder: Path) -> dict[str, Any]:
+    def _plan_to_save(self, input_name: str = "") -> Plan:
+        options = RunOptions(console=True, input_name=input_name)  # Under a console, no idle node is left out.
+        return self._planner(options).plan(needs_variables=False)
+
+    def _saved_input(self, name: str, common: Plan, folder: Path) -> dict[str, Any]:
         """Its entry, with the values in which its nodes differ from the pipeline's."""
-        usual, own = (self.plan(RunOptions(console=True, input_name=each)).nodes for each in ("", name))
+        usual = common.nodes
+        own = self._plan_to_save(name).nodes
         entry: dict[str, Any] = {}
         for node, vertex in own.items():
             for key, value in vertex.params.items():
@@ -190,8 +199,10 @@ class Pipeline:
                     entry.setdefault(node, {})[key] = _portable(value, vertex.spec, key, folder)
         return entry
 
-    def _planner(self) -> Planner:
-        return Planner(self._document, self._classes, RunOptions())
+    def _planner(self, options: RunOptions | None = None) -> Planner:
+        options = options or RunOptions()
+        places = self._document.places | self._input_places.get(options.input_name, {})
+        return Planner(replace(self._document, places=places), self._classes, options)
 
     def _put(self, name: str, node: Node, inputs: Mapping[str, Input], place: DocumentPlace, **more: Any) -> Output:
         where, key = Document(place.text), ("nodes", name)
@@ -211,16 +222,24 @@ class Pipeline:
         kind = type_of(type(node)) or type(node).__name__
         self._entries[name] = {"type": kind, "inputs": wired, "params": spec.values_of(node), **more}
         self._classes[name] = type(node)
-        self._document.places = {at: old for at, old in self._document.places.items() if at[:2] != key} | {key: place}
+        self._document.replace_places(key, place)
         return Output(name, spec.outputs)
+
+
+def _place_of_call() -> DocumentPlace:
+    """The line that called the method that calls this."""
+    caller = inspect.stack(0)[2]
+    return DocumentPlace(f"{Path(caller.filename).name}:{caller.lineno}")
 
 
 def _portable(value: Any, spec: Spec, param: str, folder: Path) -> Any:
     if isinstance(value, list | tuple):
         return [_portable(item, spec, param, folder) for item in value]
+    if isinstance(value, dict):
+        return {key: _portable(item, spec, param, folder) for key, item in value.items()}
     if isinstance(value, Path) or (is_uri(spec.annotation(param)) and value and os.path.lexists(value)):
         return _relative(str(value), folder)
-    if isinstance(value, str) and redact(value) != value:
+    if isinstance(value, str) and any(is_address(word) and has_credentials(word) for word in [value, *value.split()]):
         raise Refused(f"{spec.kind.__name__}.{param} holds a password, which is never saved. Write it as ${{NAME}}.")
     return value
 

@@ -21,6 +21,7 @@ from engine.graph.plan import MAIN_PROCESS, RAY_DRIVER, Vertex
 from engine.kit.errors import Failed, Refused, choose, matching
 from engine.kit.files import FileIdentity
 from engine.kit.plugins import is_importing
+from engine.kit.variables import escape
 from engine.observe.folder import RunFolder
 from engine.observe.preview import Preview, ViewKey
 from engine.observe.summary import Summary, Tally
@@ -33,6 +34,7 @@ from engine.supervise.protocol import Deliver, Play, Watch
 from engine.supervise.ray.launcher import RayLauncher
 from engine.supervise.ray.placement import Actors
 from engine.supervise.supervisor import Supervisor
+from engine.transport.codec import WireError
 from engine.transport.control import ENGINE, PROGRAM, Control
 from engine.transport.network import network_of
 
@@ -151,21 +153,32 @@ class Run:
         self.change(node, params, PROGRAM)
 
     def change(self, node: Output | str, params: Mapping[str, Any], sender: str) -> None:
-        """As `set`, in another's name."""
+        """As `set`, in another's name. Only the program's own text may name environment variables.
+
+        A change that is refused leaves no trace, so nothing is stored until it is known that it can be sent.
+        """
         vertex = self._vertex(node)
         changes = {choose(name, vertex.spec.params.model_fields, "parameter"): value for name, value in params.items()}
+        if sender != PROGRAM:
+            changes = escape(changes)
         try:
             checked = vertex.spec.tuned(self.params(node), changes)
+            vertex.spec.require_variables(changes)
             if (stamp := self.tally.of(vertex.source).last) and stamp.width:
                 checked.check_picture((stamp.width, stamp.height))
         except BadParameter as error:
             raise BadParameter(vertex.name, error.name, error.reason) from None
         except ValueError as error:
             raise BadParameter(vertex.name, "", str(error)) from None
-        changes = {name: getattr(checked, name) for name in changes}
+        written = vertex.spec.written_in(checked)
+        changes = {name: written.get(name, getattr(checked, name)) for name in changes}
+        try:
+            control = Control.of(sender, changes, is_change=True)
+        except WireError as error:
+            raise BadParameter(vertex.name, ", ".join(changes), str(error)) from None
         if self.has_started:
             self._supervisor.bus.remember(vertex.name, changes)
-            self._route(Deliver(vertex.name, Control.of(sender, changes, is_change=True)))
+            self._route(Deliver(vertex.name, control))
         else:
             self._changes = {**self._changes, vertex.name: {**self._changes.get(vertex.name, {}), **changes}}
 

@@ -13,7 +13,14 @@ os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Or every process would compile every test again.
 sys.dont_write_bytecode = False
 
+from engine.kit import variables  # noqa: E402
 from tests import load, warm  # noqa: E402  (it imports NumPy)
+
+
+@pytest.fixture(autouse=True)
+def forget_hidden_values():
+    """Or what one test took from the environment would be hidden in the next one's messages."""
+    variables._references_by_value.clear()
 
 
 @pytest.hookimpl(wrapper=True)

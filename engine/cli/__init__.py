@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import traceback
 from importlib.metadata import entry_points, version
 from typing import Annotated, Any
 
@@ -63,3 +64,6 @@ def main() -> None:
     except (EngineError, OSError) as error:
         tell_error(describe(error))
         sys.exit(1 if isinstance(error, Failed | OSError) else 2)
+    except Exception:  # a fault, perhaps in a user's node, whose text may quote a parameter
+        print(redact(traceback.format_exc()), end="", file=sys.stderr)
+        sys.exit(1)

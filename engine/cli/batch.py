@@ -13,6 +13,7 @@ from engine.cli.job import Job, free_folder, tell_errors
 from engine.cli.progress import show_inputs
 from engine.contract.spec import defines
 from engine.graph.options import RunOptions
+from engine.kit.addresses import redact_uri
 from engine.kit.errors import Refused, describe, matching
 from engine.kit.files import FileIdentity, identities
 from engine.kit.folder import OutputFolder
@@ -68,7 +69,10 @@ class Batch(Job):
     def conclude(self) -> int:
         self.close()
         folders = {name: run.folder.name for name, run in self.runs.items() if run.folder}
-        rows = [(uri or name, folders.get(name, name), *self._outcomes[name]) for name, uri in self._inputs.items()]
+        rows = [
+            (redact_uri(uri or name), folders.get(name, name), *self._outcomes[name])
+            for name, uri in self._inputs.items()
+        ]
         show_inputs(rows, self._findings, self._root.path)
         statuses = {status for status, _ in self._outcomes.values()}
         return 2 if statuses == {"refused"} else int(bool(statuses & {"failed", "refused"}))

@@ -1,4 +1,4 @@
-"""The pipeline file as tuned, with its comments and without its passwords."""
+"""The pipeline file as tuned, with its comments and without its secrets."""
 
 import io
 import re
@@ -12,8 +12,9 @@ from ruamel.yaml.error import CommentMark
 from ruamel.yaml.tokens import CommentToken
 
 from engine.graph.inputs import normalise
-from engine.kit.addresses import redact
+from engine.kit.addresses import has_credentials, is_address, redact_url, redact_urls, split_url
 from engine.kit.errors import matching
+from engine.kit.variables import HIDDEN, VARIABLE
 from engine.kit.yaml import parse_document
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
@@ -32,10 +33,10 @@ def tuned_yaml(original: bytes, tuning: Mapping[tuple[str, ...], Any]) -> str:
         for step in steps:
             parent, is_shared = _own(parent, step, is_shared)
         _put(parent, _spelling(parent, name), to_jsonable_python(value), is_shared)
-    _hide_passwords(document, is_top=True)
+    _hide_secrets(document, is_top=True)
     text = io.StringIO()
     yaml.dump(document, text)
-    return _COMMENT.sub(lambda comment: redact(comment[0]), text.getvalue())
+    return _COMMENT.sub(lambda comment: redact_urls(comment[0]), text.getvalue())
 
 
 def _spell_inputs_out(document: CommentedMap, original: bytes) -> None:
@@ -100,6 +101,8 @@ def _tokens(value: Any) -> Iterator[CommentToken]:
 
 
 def _spelling(mapping: CommentedMap, name: str) -> Any:
+    if name in mapping:
+        return name
     keys = {str(key): key for key in mapping}
     return keys.get(name, next((key for key in mapping if matching(key, [name])), name))
 
@@ -125,14 +128,27 @@ def _inline(value: Any) -> Any:
     return collection
 
 
-def _hide_passwords(collection: Any, in_params: bool = False, is_top: bool = False) -> None:
+def _hide_secrets(collection: Any, in_params: bool = False, is_top: bool = False) -> None:
     """Value by value, because a pattern run over the whole text could swallow a closing bracket."""
     for key, value in list(collection.items() if isinstance(collection, dict) else enumerate(collection)):
         if isinstance(value, dict | list):
-            _hide_passwords(
-                value, in_params or str(key).casefold() == "params" or (is_top and str(key).casefold() == "inputs")
-            )
+            section = str(key).casefold()
+            _hide_secrets(value, in_params or section == "params" or (is_top and section == "inputs"))
         elif isinstance(value, str):
-            hidden = "***" if in_params and _SECRET_NAME.fullmatch(str(key)) else redact(value)
-            if hidden != value:
-                collection[key] = hidden
+            is_secret = in_params and bool(_SECRET_NAME.fullmatch(str(key).rpartition(".")[2]))
+            shown = _shown(value, is_secret)
+            if shown != value:
+                collection[key] = shown
+
+
+def _shown(value: str, is_secret: bool) -> str:
+    """A value whose author has moved its secret to the environment stays whole, so that it can still be run."""
+    if VARIABLE.fullmatch(value):
+        return value
+    if is_secret:
+        return HIDDEN
+    if not is_address(value):
+        return redact_urls(value)
+    parts = split_url(value)
+    is_secret_elsewhere = VARIABLE.search(parts.login + parts.path) and not has_credentials(value)
+    return value if is_secret_elsewhere else redact_url(value)

@@ -4,6 +4,8 @@ import math
 from collections import deque
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from engine.console.outline import tunables
 from engine.graph.plan import Plan, Vertex
 from engine.observe.summary import Tally
@@ -59,8 +61,12 @@ class Figures:
 
 
 def values_of(run: Run) -> dict[str, Any]:
-    values = {
-        name: vertex.spec.params(**run.params(name)).model_dump(mode="json", include=set(tunables(vertex)))
-        for name, vertex in run.plan.nodes.items()
-    }
+    values = {name: _tunable_values(vertex, run.params(name)) for name, vertex in run.plan.nodes.items()}
     return {"values": values, "pending": run.pending_changes()}
+
+
+def _tunable_values(vertex: Vertex, params: dict[str, Any]) -> dict[str, Any]:
+    """A parameter that comes from the environment is shown as it was written."""
+    values = vertex.spec.validated(params).model_dump(mode="json", include=set(tunables(vertex)))
+    written = vertex.spec.with_variables(params)
+    return {name: to_jsonable_python(written.get(name, value)) for name, value in values.items()}

@@ -7,6 +7,7 @@ from typing import Any
 from engine.console.job import ShownJob
 from engine.contract.params import is_uri
 from engine.graph.inputs import URI
+from engine.kit.variables import hide_values
 from engine.run import Run
 
 
@@ -36,7 +37,7 @@ def _own_values(run: Run) -> dict[tuple[str, str], Any]:
             value, before = run.params(node)[param], vertex.params.get(param)
             # A path on the command line starts at the current folder, and one in the file at the file.
             if is_uri(vertex.spec.annotation(param)) and value and os.path.lexists(value):
-                value = str(Path(value).absolute())
+                value = hide_values(str(Path(value).absolute()))
             # Under `extends` mappings merge, so a name that was taken out must be said to be.
             if isinstance(before, dict) and isinstance(value, dict) and not run.plan.input_name:
                 value = value | dict.fromkeys(before.keys() - value.keys())

@@ -1,7 +1,8 @@
 """Reading a node's parameters as they were meant, and saying what is wrong with them."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum
 from pathlib import Path
 from types import NoneType
@@ -9,9 +10,10 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import pydantic
 
-from engine.kit.addresses import redact
+from engine.kit.addresses import redact, redact_texts
 from engine.kit.annotations import alternatives
 from engine.kit.errors import Refused, matching, suggest
+from engine.kit.variables import VARIABLE, escape, fill, has_variables
 
 URI_MARK = "uri"
 SHAPE_MARKS = "box", "lines", "zones"
@@ -40,12 +42,13 @@ class BadParameter(Refused):
     """`name` is empty if the parameters do not fit together."""
 
     def __init__(self, node: str, name: str, reason: str) -> None:
-        super().__init__(redact(f"{node}.{name}: {reason}" if name else f"{node}: {reason}"))
-        self.name, self.reason = name, reason
+        self.name = name
+        self.reason = redact(reason)
+        super().__init__(f"{node}.{name}: {self.reason}" if name else f"{node}: {self.reason}")
 
 
-def explain(error: pydantic.ValidationError) -> tuple[str, str]:
-    """The first parameter at fault, and what is wrong with it."""
+def explain(error: pydantic.ValidationError, written: Mapping[str, Any] | None = None) -> tuple[str, str]:
+    """The first parameter at fault, and what is wrong with it. One that is in `written` is quoted from there."""
     problems = error.errors()
     name = str(problems[0]["loc"][0])
     # A union reports each alternative; the one that got furthest is the one that was meant.
@@ -56,13 +59,12 @@ def explain(error: pydantic.ValidationError) -> tuple[str, str]:
     if problem["type"] != "value_error":
         reason = re.sub(r", (unable to|got a) .*|, not \d+$", "", reason)
         reason = re.sub("|".join(_PLAIN_WORDS), lambda found: _PLAIN_WORDS[found[0]], reason)
-    given = (
-        "nothing" if isinstance(problem["input"], str) and not problem["input"] else redact(repr(problem["input"]))[:80]
-    )
+    value = (written or {}).get(name, problem["input"])
+    given = "nothing" if isinstance(value, str) and not value else repr(redact_texts(value))[:80]
     text = f"{reason}, not {given}."
     if problem["type"] == "literal_error":
         valid = problem["ctx"]["expected"].split("'")[1::2]
-        text += f" {hint}" if (hint := suggest(str(problem["input"]), valid)).startswith("Did") else ""
+        text += f" {hint}" if (hint := suggest(str(value), valid)).startswith("Did") else ""
     return name, text
 
 
@@ -73,8 +75,7 @@ def as_meant(value: Any, annotation: Any, folder: Path = Path()) -> Any:
         return _located(str(value), folder)
     if Path in kinds and isinstance(value, str | Path):
         return (folder / Path(value).expanduser()).absolute()
-    lists = [get_args(kind) for kind in kinds if get_origin(kind) in (list, tuple)]
-    if isinstance(value, list | tuple) and any(items[0] is Path for items in lists):
+    if isinstance(value, list | tuple) and _takes_paths(annotation):
         return [as_meant(item, Path, folder) for item in value]
     if isinstance(value, str):
         words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
@@ -82,6 +83,26 @@ def as_meant(value: Any, annotation: Any, folder: Path = Path()) -> Any:
     if isinstance(value, int) and not isinstance(value, bool) and kinds == (str,):
         return str(value)
     return value
+
+
+def as_stored(written: Any, annotation: Any, folder: Path) -> Any:
+    """As `as_meant`, for a plan: each `${NAME}` stays, and is filled in by the process that makes the node."""
+    if not has_variables(written) or _is_literal_file(written, annotation, folder):
+        return as_meant(written, annotation, folder)
+    if isinstance(written, list | tuple) and _takes_paths(annotation):
+        return [as_stored(item, Path, folder) for item in written]
+    if not _names_file(written, annotation):
+        return written
+    value = fill(str(written))
+    is_relative = not (os.path.isabs(value) or value.startswith("~") or VARIABLE.match(value))  # noqa: PTH117
+    if is_relative and as_meant(value, annotation, folder) != value:
+        return f"{escape(str(folder.absolute()))}/{written}"
+    return str(written)
+
+
+def needs_filling(written: Any, annotation: Any) -> bool:
+    """Whether it has variables. The name of a file that exists is taken as it stands."""
+    return has_variables(written) and not _is_literal_file(written, annotation, Path())
 
 
 def is_uri(annotation: Any) -> bool:
@@ -101,6 +122,19 @@ def is_tunable(annotation: Any) -> bool:
         or (get_origin(kind) is tuple and all(item is ... or is_tunable(item) for item in get_args(kind)))
         for kind in alternatives(annotation)
     )
+
+
+def _takes_paths(annotation: Any) -> bool:
+    lists = [kind for kind in alternatives(annotation) if get_origin(kind) in (list, tuple)]
+    return any(get_args(kind)[0] is Path for kind in lists)
+
+
+def _names_file(value: Any, annotation: Any) -> bool:
+    return isinstance(value, str | Path) and (is_uri(annotation) or Path in alternatives(annotation))
+
+
+def _is_literal_file(value: Any, annotation: Any, folder: Path) -> bool:
+    return _names_file(value, annotation) and os.path.lexists(folder / value)
 
 
 def _marks(annotation: Any) -> Iterator[Any]:

@@ -56,6 +56,7 @@ class Solo:
     def open(self) -> None:
         if not self._is_open:
             self._spec = spec_of(type(self.node))
+            self._spec.refill(self.node)
             self._outputs, self._claimed = Outputs(self._spec), set[Path]()
             self._tests = {name: fitting(port.type) for name, port in self._spec.inputs.items()}
             self.node.context = self.new_context()

@@ -11,10 +11,11 @@ from typing import Any, ClassVar, NamedTuple, get_origin, get_type_hints
 
 import pydantic
 
-from engine.contract.params import BadParameter, as_meant, explain, is_tunable, is_uri
+from engine.contract.params import BadParameter, as_meant, explain, is_tunable, is_uri, needs_filling
 from engine.frame import Frame
 from engine.kit.annotations import alternatives, fits, is_named_tuple, is_record, present, type_name
-from engine.kit.errors import EngineError, Refused, choose
+from engine.kit.errors import Refused, choose, describe
+from engine.kit.variables import check_variables, fill, has_variables
 
 ONLY_OUTPUT = "out"
 _BASES = "engine.node"
@@ -72,6 +73,11 @@ class Spec:
         items = [item for module in modules if module for item in vars(module).values() if isinstance(item, type)]
         return tuple(item for item in items if is_record(item) or (issubclass(item, Enum) and len(item)))
 
+    @cached_property
+    def _defaults_with_variables(self) -> dict[str, Any]:
+        fields = self.params.model_fields
+        return {name: field.default for name, field in fields.items() if has_variables(field.default)}
+
     def create(self, values: Mapping[str, Any]) -> Any:
         """A node for the engine to run, not yet open."""
         node = self.kind.__new__(self.kind)
@@ -81,18 +87,56 @@ class Spec:
         return node
 
     def configure(self, node: Any, values: Mapping[str, Any]) -> None:
-        """Raises `Refused` if the values are wrong."""
+        """Raises `Refused` if the values are wrong.
+
+        A variable that is not set stays as it is, since the node may be meant for another machine. Whoever is about
+        to open the node calls `require_variables` first.
+        """
         title = self.kind.__name__
         given = {choose(name, self.params.model_fields, "parameter", title): value for name, value in values.items()}
+        written = self.with_variables(given)
         try:
-            checked = self.params(**{name: as_meant(value, self.annotation(name)) for name, value in given.items()})
-            for name, value in checked:
+            for name, value in self.validated(given):
                 setattr(node, name, value)
             node.check()
-        except pydantic.ValidationError as error:
-            raise BadParameter(title, *explain(error)) from None
-        except (ValueError, EngineError) as error:
-            raise BadParameter(title, "", str(error)) from error
+        except Exception as error:
+            self.require_variables(given)  # An unset variable is the likelier cause.
+            # The error may quote a secret, so it must not show in a traceback as this one's cause.
+            if isinstance(error, pydantic.ValidationError):
+                raise BadParameter(title, *explain(error, written)) from None
+            reason = str(error) if isinstance(error, ValueError) else describe(error)
+            raise BadParameter(title, "", reason) from None
+        node._written = {name: (value, getattr(node, name)) for name, value in written.items()}
+
+    def validated(self, values: Mapping[str, Any]) -> pydantic.BaseModel:
+        """All the parameters as the node gets them. Never show those that are among `with_variables`."""
+        filled = {**values, **fill(self.with_variables(values))}
+        return self.params(**{name: as_meant(value, self.annotation(name)) for name, value in filled.items()})
+
+    def with_variables(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the values, and of the other parameters' defaults, that are filled in from the environment."""
+        candidates = {**self._defaults_with_variables, **values}
+        return {name: value for name, value in candidates.items() if needs_filling(value, self.annotation(name))}
+
+    def require_variables(self, values: Mapping[str, Any]) -> None:
+        """Raises `Refused` unless this process's environment has every variable in the values."""
+        for name, value in self.with_variables(values).items():
+            try:
+                check_variables(value)
+            except ValueError as error:
+                raise BadParameter(self.kind.__name__, name, str(error)) from None
+
+    def written_in(self, node: Any) -> dict[str, Any]:
+        """The node's parameters that have variables, as they were written, unless they were assigned to since."""
+        pairs = vars(node).get("_written", {})
+        return {name: written for name, (written, filled) in pairs.items() if getattr(node, name) is filled}
+
+    def refill(self, node: Any) -> None:
+        """Before a node opens by itself: take its variables from the environment as it is now, or raise `Refused`."""
+        if written := self.written_in(node):
+            values = {name: getattr(node, name) for name in self.params.model_fields} | written
+            self.require_variables(values)
+            self.configure(node, values)
 
     def tuned(self, values: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
         """As `create`, with changes that a running node may take."""
@@ -111,8 +155,8 @@ class Spec:
             raise Refused(f"{self.kind.__name__} takes {takes}, and was sent a {type(message).__name__}.")
 
     def values_of(self, node: Any) -> dict[str, Any]:
-        """The node's parameters that differ from their defaults."""
-        values = {name: getattr(node, name) for name in self.params.model_fields}
+        """The node's parameters that differ from their defaults, with their variables as they were written."""
+        values = {name: getattr(node, name) for name in self.params.model_fields} | self.written_in(node)
         return self.params.model_construct(**values).model_dump(exclude_defaults=True, warnings=False)
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from engine.graph.inputs import checked_name, normalise
+from engine.graph.inputs import MAX_INPUTS, TOO_MANY_INPUTS, checked_name, normalise
 from engine.graph.registry import find_pipeline, shipped_pipelines
 from engine.kit.errors import Refused, folded, matching, suggest
-from engine.kit.yaml import Document, read_document
+from engine.kit.yaml import Document, DocumentPlace, KeyPath, read_document
 
 MAX_NODES, MAX_FILES = 1000, 16
 _TOP_KEYS = ("extends", "mode", "seed", "inputs", "nodes", "processes", "keys", "patience")
@@ -22,22 +22,24 @@ def read_pipeline(config: str | Path) -> Document:
     return document
 
 
-def remove_node(document: Document, name: str) -> None:
-    """With the inputs that it fed, and the nodes that go with it."""
+def remove_node(document: Document, name: str, place: str) -> None:
+    """With the inputs that it fed, and the nodes that go with it. `place` is blamed if one of those was needed."""
     nodes = document.data["nodes"]
     del nodes[name]
     for own in filter(None, (document.data.get("inputs") or {}).values()):
         for word in [word for word in own if matching(word, [*nodes, name]) == name]:
             del own[word]
-    for entry in nodes.values():
+    for consumer, entry in nodes.items():
         inputs = entry.get("inputs") if entry else None
         for port, given in list(inputs.items()) if isinstance(inputs, dict) else ():
             address = {folded(key): item for key, item in given.items()}.get("from") if type(given) is dict else given
             if matching(str(address).partition(".")[0], [*nodes, name]) == name:
                 del entry["inputs"][port]
+                _blame_on(place, document, ("nodes", consumer, "inputs"))
+                _blame_on(place, document, ("nodes", consumer, "inputs", port))
     for other, entry in list(nodes.items()):
         if other in nodes and entry and matching(str(entry.get("goes_with") or ""), [*nodes, name]) == name:
-            remove_node(document, other)
+            remove_node(document, other, place)
 
 
 def _read(path: Path, above: tuple[Path, ...]) -> Document:
@@ -57,9 +59,29 @@ def _read(path: Path, above: tuple[Path, ...]) -> Document:
     known = list(base.data["nodes"])
     for name in [name for name, entry in nodes.items() if entry is None]:
         if (found := document.choice(("nodes", name), name, known, "node")) in base.data["nodes"]:
-            remove_node(base, found)
+            remove_node(base, found, document.place(("nodes", name)).text)
         del nodes[name]
-    return base.under(document)
+    merged = base.under(document)
+    if len(merged.data.get("inputs") or ()) > MAX_INPUTS:
+        raise merged.error(("inputs",), TOO_MANY_INPUTS)
+    _blame_new_types(base, merged)
+    return merged
+
+
+def _blame_new_types(base: Document, merged: Document) -> None:
+    """An inherited parameter or input that does not fit a node's new type is the fault of the new type."""
+    new_types: dict[KeyPath, DocumentPlace] = {}
+    for name, entry in base.data["nodes"].items():
+        if entry.get("type") not in (None, merged.data["nodes"][name].get("type")):
+            new_types["nodes", name] = merged.place(("nodes", name, "type"))
+    for key, place in list(merged.places.items()):
+        new_type = new_types.get(key[:2])
+        if new_type and place.layer < new_type.layer:
+            _blame_on(new_type.text, merged, key)
+
+
+def _blame_on(place: str, document: Document, key: KeyPath) -> None:
+    document.places[key] = document.place(key)._replace(text=place)
 
 
 def _base_of(document: Document, named: Any, above: tuple[Path, ...]) -> Path:

@@ -1,18 +1,29 @@
 """A pipeline's `inputs:`, each with a name and parameters of its own, and names for inputs that have none."""
 
+import hashlib
+import os
 import re
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
-from engine.kit.addresses import redact
+from engine.kit.addresses import is_address, resource_of, split_url
 from engine.kit.errors import folded, matching
-from engine.kit.files import free_name
-from engine.kit.yaml import Document, KeyPath
+from engine.kit.files import FreeNames
+from engine.kit.yaml import Document, DocumentPlace, KeyPath
 
 NAME = re.compile(r"\w[\w-]{0,63}")
 URI = "uri"
 PREFIX = "inputs."
-_LONGEST_NAME = 60
+
+MAX_INPUTS = 10_000
+"""Every input is checked before the first starts, and its plan stays in memory until the last has ended."""
+TOO_MANY_INPUTS = f"a command takes up to {MAX_INPUTS:,} inputs. Split them over several commands."
+MAX_STEM_LENGTH = 60
+"""Characters, which leaves room for a number."""
+DIGEST_LENGTH = 6
+"""Hexadecimal digits: enough to tell one server's streams apart, and too few to recover a stream's key from."""
+
 _EXAMPLE = "as in door: {uri: door.mp4, counter: {lines: {}}}"
 
 
@@ -22,10 +33,9 @@ def checked_name(document: Document, key: KeyPath, word: object) -> str:
     return str(word)
 
 
-def names_for(uris: list[str], taken: set[str] | None = None) -> list[str]:
-    """Fit for folders: they differ even where the file system ignores letter case."""
-    taken = {name.casefold() for name in taken or ()}
-    return [free_name(_stem(text), taken) for text in uris]
+def names_for(uris: list[str], taken: Iterable[str] = ()) -> list[str]:
+    """Fit for folders: they differ even where the file system ignores letter case, and hold no secret."""
+    return _numbered_stems(uris, [_stem(uri) for uri in uris], FreeNames(taken))
 
 
 def normalise(document: Document) -> None:
@@ -35,24 +45,51 @@ def normalise(document: Document) -> None:
         return
     if not isinstance(given, dict | list):
         raise document.error(("inputs",), f"'inputs' names each input on a line of its own, {_EXAMPLE}.")
+    if len(given) > MAX_INPUTS:
+        raise document.error(("inputs",), TOO_MANY_INPUTS)
     words: list[Any] = [*given] if isinstance(given, dict) else [*range(len(given))]
     entries = {word: _entry(document, ("inputs", word), given[word]) for word in words}
-    inputs: dict[str, Any] = {}
-    places, spellings = dict[KeyPath, KeyPath](), set[str]()
+    if isinstance(given, list):
+        entries = {position: entry for position, entry in entries.items() if entry is not None}
+    names = _names_of(entries, document)
+    renamed: dict[KeyPath, KeyPath] = {("inputs", word): ("inputs", name) for word, name in names.items()}
+    document.places = {(*renamed.get(at[:2], at[:2]), *at[2:]): place for at, place in document.places.items()}
+    document.data["inputs"] = {names[word]: entry for word, entry in entries.items()}
+
+
+def take_places(document: Document) -> dict[str, dict[KeyPath, DocumentPlace]]:
+    """Move each input's places out of the document, so that planning one input takes no longer among thousands."""
+    places: dict[str, dict[KeyPath, DocumentPlace]] = {}
+    for key in [key for key in document.places if len(key) > 1 and key[0] == "inputs"]:
+        places.setdefault(str(key[1]), {})[key] = document.places.pop(key)
+    return places
+
+
+def _names_of(entries: dict[Any, Any], document: Document) -> dict[Any, str]:
+    """By each entry's key or position: the name that it was given, or else one made from its URI."""
+    names = {}
+    spellings = set()
     for word, entry in entries.items():
-        key = "inputs", word
-        if isinstance(word, int):
-            if entry is None:
-                continue
-            [made] = names_for([str(entry.get(URI, ""))], set(inputs))
-            word = entry.pop("name", None) or made.replace(".", "-")
-        if folded(name := checked_name(document, key, word)) in spellings:
-            raise document.error(key, f"there are two inputs named '{name}'. Rename one.")
-        inputs[name] = entry
+        given = entry.pop("name", None) if isinstance(word, int) else word
+        if given is None:
+            continue
+        name = checked_name(document, ("inputs", word), given)
+        if folded(name) in spellings:
+            raise document.error(("inputs", word), f"there are two inputs named '{name}'. Rename one.")
         spellings.add(folded(name))
-        places[key] = "inputs", name
-    document.places = {(*places.get(at[:2], at[:2]), *at[2:]): place for at, place in document.places.items()}
-    document.data["inputs"] = inputs
+        names[word] = name
+    unnamed = [word for word in entries if word not in names]
+    uris = [str(entries[word].get(URI, "")) for word in unnamed]
+    stems = [_stem(uri).replace(".", "-") for uri in uris]  # In `--set inputs.NAME.NODE.PARAM`, a dot ends the name.
+    made = _numbered_stems(uris, stems, FreeNames(spellings, folded))
+    return names | dict(zip(unnamed, made, strict=True))
+
+
+def _numbered_stems(uris: list[str], stems: list[str], free: FreeNames) -> list[str]:
+    """Files are numbered in the order given. Addresses are numbered in sorted order, so that it does not matter."""
+    order = sorted(range(len(uris)), key=lambda position: uris[position] if is_address(uris[position]) else "")
+    names = {position: free.take(stems[position]) for position in order}
+    return [names[position] for position in range(len(uris))]
 
 
 def _entry(document: Document, key: KeyPath, given: Any) -> dict[str, Any] | None:
@@ -74,12 +111,18 @@ def _entry(document: Document, key: KeyPath, given: Any) -> dict[str, Any] | Non
     return entry
 
 
-def _stem(text: str) -> str:
-    _, is_url, rest = redact(text).partition("://")
-    if is_url:
-        host, _, path = rest.partition("?")[0].rpartition("@")[2].partition("/")
-        words = f"{host}-{PurePath(path).stem}"
-    else:
-        file = PurePath(redact(text).replace("***", ""))
-        words = file.parent.name if re.search(r"[*?]|%\d*d", file.name) else file.stem
-    return re.sub(r"[^\w.]+", "-", words)[:_LONGEST_NAME].strip("-.") or "input"
+def _stem(uri: str) -> str:
+    """A file's stem, or an address's host and port with a digest of its path, such as `10.0.0.5-554-3fa91c`."""
+    if not is_address(uri):
+        file = PurePath(uri)
+        is_pattern = re.search(r"[*?]|%\d*d", file.name)
+        return _plain_name(file.parent.name if is_pattern else file.stem, MAX_STEM_LENGTH)
+    server = _plain_name(split_url(uri).server, MAX_STEM_LENGTH - DIGEST_LENGTH - 1)
+    resource = resource_of(uri)
+    if not resource:
+        return server
+    return f"{server}-{hashlib.sha256(os.fsencode(resource)).hexdigest()[:DIGEST_LENGTH]}"
+
+
+def _plain_name(text: str, max_length: int) -> str:
+    return re.sub(r"[^\w.]+", "-", text)[:max_length].strip("-.") or "input"

@@ -10,8 +10,8 @@ from typing import Any
 class RunOptions:
     """Those with no note are `engine run`'s options of the same names."""
 
-    input: str | None = None
-    params: Mapping[str, Any] = field(default_factory=dict)
+    input: str | None = field(default=None, repr=False)
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """Values by `node.param`."""
     skip: Sequence[str] = ()
     headless: bool = False

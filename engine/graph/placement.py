@@ -11,7 +11,8 @@ from engine.graph.options import RunOptions
 from engine.graph.plan import MAIN_PROCESS, Host, Plan
 from engine.kit.addresses import host_and_port
 from engine.kit.annotations import type_name
-from engine.kit.errors import choose
+from engine.kit.errors import choose, matching
+from engine.kit.variables import check_variables, fill
 from engine.kit.yaml import Document, DocumentPlace
 from engine.transport.codec import WireError, encode, unsendable
 
@@ -29,6 +30,8 @@ class _HostEntry(pydantic.BaseModel):
     def _is_tcp(cls, address: str | None) -> str | None:
         if address is None:
             return None
+        check_variables(address)
+        address = fill(address)
         address = address.strip() if "://" in address else f"tcp://{address.strip()}"
         try:
             if 0 < host_and_port(address)[1] < 65535:  # the stream takes the next port
@@ -41,20 +44,25 @@ class _HostEntry(pydantic.BaseModel):
 def read_hosts(value: Any, names: Collection[str], options: RunOptions, document: Document) -> dict[str, Host]:
     """An entry for each name. The `--set` values that start with `processes.` apply here."""
     written = {name: entry for name, entry in document.mapping(("processes",), value).items() if entry is not None}
+    for name in written:
+        if not matching(name, names):  # It may be unused only because a later file has moved its nodes.
+            moves = [("nodes", node, "process") for node in document.data["nodes"]]
+            choose(name, names, "process", document.blamed(("processes", name), *moves).text)
     table = document.mapping(("processes",), written, names, "process")
     entries = {name: document.mapping(("processes", name), table.get(name), _HostEntry.model_fields) for name in names}
     for address, changed in options.params.items():
         if address.startswith(PREFIX):
             option, (name, _, key) = f"--set {address}", address.removeprefix(PREFIX).partition(".")
             name, key = choose(name, names, "process", option), choose(key, _HostEntry.model_fields, "key", option)
-            entries[name][key], document.places["processes", name, key] = changed, DocumentPlace(option)
+            entries[name][key] = changed
+            document.replace_places(("processes", name, key), DocumentPlace(option))
     hosts = {}
     for name, entry in entries.items():
         try:
             hosts[name] = Host(**_HostEntry.model_validate(entry).model_dump())
         except pydantic.ValidationError as error:
             key, reason = explain(error)
-            raise document.error(("processes", name, key), f"{name}.{key}: {reason}") from error
+            raise document.error(("processes", name, key), f"{name}.{key}: {reason}") from None
     return hosts
 
 
@@ -68,6 +76,7 @@ def check_crossings(plan: Plan, embedded: str | None, document: Document) -> Non
                 f"'{start.name}' gives {type_name(start.spec.outputs[edge.port])}, which cannot cross from process "
                 f"'{start.process}' to '{end.process}' ({part}). Use dataclasses of numbers, strings and arrays, "
                 "or give both nodes the same process.",
+                [("nodes", start.name, "type"), ("nodes", start.name, "process"), ("nodes", end.name, "process")],
             )
     for vertex in plan.nodes.values():
         if vertex.kind and vertex.process != embedded:
@@ -80,7 +89,8 @@ def check_crossings(plan: Plan, embedded: str | None, document: Document) -> Non
                 try:
                     encode(value, [])
                 except WireError as error:
-                    raise document.error(("nodes", vertex.name), f"{vertex.name}.{name}: {error} {remedy}") from error
+                    key = "nodes", vertex.name, "params", name
+                    raise document.error(key, f"{vertex.name}.{name}: {error} {remedy}") from error
 
 
 def host_of(name: str, document: Document) -> str:
@@ -89,7 +99,9 @@ def host_of(name: str, document: Document) -> str:
     while not nodes[name].get("process") and (other := nodes[name].get("goes_with")) is not None:
         key = "nodes", name, "goes_with"
         if (name := document.choice(key, other, nodes, "node")) in passed:
-            raise document.error(key, "'goes_with' leads round in a circle. Give one of these nodes a process instead.")
+            circle = [("nodes", other, word) for other in sorted(passed) for word in ("goes_with", "process")]
+            text = "'goes_with' leads round in a circle. Give one of these nodes a process instead."
+            raise document.error(key, text, circle)
         passed.add(name)
     return str(nodes[name].get("process") or MAIN_PROCESS)
 

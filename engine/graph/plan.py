@@ -55,7 +55,8 @@ class Vertex:
     """How another process imports the class: `module:Class`, or `/absolute/file.py:Class`."""
     folder: str = ""
     """Where that module may lie."""
-    params: Mapping[str, Any] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """With each `${NAME}` as it was written. They may hold secrets all the same."""
     overridden: tuple[str, ...] = ()
     """The parameters that options have set."""
     source: str = ""

@@ -3,14 +3,15 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
-from engine.contract.params import BadParameter, as_meant
+from engine.contract.params import BadParameter, as_stored
 from engine.contract.spec import Spec, spec_of
 from engine.graph import inputs as listed
 from engine.graph import placement, topology
+from engine.graph.blame import key_at_fault
 from engine.graph.options import RunOptions
 from engine.graph.plan import DEFAULT_PATIENCE, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
 from engine.graph.prune import without
@@ -19,6 +20,7 @@ from engine.graph.wiring import read_edges
 from engine.kit.annotations import leaf_fields
 from engine.kit.errors import Refused, choose, folded, matching
 from engine.kit.plugins import load_class
+from engine.kit.variables import check_variables, fill
 from engine.kit.yaml import Document, DocumentPlace, KeyPath
 from engine.node import Node
 
@@ -36,7 +38,8 @@ class Planner:
         self._top_layer = 2 + max((place.layer for place in document.places.values()), default=0)
         self._sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
 
-    def plan(self) -> Plan:
+    def plan(self, needs_variables: bool = True) -> Plan:
+        """With `needs_variables`, every `${NAME}` of the nodes that run on this machine must be set."""
         document, options, entries = self._document, self._options, self._entries
         if not entries:
             raise Refused("the pipeline has no nodes. Add a source, and what it feeds.")
@@ -64,8 +67,11 @@ class Planner:
             vertex = Vertex(name, str(entries[name].get("type")), inputs, self._hosts[name])
             if name in specs:
                 params = self.params(name, specs[name], changes.get(name, {}))
+                if needs_variables and name in own and name in kept and not options.ray:
+                    self._require_variables(name, specs[name], params)
                 layers = {key: document.place(("nodes", name, "params", key)).layer for key in params}
                 serves_all = made(name).serves_all_inputs and live and len(options.input_names) > 1
+                uri = fill(params.get(specs[name].input_param or ""))
                 is_apart = name in own and (made(name).main_thread or serves_all)
                 vertex = replace(
                     vertex,
@@ -82,7 +88,7 @@ class Planner:
                     is_live=not inputs and made(name).is_live(),
                     needs_sound=name in kept and made(name).needs_sound(),
                     awaits_selection=made(name).awaits_selection(),
-                    needs_own_process=made(name).main_thread or params.get(specs[name].input_param or "") in _STDIN,
+                    needs_own_process=made(name).main_thread or uri in _STDIN,
                     serves_all_inputs=serves_all,
                 )
             vertices[name] = vertex
@@ -129,13 +135,16 @@ class Planner:
         document, key = self._document, ("nodes", name, "params")
         values = document.mapping(key, self._entries[name].get("params"), spec.params.model_fields, "parameter")
         for param, (place, value) in changes.items():
-            values[param], document.places[*key, param] = value, place
+            values[param] = value
+            document.replace_places((*key, param), place)
         places = {param: document.place((*key, param)) for param in values}
         for param, others in spec.kind.supersedes.items():
             for other in others:
                 if values.get(param) is not None and other in values and places[other].layer < places[param].layer:
                     values[other], document.places[*key, other] = spec.params.model_fields[other].default, places[param]
-        return {param: as_meant(value, spec.annotation(param), places[param].folder) for param, value in values.items()}
+        return {
+            param: as_stored(value, spec.annotation(param), places[param].folder) for param, value in values.items()
+        }
 
     def reader(self, specs: Mapping[str, Spec]) -> str | None:
         """The source that `-i` is for, unless that is another host's."""
@@ -156,7 +165,7 @@ class Planner:
             place = DocumentPlace(f"--set {address}", layer=self._top_layer)
             if address.casefold().startswith(listed.PREFIX) and not matching("inputs", self._entries):
                 name, _, address = address[len(listed.PREFIX) :].partition(".")
-                if choose(name, self._options.input_names, "input", place.text) != self._options.input_name:
+                if _input_named(name, tuple(self._options.input_names), place.text) != self._options.input_name:
                     continue
             given.append((place, address, value))
         if self._options.input is not None and (reader := self.reader(specs)):
@@ -189,7 +198,23 @@ class Planner:
             return spec.create(params)
         except BadParameter as error:
             text = str(BadParameter(name, error.name, error.reason))
-            raise self._document.error(("nodes", name, "params", error.name), text) from error
+            key = key_at_fault(spec, params, error, self._document, ("nodes", name, "params"))
+            raise self._document.error(key, text) from None
+
+    def _require_variables(self, name: str, spec: Spec, params: Mapping[str, Any]) -> None:
+        for param, value in spec.with_variables(params).items():
+            self._check_variables(value, ("nodes", name, "params", param), f"{name}.{param}")
+
+    def _check_variables(self, value: Any, key: KeyPath, title: str) -> None:
+        """Item by item, since each may have a line of its own."""
+        if isinstance(value, dict | list):
+            for word, item in value.items() if isinstance(value, dict) else enumerate(value):
+                self._check_variables(item, (*key, word), title)
+            return
+        try:
+            check_variables(value)
+        except ValueError as error:
+            raise self._document.error(key, f"{title}: {error}") from None
 
     def _traits(self, vertices: Mapping[str, Vertex]) -> Traits:
         known = {name: vertex for name, vertex in vertices.items() if vertex.kind and not vertex.muted}
@@ -207,8 +232,11 @@ class Planner:
             return None
         chosen = self._document.choice(key := ("nodes", name, "on_error"), written, get_args(OnError), "on_error")
         if chosen != "fail" and name in self._sources and not (live and node.is_live()):
+            params = "nodes", name, "params"
             cause = "would begin again from its first frame, as it is no live source in live mode"
-            raise self._document.error(key, f"after an error, '{name}' {cause}. Leave out its on_error.")
+            raise self._document.error(
+                key, f"after an error, '{name}' {cause}. Leave out its on_error.", [("mode",), params]
+            )
         return chosen
 
     def _seconds(self, key: KeyPath, value: Any) -> float:
@@ -222,3 +250,9 @@ class Planner:
             where = self._document if self._options.seed is None else Document("--seed")
             raise where.error(("seed",), f"a seed is a whole number from 0 to 2^63, not {seed!r}.")
         return seed
+
+
+@lru_cache(maxsize=256)
+def _input_named(word: str, names: tuple[str, ...], place: str) -> str:
+    """Cached, because each of thousands of inputs asks the same."""
+    return choose(word, names, "input", place)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from engine.graph.plan import Edge, Vertex
 from engine.kit.yaml import Document
@@ -47,10 +48,13 @@ def arrange(nodes: dict[str, Vertex], document: Document, live: bool) -> dict[st
         closes_loop = edge.take != "aligned" and edge.consumer in reachable([edge.producer], feeders)
         if source[edge.producer] != source[edge.consumer] and (closes_loop or edge.take == "previous"):
             both = f"'{source[edge.producer]}', '{source[edge.consumer]}'"
-            raise document.error(_key(edge), f"feedback cannot join two sources ({both}).")
+            raise document.error(
+                _key(edge), f"feedback cannot join two sources ({both}).", _keys_upstream(edge.consumer, nodes)
+            )
         if edge.ahead and not live and edge.consumer in reachable([edge.producer], feeders):
+            wiring = _keys_upstream(edge.consumer, nodes)
             cause = f"'{edge.consumer}' looks ahead at '{edge.producer}', which waits for its results"
-            raise document.error(_key(edge), f"{cause}. Take the feedback from before it, or set ahead: 0.")
+            raise document.error(_key(edge), f"{cause}. Take the feedback from before it, or set ahead: 0.", wiring)
         return replace(edge, closes_loop=closes_loop, ahead=0.0 if live else edge.ahead)
 
     # A node waits for its furthest look-ahead, and so for all.
@@ -76,6 +80,13 @@ def _key(edge: Edge) -> tuple[str, ...]:
     return "nodes", edge.consumer, "inputs", edge.input
 
 
+def _keys_upstream(name: str, nodes: dict[str, Vertex]) -> list[tuple[str, ...]]:
+    """Those of all the inputs by which anything reaches this node."""
+    edges = [edge for vertex in nodes.values() for edge in vertex.edges]
+    feeders = reachable([name], upstream(edges))
+    return [_key(edge) for edge in edges if edge.consumer in feeders]
+
+
 def _in_order(nodes: dict[str, Vertex], edges: list[Edge], document: Document) -> list[str]:
     aligned = upstream(edge for edge in edges if edge.take == "aligned")
     try:
@@ -83,7 +94,9 @@ def _in_order(nodes: dict[str, Vertex], edges: list[Edge], document: Document) -
     except CycleError as error:
         loop = error.args[1]
         remedy = "Declare one of its inputs as {from: NODE, take: previous}."
-        raise document.error(("nodes", loop[0], "inputs"), f"a cycle: {' -> '.join(loop)}. {remedy}") from error
+        links = set(pairwise(loop))
+        keys = [_key(edge) for edge in edges if (edge.producer, edge.consumer) in links]
+        raise document.error(keys[0], f"a cycle: {' -> '.join(loop)}. {remedy}", keys) from error
 
 
 def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> dict[str, str]:
@@ -95,8 +108,11 @@ def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> 
         source[name] = source[aligned[0].producer] if aligned else name
         for edge in aligned:
             if source[edge.producer] != source[name]:
+                wiring = _keys_upstream(name, nodes)
                 cause = f"'{name}' joins frames of two sources, '{source[name]}' and '{source[edge.producer]}'"
-                raise document.error(_key(edge), f"{cause}. Take one as {{from: {edge.producer}, take: latest}}.")
+                raise document.error(
+                    _key(edge), f"{cause}. Take one as {{from: {edge.producer}, take: latest}}.", wiring
+                )
     return source
 
 

@@ -37,10 +37,11 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
     producer, dot, port = str(value).partition(".")
     producer, label = document.choice(key, producer, nodes, "node"), folded(port)
+    producer_type = "nodes", producer, "type"
     if producer in specs:
         if not (outputs := specs[producer].outputs):
-            raise document.error(key, f"'{producer}' has no output.")
-        is_outdated = document.place(key).layer < document.place(("nodes", producer, "type")).layer
+            raise document.error(key, f"'{producer}' has no output.", [producer_type])
+        is_outdated = document.place(key).layer < document.place(producer_type).layer
         if (
             is_outdated
             and dot
@@ -49,7 +50,8 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
             and specs[consumer].port(name).optional
         ):
             return None
-        port = document.choice(key, port, outputs, f"output of '{producer}'") if dot else next(iter(outputs))
+        named_at = producer_type if is_outdated else key
+        port = document.choice(named_at, port, outputs, f"output of '{producer}'") if dot else next(iter(outputs))
     if wanted := specs[consumer].port(name) if consumer in specs else None:
         if producer in specs and not fits(outputs[port], wanted.type):
             fitting = [
@@ -60,7 +62,7 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
             ]
             takes, gives = type_name(wanted.type), type_name(outputs[port])
             text = f"'{consumer}.{name}' takes {takes}, but '{value}' gives {gives}."
-            raise document.error(key, f"{text} Did you mean '{fitting[0]}'?" if fitting else text)
+            raise document.error(key, f"{text} Did you mean '{fitting[0]}'?" if fitting else text, [producer_type])
         if take != "aligned" and not wanted.optional:
             remedy = f"Type '{name}' as {type_name(wanted.type)} | None."
             raise document.error(key, f"with take: {take} there may be nothing yet. {remedy}")

@@ -1,76 +1,145 @@
-"""Network addresses: hiding the passwords in them, and filling them in from the environment."""
+"""Network addresses, and how to show them.
+
+A camera may take its secret in the login, the path or the query, so only the scheme, host and port are ever shown.
+"""
 
 import ipaddress
 import os
 import re
-from collections.abc import Iterator
-from urllib.parse import quote, urlsplit
+from pathlib import PurePath
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+from engine.kit.variables import HIDDEN, VARIABLE, fill, hide_values
 
-# No secret reaches past a line's end, or from one string of JSON or a list into the next.
-_BREAK = re.compile(r"""(\n|["'][\s\]})]*+[,:][\s\w.,+\-\[\]{}]*+(?=["']))""")
-_SCHEMES = r"(?:rt[sm]p|rstp|http|ftp|srt|rtp|udp|tcp)s?"
-# What is left of "://" after a slip of the finger, or after the URL was taken for a path.
-_SLASHES = rf"(?:(?<=\w\w)[:;][/\\]{{1,4}}+|//|\b{_SCHEMES}[/\\])"
-_URL_MARK = re.compile(rf"{_SLASHES}|\?", re.IGNORECASE)
-_USER = re.compile(rf"{_SLASHES}(?!\[)[^/:]{{0,256}}+:(?!//|PORT\b)", re.IGNORECASE)
-# With no scheme, a user's name must be told from a drive, a time of day and a prefix such as "mailto:".
-_BARE_USER = re.compile(
-    rf"(?<![\w.+-])(?![a-z]:[/\\]|{_SCHEMES}:[/\\]|(?:mailto|file|demo|hf):)"
-    r"[\w.+-]++:(?!//|PORT\b|(?<=\d\d:)\d\d(?::\d\d)?@)",
+# A URL begins with any scheme and "://", with a common scheme and a slip of the finger, or with no scheme at all.
+_COMMON_SCHEME = r"(?:rt[sm]p|rstp|http|ftp|srt|rtp|udp|tcp|mqtt|ws)s?"
+_SCHEME = rf"{_COMMON_SCHEME}(?:[:;][/\\]*+|//)|(?!file:|ipc:)[a-z0-9+]{{0,20}}://+"
+_BARE_LOGIN = r"(?!hf:|mailto:)[a-z][\w.+-]{1,64}+:\S{1,256}@(?![\w.-]*\.[a-z]{2}[a-z0-9]\W*$)"
+_BARE_SERVER = r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?[/?]|[a-z][\w.-]{0,253}+:\d{2,5}/"
+_START = re.compile(rf"(?<![\w.+:-])(?:(?P<scheme>{_SCHEME})|(?={_BARE_LOGIN}|{_BARE_SERVER}))", re.IGNORECASE)
+_OTHER_START = re.compile(r"[a-z][\w+.-]{1,20}+ ?[:;]/|:/|www\.|\d{1,3}(?:\.\d{1,3}){3}(?::|$)", re.IGNORECASE)
+
+_PORT = r"(?:\d{1,5}|PORT|\$\{\w+\})"
+_SERVER = re.compile(rf"(?:[\w.${{}}-]*|\[[\w:.%]+\])(?::{_PORT})?")
+_PASSWORD_WITH_SPACES = re.compile(rf"(://[^\s/:@\[]{{0,256}}+:)(?!{_PORT}(?!\w))[^\n@]{{1,256}}@")
+_CREDENTIAL = re.compile(
+    r"[?&;_/](?:p|pw|[a-z-]{0,24}(?:pas|pass|passwd|password|passphrase|pwd|psk|token|jwt|secret|key|auth|sig|"
+    r"signature|credential|streamid))=(?P<value>[^&]*)",
     re.IGNORECASE,
 )
-_PORT = re.compile(r"""\d{1,5}(?:(?P<path>[/?\\])|["'.,;)]*$)""")
-_FILE_NAME = r"[\w.-]*\.(?:mp4|m4v|mov|mkv|avi|webm|ts|gif|jpe?g|png|webp|tiff?|bmp|csv|txt|json|ya?ml|mcap)\b(?!\.\w)"
-_HOST = re.compile(rf"(?!{_FILE_NAME})(?:[\w.${{}}-]++|\[[\w:.%]++\])(?P<more>[/\\?]|:\d)?", re.IGNORECASE)
-_SECRET = re.compile(
-    r"(?:(?P<phrase>[?&;]passphrase)|(?P<password>[?&;_/](?:password|passwd|pwd))|[?&;_/][a-z-]{0,24}"
-    r"(?:password|passwd|pass|pwd|pw|loginpas|psk|token|secret|key|auth|sig|signature|credential|streamid))="
-    r"""(?P<value>(?>\\.|(?(phrase)[^&]|[^&\s]))*?)(?=["'][\]}),.:;]*+(?:\s|$)|&|\\?$|(?(phrase)$|\s))""",
-    re.IGNORECASE,
-)
-_URL_START = re.compile(
-    rf"""[\s"'<\u2018\u201c]*+(?:[a-z][\w+.-]{{1,20}}+ ?[:;]/|{_SCHEMES}(?:[:;]|//)|:/|www\.|"""
-    r"\d{1,3}(?:\.\d{1,3}){3}(?:[:/]|$)|[a-z][\w.-]*+:\d{2,5}/)",
-    re.IGNORECASE,
-)
-# A password with a raw "/", "?" or "#", which would otherwise be read as a port that is no number.
-_RAW_PASSWORD = re.compile(r"^(\w+://[^/?#:@\[]*:)(?!\d*(?:[/?#]|$))([^@]*)(?=@)")
+_OPENING_MARKS = " \t\n\"'<\u2018\u201c"
+_CLOSING_MARKS = "\"'`.,:;)]}>\u2019\u201d"
 
 
-def redact(text: str) -> str:
-    """The text with the passwords of its URLs hidden, mistyped URLs included. A `${NAME}` is no secret, and stays."""
-    return "".join(map(_redact_piece, _BREAK.split(text)))
+class UrlParts(NamedTuple):
+    """Unlike `urlsplit`, `split_url` also takes a mistyped URL."""
+
+    scheme: str
+    """With the `://`, or whatever was typed in its place."""
+    login: str
+    server: str
+    """The host and port, or `HIDDEN` if they cannot be told from the login."""
+    path: str
+    """With the query and the fragment."""
+
+
+def split_url(url: str) -> UrlParts:
+    url = url.lstrip(_OPENING_MARKS).rstrip()
+    start = _START.match(url)
+    scheme = start[0] if start else ""
+    rest = url.removeprefix(scheme)
+    is_windows_path = "\\" in rest and not scheme.endswith("/") and "/" not in rest
+    authority = re.split(r"[\\?#]" if is_windows_path else r"[/?#]", rest, maxsplit=1)[0]
+    path = rest.removeprefix(authority)
+    login, _, server = authority.rpartition("@")
+    if not _SERVER.fullmatch(server) or _may_end_login(authority, path):
+        return UrlParts(scheme, "", HIDDEN, "")
+    return UrlParts(scheme, login, server, path)
 
 
 def looks_like_url(text: str) -> bool:
     """Whether this was more likely meant as a URL, of any kind and however mistyped, than as a file's name."""
-    return bool(_URL_START.match(text) or any(_passwords(text)))
+    text = text.lstrip(_OPENING_MARKS)
+    return bool(_START.match(text) or _OTHER_START.match(text))
 
 
-def expand(url: str) -> str:
-    """The URL with each `${NAME}` taken from the environment. Never show it. Raises `ValueError` for an unset name.
+def is_address(uri: str) -> bool:
+    """Whether an input is a URL, once its variables are filled in. One that begins with an unset variable may be."""
+    filled = fill(uri).strip()
+    return (looks_like_url(filled) or bool(VARIABLE.match(filled))) and not os.path.lexists(uri)
 
-    A value in the login or after a "=" is percent-encoded; elsewhere it may hold several parts of the URL.
-    """
-    login = re.match(r"[^/]*//[^/]*@", url)
 
-    def value(variable: re.Match[str]) -> str:
-        if not (text := os.environ.get(variable[1], "")):
-            raise ValueError(f"the environment variable {variable[1]} is empty or not set")
-        is_data = (login and variable.start() < login.end()) or url.endswith("=", 0, variable.start())
-        return quote(os.fsencode(text), safe=":") if is_data else text.strip()
+def check_url(url: str) -> None:
+    """Raise `ValueError` unless it is certain which host the URL names."""
+    parts = split_url(url)
+    if parts.login == HIDDEN or parts.path == f"/{HIDDEN}":
+        raise ValueError(f"the URL has {HIDDEN} where a part of it was hidden. Put that part back")
+    if parts.server == HIDDEN or not parts.server:
+        raise ValueError(
+            "the URL's host is unclear. It comes after the login and its @, and may have a port number. In a user name "
+            "or password, escape / as %2F, ? as %3F and # as %23, or take it from the environment with ${NAME}. "
+            "After the host, escape @ as %40"
+        )
 
-    filled = VARIABLE.sub(value, url)
-    return _RAW_PASSWORD.sub(lambda found: found[1] + quote(os.fsencode(found[2]), safe="%"), filled)
+
+def has_credentials(url: str) -> bool:
+    """Whether a login, or a query parameter that is named like a password, is written out and is no `${NAME}`."""
+    parts = split_url(url)
+    secrets = [parts.login.split(":", 1)[-1], *(found["value"] for found in _CREDENTIAL.finditer(parts.path))]
+    return parts.server == HIDDEN or any(secret and not VARIABLE.fullmatch(secret) for secret in secrets)
+
+
+def resource_of(url: str) -> str:
+    """What tells a server's streams apart, and stays when a password changes. It may be a key, so never show it."""
+    return _CREDENTIAL.sub("", split_url(url).path).strip("/")
+
+
+def redact_url(url: str) -> str:
+    """Such as `rtsp://***@camera:554/***`."""
+    parts = split_url(url)
+    login = f"{HIDDEN}@" if parts.login else ""
+    path = parts.path if parts.path in ("", "/", "/PATH") else f"/{HIDDEN}"
+    return parts.scheme + login + parts.server + path
+
+
+def redact_uri(uri: str) -> str:
+    """An address as `redact_url` shows it, and a file's name as it is."""
+    return redact_url(uri) if is_address(uri) else uri
+
+
+def redact_urls(text: str) -> str:
+    """The text with `redact_url` applied to each URL in it."""
+    text = _PASSWORD_WITH_SPACES.sub(rf"\1{HIDDEN}@", text)
+    return re.sub(r"\S+", lambda word: _redact_word(word[0]), text)
+
+
+def redact(text: str) -> str:
+    """Any text, made fit to show: its URLs are cut down, and values from the environment read `${NAME}`."""
+    return redact_urls(hide_values(text))
+
+
+def redact_texts(value: Any) -> Any:
+    """As `redact`, for each text in plain data. A text that begins as a URL is one to its end, spaces included."""
+    if isinstance(value, dict):
+        return {redact_texts(key): redact_texts(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [redact_texts(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(redact_texts(item) for item in value)
+    if isinstance(value, PurePath):
+        return type(value)(redact(str(value)))
+    if type(value) is str:
+        return redact_url(hide_values(value)) if _START.match(value) else redact(value)
+    return value
 
 
 def host_and_port(address: str) -> tuple[str, int]:
     """Of `tcp://HOST:PORT`. Raises `ValueError` for anything else."""
     parts = urlsplit(address)
-    if parts.scheme != "tcp" or not parts.hostname or parts.port is None or parts.username:
-        raise ValueError(f"address '{address}' should look like tcp://HOST:PORT")
+    is_tcp = parts.scheme == "tcp" and split_url(address).server != HIDDEN
+    if not is_tcp or not parts.hostname or parts.port is None or parts.username:
+        raise ValueError(f"address '{redact(address)}' should look like tcp://HOST:PORT")
     return "127.0.0.1" if parts.hostname == "localhost" else parts.hostname, parts.port
 
 
@@ -85,43 +154,22 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def _redact_piece(text: str) -> str:
-    # Either kind of secret may hold what looks like the other, so both are found before any is hidden.
-    shown, done = [], 0
-    for start, end in sorted([*_passwords(text), *_query_secrets(text)]):
-        if start < end and not VARIABLE.fullmatch(text, start, end):
-            if start > done:
-                shown += [text[done:start], "***"]
-            done = max(done, end)
-    return "".join(shown) + text[done:]
+def _may_end_login(authority: str, path: str) -> bool:
+    """Whether an "@" after the apparent host may be the real end of a login that holds a raw "/", "?" or "#"."""
+    before, at, _ = path.partition("@")
+    if not at or authority.startswith("["):
+        return False
+    is_in_query = before.startswith("/") and "=" in before.partition("?")[2]
+    has_no_password = "." in authority and ":" not in authority + path.rpartition("@")[0]
+    return not (is_in_query or has_no_password)
 
 
-def _passwords(text: str) -> Iterator[tuple[int, int]]:
-    """The spans between `USER:` and `@HOST`. Each word is searched once, which keeps the time linear."""
-    # Where a password began that may go on after a space, and whether nothing else could have begun there.
-    begun, is_sure = None, False
-    for word in re.finditer(r"\S+", text):
-        at = text.rfind("@", *word.span())
-        host = _HOST.match(text, at + 1, word.end()) if at >= 0 else None
-        has_path = bool(host and host["more"])
-        end = word.end() if at < 0 else at
-        user = _USER.search(text, word.start(), end)
-        ends_login = at >= 0 and not user and (is_sure or (has_path and "/" not in text[word.start() : at]))
-        if begun is not None and ends_login:
-            yield begun, at
-            begun, is_sure = None if has_path else begun, False
-        elif user := user or _BARE_USER.search(text, word.start(), word.end()):
-            port = _PORT.match(text, user.end(), word.end())
-            is_sure = user.re is _USER and not port
-            if user.end() <= at and (is_sure or host):
-                yield user.end(), at
-            is_label = user.re is _BARE_USER and user.end() == word.end()
-            begun = None if has_path or is_label or (port and port["path"]) else user.end()
-            is_sure &= at < 0
-
-
-def _query_secrets(text: str) -> Iterator[tuple[int, int]]:
-    url = _URL_MARK.search(text)
-    for secret in _SECRET.finditer(text):
-        if secret["phrase"] or secret["password"] or (url and url.start() <= secret.start()):
-            yield secret.span("value")
+def _redact_word(word: str) -> str:
+    start = _START.search(word)
+    if not start:
+        return word
+    url = word[start.start() :].rstrip(_CLOSING_MARKS)
+    for opening, closing in ("[]", "{}"):  # The URL may end with an IPv6 address or a variable.
+        if url.count(opening) > url.count(closing) and word.startswith(closing, start.start() + len(url)):
+            url += closing
+    return word[: start.start()] + redact_url(url) + word[start.start() + len(url) :]

@@ -16,6 +16,9 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), f"{Pa
 class EngineError(Exception):
     """An expected error. Its text names the cause and the remedy, and is shown with no traceback."""
 
+    def __str__(self) -> str:
+        return redact(super().__str__())
+
 
 class Refused(EngineError, ValueError):
     """What was asked for cannot be done, and nothing has been begun."""
@@ -66,7 +69,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """One line for any error: an expected one as it is, a fault with its type and place."""
     if isinstance(error, EngineError):
-        return redact(str(error))
+        return str(error)
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return "the disk is full. Free some space, or choose another folder with -o."
     places = [place for place in traceback.extract_tb(error.__traceback__) if not place.filename.startswith("<")]

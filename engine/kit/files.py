@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -41,10 +41,24 @@ def numbered(stem: str) -> Iterator[str]:
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
 
-def free_name(stem: str, taken: set[str]) -> str:
-    """The first numbered name that is not taken in any letter case. It is then taken."""
-    taken.add((name := next(name for name in numbered(stem) if name.casefold() not in taken)).casefold())
-    return name
+class FreeNames:
+    """Gives out names that differ in any letter case, in constant time however many share a stem."""
+
+    def __init__(self, taken: Iterable[str] = (), fold: Callable[[str], str] = str.casefold) -> None:
+        self._fold = fold
+        self._taken = set(map(fold, taken))
+        self._last_numbers: dict[str, int] = {}
+
+    def take(self, stem: str) -> str:
+        """The first of the `numbered` names that is still free."""
+        name = stem
+        number = self._last_numbers.get(self._fold(stem), 1)
+        while self._fold(name) in self._taken:
+            number += 1
+            name = f"{stem}-{number}"
+        self._last_numbers[self._fold(stem)] = number
+        self._taken.add(self._fold(name))
+        return name
 
 
 def identities(paths: Iterable[str | Path | None]) -> set[FileIdentity]:

@@ -10,7 +10,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """With no password, and nothing that a terminal would act on."""
+    """With no secret, and nothing that a terminal would act on."""
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], redact(text))
 
 

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,8 +47,21 @@ class Document:
         known = (self.places[key[:size]] for size in range(len(key), -1, -1) if key[:size] in self.places)
         return next(known, DocumentPlace(self.name))
 
-    def error(self, key: KeyPath, message: str) -> Refused:
-        return Refused(redact(f"{self.place(key).text}: {message}"))
+    def error(self, key: KeyPath, message: str, related: Iterable[KeyPath] = ()) -> Refused:
+        return Refused(f"{self.blamed(key, *related).text}: {message}")
+
+    def blamed(self, *keys: KeyPath) -> DocumentPlace:
+        """Where the uppermost document wrote at or within these keys. Among equals, the first key's place.
+
+        What a file extends was presumably sound, so a conflict is the fault of the change that was made last.
+        """
+        within = [place for at, place in self.places.items() if any(at[: len(key)] == key for key in keys)]
+        return max([*map(self.place, keys), *within], key=lambda place: place.layer)
+
+    def replace_places(self, key: KeyPath, place: DocumentPlace) -> None:
+        """Note that the whole value at `key` now comes from elsewhere."""
+        self.places = {at: old for at, old in self.places.items() if at[: len(key)] != key}
+        self.places[key] = place
 
     def choice(self, key: KeyPath, word: object, valid: Collection[str], what: str) -> str:
         return choose(word, valid, what, self.place(key).text)
@@ -58,10 +71,20 @@ class Document:
         merged = Document(upper.name, None, dict(self.places))
         layer = 1 + max((place.layer for place in self.places.values()), default=0)
 
+        def take_places(value: Any, key: KeyPath, upper_key: KeyPath) -> None:
+            merged.places[key] = upper.place(upper_key)._replace(layer=layer)
+            for word, item in _items(value):
+                take_places(item, (*key, word), (*upper_key, word))
+
+        def drop_places(value: Any, key: KeyPath) -> None:
+            merged.places.pop(key, None)
+            for word, item in _items(value):
+                drop_places(item, (*key, word))
+
         def merge(lower: Any, value: Any, key: KeyPath, upper_key: KeyPath) -> Any:
             if not (isinstance(lower, dict) and isinstance(value, dict)):
-                lower, merged.places[key] = {}, upper.place(upper_key)._replace(layer=layer)
-            if not isinstance(value, dict):
+                drop_places(lower, key)
+                take_places(value, key, upper_key)
                 return value
             result, spellings = dict(lower), {folded(name): name for name in lower}
             for word, item in value.items():
@@ -93,6 +116,12 @@ class Document:
         return result
 
 
+def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list) else ()
+
+
 def read_document(path: Path, name: str = "") -> Document:
     return parse_document(read_limited(path), name or str(path), path.parent.absolute())
 
@@ -120,7 +149,7 @@ def parse_document(content: bytes | str, name: str, folder: Path = Path()) -> Do
     except ReaderError as error:
         raise Refused(f"{name}: not UTF-8 text, at byte {error.position}. Save it as UTF-8.") from error
     except MarkedYAMLError as error:
-        raise Refused(_explain(error, name)) from error
+        raise Refused(_explain(error, name)) from None  # The error quotes the line, which may hold a secret.
     except Refused:
         raise
     except (YAMLError, ValueError, TypeError, KeyError) as error:
@@ -163,6 +192,8 @@ def _explain(error: MarkedYAMLError, name: str) -> str:
         problem = f"{problem.partition(' with value')[0].removeprefix('found ')}. Remove or rename one"
     elif "'\\t'" in problem:
         problem = "a tab, which YAML does not allow here. Use spaces"
+    elif "expected ',' or" in problem and "'{'" in problem:
+        problem = "a '{' inside brackets or braces. Put a value such as '${NAME}' in quotes there"
     elif "escape" in problem:
         problem = "a backslash inside double quotes. Put a Windows path in 'single quotes'"
     elif error.context_mark and error.context_mark.line != mark.line:

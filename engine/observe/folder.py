@@ -10,10 +10,11 @@ from pathlib import Path
 
 from engine.frame import Stamp
 from engine.graph.plan import Plan, Vertex
-from engine.kit.addresses import redact
+from engine.kit.addresses import is_address, resource_of, split_url
 from engine.kit.errors import Refused, describe
 from engine.kit.files import FileIdentity
 from engine.kit.folder import OutputFolder
+from engine.kit.variables import fill
 from engine.observe.summary import Problem, Summary
 from engine.transport.control import Control
 
@@ -21,7 +22,8 @@ SUMMARY, CONTROLS = "summary.json", "controls.jsonl"
 _MOST_OWNERS = 10_000
 """Later names are not kept, as there may be one for each frame."""
 _FILE_DIGITS = 16
-_URL_DIGITS = 4
+_URL_DIGITS = 6
+"""A URL's path may be a key, which a longer digest would help to guess."""
 
 
 class RunFolder:
@@ -49,7 +51,7 @@ class RunFolder:
     def log_control(self, node: str, control: Control, stamp: Stamp) -> None:
         record = {"frame": stamp.frame, "time": stamp.time, "from": control.sender, "to": node} | control.readable()
         with self.files.claim(CONTROLS).open("a", encoding="utf-8") as file:
-            print(redact(json.dumps(record)), file=file)
+            print(json.dumps(record), file=file)
 
     def finish(self, summary: Summary) -> Summary:
         """Write the summary, or undo everything if the run never began."""
@@ -72,18 +74,19 @@ def is_complete(status: str, has_camera: bool) -> bool:
 
 def owner_of(plan: Plan) -> str:
     """A digest that tells one input from another of the same name, such as two days' `shot.mp4`."""
-    uris = [uri for name in plan.sources if (uri := _uri_of(plan.nodes[name]))]
-    # A URL's path or query may be a secret, and so few digits are of no use in guessing it.
-    digits = _URL_DIGITS if any("://" in uri for uri in uris) else _FILE_DIGITS
-    return hashlib.sha256(os.fsencode("\n".join(uris))).hexdigest()[:digits]
+    return "".join(_digest_of(plan.nodes[name]) for name in plan.sources)
 
 
-def _uri_of(source: Vertex) -> str:
-    """One spelling for each input: a file's real path, or a URL without its login."""
-    uri = str(source.params.get(source.spec.input_param or "", "")) if source.kind else ""
-    if "://" in uri:
-        return re.sub(r"//[^/]*@", "//", uri, count=1)
-    return os.path.realpath(Path(uri).expanduser()) if uri and not source.is_live else uri
+def _digest_of(source: Vertex) -> str:
+    """The same for every spelling of a file's path, and for a camera whose password has changed."""
+    uri = fill(str(source.params.get(source.spec.input_param or "", ""))) if source.kind else ""
+    digits = _FILE_DIGITS
+    if is_address(uri):
+        uri = f"{split_url(uri).server}/{resource_of(uri)}"
+        digits = _URL_DIGITS
+    elif uri and not source.is_live:
+        uri = os.path.realpath(Path(uri).expanduser())
+    return hashlib.sha256(os.fsencode(uri)).hexdigest()[:digits]
 
 
 def inputs_of(plan: Plan) -> Iterator[str]:
@@ -95,9 +98,10 @@ def inputs_of(plan: Plan) -> Iterator[str]:
 
 def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str | Path):
-        yield str(value)
-        if re.search(r"[*?]|%\d*d", Path(value).name):  # A sequence of images, which lie in this folder.
-            yield str(Path(value).parent)
+        text = fill(str(value))
+        yield text
+        if re.search(r"[*?]|%\d*d", Path(text).name):  # A sequence of images, which lie in this folder.
+            yield str(Path(text).parent)
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)

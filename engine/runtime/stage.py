@@ -103,6 +103,7 @@ class Stage:
         self._closed.set_result(None)
 
     async def _open(self) -> None:
+        self.spec.require_variables(self.params)
         self.node: Any = self.spec.create(self.params)
         self.node.context = self.context
         await self._call(self.node.open)
@@ -182,6 +183,7 @@ class Stage:
         if not isinstance(changes, dict):
             raise EngineError("it names no parameters.")
         checked = self.spec.tuned(self.params, changes)
+        self.spec.require_variables(changes)
         self.params |= changes
         for name in changes:
             setattr(self.node, name, getattr(checked, name))

@@ -20,6 +20,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import IO, NoReturn
 
+from engine.kit.addresses import redact
 from engine.runtime.mailbox import ThreadJob
 from engine.supervise import protocol
 from engine.supervise.process_setup import allow_many_sockets, load_ahead, new_event_loop, tune_process
@@ -42,7 +43,7 @@ class _ToSupervisor(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         own, workers = _speaker.get(), _workers[:]
         if worker := own if own in workers else next(iter(workers), None):
-            worker.tell(protocol.Log(record.levelno, record.getMessage(), worker is own))
+            worker.tell(protocol.Log(record.levelno, redact(record.getMessage()), worker is own))
 
 
 class _Tenant:

@@ -25,6 +25,7 @@ from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
 from engine.kit.ledger import Ledger
 from engine.kit.plugins import load_class
+from engine.kit.variables import escape
 from engine.node import Node
 from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, NodeMoment, activities
@@ -321,11 +322,12 @@ class Worker:
         return self._pool.lend(shape) if self._router.sends_far(node) else None
 
     def adopt(self, node: str, values: dict[str, Any]) -> None:
+        values = escape(values)
         self._stages[node].params |= values
         self.tell(protocol.Adopted(node, values))
 
     def conclude(self, node: str, finding: str) -> None:
-        self.tell(protocol.Finding(node, finding))
+        self.tell(protocol.Finding(node, redact(finding)))
 
     def stop(self) -> None:
         self.tell(protocol.Stop())

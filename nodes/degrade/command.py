@@ -94,10 +94,11 @@ def kernel(
     """Estimate each photo's blur kernel by the KernelGAN method, for `run --kernels`."""
     require_torch("estimating a kernel")
     photos = _photos(paths)
+    from engine.kit.files import FreeNames
     from nodes.degrade.estimate.kernelgan import estimate, kernel_files
     from nodes.degrade.pairs.sources import listable_name
 
-    taken, problems = set[str](), []
+    taken, problems = FreeNames(), []
     with OutputFolder(out, overwrite, photos) as folder:
         for photo in photos:
             # Files are named after the stem, so a photo that repeats one gets a folder of its own.

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from engine.kit.files import free_name
+from engine.kit.files import FreeNames
 from nodes.degrade.pairs import manifest
 from nodes.degrade.pairs.settings import PairSettings
 from nodes.video.clip import Span, VideoError, missing
@@ -71,7 +71,7 @@ def survey(files: list[Path], settings: PairSettings) -> tuple[int, int]:
 
 
 def sources(files: list[Path], settings: PairSettings) -> Iterator[Original]:
-    taken: set[str] = set()
+    taken = FreeNames()
     stems = {path: listable_name(path.stem, taken) for path in files}
     photos = sorted(filter(is_image_name, files), key=lambda path: settings.seed_for("split", stems[path]))
     held = set(photos[: _share(len(photos), settings.val)])
@@ -86,9 +86,9 @@ def sources(files: list[Path], settings: PairSettings) -> Iterator[Original]:
             yield Original(stem, "train", path, problem=str(error))
 
 
-def listable_name(stem: str, taken: set[str]) -> str:
+def listable_name(stem: str, taken: FreeNames) -> str:
     """Training scripts split their lists at spaces and commas, and a name must leave room for suffixes."""
-    return free_name(re.sub(r"[^\w.-]", "_", stem).lstrip(".").encode()[:200].decode(errors="ignore") or "_", taken)
+    return taken.take(re.sub(r"[^\w.-]", "_", stem).lstrip(".").encode()[:200].decode(errors="ignore") or "_")
 
 
 def _frames(path: Path, settings: PairSettings) -> Iterator[tuple[int, str, np.ndarray]]:

@@ -43,10 +43,11 @@ def test_each_input_has_a_name_of_its_own_with_no_password():
         "b/Shot.mov": "Shot-2",
         "shot-2.mp4": "shot-2-2",
         "frames/%04d.png": "frames",
-        "rtsp://me:se/cr?e@t@door:554/live?token=secret": "door-554-live",
-        "rtsp://door/user=me_password=secret": "door-user-me_password",
+        "rtsp://me:secret@door:554/live?token=secret": "door-554-247610",
+        "rtsp://secret@door": "door",
         "0": "0",
         "..": "input",
+        "rtsp://me:1/secret@door/live": "input-2",
         "x" * 300: "x" * 60,
     }
     assert names_for(list(names)) == list(names.values())

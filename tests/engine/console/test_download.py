@@ -20,9 +20,24 @@ def test_passwords_leave_values_options_and_comments():
         "  b: {type: video, inputs: {token: a}}\n",
         b={"uri": "rtsp://me:hunter2@camera/"},
     )
-    assert "hunter2" not in text and text.startswith("# was rtsp://me:***@old/")
-    assert nodes["a"]["params"] == {"uri": "http://camera/?password=***", "password": "***"}
-    assert nodes["b"] == {"type": "video", "inputs": {"token": "a"}, "params": {"uri": "rtsp://me:***@camera/"}}
+    assert "hunter2" not in text and text.startswith("# was rtsp://***@old/")
+    assert nodes["a"]["params"] == {"uri": "http://camera/***", "password": "***"}
+    assert nodes["b"] == {"type": "video", "inputs": {"token": "a"}, "params": {"uri": "rtsp://***@camera/"}}
+
+
+def test_a_url_stays_whole_only_if_its_secret_is_in_the_environment(monkeypatch):
+    monkeypatch.setenv("WORD", "hunter2")
+    monkeypatch.setenv("BASE", "rtsp://camera")
+    params = {
+        "rtsp://me:${WORD}@camera/live": "rtsp://me:${WORD}@camera/live",
+        "rtsp://camera/${WORD}?size=2": "rtsp://camera/${WORD}?size=2",
+        "rtsp://me:hunter2@camera/${WORD}": "rtsp://***@camera/***",
+        "rtsp://camera:7447/hunter2": "rtsp://camera:7447/***",
+        "${BASE}/hunter2": "${BASE}/***",
+    }
+    for written, shown in params.items():
+        _, nodes = tuned(f"nodes: {{a: {{params: {{uri: '{written}', token: '${{WORD}}'}}}}}}")
+        assert nodes["a"]["params"] == {"uri": shown, "token": "${WORD}"}
 
 
 def test_a_change_does_not_reach_a_node_that_shares_the_parameters():
@@ -60,5 +75,5 @@ def test_an_inputs_change_goes_into_its_entry_however_that_was_written(inputs):
     text = tuned_yaml(f"{inputs}nodes: {{}}\n".encode(), tuning)
     top = {key.lower(): value for key, value in parse_document(text, "tuned").data.items()}
     tuned = {"counter": {"margin": 0.5}}
-    assert top["inputs"] == {"door": {"uri": "rtsp://me:***@door/"} | tuned, "yard": {"uri": "b"} | tuned}
+    assert top["inputs"] == {"door": {"uri": "rtsp://***@door/"} | tuned, "yard": {"uri": "b"} | tuned}
     assert (top["mode"], "# note" in text) == ("live", True)

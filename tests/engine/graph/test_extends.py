@@ -15,6 +15,7 @@ class Door:
 class Doorman(Node):
     def process(self, frame: Frame) -> Door | None: ...
 """
+LINES = "extends: count\nnodes:\n  counter:\n    params:\n      lines:\n        gate: [[0, 0], [1, 1]]\n"
 
 
 def saved(folder, name, text):
@@ -52,12 +53,44 @@ def test_a_copy_may_extend_the_shipped_pipeline_of_its_own_name(tmp_path):
         ("extends: track\nnodes: {windw: null}", r"mine.yaml:2: .*Did you mean 'window'"),
         ("extends: track\nnodes:\n  tracker: {params: {size: 1}}", r"mine.yaml:3: tracker.size"),
         ("extends: track\nnodes: {trackr: {process: far}}", r"mine.yaml:2: 'trackr' needs a 'type'"),
-        ("extends: track\nnodes: {tracker: null}", "'track_table' needs its input"),
+        ("extends: track\nnodes: {tracker: null}", "mine.yaml:2: 'track_table' needs its input"),
+        ("extends: track\nnodes:\n  tracker:\n    inputs: {frame: null}", "mine.yaml:4: 'tracker' needs its input"),
+        ("extends: basketball\nnodes:\n  tracker:\n    type: hsv_mask", "mine.yaml:4: unknown"),
+        ("extends: track\nnodes:\n  tracker:\n    inputs: {frame: overlay}", "mine.yaml:4: a cycle"),
+        ("extends: track\nnodes:\n  source:\n    params:\n      start: 2\n      end: 1", "mine.yaml:5: source: end"),
+        ("extends: track\nnodes:\n  source:\n    params:\n      size: [1, 2]\n      uri: rtsp:/a", "mine.yaml:6: "),
+        (f"{LINES}        door: [[320, 0], [320, 360]]", "mine.yaml:7: counter.lines"),
+        (f"{LINES}        door: [[0, 0], [0, 0]]", "mine.yaml:7: counter: the line 'door'"),
+        (f"{LINES}        door: [[0, 0], ['${{UNSET}}', 1]]", "mine.yaml:7: counter.lines: .* UNSET"),
+        ("extends: count\ninputs:\n  a:\n    uri: a.mp4\n    counter.lines: {b: [[0, 0], [0, 0]]}", "mine.yaml:5: "),
     ],
 )
 def test_a_mistake_is_refused_in_the_file_that_holds_it(tmp_path, text, words):
     with pytest.raises(Refused, match=words):
-        load(saved(tmp_path, "mine.yaml", text))
+        load(saved(tmp_path, "mine.yaml", text), input_name="a")
+
+
+def test_a_mistake_is_not_blamed_on_a_later_change_that_is_sound(tmp_path):
+    saved(tmp_path, "base.yaml", f"{LINES}        door: [[0, 0], [0, 0]]")
+    with pytest.raises(Refused, match=r"base.yaml:7: "):
+        load(saved(tmp_path, "mine.yaml", LINES.replace("count\n", "base.yaml\n")), params={"counter.margin": 0.1})
+
+
+@pytest.mark.parametrize(
+    ("params", "option"),
+    [
+        ({"source.scale": 0.5, "source.start": 9}, "source.start"),
+        ({"counter.lines": {"gate": [[0, 0], [0, 0]]}}, "counter.lines"),
+        ({"counter.lines": {"gate": [[0, 0], [0, 99]]}}, "counter.lines"),
+        ({"counter.zones": {"gate": [[0, 0], [0, 1], [1, 1]]}}, "counter.zones"),
+        ({"source.uri": "rtsp://${UNSET}"}, "source.uri"),
+        ({"source.channel": 10**20, "source.rate": 10**20}, "source.rate"),
+    ],
+)
+def test_a_mistake_in_an_option_is_blamed_on_that_option(tmp_path, params, option):
+    config = saved(tmp_path, "mine.yaml", f"{LINES}  source: {{params: {{end: 5}}}}")
+    with pytest.raises(Refused, match=f"^--set {option}: "):
+        load(config, params=params)
 
 
 def test_a_message_that_cannot_cross_is_refused_only_between_processes(tmp_path):

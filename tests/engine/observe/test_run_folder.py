@@ -2,7 +2,6 @@ import resource
 
 import pytest
 
-from engine.kit.addresses import redact
 from engine.kit.errors import describe
 from tests.pipelines import logged, probe, run, snapshot, write
 
@@ -61,15 +60,3 @@ def test_a_write_that_fails_part_way_ends_with_status_1(tmp_path):
     assert "'log' failed at frame" in done.stderr
     assert "Traceback" not in done.stderr
     assert describe(OSError(28, "No space left on device")).startswith("the disk is full")
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("at rtsp://admin:p@ss/w:rd@cam:554/live now", "at rtsp://admin:***@cam:554/live now"),
-        ("http://cam/video?user=a&password=secret&x=1", "http://cam/video?user=a&password=***&x=1"),
-        ("http://cam:8080/video", "http://cam:8080/video"),
-    ],
-)
-def test_passwords_are_hidden(text, shown):
-    assert redact(text) == shown

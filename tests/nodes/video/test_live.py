@@ -147,9 +147,7 @@ def test_a_url_is_filled_in_from_the_environment(monkeypatch, caplog, uri):
     assert "s3cret" not in told and host not in told
 
 
-@pytest.mark.parametrize(
-    ("uri", "message"), [("rtsp://${UNSET}/a", "UNSET is empty"), ("${WORD}", "should hold a URL")]
-)
+@pytest.mark.parametrize(("uri", "message"), [("rtsp://${UNSET}/a", "UNSET is empty"), ("${WORD}", "does not exist")])
 def test_a_variable_that_gives_no_url_is_refused(monkeypatch, uri, message):
     monkeypatch.setenv("WORD", "s3cret")
     with pytest.raises(EngineError, match=message) as caught:
