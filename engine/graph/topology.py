@@ -84,7 +84,7 @@ def _keys_upstream(name: str, nodes: dict[str, Vertex]) -> list[tuple[str, ...]]
     """Those of all the inputs by which anything reaches this node."""
     edges = [edge for vertex in nodes.values() for edge in vertex.edges]
     feeders = reachable([name], upstream(edges))
-    return [_key(edge) for edge in edges if edge.consumer in feeders]
+    return [("nodes", node, "inputs") for node in nodes if node in feeders]
 
 
 def _in_order(nodes: dict[str, Vertex], edges: list[Edge], document: Document) -> list[str]:

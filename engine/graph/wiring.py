@@ -75,5 +75,6 @@ def _ahead(key: KeyPath, value: Any, take: str, document: Document) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not LEAST_AHEAD <= value <= MOST_AHEAD:
         raise document.error(key, f"'ahead' takes seconds, from 0 to {MOST_AHEAD:g}, such as 1.5.")
     if take != "aligned":
-        raise document.error(key, f"an input with take: {take} cannot look ahead. Leave one of the two out.")
+        text = f"an input with take: {take} cannot look ahead. Leave one of the two out."
+        raise document.error(key, text, [(*key[:-1], "take")])
     return float(value)

@@ -57,6 +57,8 @@ def test_a_copy_may_extend_the_shipped_pipeline_of_its_own_name(tmp_path):
         ("extends: track\nnodes:\n  tracker:\n    inputs: {frame: null}", "mine.yaml:4: 'tracker' needs its input"),
         ("extends: basketball\nnodes:\n  tracker:\n    type: hsv_mask", "mine.yaml:4: unknown"),
         ("extends: track\nnodes:\n  tracker:\n    inputs: {frame: overlay}", "mine.yaml:4: a cycle"),
+        ("extends: track\nnodes:\n  overlay: {type: video, params: null, inputs: null}", "mine.yaml:3: .*two sources"),
+        ("extends: reframe\nnodes:\n  reframe: {inputs: {framing: {take: latest}}}", "mine.yaml:3: .*look ahead"),
         ("extends: track\nnodes:\n  source:\n    params:\n      start: 2\n      end: 1", "mine.yaml:5: source: end"),
         ("extends: track\nnodes:\n  source:\n    params:\n      size: [1, 2]\n      uri: rtsp:/a", "mine.yaml:6: "),
         (f"{LINES}        door: [[320, 0], [320, 360]]", "mine.yaml:7: counter.lines"),
