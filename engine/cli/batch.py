@@ -97,16 +97,16 @@ class Batch(Job):
     def _has_work(self) -> bool:
         for name in [name for name in self._absent if self.runs[name].tally.has_frames]:
             del self._absent[name]
-        if not (self._running.keys() | self._due.keys()) - self._absent.keys():
+        if not (self._queued or (self._running.keys() | self._due.keys()) - self._absent.keys()):
             self._due.clear()
         return super()._has_work()
 
-    def _has_room(self, run: Run) -> bool:
+    def _takes_turns(self, run: Run) -> bool:
         """A camera cannot wait its turn, and a cluster has a queue of its own."""
-        if run.plan.live or run.plan.has_camera or run.options.ray:
-            return True
-        files = sum(not (each.plan.live or each.plan.has_camera) for each in self._running.values())
-        return files < max(2, cores() // CORES_FOR_A_FILE)
+        return not (run.plan.live or run.plan.has_camera or run.options.ray)
+
+    def _has_room(self) -> bool:
+        return sum(map(self._takes_turns, self._running.values())) < max(2, cores() // CORES_FOR_A_FILE)
 
     def _start(self, name: str) -> None:
         context = contextvars.copy_context()

@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -29,7 +30,10 @@ class Job(contextlib.ExitStack):
         super().__init__()
         self.pipeline, self.runs = pipeline, dict[str, Run]()
         self._common: Common | None = None
+        self._queued: deque[str] = deque()
+        """The inputs that wait for their first turn, in order."""
         self._due: dict[str, float] = {}
+        """When each input that needs no turn, or is to run again, may start."""
         self._running: dict[str, Run] = {}
 
     @staticmethod
@@ -51,7 +55,9 @@ class Job(contextlib.ExitStack):
 
     async def attend(self, signals: list[int], is_wanted: Callable[[], bool] = bool) -> None:
         """Until all runs have ended and the job is no longer wanted. After a signal, no more are started."""
-        self._due, is_stopping, is_over = dict.fromkeys(self.runs, 0.0), False, False
+        self._queued = deque(name for name, run in self.runs.items() if self._takes_turns(run))
+        self._due = {name: 0.0 for name, run in self.runs.items() if not self._takes_turns(run)}
+        is_stopping = is_over = False
         while not is_over or (not is_stopping and is_wanted()):
             while signals:
                 is_ctrl_c, is_stopping = signals.pop(0) == signal.SIGINT, True
@@ -62,13 +68,16 @@ class Job(contextlib.ExitStack):
                 self._ended(name, run)
             if is_stopping:
                 self._due.clear()
+                self._queued.clear()
             was_over, is_over = is_over, not self._has_work()
             if is_over and not was_over:
                 self._sum_up()
             for name in [name for name, moment in self._due.items() if moment <= time.monotonic()]:
-                if name not in self._running and self._has_room(self.runs[name]):
+                if name not in self._running and (self._has_room() or not self._takes_turns(self.runs[name])):
                     del self._due[name]
                     self._start(name)
+            while self._queued and self._has_room():
+                self._start(self._queued.popleft())
             await asyncio.sleep(_TICK)
 
     def conclude(self) -> int:
@@ -82,9 +91,13 @@ class Job(contextlib.ExitStack):
         raise NotImplementedError
 
     def _has_work(self) -> bool:
-        return bool(self._running or self._due)
+        return bool(self._running or self._due or self._queued)
 
-    def _has_room(self, run: Run) -> bool:
+    def _takes_turns(self, run: Run) -> bool:
+        return False
+
+    def _has_room(self) -> bool:
+        """Whether another of the runs that take turns may start."""
         return True
 
     def _sum_up(self) -> None:
