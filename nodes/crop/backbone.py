@@ -10,12 +10,14 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from engine.kit.errors import Refused
-from nodes.inference import open_session, pinned_file
+from nodes.inference import PinnedFile, Session
 
 NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
 SIDE = 256
 # Of the file that the shipped head learned from.
 _SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
+# Some mirrors of the hub hold only a repository's main branch.
+_REVISIONS = "1824797e7887cbec1990e4adbd6675960a36c589", "main"
 _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
 _ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with --backbone or {VARIABLE}."
@@ -28,7 +30,7 @@ def find_weights(folder: Path | None = None) -> Path:
         if not (path := path if path.is_file() else path / FILE).is_file():
             raise Refused(f"the backbone {path} does not exist. {_ADVICE}")
         return path
-    return pinned_file(NAME, FILE, _SHA256, "the backbone", _ADVICE)
+    return PinnedFile(NAME, FILE, _SHA256, _REVISIONS).fetch("the backbone", _ADVICE)
 
 
 class Backbone:
@@ -41,12 +43,12 @@ class Backbone:
             graph = _Graph(weights).build()
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):
             raise Refused(f"{path} is damaged or holds another network. {_ADVICE}") from None
-        self._session = open_session(graph)
+        self._session = Session(graph)
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""
         batch = ((rgb - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
-        return [out[0].transpose(1, 2, 0) for out in self._session.run(None, {"image": np.ascontiguousarray(batch)})]
+        return [out[0].transpose(1, 2, 0) for out in self._session.run({"image": np.ascontiguousarray(batch)})]
 
 
 class _Graph:

@@ -1,5 +1,6 @@
 """Finding a model's ONNX file and the configs beside it: on disk, or on Hugging Face."""
 
+import contextlib
 import json
 import os
 import re
@@ -7,11 +8,16 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from engine.kit.errors import Refused
-from nodes.inference import cached_file, hub_file, hub_listing, pinned_file
+from engine.kit.files import write_whole
+from nodes.inference import PinnedFile, cached_snapshot, hub_assets, hub_file, hub_listing
 
-DEFAULT, DEFAULT_FILE = "opencv/object_detection_yolox", "object_detection_yolox_2022nov.onnx"
 VARIABLE = "ENGINE_DETECTOR"
-DEFAULT_SHA256 = "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063"
+DEFAULT = PinnedFile(
+    repository="opencv/object_detection_yolox",
+    file="object_detection_yolox_2022nov.onnx",
+    sha256="c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063",
+    revisions=("78c368f74ce73ee28fc7a1be418a598c71b58b52",),
+)
 _CONFIGS = "config.json", "preprocessor_config.json"
 _USUAL = "model.onnx", "onnx/model.onnx"
 _ON_HUB = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:@([\w.-]+))?(?:/(.+\.onnx))?", re.IGNORECASE)
@@ -23,12 +29,14 @@ class ModelFiles(NamedTuple):
     config: dict[str, Any]
     processor: dict[str, Any]
     """Hugging Face's `preprocessor_config.json`. Both are empty where there is none."""
+    may_lack_config: bool = False
+    """Whether the hub may hold a `config.json` that is not in the cache, and could not be asked."""
 
 
 def find_model(model: str) -> ModelFiles:
     """`model` is a file, a folder, `hf:OWNER/NAME[@REVISION][/FILE.onnx]` or `default`, which the user may set."""
     if model.casefold() == "default" and not Path(model).exists():
-        model = os.environ.get(VARIABLE) or f"hf:{DEFAULT}"
+        model = os.environ.get(VARIABLE) or f"hf:{DEFAULT.repository}"
     if model.lower().startswith("hf:"):
         return _from_hub(model)
     path = Path(model).expanduser()
@@ -37,43 +45,100 @@ def find_model(model: str) -> ModelFiles:
         path /= _the_onnx_among(names, f"the folder {path}")
     elif not path.is_file():
         raise Refused(f"the model {path} does not exist. Name an ONNX file, its folder, or hf:OWNER/NAME.")
-    folder = (
-        path.parent.parent if path.parent.name == "onnx" and not (path.parent / _CONFIGS[0]).exists() else path.parent
-    )
-    return ModelFiles(path, *(_read(folder / name) if (folder / name).is_file() else {} for name in _CONFIGS))
+    folder = path.absolute().parent
+    return _with_configs(path, [folder, folder.parent] if folder.name == "onnx" else [folder])
 
 
 def model_at_hand() -> str | None:
     """The default model, if it needs no download."""
-    return "default" if os.environ.get(VARIABLE) or cached_file(DEFAULT, DEFAULT_FILE) else None
+    return "default" if os.environ.get(VARIABLE) or DEFAULT.cached() else None
+
+
+def _with_configs(onnx: Path, folders: list[Path]) -> ModelFiles:
+    """Each config comes from the first of the folders that has it."""
+
+    def nearest(name: str) -> dict[str, Any]:
+        return next((_read(folder / name) for folder in folders if (folder / name).is_file()), {})
+
+    return ModelFiles(onnx, nearest(_CONFIGS[0]), nearest(_CONFIGS[1]))
 
 
 def _from_hub(model: str) -> ModelFiles:
+    """The hub is asked only until the model's files are all in the cache."""
     if not (match := _ON_HUB.fullmatch(model)):
         raise Refused(f"'{model}' should read hf:OWNER/NAME, or hf:OWNER/NAME/FILE.onnx.")
     repository, revision, file = match.groups()
-    if repository == DEFAULT and not revision and file in (None, DEFAULT_FILE):
-        advice = f"Or fetch {DEFAULT_FILE} of {DEFAULT} yourself, or any other detector, and name it in {VARIABLE}."
-        return ModelFiles(pinned_file(DEFAULT, DEFAULT_FILE, DEFAULT_SHA256, "the default detector", advice), {}, {})
-    # The ONNX file is fetched last, so if it is in the cache then all else is, and the hub need not be asked.
-    path = next(filter(None, (cached_file(repository, name, revision) for name in ([file] if file else _USUAL))), None)
+    if repository == DEFAULT.repository and not revision and file in (None, DEFAULT.file):
+        advice = f"Or fetch {DEFAULT.file} of {repository} yourself, or any other detector, and name it in {VARIABLE}."
+        return ModelFiles(DEFAULT.fetch("the default detector", advice), {}, {})
+    snapshot = cached_snapshot(repository, revision)
+    saved = _saved_listing(snapshot) if snapshot else None
+    if snapshot and saved:
+        with contextlib.suppress(Refused):  # The repository may have gained the file since.
+            names = _needed(saved, file, f"hf:{repository}")
+            if all((snapshot / name).is_file() for name in names):
+                return _in_snapshot(snapshot, names[-1])
     try:
-        if path is None:
-            names = hub_listing(repository, revision)
-            if file and file not in names:
-                raise Refused(f"hf:{repository} has no file {file}.")
-            file = file or _the_onnx_among(names, f"hf:{repository}")
-            for name in {*_CONFIGS, f"{file}_data", f"{file}.data"}.intersection(names):
-                hub_file(repository, name, revision)
-            path = hub_file(repository, file, revision)
+        return _download(repository, revision, file)
     except Refused:
         raise
     except Exception as error:  # The hub's errors differ with its version and its HTTP client.
+        if snapshot and not saved and (onnx := _cached_onnx(snapshot, file, repository)):
+            files = _in_snapshot(snapshot, onnx)
+            return files._replace(may_lack_config=not files.config)
         raise Refused(
             f"{model} could not be downloaded ({type(error).__name__}). Check its name and the network."
         ) from error
-    configs = (cached_file(repository, name, revision) for name in _CONFIGS)
-    return ModelFiles(path, *(_read(config) if config else {} for config in configs))
+
+
+def _download(repository: str, revision: str | None, file: str | None) -> ModelFiles:
+    listing = hub_listing(repository, revision)
+    names = _needed(listing, file, f"hf:{repository}")
+    try:
+        paths = [hub_file(repository, name, revision) for name in names]
+    except Exception as error:
+        raise Refused(
+            f"the files of hf:{repository} could not be downloaded ({type(error).__name__}). Check the network."
+        ) from error
+    onnx = names[-1]
+    snapshot = paths[-1].parents[onnx.count("/")]
+    with contextlib.suppress(OSError):  # The cache may be read-only.
+        hub_assets().mkdir(parents=True, exist_ok=True)
+        write_whole(_listing_file(snapshot), json.dumps(listing).encode())
+    return _in_snapshot(snapshot, onnx)
+
+
+def _needed(listing: list[str], file: str | None, place: str) -> list[str]:
+    """The configs in the model's folder or above it, any weights that are stored apart, and last the ONNX file."""
+    if file and file not in listing:
+        raise Refused(f"{place} has no file {file}.")
+    onnx = file or _the_onnx_among(listing, place)
+    configs = {str(folder / name) for folder in PurePosixPath(onnx).parents for name in _CONFIGS}
+    return [*(name for name in listing if name in configs or name.startswith((f"{onnx}_data", f"{onnx}.data"))), onnx]
+
+
+def _in_snapshot(snapshot: Path, onnx: str) -> ModelFiles:
+    return _with_configs(snapshot / onnx, [snapshot / folder for folder in PurePosixPath(onnx).parents])
+
+
+def _listing_file(snapshot: Path) -> Path:
+    """The cache alone does not tell a file that was never fetched from one that the repository lacks."""
+    return hub_assets() / f"{snapshot.parents[1].name}--{snapshot.name}.json"
+
+
+def _saved_listing(snapshot: Path) -> list[str] | None:
+    try:
+        return list(json.loads(_listing_file(snapshot).read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
+def _cached_onnx(snapshot: Path, file: str | None, repository: str) -> str | None:
+    """The ONNX file's name in a cache that another program filled."""
+    if file:
+        return file if (snapshot / file).is_file() else None
+    names = [path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*.onnx") if path.is_file()]
+    return _the_onnx_among(names, f"the cache of hf:{repository}") if names else None
 
 
 def _the_onnx_among(names: list[str], place: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import threading
 import weakref
 from collections.abc import Sequence
@@ -17,9 +18,12 @@ from nodes.detect.feeding import Feeding
 from nodes.detect.files import ModelFiles, find_model
 from nodes.detect.labels import settle_names, stated_names
 from nodes.detect.layouts import LAYOUTS, Tensors
+from nodes.detect.metadata import rfdetr_metadata
 from nodes.detect.recognise import TASKS_WITH_MORE, as_configured, classes_in_graph, recognise
 from nodes.detect.turns import Turns
-from nodes.inference import open_session
+from nodes.inference import Session, gist
+
+_log = logging.getLogger(__name__)
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(bool)": bool}
 _HELPERS = "pixel_mask", "orig_target_sizes"
@@ -56,10 +60,10 @@ class LoadedModel:
     def __init__(self, files: ModelFiles, loading: Loading) -> None:
         layout, names, size, device, threads, is_batched = loading
         try:
-            self._session = open_session(files.onnx, device, threads)
+            self._session = Session(files.onnx, device, threads)
         except Exception as error:  # ONNX Runtime's errors share no other base.
             cause = (
-                "is cut short, damaged or no ONNX file" if _is_unreadable(error) else f"does not load: {_gist(error)}"
+                "is cut short, damaged or no ONNX file" if _is_unreadable(error) else f"does not load: {gist(error)}"
             )
             raise Refused(f"the model {files.onnx} {cause}. Download it, or export it to ONNX, again.") from None
         self.file_name = files.onnx.name
@@ -67,15 +71,10 @@ class LoadedModel:
             trial = self._understand(files, layout, names, size)
         except Refused as refusal:
             raise Refused(f"the model {self.file_name}: {refusal}") from None
-        is_on_cpu = self._session.get_providers()[0].startswith("CPU")
+        is_on_cpu = self._session.provider == "CPU"
         # DirectML takes one call at a time.
-        lanes = (
-            max(cores() // threads, 1)
-            if is_on_cpu
-            else 1
-            if "Dml" in self._session.get_providers()[0]
-            else _DEVICE_LANES
-        )
+        device_lanes = 1 if self._session.provider == "Dml" else _DEVICE_LANES
+        lanes = max(cores() // threads, 1) if is_on_cpu else device_lanes
         self.batch = self._largest_batch(trial, _CPU_BATCH if is_on_cpu else _DEVICE_BATCH) if is_batched else 1
         self._batcher, self.turns = Batcher(lanes, self.batch), Turns(lanes * self.batch)
 
@@ -84,12 +83,13 @@ class LoadedModel:
 
     def _largest_batch(self, trial: np.ndarray, most: int) -> int:
         """Many exports say that they take any number of pictures, and then fail on two or mix them up."""
-        stated = next(port for port in self._session.get_inputs() if port.name not in _HELPERS).shape[0]
+        stated = next(port for port in self._session.inputs if port.name not in _HELPERS).shape[0]
         if stated == 1:
             return 1
         pair = np.concatenate([trial, np.random.default_rng(0).random(trial.shape, np.float32)])
         with contextlib.suppress(Exception):
-            for tensor, together in zip(pair, self._run(pair), strict=True):
+            # A device that takes only one picture at a time is still better than the CPU.
+            for tensor, together in zip(pair, self._run(pair, may_fall_back=False), strict=True):
                 [alone] = self._run(tensor[None])
                 if not all(np.allclose(alone[name], together[name], 1e-2, 1e-2, equal_nan=True) for name in alone):
                     return 1
@@ -100,7 +100,7 @@ class LoadedModel:
         self, files: ModelFiles, layout: str | None, names: Sequence[str | None] | None, side: int | None
     ) -> np.ndarray:
         """Gives the tensor that it was tried on."""
-        metadata = self._session.get_modelmeta().custom_metadata_map
+        metadata = self._session.metadata
         size, is_fixed = self._input_size(metadata, side)
         # A layout that keeps the picture's proportions is fed otherwise, but its outputs are the same.
         trial = size or as_configured(Feeding("stretched"), files.processor).size
@@ -108,10 +108,12 @@ class LoadedModel:
         try:
             [outputs] = self._run(grey)
         except Exception as error:
-            raise Refused(f"it does not run on a {trial[0]}x{trial[1]} picture: {_gist(error)}. Set `size`.") from None
+            raise Refused(f"it does not run on a {trial[0]}x{trial[1]} picture: {gist(error)}. Set `size`.") from None
         self.layout = layout or recognise(outputs, trial, metadata, files.config)
         self.reading = LAYOUTS[self.layout]
         feeding = as_configured(self.reading.feeding, files.processor)
+        if rfdetr := rfdetr_metadata(metadata):
+            feeding = rfdetr.applied_to(feeding)
         if size and feeding.fit == "kept":
             feeding = (
                 replace(feeding, fit="stretched", size=size)
@@ -123,6 +125,8 @@ class LoadedModel:
         self.feeding, stated = feeding, stated_names(metadata, files.config)
         try:
             count = classes_in_graph(files.onnx) if self.layout == "rtdetr_deployed" else self.reading.count(outputs)
+            if rfdetr and count and names is None:
+                stated = rfdetr.names(count) or stated
             has_more = metadata.get("task") in TASKS_WITH_MORE or (self.layout == "yolov5" and len(outputs) == 2)
             self.names = settle_names(None if has_more else count, names, stated)
             self.reading.decode(outputs, trial, len(self.names), 0.0)
@@ -132,11 +136,17 @@ class LoadedModel:
             raise Refused(
                 f"its outputs do not have the layout {self.layout}. Change `layout`, or leave it out."
             ) from None
+        if files.may_lack_config and names is None and stated is None:
+            _log.warning(
+                "The classes of %s are taken for COCO's, since the hub could not be asked for a config.json. "
+                "If they are others, run once with the network, or give `names`.",
+                self.file_name,
+            )
         return grey
 
     def _input_size(self, metadata: dict[str, str], side: int | None) -> tuple[tuple[int, int] | None, bool]:
         """The width and height to feed, if anything says, and whether the model takes no other."""
-        pictures = [port for port in self._session.get_inputs() if port.name not in _HELPERS]
+        pictures = [port for port in self._session.inputs if port.name not in _HELPERS]
         shape = pictures[0].shape if len(pictures) == 1 else []
         if len(shape) != 4 or (isinstance(shape[1], int) and shape[1] != 3) or "float" not in pictures[0].type:
             takes = ", ".join(f"{port.name} {port.shape}" for port in pictures[:4])
@@ -150,11 +160,14 @@ class LoadedModel:
         with contextlib.suppress(KeyError, ValueError, TypeError):
             height, width = map(int, json.loads(metadata["imgsz"]))
             return (side or width, side or height), False
+        if (rfdetr := rfdetr_metadata(metadata)) and rfdetr.input_shape:
+            height, width = rfdetr.input_shape[2:]
+            return (side or width, side or height), False
         return (side, side) if side else None, False
 
-    def _run(self, tensor: np.ndarray) -> list[Tensors]:
+    def _run(self, tensor: np.ndarray, may_fall_back: bool = True) -> list[Tensors]:
         feeds = {}
-        for port in self._session.get_inputs():
+        for port in self._session.inputs:
             stated = [length if isinstance(length, int) and length > 0 else None for length in port.shape]
             if port.name == "orig_target_sizes":
                 value = np.array([[tensor.shape[3], tensor.shape[2]]])
@@ -168,13 +181,9 @@ class LoadedModel:
                 if len(value) == (count := stated[0] or len(tensor))
                 else np.resize(value, (count, *value.shape[1:]))
             )
-        results = list(zip(self._session.get_outputs(), self._session.run(None, feeds), strict=True))
+        results = list(zip(self._session.outputs, self._session.run(feeds, may_fall_back), strict=True))
         return [{port.name: np.asarray(array[at], np.float32) for port, array in results} for at in range(len(tensor))]
 
 
 def _is_unreadable(error: Exception) -> bool:
     return any(sign in str(error) for sign in ("INVALID_PROTOBUF", "No graph was found", "does not have a graph"))
-
-
-def _gist(error: Exception) -> str:
-    return " ".join(str(error).split())[-240:].rstrip(".")

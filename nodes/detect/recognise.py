@@ -10,7 +10,9 @@ import numpy as np
 
 from engine.kit.errors import Refused
 from nodes.detect.feeding import Feeding
+from nodes.detect.labels import stated_names
 from nodes.detect.layouts import Tensors, cells, first
+from nodes.detect.metadata import is_end_to_end
 from nodes.geometry import Size
 
 _BY_MODEL_TYPE = {
@@ -38,10 +40,9 @@ def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config:
     name, shape = next(iter(outputs)), first(outputs).shape
     grids = [len(cells(size, strides)) for strides in _STRIDES]
     if len(shape) == 2 and "task" in metadata:
-        about = f"{metadata.get('head')} {metadata.get('description')}".lower().replace("-", "")
-        if "rtdetr" in about:
+        if _is_ultralytics_rtdetr(first(outputs), metadata, grids):
             return "ultralytics_rtdetr"
-        if metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", ""):
+        if is_end_to_end(metadata):
             return "ultralytics_end_to_end"
     if len(shape) == 2 and name in ("output", "output0"):
         if shape[0] == grids[0] and shape[1] > 5 and name == "output":
@@ -54,6 +55,20 @@ def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config:
         raise _unsure("rows of six values mean several things", "ultralytics_end_to_end", "ultralytics_rtdetr")
     shapes = ", ".join(f"{name} {[1, *array.shape]}" for name, array in list(outputs.items())[:4])
     raise Refused(f"its outputs ({shapes}) are those of no known detector. If it is one, name its `layout`.")
+
+
+def _is_ultralytics_rtdetr(rows: np.ndarray, metadata: Mapping[str, str], grids: list[int]) -> bool:
+    """Recent exports name their head. Older ones are known by their rows, since their description is free text."""
+    if "head" in metadata:
+        return metadata["head"] == "RTDETRDecoder"
+    columns = rows.shape[1]
+    if metadata["task"] != "detect" or columns in grids:
+        return False
+    if columns == 6:
+        # RT-DETR's boxes are fractions of the picture. A YOLO's are in pixels, or all zero if it found nothing.
+        return bool(0 < rows[:, :4].max(initial=0) <= 1)
+    names = stated_names(metadata, {})
+    return names is not None and columns == 4 + len(names)
 
 
 def _unsure(cause: str, *choices: str) -> Refused:

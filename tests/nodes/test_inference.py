@@ -24,12 +24,12 @@ def python(program, **variables):
 
 @pytest.fixture
 def hub(tmp_path):
-    """A hub on loopback that answers every request with its `weights`."""
+    """A hub on loopback that answers with its `weights` for any `revision`, until one is set."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
             self.server.paths.add(self.path)
-            self.send_response(200)
+            self.send_response(200 if self.server.revision in self.path else 404)
             for header in ("X-Repo-Commit", "a" * 40), ("ETag", '"b"'), ("Content-Length", len(self.server.weights)):
                 self.send_header(*header)
             self.end_headers()
@@ -40,6 +40,7 @@ def hub(tmp_path):
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.paths, server.weights = set(), backbone.find_weights().read_bytes()
+        server.revision = ""
         server.variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -63,10 +64,15 @@ import nodes.crop.scorer
 @pytest.mark.cold
 def test_the_hub_is_asked_for_the_weights_only_and_once(hub):
     assert python(LOAD, **hub.variables).returncode == 0
-    assert hub.paths == {f"/{backbone.NAME}/resolve/main/{backbone.FILE}"}
+    assert hub.paths == {f"/{backbone.NAME}/resolve/1824797e7887cbec1990e4adbd6675960a36c589/{backbone.FILE}"}
     hub.paths.clear()
     assert python(LOAD, **hub.variables).returncode == 0
     assert not hub.paths
+
+
+def test_a_mirror_of_the_main_branch_serves_the_backbone(hub):
+    hub.revision = "/main/"
+    assert python(LOAD, **hub.variables).returncode == 0
 
 
 def test_other_weights_are_refused_from_the_hub_and_its_cache_until_deleted(hub, tmp_path):

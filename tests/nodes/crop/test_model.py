@@ -113,14 +113,14 @@ def test_bad_models_are_named(tmp_path):
 
 
 def test_the_backbone_comes_from_the_cache_or_a_folder_without_the_network(tmp_path, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
     monkeypatch.delenv(backbone.VARIABLE, raising=False)
     cached, expected = backbone.find_weights(), best_crop(scene())
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     assert backbone.find_weights() == cached
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     with pytest.raises(Refused, match=r"could not be downloaded.*--backbone"):
         ViewScorer()
     assert ViewScorer(backbone=cached.parent).best(scene()) == expected

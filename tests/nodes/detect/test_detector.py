@@ -1,7 +1,4 @@
-import hashlib
-import http.server
 import json
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +9,8 @@ from engine import Refused
 from nodes import Detector, ParticleFilter
 from nodes.detect import files
 from nodes.detect.layouts import cells
+from nodes.detect.network import Network
 from tests.nodes.detect.models import ULTRALYTICS, constant, red_finder, red_square, yolox_rows
-from tests.nodes.test_inference import python
 
 WIDE = np.zeros((64, 128, 3), np.uint8)
 
@@ -52,9 +49,79 @@ def test_yolov5_is_padded_on_both_sides_and_counts_objectness(file, kind):
 
 
 def test_both_forms_of_ultralytics_rtdetr_with_two_classes(file):
-    metadata = ULTRALYTICS | {"description": "Ultralytics rtdetr-l model"}
+    metadata = ULTRALYTICS | {"description": "Ultralytics best model"}
     for row in (0.5, 0.5, 0.25, 0.5, 0.3, 0.7), (0.5, 0.5, 0.25, 0.5, 0.7, 1):
         assert seen(constant(file, {"output0": [row]}, metadata)) == [(48, 16, 32, 32, 0.7, "Other")]
+
+
+@pytest.mark.parametrize("head", [{}, {"head": "Detect"}])
+@pytest.mark.parametrize("ending", [{"end2end": "True"}, {"args": "{'data': PosixPath('a'), 'nms': True}"}])
+def test_free_text_does_not_make_a_yolo_an_rtdetr(tmp_path, head, ending):
+    metadata = ULTRALYTICS | head | ending | {"description": "Ultralytics rtdetr-l model trained on /rt-detr/a.yaml"}
+    model = constant(tmp_path / "rtdetr.onnx", {"output0": [(24, 28, 40, 36, 0.9, 1)]}, metadata)
+    assert seen(model) == [(48, 24, 32, 16, 0.9, "Other")]
+
+
+def test_free_text_does_not_change_a_raw_yolo(file):
+    rows = np.zeros((6, 84))
+    rows[:, 0] = 32, 32, 16, 8, 0, 0.9
+    metadata = ULTRALYTICS | {"description": "rtdetr", "args": str({"data": "'nms': True", "nms": False})}
+    assert seen(constant(file, {"output0": rows}, metadata)) == [(48, 24, 32, 16, 0.9, "Other")]
+
+
+@pytest.mark.parametrize("head", [{}, {"head": "RTDETRDecoder"}])
+def test_an_rtdetr_is_known_whatever_it_is_called(file, head):
+    metadata = {"task": "detect", "names": "['a', 'b', 'c']", "description": "Ultralytics YOLO-rival model"} | head
+    model = constant(file, {"output0": [(0.5, 0.5, 0.25, 0.5, 0.1, 0.2, 0.7)]}, metadata)
+    assert seen(model) == [(48, 16, 32, 32, 0.7, "c")]
+
+
+def rfdetr(file, shape=(1, 3, 64, 64), **about):
+    """It finds class 1 of three."""
+    outputs = {"dets": [(0.5, 0.5, 0.25, 0.5)], "labels": [(-9, 0, -9)]}
+    return constant(file, outputs, {"rfdetr_inference": json.dumps(about)}, shape)
+
+
+@pytest.mark.parametrize(
+    ("about", "params", "label"),
+    [
+        ({"class_names": ["crate", "pallet"]}, {}, "pallet"),
+        ({"class_names": ["crate", "pallet"], "class_id_to_name": {1: "crate", 2: "pallet"}}, {}, "crate"),
+        ({"class_names": ["crate", "pallet"]}, {"names": ["a", "b", None]}, "b"),
+    ],
+)
+def test_rfdetr_is_read_with_the_names_in_its_metadata(file, about, params, label):
+    assert seen(rfdetr(file, **about), **params) == [(48, 16, 32, 32, 0.5, label)]
+
+
+def test_rfdetr_is_fed_as_its_metadata_says(file):
+    about = {"class_names": ["a"], "input_shape": [-1, 3, 32, 48], "means": [0.5, 0.25, 0], "stds": [0.5, 0.25, 2]}
+    feeding = Network(rfdetr(file, ("batch", 3, "height", "width"), **about)).model.feeding
+    tensor, _ = feeding.tensor(np.full((90, 160, 3), 255, np.uint8))
+    assert tensor.shape == (1, 3, 32, 48) and not feeding.is_smooth
+    assert tensor[0, :, 0, 0] == pytest.approx([1, 3, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("about", "message"),
+    [
+        ({"stds": [1, 0, 1]}, "rfdetr_inference.stds.1 cannot be followed"),
+        ({"class_id_to_name": {7: "crate"}}, "has 3 classes, but its metadata names class 7"),
+    ],
+)
+def test_rfdetr_metadata_that_cannot_be_right_is_refused(file, about, message):
+    with pytest.raises(Refused, match=message):
+        seen(rfdetr(file, **about))
+
+
+def test_each_config_is_found_beside_the_file_or_above_its_onnx_folder(tmp_path, monkeypatch):
+    constant(tmp_path / "onnx/model.onnx", {"output": yolox_rows()})
+    (tmp_path / "onnx/config.json").write_text('{"place": "beside"}')
+    for name in "config.json", "preprocessor_config.json":
+        (tmp_path / name).write_text('{"place": "above"}')
+    monkeypatch.chdir(tmp_path / "onnx")
+    found = files.find_model("model.onnx")
+    assert (found.config, found.processor) == ({"place": "beside"}, {"place": "above"})
 
 
 def test_rfdetr_for_coco_has_gaps_in_its_numbers(file):
@@ -134,67 +201,6 @@ def test_it_feeds_the_particle_filter(file):
     for x in range(100, 200, 10):
         track = tracker(red_square(x), detections=detector(red_square(x))).track
     assert track.box.centre == pytest.approx((220, 130), abs=8)
-
-
-@pytest.fixture
-def hub(tmp_path):
-    """A hub on loopback whose every repository holds `files`."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            held = self.server.files
-            self.server.paths.append(self.path)
-            listing = [{"type": "file", "path": name, "size": 1, "oid": "c"} for name in held]
-            self.body = json.dumps(listing).encode() if "/api/" in self.path else held.get(self.path.split("/main/")[1])
-            self.send_response(404 if self.body is None else 200)
-            self.body = self.body or b""
-            tag = f'"{hashlib.sha1(self.body).hexdigest()}"'
-            for header in ("X-Repo-Commit", "a" * 40), ("ETag", tag), ("Content-Length", len(self.body)):
-                self.send_header(*header)
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(self.body)
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.paths, server.files = [], {}
-        server.variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hf")}
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def labels_from(hub, arguments="", before=""):
-    program = f"""
-import numpy as np
-from nodes import Detector
-from nodes.detect import files
-{before}
-print(*(each.label for each in Detector({arguments})(np.zeros((64, 64, 3), np.uint8))))
-"""
-    done = python(program, **hub.variables)
-    return done.stdout.strip() or done.stderr.splitlines()[-1]
-
-
-def test_the_default_is_fetched_once_and_must_have_its_checksum(hub, file):
-    assert "the default detector could not be downloaded" in labels_from(hub)
-    hub.files[files.DEFAULT_FILE] = content = Path(constant(file, {"output": yolox_rows()})).read_bytes()
-    assert f"its SHA-256 should be {files.DEFAULT_SHA256}" in labels_from(hub)
-    assert set(hub.paths) == {f"/{files.DEFAULT}/resolve/main/{files.DEFAULT_FILE}"}
-    hub.paths.clear()
-    assert labels_from(hub, before=f"files.DEFAULT_SHA256 = '{hashlib.sha256(content).hexdigest()}'") == "car"
-    assert not hub.paths
-
-
-def test_a_repository_brings_its_config_and_is_then_read_from_the_cache(hub, file):
-    hub.files["config.json"] = json.dumps({"model_type": "d_fine", "id2label": {"0": "crate"}}).encode()
-    assert "hf:some/one holds no ONNX file" in labels_from(hub, "model='hf:some/one'")
-    constant(file, {"logits": [[2]], "pred_boxes": [(0.5, 0.5, 0.25, 0.5)]}, name="pixel_values")
-    hub.files |= {"onnx/model.onnx": file.read_bytes(), "onnx/model_int8.onnx": b"other"}
-    assert labels_from(hub, "model='hf:some/one'") == "crate"
-    hub.paths.clear()
-    assert labels_from(hub, "model='hf:some/one'") == "crate" and not hub.paths
 
 
 def test_the_environment_names_the_default(file, monkeypatch):
