@@ -67,7 +67,8 @@ def test_events_totals_and_mot_text_are_the_same_wherever_nodes_run(given, tmp_p
     totals = summary(out)["totals"]["counter"]
     assert totals["events"]["gate"] == {"right": {"red thing": 1}}
     assert totals["seconds"]["=1"]["red thing"] == pytest.approx(128 / 180, abs=0.05)
-    assert (out / "mot.txt").read_text().startswith("1,1,40.0,100.0,60.0,60.0,0.9,-1,-1,-1\n")
+    assert (out / "mot.txt").read_text().startswith("1,1,41.0,101.0,60.0,60.0,0.9,1,1,-1\n")
+    assert (out / "labels.txt").read_text() == "red thing\n"
     for file in ("events.csv", "track.csv", "mot.txt", "annotated.mp4"):
         assert (out / file).read_bytes() == (tmp_path / "one" / file).read_bytes(), file
 

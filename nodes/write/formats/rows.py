@@ -58,14 +58,6 @@ class JsonLinesFile(RowFile):
         return to_json(row) + "\n"
 
 
-class MotFile(RowFile):
-    """Rows are tracks. Frames count from 1, and the last three columns are for positions in the world."""
-
-    def _line(self, row: PlainRecord) -> str:
-        values = row["frame"] + 1, *(row[name] for name in ("id", "x", "y", "w", "h", "confidence")), -1, -1, -1
-        return ",".join(map(str, values)) + "\n"
-
-
 def utf8(text: str) -> bytes:
     """Never fails: a file name's undecodable bytes are written as escapes."""
     return text.encode(errors="backslashreplace")
