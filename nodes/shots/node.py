@@ -24,6 +24,9 @@ _log = logging.getLogger(__name__)
 DIAMETERS: dict[float, float] = {3: 0.178, 5: 0.22, 6: 0.23, 7: 0.238}
 """In metres, by the size that is printed on a basketball."""
 NARROWEST_HOOP = 4
+MAX_HOOP_OVERHANG = 0.1
+"""The share of a wide hoop that may lie beyond the picture's right edge. More suggests that corners were given."""
+_NOT_CORNERS = "Give x, y, width and height, not two corners."
 
 
 def _diameter(size: object) -> object:
@@ -90,17 +93,26 @@ class Shots(Node):
         self._given_hoop: object = None
         self._size: tuple[int, int] | None = None
         self._is_dragged = False
+        self._early_mark: MarkHoop | None = None
 
     def on_control(self, message: MarkHoop) -> None:
-        self._is_dragged = self._mark(message.box, message.frame)
+        if self._size:
+            self._is_dragged = self._mark(message.box, message.frame)
+        else:  # It can only be checked against a picture.
+            self._early_mark = message
 
     def process(self, frame: Frame, tracks: tuple[Track, ...], pan: Pan | None) -> Scored:
         if self.hoop and not self._size and (fault := _fault_of(Box(*self.hoop), frame.size)):
             raise EngineError(fault)
+        if self.hoop and not self._size and _may_be_corners(Box(*self.hoop), frame.size):
+            _log.warning("The hoop is taken to be %g pixels wide. %s", self.hoop[2], _NOT_CORNERS)
         self._size = frame.size
         if self.hoop != self._given_hoop:
             self._given_hoop = self.hoop
             self._mark(Box(*self.hoop) if self.hoop else None, None)
+        if self._early_mark:
+            self.on_control(self._early_mark)
+            self._early_mark = None
         ended = self._scorer.add(int(frame.index), float(frame.time), frame.picture, tracks, pan)
         if self._is_dragged and (hoop := self._scorer.hoop_at_start()):
             self._is_dragged = False
@@ -182,6 +194,11 @@ def _fault_of(hoop: Box, size: tuple[int, int] | None = None) -> str | None:
         return f"the hoop's {fault}"
     if hoop.w < NARROWEST_HOOP:
         return f"the hoop is {hoop.w:g} pixels wide. Give x, y, width and height in pixels, not fractions."
-    if size and hoop.w > size[0] / 3:
-        return f"the hoop is {hoop.w:g} pixels wide. Give x, y, width and height, not two corners."
+    if size and _may_be_corners(hoop, size) and hoop.x + (1 - MAX_HOOP_OVERHANG) * hoop.w > size[0]:
+        return f"the hoop is {hoop.w:g} pixels wide, and leaves the picture. {_NOT_CORNERS}"
     return None
+
+
+def _may_be_corners(hoop: Box, size: tuple[int, int]) -> bool:
+    """Whether the box is wide for a hoop, and would also make sense as left, top, right and bottom."""
+    return hoop.w > size[0] / 3 and hoop.x < hoop.w <= size[0] and hoop.y < hoop.h <= size[1]

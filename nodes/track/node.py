@@ -182,7 +182,8 @@ class ParticleFilter(Node):
                 raise EngineError(fault)
             self._follower.select(Select(Box(*self.box)))
         self._given_box, self._has_begun = self.box, True
-        observation = Observation(int(frame.index), float(frame.time), frame.picture, mask, as_detections(detections))
+        usable = as_detections(detections, frame.size)
+        observation = Observation(int(frame.index), float(frame.time), frame.picture, mask, usable)
         now = Origin(observation.frame, observation.time)
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)

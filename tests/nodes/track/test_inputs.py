@@ -97,7 +97,7 @@ def test_every_kind_of_detection_is_read():
     box = Box(1, 2, 3, 4)
     mask = Mask(np.zeros((1, 1), np.uint8), box, (Blob(2, 3, 12, box),))
     for message in box, Detection(box), mask, [box], (Detection(box, 7), Box(0, 0, 0, 5), Box(math.nan, 0, 5, 5)):
-        assert as_detections(message) == (Detection(box, 1.0),)
+        assert as_detections(message, (640, 360)) == (Detection(box, 1.0),)
 
 
 @pytest.mark.parametrize("method", ["evidence", "centroid"])
