@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from nodes.cluster.forest import prim
+from nodes.text import draw_text
 
 _WIDTH, _HEIGHT, _MARGIN = 1200, 900, 60
 _MOST_NAMES = 60
@@ -58,6 +59,6 @@ def draw(places: np.ndarray, tree: np.ndarray, labels: np.ndarray, names: Sequen
             image, list(pixels[shades == shade, None].repeat(2, axis=1)), False, palette[shade], dot, cv2.LINE_AA
         )
     for name, (x, y) in zip(names, pixels.tolist(), strict=True) if len(labels) <= _MOST_NAMES else ():
-        cv2.putText(image, name[:20], (x + 9, y - 7), cv2.FONT_HERSHEY_SIMPLEX, 0.55, _INK, 1, cv2.LINE_AA)
-    cv2.putText(image, title, (16, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.65, _INK, 1, cv2.LINE_AA)
+        draw_text(image, name[:20], (x + 9, y - 7), 0.55, _INK)
+    draw_text(image, title, (16, 28), 0.65, _INK)
     return image

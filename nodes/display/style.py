@@ -6,6 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+import nodes.text
+
 Colour = tuple[int, int, int]
 Levels = Sequence[float]
 
@@ -23,19 +25,17 @@ IDS = cv2.cvtColor(_HUES, cv2.COLOR_HSV2BGR)[0].astype(float)
 PLACE = (60, 220, 255)
 OUTCOMES = {"made": STATES["tracking"], "missed": STATES["lost"], "unknown": GREY, None: (70, 190, 255)}
 
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
-
 
 @lru_cache(512)
 def text_width(text: str, height: float) -> int:
-    return cv2.getTextSize(text, _FONT, *_scale_and_weight(height))[0][0]
+    return nodes.text.text_width(text, *_scale_and_weight(height))
 
 
 def put_text(image: np.ndarray, text: str, x: float, middle: float, height: float, colour: Levels = WHITE) -> None:
     """Write from `x`, centred on the row `middle`, in capitals about `height` pixels tall."""
     scale, weight = _scale_and_weight(height)
-    cv2.putText(image, text, (round(x), round(middle + height / 2)), _FONT, scale, colour, weight, cv2.LINE_AA)
+    nodes.text.draw_text(image, text, (round(x), round(middle + height / 2)), scale, colour, weight)
 
 
 def _scale_and_weight(height: float) -> tuple[float, int]:
-    return height / 21, max(1, round(height / 16))
+    return height / nodes.text.CAPITAL_HEIGHT, max(1, round(height / 16))

@@ -9,6 +9,7 @@ from PIL import Image, PngImagePlugin
 
 from nodes.degrade.pairs import manifest
 from nodes.geometry import scaled_size
+from nodes.text import draw_text
 from nodes.video.images import read_image
 
 _PAIRS, _COLUMNS = 12, 2
@@ -35,7 +36,7 @@ def _card(hr_path: Path, lr_path: Path, scale: int) -> np.ndarray:
     side = min(_SIDE // scale, height, width)
     y, x = (height - side) // 2, (width - side) // 2
     panels = (
-        (hr_path.stem.encode("ascii", "replace").decode()[-24:], lr),
+        (hr_path.stem[-24:], lr),
         ("HR", hr[y * scale : (y + side) * scale, x * scale : (x + side) * scale]),
         ("LR", lr[y : y + side, x : x + side]),
     )
@@ -45,5 +46,5 @@ def _card(hr_path: Path, lr_path: Path, scale: int) -> np.ndarray:
         size = scaled_size(image.shape[1::-1], factor)
         fitted = cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_NEAREST)
         card[_CAPTION : _CAPTION + size[1], left : left + size[0]] = fitted
-        cv2.putText(card, caption, (left, _CAPTION - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230,) * 3, 1, cv2.LINE_AA)
+        draw_text(card[:, : left + _SIDE], caption, (left, _CAPTION - 6), 0.45, (230,) * 3)
     return card
