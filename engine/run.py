@@ -57,7 +57,9 @@ class _Results:
 
     def __init__(self) -> None:
         self.waiting: queue.SimpleQueue[tuple[tuple[Any, ...], Stamp] | None] = queue.SimpleQueue()
-        self.asked, self.ended = threading.Semaphore(0), threading.Event()
+        # Not a Semaphore, which loses a later wake-up if Ctrl-C interrupts its `release`.
+        self.asked: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self.ended = threading.Event()
         self.are_wanted = True
         self.summary: Summary | None = None
         self.on_preview: Callable[[Preview], Any] = lambda _: None
@@ -65,11 +67,11 @@ class _Results:
     def hand_over(self, values: tuple[Any, ...], stamp: Stamp) -> None:
         if self.are_wanted:
             self.waiting.put((values, stamp))
-            self.asked.acquire()
+            self.asked.get()
 
     def discard(self) -> None:
         self.are_wanted = False
-        self.asked.release()
+        self.asked.put(None)
 
 
 class Run:
@@ -266,7 +268,7 @@ class Run:
             return None
         if self._has_result:
             self._has_result = False
-            self._results.asked.release()
+            self._results.asked.put(None)
         if (result := self._results.waiting.get()) is None:
             self._outcome()
             return None
