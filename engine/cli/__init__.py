@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 import typer.core
 
-from engine.cli.terminal import show_logs, tell_error
+from engine.cli.signals import terminating_as_ctrl_c
+from engine.cli.terminal import drop_unwritable_output, prepare_stdout, show_logs, tell_error
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, Failed, describe
 
@@ -58,10 +59,13 @@ def _app(asked: str) -> typer.Typer:
 
 
 def main() -> None:
+    prepare_stdout()
     show_logs()
     try:
-        _app(sys.argv[1] if len(sys.argv) > 1 else "")()
+        with terminating_as_ctrl_c():
+            _app(sys.argv[1] if len(sys.argv) > 1 else "")()
     except (EngineError, OSError) as error:
+        drop_unwritable_output()
         tell_error(describe(error))
         sys.exit(1 if isinstance(error, Failed | OSError) else 2)
     except Exception:  # a fault, perhaps in a user's node, whose text may quote a parameter

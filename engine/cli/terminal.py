@@ -1,6 +1,9 @@
 """Writing to the terminal. Text from users is never read as markup, and passwords are hidden."""
 
+import io
 import logging
+import os
+import sys
 from contextvars import ContextVar
 
 from rich.console import Console
@@ -12,6 +15,24 @@ out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 speaker = ContextVar("speaker", default="")
 """Which of several runs the log messages are from."""
+
+
+def prepare_stdout() -> None:
+    """Make it behave as Python's stderr does.
+
+    A character that its encoding lacks is printed as an escape such as `\\u5165`. A line is written at once, so that a
+    full disk fails the command and not the interpreter's exit.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+
+
+def drop_unwritable_output() -> None:
+    """After a failed write, or Python would report the failure again as it exits."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tell(text: str, name: str = "", style: str = "") -> None:

@@ -72,6 +72,8 @@ def describe(error: BaseException) -> str:
         return str(error)
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return "the disk is full. Free some space, or choose another folder with -o."
+    if getattr(error, "errno", None) == errno.EFBIG:
+        return "a file grew larger than the disk's format or `ulimit -f` allows. Choose another folder with -o."
     places = [place for place in traceback.extract_tb(error.__traceback__) if not place.filename.startswith("<")]
     outside = [place for place in places if not place.filename.startswith(_LIBRARIES)] or places
     where = f" ({Path(outside[-1].filename).name}:{outside[-1].lineno})" if outside else ""

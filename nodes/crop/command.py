@@ -1,6 +1,5 @@
 """`engine crop`"""
 
-import contextlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +17,7 @@ from engine.kit.words import printable
 from nodes.commands import DetectorModel, FirstByDefault, Folder, require_torch, tell
 from nodes.crop.aspect import parse_aspect
 from nodes.video.clip import VideoError
-from nodes.write.formats.table import CsvFile
+from nodes.write.formats.table import write_table
 
 if TYPE_CHECKING:
     from nodes.crop.scorer import ViewScorer
@@ -61,21 +60,21 @@ def images(
         folder.reserve(_TABLE)
         choose = _chooser(scorer := ViewScorer(model, backbone), ratio, detector)
         taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
-        for photo in photos:
-            stems = (f"{photo.stem}{f'-{number}' * (number > 1)}-crop" for number in itertools.count(1))
-            taken.add((stem := next(stem for stem in stems if stem.casefold() not in taken)).casefold())
-            try:
-                rows.append(_crop(photo, folder, stem, choose, scorer if heatmap else None))
-                print(printable("{image}: {x},{y},{w},{h} -> {0}".format(out / rows[-1]["file"], **rows[-1])))
-            except VideoError as error:
-                problems.append(str(error))
-        if not rows:
-            raise Refused("\n".join(problems))
-        with contextlib.closing(CsvFile(folder.claim(_TABLE), columns=rows[0])) as table:
-            for row in rows:
-                table.add({}, row)
-    if problems:
-        raise Failed("\n".join(problems))
+        try:
+            for photo in photos:
+                stems = (f"{photo.stem}{f'-{number}' * (number > 1)}-crop" for number in itertools.count(1))
+                taken.add((stem := next(stem for stem in stems if stem.casefold() not in taken)).casefold())
+                try:
+                    rows.append(_crop(photo, folder, stem, choose, scorer if heatmap else None))
+                    print(printable("{image}: {x},{y},{w},{h} -> {0}".format(out / rows[-1]["file"], **rows[-1])))
+                except VideoError as error:
+                    problems.append(str(error))
+        finally:  # A run that is stopped lists its crops so far.
+            if rows:
+                write_table(folder.claim(_TABLE), rows, list(rows[0]))
+        # Within the block, so that the folder keeps the earlier results.
+        if problems:
+            raise (Failed if rows else Refused)("\n".join(problems))
 
 
 def _chooser(scorer: "ViewScorer", aspect: float | None, detector: str | None) -> _Chooser:

@@ -111,10 +111,9 @@ def kernel(
             for file, data in kernel_files(kernels, photo.stem).items():
                 folder.write(inside + file, data)
                 print(out / (inside + file))
-        if len(problems) == len(photos):
-            raise Refused("\n".join(problems))
-    if problems:
-        raise Failed("\n".join(problems))
+        # Within the block, so that the folder keeps the earlier results.
+        if problems:
+            raise (Refused if len(problems) == len(photos) else Failed)("\n".join(problems))
 
 
 def _photos(paths: list[Path]) -> list[Path]:

@@ -1,5 +1,8 @@
 """`engine segment`."""
 
+import itertools
+import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -8,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine import Refused, has_screen
+from engine import Failed, Refused, has_screen
 from engine.kit.errors import refusing
-from engine.kit.files import check_output_file, replacing
+from engine.kit.files import check_output_file, numbered, replacing
 from engine.kit.options import Overwrite
+from engine.kit.words import counted
 from nodes.commands import DetectorModel, tell
 from nodes.geometry import widened
 
@@ -30,7 +34,7 @@ _BY_HAND = "You can give the object's box with --box X,Y,W,H."
 
 
 def segment(
-    file: Annotated[Path, typer.Argument(help="A photo or a video.", show_default=False)],
+    file: Annotated[Path, typer.Argument(help="A photo, a video, or a folder of frames.", show_default=False)],
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="A box around the object, in pixels.")] = None,
     strokes: Annotated[
         Path | None, typer.Option(help="A picture of the same size: white or green on the object, black or red off it.")
@@ -61,7 +65,7 @@ def segment(
     settings = {name: value for name, value in given.items() if value is not None}
     with refusing(ValueError, VideoError):
         region = None if box is None else _parse_box(box)
-        if not is_video_name(file):
+        if not (is_video_name(file) or file.is_dir()):
             from nodes.segment.files import CutoutFile
 
             target = out or Path(f"{file.stem}-{'cutout' if cutout else 'mask'}.png")
@@ -72,7 +76,9 @@ def segment(
         elif strokes:
             raise Refused("--strokes is for photos. For a video, give the object's box in the first frame with --box.")
         else:
-            check_output_file(target := out or Path(f"{file.stem}-cutout.mov"), overwrite, [file], suffix=".mov")
+            stem = file.resolve().name if file.is_dir() else file.stem
+            target = out or Path(f"{stem}-cutout.mov")
+            check_output_file(target, overwrite, [file], suffix=".mov")
             _cut_video(file, target, _pipeline(file, region, detector, settings), soft is not False)
 
 
@@ -149,21 +155,35 @@ def _cut_video(file: Path, target: Path, pipeline: "Pipeline", is_soft: bool) ->
     from nodes.write.formats.alpha import write_with_alpha
     from nodes.write.formats.sound import sound_of
 
-    with Video(uri=str(file)) as video:
+    with Video(uri=str(file.absolute())) as video:
         info, counts = video.describe(), Counter[bool]()
 
     def frames() -> Iterator[tuple[float, "np.ndarray"]]:
         with progress(0, info.frames or 1, "frames") as advance:
             for frame, segments in run:
-                counts[bool(segments)] += 1
                 yield frame.time, cut_out(frame.image, segments[0] if segments else None, is_soft)
+                counts[bool(segments)] += 1
                 advance(None)
 
-    with stream(pipeline, ["source", "refiner"]) as run, replacing(target) as output:
-        write_with_alpha(output, frames(), info.rate, sound_of(info))
+    with stream(pipeline, ["source", "refiner"]) as run, replacing(target) as opened:
+        draft = Path(opened.name)
+        try:
+            write_with_alpha(draft, frames(), info.rate, sound_of(info))
+        except (Failed, KeyboardInterrupt):
+            if counts[True]:
+                opened.close()  # Windows renames no open file.
+                kept = shutil.move(draft, _name_for_partial(target))
+                tell(f"Wrote {kept}, which ends early: it has only the first {counted(counts.total(), 'frame')}.")
+            raise
         if not counts[True]:
             raise Refused(f"no subject was found in {file}. {_BY_HAND}")
     print(f"Wrote {target}: the subject is in {counts[True]} of {counts.total()} frames")
+
+
+def _name_for_partial(target: Path) -> Path:
+    """A cut-out that ends early never replaces a file, even with --overwrite."""
+    others = (target.with_stem(stem) for stem in numbered(f"{target.stem}-partial"))
+    return next(path for path in itertools.chain([target], others) if not os.path.lexists(path))
 
 
 def _parse_box(text: str) -> _Region:

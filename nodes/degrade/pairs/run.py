@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from engine.kit.errors import refusing
+from engine.kit.errors import Failed, refusing
 from engine.kit.folder import OutputFolder
 from engine.kit.words import short_path
 from nodes.degrade.draw import draw
@@ -51,6 +51,7 @@ def make_pairs(
         if not (resume or overwrite):
             raise ValueError(f"{out} is not empty. Choose another folder with -o, or add --resume or --overwrite.")
     resume = resume and manifest.is_data_set(out)
+    whole_before = _whole_inputs(out) if overwrite and manifest.is_data_set(out) else set()
     read = [*files, settings.recipe, kernels, noise]
     with (
         on_ray(ray, workers) if ray else local(min(workers or affordable_workers(most_pixels), total)) as run,
@@ -72,7 +73,22 @@ def make_pairs(
                 reason = entry.get("skipped")
                 advance(f"Skipped: {reason}" if reason and reason != said else None)
                 said = reason
-        return _finish(folder, settings, preview)
+        summary = _finish(folder, settings, preview)
+        if whole_before and (lost := whole_before & _skipped_inputs(out)):
+            # Within the block, so that the folder keeps the earlier data set.
+            raise Failed(f"'{min(lost)}' was skipped, although the earlier data set has its pairs.\n{summary}")
+        return summary
+
+
+def _skipped_inputs(root: Path) -> set[str]:
+    return {entry["source"] for entry in manifest.entries(root) if "skipped" in entry}
+
+
+def _whole_inputs(root: Path) -> set[str]:
+    try:
+        return {entry["source"] for entry in manifest.entries(root)} - _skipped_inputs(root)
+    except ValueError:  # A damaged manifest may be overwritten.
+        return set()
 
 
 def _jobs(files: list[Path], recipe: Recipe, settings: PairSettings) -> Iterator[PairJob]:

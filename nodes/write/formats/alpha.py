@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -13,6 +14,7 @@ from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTr
 
 from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import played
+from nodes.video.container import local_url
 from nodes.write.formats.sound import Sound, SoundTrack
 
 _TICKS, _PIXELS = 90_000, "yuva444p10le"
@@ -20,15 +22,20 @@ _TAGS: dict[str, Any] = {"colorspace": 1, "color_primaries": ColorPrimaries.BT70
 
 
 def write_with_alpha(
-    file: BinaryIO, frames: Iterator[tuple[float, np.ndarray]], rate: float | None, sound: Sound | None
+    file: Path, frames: Iterator[tuple[float, np.ndarray]], rate: float | None, sound: Sound | None
 ) -> None:
-    """`frames` are times from 0 and BGRA images, with alpha not multiplied in. The first one settles the size."""
+    """`frames` are times from 0 and BGRA images, with alpha not multiplied in. The first one settles the size.
+
+    If `frames` raises, the file is closed properly and holds the frames so far.
+    """
     first, tick, last, clock = next(frames), -1, 0.0, 0.0
     (height, width), base, rate = first[1].shape[:2], Fraction(1, _TICKS), rate or USUAL_RATE
     with ExitStack() as opened:
-        output = opened.enter_context(av.open(file, "w", "mov", container_options={"fflags": "+bitexact"}))
+        output = opened.enter_context(av.open(local_url(file), "w", "mov", container_options={"fflags": "+bitexact"}))
         form: dict[str, Any] = _TAGS | {"width": width, "height": height, "pix_fmt": _PIXELS, "time_base": base}
-        stream: Any = output.add_stream("prores", Fraction(rate).limit_denominator(1001), {"profile": "4"}, **form)
+        # The quicker of FFmpeg's two ProRes encoders takes only even widths.
+        encoder = "prores_ks" if width % 2 else "prores"
+        stream: Any = output.add_stream(encoder, Fraction(rate).limit_denominator(1001), {"profile": "4"}, **form)
         if track := sound and SoundTrack(output, sound, 0.0):
             opened.callback(track.close)
 
@@ -37,6 +44,7 @@ def write_with_alpha(
                 packet.duration = round(_TICKS / rate)
                 output.mux(packet)
 
+        opened.callback(lambda: mux(stream.encode(None)))
         for time, image in itertools.chain([first], frames):
             frame = av.VideoFrame.from_ndarray(np.asarray(cv2.resize(image, (width, height)), np.uint8), "bgra")
             frame = frame.reformat(format=_PIXELS, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
@@ -46,4 +54,3 @@ def write_with_alpha(
             mux(stream.encode(frame))
             if track:
                 track.write_until(clock + 1 / rate)
-        mux(stream.encode(None))
