@@ -36,7 +36,7 @@ _PROVIDERS: dict[str, list[_Provider]] = {
 _PACKAGES = {"cuda": "onnxruntime-gpu", "tensorrt": "onnxruntime-gpu", "coreml": "onnxruntime on macOS"}
 
 
-class Session:
+class OnnxSession:
     """A network on a device. Where the device cannot load or run it, the CPU does, and a warning says so.
 
     It uses few threads, since the engine spreads nodes over the cores itself.

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from engine.kit.errors import Refused
-from nodes.inference import PinnedFile, Session
+from nodes.inference import OnnxSession, PinnedFile
 
 NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
 SIDE = 256
@@ -43,7 +43,7 @@ class Backbone:
             graph = _Graph(weights).build()
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):
             raise Refused(f"{path} is damaged or holds another network. {_ADVICE}") from None
-        self._session = Session(graph)
+        self._session = OnnxSession(graph)
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""

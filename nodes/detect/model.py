@@ -21,7 +21,7 @@ from nodes.detect.layouts import LAYOUTS, Tensors
 from nodes.detect.metadata import rfdetr_metadata
 from nodes.detect.recognise import TASKS_WITH_MORE, as_configured, classes_in_graph, recognise
 from nodes.detect.turns import Turns
-from nodes.inference import Session, gist
+from nodes.inference import OnnxSession, gist
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class LoadedModel:
     def __init__(self, files: ModelFiles, loading: Loading) -> None:
         layout, names, size, device, threads, is_batched = loading
         try:
-            self._session = Session(files.onnx, device, threads)
+            self._session = OnnxSession(files.onnx, device, threads)
         except Exception as error:  # ONNX Runtime's errors share no other base.
             cause = (
                 "is cut short, damaged or no ONNX file" if _is_unreadable(error) else f"does not load: {gist(error)}"

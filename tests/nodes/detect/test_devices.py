@@ -7,7 +7,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 from engine import Refused
 from nodes import Detector
-from nodes.inference import Session
+from nodes.inference import OnnxSession
 from tests.nodes.detect.models import red_finder, red_square
 
 
@@ -65,7 +65,7 @@ def test_a_provider_that_fails_in_a_run_leaves_it_to_the_cpu(gpu, model, caplog,
 
 def test_a_bad_file_or_input_is_not_blamed_on_the_device(gpu, model, tmp_path, caplog):
     gpu()
-    session = Session(model, "cuda")
+    session = OnnxSession(model, "cuda")
     with pytest.raises(Exception, match="invalid dimensions"):
         session.run({"images": np.zeros((1, 3, 8, 8), np.float32)})
     assert session.provider == "CUDA"
