@@ -16,18 +16,25 @@ def accelerator(choice: str | None) -> HWAccel | None:
     if choice is None:
         return None
     kind, _, device = choice.strip().partition(":")
-    kind, offered = kind.lower(), hwdevices_available()
-    reason = f"this FFmpeg has no {kind}. {suggest(kind, ['auto', *offered])}"
+    kind = kind.lower()
+    offered = _device_kinds()
+    reason = f"this FFmpeg has no {kind} decoding. {suggest(kind, ['auto', *offered])}"
     for each in offered if kind == "auto" else set(offered) & {kind}:
-        found = HWAccel(each, device or None, allow_software_fallback=True)
         try:
+            found = HWAccel(each, device or None, allow_software_fallback=True)
             if av.CodecContext.create("h264", "r", hwaccel=found).is_hwaccel:
                 return found
-        except av.FFmpegError:
+        except (av.FFmpegError, ValueError):
             pass
         reason = f"no {' or '.join(offered) if kind == 'auto' else choice} device for decoding could be opened."
     _log.warning("Decoding on the CPU, since %s", reason)
     return None
+
+
+def _device_kinds() -> list[str]:
+    """Those that FFmpeg's standard decoders can use. It lists others too, such as `qsv`, that PyAV never decodes on."""
+    usable = {config.device_type.name for config in av.Codec("h264", "r").hardware_configs}
+    return [kind for kind in hwdevices_available() if kind in usable]
 
 
 def note_fallback(hardware: HWAccel | None, codec: VideoCodecContext) -> None:

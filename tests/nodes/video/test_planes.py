@@ -46,7 +46,15 @@ def test_a_hardware_decoders_layout_gives_the_same_image(tmp_path):
     assert np.array_equal(*images)
 
 
-@pytest.mark.parametrize("choice, reason", [("CUDA:99", "no CUDA:99 device"), ("cdua", "this FFmpeg has no cdua")])
+@pytest.mark.parametrize(
+    "choice, reason",
+    [
+        ("CUDA:99", "no CUDA:99 device"),
+        ("cuda:first", "no cuda:first device"),
+        ("cdua", "this FFmpeg has no cdua"),
+        ("qsv", "this FFmpeg has no qsv decoding. Choose from: auto, cuda."),
+    ],
+)
 def test_without_the_device_the_cpu_decodes_and_says_so(tmp_path, caplog, choice, reason):
     file = media.write(tmp_path / "clip.mp4", 5)
     assert [media.number_in(frame.image) for frame in Video(uri=file, hardware=choice)] == list(range(5))
