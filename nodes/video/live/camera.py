@@ -22,6 +22,11 @@ _BACKEND = {"linux": cv2.CAP_V4L2, "darwin": cv2.CAP_AVFOUNDATION, "win32": cv2.
 _BUFFERS = 2
 _MOST_CAMERAS = 10
 
+MAX_SECONDS_WITHOUT_PICTURE = 5.0
+"""DirectShow's `grab` succeeds even for a stalled camera. A sound one gives its first picture sooner than this."""
+RETRY_SECONDS = 0.01
+"""The pause after a failed `retrieve`, which may return at once."""
+
 PERMISSION_SECONDS = 30.0 if sys.platform == "darwin" else 0.0
 """How long to keep trying at first. On macOS, OpenCV asks for access from any thread, and fails without waiting."""
 
@@ -47,11 +52,20 @@ class Camera:
         try:
             if capture.isOpened():
                 self._negotiate(capture)
+            last_picture = time.monotonic()
             while capture.grab():
                 moment = _exposure_moment(capture)
                 is_read, image = capture.retrieve()
-                if is_read:
+                if is_read and image is not None and image.size:
                     yield Capture(Picture(sealed(scaled(image, self._scale, f"A frame of {self.name}"))), moment)
+                    last_picture = time.monotonic()
+                elif time.monotonic() - last_picture > MAX_SECONDS_WITHOUT_PICTURE:
+                    raise Unreachable(
+                        f"{self.name} is connected but gives no pictures. Close other programs that use it, plug it "
+                        "in again, or ask for another size or format, as with --set source.format=null."
+                    )
+                else:
+                    time.sleep(RETRY_SECONDS)
         except cv2.error:
             pass  # Some backends raise where others return False.
         finally:
