@@ -1,37 +1,36 @@
 """The `video` source."""
 
-import logging
 import math
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from engine import Frame, Source, SourceInfo, Upload, Uri
 from nodes.video.clip import MAX_SIDE, Span
-from nodes.video.listing import is_image_name, is_video_name, list_files
+from nodes.video.listing import clips_in
 from nodes.video.live.address import check_supported, live_kind
 from nodes.video.pace import paced
 from nodes.video.recordings.layout import is_recording_name
 
-_log = logging.getLogger(__name__)
-
-# Images for each video, from which a folder is a sequence of frames.
-_LEAST_SEQUENCE = 10
 _Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class Video(Source):
     """Read a camera, a stream, a video file, images, a recording or a demo scene, upright and with true times."""
 
-    read_at_start = ("scale", "start", "end", "loop", "size", "rate", "certificate", "hardware")
+    read_at_start = ("scale", "rotate", "mirror", "start", "end", "loop", "size", "rate", "certificate", "hardware")
 
     uri: Uri = "demo:basketball"
     """A file, an image folder, a camera's number or path, an RTSP or HTTP URL, `-`, `browser:` or `demo:basketball`."""
     scale: Annotated[float, Field(gt=0, le=8)] = 1.0
     """Resize each picture by this factor."""
+    rotate: Literal[0, 90, 180, 270] = 0
+    """Turn each picture clockwise by this many degrees, as for a camera that is mounted sideways or upside down."""
+    mirror: bool = False
+    """Swap left and right, after `rotate`."""
     start: Annotated[float, Field(ge=0)] = 0.0
     """Begin this many seconds after the first frame."""
     end: Annotated[float, Field(gt=0)] | None = None
@@ -49,7 +48,7 @@ class Video(Source):
     certificate: Path | None = None
     """A PEM file to trust for `https://` and `rtsps://`: the camera's own certificate, or its authority's."""
     hardware: Annotated[str, Field(min_length=1)] | None = None
-    """Decode files and streams on a GPU or media engine: `auto`, `cuda`, `cuda:1`, `qsv`, `videotoolbox` and so on."""
+    """Decode files and streams on a GPU or media engine: `auto`, or a kind of device such as `cuda` or `cuda:1`."""
 
     def check(self) -> None:
         check_supported(self.uri)
@@ -68,15 +67,7 @@ class Video(Source):
 
     @classmethod
     def inputs_in(cls, uri: str) -> list[str]:
-        """A folder of images with a stray video in it is still one input; a folder of clips may hold photos too."""
-        files = list_files(Path(uri))
-        clips, images = [str(file) for file in files if is_video_name(file)], sum(map(is_image_name, files))
-        is_sequence = images >= _LEAST_SEQUENCE * len(clips)
-        if clips and images:
-            _log.info(
-                "%s holds videos and images, and only its %s are read.", uri, "images" if is_sequence else "videos"
-            )
-        return [] if is_sequence else clips
+        return [str(clip) for clip in clips_in(Path(uri))]
 
     def open(self) -> None:
         from nodes.video.readers import open_reader
@@ -99,7 +90,18 @@ class Video(Source):
         self._reader.put(message.jpeg)
 
     def produce(self) -> Iterator[Frame | None]:
-        with closing(self._reader.frames()) as frames:
+        with closing(self._reader.frames()) as read:
+            frames = self._turned(read) if self.rotate or self.mirror else read
             is_played = self.context.live and not self.is_live()
             context = self.context
             yield from paced(filter(None, frames), context.stopping, lambda: context.delay) if is_played else frames
+
+    def _turned(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
+        from nodes.video.turn import Turn
+
+        turn = Turn.clockwise(self.rotate, self.mirror)
+        for frame in frames:
+            if frame is None:
+                yield None
+            else:
+                yield Frame.of(turn.apply(frame.picture), frame.index, frame.time, frame.captured)

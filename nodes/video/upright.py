@@ -1,21 +1,21 @@
-"""Decoded frames as a player shows them: BGR, square pixels, the right way up."""
+"""Decoded frames as a player shows them: BGR, progressive, square pixels, the right way up."""
 
-from collections.abc import Callable
 from fractions import Fraction
 from operator import attrgetter
 
 import av
-import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from engine.kit.ownership import give_up
-from engine.kit.picture import Coding, Picture, Planes
+from engine.kit.picture import Coding, Picture
 from engine.kit.picture.conversion import planes_of
 from nodes.geometry import scaled_size
 from nodes.video import hdr
 from nodes.video.clip import check_size
+from nodes.video.deinterlace import Deinterlacer, deinterlacer_for
+from nodes.video.turn import Turn
 
 _BT709, _UNTAGGED_MATRIX, _BT601 = 1, 2, (5, 6)
 # Players take untagged video with a side this long for BT.709.
@@ -26,12 +26,16 @@ _traits = attrgetter("format.name", "width", "height", "colorspace", "color_rang
 class Upright:
     """Converts the frames of one stream. Setting a converter up costs more than using it, so it is kept."""
 
-    def __init__(self, pixel_shape: Fraction | None, scale: float = 1.0, name: str = "the video") -> None:
+    def __init__(
+        self, pixel_shape: Fraction | None, scale: float = 1.0, name: str = "the video", parity: str | None = None
+    ) -> None:
+        self._parity = parity
         self._name = name
         self._stretch = float(pixel_shape or 1)
         self._scale = scale
         self._reformatter = VideoReformatter()
         self._traits: object = None
+        self._deinterlacer: Deinterlacer | None = None
 
     def size_of(self, frame: av.VideoFrame) -> tuple[int, int]:
         """The picture's size before it is turned. Raises `VideoError` if that, or the frame, is too large."""
@@ -45,15 +49,16 @@ class Upright:
         traits = _traits(frame)
         if traits != self._traits:
             self._size, self._coding, self._traits = self.size_of(frame), self._coding_of(frame), traits
-        turn = _turn_of(frame)
+            self._deinterlacer = deinterlacer_for(frame, self._parity)
+        progressive = self._deinterlacer(frame) if self._deinterlacer else frame
+        return _turn_of(frame).apply(self._picture_of(progressive))
+
+    def _picture_of(self, frame: av.VideoFrame) -> Picture:
         if self._coding:
             # A hardware decoder gives NV12. As planes, its results are the CPU's.
-            planar = self._reformatter.reformat(frame, format="yuv420p", threads=1) if traits[0] == "nv12" else frame
-            planes = planes_of(planar, self._coding)
-            if turn:
-                y, u, v = map(turn, planes.visible)
-                planes = Planes(y, u, v, y.shape[1], planes.coding)
-            return Picture(planes)
+            if frame.format.name == "nv12":
+                frame = self._reformatter.reformat(frame, format="yuv420p", threads=1)
+            return Picture(planes_of(frame, self._coding))
         converted = self._reformatter.reformat(
             frame,
             *self._size,
@@ -65,7 +70,6 @@ class Upright:
         image = converted.to_ndarray()
         if frame.color_trc in hdr.TRANSFERS:
             image = hdr.tone_mapped(image, frame.color_trc, frame.color_primaries)
-        image = turn(image) if turn else image
         # A frame that was BGR already still belongs to the decoder.
         return Picture(give_up(image.copy() if converted is frame else np.ascontiguousarray(image)))
 
@@ -76,7 +80,7 @@ class Upright:
             and frame.colorspace in (_BT709, _UNTAGGED_MATRIX, *_BT601)
             and frame.color_trc not in hdr.TRANSFERS
             and self.size_of(frame) == (frame.width, frame.height)
-            and not (frame.width % 2 or frame.height % 2 or frame.interlaced_frame)
+            and not (frame.width % 2 or frame.height % 2)
             and frame.planes[0].line_size > 0
         )
         is_full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
@@ -87,19 +91,14 @@ def _is_untagged_hd(frame: av.VideoFrame) -> bool:
     return frame.colorspace == _UNTAGGED_MATRIX and max(frame.width, frame.height) >= _HD_SIDE
 
 
-def _turn_of(frame: av.VideoFrame) -> Callable[[np.ndarray], np.ndarray] | None:
-    """What the frame's display matrix does to an image, to the nearest quarter turn, if anything."""
+def _turn_of(frame: av.VideoFrame) -> Turn:
+    """What the frame's display matrix does to an image, to the nearest quarter turn."""
     # `frame.side_data` would tie the frame into a reference cycle, and its pixels with it.
     matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
-        return None
+        return Turn()
     # The matrix takes (x, y) to (a x + c y, b x + d y).
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    transposes = abs(b) > abs(a)
-    mirrors, upends = (c < 0, b < 0) if transposes else (a < 0, d < 0)
-
-    def turn(image: np.ndarray) -> np.ndarray:
-        image = cv2.transpose(image) if transposes else image
-        return cv2.flip(image, -1 if mirrors and upends else int(mirrors)) if mirrors or upends else image
-
-    return turn if transposes or mirrors or upends else None
+    if abs(b) > abs(a):
+        return Turn(transposes=True, flips_horizontally=c < 0, flips_vertically=b < 0)
+    return Turn(flips_horizontally=a < 0, flips_vertically=d < 0)
