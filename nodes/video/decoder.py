@@ -6,12 +6,14 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import av
+from av.codec.context import Flags as CodecFlags
 from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
 from engine.kit.timing import USUAL_RATE
 from nodes.video.clip import MAX_SIDE
+from nodes.video.incomplete import UNCONCEALED_CODECS, IncompleteFrames
 
 _MOST_THREADS = 8
 # Nodes mostly work on reduced pictures, so beyond about 720p decoding is more than half of the work.
@@ -28,7 +30,7 @@ class Decoded(NamedTuple):
 
 
 def rate_of(stream: VideoStream) -> float:
-    average = stream.average_rate if _is_timed(stream) else None
+    average = stream.average_rate if is_timed(stream) else None
     if average and average < 1:
         # One jump of the clock is enough to drag the average this low.
         average = None
@@ -61,7 +63,7 @@ class Decoder:
         self.damaged = self.gave_up = False
         self._container, self._stream = container, stream
         self._step = 1 / rate_of(stream)
-        self._timed = _is_timed(stream)
+        self._timed = is_timed(stream)
         self._count = 0
         self._is_matroska, self._reached = "matroska" in container.format.name, 0.0
         codec = stream.codec_context
@@ -73,6 +75,13 @@ class Decoder:
         self._is_threaded = codec.thread_count > 1
         if self._is_threaded and codec.name == "h264":
             codec.options["err_detect"] = "explode"
+        if codec.name == "hevc":
+            # Otherwise the frames that refer to a lost one are left out in silence.
+            codec.flags |= CodecFlags.output_corrupt
+        is_unconcealed = codec.name in UNCONCEALED_CODECS and not codec.is_hwaccel
+        self._incomplete = IncompleteFrames(codec) if is_unconcealed else None
+        self._serials = itertools.count()
+        self._has_key_frame = False
 
     def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
         """Every readable frame, or those from the last key frame before `skip_to`."""
@@ -80,7 +89,7 @@ class Decoder:
         previous, shift, tick = None, 0.0, self._stream.time_base
         for frame in self._decode_while_sure(packets) if self._is_threaded else self._decode(packets):
             expected = 0.0 if previous is None else previous + self._step
-            stamp = frame.best_effort_timestamp
+            stamp = frame.best_effort_timestamp if self._timed else None
             time = expected if stamp is None else _in_seconds(stamp, tick) + shift
             if previous is not None and time < previous - 2 * self._step:
                 # The clock started again, as where two recordings were joined.
@@ -115,7 +124,7 @@ class Decoder:
         begun = patched = False
         for packet in itertools.chain(packets, [None]):
             try:
-                frames = self._stream.codec_context.decode(packet)
+                frames = self._decode_packet(packet)
             except av.FFmpegError:
                 # A recording may well begin between key frames.
                 self.damaged |= begun
@@ -129,7 +138,7 @@ class Decoder:
         owed = 0
         for packet in itertools.chain(packets, [None]):
             try:
-                frames = self._stream.codec_context.decode(packet)
+                frames = self._decode_packet(packet)
                 self.gave_up = any(frame.is_corrupt for frame in frames)
             except av.FFmpegError:
                 self.gave_up = True
@@ -139,6 +148,21 @@ class Decoder:
             yield from frames
         # PyAV passes over an error among the last frames, and over those that follow it.
         self.gave_up = owed > 0
+
+    def _decode_packet(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        if self._incomplete is None:
+            return self._stream.codec_context.decode(packet)
+        if packet is not None:
+            if not self._timed:
+                packet.pts = next(self._serials)  # Only to match each frame with its packet.
+            self._incomplete.add_packet(packet)
+        frames = self._stream.codec_context.decode(packet)
+        self.damaged = self.damaged or any(map(self._incomplete.is_incomplete, frames))
+        if not self._has_key_frame:
+            # A recording may well begin between key frames, and what comes before the first is no damage.
+            frames = list(itertools.dropwhile(lambda frame: frame.is_corrupt and not frame.key_frame, frames))
+            self._has_key_frame = bool(frames)
+        return frames
 
     def _from_key_frame(self, packets: Iterator[av.Packet], target: float) -> Iterator[av.Packet]:
         """Pass over packets undecoded. Unlike a seek this counts the frames, and needs no index."""
@@ -170,7 +194,7 @@ class Decoder:
         return False
 
 
-def _is_timed(stream: VideoStream) -> bool:
+def is_timed(stream: VideoStream) -> bool:
     """A bare stream has no times, and AVI none for reordered frames; FFmpeg's guesses for them are wrong."""
     kind = stream.container.format
     bare = kind.flags & Flags.no_timestamps.value  # type: ignore[operator]

@@ -13,6 +13,7 @@ from engine.kit.words import counted
 from nodes.video.clip import Clip, Span, VideoError
 from nodes.video.container import open_local, video_stream
 from nodes.video.decoder import Decoded, Decoder, duration, rate_of, seconds
+from nodes.video.deinterlace import stated_parity
 from nodes.video.hardware import note_fallback
 from nodes.video.upright import Upright
 
@@ -27,7 +28,7 @@ class FileClip(Clip):
             if first is None:
                 raise VideoError(f"'{file}' holds no readable frame. Copy or record it again.")
             self.rate = rate_of(stream)
-            self._upright = Upright(stream.sample_aspect_ratio, scale, f"'{file}'")
+            self._upright = Upright(stream.sample_aspect_ratio, scale, f"'{file}'", stated_parity(stream.codec_context))
             self._upright.size_of(first.frame)
             self._origin, has_sound = first.time, bool(container.streams.audio)
             # A header's duration is right more often than its frame count.
@@ -45,15 +46,17 @@ class FileClip(Clip):
     def frames(self) -> Generator[Frame]:
         """Every readable frame of the span; then `VideoError`, if there was damage."""
         count, first, latest = 0, 0, None
+        is_damaged = False
         for cores in self._cores, 1:
             with self._decoder(cores) as decoder:
                 for frame, number, time in self._in_span(decoder, after=latest):
                     first, latest = first if count else number, time
                     yield Frame.of(self._upright(frame), first + count, round(time - self.info.start, 9))
                     count += 1
+            is_damaged |= decoder.damaged
             if not decoder.gave_up:
                 break
-        if decoder.damaged or not count:
+        if is_damaged or not count:
             read = counted(count, "frame")
             raise VideoError(f"'{self._file}' is cut off or damaged; {read} could be read. Copy or record it again.")
 
