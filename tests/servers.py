@@ -4,8 +4,11 @@ import base64
 import contextlib
 import itertools
 import json
+import re
 import socket
+import socketserver
 import ssl
+import struct
 import subprocess
 import tempfile
 import threading
@@ -13,6 +16,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import av
 import cv2
 
 from tests.pipelines import free_port, wait_for
@@ -166,3 +170,120 @@ class _MjpegHandler(BaseHTTPRequestHandler):
 
 def jpeg(image):
     return cv2.imencode(".jpg", image)[1].tobytes()
+
+
+class _ScriptedServer(_Server):
+    """Answers each connection with `answer(handler)`, which a subclass defines. `stopped` is set at the end."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.stopped = threading.Event()
+        self._running = contextlib.ExitStack()
+
+    def start(self):
+        script = self
+
+        class Handler(socketserver.StreamRequestHandler):
+            disable_nagle_algorithm = True
+
+            def handle(self):
+                with contextlib.suppress(OSError):
+                    script.answer(self)
+
+        class Server(socketserver.ThreadingTCPServer):
+            allow_reuse_address = True
+            daemon_threads = True
+
+        self.stopped = threading.Event()
+        server = self._running.enter_context(Server(("127.0.0.1", self.port), Handler))
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        self._running.callback(server.shutdown)
+        self._running.callback(self.stopped.set)
+
+    def stop(self):
+        self._running.close()
+
+
+def _request_head(handler):
+    return "\n".join(iter(lambda: handler.rfile.readline().decode().strip(), ""))
+
+
+class RawHttpServer(_ScriptedServer):
+    """Sends `headers`, then the `chunks` a little apart, and hangs up. `connections` counts the clients."""
+
+    def __init__(self, chunks, headers=b"", delay=0):
+        super().__init__()
+        self.url = f"http://127.0.0.1:{self.port}/camera"
+        self.connections = 0
+        self._chunks = chunks
+        self._headers = headers
+        self._delay = delay
+
+    def answer(self, handler):
+        _request_head(handler)
+        self.connections += 1
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n" + self._headers + b"\r\n")
+        self.stopped.wait(self._delay)
+        for chunk in self._chunks:
+            handler.wfile.write(chunk)
+            self.stopped.wait(0.005)
+
+
+class RtpCamera(_ScriptedServer):
+    """An RTSP camera that sends a file's small H.264 packets in one burst, with its own timestamps from `first_stamp`.
+
+    `tcp` is its answer to a request for TCP: "accept", "silence", "udp" (in the reply), "hang up", or a status.
+    `transports` lists what clients asked for.
+    """
+
+    _SDP = "v=0\r\nc=IN IP4 127.0.0.1\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
+
+    def __init__(self, video, *, tcp="accept", first_stamp=0):
+        super().__init__()
+        self.url = f"rtsp://127.0.0.1:{self.port}/camera"
+        self.transports = []
+        self._tcp = tcp
+        self._packets = []
+        with av.open(str(video)) as container:
+            for packet in container.demux(video=0):
+                units = [unit for unit in re.split(b"\0?\0\0\1", bytes(packet)) if unit]
+                for unit in units:
+                    kind = 96 + 128 * (unit is units[-1])
+                    stamp = (first_stamp + packet.pts) % 2**32
+                    self._packets.append(struct.pack(">BBHII", 128, kind, len(self._packets), stamp, 1) + unit)
+
+    def answer(self, handler):
+        with socket.socket(type=socket.SOCK_DGRAM) as udp:
+            udp.bind(("127.0.0.1", 0))
+            while request := _request_head(handler):
+                verb = request.split()[0]
+                status = 200
+                rest = "\r\n"
+                if verb == "DESCRIBE":
+                    rest = f"Content-Type: application/sdp\r\nContent-Length: {len(self._SDP)}\r\n\r\n{self._SDP}"
+                elif verb == "SETUP":
+                    status, transport = self._set_up(request, udp)
+                    rest = f"Transport: {transport}\r\nSession: 1\r\n\r\n"
+                if status == "hang up":
+                    return
+                number = re.search(r"CSeq: *(\d+)", request)[1]
+                handler.wfile.write(f"RTSP/1.0 {status} -\r\nCSeq: {number}\r\n{rest}".encode())
+                if verb == "PLAY":
+                    self._play(handler, udp)
+
+    def _set_up(self, request, udp):
+        ports = re.search(r"client_port=(\d+)-\d+", request)
+        self.transports.append("udp" if ports else "tcp")
+        if ports:
+            udp.connect(("127.0.0.1", int(ports[1])))
+            return 200, f"RTP/AVP;unicast;{ports[0]};server_port={udp.getsockname()[1]}"
+        if self._tcp == "udp":
+            return 200, "RTP/AVP;unicast"
+        return 200 if self._tcp in ("accept", "silence") else self._tcp, "RTP/AVP/TCP;unicast;interleaved=0-1"
+
+    def _play(self, handler, udp):
+        for packet in self._packets:
+            if self.transports[-1] == "udp":
+                udp.send(packet)
+            elif self._tcp == "accept":
+                handler.wfile.write(b"$\0" + len(packet).to_bytes(2) + packet)

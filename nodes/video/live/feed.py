@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Self
 
@@ -67,7 +67,7 @@ class Feed(Reader):
             with self._changed:
                 capture, count = self._newest.popleft()
                 self._changed.notify_all()
-            second = capture.moment if capture.time is None else capture.time
+            second = next(each for each in (capture.time, capture.stream_time, capture.moment) if each is not None)
             origin = origin or (count, second, time.monotonic())
             previous = max(second - origin[1], previous + 1e-6)
             moment = capture.moment
@@ -118,7 +118,7 @@ class Feed(Reader):
         while True:
             try:
                 with closing(self.device.captures()) as captures:
-                    for capture in captures:
+                    for capture in _continued(captures, last):
                         if last is None:
                             log.info("%s gives %s.", self.device.name, granted(self.device, capture))
                         elif is_lost:
@@ -140,6 +140,16 @@ class Feed(Reader):
                 if self._closed.wait(_DENIED_PAUSE if isinstance(error, Denied) else pause):
                     return
                 is_lost, pause = True, min(2 * pause, _LONGEST_PAUSE)
+
+
+def _continued(captures: Iterator[Capture], last: Capture | None) -> Iterator[Capture]:
+    """A new connection's captures, whose stream time goes on from the last one's by as long as the outage lasted."""
+    if last is None or last.stream_time is None:
+        yield from captures
+        return
+    lead = last.stream_time - last.moment
+    for capture in captures:
+        yield capture if capture.stream_time is None else capture._replace(stream_time=capture.stream_time + lead)
 
 
 def granted(device: Device, capture: Capture) -> str:
