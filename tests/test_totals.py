@@ -1,5 +1,6 @@
 """Totals go on through a restart and a camera's outage, and agree wherever they are shown."""
 
+import itertools
 import json
 import os
 import re
@@ -7,10 +8,11 @@ import signal
 import urllib.request
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from engine.testing import Harness
-from nodes import Shots
+from nodes import Shots, Video
 from nodes.video.demo import Throw
 from tests.nodes.detect.models import red_finder, red_square
 from tests.nodes.shots.court import court, tracked
@@ -120,3 +122,13 @@ def test_the_scoreboard_and_the_closing_message_go_on_after_a_restart(tmp_path):
     assert board.made == 1
     assert second.finding == first.finding
     assert [record["shot"] for record in json.loads((tmp_path / "report.json").read_text())] == [1]
+
+
+def test_a_file_that_is_played_live_goes_on_from_where_it_was(tmp_path):
+    clip = media.write(tmp_path / "clip.mp4", [red_square(10 * number) for number in range(20)])
+    with Harness(Video, folder=tmp_path, live=True, uri=str(clip), start=0.1) as first:
+        before = list(itertools.islice(first.frames(), 12))
+    with Harness(Video, folder=tmp_path, live=True, restarted=True, uri=str(clip), start=0.1) as second:
+        after = list(second.frames())
+    assert np.array_equal(after[0].image, before[-1].image)
+    assert len(after) == 6

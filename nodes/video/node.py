@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from engine import Frame, Source, SourceInfo, Upload, Uri
+from nodes.keepsakes import Keepsake
 from nodes.video.clip import MAX_SIDE, Span
 from nodes.video.listing import clips_in
 from nodes.video.live.address import check_supported, live_kind
@@ -72,7 +73,11 @@ class Video(Source):
     def open(self) -> None:
         from nodes.video.readers import open_reader
 
-        self._reader = open_reader(self, Span(self.start, self.end or math.inf), self.context)
+        # A file that is played live goes on from where it was after a restart, or all in it would be counted again.
+        plays_once = not (self.is_live() or self.loop or is_recording_name(self.uri))
+        self._position = Keepsake(self.context.keepsake("position") if plays_once else None)
+        self._start = self._position.load() or self.start
+        self._reader = open_reader(self, Span(self._start, self.end or math.inf), self.context)
 
     def close(self) -> None:
         self._reader.close()
@@ -92,9 +97,16 @@ class Video(Source):
     def produce(self) -> Iterator[Frame | None]:
         with closing(self._reader.frames()) as read:
             frames = self._turned(read) if self.rotate or self.mirror else read
+            frames = self._remembered(frames) if self._position.has_file else frames
             is_played = self.context.live and not self.is_live()
             context = self.context
             yield from paced(filter(None, frames), context.stopping, lambda: context.delay) if is_played else frames
+
+    def _remembered(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
+        for frame in frames:
+            if frame is not None:
+                self._position.save(self._start + frame.time)
+            yield frame
 
     def _turned(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
         from nodes.video.turn import Turn
