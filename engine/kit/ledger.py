@@ -34,7 +34,7 @@ def fingerprint(path: Path) -> str:
 
 
 def _has_fingerprint(path: Path, recorded: str) -> bool:
-    # Release 0.1 recorded only the size of a compressed file.
+    # Older ledgers hold only the size of a compressed file.
     if path.suffix.lower() in _COMPRESSED and recorded == f"{path.stat().st_size}:00000000":
         return True
     return recorded == fingerprint(path)
