@@ -137,6 +137,8 @@ class Pan:
     y: float
     turn: float = 0.0
     zoom: float = 1.0
+    is_cut: bool = False
+    """Whether the video has cut to another view, so that nothing of the frame before continues."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +150,8 @@ class Rivals:
     step: float
     """The seconds since the last new picture, or 0 if this one only repeats it."""
     pan: Pan | None = None
+    is_first_view: bool = True
+    """False after a cut to another view than the video began with, where lengths in the first frame do not hold."""
 
 
 @dataclass(frozen=True)

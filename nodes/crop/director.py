@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine.kit.picture import Picture
-from nodes.crop.camera_cuts import CutFinder
 from nodes.crop.casting import Casting, apart
 from nodes.crop.heads import find_head, usual_head
 from nodes.crop.play import BallInPlay
 from nodes.detect.subjects import PERSON, coco_name, has_head
 from nodes.messages import Box, Framing, Track
+from nodes.vision.cuts import CutDetector
 
 # Of the picture's height. A narrower subject fits any window whole, so its head need not be sought.
 _NARROW = 0.35
@@ -33,7 +33,7 @@ class Director:
 
     def __init__(self, has_things: bool, follows_play: bool) -> None:
         self._follows_play = follows_play
-        self._has_things, self._cuts, self._seen_to = has_things, CutFinder(), -math.inf
+        self._has_things, self._cuts, self._seen_to = has_things, CutDetector(), -math.inf
         self._casting, self._play = Casting(), BallInPlay()
         self._heads: deque[float] = deque(maxlen=5)
         self._head_of: tuple[int | None, float] = None, -math.inf
@@ -41,7 +41,7 @@ class Director:
     def direct(self, picture: Picture, frames: Sequence[Seen], selected: Track | None) -> tuple[Track | None, Framing]:
         """`frames` are the present one and any later."""
         now = frames[0]
-        if cut := self._cuts.is_cut(picture):
+        if cut := self._cuts.begins_shot(picture):
             self._casting, self._play, self._seen_to = Casting(), BallInPlay(), -math.inf
         if selected or not self._has_things:
             track = selected or now.ball

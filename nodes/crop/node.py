@@ -42,18 +42,18 @@ class CropScorer(Node):
             parse_aspect(aspect)
 
     def open(self) -> None:
-        from nodes.crop.camera_cuts import CutFinder
         from nodes.crop.scorer import ViewScorer
+        from nodes.vision.cuts import CutDetector
 
         self._scorer = ViewScorer(self.model, self.backbone)
         self._aspects = [parse_aspect(aspect) for aspect in self.aspects]
-        self._cuts = CutFinder()
+        self._cuts = CutDetector()
         self._scored_at = -math.inf
 
     def process(self, frame: Frame, track: Track | None) -> Views | None:
         from nodes.crop.reframe_windows import candidates, window_size
 
-        if not self._cuts.is_cut(frame.picture) and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
+        if not self._cuts.begins_shot(frame.picture) and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
             return None
         self._scored_at = frame.time
         subject = np.array(tuple(track.box)) if track and track.box else None
@@ -152,18 +152,18 @@ class Reframe(Node):
         parse_aspect(self.aspect)
 
     def open(self) -> None:
-        from nodes.crop.camera_cuts import CutFinder
         from nodes.crop.reframer import Reframer
+        from nodes.vision.cuts import CutDetector
 
         self._reframer = Reframer(self, parse_aspect(self.aspect), self.height, self.least_side)
-        self._cuts = CutFinder()
+        self._cuts = CutDetector()
         self._counts = RunCounts(self.context.keepsake("counts"))
         self._sees_ahead = "framing" in self.context.inputs and self.context.inputs["framing"].ahead > 0
 
     def process(self, frame: Frame, track: Track | None, views: Views | None, framing: Framing | None) -> Reframed:
         if framing is None:
             boxes = (track.box,) if track and track.box else ()
-            framing = Framing(boxes, bool(track and track.state == "tracking"), self._cuts.is_cut(frame.picture))
+            framing = Framing(boxes, bool(track and track.state == "tracking"), self._cuts.begins_shot(frame.picture))
         later = [(stamp.time, each) for stamp, each in self.context.ahead("framing")] if self._sees_ahead else None
         image, window = self._reframer.reframe(frame.picture, frame.time, framing, views, later)
         if framing.boxes and framing.is_seen and holds(Box(0, 0, *frame.size), middle := framing.boxes[0].centre):

@@ -116,7 +116,7 @@ class Hindsight(Node):
         from nodes.hindsight.judge import Judge
 
         size = stamp.width, stamp.height
-        if not self._judges or self._judges[-1][0] != size:
+        if not self._judges or self._judges[-1][0] != size or (rivals.pan and rivals.pan.is_cut):
             self._judges.append((size, Judge(size)))
         self._judges[-1][1].see(rivals)
 

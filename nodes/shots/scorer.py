@@ -76,7 +76,8 @@ class ShotScorer:
     def add(self, frame: int, time: float, picture: Picture, tracks: Sequence[Track], pan: Pan | None) -> list[Ended]:
         """The shots that are over with this frame."""
         ended, small = [], picture.reduced(self._settings.size)
-        if not self._finder or picture.size != self.lens.size or not 0 <= time - self._time <= LONGEST_GAP:
+        is_interrupted = (pan and pan.is_cut) or not 0 <= time - self._time <= LONGEST_GAP
+        if not self._finder or picture.size != self.lens.size or is_interrupted:
             ended = self.finish()
             self._finder = self._start(picture.size, (small.shape[1], small.shape[0]))
         finder, is_later, self._time = self._finder, time != self._time, time

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.messages import Box, Click, Cloud, Mask, Rivals, Select, Track
+from nodes.messages import Box, Click, Cloud, Mask, Pan, Rivals, Select, Track
 from nodes.track import particles, rivals
 from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
@@ -20,6 +20,7 @@ from nodes.track.history import MOST_BYTES, MOST_SECONDS, History, Observation
 from nodes.track.masks import marks
 from nodes.track.repeats import Cadence, RepeatDetector
 from nodes.track.settings import BallSettings, BlobSettings, CentroidSettings, ObjectSettings
+from nodes.vision.cuts import CutDetector
 
 if TYPE_CHECKING:
     from nodes.track.ball.looks import BallLooks
@@ -33,6 +34,7 @@ MOST_CATCHING_UP, MOST_AFTER_HOLD = 8, 24
 LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
 # Further room for frames where a later node looks ahead. Most of them wait for that anyway.
 AHEAD_BYTES = 256 << 20
+_CUT = Pan(0.0, 0.0, is_cut=True)
 
 
 def _new_settings() -> tuple[BallSettings, BlobSettings, CentroidSettings, ObjectSettings]:
@@ -61,6 +63,7 @@ class Follower:
         self._recalled: BallLooks | None = None
         self.last_id = last_id
         self._has_had_mask = False
+        self._cuts = CutDetector()
         self._start(None)
         Picture.warm_up()
         RepeatDetector.warm_up()
@@ -128,6 +131,9 @@ class Follower:
     def follow(self, observation: Observation, rate: float) -> tuple[Rivals, Cloud]:
         """One track per target with its rivals, and all particles. `rate` stands in for useless timestamps."""
         self._read_choices()
+        is_cut = self._cuts.is_cut(observation.picture)
+        if is_cut:
+            self._begin_shot()
         if selection := self._selection:
             self._selection = None
             self._take_up(selection, observation, rate)
@@ -147,8 +153,19 @@ class Follower:
         ]
         # A selection is one target, but a table keeps its number of rows per frame.
         tracks += [Track(observation.frame, round(observation.time, 6), "lost")] * (self._choices.targets - len(tracks))
-        found = Rivals(tuple(tracks), _rivals(estimates), self._step, estimates[0].pan if estimates else None)
+        pan = _CUT if is_cut else estimates[0].pan if estimates else None
+        found = Rivals(tuple(tracks), _rivals(estimates), self._step, pan, self._cuts.is_first_view)
         return found, _merge([each.cloud for each in estimates])
+
+    def _begin_shot(self) -> None:
+        """After a cut, where things were says nothing. A chosen target is searched for by its appearance alone."""
+        if self._object:
+            self._object.forget_position()
+            self._start(self._object)
+            return
+        if self._has_chosen_ball and (model := self.model()):
+            self.recall(model)
+        self._setup = None
 
     def _setup_for(self, observation: Observation) -> object:
         """What a tracker is made for. Only the colour tracker can carry on in a picture of another size."""

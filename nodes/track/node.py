@@ -45,7 +45,7 @@ class Tracked(NamedTuple):
     mask: Mask | None
     """What is taken for the target's colours, while the key m has it shown."""
     pan: Pan | None
-    """How the camera moved, if it did. Only the ball and object trackers know."""
+    """A scene cut; or how the camera moved, if it did, which only the ball and object trackers know."""
     rivals: Rivals
     """What else each target may be, for `hindsight` to choose from."""
     selected: Track | None

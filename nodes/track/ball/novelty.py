@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-from nodes.track.camera import CameraMotion
+from nodes.vision.camera_motion import CameraMotion
 
 AGES = (0.07, 0.17, 0.33)
 """Seconds. The background is the median of three pictures of about these ages, so a passing ball leaves no ghost."""

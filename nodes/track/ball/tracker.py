@@ -15,11 +15,11 @@ from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
 from nodes.track.ball.heads import NO_HEADS
 from nodes.track.ball.looks import BallLooks
 from nodes.track.ball.proposals import LEAST_RADIUS, blob_seeds, climb
-from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.estimate import Estimate
 from nodes.track.settings import BallSettings
 from nodes.track.view import View, prepare
+from nodes.vision.camera_motion import CameraMotion, as_pan
 
 # While every ball is plain to see where it was expected, the whole picture is searched only this often.
 SEARCH_SECONDS = 0.2

@@ -9,11 +9,11 @@ import numpy as np
 
 from engine.kit.picture import Picture
 from nodes.track.aligner import MOST_LATENESS
-from nodes.track.camera import CameraMotion
 from nodes.track.history import MOST_KEPT
 from nodes.track.multi.flow import moves_of
 from nodes.track.multi.looks import with_looks
 from nodes.track.multi.table import MISSES, UNSEEN, VX, VY, X, Y
+from nodes.vision.camera_motion import CameraMotion
 
 STILL = np.eye(2, 3)
 # The seconds for which an object that the detector has missed is followed. Later it is more likely what hides it.

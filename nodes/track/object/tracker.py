@@ -10,7 +10,6 @@ import numpy as np
 from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Detection, Mask
 from nodes.saved import checked_array
-from nodes.track.camera import CameraMotion, as_pan
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import Estimate, LifeCycle
 from nodes.track.object.candidates import climb, peaks, resize
@@ -24,6 +23,7 @@ from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.settings import ObjectSettings
 from nodes.track.view import LEAST_SIDE, View, prepare
+from nodes.vision.camera_motion import CameraMotion, as_pan
 
 # In cells of the shape cue: how far around the expected place it looks.
 REACH = 11
@@ -94,10 +94,19 @@ class ObjectTracker:
             raise ValueError("the model's weights are out of range")
         tracker._pose, tracker._size = pose.astype(np.float64), (int(size[0]), int(size[1]))
         tracker._proven_pose = tracker._pose
-        tracker._particles = PoseParticles(tracker._pose, settings.particles, random, lost=True)
-        tracker._plain = False
-        tracker._sweep.knows_size = False
+        tracker.forget_position()
         return tracker
+
+    def forget_position(self) -> None:
+        """Search for the object everywhere and at any size, as after a scene cut."""
+        if self._size is None:
+            return
+        self.learn()
+        self._particles = PoseParticles(self._proven_pose, self._settings.particles, self._random, lost=True)
+        self._life = LifeCycle(self._settings)
+        self._camera = CameraMotion()
+        self._plain = False
+        self._sweep.knows_size = False
 
     def mask(self) -> np.ndarray:
         """255 where the latest image has the object's colours, at the analysis size."""

@@ -11,12 +11,12 @@ from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.particles import BallParticles
 from nodes.track.ball.proposals import blob_seeds, climb
 from nodes.track.ball.tracker import BallTracker
-from nodes.track.camera import CameraMotion
 from nodes.track.cues.cue import Cue
 from nodes.track.particles import ParticleSet
 from nodes.track.resampling import effective_size, systematic
 from nodes.track.settings import BallSettings
 from nodes.track.view import prepare
+from nodes.vision.camera_motion import CameraMotion
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 weight_lists = st.lists(st.just(0.0) | st.floats(1e-6, 1), min_size=1, max_size=40).filter(any).map(np.array)
