@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 State = Literal["tracking", "coasting", "lost"]
 Verdict = Literal["made", "missed", "unknown"]
+DIRECTIONS = {"left": "leftwards", "right": "rightwards", "up": "upwards", "down": "downwards"}
+"""How a line's events are worded for people, who would read "22 left" as "22 departed"."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,16 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class FirstSighting:
+    """Where and when an object was first detected, which may be some frames before its track got an id."""
+
+    time: float
+    box: Box
+    follows_cut: bool = False
+    """Whether it is among the first objects after a scene cut, so that no earlier track continues."""
+
+
+@dataclass(frozen=True)
 class Track:
     """Where one target is in one frame; a row of `track.csv`. A lost target has no box, velocity or id."""
 
@@ -108,6 +120,12 @@ class Track:
     """New after each loss."""
     label: str | None = None
     """What kind of thing it is, if a detector said."""
+    _first: FirstSighting | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def first(self) -> FirstSighting | None:
+        """From `multi_tracker`, in the first frame of each id. It is no column, and is not published."""
+        return self._first
 
     @property
     def box(self) -> Box | None:
@@ -219,12 +237,15 @@ class Detection:
 
 @dataclass(frozen=True)
 class Event:
-    """An object crossed a line, or entered or left a zone; a row of `events.csv`."""
+    """An object crossed a line, or entered or left a zone; a row of `events.csv`.
+
+    `relabel` says that the object turned out to be of this label, under which its earlier events there now count.
+    """
 
     frame: int
     time: float
     place: str
-    event: Literal["left", "right", "up", "down", "enter", "exit"]
+    event: Literal["left", "right", "up", "down", "enter", "exit", "relabel"]
     id: int
     label: str | None = None
     seconds: float | None = None

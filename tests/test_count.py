@@ -98,6 +98,8 @@ def test_live_no_frame_waits_for_a_slow_detector_and_counts_are_published_and_sc
                 f"http://127.0.0.1:{web}/metrics", None, {"Authorization": f"Bearer {16 * 't'}"}
             )
             wait_for(lambda: wanted in urllib.request.urlopen(request).read().decode())
+            unused = 'nodes_events_total{event="left",label="",node="counter",place="gate"} 0.0'
+            assert unused in urllib.request.urlopen(request).read().decode()
             process.terminate()
             assert process.wait(60) == 0
     nodes = summary(tmp_path / "out")["nodes"]

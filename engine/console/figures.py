@@ -50,7 +50,8 @@ class Figures:
     def _totals(self) -> list[dict[str, Any]]:
         rows = []
         for node in self._plan.nodes:
-            figures = self._tally.of(node).totals | self._tally.gauges(node)
+            totals = {key: total for key, total in self._tally.of(node).totals.items() if total}
+            figures = totals | self._tally.gauges(node)
             for (name, *labels), value in sorted(figures.items()):
                 rows.append({"node": node, "name": name, "labels": labels[1::2], "value": value})
         return [row for row in rows if math.isfinite(row["value"])][:_MOST_TOTALS]  # type: ignore[arg-type]

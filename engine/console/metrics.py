@@ -1,6 +1,7 @@
 """The runs' counters for Prometheus, read only when they are scraped."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from weakref import WeakKeyDictionary
 
 from prometheus_client import CollectorRegistry
 from prometheus_client.core import Metric
@@ -26,11 +27,17 @@ _PER_NODE = (
 class _Runs(Collector):
     def __init__(self, runs: Mapping[str, Run]) -> None:
         self._runs = runs
+        self._highest: WeakKeyDictionary[Run, dict[object, float]] = WeakKeyDictionary()
 
     def collect(self) -> Iterable[Metric]:
         families: dict[tuple[str, str], Metric] = {}
         for input_name, run in self._runs.items():
             for name, meaning, kind, labels, value in _samples(run):
+                if kind == "counter":
+                    # A node may take a count back. Prometheus would read the fall as a restart, and count all again.
+                    highest = self._highest.setdefault(run, {})
+                    series = name, *labels.values()
+                    value = highest[series] = max(value, highest.get(series, value))
                 family = families.setdefault((name, kind), Metric(name, meaning, kind))
                 named = labels | {"input": input_name} if input_name else labels
                 family.add_sample(family.name + "_total" * (kind == "counter"), named, value)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from engine.context import Context, SourceInfo
+from engine.contract.clock import CallClock
 from engine.contract.outputs import Outputs, fitting, kind_of
 from engine.contract.spec import spec_of
 from engine.frame import Frame, Stamp, frame_of
@@ -59,6 +60,7 @@ class Solo:
             self._spec.refill(self.node)
             self._outputs, self._claimed = Outputs(self._spec), set[Path]()
             self._tests = {name: fitting(port.type) for name, port in self._spec.inputs.items()}
+            self._clock = CallClock()
             self.node.context = self.new_context()
             self._finish(type(self.node).open(self.node))
             self._is_open = True
@@ -90,7 +92,7 @@ class Solo:
         if missing := [name for name, port in spec.inputs.items() if not port.optional and name not in inputs]:
             raise Refused(f"{title} needs its input '{missing[0]}'.")
         index = self.node.context.stamp.frame + 1
-        time = index / USUAL_RATE if time is None else float(time)
+        time = self._clock.time_of(inputs.values()) if time is None else self._clock.set(float(time))
         for name, value in inputs.items():
             if isinstance(value, np.ndarray):
                 is_picture = Frame in present(spec.port(name).type)

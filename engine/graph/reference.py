@@ -13,7 +13,7 @@ import pydantic_core
 from pydantic.fields import FieldInfo
 
 from engine.contract.spec import Port, Spec
-from engine.kit.annotations import fields_of, is_record, present, type_name
+from engine.kit.annotations import is_record, present, type_name, written_fields
 from engine.node import Node, Source
 
 _BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -58,8 +58,9 @@ def messages(specs: Iterable[Spec]) -> dict[str, str]:
             if not is_record(kind):
                 waiting += get_args(kind)
             elif kind.__name__ not in found:
-                found[kind.__name__] = ", ".join(f"{name}: {type_name(hint)}" for name, hint in fields_of(kind).items())
-                waiting += fields_of(kind).values()
+                fields = written_fields(kind)
+                found[kind.__name__] = ", ".join(f"{name}: {type_name(hint)}" for name, hint in fields.items())
+                waiting += fields.values()
     return dict(sorted(found.items()))
 
 

@@ -44,6 +44,11 @@ def fields_of(kind: Any) -> dict[str, Any]:
     return {name: hints.get(name, Any) for name in names}
 
 
+def written_fields(kind: Any) -> dict[str, Any]:
+    """The fields that tables and published messages show: all but those whose names begin with an underscore."""
+    return {name: hint for name, hint in fields_of(kind).items() if not name.startswith("_")}
+
+
 def leaf_fields(annotation: Any) -> tuple[str, ...]:
     """The fields that a table of such messages has, with nested ones as `box.x`; none if the type does not say."""
     rows = [
@@ -59,7 +64,7 @@ def leaf_fields(annotation: Any) -> tuple[str, ...]:
 
 
 def _leaves(record: Any, outer: tuple[Any, ...]) -> Iterator[str]:
-    for name, annotation in fields_of(record).items():
+    for name, annotation in written_fields(record).items():
         inner = [kind for kind in present(annotation) if is_record(kind) and kind not in (record, *outer)]
         yield from [f"{name}.{leaf}" for kind in inner for leaf in _leaves(kind, (record, *outer))] or [name]
 

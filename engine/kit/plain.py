@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.kit.annotations import fields_of, is_record
+from engine.kit.annotations import is_record, written_fields
 
 PlainRecord = dict[str, Any]
 
@@ -77,4 +77,4 @@ class Exact(Simplifier):
 
 @lru_cache(256)
 def _field_names(kind: Any) -> tuple[str, ...] | None:
-    return tuple(fields_of(kind)) if is_record(kind) else None
+    return tuple(written_fields(kind)) if is_record(kind) else None

@@ -195,7 +195,9 @@ class Tally:
 
 def _nested(counters: Counters) -> dict[str, Any]:
     totals: dict[str, Any] = {}
-    for key, value in sorted((counters.totals | counters.gauges).items(), key=lambda item: (-len(item[0]), item[0])):
+    # A node sets a total to zero only to give it a series in /metrics, or to take back what it had counted.
+    figures = counters.counts | {key: total for key, total in counters.set_counts.items() if total} | counters.gauges
+    for key, value in sorted(figures.items(), key=lambda item: (-len(item[0]), item[0])):
         branch, (*path, last) = totals, (key[0], *key[2::2])
         for step in path:
             branch = branch.setdefault(step, {})

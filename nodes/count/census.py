@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, field
 from typing import Any
 
-from nodes.count.handover import HANDOVER_SECONDS, MAX_OUTAGE, CountedObject, match_new_ids
-from nodes.count.places import LEAST_MARGIN, Change, Line, PlaceSighting, Standing, Zone
+from nodes.count.handover import HANDOVER_SECONDS, MAX_HIDDEN, MAX_OUTAGE, CountedObject, match_new_ids
+from nodes.count.places import MIN_BOX_SIDE, Change, Line, PlaceSighting, Standing, Zone
+from nodes.count.totals import PlaceKey, PlaceTotals, Share
 from nodes.geometry import Size, has_area
 from nodes.messages import Box, Event, Occupancy, Place, Total, Track
 
@@ -17,28 +17,20 @@ RECOVERY_SECONDS = 3.0
 """After an outage, how long a tracker may take to confirm a faint object again."""
 
 
-@dataclass
-class _Totals:
-    """What has been counted at one place."""
-
-    events: Counter[tuple[str, str | None]] = field(default_factory=Counter)
-    """By the event's kind and the object's label."""
-    seconds: dict[str | None, float] = field(default_factory=dict)
-    """The time spent in a zone, by label."""
-
-
 class Census:
     def __init__(self) -> None:
         self._places: Sequence[Line | Zone] = ()
         self._objects: dict[int, CountedObject] = {}
-        self._records: dict[tuple[bool, str], _Totals] = {}
-        """By whether the place is a zone, and its name. A place that has been removed keeps its totals."""
+        self._gone: dict[int, CountedObject] = {}
+        """Those that have left their zones, but may yet come out from behind something, across a line."""
+        self._records: dict[PlaceKey, PlaceTotals] = {}
+        """A place that has been removed keeps its totals."""
         self._size: Size = (0, 0)
         self._time: float | None = None
         self._step = math.inf
         self._is_restored = False
 
-    def redraw(self, places: Sequence[Line | Zone], frame: int, time: float) -> list[Event]:
+    def redraw(self, places: Sequence[Line | Zone], frame: int, time: float, size: Size) -> list[Event]:
         """Count at these places from now on. Totals go by name, and whatever is in a zone that changes leaves it."""
         self._begin_frame(frame, time)
         before = {place.shape: at for at, place in enumerate(self._places)}
@@ -47,19 +39,41 @@ class Census:
             for at in (at for shape, at in before.items() if shape not in shapes):
                 self._note(at, each, self._places[at].end(each.standings[at], each.time))
             each.standings = [each.standings[before[shape]] if shape in before else Standing() for shape in shapes]
+        self._gone.clear()
+        self._size = size
         self._set_places(places)
         return self._events
 
     def add(
-        self, tracks: Iterable[Track], frame: int, time: float, size: Size, height: float, margin: float
+        self,
+        tracks: Sequence[Track],
+        frame: int,
+        time: float,
+        size: Size,
+        height: float,
+        margin: float,
+        *,
+        is_cut: bool = False,
+        is_steady: bool = True,
     ) -> list[Event]:
-        """An object counts as being at this share of its box's `height`. `margin` is a share of its shorter side."""
+        """An object counts as being at this share of its box's `height`. `margin` is a share of its shorter side.
+
+        At a scene cut every object ends. Unless the camera is steady, the boxes are not trusted and nothing is judged.
+        """
         if size != self._size:
             self._size = size
             for place in self._places:
                 place.fit(size)
+        self._height = height
+        self._margin = margin
         self._begin_frame(frame, time)
         self._bridge_outage(time)
+        if is_cut or any(track.first and track.first.follows_cut for track in tracks):
+            for number, each in list(self._objects.items()):
+                for standing in each.standings:
+                    standing.due = ()  # The sighting that would confirm it will never come.
+                self._end(number)
+            self._gone.clear()
         seen = []
         for track in tracks:
             if track.id is not None and track.id >= 0 and track.state != "lost":
@@ -67,16 +81,22 @@ class Census:
                     known.list_at(time)
                 if track.state == "tracking" and (box := track.box) and has_area(box):
                     seen.append((track.id, track, box))
-        if any(number not in self._objects for number, _, _ in seen):
-            self._admit(seen, time)
-        for number, track, box in seen:
-            self._judge(self._objects[number], track, box, time, height, margin)
-        for number, each in list(self._objects.items()):
-            if time > each.expires:
-                del self._objects[number]
-                for at, place in enumerate(self._places):
-                    self._note(at, each, place.end(each.standings[at], each.time))
+        if is_steady:
+            if any(number not in self._objects for number, _, _ in seen):
+                self._admit(seen, time)
+            for number, track, box in seen:
+                self._judge(self._objects[number], track, box, time)
+            for number in [number for number, each in self._objects.items() if time > each.expires]:
+                self._end(number)
+        if self._gone:
+            self._gone = {number: each for number, each in self._gone.items() if time - each.time <= MAX_HIDDEN}
         return self._events
+
+    def forget_sides(self) -> None:
+        """The places have jumped against the objects, which is no crossing."""
+        self._gone.clear()
+        for each in self._objects.values():
+            self._forget_sides(each)
 
     def places(self) -> tuple[Place, ...]:
         return tuple(self._place(at) for at in range(len(self._places)))
@@ -89,6 +109,10 @@ class Census:
             for (kind, label), count in totals.events.items()
         ]
 
+    def event_kinds(self) -> list[tuple[str, str]]:
+        """Each place's name, with each kind of event that it can have."""
+        return [(place.name, kind) for place in self._places for kind in place.kinds]
+
     def snapshot(self) -> dict[str, Any]:
         """All that `restore` needs, in types that JSON holds."""
         return {
@@ -98,7 +122,7 @@ class Census:
                 (key, list(totals.events.items()), list(totals.seconds.items()))
                 for key, totals in self._records.items()
             ],
-            "objects": [(number, astuple(each)) for number, each in self._objects.items()],
+            "objects": [(number, each.to_json()) for number, each in self._objects.items()],
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
@@ -107,9 +131,9 @@ class Census:
         self._is_restored = True
         for (is_zone, name), events, seconds in snapshot["totals"]:
             counts = Counter({(kind, label): count for (kind, label), count in events})
-            self._records[is_zone, name] = _Totals(counts, dict(seconds))
+            self._records[is_zone, name] = PlaceTotals(counts, dict(seconds))
         self._set_places([(Zone if is_zone else Line)(name, points) for is_zone, name, points in snapshot["places"]])
-        self._objects = {number: CountedObject.from_fields(*fields) for number, fields in snapshot["objects"]}
+        self._objects = {number: CountedObject.from_json(saved) for number, saved in snapshot["objects"]}
 
     def _begin_frame(self, frame: int, time: float) -> None:
         self._now = frame, round(time, 6)
@@ -117,9 +141,11 @@ class Census:
 
     def _set_places(self, places: Sequence[Line | Zone]) -> None:
         self._places = places
-        self._size = (0, 0)
+        for place in places if self._size[0] else ():
+            place.fit(self._size)
         self._zones = {at for at, place in enumerate(places) if isinstance(place, Zone)}
-        self._totals = [self._records.setdefault((isinstance(each, Zone), each.name), _Totals()) for each in places]
+        self._keys = [(isinstance(place, Zone), place.name) for place in places]
+        self._totals = [self._records.setdefault(key, PlaceTotals()) for key in self._keys]
 
     def _bridge_outage(self, time: float) -> None:
         """Nobody is taken to have left only because no frames came, as during a restart or with a cable pulled."""
@@ -138,51 +164,90 @@ class Census:
     def _admit(self, seen: Sequence[tuple[int, Track, Box]], time: float) -> None:
         """Give each new id the standings of the object that it continues, or else fresh ones."""
         seen_ids = {number for number, _, _ in seen}
-        unseen = {number: each for number, each in self._objects.items() if number not in seen_ids}
+        for number in seen_ids & self._gone.keys():
+            self._objects[number] = self._gone.pop(number)
+        unseen = {number: each for number, each in (self._gone | self._objects).items() if number not in seen_ids}
         new = {number: (track, box) for number, track, box in seen if number not in self._objects}
         for number, earlier, is_close in match_new_ids(new, unseen, time, self._size):
-            each = self._objects[number] = self._objects.pop(earlier)
+            self._objects[number] = (self._gone if earlier in self._gone else self._objects).pop(earlier)
             if not is_close:  # A mistaken match must not count as a crossing.
-                each.standings = [old if at in self._zones else Standing() for at, old in enumerate(each.standings)]
+                self._forget_sides(self._objects[number])
         for number, (track, box) in new.items():
             if number not in self._objects:
-                self._objects[number] = CountedObject(track, box, time, [Standing() for _ in self._places], track.label)
+                self._objects[number] = self._begin(track, box, time)
 
-    def _judge(self, each: CountedObject, track: Track, box: Box, time: float, height: float, margin: float) -> None:
+    def _begin(self, track: Track, box: Box, time: float) -> CountedObject:
+        """A line that it crossed between its first detection and getting its id counts too."""
+        each = CountedObject(track, box, time, [Standing() for _ in self._places], [(time, track)], track.label)
+        if track.first and track.first.time < time and has_area(track.first.box):
+            sighting = self._sighting(track.first.box, track.first.time, step=0.0)
+            for place, standing in zip(self._places, each.standings, strict=True):
+                if isinstance(place, Line):
+                    place.judge(standing, sighting)
+        return each
+
+    def _end(self, number: int) -> None:
+        each = self._objects.pop(number)
+        for at, place in enumerate(self._places):
+            standing = each.standings[at]
+            self._note(at, each, place.end(standing, each.time))
+            if at in self._zones:
+                each.standings[at] = Standing()
+            elif standing.due:
+                standing.side = 0
+                standing.due = ()
+        if len(self._zones) < len(self._places):
+            self._gone[number] = each
+
+    def _forget_sides(self, each: CountedObject) -> None:
+        each.standings = [old if at in self._zones else Standing() for at, old in enumerate(each.standings)]
+
+    def _sighting(self, box: Box, time: float, step: float) -> PlaceSighting:
+        point = box.x + box.w / 2, box.y + self._height * box.h
+        return PlaceSighting(time, box, point, self._margin * max(min(box.w, box.h), MIN_BOX_SIDE), step)
+
+    def _judge(self, each: CountedObject, track: Track, box: Box, time: float) -> None:
         box = Box(*map(float, box))
-        point = box.x + box.w / 2, box.y + height * box.h
-        clearance = max(margin * min(box.w, box.h), LEAST_MARGIN)
-        sighting = PlaceSighting(time, box, point, clearance, time - each.time)
+        sighting = self._sighting(box, time, time - each.time)
         each.see(track, box, time)
-        # An object leaves a zone under the label that it entered with, so that the totals balance.
-        if not any(each.standings[at].side for at in self._zones):
-            each.label = track.label
+        if track.label != each.label:
+            self._relabel(each, track.label)
         for at, (place, standing) in enumerate(zip(self._places, each.standings, strict=True)):
             self._note(at, each, place.judge(standing, sighting))
             if at in self._zones and standing.side and not standing.due:
                 self._spend(at, each, time - standing.entered)
 
+    def _relabel(self, each: CountedObject, label: str | None) -> None:
+        """All that it has done counts under the label that the tracker now believes in."""
+        for key, share in each.shares.items():
+            share.relabel(self._records[key], each.label, label)
+            self._events.append(Event(*self._now, key[1], "relabel", each.track.id or 0, label))
+        each.label = label
+
+    def _share(self, at: int, each: CountedObject) -> Share:
+        if self._keys[at] not in each.shares:
+            each.shares[self._keys[at]] = Share()
+        return each.shares[self._keys[at]]
+
     def _spend(self, at: int, each: CountedObject, stay: float) -> None:
         """Bring the total up to date with a stay that has lasted so many seconds."""
         standing = each.standings[at]
-        seconds = self._totals[at].seconds
-        seconds[each.label] = seconds.get(each.label, 0.0) + max(stay - standing.spent, 0.0)
+        self._share(at, each).add_seconds(self._totals[at], max(stay - standing.spent, 0.0), each.label)
         standing.spent = stay
 
     def _note(self, at: int, each: CountedObject, changes: Iterable[Change]) -> None:
-        label = each.label if at in self._zones else each.track.label
         for kind, seconds in changes:
-            self._totals[at].events[kind, label] += 1
+            self._share(at, each).add_event(self._totals[at], kind, each.label)
             if seconds is not None:
                 self._spend(at, each, seconds)
                 each.standings[at].spent = 0.0
             spent = None if seconds is None else round(seconds, 3)
-            self._events.append(Event(*self._now, self._places[at].name, kind, each.track.id or 0, label, spent))
+            self._events.append(Event(*self._now, self._places[at].name, kind, each.track.id or 0, each.label, spent))
 
     def _place(self, at: int) -> Place:
         place = self._places[at]
         is_zone = at in self._zones
-        totals = tuple(Total(kind, label, count) for (kind, label), count in self._totals[at].events.items())
+        totals = tuple(Total(kind, label, count) for (kind, label), count in self._totals[at].events.items() if count)
         inside = Counter(each.label for each in self._objects.values() if is_zone and each.standings[at].side)
         occupancy = tuple(
             Occupancy(label, inside[label], round(spent, 3)) for label, spent in self._totals[at].seconds.items()

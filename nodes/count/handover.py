@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any, Self
 
+from engine.kit.annotations import written_fields
 from nodes.count.places import Change, Standing
+from nodes.count.totals import PlaceKey, Share
 from nodes.geometry import Size
 from nodes.messages import Box, Track
 
@@ -21,6 +23,15 @@ RESTING_REACH = 0.5
 """The reach for such an object."""
 MAX_OUTAGE = 60.0
 """Seconds. After a longer outage, what is in the same place may well be another object."""
+MAX_HIDDEN = 4.0
+"""Seconds for which a moving object may be hidden, as behind a pillar, and still be known by where it comes out."""
+HIDDEN_REACH = 0.25
+HIDDEN_DRIFT = 0.3
+"""For such an object, the reach is the first, plus the second times the way that it should have gone."""
+SIZE_TOLERANCE = 1.33
+"""The factor by which its width, or else its height, may have changed."""
+CHECKPOINT_SECONDS = 0.7
+"""What slides out of sight seems to shrink and slow down, so its pace is taken from sightings this far apart."""
 
 
 @dataclass(slots=True)
@@ -31,7 +42,11 @@ class CountedObject:
     box: Box
     time: float
     standings: list[Standing]
+    checkpoints: list[tuple[float, Track]]
+    """Up to two earlier sightings with their times, the older first."""
     label: str | None
+    """The one that its events are counted under."""
+    shares: dict[PlaceKey, Share] = field(default_factory=dict)
     listed: float = 0.0
     """When the tracker last named it, seen or not."""
     expires: float = 0.0
@@ -39,13 +54,27 @@ class CountedObject:
     was_in_outage: bool = False
     """Whether the frames have been interrupted since its last sighting."""
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "track": _fields_of(self.track),
+            "time": self.time,
+            "standings": list(map(astuple, self.standings)),
+            "checkpoints": [(time, _fields_of(track)) for time, track in self.checkpoints],
+            "label": self.label,
+            "shares": [(key, astuple(share)) for key, share in self.shares.items()],
+            "timing": (self.listed, self.expires, self.was_in_outage),
+        }
+
     @classmethod
-    def from_fields(cls, track: list[Any], box: list[float], time: float, standings: list[Any], *rest: Any) -> Self:
-        """The reverse of `dataclasses.astuple` and a trip through JSON."""
-        restored = [Standing(*fields) for fields in standings]
-        for standing in restored:
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        track = Track(**saved["track"])
+        assert track.box
+        standings = [Standing(*fields) for fields in saved["standings"]]
+        for standing in standings:
             standing.due = tuple(Change(*change) for change in standing.due)
-        return cls(Track(*track), Box(*box), time, restored, *rest)
+        checkpoints = [(time, Track(**fields)) for time, fields in saved["checkpoints"]]
+        shares = {(is_zone, name): Share(*share) for (is_zone, name), share in saved["shares"]}
+        return cls(track, track.box, saved["time"], standings, checkpoints, saved["label"], shares, *saved["timing"])
 
     def list_at(self, time: float) -> None:
         self.listed = time
@@ -57,6 +86,8 @@ class CountedObject:
         self.time = time
         self.was_in_outage = False
         self.list_at(time)
+        if time - self.checkpoints[-1][0] >= CHECKPOINT_SECONDS:
+            self.checkpoints = [self.checkpoints[-1], (time, track)]
 
 
 def match_new_ids(
@@ -68,20 +99,45 @@ def match_new_ids(
     """
     pairs = []
     for earlier, each in unseen.items():
-        reach = _reach(each, time)
-        if not reach or _was_leaving(each, size):
-            continue
-        for number, (track, box) in new.items():
-            area_ratio = (box.w * box.h) / (each.box.w * each.box.h)
-            if track.label == each.track.label and 0.5 < area_ratio < 2:
-                distance = _distance(each, box, time)
-                if distance < reach:
-                    pairs.append((distance, number, earlier))
+        if not _was_leaving(each, size):
+            for number, (track, box) in new.items():
+                if track.label == each.track.label and (match := _match(each, track, box, time)):
+                    pairs.append((*match, number, earlier))
     matched: set[int] = set()
-    for distance, number, earlier in sorted(pairs):
+    for _, is_close, number, earlier in sorted(pairs):
         if number not in matched and earlier not in matched:
             matched |= {number, earlier}
-            yield number, earlier, distance < HANDOVER_REACH
+            yield number, earlier, is_close
+
+
+def _match(each: CountedObject, track: Track, box: Box, time: float) -> tuple[float, bool] | None:
+    """If the box may be this object: how far it is from where that is expected, and whether that is close."""
+    area_ratio = (box.w * box.h) / (each.box.w * each.box.h)
+    reach = _reach(each, time)
+    if reach and 0.5 < area_ratio < 2 and (distance := _distance(each, box, time)) < reach:
+        return distance, distance < HANDOVER_REACH
+    if time - each.time > MAX_HIDDEN:
+        return None
+    matches = (_match_hidden(seen_at, seen, track, time) for seen_at, seen in each.checkpoints)
+    return next(filter(None, matches), None)
+
+
+def _match_hidden(seen_at: float, seen: Track, track: Track, time: float) -> tuple[float, bool] | None:
+    """As `_match`, for an object that has gone on at its pace while hidden, and may be only partly back in sight."""
+    box = track.box
+    assert seen.box and box
+    if (seen.vx or 0) * (track.vx or 0) + (seen.vy or 0) * (track.vy or 0) < 0:
+        return None
+    if not 1 / SIZE_TOLERANCE < max(box.w / seen.box.w, box.h / seen.box.h) < SIZE_TOLERANCE:
+        return None
+    length = max(seen.box.w, seen.box.h)
+    right = (seen.vx or 0) * (time - seen_at)
+    down = (seen.vy or 0) * (time - seen_at)
+    x, y = seen.box.centre
+    distance = math.dist((x + right, y + down), box.centre) / length
+    travel = math.hypot(right, down) / length
+    is_match = travel > HIDDEN_REACH and distance < HIDDEN_REACH + HIDDEN_DRIFT * travel
+    return (distance, True) if is_match else None
 
 
 def _reach(each: CountedObject, time: float) -> float:
@@ -110,3 +166,7 @@ def _was_leaving(each: CountedObject, size: Size) -> bool:
     if each.was_in_outage and abs(speed) * HANDOVER_SECONDS < 0.1 * length:
         return False  # It stood at the edge, and the outage is why it is no longer seen.
     return (speed < 0 and start < 0.1 * length) or (speed > 0 and start + 1.1 * length > room)
+
+
+def _fields_of(track: Track) -> dict[str, Any]:
+    return {name: getattr(track, name) for name in written_fields(Track)}

@@ -3,16 +3,17 @@
 from collections import Counter as Tally
 from typing import Annotated, Literal, NamedTuple
 
+import numpy as np
 from pydantic import AfterValidator, Field
 
-from engine import Node
+from engine import Frame, Node
 from nodes.keepsakes import Keepsake
-from nodes.messages import Event, Place, Track
+from nodes.messages import DIRECTIONS, Event, Place, Track
 
 WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
 MOST_PLACES, MOST_POINTS = 256, 1000
 NO_LABEL = "object"
-_DID = {"enter": "entered", "exit": "left it"}
+_DID = {"enter": "entered", "exit": "left it", "relabel": "was taken for something else"}
 
 
 def _fractions(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
@@ -35,7 +36,10 @@ class Counted(NamedTuple):
 
 
 class Counter(Node):
-    """Count the tracks that cross lines, and that enter and leave zones. With neither, the picture is one zone."""
+    """Count the tracks that cross lines, and that enter and leave zones. With neither, the picture is one zone.
+
+    With the `frame`, a scene cut or a knock to the camera counts nothing.
+    """
 
     is_quick = True
 
@@ -47,6 +51,8 @@ class Counter(Node):
     """The point of its box at which an object counts as being. `bottom` suits places drawn on the ground."""
     margin: Annotated[float, Field(ge=0, le=2)] = 0.15
     """How far past a border an object must get to count, as a share of its box's shorter side."""
+    follow: bool = True
+    """With the `frame`: keep lines and zones on the scene if the camera moves. Not for a camera in a vehicle."""
 
     def check(self) -> None:
         lines, zones = _given(self.lines), _given(self.zones)
@@ -62,6 +68,7 @@ class Counter(Node):
     def open(self) -> None:
         from nodes.count.census import Census
         from nodes.count.places import warm_up
+        from nodes.count.view import SceneView
 
         warm_up()
         self._census = Census()
@@ -69,48 +76,74 @@ class Counter(Node):
         self._places: tuple[Place, ...] = ()
         self._gauged: set[tuple[str, str]] = set()
         self._keepsake = Keepsake(self.context.keepsake("census"))
-        if snapshot := self._keepsake.load():
-            self._census.restore(snapshot)
+        saved = self._keepsake.load() or {}
+        self._view = SceneView(self.context.name, np.array(saved["view"]) if saved.get("view") else None)
+        if saved:
+            self._census.restore(saved["census"])
             self._places = self._census.places()
             self._report_events()
             self._report_zones()
 
-    def process(self, tracks: tuple[Track, ...]) -> Counted:
+    def process(self, tracks: tuple[Track, ...], frame: Frame | None = None) -> Counted:
         context = self.context
+        view = self._view
+        number, time = context.stamp[:2]
+        size = context.picture_size()
+        events = self._redraw(number, time) if self._drawn != (self.lines, self.zones) else []
+        is_cut = frame is not None and view.update(frame.picture, time, self._has_places, self.follow)
+        if view.has_jumped:
+            self._census.forget_sides()
+        if view.has_moved:
+            tracks = tuple(view.to_reference(track, size) for track in tracks)
         height = 1.0 if self.anchor == "bottom" else 0.5
-        frame, time = context.stamp[:2]
-        events = self._redraw(frame, time) if self._drawn != (self.lines, self.zones) else []
-        events += self._census.add(tracks, frame, time, context.picture_size(), height, self.margin)
+        is_steady = view.is_steady(time)
+        events += self._census.add(tracks, number, time, size, height, self.margin, is_cut=is_cut, is_steady=is_steady)
         self._places = self._census.places()
+        if view.has_moved:
+            self._places = tuple(view.to_picture(place, size) for place in self._places)
         # Where a restart is possible, only what has been saved is reported. So no total ever falls.
         is_due = self._keepsake.is_due(has_news=bool(events))
         if is_due:
-            self._keepsake.save(self._census.snapshot())
+            self._save()
         if is_due or not self._keepsake.has_file:
             self._report_zones()
         if events:
             self._report_events()
         for event in events:
-            context.announce(
-                f"{event.place}: {event.label or NO_LABEL} {event.id} {_DID.get(event.event) or f'went {event.event}'}"
-            )
+            deed = _DID.get(event.event) or f"went {DIRECTIONS[event.event]}"
+            context.announce(f"{event.place}: {event.label or NO_LABEL} {event.id} {deed}")
         return Counted(tuple(events), self._places)
 
     def close(self) -> None:
         if self._places:
             if self._keepsake.is_due(has_news=True):
-                self._keepsake.save(self._census.snapshot())
+                self._save()
             self._report_zones()
-            self.context.conclude(" ".join(map(_in_words, self._places)))
+            self.context.conclude(" ".join([*map(_in_words, self._places), *self._view.notes.values()]))
 
     def _redraw(self, frame: int, time: float) -> list[Event]:
         from nodes.count.places import Line, Zone
 
+        if self._drawn is not None and self._view.has_moved:
+            # They were drawn on the picture as it is now.
+            self._view.take_as_reference()
+            self._census.forget_sides()
         self._drawn = self.lines, self.zones
         lines = _given(self.lines)
         zones = _given(self.zones)
         areas = (Zone(*item) for item in (zones if zones or lines else WHOLE).items())
-        return self._census.redraw([*(Line(*item) for item in lines.items()), *areas], frame, time)
+        self._has_places = bool(lines or zones)
+        events = self._census.redraw(
+            [*(Line(*item) for item in lines.items()), *areas], frame, time, self.context.picture_size()
+        )
+        # So that a place has its series in /metrics before anything has happened there.
+        for place, kind in self._census.event_kinds():
+            self.context.set_count("events", 0, place=place, event=kind, label="")
+        return events
+
+    def _save(self) -> None:
+        view = self._view.transform.tolist() if self._view.has_moved else None
+        self._keepsake.save({"census": self._census.snapshot(), "view": view})
 
     def _report_events(self) -> None:
         for place, total in self._census.event_totals():
@@ -147,11 +180,11 @@ def _fault_of(corners: tuple[tuple[float, float], ...]) -> str | None:
 
 
 def _in_words(place: Place) -> str:
-    """Such as "door: 3 left (2 person, 1 dog), 1 right (person)."."""
+    """Such as "door: 3 leftwards (2 person, 1 dog), 1 rightwards (person)."."""
     kinds: dict[str, Tally[str]] = {}
     for total in place.totals:
         if total.event != "exit":
-            kinds.setdefault(total.event.replace("enter", "entered"), Tally())[total.label or NO_LABEL] += total.count
+            kinds.setdefault(DIRECTIONS.get(total.event, "entered"), Tally())[total.label or NO_LABEL] += total.count
     parts = []
     for kind, labels in kinds.items():
         named = [f"{count:,} {label}" if len(labels) > 1 else label for label, count in labels.most_common()]

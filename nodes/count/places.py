@@ -18,7 +18,8 @@ EventKind = Literal["left", "right", "up", "down", "enter", "exit"]
 
 # Seconds. Sightings this far apart are too few to wait for a second one.
 SPARSE = 0.19
-LEAST_MARGIN = 2.5
+MIN_BOX_SIDE = 50 / 3
+"""Pixels. A smaller box has the margin of one this large, since its jitter does not shrink with it."""
 
 
 class PlaceSighting(NamedTuple):
@@ -83,7 +84,7 @@ class Line(Border):
         right, down = (self.corners[-1] - self.corners[0]).tolist()
         upright: tuple[EventKind, EventKind] = ("left", "right") if down > 0 else ("right", "left")
         level: tuple[EventKind, EventKind] = ("down", "up") if right > 0 else ("up", "down")
-        self._kinds = upright if abs(down) >= abs(right) else level
+        self.kinds = upright if abs(down) >= abs(right) else level
         # How far into the picture it reaches from the left, the top, the right and the bottom.
         self._reaches = *self.corners.max(axis=0).tolist(), *(size - self.corners.min(axis=0)).tolist()
 
@@ -96,9 +97,9 @@ class Line(Border):
             standing.due = ()
         if (standing.side or not standing.is_settled) and distance(self.corners, *point) > margin:
             if standing.is_settled and not standing.due and seen.step < SPARSE:
-                standing.due = (Change(self._kinds[standing.side < 0]),)
+                standing.due = (Change(self.kinds[standing.side < 0]),)
                 return ()
-            changes = (Change(self._kinds[standing.side < 0]),) if standing.is_settled else ()
+            changes = (Change(self.kinds[standing.side < 0]),) if standing.is_settled else ()
             standing.side, standing.due, standing.is_settled = 0, (), True
             return changes
         return ()
@@ -122,6 +123,8 @@ class Line(Border):
 
 
 class Zone(Border):
+    kinds = "enter", "exit"
+
     def __init__(self, name: str, fractions: Sequence[Point]) -> None:
         super().__init__(name, [*fractions, fractions[0]])
         self.points = fractions

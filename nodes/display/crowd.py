@@ -9,7 +9,7 @@ import numpy as np
 from nodes.display import style
 from nodes.display.canvas import Canvas
 from nodes.display.layers import sides_of
-from nodes.messages import Detection, Place, Track
+from nodes.messages import DIRECTIONS, Detection, Place, Track
 
 MOST_TAGS = 60
 """More would hide the picture."""
@@ -53,7 +53,7 @@ def draw_counts(canvas: Canvas, places: Sequence[Place]) -> None:
         if place.is_zone:
             parts = [f"{sum(each.count for each in place.occupancy)} now", f"{counts['enter']} in all"]
         else:
-            parts = [f"{count} {kind}" for kind, count in sorted(counts.items())] or ["0"]
+            parts = [f"{count} {DIRECTIONS.get(kind, kind)}" for kind, count in sorted(counts.items())] or ["0"]
         x, y = min(place.points, key=lambda point: point[::-1])
         canvas.badge(f"{place.name}:  {',  '.join(parts)}", style.PLACE, x + 8 * canvas.unit, y + 8 * canvas.unit)
 

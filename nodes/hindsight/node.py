@@ -7,8 +7,8 @@ from pydantic import Field
 
 from engine import Node, Stamp
 from engine.kit.words import counted
-from nodes.hindsight.scale import Ruler, in_metres, length_of, metres_per_pixel, motion_of
-from nodes.keepsakes import RunCounts
+from nodes.hindsight.scale import Magnification, Ruler, in_metres, length_of, metres_per_pixel, motion_of
+from nodes.keepsakes import Keepsake, RunCounts
 from nodes.messages import Hit, Motion, Rivals, Track
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Hindsight(Node):
     hits: bool = False
     """List the hits and bounces."""
     ruler: Ruler | None = None
-    """A known length at the ball's distance: x1, y1, x2, y2 in pixels, and then the metres between those points."""
+    """A known length at the ball's distance: x1, y1, x2, y2 in the first frame, and the metres between those points."""
     diameter: Annotated[float, Field(gt=0, le=2)] | None = None
     """The ball's size in metres, such as 0.067 for tennis, where there is no `ruler`."""
 
@@ -60,9 +60,14 @@ class Hindsight(Node):
         # The frames, those with a path, each kind of hit, and the top speed in millimetres a second.
         self._counts = RunCounts(self.context.keepsake("counts"))
         self._widths: dict[int, float] = {}
+        self._widths_size = (0, 0)
         self._smallest = math.inf
+        self._magnification = Magnification(Keepsake(self.context.keepsake("size")))
 
     def process(self, tracks: tuple[Track, ...], rivals: Rivals | None) -> Judged:
+        if self.ruler:
+            self._magnification.update(self.context.picture_size(), rivals)
+            self._counts["other view"] += not self._magnification.value
         hits: tuple[Hit, ...] = ()
         if rivals and self._sees_ahead:
             tracks, hits = self._with_hindsight(rivals)
@@ -93,6 +98,8 @@ class Hindsight(Node):
             text += f" Its top speed was {counts['top speed'] / 1000:.1f} m/s."
         elif not (self.ruler or self.diameter):
             text += f" For metres, set {self.context.name}.ruler or {self.context.name}.diameter."
+        if counts["other view"]:
+            text += f" The ruler does not hold for {counted(counts['other view'], 'frame')} of another view."
         if not self.ruler and self._smallest < SMALLEST_MEASURED:
             text += f" The ball is only {self._smallest:.0f} pixels across, so that is rough: a ruler is better."
         self.context.conclude(text)
@@ -131,6 +138,9 @@ class Hindsight(Node):
     def _motions(self, tracks: tuple[Track, ...]) -> tuple[Motion, ...]:
         """A path keeps the scale that it began with, so that its positions fit together."""
         known, self._widths, motions = self._widths, {}, []
+        if self._widths_size != self.context.picture_size():
+            self._widths_size = self.context.picture_size()
+            known = {}
         for number, track in enumerate(tracks):
             if track.id and track.w:
                 # A track's box is never as small as a tiny ball, so live the path's own width is waited for.
@@ -142,4 +152,4 @@ class Hindsight(Node):
         return tuple(motions)
 
     def _scale_of(self, identity: int) -> float | None:
-        return metres_per_pixel(self.ruler, self.diameter, self._widths.get(identity, 0))
+        return metres_per_pixel(self.ruler, self._magnification.value, self.diameter, self._widths.get(identity, 0))

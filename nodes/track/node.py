@@ -271,7 +271,8 @@ class MultiTracker(Node):
         now = Origin(self.context.stamp.frame, self.context.stamp.time)
         found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
         taken = None if origin == now else origin.time
-        tracks = self._tracker.update(now, frame.picture if frame else None, found, taken)
+        size = self.context.stamp.width, self.context.stamp.height
+        tracks = self._tracker.update(now, frame.picture if frame else None, found, taken, size)
         self._ids.note(self._tracker.last_id)
         return tracks
 

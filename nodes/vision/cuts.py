@@ -29,6 +29,8 @@ MIN_CHANGED_AREA = 0.25
 """The share of the cells that a cut changes. Less is an object that moves before a plain background."""
 MIN_SUPPORT = 0.25
 """Two pictures show one view if this share of their textured blocks agree on a shift."""
+MIN_JUMP = 4
+"""Samples. Optical flow measures a smaller shift better."""
 RECHECK_FRAMES = 30
 """Away from the first view, it is looked for again this often, since a light may come back on gradually."""
 
@@ -41,6 +43,8 @@ class CutDetector:
         """The last picture's, in BGR."""
         self.is_first_view = True
         """Whether the last picture continues the first shot, or has come back to its view."""
+        self.jump: tuple[float, float] | None = None
+        """The pixels by which the whole view shifted into the last picture, if that was abrupt and no cut."""
         self._size: Size | None = None
         self._first_view = self.samples
         self._usual_change = 0.0
@@ -54,10 +58,15 @@ class CutDetector:
         before = self.samples
         self.samples = picture.at(*self._grid)
         thumbnail = _Thumbnail(self.samples)
-        if before.shape == self.samples.shape:
-            is_cut = self._is_sudden(thumbnail) and not same_view(before, self.samples)
-        else:
-            is_cut = bool(before.size) and not same_view(before, self.samples)
+        self.jump = None
+        is_cut = False
+        if before.shape != self.samples.shape:
+            is_cut = bool(before.size) and not _is_same_view(before, self.samples)
+        elif self._is_sudden(thumbnail) and min(before.shape[:2]) >= BLOCK_SIDE:
+            shift = match_blocks(before, self.samples)
+            is_cut = shift.support < MIN_SUPPORT
+            if not is_cut and math.hypot(shift.x, shift.y) >= MIN_JUMP:
+                self.jump = shift.x * picture.size[0] / before.shape[1], shift.y * picture.size[1] / before.shape[0]
         self._thumbnail = thumbnail
         self._note_view(is_cut, before)
         return is_cut
@@ -79,10 +88,10 @@ class CutDetector:
         self._frames_since_check += 1
         if is_cut or (not self.is_first_view and self._frames_since_check >= RECHECK_FRAMES):
             self._frames_since_check = 0
-            self.is_first_view = same_view(self._first_view, self.samples)
+            self.is_first_view = _is_same_view(self._first_view, self.samples)
 
 
-def same_view(before: np.ndarray, after: np.ndarray) -> bool:
+def _is_same_view(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether two pictures' samples show one view, which may have shifted."""
     if min(*before.shape[:2], *after.shape[:2]) < BLOCK_SIDE:
         return True  # They are too small to tell.

@@ -2,6 +2,7 @@
 
 import functools
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,8 +13,12 @@ from nodes import Hindsight, ParticleFilter
 from nodes.hindsight.judge import Judge
 from nodes.messages import Box, Click, Key, Pan, Rivals, Track
 from nodes.track.rivals import NO_RIVALS, UNTRUSTED, rival
+from tests.nodes.count.traffic import texture
 from tests.nodes.rallies import FLOOR, RATE, RIGHT, SIZE, ball_at, rally
 from tests.pipelines import summary, table
+
+RULER = {"ruler": (0, 100, 0, 300, 2.0)}
+SCENERY = [texture(*SIZE, seed) // 2 for seed in (1, 2)]
 
 
 def follow(frames, out, **settings):
@@ -180,3 +185,21 @@ def test_a_leap_to_another_thing_is_not_bridged():
 
     path = judged([at(100 + index, 300) for index in range(20)] + [NO_RIVALS] * 8 + [at(700, 100)] * 20)
     assert [each.id for each in path] == [1] * 20 + [None] * 8 + [2] * 20
+
+
+def test_a_cut_is_no_hit_and_the_ruler_does_not_hold_in_the_other_view(tmp_path):
+    frames = [frame.image for frame in rally(45, radius=6)[0][:15] + rally(45, radius=6, seed=1)[0][33:]]
+    follow([cv2.add(image, SCENERY[index >= 15]) for index, image in enumerate(frames)], tmp_path, hindsight=RULER)
+    assert not table(tmp_path / "hits.csv")
+    assert max(int(row["frame"]) for row in table(tmp_path / "motion.csv")) == 14
+    assert "12 frames of another view" in summary(tmp_path)["findings"]["hindsight"]
+
+
+def test_a_change_of_resolution_leaves_speeds_in_metres_as_they_are(tmp_path):
+    frames = [frame.image for frame in rally(50, radius=6)[0]]
+    doubled = frames[:33] + [cv2.resize(image, None, fx=2, fy=2) for image in frames[33:]]
+    speeds = []
+    for name, images in ("plain", frames), ("doubled", doubled):
+        follow(images, tmp_path / name, hindsight=RULER)
+        speeds += [float(row["speed"]) for row in table(tmp_path / name / "motion.csv") if row["frame"] == "44"]
+    assert speeds[1] == pytest.approx(speeds[0], rel=0.05)

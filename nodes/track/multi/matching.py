@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from engine.kit.compiled import fast_kernel, kernel
+from nodes.track.multi.edges import visible_part
 from nodes.track.multi.table import (
     BINS,
     DETECTION_COLUMNS,
@@ -53,10 +54,10 @@ CAMERA_SHARE = 0.5
 LEAST_WITNESSES = 3
 
 
-def match(table: np.ndarray, detections: np.ndarray, threshold: float) -> np.ndarray:
-    """For each object the number of its detection, or -1."""
+def match(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray) -> np.ndarray:
+    """For each object the number of its detection, or -1. `size` is the picture's, or zeros if unknown."""
     worth, chosen = np.zeros((len(table), len(detections))), np.empty(len(table), np.int64)
-    _appraise(table, detections, threshold, worth)
+    _appraise(table, detections, threshold, size, worth)
     rows, columns = linear_sum_assignment(worth, maximize=True)
     _keep_worthwhile(worth, rows, columns, chosen)
     return chosen
@@ -99,7 +100,8 @@ def overlap(one: np.ndarray, other: np.ndarray, scale: float) -> float:
 
 
 @fast_kernel
-def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, worth: np.ndarray) -> None:
+def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray, worth: np.ndarray) -> None:
+    box = np.empty(4)
     strong = threshold + STRONG * (1 - threshold)
     for place, row in enumerate(table):
         variance = (row[PLACE_DOUBT] + PLACE_ERROR**2) * row[W] * row[H]
@@ -111,12 +113,13 @@ def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, worth
             if apart > row[W] + detections[number, W] and apart**2 > FAR * variance:
                 continue
             found = detections[number]
-            surprise = ((found[X] - row[X]) ** 2 + (found[Y] - row[Y]) ** 2) / variance
-            likeness = overlap(row, found, 1 + 2 * BUFFER)
+            visible_part(row, found, size, box)
+            surprise = ((found[X] - box[X]) ** 2 + (found[Y] - box[Y]) ** 2) / variance
+            likeness = overlap(box, found, 1 + 2 * BUFFER)
             if likeness <= 0 and surprise > FAR:
                 continue
             strength = min(found[SCORE] / strong, 1.0)
-            widths, heights = _ratio(found[W], row[W]), _ratio(found[H], row[H])
+            widths, heights = _ratio(found[W], box[W]), _ratio(found[H], box[H])
             likeness = max(likeness, reach * math.exp(-surprise / 8) * widths * heights) * heights**HEIGHTS
             likeness *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL) * _colour_factor(row, found)
             margin = likeness - (WEAK_BAR + strength**2 * (STRONG_BAR - WEAK_BAR))

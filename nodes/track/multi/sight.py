@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture
+from nodes.geometry import Point
 from nodes.track.aligner import MOST_LATENESS
 from nodes.track.history import MOST_KEPT
 from nodes.track.multi.flow import moves_of
@@ -29,8 +30,13 @@ class Sight:
         self._size, self._camera = size, CameraMotion()
         self._greys: deque[tuple[float, np.ndarray]] = deque(maxlen=MOST_KEPT if expects_late else 2)
 
-    def look(self, picture: Picture, time: float, table: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-        """Take in a frame. Gives the camera's 2x3 map and each object's move or NaN, in the picture's pixels."""
+    def look(
+        self, picture: Picture, time: float, table: np.ndarray, step: float, jump: Point | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Take in a frame. Gives the camera's 2x3 map and each object's move or NaN, in the picture's pixels.
+
+        `jump` is a shift of the whole view that is too large for optical flow, if there was one.
+        """
         self._image = image = np.ascontiguousarray(picture.reduced(self._size)).view()
         image.flags.writeable = False  # One array type, so one compilation.
         self._scale = scale = np.divide(image.shape[1::-1], picture.size)
@@ -40,6 +46,8 @@ class Sight:
         half = cv2.resize(grey, (max(grey.shape[1] // 2, 2), max(grey.shape[0] // 2, 2)), interpolation=cv2.INTER_AREA)
         camera = self._camera.movement(half)
         camera = STILL if camera is None else np.column_stack([camera[:, :2], 2 * camera[:, 2] / scale])
+        if jump:
+            camera = np.column_stack([np.eye(2), jump])
         if len(self._greys) < 2:
             return camera, np.full((len(table), 2), np.nan)
         guesses = table[:, VX : VY + 1] * step + camera[:, 2]

@@ -19,7 +19,13 @@ ID, HITS, MISSES, UNSEEN, IS_SEEN, VOTES, REST_X, REST_Y, RESTED, PROOF = range(
 """`ID` is 0 until it is confirmed. `MISSES` counts rounds of detection, and `UNSEEN` seconds, since it was detected.
 `IS_SEEN` is 1 if this frame shows it. `VOTES` is its label's lead. It has stayed at `REST_X, REST_Y` for `RESTED` s.
 `PROOF` is what its detections have added towards confirming it."""
-LOOKS = 26
+FIRST = 26
+"""Four columns: the X, Y, W and H of its first detection, which move with the camera."""
+AGE = 30
+"""The seconds since that detection."""
+CUT_SIDES = 31
+"""Four columns: whether the picture's edge cut its last detection at the left, right, top and bottom."""
+LOOKS = 35
 """From here on, its colours."""
 BINS = 128
 COLUMNS = LOOKS + BINS
@@ -56,6 +62,7 @@ def size_of(row: np.ndarray) -> float:
 def begin(row: np.ndarray, detection: np.ndarray) -> None:
     row[:] = 0
     row[:DETECTION_COLUMNS] = detection[:DETECTION_COLUMNS]
+    row[FIRST : FIRST + 4] = detection[:4]
     row[PLACE_DOUBT], row[PLACE_DOUBT + 2] = (2 * PLACE_ERROR) ** 2, NEW_SPEED**2
     row[SIZE_DOUBT], row[SIZE_DOUBT + 2] = (2 * SIZE_ERROR) ** 2, NEW_GROWTH**2
     row[HITS], row[IS_SEEN], row[VOTES], row[REST_X], row[REST_Y] = 1, 1, detection[SCORE], row[X], row[Y]
@@ -71,6 +78,9 @@ def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarra
         row[UNSEEN], row[IS_SEEN] = row[UNSEEN] + step, not math.isnan(moves[number, 0])
         row[W], row[H] = row[W] * zoom, row[H] * zoom
         row[REST_X], row[REST_Y] = row[REST_X] + right, row[REST_Y] + down
+        row[FIRST + X] += right
+        row[FIRST + Y] += down
+        row[AGE] += step
         if row[IS_SEEN]:
             share = max(1 - math.exp(-step / FLOW_SECONDS), row[PLACE_DOUBT + 2] / NEW_SPEED**2 / 2)
             row[VX] += share * ((moves[number, 0] - right) / step - row[VX])

@@ -3,21 +3,25 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from engine.kit.compiled import kernel
 from engine.kit.errors import EngineError
 from engine.kit.picture import Picture
-from nodes.messages import Box, Detection, State, Track
+from nodes.geometry import Size
+from nodes.messages import Box, Detection, FirstSighting, State, Track
 from nodes.track.estimate import COASTING_CONFIDENCE
 from nodes.track.history import Origin
 from nodes.track.multi.life import settle, sweep
 from nodes.track.multi.matching import match, shift_by_common_miss
 from nodes.track.multi.sight import STILL, Sight
 from nodes.track.multi.table import (
+    AGE,
     COLUMNS,
     DETECTION_COLUMNS,
+    FIRST,
     ID,
     IS_SEEN,
     LABEL,
@@ -37,6 +41,7 @@ from nodes.track.multi.table import (
     advance,
 )
 from nodes.track.settings import MultiSettings
+from nodes.vision.cuts import CutDetector
 
 _log = logging.getLogger(__name__)
 
@@ -49,6 +54,8 @@ MAX_STEP = 1.0
 """Seconds. A longer wait between two frames is an outage."""
 # Of the threshold. A detection that scores less says nothing.
 LEAST_SHARE = 0.2
+VEHICLES = frozenset({"car", "truck", "bus", "van", "pickup", "suv"})
+"""Detectors often give one vehicle a box under two of these labels."""
 _STATES: dict[float, State] = {0: "coasting", 1: "tracking"}
 
 
@@ -59,43 +66,66 @@ class ObjectsTracker:
         self._table, self._count = np.zeros((0, COLUMNS)), 0
         self._numbers: dict[str | None, int] = {}
         self._labels: list[str | None] = []
+        self._families = np.empty(0, np.int64)
+        self._cuts = CutDetector()
+        self._follows_cut = False
         self._time: float | None = None
         self._resumed_at = -math.inf
-        """When frames came again after an outage. Detections from before it are late through no fault of the model."""
+        """When the last outage or cut was. Detections from before it are useless through no fault of the model."""
         self._sight: Sight | None = None
         self._size = (0, 0)
         self._has_warned = False
         self._id_at_start = self.last_id = last_id
 
     def update(
-        self, now: Origin, picture: Picture | None, detections: Sequence[Detection] | None, taken: float | None = None
+        self,
+        now: Origin,
+        picture: Picture | None,
+        detections: Sequence[Detection] | None,
+        taken: float | None = None,
+        size: Size = (0, 0),
     ) -> tuple[Track, ...]:
-        """`detections` is `None` if nothing was looked for. Late ones say at what time their picture was `taken`."""
+        """`detections` is `None` if nothing was looked for. Late ones say at what time their picture was `taken`.
+
+        With no picture, its `size` still says which boxes its edge cuts.
+        """
+        if picture and self._cuts.is_cut(picture):
+            self._begin_shot(now.time)
+        last_id = self.last_id
         step = SHORTEST_STEP if self._time is None else max(now.time - self._time, SHORTEST_STEP)
         if step > MAX_STEP:
             self._resumed_at = now.time
         self._time, table, sight = now.time, self._table[: self._count], self._sight_of(picture)
         if sight and picture:
-            advance(table, step, *sight.look(picture, now.time, table, step))
+            advance(table, step, *sight.look(picture, now.time, table, step, self._cuts.jump))
         else:
             advance(table, step, STILL, np.full((len(table), 2), np.nan))
         if detections is not None:
             rows = self._as_rows(detections)
             if not sight or taken is None or sight.bring_forward(rows, taken):
-                self._take(sight.describe(rows) if sight else rows, sight is None)
+                self._take(sight.describe(rows) if sight else rows, sight is None, picture.size if picture else size)
             elif not self._has_warned and taken >= self._resumed_at:
                 self._has_warned = True
                 _log.warning("Detections that come %.1f s late are not used. Choose a quicker model.", now.time - taken)
         self._count = sweep(self._table[: self._count], float(self._settings.coast), PATIENCE)
-        return self._tracks(now)
+        tracks = self._tracks(now)
+        return self._with_first_sightings(tracks, last_id) if self.last_id > last_id else tracks
+
+    def _begin_shot(self, time: float) -> None:
+        """After a scene cut no track continues, and no detection from before it is used."""
+        self._count = 0
+        self._id_at_start = self.last_id
+        self._sight = None
+        self._resumed_at = time
+        self._follows_cut = True
 
     def _sight_of(self, picture: Picture | None) -> Sight | None:
         if picture is None:
             self._sight = None
         elif self._sight is None or picture.size != self._size:
             if self._size[0]:  # The same view, at another resolution.
-                self._table[:, [X, W, VX, VW, REST_X]] *= picture.size[0] / self._size[0]
-                self._table[:, [Y, H, VY, VH, REST_Y]] *= picture.size[1] / self._size[1]
+                self._table[:, [X, W, VX, VW, REST_X, FIRST + X, FIRST + W]] *= picture.size[0] / self._size[0]
+                self._table[:, [Y, H, VY, VH, REST_Y, FIRST + Y, FIRST + H]] *= picture.size[1] / self._size[1]
             self._sight, self._size = Sight(self._settings.size, self._expects_late), picture.size
         return self._sight
 
@@ -111,18 +141,35 @@ class ObjectsTracker:
             if label not in numbers:
                 numbers[label] = len(self._labels)
                 self._labels.append(label)
+                is_vehicle = label is not None and label.casefold() in VEHICLES
+                self._families = np.append(self._families, -1 if is_vehicle else numbers[label])
             values += box.x, box.y, box.w, box.h, found.score, numbers[label]
         return _usable(np.array(values, float).reshape(-1, DETECTION_COLUMNS))
 
-    def _take(self, rows: np.ndarray, is_blind: bool) -> None:
+    def _take(self, rows: np.ndarray, is_blind: bool, size: Size) -> None:
         if self._count + len(rows) > len(self._table):
             self._table = np.resize(self._table[: self._count], (2 * (self._count + len(rows)), COLUMNS))
         table, threshold = self._table[: self._count], float(self._settings.threshold)
-        chosen = match(table, rows, threshold)
+        bounds = np.array(size, float)
+        chosen = match(table, rows, threshold, bounds)
         if is_blind and shift_by_common_miss(table, rows, chosen):
-            chosen = match(table, rows, threshold)
+            chosen = match(table, rows, threshold, bounds)
         is_first = self._count == 0 and self.last_id == self._id_at_start
-        self._count, self.last_id = settle(self._table, self._count, rows, chosen, threshold, self.last_id, is_first)
+        self._count, self.last_id = settle(
+            self._table, self._count, rows, chosen, threshold, self.last_id, is_first, bounds, self._families
+        )
+
+    def _with_first_sightings(self, tracks: tuple[Track, ...], last_id: int) -> tuple[Track, ...]:
+        """Add them to the tracks whose ids are above `last_id`."""
+        assert self._time is not None
+        sightings = {}
+        for row in self._table[: self._count]:
+            if row[ID] > last_id:
+                x, y, w, h = row[FIRST : FIRST + 4].tolist()
+                box = Box(x - w / 2, y - h / 2, w, h)
+                sightings[int(row[ID])] = FirstSighting(self._time - float(row[AGE]), box, self._follows_cut)
+        self._follows_cut = False
+        return tuple(replace(track, _first=sightings[track.id]) if track.id in sightings else track for track in tracks)
 
     def _tracks(self, now: Origin) -> tuple[Track, ...]:
         frame, time, labels = now.frame, round(now.time, 6), self._labels

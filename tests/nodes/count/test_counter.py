@@ -116,9 +116,13 @@ def test_occupancy_and_time_spent_go_by_label():
     assert [(each.count, each.seconds) for each in counted.totals[0].occupancy] == [(1, 2.0), (0, 1.0)]
 
 
-def test_a_zone_is_left_under_the_label_that_entered_it():
+def test_a_change_of_label_is_an_event():
     found = events([at(600)] * 5 + [at(600, label="dog")] * 5, zones={"a": band(400, 800)})
-    assert [(event.event, event.label) for event in found] == [("enter", "person"), ("exit", "person")]
+    assert [(event.event, event.label) for event in found] == [
+        ("enter", "person"),
+        ("relabel", "dog"),
+        ("exit", "dog"),
+    ]
 
 
 @pytest.mark.parametrize("dip", [0.2, None])
