@@ -1,19 +1,23 @@
 """Scores estimated kernels against DIV2KRK's true ones, beside the bicubic kernel and a fixed Gaussian.
 
 python -m tools.score_kernels DIV2KRK    # the folder that holds lr_x2, gt_k_x2, lr_x4 and gt_k_x4
+python -m tools.score_kernels --sharp PHOTOS    # sharp photos, which are halved with the bicubic kernel
 """
 
 import argparse
+import tempfile
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 from scipy import ndimage
 from scipy.io import loadmat
 
+from nodes.degrade import degrade
 from nodes.degrade.estimate.kernelgan import estimate
-from nodes.degrade.estimate.shaping import bicubic, centroid, to_x4
-from nodes.video.images import list_images
+from nodes.degrade.estimate.shaping import bicubic, centroid, covariance_of, to_x4
+from nodes.video.images import list_images, read_image
 
 SIZE = 41
 
@@ -40,13 +44,32 @@ def distance(kernel: np.ndarray, truth: np.ndarray) -> float:
     return float(np.linalg.norm(pad(kernel) - truth))
 
 
+def score_sharp(folder: Path, iterations: int | None, seed: int) -> None:
+    print("The final kernel's L2 distance to the bicubic kernel, and its mean variance.")
+    with tempfile.TemporaryDirectory() as scratch:
+        halved = Path(scratch, "halved.png")
+        for photo in list_images(folder):
+            cv2.imwrite(str(halved), degrade(read_image(photo), "bicubic", 2))
+            try:
+                final = estimate(halved, iterations=iterations, seed=seed).final
+            except ValueError as error:
+                print(f"{photo.stem:10} refused: {error}")
+                continue
+            variance = np.trace(covariance_of(final)) / 2
+            print(f"{photo.stem:10} {distance(final, bicubic(SIZE, 2)):8.4f} {variance:6.1f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--scale", type=int, choices=(2, 4), default=2)
     parser.add_argument("--iterations", type=int)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sharp", action="store_true")
     options = parser.parse_args()
+    if options.sharp:
+        score_sharp(options.folder, options.iterations, options.seed)
+        return
     scale = options.scale
     images = list_images(options.folder / f"lr_x{scale}")
     truths = [true_kernel(options.folder / f"gt_k_x{scale}/kernel_{path.stem[3:]}.mat", scale) for path in images]

@@ -9,14 +9,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from scipy.io import savemat
+from scipy.linalg import eigvalsh
 
+from nodes.degrade.estimate.edges import edge_covariance
 from nodes.degrade.estimate.patches import Patches
-from nodes.degrade.estimate.shaping import tidy, to_x4
+from nodes.degrade.estimate.shaping import covariance_of, gaussian, tidy, to_x4
 from nodes.video.clip import VideoError
 from nodes.video.encoding import png
 from nodes.video.images import read_image
 
 ITERATIONS = 1000
+MAX_VARIANCE_RATIO = 2.0
+"""By how much, along any direction, a learnt kernel's variance may differ from the one that the edges show."""
 _TILE = 264
 
 
@@ -30,17 +34,39 @@ class KernelEstimate(NamedTuple):
 def estimate(
     image: Path, *, iterations: int | None = None, seed: int = 0, progress: Callable[[str], None] = lambda _: None
 ) -> KernelEstimate:
-    """Raises ValueError for an image that is unreadable, too small or flat, and ImportError without torch."""
+    """A learnt kernel that the image's edges contradict gives way to the Gaussian that they show, as `progress` says.
+
+    Raises ValueError for an image that is unreadable or does not show its blur, and ImportError without torch.
+    """
     if iterations is not None and iterations < 1:
         raise ValueError(f"the number of iterations is {iterations}. Use 1 or more; the default is {ITERATIONS}.")
     try:
-        patches = Patches(read_image(image), str(image), seed % 2**64)
+        pixels = read_image(image)
     except VideoError as error:
         raise ValueError(str(error)) from None
+    patches = Patches(pixels, str(image), seed % 2**64)
+    covariance = edge_covariance(pixels, str(image))
     from nodes.degrade.estimate.training import train
 
-    best, final = train(patches, iterations or ITERATIONS, seed, progress)
-    return KernelEstimate(tidy(best), tidy(final))
+    best, final = map(tidy, train(patches, iterations or ITERATIONS, seed, progress))
+    if not _agrees(final, covariance):
+        progress(
+            f"'{image}': the learnt kernel has variances of {_variances(covariance_of(final))}, but the sharpest "
+            f"edges show {_variances(covariance)}. The Gaussian that fits the edges is saved in its place."
+        )
+        final = gaussian(len(final), covariance)
+    return KernelEstimate(best if _agrees(best, covariance) else final, final)
+
+
+def _agrees(kernel: np.ndarray, covariance: np.ndarray) -> bool:
+    """The generalised eigenvalues are the least and the greatest ratio of the two variances along one direction."""
+    least, greatest = eigvalsh(covariance_of(kernel), covariance)
+    return bool(least >= 1 / MAX_VARIANCE_RATIO and greatest <= MAX_VARIANCE_RATIO)
+
+
+def _variances(covariance: np.ndarray) -> str:
+    least, greatest = eigvalsh(covariance)
+    return f"{least:.1f} to {greatest:.1f}"
 
 
 def kernel_files(kernels: KernelEstimate, name: str) -> dict[str, bytes]:

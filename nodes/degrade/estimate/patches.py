@@ -55,7 +55,8 @@ class Patches:
 
 
 def _slope(grey: np.ndarray) -> np.ndarray:
-    slope = cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)) / 8
+    # The last digits of `cv2.magnitude` differ from call to call, and with them the choice of patches.
+    slope = np.hypot(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)) / 8
     return cv2.blur(slope, (3, 3))
 
 

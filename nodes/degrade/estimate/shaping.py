@@ -36,3 +36,19 @@ def bicubic(size: int, scale: int) -> np.ndarray:
     x = np.abs(np.arange(size) - size // 2 - (scale - 1) / 2) / scale
     taps = np.where(x <= 1, 1.5 * x**3 - 2.5 * x**2 + 1, np.where(x <= 2, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2, 0))
     return np.outer(taps, taps) / taps.sum() ** 2
+
+
+def gaussian(size: int, covariance: np.ndarray) -> np.ndarray:
+    """A x2 Gaussian with the same centring. The covariance has rows before columns."""
+    offsets = np.indices((size, size)) - size // 2 - 0.5
+    kernel = np.exp(-np.einsum("iyx,ij,jyx->yx", offsets, np.linalg.inv(covariance), offsets) / 2)
+    # The first row and column have no counterpart beyond the centre, and would pull the centroid their way.
+    kernel[0] = 0
+    kernel[:, 0] = 0
+    return np.asarray(kernel / kernel.sum())
+
+
+def covariance_of(kernel: np.ndarray) -> np.ndarray:
+    """In square pixels, with rows before columns."""
+    offsets = np.indices(kernel.shape) - centroid(kernel)[:, None, None]
+    return np.asarray(np.einsum("iyx,jyx,yx->ij", offsets, offsets, kernel) / kernel.sum())

@@ -10,9 +10,10 @@ from scipy.io import loadmat
 
 from engine.kit.folder import OutputFolder
 from nodes.degrade import degrade
+from nodes.degrade.estimate.edges import edge_covariance
 from nodes.degrade.estimate.kernelgan import KernelEstimate, estimate, kernel_files
 from nodes.degrade.estimate.noise import collect_noise
-from nodes.degrade.estimate.shaping import bicubic, centroid, tidy, to_x4
+from nodes.degrade.estimate.shaping import bicubic, centroid, covariance_of, tidy, to_x4
 from nodes.degrade.recipe import load_recipe
 
 
@@ -71,6 +72,8 @@ def test_bicubic_has_matlabs_taps():
         (np.random.default_rng(0).integers(0, 256, (100, 400), np.uint8), "too small"),
         (np.full((200, 200), 90, np.uint8), "too flat"),
         (np.random.default_rng(0).integers(90, 92, (201, 203), np.uint8), "too flat"),
+        (np.random.default_rng(0).normal(128, 20, (200, 200)).astype(np.uint8), "no edges that stand out"),
+        (np.tile(np.arange(200, dtype=np.uint8) // 20 % 2 * 200, (200, 1)), "no edges that stand out"),
         (None, "does not exist"),
     ],
 )
@@ -79,6 +82,32 @@ def test_useless_images_are_refused(tmp_path, image, reason):
         cv2.imwrite(str(tmp_path / "a.png"), image)
     with pytest.raises(ValueError, match=rf"a\.png.*{reason}"):
         estimate(tmp_path / "a.png", iterations=1)
+
+
+@pytest.mark.parametrize("noise", [0, 8])
+@pytest.mark.parametrize("moments", [(1, 1, 0), (4, 1.5, 0), (3, 3, -1.5), (6, 6, 0)])
+def test_the_sharpest_edges_show_the_kernels_covariance(tmp_path, moments, noise):
+    truth = gaussian(*moments, size=25)
+    image = cv2.imread(str(leaves(tmp_path / "a.png", truth)))
+    image = image + np.random.default_rng(0).normal(0, noise, (*image.shape[:2], 1))
+    assert edge_covariance(image, "a") == pytest.approx(covariance_of(truth), abs=0.3 * moments[0])
+
+
+def test_a_blur_too_wide_for_a_kernel_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"a\.png' is too blurred"):
+        estimate(leaves(tmp_path / "a.png", gaussian(20, 20, size=41)))
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(("truth", "learnt"), [(1, 5), (5, 1)])
+def test_a_learnt_kernel_that_the_edges_contradict_is_not_saved(tmp_path, monkeypatch, truth, learnt):
+    wrong = gaussian(learnt, learnt, size=13)
+    monkeypatch.setattr("nodes.degrade.estimate.training.train", lambda *_: (wrong, wrong))
+    said = []
+    for kernel in estimate(leaves(tmp_path / "a.png", gaussian(truth, truth)), progress=said.append):
+        assert np.diag(covariance_of(kernel)) == pytest.approx([truth, truth], rel=0.35)
+        assert centroid(kernel) == pytest.approx([8.5, 8.5])
+    assert "The Gaussian that fits the edges is saved" in said[-1]
 
 
 def test_importing_does_not_load_torch():
@@ -136,7 +165,7 @@ def test_the_estimate_follows_the_images_blur(tmp_path, lean):
 
 @pytest.mark.system
 def test_files_are_kernelgans_and_follow_the_seed(tmp_path):
-    image, lines, kernels = leaves(tmp_path / "a.png", gaussian(2, 2)), [], []
+    image, lines, kernels = leaves(tmp_path / "a.png", gaussian(1, 1)), [], []
     for run, seed in enumerate((1, 1, 2)):
         x2, x4, *_, sheet = save(
             estimate(image, iterations=8, seed=seed, progress=lines.append), "a", tmp_path / str(run)
