@@ -10,12 +10,18 @@ if TYPE_CHECKING:
     import numpy as np
 
     from nodes.degrade.recipe import Recipe
+    from nodes.degrade.seeds import Seed
 
 
-def degrade(image: np.ndarray, recipe: str | Path | Recipe, scale: int, seed: int = 0) -> np.ndarray:
-    """An 8-bit copy of a grey, BGR or BGRA image, `scale` times smaller. The same seed gives the same bytes."""
+def degrade(image: np.ndarray, recipe: str | Path | Recipe, scale: int, seed: Seed = None) -> np.ndarray:
+    """An 8-bit copy of a grey, BGR or BGRA image, `scale` times smaller.
+
+    The same integer `seed` gives the same bytes. With none, or with a NumPy `Generator`, each call draws anew.
+    """
     # Imported here so that listing the commands does not load OpenCV and Numba.
     from nodes.degrade.apply import apply
     from nodes.degrade.draw import draw
+    from nodes.degrade.seeds import as_integer
 
-    return apply(image, draw(recipe, scale, seed), scale, seed)
+    number = as_integer(seed)
+    return apply(image, draw(recipe, scale, number), scale, number)

@@ -7,17 +7,18 @@ import numpy as np
 from nodes.degrade import blur
 from nodes.degrade.draw import Step, check_scale
 from nodes.degrade.jpeg import jpeg
-from nodes.degrade.matlab import resized
+from nodes.degrade.matlab import bicubic, resized
 from nodes.degrade.noise import add_noise
 from nodes.degrade.pixels import to_bytes, to_levels
 from nodes.degrade.resize import resize
+from nodes.degrade.seeds import Seed, as_integer
 from nodes.degrade.varying import varying_blur
 
 MIN_SIDE = 4
 _FILTERS = {"blur": blur.blur, "kernel": blur.user_blur, "sinc": blur.sinc, "varying_blur": varying_blur}
 
 
-def apply(image: np.ndarray, record: Sequence[Step], scale: int, noise_seed: int) -> np.ndarray:
+def apply(image: np.ndarray, record: Sequence[Step], scale: int, noise_seed: Seed) -> np.ndarray:
     """The 8-bit LR image, with the input's channels. The input is first cropped to a multiple of the scale."""
     scale, levels = check_scale(scale), to_levels(image)
     height, width = image.shape[0] // scale, image.shape[1] // scale
@@ -27,12 +28,17 @@ def apply(image: np.ndarray, record: Sequence[Step], scale: int, noise_seed: int
         )
     levels = levels[: height * scale, : width * scale]
     colours = 3 if levels.shape[2] >= 3 else 1
-    low = _run(np.ascontiguousarray(levels[..., :colours]), record, scale, noise_seed)
+    low = _run(np.ascontiguousarray(levels[..., :colours]), record, scale, as_integer(noise_seed))
     if levels.shape[2] > colours:
         # Alpha follows the geometry, so it stays aligned, but takes no noise or JPEG.
         geometry = [step for step in record if step["step"] in (*_FILTERS, "resize")]
         low = np.dstack([low, _run(np.ascontiguousarray(levels[..., colours:]), geometry, scale, 0)])
     return low.reshape(height, width, *image.shape[2:])
+
+
+def cleaned(image: np.ndarray, cleanup: int) -> np.ndarray:
+    """A photo as RealSR's HR: reduced by this factor with MATLAB's bicubic, which averages its noise and blur away."""
+    return image if cleanup == 1 else bicubic(image, cleanup)
 
 
 def sharpened(image: np.ndarray) -> np.ndarray:
@@ -53,7 +59,7 @@ def _run(image: np.ndarray, record: Sequence[Step], scale: int, noise_seed: int)
             case "resize":
                 image = resize(image, step, high, low)
             case "noise":
-                image = add_noise(image, step, np.random.default_rng([index, int(noise_seed) % 2**128]))
+                image = add_noise(image, step, np.random.default_rng([index, noise_seed]))
             case "jpeg":
                 image = jpeg(image, step)
             case "sharpen":

@@ -24,6 +24,9 @@ def run(
     out: Folder = Path("pairs"),
     recipe: Annotated[str, typer.Option(metavar="NAME", help="A shipped recipe, or a YAML file.")] = "bsrgan",
     scale: Annotated[int, typer.Option(min=1, max=16, help="HR is this many times LR.")] = 4,
+    cleanup: Annotated[
+        int | None, typer.Option(min=1, max=16, help="Reduce photos this many times to get HR; realsr has 2, others 1.")
+    ] = None,
     variants: Annotated[int, typer.Option(min=1, help="Pairs from each photo.")] = 1,
     val: Annotated[float, typer.Option(metavar="FRACTION", help="The share of photos kept for validation.")] = 0.0,
     seed: Annotated[int, SEED] = 0,
@@ -49,7 +52,7 @@ def run(
     with refusing(ValueError, VideoError):
         blurs, grain = (str(path.resolve()) if path else None for path in (kernels, noise))
         settings = PairSettings(
-            recipe, scale, variants, val, seed, blurs, grain, every, sharpen, patch, stride, classes
+            recipe, scale, variants, val, seed, blurs, grain, every, sharpen, patch, stride, classes, cleanup
         )
         try:
             summary = make_pairs(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nodes.degrade.recipe import Recipe, RecipeEntry, load_recipe
+from nodes.degrade.seeds import Seed, as_integer
 from nodes.degrade.steps import MAX_SCALE, NOISE_SETTINGS, STEPS
 
 Step = dict[str, Any]
@@ -21,11 +22,11 @@ def check_scale(scale: int) -> int:
     return int(scale)
 
 
-def draw(recipe: Recipe | str | Path, scale: int, seed: int) -> list[Step]:
+def draw(recipe: Recipe | str | Path, scale: int, seed: Seed) -> list[Step]:
     if not isinstance(recipe, Recipe):
         recipe = load_recipe(recipe)
     scale = check_scale(scale)
-    return list(_resolve(recipe.root, recipe, Random(int(seed) % 2**128), scale, scale))
+    return list(_resolve(recipe.root, recipe, Random(as_integer(seed)), scale, scale))
 
 
 def _resolve(entry: RecipeEntry, recipe: Recipe, random: Random, scale: int, s: int) -> Iterator[Step]:

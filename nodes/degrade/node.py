@@ -22,19 +22,21 @@ class Degradation:
 class Degraded(NamedTuple):
     low: Frame
     high: Frame
-    """The input, cropped to a multiple of the scale."""
+    """The input, reduced by `cleanup` and cropped to a multiple of the scale."""
     record: Degradation
 
 
 class SrDegrader(Node):
     """Degrade video by a super-resolution recipe: one draw for the clip, and fresh noise for each frame."""
 
-    read_at_start = ("scale",)
+    read_at_start = ("scale", "cleanup")
 
     recipe: Uri = "centred"
     """A shipped recipe's name, or a recipe file."""
     scale: Annotated[int, Field(ge=1, le=16)] = 4
     """How many times smaller the result is."""
+    cleanup: Annotated[int, Field(ge=1, le=16)] | None = None
+    """How many times the input is first reduced, to clean it. Unset, it is the recipe's: 2 for `realsr`, else 1."""
     drift: Annotated[float, Field(ge=0.1)] | None = None
     """The seconds over which blur, noise and JPEG ease to another draw's strengths. Unset, they hold."""
     enlarge: bool = False
@@ -53,17 +55,19 @@ class SrDegrader(Node):
         with refusing(ValueError):
             recipe = load_recipe(self.recipe, kernels=self.kernels, noise=self.noise)
             self._drift = Drift(recipe, self.scale, self._seed)
+        self._cleanup = self.cleanup or recipe.cleanup
 
     def process(self, frame: Frame) -> Degraded:
         import cv2
 
-        from nodes.degrade.apply import apply
+        from nodes.degrade.apply import apply, cleaned
 
         self._phase += max(frame.time - self._time, 0) / self.drift if self.drift else 0
         self._time = frame.time
         record = Degradation(self._drift.record(self._phase), self.scale, self._seed + int(frame.index))
         with refusing(ValueError):
-            low = apply(frame.image, record.steps, record.scale, record.noise_seed)
-        high = frame.with_image(frame.image[: low.shape[0] * self.scale, : low.shape[1] * self.scale])
+            clean = cleaned(frame.image, self._cleanup)
+            low = apply(clean, record.steps, record.scale, record.noise_seed)
+        high = frame.with_image(clean[: low.shape[0] * self.scale, : low.shape[1] * self.scale])
         low = cv2.resize(low, high.size, interpolation=cv2.INTER_CUBIC) if self.enlarge else low
         return Degraded(frame.with_image(low), high, record)

@@ -49,6 +49,8 @@ class Recipe:
     root: RecipeEntry
     kernels: tuple[Kernel, ...] = ()
     patches: tuple[str, ...] = ()
+    cleanup: int = 1
+    """The factor by which a photo is reduced to become HR, before the steps."""
 
 
 def shipped_recipes() -> list[str]:
@@ -63,8 +65,8 @@ def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise:
         path, text = _FOLDER / f"{name}.yaml", name
     elif not path.suffix and len(path.parts) <= 1 and not path.is_file():
         raise ValueError(f"unknown recipe '{text}'. Give a YAML file or one of: {', '.join(shipped_recipes())}.")
-    source, root = _parse(read_limited(path), text)
-    recipe = Recipe(source, root)
+    recipe = _parse(read_limited(path), text)
+    root = recipe.root
     user = next((entry for entry in root.walk() if entry.kind == "kernel"), None)
     if user and kernels is None:
         raise ValueError(
@@ -83,15 +85,22 @@ def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise:
 
 
 @lru_cache(32)
-def _parse(content: bytes, name: str) -> tuple[Any, RecipeEntry]:
+def _parse(content: bytes, name: str) -> Recipe:
     parsed = parse_document(content, name)
     document = steps = Item(parsed.data, (), parsed)
+    source = parsed.data
+    cleanup = 1
     if not isinstance(document.value, list):
-        keys = mapping(document, ("description", "steps"), "key")
+        keys = mapping(document, ("description", "cleanup", "steps"), "key")
         if "steps" not in keys:
             raise document.error("a recipe is a list of steps, or has one under 'steps'.")
         steps = keys["steps"]
-    return parsed.data, RecipeEntry("steps", steps.place, members=tuple(map(_entry, sequence(steps, "steps"))))
+        if "cleanup" in keys:
+            cleanup = constant(keys["cleanup"], "cleanup", _SCALE)
+            # A manifest holds the factor among its settings, since an option may replace it.
+            source = {key: value for key, value in source.items() if key != "cleanup"}
+    root = RecipeEntry("steps", steps.place, members=tuple(map(_entry, sequence(steps, "steps"))))
+    return Recipe(source, root, cleanup=cleanup)
 
 
 def _entry(item: Item, group: str = "steps") -> RecipeEntry:

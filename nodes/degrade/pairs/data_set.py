@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from engine.kit.files import replacing
 from engine.kit.folder import OutputFolder
 from nodes.degrade.pairs import lists, manifest
 from nodes.degrade.pairs.manifest import ManifestEntry
-from nodes.degrade.pairs.settings import PairSettings
 
 PREVIEW = "preview.png"
 
@@ -17,9 +17,10 @@ PREVIEW = "preview.png"
 def files_of(root: Path) -> Iterator[str]:
     """Whatever the run whose manifest lies here may have written."""
     if manifest.is_data_set(root):
-        settings = PairSettings(**manifest.header(root)["settings"])
+        settings = manifest.settings(root)
         yield manifest.FILE
         yield from (name for name, _ in lists.texts(root, settings))
+        yield from (name for _, name in lists.edsr_links(root, settings.scale))
         for entry in manifest.entries(root):
             yield from manifest.files(entry) + lists.class_files(entry)
         with suppress(OSError), (root / PREVIEW).open("rb") as file:
@@ -36,9 +37,8 @@ def resume(folder: OutputFolder, header: ManifestEntry) -> int:
     """Keeps the lines up to the first whose files are not all there, and returns their number."""
     root = folder.path
     earlier = manifest.header(root)
-    changed = [
-        f"--{key} (it was {value})" for key, value in earlier["settings"].items() if header["settings"][key] != value
-    ]
+    settings = asdict(manifest.settings(root))
+    changed = [f"--{key} (it was {value})" for key, value in settings.items() if header["settings"][key] != value]
     changed = changed or [f"the {key}" for key in ("recipe", "inputs") if earlier[key] != header[key]]
     if changed:
         raise ValueError(

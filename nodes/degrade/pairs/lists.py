@@ -1,5 +1,6 @@
-"""The lists that training scripts read, and ClassSR's three classes. All follow from the manifest."""
+"""The lists and file names that training scripts read, and ClassSR's three classes. All follow from the manifest."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from nodes.degrade.pairs.settings import PairSettings
 _LINES = {
     "meta_info": "{name}.png ({height},{width},3)\n",
     "pairs_real_esrgan": "HR{kind}/{name}.png, LR{kind}/{name}.png\n",
-    "pairs_d2c": "LR{kind}/{name}.png HR{kind}/{name}.png\n",
+    "pairs_d2c": "{folder}LR{kind}/{name}.png {folder}HR{kind}/{name}.png\n",
 }
 _KINDS = ("", "_sub")
 
@@ -30,9 +31,26 @@ def texts(root: Path, settings: PairSettings) -> Iterator[tuple[str, list[bytes]
             side = settings.patch or 0
             images.setdefault((entry["split"], "_sub"), []).append((patch["name"], side, side))
     for (split, kind), rows in images.items():
+        folder = f"{root.resolve().as_posix()}/{split}/" if suits_d2c(root) else ""
         for stem, form in _LINES.items():
-            lines = [form.format(name=name, height=height, width=width, kind=kind) for name, height, width in rows]
-            yield f"{split}/{stem}{kind}.txt", [line.encode() for line in lines]
+            lines = [
+                form.format(name=name, height=height, width=width, kind=kind, folder=folder)
+                for name, height, width in rows
+            ]
+            yield f"{split}/{stem}{kind}.txt", [os.fsencode(line) for line in lines]
+
+
+def suits_d2c(root: Path) -> bool:
+    """Whether D2C-SR can read absolute paths into this folder. It splits its list at line ends and spaces."""
+    return not set(str(root.resolve())) & set(" \r\n")
+
+
+def edsr_links(root: Path, scale: int) -> Iterator[tuple[str, str]]:
+    """Each whole LR image, and the name under which EDSR's loaders look for it, whatever its degradation."""
+    for entry in manifest.pairs(root):
+        split = entry["split"]
+        name = entry["name"]
+        yield f"{split}/LR/{name}.png", f"{split}/LR_bicubic/X{scale}/{name}x{scale}.png"
 
 
 def class_limits(root: Path) -> tuple[float, float] | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from nodes.degrade.apply import apply, sharpened
+from nodes.degrade.apply import apply, cleaned, sharpened
 from nodes.degrade.pairs.manifest import ManifestEntry
 from nodes.degrade.pairs.settings import PairSettings
 from nodes.video.clip import VideoError
@@ -38,7 +38,8 @@ def make(job: PairJob) -> Made:
     except VideoError as error:
         return skipped(entry, str(error)), []
     except ValueError as error:
-        return skipped(entry, f"'{entry['source']}': {error}"), []
+        reduced = f", reduced by --cleanup {settings.cleanup}" if settings.cleanup != 1 else ""
+        return skipped(entry, f"'{entry['source']}'{reduced}: {error}"), []
     entry = entry | {"size": list(hr.shape[:2]), "pixels": digest(image)}
     contents = [png(hr), png(lr)]
     if settings.patch:
@@ -58,8 +59,9 @@ def make(job: PairJob) -> Made:
 
 def pair(image: np.ndarray, entry: ManifestEntry, settings: PairSettings) -> tuple[np.ndarray, np.ndarray]:
     """HR and LR."""
-    lr = apply(image, entry["record"], settings.scale, entry["noise_seed"])
-    hr = image[: lr.shape[0] * settings.scale, : lr.shape[1] * settings.scale]
+    clean = cleaned(image, settings.cleanup or 1)
+    lr = apply(clean, entry["record"], settings.scale, entry["noise_seed"])
+    hr = clean[: lr.shape[0] * settings.scale, : lr.shape[1] * settings.scale]
     return sharpened(hr) if settings.sharpen else hr, lr
 
 

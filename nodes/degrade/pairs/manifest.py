@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from nodes.degrade.pairs.settings import PairSettings
+
 FILE = "manifest.jsonl"
 FORMAT, VERSION = "sr-pairs", 1
 SPLITS = ("train", "val")
@@ -32,6 +34,11 @@ def header(folder: Path) -> ManifestEntry:
     if found.get("version") != VERSION:
         raise ValueError(f"{folder / FILE} has version {found.get('version')}, and only {VERSION} can be read here.")
     return found
+
+
+def settings(folder: Path) -> PairSettings:
+    """A manifest that names no `cleanup` is of photos that were not reduced."""
+    return PairSettings(**{"cleanup": 1} | header(folder)["settings"])
 
 
 def entries(folder: Path) -> Iterator[ManifestEntry]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from nodes.degrade.pairs import manifest
 from nodes.degrade.pairs.make import digest, pair
-from nodes.degrade.pairs.settings import PairSettings
 from nodes.video.clip import Span
 from nodes.video.file import FileClip
 from nodes.video.images import read_image
@@ -16,7 +15,7 @@ from nodes.video.images import read_image
 
 def remake(folder: str | Path, name: str, source: str | Path | None = None) -> tuple[np.ndarray, np.ndarray]:
     """HR and LR, as BGR `uint8`. `source` says where the photo or video is, if it has moved."""
-    settings = PairSettings(**manifest.header(Path(folder))["settings"])
+    settings = manifest.settings(Path(folder))
     entry = next((entry for entry in manifest.pairs(Path(folder)) if entry["name"] == name), None)
     if entry is None:
         raise ValueError(f"{folder} has no pair named '{name}'. Give a file's name without .png.")

@@ -4,7 +4,7 @@ import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from engine.kit.errors import Failed, refusing
@@ -35,6 +35,7 @@ def make_pairs(
     """Returns a summary. Raises `ValueError` or `Refused` for whatever the user can put right."""
     kernels, noise = (Path(path) if path else None for path in (settings.kernels, settings.noise))
     recipe = load_recipe(settings.recipe, kernels=kernels, noise=noise)
+    settings = replace(settings, cleanup=settings.cleanup or recipe.cleanup)
     draw(recipe, settings.scale, 0)  # refuses a scale that the recipe cannot serve
     files = sources.find(inputs, out)
     count, most_pixels = sources.survey(files, settings)
@@ -117,10 +118,16 @@ def _finish(folder: OutputFolder, settings: PairSettings, preview: bool) -> str:
         raise ValueError(f"no pair could be made: every input was skipped ({len(passed_over)}).")
     for name, lines in lists.texts(folder.path, settings):
         folder.write(name, b"".join(lines))
+    for original, name in lists.edsr_links(folder.path, settings.scale):
+        data_set.link(folder, original, name)
     said = [
         f"Pairs in {short_path(folder.path)}: {counts['pairs']} ({counts['train']} train, {counts['val']} val). "
         f"Inputs skipped: {len(passed_over)}."
     ]
+    if settings.cleanup != 1:
+        said.append(f"HR is each photo reduced {settings.cleanup} times, to clean it. --cleanup 1 keeps its size.")
+    if not lists.suits_d2c(folder.path):
+        said.append("D2C-SR cannot read a path with a space, so pairs_d2c.txt has paths from its own folder.")
     if settings.patch:
         said.append(f"Patches: {counts['patches']}. Pairs smaller than a patch: {counts['bare']}.")
     if settings.classes and (limits := lists.class_limits(folder.path)):

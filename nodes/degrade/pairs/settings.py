@@ -18,6 +18,8 @@ class PairSettings:
     patch: int | None = None
     stride: int | None = None
     classes: bool = False
+    cleanup: int | None = None
+    """The factor by which each photo is reduced to become HR. `None` is the recipe's, which a run fills in."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.val < 1:

@@ -52,7 +52,7 @@ def test_overwrite_replaces_noise_patches_only_once_there_are_new_ones(folder, m
 
 
 def test_collected_noise_and_a_kernel_feed_realsr(folder):
-    cv2.imwrite(str(folder / "flat.png"), np.full((128, 128, 3), 90, np.uint8))
+    cv2.imwrite(str(folder / "flat.png"), np.full((256, 256, 3), 90, np.uint8))
     np.save(folder / "box.npy", np.full((5, 5), 1 / 25))
     assert engine("degrade", "noise", "wall.png", "--preset=64", cwd=folder).returncode == 0
     done = engine("degrade", "run", "flat.png", "--recipe=realsr", "--kernels=box.npy", "--noise=noise", cwd=folder)

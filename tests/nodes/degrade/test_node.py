@@ -31,6 +31,14 @@ def test_a_drift_keeps_its_steps_and_moves_in_small_ones(recipe):
     assert recipe == "manet" or records[0] != records[-1]
 
 
+@pytest.mark.parametrize(("cleanup", "size"), [(None, (44, 32)), (1, (88, 64))])
+def test_realsr_reduces_the_frame_to_get_hr(tmp_path, cleanup, size):
+    np.save(tmp_path / "box.npy", np.full((5, 5), 1 / 25))
+    [(low, high, record)] = run_node(SrDegrader, STILL[:1], recipe="realsr", kernels=tmp_path, cleanup=cleanup)
+    assert high.size == size
+    assert np.array_equal(apply(high.image, record.steps, record.scale, record.noise_seed), low.image)
+
+
 def test_a_wrong_recipe_is_named():
     with pytest.raises(EngineError, match="bsrgna"):
         run_node(SrDegrader, STILL, recipe="bsrgna")

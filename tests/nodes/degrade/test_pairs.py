@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 import av
 import cv2
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 from engine import Refused
+from nodes.degrade import degrade
 from nodes.degrade.pairs import manifest, workers
 from nodes.degrade.pairs.make import corners
 from nodes.degrade.pairs.remake import remake
@@ -50,6 +52,11 @@ def tree(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def portable(folder):
+    """The files, less the folder's own path, and less the ledger, which holds a digest of the list with that path."""
+    return {name: content.replace(bytes(folder), b"") for name, content in tree(folder).items() if name != ".files"}
+
+
 def stems(folder):
     return sorted(path.stem for path in folder.iterdir())
 
@@ -66,7 +73,69 @@ def test_hr_is_the_upright_photo_and_the_lists_name_it(tmp_path, out):
     assert np.abs(read(train / "LR/a_b_c.png") - np.array(expected, int))[2:-2, 2:-2].max() <= 1
     assert (train / "meta_info.txt").read_text() == "a_b_c.png (96,128,3)\nturned.png (128,96,3)\n"
     assert (train / "pairs_real_esrgan.txt").read_text().startswith("HR/a_b_c.png, LR/a_b_c.png\n")
-    assert (train / "pairs_d2c.txt").read_text().startswith("LR/a_b_c.png HR/a_b_c.png\n")
+
+
+def d2c_pairs(listing):
+    """D2C-SR opens the two words of each line as they stand."""
+    return [[read(word) for word in line.split(" ")] for line in listing.read_text().splitlines()]
+
+
+def test_d2c_reads_the_pairs_from_any_folder_and_after_a_move(photos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make(photos, Path("out"))
+    monkeypatch.chdir(photos)
+    shapes = [(lr.shape, hr.shape) for lr, hr in d2c_pairs(tmp_path / "out/train/pairs_d2c.txt")]
+    assert shapes == [((24, 32, 3), (96, 128, 3))] * 6
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    make(photos, moved, resume=True)
+    assert np.array_equal(d2c_pairs(moved / "train/pairs_d2c.txt")[2][1], read(photos / "2.png"))
+
+
+def test_a_folder_with_a_space_gets_a_d2c_list_that_works_from_within(photos, tmp_path, monkeypatch):
+    assert "D2C-SR cannot read a path with a space" in make(photos, tmp_path / "my pairs")
+    monkeypatch.chdir(tmp_path / "my pairs/train")
+    assert np.array_equal(d2c_pairs(Path("pairs_d2c.txt"))[2][1], read(photos / "2.png"))
+
+
+@pytest.mark.parametrize("scale", [2, 4])
+def test_each_hr_image_has_its_lr_where_edsr_looks(photos, out, scale):
+    make(photos, out, scale=scale, val=0.5, variants=2)
+    found = list(out.glob("*/HR/*.png"))
+    assert len(found) == 12
+    for hr in found:
+        lr = hr.parents[1] / f"LR_bicubic/X{scale}/{hr.stem}x{scale}.png"
+        assert lr.read_bytes() == (hr.parents[1] / "LR" / hr.name).read_bytes()
+
+
+@pytest.fixture
+def noisy(tmp_path):
+    """A grainy photo of a grey wall, and the settings for RealSR."""
+    cv2.imwrite(str(tmp_path / "wall.png"), np.random.default_rng(0).normal(128, 10, (130, 163, 3)).astype(np.uint8))
+    np.save(tmp_path / "box.npy", np.full((5, 5), 1 / 25))
+    return tmp_path / "wall.png", {"recipe": "realsr", "kernels": str(tmp_path / "box.npy")}
+
+
+def test_realsr_halves_the_photo_to_get_a_clean_hr(noisy, out):
+    wall, settings = noisy
+    assert "reduced 2 times" in make(wall, out, **settings)
+    hr, lr = remake(out, "wall")
+    assert np.array_equal(hr, degrade(read(wall), "bicubic", 2)[:64, :80])
+    assert hr.std() < 5
+    assert np.array_equal(hr, read(out / "train/HR/wall.png"))
+    assert np.array_equal(lr, read(out / "train/LR/wall.png"))
+    assert lr.shape == (16, 20, 3)
+
+
+def test_a_realsr_manifest_that_names_no_cleanup_remakes_and_resumes_its_full_size_pairs(noisy, out):
+    wall, settings = noisy
+    make(wall, out, cleanup=1, **settings)
+    stored = out / manifest.FILE
+    stored.write_text(stored.read_text().replace(',"cleanup":1', ""))
+    assert "cleanup" not in stored.read_text()
+    assert np.array_equal(remake(out, "wall")[0], read(wall)[:128, :160])
+    with pytest.raises(Refused, match=r"--cleanup \(it was 1\)"):
+        make(wall, out, resume=True, **settings)
+    assert "1 (1 train" in make(wall, out, resume=True, cleanup=1, **settings)
 
 
 def test_grey_alpha_and_deep_images_with_one_stem(tmp_path, out):
@@ -147,6 +216,7 @@ def test_overwrite_removes_only_its_own_and_does_not_read_them_back(photos):
         make(photos, out)
     make(photos, out, overwrite=True)
     expected = {f"train/{side}/{number}.png" for side in ("HR", "LR") for number in range(6)}
+    expected |= {f"train/LR_bicubic/X4/{number}x4.png" for number in range(6)}
     expected |= {f"train/{name}.txt" for name in ("meta_info", "pairs_d2c", "pairs_real_esrgan")}
     assert set(tree(out)) == expected | {".files", "manifest.jsonl", "train/HR/mine.png"}
     photo(photos / "mine.png", seed=9)
@@ -188,8 +258,8 @@ def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_bytes(photos, ou
     assert "train/meta_info.txt" not in left
     assert engine(*arguments, "--resume").returncode == 0
     make(photos, tmp_path / "alone", "bsrgan", variants=20)
-    whole = tree(tmp_path / "alone")
-    assert tree(out) == whole
+    whole = portable(tmp_path / "alone")
+    assert portable(out) == whole
     assert all(whole[name] == content for name, content in left.items() if name.endswith(".png"))
 
 
@@ -203,7 +273,8 @@ def test_a_data_set_with_no_ledger_is_replaced_only_by_a_run_that_makes_pairs(ph
     assert tree(out) == before
     make(photos / "0.png", out, overwrite=True)
     after = tree(out)
-    assert {name for name in after if name.endswith(".png") and name[0] != "."} == {"train/HR/0.png", "train/LR/0.png"}
+    pictures = {name for name in after if name.endswith(".png") and name[0] != "."}
+    assert pictures == {"train/HR/0.png", "train/LR/0.png", "train/LR_bicubic/X4/0x4.png"}
     # With no fingerprints, nothing shows that the old pairs are unedited.
     assert all(after[f".replaced/1/{name}"] == before[name] for name in before if name.endswith(".png"))
 
@@ -234,4 +305,4 @@ def test_ray_gives_the_same_bytes(photos, out, tmp_path):
         done = subprocess.run(command, env=cluster.env, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     make(photos, tmp_path / "here", "realsr", **assets)
-    assert tree(out) == tree(tmp_path / "here")
+    assert portable(out) == portable(tmp_path / "here")
