@@ -31,6 +31,7 @@ class ModelFiles(NamedTuple):
     """Hugging Face's `preprocessor_config.json`. Both are empty where there is none."""
     may_lack_config: bool = False
     """Whether the hub may hold a `config.json` that is not in the cache, and could not be asked."""
+    is_default: bool = False
 
 
 def find_model(model: str) -> ModelFiles:
@@ -70,7 +71,7 @@ def _from_hub(model: str) -> ModelFiles:
     repository, revision, file = match.groups()
     if repository == DEFAULT.repository and not revision and file in (None, DEFAULT.file):
         advice = f"Or fetch {DEFAULT.file} of {repository} yourself, or any other detector, and name it in {VARIABLE}."
-        return ModelFiles(DEFAULT.fetch("the default detector", advice), {}, {})
+        return ModelFiles(DEFAULT.fetch("the default detector", advice), {}, {}, is_default=True)
     snapshot = cached_snapshot(repository, revision)
     saved = _saved_listing(snapshot) if snapshot else None
     if snapshot and saved:

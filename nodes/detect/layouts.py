@@ -115,6 +115,7 @@ def _detr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
 
 _CENTRED, _STRETCHED = Feeding("centred"), Feeding("stretched")
 _YOLOX = Layout(Feeding("corner", is_rgb=False, scale=1), _yolox, lambda out: first(out).shape[1] - 5, True)
+_YOLOX_LEGACY = replace(_YOLOX, feeding=Feeding("corner", mean=IMAGENET[0], spread=IMAGENET[1]))
 _KEPT = Feeding("kept", (800, 1333), mean=IMAGENET[0], spread=IMAGENET[1], is_smooth=True)
 _RTDETR = Layout(replace(_STRETCHED, is_smooth=True), _rtdetr, lambda out: out["logits"].shape[1])
 
@@ -127,7 +128,8 @@ LAYOUTS = {
     "yolov5": replace(_YOLOX, feeding=_CENTRED, decode=_with_objectness),
     "yolox": _YOLOX,
     "yolox_decoded": replace(_YOLOX, decode=_with_objectness),
-    "yolox_legacy": replace(_YOLOX, feeding=Feeding("corner", mean=IMAGENET[0], spread=IMAGENET[1])),
+    "yolox_legacy": _YOLOX_LEGACY,
+    "yolox_legacy_decoded": replace(_YOLOX_LEGACY, decode=_with_objectness),
     "rtdetr": _RTDETR,
     "rtdetr_deployed": Layout(_RTDETR.feeding, _deployed_rtdetr),
     "rfdetr": Layout(replace(_KEPT, fit="stretched", size=(560, 560)), _rfdetr, lambda out: out["labels"].shape[1]),

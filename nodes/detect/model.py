@@ -19,7 +19,14 @@ from nodes.detect.files import ModelFiles, find_model
 from nodes.detect.labels import settle_names, stated_names
 from nodes.detect.layouts import LAYOUTS, Tensors
 from nodes.detect.metadata import rfdetr_metadata
-from nodes.detect.recognise import TASKS_WITH_MORE, as_configured, classes_in_graph, recognise
+from nodes.detect.recognise import (
+    LEGACY_LAYOUTS,
+    TASKS_WITH_MORE,
+    as_configured,
+    classes_in_graph,
+    recognise,
+    yolox_by_weights,
+)
 from nodes.detect.turns import Turns
 from nodes.inference import OnnxSession, gist
 
@@ -110,6 +117,10 @@ class LoadedModel:
         except Exception as error:
             raise Refused(f"it does not run on a {trial[0]}x{trial[1]} picture: {gist(error)}. Set `size`.") from None
         self.layout = layout or recognise(outputs, trial, metadata, files.config)
+        # A processor's config says itself how the picture is normalised.
+        is_input_known = layout or files.is_default or files.processor.get("do_normalize") is not None
+        if self.layout in LEGACY_LAYOUTS and not is_input_known:
+            self.layout = yolox_by_weights(self.layout, files.onnx, trial)
         self.reading = LAYOUTS[self.layout]
         feeding = as_configured(self.reading.feeding, files.processor)
         if rfdetr := rfdetr_metadata(metadata):

@@ -20,6 +20,7 @@ LayoutName = Literal[
     "yolox",
     "yolox_decoded",
     "yolox_legacy",
+    "yolox_legacy_decoded",
     "rtdetr",
     "rtdetr_deployed",
     "rfdetr",

@@ -11,9 +11,10 @@ import numpy as np
 from engine.kit.errors import Refused
 from nodes.detect.feeding import Feeding
 from nodes.detect.labels import stated_names
-from nodes.detect.layouts import Tensors, cells, first
+from nodes.detect.layouts import LAYOUTS, Tensors, cells, first
 from nodes.detect.metadata import is_end_to_end
 from nodes.geometry import Size
+from nodes.inference import gist
 
 _BY_MODEL_TYPE = {
     **dict.fromkeys(("detr", "yolos", "table-transformer"), "detr"),
@@ -23,6 +24,14 @@ _BY_MODEL_TYPE = {
 _STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32)
 TASKS_WITH_MORE = ("segment", "pose")
 """Ultralytics' tasks whose boxes are followed by further columns."""
+LEGACY_LAYOUTS = {"yolox": "yolox_legacy", "yolox_decoded": "yolox_legacy_decoded"}
+"""For each layout of YOLOX, the one with the same outputs for weights that take normalised RGB."""
+MAX_LATER_RESPONSE = 0.1
+"""Of the first layer to normalised RGB. Weights that were trained on levels of 0 to 255 give about 0.02."""
+MIN_LEGACY_RESPONSE = 0.2
+"""Weights that were trained on normalised RGB give about 1."""
+MAX_LEGACY_RESPONSE = 3.0
+"""Weights that were trained on levels of 0 to 1, for which there is no layout, give about 4."""
 
 
 def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config: Mapping[str, Any]) -> str:
@@ -82,6 +91,23 @@ def _kind_of_yolox(rows: np.ndarray, size: Size) -> str:
     if not max(raw, decoded) > 3 * min(raw, decoded):
         raise _unsure("its centres are neither offsets nor positions", "yolox", "yolox_decoded")
     return "yolox" if raw < decoded else "yolox_decoded"
+
+
+def yolox_by_weights(layout: str, path: Path, size: Size) -> str:
+    """The layout, or its legacy form. Both kinds of weights have the same graph, but expect inputs 58 times apart."""
+    # Importing `onnx` takes a while, and most models do not need it.
+    from nodes.detect.stem import stem_response
+
+    legacy = LEGACY_LAYOUTS[layout]
+    try:
+        response = stem_response(path, replace(LAYOUTS[legacy].feeding, size=size))
+    except Exception as error:  # The errors of ONNX and its runtime share no other base.
+        raise _unsure(f"its first layer cannot be tried ({gist(error)})", layout, legacy) from None
+    if response is None or response <= MAX_LATER_RESPONSE:
+        return layout
+    if MIN_LEGACY_RESPONSE <= response <= MAX_LEGACY_RESPONSE:
+        return legacy
+    raise _unsure("its weights suit neither levels of 0 to 255 nor normalised RGB", layout, legacy)
 
 
 def as_configured(feeding: Feeding, processor: Mapping[str, Any]) -> Feeding:

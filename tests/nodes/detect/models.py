@@ -57,6 +57,40 @@ def yolox_rows(classes=80):
     return rows
 
 
+def yolox_with_stem(path, rows, mean, spread, is_folded=True):
+    """Finds `rows` only in a mid-grey picture that is fed as (level - mean) / spread.
+
+    Its first layer is normalised for such input, as training leaves it.
+    """
+    weights = np.random.default_rng(0).normal(0, 0.2, (8, 3, 3, 3))
+    gain = np.full(8, spread / 58)
+    nodes = [
+        helper.make_node("Conv", ["images", "weights"], ["stem" if is_folded else "convolved"]),
+        *[helper.make_node("BatchNormalization", ["convolved", "gain", "zeros", "zeros", "ones"], ["stem"])]
+        * (not is_folded),
+        helper.make_node("Sigmoid", ["stem"], ["features"]),
+        helper.make_node("ReduceMean", ["images"], ["level"], keepdims=0),
+        helper.make_node("Sub", ["level", "grey"], ["error"]),
+        helper.make_node("Abs", ["error"], ["distance"]),
+        helper.make_node("Less", ["distance", "tolerance"], ["is_grey"]),
+        helper.make_node("Where", ["is_grey", "rows", "blank"], ["output"]),
+    ]
+    blank = rows.copy()
+    blank[:, 4] = 0
+    numbers = {
+        "weights": weights * gain[0] if is_folded else weights,
+        "gain": gain,
+        "zeros": np.zeros(8),
+        "ones": np.ones(8),
+        "grey": (128 - mean) / spread,
+        "tolerance": 10 / spread,
+        "rows": rows[None],
+        "blank": blank[None],
+    }
+    constants = {name: np.float32(value) for name, value in numbers.items()}
+    return write(path, nodes, constants, {"images": (1, 3, 64, 64)}, ["output"])
+
+
 def red_square(x, y=100, side=60, size=(640, 360)):
     """On a wall with some texture, and with some of its own."""
     random = np.random.default_rng(0)

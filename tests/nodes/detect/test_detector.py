@@ -10,7 +10,7 @@ from nodes import Detector, ParticleFilter
 from nodes.detect import files
 from nodes.detect.layouts import cells
 from nodes.detect.network import Network
-from tests.nodes.detect.models import ULTRALYTICS, constant, red_finder, red_square, yolox_rows
+from tests.nodes.detect.models import ULTRALYTICS, constant, red_finder, red_square, yolox_rows, yolox_with_stem
 
 WIDE = np.zeros((64, 128, 3), np.uint8)
 
@@ -38,6 +38,25 @@ def test_yolox_is_told_raw_from_decoded_and_its_doubles_are_suppressed(file):
     assert len(seen(file, overlap=1)) == 2
     rows[:, :4] = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4])]) * grid[:, 2:]
     assert seen(constant(file, {"output": rows})) == [(40, 32, 32, 16, 0.72, "car")]
+
+
+@pytest.mark.parametrize("is_folded", [True, False])
+@pytest.mark.parametrize("is_decoded", [True, False])
+@pytest.mark.parametrize(("mean", "spread"), [(0, 1), (114.5, 57.6)], ids=["later", "legacy"])
+def test_yolox_is_fed_as_its_weights_were_trained(file, mean, spread, is_decoded, is_folded):
+    rows = yolox_rows()
+    if is_decoded:
+        grid = cells((64, 64))
+        rows[:, :4] = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4])]) * grid[:, 2:]
+    model = yolox_with_stem(file, rows, mean, spread, is_folded)
+    assert seen(model, np.full((64, 64, 3), 128, np.uint8)) == [(20, 16, 16, 8, 0.72, "car")]
+
+
+def test_yolox_weights_for_another_range_are_refused_unless_the_layout_is_given(file):
+    model = yolox_with_stem(file, yolox_rows(), 0, 255 * 2)
+    with pytest.raises(Refused, match="Set `layout` to one of yolox, yolox_legacy"):
+        seen(model)
+    assert Network(model, layout="yolox").layout == "yolox"
 
 
 @pytest.mark.parametrize("kind", [TensorProto.FLOAT, TensorProto.FLOAT16])
