@@ -151,7 +151,10 @@ class Run:
         return run
 
     def set(self, node: Output | str, /, **params: Any) -> None:
-        """Change parameters before the node's next frame. Raises `Refused` for a value that it cannot take."""
+        """Change parameters before the node's next frame. Raises `Refused` for a value that it cannot take.
+
+        If the node then does not read a new value, a warning is logged.
+        """
         self.change(node, params, PROGRAM)
 
     def change(self, node: Output | str, params: Mapping[str, Any], sender: str) -> None:

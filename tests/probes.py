@@ -255,3 +255,25 @@ class Odometer(Node):
 
     def process(self, frame: Frame) -> None:
         pass
+
+
+class Gain(Node):
+    """Reads each of its parameters at another moment."""
+
+    opened: int = 1
+    both: int = 1
+    deferred: int = 1
+    cached: int = 1
+    closed: int = 1
+
+    def open(self) -> None:
+        self._fixed = self.opened * self.both * self.deferred
+        self._read_deferred = lambda: self.deferred
+        self._cached = 0
+
+    def process(self, frame: Frame) -> tuple[int, int]:
+        self._cached = self._cached or self.cached
+        return self.both, self._read_deferred()
+
+    def close(self) -> None:
+        self.context.conclude(str(self.closed))

@@ -20,6 +20,7 @@ from engine.observe.counters import Counters
 from engine.runtime.activity import Activity, NodeMoment
 from engine.runtime.errors import ErrorPolicy
 from engine.runtime.mailbox import Mailbox
+from engine.runtime.unread_changes import UnreadChanges
 from engine.transport.control import ENGINE, Control
 from engine.transport.packets import Ticket
 
@@ -34,6 +35,7 @@ class Surroundings(Protocol):
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None: ...
     def failed(self, node: str, moment: NodeMoment, frame: int, error: BaseException) -> None: ...
     def controlled(self, node: str, control: Control, stamp: Stamp) -> None: ...
+    def unread(self, node: str, params: list[str]) -> None: ...
     def drained(self, source: str, epoch: int) -> None: ...
 
 
@@ -63,6 +65,7 @@ class Stage:
         self._opened: Future[bool] = Future()
         self._closed: Future[None] = Future()
         self._controls: list[Control] = []
+        self._unread: UnreadChanges | None = None
         self._started = self._closing = self._has_failed = self._abandoned = False
 
     async def open(self) -> bool:
@@ -88,6 +91,11 @@ class Stage:
         """Closing is to wait no longer for this node."""
         self._abandoned = True
 
+    def report_overdue_changes(self) -> None:
+        """Tell of the changes that the node should have read by now. Safe on any thread."""
+        if self._unread and (names := self._unread.take_overdue(self.counters.frames_in)):
+            self._around.unread(self.vertex.name, names)
+
     async def _live(self) -> None:
         self._activity.enter(NodeMoment.OPENING, -1, time.monotonic())
         try:
@@ -100,13 +108,19 @@ class Stage:
             await self._work()
         if self._is_open:
             await self._guarded(self.node.close, NodeMoment.CLOSING)
+        if self._unread and (names := self._unread.take_all(self.counters.frames_in)) and not self._has_failed:
+            self._around.unread(self.vertex.name, names)
         self._closed.set_result(None)
 
     async def _open(self) -> None:
         self.spec.require_variables(self.params)
         self.node: Any = self.spec.create(self.params)
         self.node.context = self.context
-        await self._call(self.node.open)
+        if self._unread:  # A node that is opened anew gets every change from the start.
+            self._unread.take_all(self.counters.frames_in)
+        self._unread = UnreadChanges(self.node, self.vertex.is_source)
+        with self._unread.opening():
+            await self._call(self.node.open)
         self._is_open = True
 
     async def _recover(self, moment: NodeMoment, frame: int, error: BaseException) -> bool:
@@ -184,8 +198,11 @@ class Stage:
             raise EngineError("it names no parameters.")
         checked = self.spec.tuned(self.params, changes)
         self.spec.require_variables(changes)
+        before = self.spec.validated(self.params)
         self.params |= changes
         for name in changes:
+            if self._unread and getattr(checked, name) != getattr(before, name):
+                self._unread.add(name, self.counters.frames_in)
             setattr(self.node, name, getattr(checked, name))
 
     def _count_time(self, frame: int, started: float) -> None:

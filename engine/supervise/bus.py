@@ -1,5 +1,6 @@
 """Where control messages, parameter changes and previews find their node, in any process and on any host."""
 
+import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -10,9 +11,10 @@ from engine.graph.plan import RAY_DRIVER, Plan
 from engine.observe.folder import RunFolder
 from engine.observe.preview import WATCH_SECONDS, Preview
 from engine.supervise.hosts import Hosts
-from engine.supervise.protocol import Controlled, Deliver, Play, Watch
+from engine.supervise.protocol import Controlled, Deliver, Play, Unread, Watch
 from engine.transport.control import ENGINE, Control
 
+_log = logging.getLogger(__name__)
 _MOST_WAITING = 1000
 
 
@@ -94,6 +96,23 @@ class ControlBus:
             if isinstance(message, Watch):  # which only another host's console sends this way
                 self._watched_until = time.monotonic() + WATCH_SECONDS
             self.route(message)
+
+    def warn_of_unread(self, message: Unread) -> None:
+        """Every host says it, since the change may have been made on any of them."""
+        if (vertex := self._plan.nodes.get(message.node)) is None:
+            return
+        if self._hosts.is_here(vertex.host):
+            for host in self._hosts.others:
+                self._hosts.tell(host, message)
+        if RAY_DRIVER in self._hosts.others:  # The driver shows each actor's log as well as its own.
+            return
+        for name in message.params:
+            _log.warning(
+                "The change to %s.%s has had no effect: the node has not read that parameter since. "
+                "If the node reads it only when it starts, set it before the run.",
+                message.node,
+                name,
+            )
 
     def _record(self, message: Controlled, is_own: bool) -> None:
         node, control, traits = message.node, message.control, self._hosts.traits

@@ -151,6 +151,12 @@ class Controlled(AboutNode):
     stamp: Stamp
 
 
+class Unread(AboutNode):
+    """It has not read these parameters since they were changed."""
+
+    params: tuple[str, ...]
+
+
 class Adopted(AboutNode):
     values: dict[str, Any]
 
@@ -207,7 +213,7 @@ def read(note: Note, buffers: list[Any]) -> Any:
 def read_checked(note: Note, buffers: list[Any]) -> Any:
     """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
     if not isinstance(
-        message := read(note, buffers), HostState | Deliver | Controlled | Watch | Play | Preview | SoundCopy
+        message := read(note, buffers), HostState | Deliver | Controlled | Unread | Watch | Play | Preview | SoundCopy
     ):
         raise ValueError("not for another host")
     if isinstance(message, SoundCopy):

@@ -284,5 +284,7 @@ class Supervisor:
             case protocol.Log(level, text, is_own):  # The context names the input.
                 log = announcements if level == ANNOUNCEMENT else _log
                 (contextvars.copy_context() if is_own else contextvars.Context()).run(log.log, level, "%s", text)
+            case protocol.Unread():
+                self.bus.warn_of_unread(message)
             case protocol.Deliver() | protocol.Watch() | protocol.Play() | protocol.Controlled() | Preview():
                 self.bus.hear(message)

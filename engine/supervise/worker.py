@@ -257,6 +257,8 @@ class Worker:
     async def _report_regularly(self) -> None:
         while True:
             await asyncio.sleep(REPORT_SECONDS)
+            for stage in self._stages.values():
+                stage.report_overdue_changes()
             self._report()
 
     def _report(self) -> None:
@@ -290,6 +292,9 @@ class Worker:
 
     def controlled(self, node: str, control: Control, stamp: Stamp) -> None:
         self.tell(protocol.Controlled(node, control, stamp))
+
+    def unread(self, node: str, params: list[str]) -> None:
+        self.tell(protocol.Unread(node, tuple(params)))
 
     def drained(self, source: str, epoch: int) -> None:
         self.tell(protocol.Drained(source, epoch))

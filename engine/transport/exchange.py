@@ -29,7 +29,7 @@ from engine.transport.monitor import monitored
 from engine.transport.network import HostNetwork
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
-WIRE_VERSION = 5
+WIRE_VERSION = 6
 _HELLO_BYTES = 4096
 _QUICK_SECONDS, _PATIENT_SECONDS, _PATIENT_EVERY = 0.4, 2.5, 8
 """To connect. Short tries find a mended cable soonest, but a distant host needs a long one."""
