@@ -46,6 +46,8 @@ class SourceInfo:
     """Whether its `copy_sound` has something to copy."""
     sound_copy: str | None = None
     """On another host, for the nodes that need sound: the file that `copy_sound` wrote."""
+    adjustments: dict[str, float] = field(default_factory=dict)
+    """The parameters by which its frames were resized or turned. A recording keeps them, so as not to repeat that."""
 
 
 @dataclass(frozen=True)

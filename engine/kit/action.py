@@ -14,3 +14,8 @@ class Action:
     """As JSON, for people."""
     data: bytes
     """For `Context.replay`."""
+
+    @property
+    def is_change(self) -> bool:
+        """Whether it changes parameters, as opposed to being a click or a key."""
+        return self.text.startswith('{"set"')

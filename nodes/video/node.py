@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -71,19 +72,25 @@ class Video(Source):
         return [str(clip) for clip in clips_in(Path(uri))]
 
     def open(self) -> None:
-        from nodes.video.readers import open_reader
+        from nodes.video.readers import adjustments_of, open_reader
+        from nodes.video.turn import Turn
 
         # A file that is played live goes on from where it was after a restart, or all in it would be counted again.
         plays_once = not (self.is_live() or self.loop or is_recording_name(self.uri))
         self._position = Keepsake(self.context.keepsake("position") if plays_once else None)
         self._start = self._position.load() or self.start
         self._reader = open_reader(self, Span(self._start, self.end or math.inf), self.context)
+        # A recording holds frames that the recorded run has already turned.
+        recorded = self._reader.info.adjustments
+        rotate = 0 if recorded.get("rotate") == self.rotate else self.rotate
+        self._turn = Turn.clockwise(rotate, self.mirror and "mirror" not in recorded)
+        self._adjustments = recorded | adjustments_of(self)
 
     def close(self) -> None:
         self._reader.close()
 
     def describe(self) -> SourceInfo:
-        return self._reader.info
+        return replace(self._reader.info, adjustments=self._adjustments)
 
     def copy_sound(self, file: Path) -> None:
         from nodes.video.sound import copy_sound
@@ -96,7 +103,7 @@ class Video(Source):
 
     def produce(self) -> Iterator[Frame | None]:
         with closing(self._reader.frames()) as read:
-            frames = self._turned(read) if self.rotate or self.mirror else read
+            frames = self._turned(read) if any(self._turn) else read
             frames = self._remembered(frames) if self._position.has_file else frames
             is_played = self.context.live and not self.is_live()
             context = self.context
@@ -109,11 +116,8 @@ class Video(Source):
             yield frame
 
     def _turned(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
-        from nodes.video.turn import Turn
-
-        turn = Turn.clockwise(self.rotate, self.mirror)
         for frame in frames:
             if frame is None:
                 yield None
             else:
-                yield Frame.of(turn.apply(frame.picture), frame.index, frame.time, frame.captured)
+                yield Frame.of(self._turn.apply(frame.picture), frame.index, frame.time, frame.captured)

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from engine.context import Context
 from engine.kit.timing import USUAL_RATE
@@ -27,6 +27,8 @@ class ReadOptions(Protocol):
 
     uri: str
     scale: float
+    rotate: Literal[0, 90, 180, 270]
+    mirror: bool
     loop: bool
     size: tuple[int, int] | None
     rate: float | None
@@ -34,6 +36,12 @@ class ReadOptions(Protocol):
     channel: str | None
     certificate: Path | None
     hardware: str | None
+
+
+def adjustments_of(options: ReadOptions) -> dict[str, float]:
+    """Those of `scale`, `rotate` and `mirror` that change the picture."""
+    neutral = {"scale": 1, "rotate": 0, "mirror": False}
+    return {name: float(getattr(options, name)) for name in neutral if getattr(options, name) != neutral[name]}
 
 
 def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
@@ -53,7 +61,7 @@ def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
         case "pipe":
             return feed(Pipe(rate, scale, context.live, accelerator(options.hardware))).open()
     if is_recording_name(uri):
-        return Replay(Path(uri), span, scale, options.channel, context)
+        return Replay(Path(uri), span, adjustments_of(options), options.channel, context)
     clip = open_clip(uri, span, scale, rate, options.hardware, context.cores)
     return Looped(clip) if options.loop else clip
 

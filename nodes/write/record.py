@@ -1,5 +1,6 @@
 """The `record` node."""
 
+import json
 import time
 from typing import Annotated, Literal
 
@@ -37,7 +38,10 @@ class Record(Node):
 
     def open(self) -> None:
         context = self.context
-        self._facts = RunFacts(float(context.source.rate or 0) or None, context.seed, context.interactive)
+        rate = float(context.source.rate or 0) or None
+        self._facts = RunFacts(rate, context.seed, context.interactive, context.source.adjustments)
+        # The last change of each node and set of parameters, oldest first.
+        self._changes: dict[tuple[str, ...], Action] = {}
         self._series = Series(context, self.file, self.segment, self.keep) if self.segment or self.keep else None
         self._recorder = Recorder(
             self._series.next_path() if self._series else context.path(self.file), self._facts, self.foxglove
@@ -47,6 +51,9 @@ class Record(Node):
         if self._series and self._series.is_over(self.context.stamp.time):
             self._recorder.close()
             self._recorder = Recorder(self._series.next_path(self.context.stamp.time), self._facts, self.foxglove)
+            # Each part is replayed alone, and needs the parameters that are in force at its start.
+            for change in self._changes.values():
+                self._recorder.add_action(change, time.time())
         for name, message in edges.items():
             if message is not None:
                 own = self.context.stamp_of(name)
@@ -55,6 +62,10 @@ class Record(Node):
 
     def on_control(self, message: Action) -> None:
         self._recorder.add_action(message, time.time())
+        if self._series and message.is_change:
+            key = (message.node, *json.loads(message.text)["set"])
+            self._changes.pop(key, None)
+            self._changes[key] = message
 
     def close(self) -> None:
         self._recorder.close()

@@ -1,6 +1,6 @@
 """The names and limits that the writer and the reader of recordings share. docs/console.md gives the format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 
 VERSION = 2
@@ -17,6 +17,8 @@ class RunFacts:
     rate: float | None
     seed: int
     interactive: bool
+    adjustments: dict[str, float] = field(default_factory=dict)
+    """The source's `scale`, `rotate` and `mirror`, where they changed its frames."""
 
 
 def is_recording_name(name: str) -> bool:

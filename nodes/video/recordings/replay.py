@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgpack
+from pydantic import TypeAdapter
 
 from engine.context import Context, SourceInfo
 from engine.frame import Frame
@@ -28,16 +29,29 @@ _FRAME_FIELDS = {"frame": int, "time": float, "width": int, "height": int, "code
 class Replay(Reader):
     """Raises `VideoError` unless the span holds a readable frame."""
 
-    def __init__(self, path: Path, span: Span, scale: float, channel: str | None, context: Context) -> None:
-        self._path, self._span, self._scale, self._context = path, span, scale, context
+    def __init__(
+        self, path: Path, span: Span, adjustments: dict[str, float], channel: str | None, context: Context
+    ) -> None:
+        """Of the `adjustments` it applies the scale. Its `info` has those that the frames were recorded with."""
+        self._path = path
+        self._span = span
+        self._context = context
         self._skipped = -math.inf
         with self._opened("Name a file that a `record` node wrote.") as file:
             facts = self._facts(read_facts(file))
             counts, self._actions = _survey(file)
             self._channel = self._choose(list(counts), channel)
+        further = {name: value for name, value in adjustments.items() if facts.adjustments.get(name) != value}
+        if further and not all(action.is_change for action in self._actions):
+            setting = f"{context.name}.{next(iter(further))}"
+            raise VideoError(f"{path} holds clicks or keys, which {setting} would not move. Leave that setting out.")
+        self._scale = further.get("scale", 1.0)
         # With no path, no writer looks for sound in it.
         self.info = SourceInfo(
-            facts.rate, counts[self._channel] if span == Span() else None, interactive=facts.interactive
+            facts.rate,
+            counts[self._channel] if span == Span() else None,
+            interactive=facts.interactive,
+            adjustments=facts.adjustments,
         )
         with closing(self._stored()) as frames:
             if next(frames, None) is None:
@@ -50,7 +64,7 @@ class Replay(Reader):
         for frame in self._stored():
             while self._actions and self._actions[0].frame <= frame.index:
                 action = self._actions.popleft()
-                if action.frame > self._skipped or action.text.startswith('{"set"'):
+                if action.frame > self._skipped or action.is_change:
                     self._context.replay(action)
                 else:
                     _log.warning("The click or key at frame %d lies before start, and is left out.", action.frame)
@@ -101,7 +115,8 @@ class Replay(Reader):
                 )
             rate = None if texts["rate"] == "null" else float(texts["rate"])
             if version > 0 and (rate is None or 0 < rate < math.inf):
-                return RunFacts(rate, int(texts["seed"]), bool(json.loads(texts["interactive"])))
+                adjustments = TypeAdapter(dict[str, float]).validate_json(texts.get("adjustments", "{}"))
+                return RunFacts(rate, int(texts["seed"]), bool(json.loads(texts["interactive"])), adjustments)
         raise McapFault("has a damaged header")
 
     def _choose(self, topics: list[str], wanted: str | None) -> str:

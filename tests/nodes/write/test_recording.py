@@ -138,7 +138,8 @@ def test_the_mcap_library_reads_every_channel(tmp_path):
     with path.open("rb") as file:
         reader = make_reader(file)
         assert reader.get_summary().statistics.message_count == 14
-        assert next(reader.iter_metadata()).metadata == FACTS | {"version": "2", "seed": "7", "interactive": "true"}
+        facts = FACTS | {"version": "2", "seed": "7", "interactive": "true", "adjustments": "{}"}
+        assert next(reader.iter_metadata()).metadata == facts
 
 
 def test_arrays_and_digits_are_kept_whole(tmp_path):

@@ -1,8 +1,12 @@
+import json
+
 import numpy as np
 import pytest
 
 from engine.testing import Harness, frames
+from engine.transport.control import Control
 from nodes import CsvWriter, JsonlWriter, Record, Video, VideoWriter
+from nodes.messages import Key
 from tests.pipelines import table
 
 NOISE = frames(np.random.default_rng(0).integers(0, 255, (240, 48, 64, 3), np.uint8))
@@ -47,3 +51,16 @@ def test_each_part_of_a_recording_replays(tmp_path):
     played = [frame for file in sorted(tmp_path.glob("*.mcap")) for frame in Video(uri=str(file))]
     assert [frame.index for frame in played] == list(range(150))
     assert np.array_equal(played[149].image, NOISE[149].image)
+
+
+def test_each_part_of_a_recording_begins_with_the_parameters_in_force(tmp_path):
+    with Harness(Record, folder=tmp_path, segment=1) as writer:
+        for frame in NOISE[:70]:
+            if frame.index in (5, 10):
+                writer.control(Control.of("console", {"size": frame.index}, True).as_action("blur", frame.index))
+            if frame.index == 7:
+                writer.control(Control.of("console", Key("r")).as_action("tracker", 7))
+            writer.step(camera=frame)
+    with Harness(Video, uri=str(tmp_path / "recording-0003.mcap")) as source:
+        next(source.frames())
+    assert [json.loads(action.text) for action in source.replayed] == [{"set": {"size": 10}}]
