@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.pipelines import engine, run
+from tests.pipelines import PROBES, engine, run
 
 
 @pytest.fixture
@@ -119,3 +119,17 @@ async def test_a_bad_request_closes_its_socket(console, client, text):
         await socket.send_str(text)
         with pytest.raises(AssertionError, match="closed with 1008"):
             await until(socket, "never")
+
+
+async def test_a_change_that_the_node_does_not_read_is_among_the_events(start, client):
+    pipeline = f"""
+mode: live
+nodes:
+  source: {{type: "{PROBES}:Camera", params: {{count: 1000000}}}}
+  gain: {{type: "{PROBES}:Gain", inputs: {{frame: source}}, process: aside}}
+"""
+    with start(pipeline=pipeline) as console:
+        async with client.ws_connect(at(console, "/socket")) as socket:
+            assert await change(socket, "gain", "opened", 2) is None
+            journal = await until(socket, "journal", lambda told: told["entries"][-1]["isWarning"])
+    assert "gain.opened has had no effect" in journal["entries"][-1]["text"]
