@@ -257,7 +257,7 @@ class Odometer(Node):
         pass
 
 
-class Gain(Node):
+class Tunable(Node):
     """Reads each of its parameters at another moment."""
 
     opened: int = 1

@@ -126,7 +126,7 @@ async def test_a_change_that_the_node_does_not_read_is_among_the_events(start, c
 mode: live
 nodes:
   source: {{type: "{PROBES}:Camera", params: {{count: 1000000}}}}
-  gain: {{type: "{PROBES}:Gain", inputs: {{frame: source}}, process: aside}}
+  gain: {{type: "{PROBES}:Tunable", inputs: {{frame: source}}, process: aside}}
 """
     with start(pipeline=pipeline) as console:
         async with client.ws_connect(at(console, "/socket")) as socket:

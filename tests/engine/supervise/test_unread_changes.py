@@ -18,7 +18,7 @@ def without_effect(caplog):
 
 @pytest.mark.parametrize("process", [None, "far"])
 def test_only_the_changes_that_a_node_never_reads_are_warned_of(tmp_path, caplog, process):
-    config = write(tmp_path, source=probe("Count", count=200), gain=probe("Gain", "source", process))
+    config = write(tmp_path, source=probe("Count", count=200), gain=probe("Tunable", "source", process))
     with engine.stream(config, "gain") as run:
         next(run)
         run.set("gain", opened=2, both=3, deferred=4, cached=5, closed=6)
@@ -28,7 +28,7 @@ def test_only_the_changes_that_a_node_never_reads_are_warned_of(tmp_path, caplog
 
 
 def test_setting_the_value_that_is_in_force_is_no_change(tmp_path, caplog):
-    config = write(tmp_path, source=probe("Count", count=100), gain=probe("Gain", "source", opened=2))
+    config = write(tmp_path, source=probe("Count", count=100), gain=probe("Tunable", "source", opened=2))
     with engine.stream(config, "gain") as run:
         next(run)
         run.set("gain", opened=2)
@@ -39,7 +39,7 @@ def test_setting_the_value_that_is_in_force_is_no_change(tmp_path, caplog):
 def test_the_host_that_made_a_change_is_warned_while_the_run_goes_on(tmp_path, caplog):
     top = {"processes": {"server": {"address": f"tcp://127.0.0.1:{free_port()}"}}}
     camera = probe("Camera", process="camera", count=10**6)
-    config = write(tmp_path, "live", top, source=camera, gain=probe("Gain", "source", "server"))
+    config = write(tmp_path, "live", top, source=camera, gain=probe("Tunable", "source", "server"))
     here = Run(Pipeline.load(config), RunOptions(out=tmp_path / "here", host="camera", console=True))
     with running(config, tmp_path / "there", "--headless", "--process=server") as server, here.start():
         wait_for(lambda: here.tally.of("gain").frames_out)
