@@ -3,15 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from engine.kit.picture import Picture
-from nodes.crop.casting import Casting, apart
+from nodes.crop.casting import Casting, apart, worth
 from nodes.crop.heads import find_head, usual_head
+from nodes.crop.identities import Identities
+from nodes.crop.opening import OPENING_SECONDS, Seen, first_sighting, predicted_backwards
 from nodes.crop.play import BallInPlay
 from nodes.detect.subjects import PERSON, coco_name, has_head
 from nodes.messages import Box, Framing, Track
-from nodes.vision.cuts import CutDetector
 
 # Of the picture's height. A narrower subject fits any window whole, so its head need not be sought.
 _NARROW = 0.35
@@ -20,12 +20,10 @@ _HEAD_SECONDS = 0.25
 _PLAYING = 1.0
 # Of the frames ahead, only so many are weighed.
 _MOST_WEIGHED = 6
-
-
-class Seen(NamedTuple):
-    time: float
-    things: Sequence[Track]
-    ball: Track | None
+MAX_REMEMBERED = 6
+"""In each frame, the colours of this many of the most important things are noted."""
+MAX_BACKDATING = 0.15
+"""Seconds. A detector may take this long to look at a new shot. A subject found later may not have been there."""
 
 
 class Director:
@@ -33,39 +31,69 @@ class Director:
 
     def __init__(self, has_things: bool, follows_play: bool) -> None:
         self._follows_play = follows_play
-        self._has_things, self._cuts, self._seen_to = has_things, CutDetector(), -math.inf
-        self._casting, self._play = Casting(), BallInPlay()
+        self._has_things = has_things
+        self._identities = Identities()
+        self._begin_shot(-math.inf)
         self._heads: deque[float] = deque(maxlen=5)
         self._head_of: tuple[int | None, float] = None, -math.inf
 
-    def direct(self, picture: Picture, frames: Sequence[Seen], selected: Track | None) -> tuple[Track | None, Framing]:
-        """`frames` are the present one and any later."""
+    def _begin_shot(self, time: float) -> None:
+        self._identities.begin_shot()
+        self._casting = Casting(self._identities.seniority)
+        self._play = BallInPlay()
+        self._shot_began = time
+        self._seen_to = -math.inf
+
+    def direct(self, frames: Sequence[Seen], selected: Track | None, cut: bool) -> tuple[Track | None, Framing]:
+        """`frames` are the present one, which has a picture, and any later of its shot. `cut` marks a shot's first."""
         now = frames[0]
-        if cut := self._cuts.begins_shot(picture):
-            self._casting, self._play, self._seen_to = Casting(), BallInPlay(), -math.inf
+        picture = now.picture
+        assert picture
+        if cut:
+            self._begin_shot(now.time)
         if selected or not self._has_things:
             track = selected or now.ball
             boxes = (track.box,) if track and track.box else ()
             return track, Framing(boxes, bool(track and track.state == "tracking"), cut)
         for each in frames:
             if self._follows_play and each.time > self._seen_to:
-                self._play.see(*each)
+                self._play.see(each.time, each.things, each.ball)
                 self._seen_to = each.time
         people = [
             each for each in now.things if each.box and coco_name(each.label) == PERSON and each.state == "tracking"
         ]
-        ball = self._play.ball(*now)
-        if not ball and any(self._play.returns(*each) for each in frames[1:]):
+        ball = self._play.ball(now.time, now.things, now.ball)
+        if not ball and any(self._play.returns(each.time, each.things, each.ball) for each in frames[1:]):
             return None, Framing((), False, cut)  # It is out of the picture, and the camera had better go to meet it.
         players = [each for each in people if ball and apart(each, ball) < _PLAYING]
         if ball and players:
             self._casting.prefer(min(players, key=lambda each: apart(each, ball)))
-        weighed = frames[:: math.ceil(len(frames) / _MOST_WEIGHED)]
-        cast = self._casting.choose(now.time, [each.things for each in weighed], picture.size)
+        cast = self._cast(frames, picture.size)
         head = self._head(picture, now.time, cast[0]) if cast and has_head(cast[0].label) else None
         kept = [box for box in (ball.box if ball else None, head, *(each.box for each in cast)) if box]
         track = ball or next(iter(cast), None)
-        return track, Framing(tuple(kept), bool(track and track.state == "tracking"), cut)
+        framing = Framing(tuple(kept), bool(track and track.state == "tracking"), cut)
+        if track and not ball and first_sighting(track, frames) - now.time > MAX_BACKDATING:
+            return None, framing
+        return track, framing
+
+    def _cast(self, frames: Sequence[Seen], size: tuple[int, int]) -> list[Track]:
+        """The subject and its companions. A shot's opening is cast from all who are found during it."""
+        now = frames[0]
+        opening = [each for each in frames if 0 <= each.time - self._shot_began < OPENING_SECONDS]
+        for each in opening or [now]:
+            seen = [track for track in each.things if track.state == "tracking" and worth(track, size) > 0]
+            seen = sorted(seen, key=lambda track: -worth(track, size))[:MAX_REMEMBERED]
+            if each.picture and (each is now or not all(map(self._identities.knows, seen))):
+                self._identities.see(each.picture, each.time, seen)
+        present = [*now.things, *predicted_backwards(opening, frames)]
+        step = math.ceil(len(frames) / _MOST_WEIGHED)
+        weighed = [present, *(each.things for each in frames[step::step])]
+        cast = self._casting.choose(now.time, weighed, size, bool(opening))
+        if cast and cast[0].state == "tracking":
+            rivals = [] if opening else [each for each in now.things if each.state == "tracking"]
+            self._identities.note_subject(cast[0], rivals)
+        return cast
 
     def _head(self, picture: Picture, time: float, track: Track) -> Box:
         box = track.box

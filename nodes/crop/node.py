@@ -43,23 +43,29 @@ class CropScorer(Node):
 
     def open(self) -> None:
         from nodes.crop.scorer import ViewScorer
+        from nodes.vision.black_bars import BlackBars
         from nodes.vision.cuts import CutDetector
 
         self._scorer = ViewScorer(self.model, self.backbone)
         self._aspects = [parse_aspect(aspect) for aspect in self.aspects]
         self._cuts = CutDetector()
+        self._bars = BlackBars()
         self._scored_at = -math.inf
 
     def process(self, frame: Frame, track: Track | None) -> Views | None:
-        from nodes.crop.reframe_windows import candidates, window_size
+        from nodes.crop.reframe_windows import candidates, pixels_of, window_size
 
-        if not self._cuts.begins_shot(frame.picture) and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
+        begins_shot = self._cuts.begins_shot(frame.picture)
+        if not begins_shot and 0 <= frame.time - self._scored_at < 1 / self.rate - 1e-6:
             return None
         self._scored_at = frame.time
-        subject = np.array(tuple(track.box)) if track and track.box else None
-        shapes = [window_size(frame.size, aspect) for aspect in self._aspects]
-        boxes = np.vstack([candidates(frame.size, shape, subject, self.windows) for shape in shapes])
-        return Views(frame.time, boxes, np.asarray(self._scorer.score(frame.image, boxes)))
+        area = self._bars.picture_area(frame.image, frame.time, begins_shot)
+        size = int(area.w), int(area.h)
+        origin = np.array([area.x, area.y, 0, 0])
+        subject = np.array(tuple(track.box)) - origin if track and track.box else None
+        shapes = [window_size(size, aspect) for aspect in self._aspects]
+        boxes = np.vstack([candidates(size, shape, subject, self.windows) for shape in shapes])
+        return Views(frame.time, boxes + origin, np.asarray(self._scorer.score(pixels_of(frame.image, area), boxes)))
 
 
 class Chosen(NamedTuple):
@@ -74,6 +80,7 @@ class MainSubject(Node):
     """Choose a video's subject: a selection, a ball in play and its player, or the main person, animal or vehicle.
 
     `things` come from `multi_tracker`, and `ball` and `selected` from `particle_filter`. The first two may look ahead.
+    `frame` should then look as far, so that the choice rests on the present shot alone.
     """
 
     read_at_start = ("play",)
@@ -84,20 +91,29 @@ class MainSubject(Node):
     def open(self) -> None:
         from nodes.crop.director import Director
         from nodes.segment import solve
+        from nodes.vision.cuts_ahead import CutsAhead
 
         if has_things := "things" in self.context.inputs or not self.context.inputs:
             solve.warm_up()
         self._director = Director(has_things, self.play)
+        self._cuts = CutsAhead()
         self._frames_by_kind = RunCounts(self.context.keepsake("kinds"))
 
     def process(
         self, frame: Frame, things: tuple[Track, ...] | None, ball: Track | None, selected: Track | None
     ) -> Chosen:
-        from nodes.crop.director import Seen
+        from nodes.crop.opening import Seen
 
         balls = {stamp.frame: each for stamp, each in self.context.ahead("ball")}
-        later = [Seen(stamp.time, each or (), balls.get(stamp.frame)) for stamp, each in self.context.ahead("things")]
-        track, framing = self._director.direct(frame.picture, [Seen(frame.time, things or (), ball), *later], selected)
+        pictures = {stamp.frame: each.picture for stamp, each in self.context.ahead("frame") if each}
+        cut = self._cuts.begins_shot(frame.index, frame.picture, pictures.items())
+        later = [
+            Seen(stamp.time, each or (), balls.get(stamp.frame), pictures.get(stamp.frame))
+            for stamp, each in self.context.ahead("things")
+            if stamp.frame < self._cuts.next_cut
+        ]
+        now = Seen(frame.time, things or (), ball, frame.picture)
+        track, framing = self._director.direct([now, *later], selected, cut)
         kind = track.label or ("selection" if selected else "ball") if track and track.box else _NO_SUBJECT
         self._frames_by_kind[kind] += 1
         self._frames_by_kind.save()
@@ -147,6 +163,8 @@ class Reframe(Node):
     """Seconds to wait for a lost subject before easing home."""
     rejoin: Literal["jump", "pan"] = "jump"
     """How to reach a subject that is found outside the window."""
+    keep_bars: bool = False
+    """Treat black bars that are baked into the input as part of the picture. Otherwise the window stays between them."""
 
     def check(self) -> None:
         parse_aspect(self.aspect)

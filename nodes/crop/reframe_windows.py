@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from nodes.geometry import Size
+from nodes.messages import Box
 
 LONGEST_SIDE = 8192
 
@@ -38,6 +39,12 @@ def candidates(picture: Size, window: Size, subject: np.ndarray | None, count: i
     boxes = np.tile([0.0, 0.0, *window], (len(places), 1))
     boxes[:, axis] = places
     return boxes
+
+
+def pixels_of(image: np.ndarray, area: Box) -> np.ndarray:
+    """A view of an area of whole pixels."""
+    x, y, w, h = map(int, area)
+    return image[y : y + h, x : x + w]
 
 
 def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:

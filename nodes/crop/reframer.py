@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -9,9 +11,10 @@ from engine.kit.picture import Picture
 from nodes.crop.camera import LONGEST_GAP, Advice, CameraSettings, VirtualCamera
 from nodes.crop.camera_plan import Aim, Aims, PlannedCamera
 from nodes.crop.camera_subject import SubjectPlace
-from nodes.crop.reframe_windows import cut_out, free_axis, output_size, window_size
+from nodes.crop.reframe_windows import cut_out, free_axis, output_size, pixels_of, window_size
 from nodes.geometry import Size, has_area, holds
-from nodes.messages import Framing, Views, Window
+from nodes.messages import Box, Framing, Views, Window
+from nodes.vision.black_bars import BlackBars
 
 # Of the window: what is wanted besides the subject may fill this much.
 _FULL, _WELL_IN = 0.85, 0.4
@@ -20,75 +23,90 @@ Later = Sequence[tuple[float, Framing | None]]
 """The times of the frames to come, and their framings."""
 
 
+class ReframeSettings(CameraSettings, Protocol):
+    keep_bars: bool
+
+
 class Reframer:
     """The first frame fixes the output's size, since a video cannot change it."""
 
-    def __init__(self, settings: CameraSettings, aspect: float, height: int | None, least_side: int) -> None:
+    def __init__(self, settings: ReframeSettings, aspect: float, height: int | None, least_side: int) -> None:
         self._settings, self._aspect, self._height, self._least_side = settings, aspect, height, least_side
         self._size: Size | None = None
-        self._picture: Size | None = None
+        self._bars = BlackBars()
+        self._area: Box | None = None
+        """The part of the frame that is no black bar. The camera's places are measured from its corner."""
 
     def reframe(
         self, picture: Picture, time: float, framing: Framing, views: Views | None, later: Later | None
     ) -> tuple[np.ndarray, Window]:
         """With `later`, even if empty, the camera is planned."""
-        size = self._size = self._size or output_size(picture.size, self._aspect, self._height, self._least_side)
+        area = Box(0, 0, *picture.size)
+        if not self._settings.keep_bars:
+            area = self._bars.picture_area(picture.image, time, framing.cut)
+        room = int(area.w), int(area.h)
+        size = self._size = self._size or output_size(room, self._aspect, self._height, self._least_side)
         # Dropping an odd row costs less sharpness than scaling it away.
-        is_native = self._height is None and size == output_size(picture.size, self._aspect)
-        window = size if is_native and min(picture.size) > 1 else window_size(picture.size, size[0] / size[1])
-        axis, jumped = free_axis(picture.size, window), False
-        if cut := picture.size != self._picture or (framing.cut and not self._may_stay(framing, axis, window[axis])):
+        is_native = self._height is None and size == output_size(room, self._aspect)
+        window = size if is_native and min(room) > 1 else window_size(room, size[0] / size[1])
+        axis, jumped = free_axis(room, window), False
+        origin = (area.x, area.y)[axis]
+        aim = aim_at(framing, axis, window[axis], origin)
+        if cut := area != self._area or (framing.cut and not self._may_stay(aim, window[axis])):
             kind = VirtualCamera if later is None else PlannedCamera
-            self._camera, self._picture = kind(self._settings, picture.size[axis], window[axis]), picture.size
+            self._camera = kind(self._settings, room[axis], window[axis])
+            self._area = area
             self._shot_began = self._time = time
-        box, advice = np.array([0.0, 0.0, *window]), self._advice(views, window, axis)
+        box, advice = np.array([0.0, 0.0, *window]), self._advice(views, window, axis, origin)
         if isinstance(self._camera, PlannedCamera):
-            home = picture.size[axis] / 2 if advice is None else advice[0][np.nan_to_num(advice[1], nan=-1e9).argmax()]
+            home = room[axis] / 2 if advice is None else advice[0][np.nan_to_num(advice[1], nan=-1e9).argmax()]
             step = min(max(time - self._time, 0), LONGEST_GAP)
-            box[axis] = self._camera.follow(step, lambda: _aims(time, framing, later or (), axis, window[axis]), home)
+            coming = partial(_aims, time, framing, later or (), axis, window[axis], origin)
+            box[axis] = self._camera.follow(step, coming, home)
         else:
-            aim = aim_at(framing, axis, window[axis])
             sighting = aim and SubjectPlace(aim.wider_centre, aim.wider_radius, aim.is_seen)
             box[axis], jumped = self._camera.follow(time, sighting, advice)
         (x, y, w, h), self._time, self._middle = box.tolist(), time, box[axis] + window[axis] / 2
-        return cut_out(picture.image, box, size), Window(x, y, w, h, cut or jumped)
+        return cut_out(pixels_of(picture.image, area), box, size), Window(area.x + x, area.y + y, w, h, cut or jumped)
 
-    def _may_stay(self, framing: Framing, axis: int, window: int) -> bool:
+    def _may_stay(self, aim: Aim | None, window: int) -> bool:
         """A flash or a jolt can look like a cut. If the subject is still well in view, there is no need to jump."""
-        aim = aim_at(framing, axis, window)
         return isinstance(self._camera, PlannedCamera) and bool(
             aim and abs(aim.centre - self._middle) < _WELL_IN * window
         )
 
-    def _advice(self, views: Views | None, window: Size, axis: int) -> Advice | None:
+    def _advice(self, views: Views | None, window: Size, axis: int, origin: float) -> Advice | None:
         """The scores of the windows that are nearest in shape to ours."""
         if views is None or views.time < self._shot_began or not len(views.boxes):
             return None
         unlike = abs(views.boxes[:, 2:] - window).sum(axis=1)
         nearest = unlike == unlike.min()
-        return views.boxes[nearest, axis] + views.boxes[nearest, axis + 2] / 2, views.scores[nearest]
+        return views.boxes[nearest, axis] + views.boxes[nearest, axis + 2] / 2 - origin, views.scores[nearest]
 
 
-def aim_at(framing: Framing | None, axis: int, window: int) -> Aim | None:
-    """The first box, and with it as many of the others as fit. Of a body round it, as much as fits."""
+def aim_at(framing: Framing | None, axis: int, window: int, origin: float = 0) -> Aim | None:
+    """The first box, and with it as many of the others as fit. Of a body round it, as much as fits.
+
+    Places are measured from `origin`.
+    """
     boxes = [box for box in framing.boxes if has_area(box)] if framing else []
     if not (framing and boxes):
         return None
     (low, high), *others = ((corner[axis], corner[axis] + corner[axis + 2]) for corner in map(tuple, boxes))
-    must, most = ((low + high) / 2, (high - low) / 2), max(_FULL * window, high - low)
+    must, most = ((low + high) / 2 - origin, (high - low) / 2), max(_FULL * window, high - low)
     for box, (start, end) in zip(boxes[1:], others, strict=True):
         if max(high, end) - min(low, start) <= most:
             low, high = min(low, start), max(high, end)
         elif holds(box, boxes[0].centre):
             low = min(max((start + end - most) / 2, high - most), low)
             high = low + most
-    return Aim(*must, (low + high) / 2, (high - low) / 2, framing.is_seen)
+    return Aim(*must, (low + high) / 2 - origin, (high - low) / 2, framing.is_seen)
 
 
-def _aims(time: float, framing: Framing, later: Later, axis: int, window: int) -> Aims:
+def _aims(time: float, framing: Framing, later: Later, axis: int, window: int, origin: float) -> Aims:
     """To the end of the shot."""
-    aims, seconds = [(0.0, aim_at(framing, axis, window))], 0.0
+    aims, seconds = [(0.0, aim_at(framing, axis, window, origin))], 0.0
     for then, each in itertools.takewhile(lambda pair: not (pair[1] and pair[1].cut), later):
         seconds, time = seconds + min(max(then - time, 0), LONGEST_GAP), then
-        aims.append((seconds, aim_at(each, axis, window)))
+        aims.append((seconds, aim_at(each, axis, window, origin)))
     return aims

@@ -1,0 +1,62 @@
+"""Where things were in a shot's first frames, before the detector had found them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from engine.kit.picture import Picture
+from nodes.messages import Track
+
+OPENING_SECONDS = 0.5
+"""Whatever is first found this soon after a cut is taken to have been in the shot from its start."""
+VELOCITY_SECONDS = 0.25
+"""A track's velocity in the picture is measured over this time from its first sighting."""
+
+
+class Seen(NamedTuple):
+    """One frame's tracks. A frame ahead has a picture only if the pictures look ahead too."""
+
+    time: float
+    things: Sequence[Track]
+    ball: Track | None
+    picture: Picture | None
+
+
+def predicted_backwards(opening: Sequence[Seen], frames: Sequence[Seen]) -> list[Track]:
+    """For the first of `frames`, a coasting track for each thing that turns up later in the `opening`."""
+    now = frames[0]
+    known = {track.id for track in now.things}
+    predicted = []
+    for frame in opening[1:]:
+        for track in frame.things:
+            if track.id not in known and track.box:
+                known.add(track.id)
+                predicted.append(_moved_back(track, frame.time, frames))
+    return predicted
+
+
+def first_sighting(track: Track, frames: Sequence[Seen]) -> float:
+    """The time of the first of `frames` that holds the track."""
+    return next((frame.time for frame in frames if any(each.id == track.id for each in frame.things)), math.inf)
+
+
+def _moved_back(first: Track, found_at: float, frames: Sequence[Seen]) -> Track:
+    """A new track has no velocity of its own yet, so it is taken from the boxes that follow."""
+    assert first.box
+    start = first.box.centre
+    x, y = first.box.x, first.box.y
+    path = [
+        (frame.time - found_at, track.box.centre)
+        for frame in frames
+        if 0 < frame.time - found_at <= VELOCITY_SECONDS
+        for track in frame.things
+        if track.id == first.id and track.box
+    ]
+    if path:
+        seconds, end = path[-1]
+        share = (found_at - frames[0].time) / seconds
+        x -= share * (end[0] - start[0])
+        y -= share * (end[1] - start[1])
+    number = first.frame - sum(frame.time < found_at for frame in frames)
+    return replace(first, frame=number, time=round(frames[0].time, 6), state="coasting", x=x, y=y)
