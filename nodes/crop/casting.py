@@ -37,11 +37,14 @@ class Casting:
         self._seniority = seniority
         self._seen_at = -math.inf
         self._bystanders: set[int | None] = set()
+        self._seen_later: set[int | None] = set()
         self._last: Track | None = None
         self._worths: dict[int | None, float] = {}
         self._outdone_since = math.inf
 
-    def choose(self, time: float, frames: Sequence[Sequence[Track]], size: tuple[int, int], is_opening: bool) -> list[Track]:
+    def choose(
+        self, time: float, frames: Sequence[Sequence[Track]], size: tuple[int, int], is_opening: bool
+    ) -> list[Track]:
         """The subject and then its companions, nearest first. `frames` holds the present tracks, and any later ones.
 
         While a shot `is_opening`, an earlier subject who is recognised takes over at once.
@@ -54,6 +57,7 @@ class Casting:
             key: value + 0.8 * (self._worths.get(key, value) - value) for key, value in worths.items()
         }
         present = [track for track in frames[0] if track.box and worths[track.id] > 0]
+        self._seen_later = {each.id for tracks in frames[1:] for each in tracks if each.state == "tracking"}
         if not (subject := self._subject(time, present, max(worths.values(), default=0), is_opening)):
             return []
         if subject.state == "tracking" or not self._last:
@@ -90,9 +94,9 @@ class Casting:
         return best if time - self._outdone_since >= wait else own
 
     def _continuation(self, time: float, last: Track, present: list[Track]) -> Track | None:
-        """The subject's own track if that is seen, else a new one near it, else its predicted place."""
+        """The subject's own track if that is or will be seen, else a new one near it, else its predicted place."""
         own = next((each for each in present if each.id == last.id), None)
-        if own and own.state == "tracking":
+        if own and (own.state == "tracking" or own.id in self._seen_later):
             return own
         reach = 1 + MAX_PACE * min(time - self._seen_at, _WAITING)
         newcomers = [each for each in present if each.state == "tracking" and each.id not in self._bystanders]

@@ -11,7 +11,7 @@ from engine.kit.picture import Picture
 from nodes.messages import Track
 from nodes.vision.colour_signature import box_signature, similarity
 
-MIN_SIMILARITY = 0.8
+MIN_SIMILARITY = 0.7
 """The Bhattacharyya coefficient from which two colour signatures may be of one object."""
 SAMPLE_SECONDS = 0.3
 """How often a track's colours are noted."""

@@ -12,6 +12,8 @@ _FREE_WAY, _LEAST_SPEED = 3.0, 3.0
 _LEAST_CONFIDENCE = 0.5
 # Seconds for which play goes on while the ball is held or hidden.
 _PAUSE = 2.0
+MIN_FREE_SECONDS = 0.15
+"""A ball must make its way for this long. A spark or a glint is gone sooner."""
 MIN_SHIFT = 0.5
 """In its own widths: how far a ball must move in the picture. A graphic only seems to move while the camera pans."""
 MAX_STILL_SECONDS = 0.5
@@ -23,8 +25,8 @@ class BallInPlay:
     """For one shot."""
 
     def __init__(self) -> None:
-        self._ways: dict[_Key, tuple[float, float]] = {}
-        """For each ball, the way that it has made while free, and when it was last seen."""
+        self._ways: dict[_Key, tuple[float, float, float]] = {}
+        """For each ball, its way and its seconds while free, and when it was last seen."""
         self._free_at: dict[_Key, float] = {}
         self._anchors: dict[_Key, tuple[Point, float]] = {}
         """For each ball, the place in the picture that it has last moved to, and when."""
@@ -40,17 +42,19 @@ class BallInPlay:
         ]
         for key, ball in _balls(things, found).items():
             assert ball.box
-            way, then = self._ways.get(key, (0.0, time))
+            way, seconds, then = self._ways.get(key, (0.0, 0.0, time))
             speed = math.hypot(ball.vx or 0, ball.vy or 0) / max(ball.box.w, 1)
             is_sure = ball.state == "tracking" and (
                 coco_name(ball.label) == BALL or ball.confidence >= _LEAST_CONFIDENCE
             )
             is_moving = self._moves_in_picture(key, time, ball.box) and speed >= _LEAST_SPEED
             if is_sure and is_moving and not any(holds(body, ball.box.centre) for body in bodies):
-                way += speed * min(time - then, 0.1)
-                if way >= _FREE_WAY:
+                step = min(time - then, 0.1)
+                way += speed * step
+                seconds += step
+                if way >= _FREE_WAY and seconds >= MIN_FREE_SECONDS:
                     self._free_at[key] = time
-            self._ways[key] = way, time
+            self._ways[key] = way, seconds, time
 
     def _moves_in_picture(self, key: _Key, time: float, box: Box) -> bool:
         """A track's own velocity is measured against the scene, which slides past a scoreboard or a logo."""
@@ -61,7 +65,7 @@ class BallInPlay:
         return time - moved_at < MAX_STILL_SECONDS
 
     def ball(self, time: float, things: Sequence[Track], found: Track | None) -> Track | None:
-        self._ways = {key: way for key, way in self._ways.items() if time - way[1] < _PAUSE}
+        self._ways = {key: way for key, way in self._ways.items() if time - way[2] < _PAUSE}
         self._anchors = {key: anchor for key, anchor in self._anchors.items() if key in self._ways}
         self._free_at = {key: then for key, then in self._free_at.items() if time - then < _PAUSE}
         balls = {key: ball for key, ball in _balls(things, found).items() if key in self._free_at}

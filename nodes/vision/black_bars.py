@@ -14,6 +14,8 @@ MAX_BLACK = 24
 """The brightest level of a bar. Video whose range is wrongly marked has its black at 16."""
 MIN_STEP = 8
 """Levels by which the picture must be brighter than the bar. Less may be noise."""
+MAX_UNEVENNESS = 2
+"""Levels by which the black of a pair of bars may vary. Shadows vary more."""
 SAMPLES = 64
 """Points at which each row or column is read."""
 EDGE_REACH = 8
@@ -107,12 +109,19 @@ class _Side:
         lit = np.count_nonzero(rows > self._black + MIN_STEP)
         return bool(depth <= self.black_depth + EDGE_REACH + EDGE_WIDTH and lit <= MAX_LIT * rows.size)
 
+    def is_even(self, depth: int, other: "_Side") -> bool:
+        """Whether so many rows have the black of the opposite border, from end to end."""
+        rows = self.levels[: max(depth - EDGE_REACH, 1)]
+        quarters = np.median(rows.reshape(len(rows), 4, -1), axis=2)
+        # Subtitles may spoil a quarter of them.
+        return bool(np.mean(np.abs(quarters - other._black) <= MAX_UNEVENNESS) >= 0.75)
+
     def bar_depth(self) -> int | None:
         """The thickness of a bar with its soft edge, if this frame shows that edge."""
         start = max(self.black_depth - EDGE_WIDTH, 0)
         near = self._medians[start : self.black_depth + EDGE_REACH]
         steps = near[EDGE_WIDTH:] - near[:-EDGE_WIDTH]
-        if not len(steps) or steps.max() < MIN_STEP:
+        if not len(steps) or steps.max() < max(MIN_STEP, self._black):
             return None
         last_black = start + int(steps.argmax())
         outside = self.levels[max(last_black - 1, 0)]
@@ -127,9 +136,13 @@ def _find_pair(first: _Side, second: _Side) -> Pair | None:
     other = second.bar_depth()
     if one and other and max(one, other) > MAX_ASYMMETRY * min(one, other):
         return None
+    if not (one and other) and (one or other or 0) <= EDGE_REACH:
+        return None  # A lone edge so near the border is as likely the rim of a wall.
     one = one or other
     other = other or one
     if not (one and other and first.may_be_bar(one) and second.may_be_bar(other)):
+        return None
+    if not (first.is_even(one, second) and second.is_even(other, first)):
         return None
     return (one, other) if one + other <= (1 - MIN_PICTURE) * len(first.levels) else None
 
