@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from engine.kit.picture import Picture
 from nodes.crop.casting import Casting, apart, worth
+from nodes.crop.detected_boxes import DetectedBoxes
 from nodes.crop.heads import find_head, usual_head
 from nodes.crop.identities import Identities
 from nodes.crop.opening import OPENING_SECONDS, Seen, first_sighting, predicted_backwards
@@ -41,6 +42,7 @@ class Director:
         self._identities.begin_shot()
         self._casting = Casting(self._identities.seniority)
         self._play = BallInPlay()
+        self._detected = DetectedBoxes()
         self._shot_began = time
         self._seen_to = -math.inf
 
@@ -73,9 +75,11 @@ class Director:
         kept = [box for box in (ball.box if ball else None, head, *(each.box for each in cast)) if box]
         track = ball or next(iter(cast), None)
         framing = Framing(tuple(kept), bool(track and track.state == "tracking"), cut)
-        if track and not ball and first_sighting(track, frames) - now.time > MAX_BACKDATING:
+        if ball or not track:
+            return track, framing
+        if first_sighting(track, frames) - now.time > MAX_BACKDATING:
             return None, framing
-        return track, framing
+        return self._detected.fit(track, frames), framing
 
     def _cast(self, frames: Sequence[Seen], size: tuple[int, int]) -> list[Track]:
         """The subject and its companions. A shot's opening is cast from all who are found during it."""

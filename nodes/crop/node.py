@@ -11,7 +11,7 @@ from engine import Frame, Node
 from nodes.crop.aspect import parse_aspect
 from nodes.geometry import holds
 from nodes.keepsakes import RunCounts
-from nodes.messages import Box, Framing, Track, Views, Window
+from nodes.messages import Box, Detection, Framing, Track, Views, Window
 
 USUAL_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
 _OFTEN, _SELDOM = 0.2, 0.02
@@ -80,7 +80,8 @@ class MainSubject(Node):
     """Choose a video's subject: a selection, a ball in play and its player, or the main person, animal or vehicle.
 
     `things` come from `multi_tracker`, and `ball` and `selected` from `particle_filter`. The first two may look ahead.
-    `frame` should then look as far, so that the choice rests on the present shot alone.
+    `frame` should then look as far, so that the choice rests on the present shot alone. With `detections`
+    that look ahead, the track has the detector's own boxes, which suit a cut-out better than smoothed ones.
     """
 
     read_at_start = ("play",)
@@ -100,19 +101,27 @@ class MainSubject(Node):
         self._frames_by_kind = RunCounts(self.context.keepsake("kinds"))
 
     def process(
-        self, frame: Frame, things: tuple[Track, ...] | None, ball: Track | None, selected: Track | None
+        self,
+        frame: Frame,
+        things: tuple[Track, ...] | None,
+        ball: Track | None,
+        selected: Track | None,
+        detections: tuple[Detection, ...] | None,
     ) -> Chosen:
         from nodes.crop.opening import Seen
 
         balls = {stamp.frame: each for stamp, each in self.context.ahead("ball")}
         pictures = {stamp.frame: each.picture for stamp, each in self.context.ahead("frame") if each}
+        found = {stamp.frame: each for stamp, each in self.context.ahead("detections")}
         cut = self._cuts.begins_shot(frame.index, frame.picture, pictures.items())
         later = [
-            Seen(stamp.time, each or (), balls.get(stamp.frame), pictures.get(stamp.frame))
+            Seen(
+                stamp.time, each or (), balls.get(stamp.frame), pictures.get(stamp.frame), found.get(stamp.frame) or ()
+            )
             for stamp, each in self.context.ahead("things")
             if stamp.frame < self._cuts.next_cut
         ]
-        now = Seen(frame.time, things or (), ball, frame.picture)
+        now = Seen(frame.time, things or (), ball, frame.picture, detections or ())
         track, framing = self._director.direct([now, *later], selected, cut)
         kind = track.label or ("selection" if selected else "ball") if track and track.box else _NO_SUBJECT
         self._frames_by_kind[kind] += 1
@@ -164,7 +173,7 @@ class Reframe(Node):
     rejoin: Literal["jump", "pan"] = "jump"
     """How to reach a subject that is found outside the window."""
     keep_bars: bool = False
-    """Treat black bars that are baked into the input as part of the picture. Otherwise the window stays between them."""
+    """Treat baked-in black bars as part of the picture. Otherwise the window stays between them."""
 
     def check(self) -> None:
         parse_aspect(self.aspect)

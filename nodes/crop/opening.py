@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from engine.kit.picture import Picture
-from nodes.messages import Track
+from nodes.messages import Detection, Track
 
 OPENING_SECONDS = 0.5
 """Whatever is first found this soon after a cut is taken to have been in the shot from its start."""
@@ -21,6 +21,7 @@ class Seen(NamedTuple):
     things: Sequence[Track]
     ball: Track | None
     picture: Picture | None
+    detections: Sequence[Detection] = ()
 
 
 def predicted_backwards(opening: Sequence[Seen], frames: Sequence[Seen]) -> list[Track]:

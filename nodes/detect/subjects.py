@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from nodes.detect.labels import COCO
+from nodes.geometry import holds
 from nodes.messages import Box, Detection
 
 ANIMALS = frozenset([*COCO[COCO.index("bird") : COCO.index("giraffe") + 1], "teddy bear"])
@@ -16,6 +17,8 @@ _WEIGHTS |= dict.fromkeys(ANIMALS, 0.85) | {PERSON: 1.0}
 # Whoever brings a model with classes of its own is after those.
 _OWN_CLASS = 0.8
 _ANYTHING = 0.05
+MIN_OFF_CENTRE_SCORE = 0.5
+"""A less sure detection of a mere thing, away from the picture's middle, is more often a piece of the background."""
 
 
 def coco_name(label: str | None) -> str:
@@ -36,5 +39,13 @@ def importance(box: Box, label: str | None, score: float, size: tuple[int, int],
 
 
 def main_subject(found: Iterable[Detection], size: tuple[int, int]) -> Detection | None:
-    """Where there is nobody, any thing will do."""
-    return max(found, key=lambda each: importance(each.box, each.label, each.score, size, _ANYTHING), default=None)
+    """Where there is nobody, any thing will do that is sure or covers the picture's middle."""
+    middle = size[0] / 2, size[1] / 2
+    plausible = [
+        each
+        for each in found
+        if importance(each.box, each.label, each.score, size) > 0
+        or each.score >= MIN_OFF_CENTRE_SCORE
+        or holds(each.box, middle)
+    ]
+    return max(plausible, key=lambda each: importance(each.box, each.label, each.score, size, _ANYTHING), default=None)

@@ -17,19 +17,23 @@ from engine.kit.files import check_output_file, numbered, replacing
 from engine.kit.options import Overwrite
 from engine.kit.words import counted
 from nodes.commands import DetectorModel, tell
-from nodes.geometry import widened
 
 if TYPE_CHECKING:
     import numpy as np
 
     from engine import Pipeline
     from nodes.detect.network import Network
+    from nodes.messages import Box
     from nodes.segment.files import CutoutFile
 
 _Region = tuple[float, float, float, float]
 _LEAST_SCORE = 0.25
-# A detector's or a tracker's box may cut off an edge of the object.
-_PHOTO_MARGIN, _VIDEO_MARGIN = 0.04, 0.1
+VIDEO_MARGIN = 0.15
+"""The share of a detector's or a tracker's box by which the object may reach beyond each side."""
+VIDEO_TIGHTNESS = 4.0
+"""Log odds against the object in that margin."""
+VIDEO_CELLS = 10_000
+"""The grid that a video's subject is cut on. It is finer than a live node's, to keep tails and legs."""
 _BY_HAND = "You can give the object's box with --box X,Y,W,H."
 
 
@@ -87,7 +91,8 @@ def _cut_photo(
 ) -> None:
     import numpy as np
 
-    from nodes.segment import grabcut
+    from nodes.segment import Settings, grabcut
+    from nodes.segment.detected import cut_detected
     from nodes.segment.editor import Cut, Editor, with_transparency
     from nodes.segment.files import Photo, read_strokes
 
@@ -102,11 +107,12 @@ def _cut_photo(
         EditorWindow(file.name, Editor(photo.colours, cut, photo.visible), partial(output.save, photo)).run()
         return
     marks = read_strokes(strokes, photo.colours) if strokes else np.zeros((height, width), np.uint8)
-    if not (region or strokes):
-        region = _main_subject(photo.colours, detector)
-    print(
-        output.save(photo, cut(photo.colours, region or (0, 0, width, height), with_transparency(marks, photo.visible)))
-    )
+    marks = with_transparency(marks, photo.visible)
+    if region or strokes:
+        mask = cut(photo.colours, region or (0, 0, width, height), marks)
+    else:
+        mask = cut_detected(photo.colours, _main_subject(photo.colours, detector), marks, Settings(**settings))
+    print(output.save(photo, mask))
 
 
 def _network(detector: str | None) -> "Network":
@@ -118,14 +124,14 @@ def _network(detector: str | None) -> "Network":
         raise Refused(f"{refusal} {_BY_HAND}") from None
 
 
-def _main_subject(image: "np.ndarray", detector: str | None) -> _Region:
+def _main_subject(image: "np.ndarray", detector: str | None) -> "Box":
     from nodes.detect.subjects import main_subject
 
     if not (subject := main_subject(_network(detector).detect(image, _LEAST_SCORE), (image.shape[1], image.shape[0]))):
         raise Refused(f"the detector finds no subject. {_BY_HAND}")
-    x, y, w, h = map(round, widened(subject.box, _PHOTO_MARGIN))
+    x, y, w, h = map(round, subject.box)
     tell(f"Taking the {subject.label} at {x},{y},{w},{h}.")
-    return x, y, w, h
+    return subject.box
 
 
 def _pipeline(file: Path, region: _Region | None, detector: str | None, settings: dict) -> "Pipeline":
@@ -141,8 +147,14 @@ def _pipeline(file: Path, region: _Region | None, detector: str | None, settings
         _network(detector)
         found = pipeline.add("detector", Detector(model=detector or "default", rate=10, threshold=0.1), frame=source)
         things = pipeline.add("things", MultiTracker(threshold=_LEAST_SCORE), frame=source, detections=found)
-        subject = pipeline.add("subject", MainSubject(play=False), frame=source, things=ahead(things, 1))
-    refiner = GrabCut(margin=_VIDEO_MARGIN, **settings)
+        subject = pipeline.add(
+            "subject",
+            MainSubject(play=False),
+            frame=ahead(source, 1),
+            things=ahead(things, 1),
+            detections=ahead(found, 1),
+        )
+    refiner = GrabCut(margin=VIDEO_MARGIN, tightness=VIDEO_TIGHTNESS, cells=VIDEO_CELLS, **settings)
     pipeline.add("refiner", refiner, frame=ahead(source, 0.5), tracks=ahead(subject.tracks, 0.5))
     return pipeline
 

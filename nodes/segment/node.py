@@ -10,13 +10,14 @@ from nodes.messages import Segment, Track
 
 if TYPE_CHECKING:
     from nodes.segment.settings import Settings
-    from nodes.segment.video import Refiner
+    from nodes.segment.video import Patching, Refiner
 
 
 class GrabCut(Node):
     """Refine each tracked box into a mask, an outline, an area and a tight box.
 
-    If both inputs look ahead, a new target's first masks already profit from how it moves.
+    If both inputs look ahead, a new target's first masks already profit from how it moves. A target that is only
+    predicted, or is carried over a scene cut, has a segment only where its own colours are found.
     """
 
     is_quick = True
@@ -31,35 +32,56 @@ class GrabCut(Node):
     """How far beyond each side of its box the object may reach, as a share of the box's size."""
     flow: bool = True
     """Carry the mask by the image's motion, and drop what moves with the background. A ball needs neither."""
+    tightness: Annotated[float, Field(ge=0, le=30)] = 0.0
+    """Log odds against the object in the margin, from a tenth of the box outwards. About 4 suits a detector's boxes."""
+    cells: Annotated[int, Field(ge=400, le=40_000)] = 3600
+    """The most cells that a box is reduced to. More keep thinner parts, and take longer."""
 
     def open(self) -> None:
         from nodes.segment import video
+        from nodes.segment.video_presence import Presence
+        from nodes.vision.cuts_ahead import CutsAhead
 
         video.warm_up()
         Picture.warm_up()
         self._video = video
-        self._refiners: dict[int | None, Refiner] = {}
-        self._size = (0, 0)
+        self._new_presence = Presence
+        self._cuts = CutsAhead()
+        self._targets: dict[int | None, tuple[Refiner, Presence]] = {}
 
     def process(self, frame: Frame, tracks: tuple[Track, ...]) -> tuple[Segment, ...]:
         settings = self._video.video_settings(self.components, self.gamma, self.iterations)
-        earlier = self._refiners if frame.size == self._size else {}
-        self._refiners, self._size = {}, frame.size
+        patching = self._video.Patching(self.margin, self.cells, self.tightness, self.flow)
+        later = [(stamp.frame, each.picture) for stamp, each in self.context.ahead("frame") if each]
+        is_cut = self._cuts.begins_shot(frame.index, frame.picture, later)
+        earlier = self._targets
+        self._targets = {}
         segments = []
         for track in tracks:
-            if track.state != "lost" and (box := track.box):
-                refiner = earlier.pop(track.id) if track.id in earlier else self._primed(track.id, frame, settings)
-                self._refiners[track.id] = refiner
-                if segment := refiner.refine(frame.picture, box, self.margin, settings, self.flow):
-                    segments.append(segment)
+            if track.state == "lost" or not track.box:
+                continue
+            if track.id in earlier:
+                refiner, presence = earlier.pop(track.id)
+                presence.before_frame(track, refiner, is_cut)
+                if is_cut:
+                    refiner = self._primed(track.id, patching, settings)
+            else:
+                refiner = self._primed(track.id, patching, settings)
+                presence = self._new_presence()
+            self._targets[track.id] = refiner, presence
+            segment = refiner.refine(frame.picture, track.box, patching, settings)
+            if not presence.is_present(track, refiner):
+                refiner.forget()
+            elif segment:
+                segments.append(segment)
         return tuple(segments)
 
-    def _primed(self, target: int | None, now: Frame, settings: "Settings") -> "Refiner":
-        """One that has played the frames ahead backwards."""
+    def _primed(self, target: int | None, patching: "Patching", settings: "Settings") -> "Refiner":
+        """One that has played the frames ahead backwards, from the end of the shot at the latest."""
         refiner: Refiner = self._video.Refiner(target)
         later = list(zip(self.context.ahead("frame"), self.context.ahead("tracks"), strict=False))
-        for (_, frame), (_, tracks) in reversed(later):
+        for (stamp, frame), (_, tracks) in reversed(later):
             box = next((track.box for track in tracks or () if track.id == target), None)
-            if box and frame and frame.size == now.size:
-                refiner.refine(frame.picture, box, self.margin, settings, self.flow)
+            if box and frame and stamp.frame < self._cuts.next_cut:
+                refiner.refine(frame.picture, box, patching, settings)
         return refiner

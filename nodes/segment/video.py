@@ -10,12 +10,13 @@ from engine.kit.picture import Picture, Pixels
 from nodes.geometry import widened
 from nodes.messages import Box, Segment
 from nodes.segment import solve
+from nodes.segment.detected import box_prior
 from nodes.segment.settings import Settings
 from nodes.segment.video_motion import LEAST_SIDE, Parting, PatchMotion
 from nodes.segment.video_outline import describe
 from nodes.segment.video_patch import Patch, carry, cut_patch
+from nodes.vision.colour_signature import colour_signature
 
-_CELLS = 3600  # In a patch at most, which bounds the cost whatever the box's size.
 _COARSE_CELLS = 1000
 _SAMPLES = 250
 _CENTRE_WEIGHT = 3.0
@@ -27,6 +28,15 @@ _MOST_RECUTS = 2  # Frames in a row that start from the last answer.
 _STEADY = 0.1  # Of its area: an object that changes by more is cut afresh.
 _WITH_BACKGROUND, _AGAINST_BACKGROUND = 4.0, 1.2  # Log odds for how a cell moves. Water and shadows move too.
 _SURELY_BACKGROUND = -0.2  # Such a cell counts as outside the box, so that the background's colours learn from it.
+
+
+class Patching(NamedTuple):
+    """How a patch is laid over a box. The `grabcut` node describes the fields."""
+
+    margin: float
+    cells: int
+    tightness: float
+    flow: bool
 
 
 class _Past(NamedTuple):
@@ -46,22 +56,25 @@ class Refiner:
         self._target = target
         self._past: _Past | None = None
 
-    def refine(self, image: Pixels, box: Box, margin: float, settings: Settings, flow: bool = True) -> Segment | None:
-        """The object in `box` widened by `margin` on each side, or `None` if too little of that is in the picture.
+    def refine(self, image: Pixels, box: Box, patching: Patching, settings: Settings) -> Segment | None:
+        """The object in `box` widened by the margin on each side, or `None` if too little of that is in the picture.
 
         Without `flow`, the mask moves as the box does.
         """
         past, self._past = self._past, None
-        patch = cut_patch(Picture.of(image), widened(box, margin), _CELLS)
+        patch = cut_patch(Picture.of(image), widened(box, patching.margin), patching.cells)
         if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
             return None
         expected = parting = None
-        if past and flow and min(patch.inside.shape) >= LEAST_SIDE:
+        if past and patching.flow and min(patch.inside.shape) >= LEAST_SIDE:
             motion = PatchMotion(past.patch, patch)
             expected, parting = motion.carry(past.belief), motion.parting(past.parting)
         elif past:
             expected = carry(past.belief, past.patch, patch)
-        found, colours, recuts = self._cut(patch, past, expected, parting, settings)
+        bias = None
+        if patching.tightness:
+            bias = patching.tightness * box_prior(box, patch.window, patch.inside.shape)
+        found, colours, recuts = self._cut(patch, past, expected, parting, bias, settings)
         belief = shown = cv2.GaussianBlur(found.astype(np.float32) * 2 - 1, (3, 3), 0)
         if expected is not None:
             shown = cv2.addWeighted(expected, _STEADYING, belief, 1 - _STEADYING, 0)
@@ -69,14 +82,31 @@ class Refiner:
         self._past = _Past(patch, belief, colours, recuts, parting)
         return describe(self._target, shown if shown.max() > 0 else found - np.float32(0.5), patch.window)
 
+    def signature(self) -> np.ndarray | None:
+        """The colour signature of the last frame's object, if there was one."""
+        if self._past is None:
+            return None
+        return colour_signature(self._past.patch.image, self._past.belief > 0)
+
+    def forget(self) -> None:
+        """Cut the next frame afresh."""
+        self._past = None
+
     @staticmethod
     def _cut(
-        patch: Patch, past: _Past | None, expected: np.ndarray | None, parting: Parting | None, settings: Settings
+        patch: Patch,
+        past: _Past | None,
+        expected: np.ndarray | None,
+        parting: Parting | None,
+        bias: np.ndarray | None,
+        settings: Settings,
     ) -> tuple[np.ndarray, solve.Colours | None, int]:
         """A steady object starts from the last answer: its colours are kept, and only its outline is cut again."""
         if past is None or expected is None:
-            return *solve.cut_and_learn(patch.image, patch.inside, None, settings), 0
+            return *solve.cut_and_learn(patch.image, patch.inside, None, settings, bias), 0
         prior, inside = _MEMORY_WEIGHT * expected, patch.inside
+        if bias is not None:
+            prior += bias
         if parting:
             prior += np.minimum(_WITH_BACKGROUND * parting.sides, _AGAINST_BACKGROUND * parting.sides)
             left = inside & (parting.sides > _SURELY_BACKGROUND)
@@ -101,4 +131,4 @@ def warm_up() -> None:
     image, refiner = np.zeros((64, 64, 3), np.uint8), Refiner()
     image[20:44, 20:44] = 200
     for _ in range(2):
-        refiner.refine(image, Box(16, 16, 32, 32), 0.1, video_settings(2, 50.0, 2))
+        refiner.refine(image, Box(16, 16, 32, 32), Patching(0.1, 3600, 0.0, True), video_settings(2, 50.0, 2))

@@ -24,7 +24,7 @@ def colour_signature(image: np.ndarray, weights: np.ndarray) -> np.ndarray:
     lows = np.array(RANGES[::2])
     cells = (lab - lows) * BINS // (RANGES[1::2] - lows)
     flat = np.ravel_multi_index(tuple(cells.T), BINS, mode="clip")
-    histogram = np.bincount(flat, weights.ravel(), np.prod(BINS)).reshape(BINS)
+    histogram: np.ndarray = np.bincount(flat, weights.ravel(), np.prod(BINS)).reshape(BINS)
     for blur in _BLURS:
         histogram = np.tensordot(histogram, blur, (0, 0))
     return np.asarray(np.sqrt(histogram.ravel() / (histogram.sum() or 1)))
