@@ -20,7 +20,10 @@ class DetectedBoxes:
         self._last: tuple[float, Box] | None = None
 
     def fit(self, track: Track, frames: Sequence[Seen]) -> Track:
-        """`frames` are the track's own and any later. Without a detection on each side, it keeps its box."""
+        """`frames` are the track's own and any later.
+
+        Without a detection on each side it keeps its box, and counts as predicted: it may have stuck to what hid it.
+        """
         if track.id != self._id:
             self._id = track.id
             self._last = None
@@ -30,8 +33,10 @@ class DetectedBoxes:
         if after and end == now:
             self._last = now, after
             return _with_box(track, after)
-        if not (after and self._last and 0 < end - self._last[0] <= MAX_GAP):
+        if self._last is None:
             return track
+        if not (after and 0 < end - self._last[0] <= MAX_GAP):
+            return replace(track, state="coasting")
         start, before = self._last
         share = (now - start) / (end - start)
         return _with_box(track, Box(*(old + share * (new - old) for old, new in zip(before, after, strict=True))))

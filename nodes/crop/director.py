@@ -11,7 +11,7 @@ from nodes.crop.heads import find_head, usual_head
 from nodes.crop.identities import Identities
 from nodes.crop.opening import OPENING_SECONDS, Seen, first_sighting, predicted_backwards
 from nodes.crop.play import BallInPlay
-from nodes.detect.subjects import PERSON, coco_name, has_head
+from nodes.detect.subjects import ANIMALS, PERSON, coco_name, has_head
 from nodes.messages import Box, Framing, Track
 
 # Of the picture's height. A narrower subject fits any window whole, so its head need not be sought.
@@ -21,6 +21,8 @@ _HEAD_SECONDS = 0.25
 _PLAYING = 1.0
 # Of the frames ahead, only so many are weighed.
 _MOST_WEIGHED = 6
+MIN_ANIMAL_PACE = 0.3
+"""In its own lengths a second. An animal that is seen from the side and moves so fast has its head in front."""
 MAX_REMEMBERED = 6
 """In each frame, the colours of this many of the most important things are noted."""
 MAX_BACKDATING = 0.15
@@ -106,10 +108,18 @@ class Director:
             self._heads.clear()
             self._head_of = track.id, -math.inf
         if box.w >= _NARROW * picture.size[1] and abs(time - self._head_of[1]) >= _HEAD_SECONDS:
-            small = picture.reduced(640)
-            scale = small.shape[1] / picture.size[0]
-            head = find_head(small, Box(*(value * scale for value in box)))
-            self._heads.append((head.centre[0] / scale - box.x) / box.w)
+            self._heads.append(_head_across(picture, track, box))
             self._head_of = track.id, time
         # A silhouette is often wrong, so the middle has a say too.
         return usual_head(box, (0.5 + sum(self._heads)) / (1 + len(self._heads)))
+
+
+def _head_across(picture: Picture, track: Track, box: Box) -> float:
+    """Where the head is, as a share of the box's width."""
+    speed = track.vx or 0.0
+    if coco_name(track.label) in ANIMALS and box.w > box.h and abs(speed) >= MIN_ANIMAL_PACE * box.w:
+        return float(speed > 0)
+    small = picture.reduced(640)
+    scale = small.shape[1] / picture.size[0]
+    head = find_head(small, Box(*(value * scale for value in box)))
+    return (head.centre[0] / scale - box.x) / box.w

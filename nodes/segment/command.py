@@ -28,10 +28,12 @@ if TYPE_CHECKING:
 
 _Region = tuple[float, float, float, float]
 _LEAST_SCORE = 0.25
-VIDEO_MARGIN = 0.15
-"""The share of a detector's or a tracker's box by which the object may reach beyond each side."""
+DETECTED_MARGIN = 0.15
+"""The share of a detector's box by which a video's subject may reach beyond each side."""
+TRACKED_MARGIN = 0.1
+"""The same for a box that the user gave. Its tracker keeps the box's shape, which so takes in more background."""
 VIDEO_TIGHTNESS = 4.0
-"""Log odds against the object in that margin."""
+"""Log odds against the object in those margins."""
 VIDEO_CELLS = 10_000
 """The grid that a video's subject is cut on. It is finer than a live node's, to keep tails and legs."""
 _BY_HAND = "You can give the object's box with --box X,Y,W,H."
@@ -154,7 +156,8 @@ def _pipeline(file: Path, region: _Region | None, detector: str | None, settings
             things=ahead(things, 1),
             detections=ahead(found, 1),
         )
-    refiner = GrabCut(margin=VIDEO_MARGIN, tightness=VIDEO_TIGHTNESS, cells=VIDEO_CELLS, **settings)
+    margin = TRACKED_MARGIN if region else DETECTED_MARGIN
+    refiner = GrabCut(margin=margin, tightness=VIDEO_TIGHTNESS, cells=VIDEO_CELLS, **settings)
     pipeline.add("refiner", refiner, frame=ahead(source, 0.5), tracks=ahead(subject.tracks, 0.5))
     return pipeline
 

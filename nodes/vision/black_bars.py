@@ -123,24 +123,25 @@ class _Side:
         steps = near[EDGE_WIDTH:] - near[:-EDGE_WIDTH]
         if not len(steps) or steps.max() < max(MIN_STEP, self._black):
             return None
-        last_black = start + int(steps.argmax())
-        outside = self.levels[max(last_black - 1, 0)]
-        crossing = np.mean(outside > self._black + max(MIN_STEP, steps.max() / 2))
-        depth = last_black + EDGE_WIDTH + 1
-        return depth if crossing <= MAX_CROSSING and self.may_be_bar(depth) else None
+        depth = start + int(steps.argmax()) + EDGE_WIDTH + 1
+        return depth if self.is_clear(depth, max(MIN_STEP, steps.max() / 2)) and self.may_be_bar(depth) else None
+
+    def is_clear(self, depth: int, tolerance: float = MIN_STEP) -> bool:
+        """Whether nothing crosses the edge of a bar that is so thick."""
+        outside = self.levels[max(depth - 2 * EDGE_WIDTH, 0)]
+        return bool(np.mean(outside > self._black + tolerance) <= MAX_CROSSING)
 
 
 def _find_pair(first: _Side, second: _Side) -> Pair | None:
     """Where the picture is dark along one bar, that is taken to be as thick as the other."""
     one = first.bar_depth()
     other = second.bar_depth()
-    if one and other and max(one, other) > MAX_ASYMMETRY * min(one, other):
-        return None
-    if not (one and other) and (one or other or 0) <= EDGE_REACH:
-        return None  # A lone edge so near the border is as likely the rim of a wall.
-    one = one or other
-    other = other or one
-    if not (one and other and first.may_be_bar(one) and second.may_be_bar(other)):
+    # A lone edge close to the border is as likely the rim of a wall.
+    if one and not other and one > EDGE_REACH and second.may_be_bar(one) and second.is_clear(one):
+        other = one
+    if other and not one and other > EDGE_REACH and first.may_be_bar(other) and first.is_clear(other):
+        one = other
+    if not (one and other) or max(one, other) > MAX_ASYMMETRY * min(one, other):
         return None
     if not (first.is_even(one, second) and second.is_even(other, first)):
         return None

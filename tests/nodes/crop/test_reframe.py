@@ -105,3 +105,15 @@ def test_the_output_is_even_and_keeps_its_size_when_the_input_changes(size, para
 def test_a_fractional_window_blends_neighbouring_pixels():
     ramp = np.tile(np.arange(0, 240, 40, dtype=np.uint8)[None, :, None], (2, 1, 3))
     assert cut_out(ramp, np.array([1.25, 0, 2, 2]), (2, 2))[0, :, 0].tolist() == [50, 90]
+
+
+@pytest.mark.parametrize("aspect", ["9:16", "1:1", "21:9"])
+@pytest.mark.parametrize(("across", "down"), [(0, 46), (80, 0), (218, 0), (80, 40)])
+def test_the_window_stays_between_black_bars(across, down, aspect):
+    image = np.zeros((360, 640, 3), np.uint8)
+    image[down : 360 - down, across : 640 - across] = scene(size=(640 - 2 * across, 360 - 2 * down)) // 2 + 60
+    for frame, window in film([across + 15] * 3, [image] * 3, aspect=aspect):
+        assert frame.image.min() >= 50
+        assert across <= window.x <= across + 15
+        assert down <= window.y <= 360 - down - window.h
+    assert film([across + 15], [image], aspect=aspect, keep_bars=True)[0].frame.image.min() == 0

@@ -23,6 +23,14 @@ def test_windows_around_the_subject_are_scored_three_times_a_second():
     assert results[0].scores.shape == (len(boxes),)
 
 
+def test_only_windows_between_black_bars_are_scored():
+    image = np.zeros((180, 320, 3), np.uint8)
+    image[24:156] = 90
+    boxes = run_node(CropScorer, frames([image]))[0].boxes
+    assert boxes[:, 1].min() >= 24
+    assert (boxes[:, 1] + boxes[:, 3]).max() <= 156
+
+
 def test_the_video_has_the_aspect_and_its_sound_in_sync(tmp_path):
     clip = write(tmp_path / "wide.mp4", [np.full((180, 320, 3), 90, np.uint8)] * 45, sound="aac", beeps=[0.2, 1.1])
     done = run("reframe", tmp_path / "out", "-i", clip, "--set", "reframe.aspect=1:1", "--skip", "detector")

@@ -1,13 +1,17 @@
 """Whom a reframed video follows, and the camera that knows what is coming."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from engine import Frame
 from engine.kit.picture import Picture
 from engine.testing import run_node
+from nodes.crop.director import Director
 from nodes.crop.keeps import find_keeps
 from nodes.crop.node import MainSubject, Reframe
+from nodes.crop.opening import Seen
 from nodes.crop.reframer import Reframer, aim_at
 from nodes.crop.windows import candidates
 from nodes.messages import Box, Detection, Framing, Track
@@ -59,6 +63,89 @@ def test_a_ball_leads_only_once_it_has_moved_free_and_a_selection_always():
     assert (found[19].track.id, found[-1].track.id) == (1, 9)
     assert thing(1, 200).box in found[-1].framing.boxes
     assert chosen(held + thrown, selected=thing(5, 500))[-1].track.id == 5
+
+
+def test_a_spot_on_a_scoreboard_is_no_ball_although_the_scene_pans_past_it():
+    jitter = np.random.default_rng(0).normal(0, 0.5, 60)
+    frames = [[thing(1, 200), thing(9, 500 + x, "sports ball", (8, 8), vx=300)] for x in jitter]
+    assert {each.track.id for each in chosen(frames)} == {1}
+
+
+def unseen(track):
+    return replace(track, state="coasting", confidence=0.05)
+
+
+def test_an_unseen_subject_passes_to_its_new_track_but_not_to_its_neighbour():
+    own, neighbour = thing(1, 300), thing(2, 360, size=(45, 140))
+    frames = [[own, neighbour]] * 5 + [[unseen(own), neighbour]] * 10 + [[unseen(own), neighbour, thing(3, 170)]] * 5
+    assert [each.track.id for each in chosen(frames)] == [1] * 15 + [3] * 5
+
+
+def directed(frames, detections=None):
+    """With a second's look ahead."""
+    detections = detections or [()] * len(frames)
+    seen = [Seen(index / 30, each, None, PICTURE, detections[index]) for index, each in enumerate(frames)]
+    director = Director(True, True)
+    return [director.direct(seen[index : index + 31], None, index == 0) for index in range(len(seen))]
+
+
+def test_a_subject_that_will_be_seen_again_is_not_given_up_for_a_second_box_on_it():
+    own, double = thing(1, 300), thing(2, 305, "bicycle")
+    frames = [[own, double]] * 20 + [[unseen(own), double]] * 5 + [[own, double]] * 30
+    assert {track.id for track, _ in directed(frames)} == {1}
+
+
+def test_a_subject_that_is_found_late_is_traced_back_to_the_shots_start():
+    results = directed([[thing(1, 500 - 10 * index)] if index >= 9 else [] for index in range(30)])
+    assert [framing.boxes[-1].centre[0] for _, framing in results] == pytest.approx(range(500, 200, -10))
+    assert [track is not None for track, _ in results[:9]] == [False] * 5 + [True] * 4
+
+
+def test_the_subject_has_the_detectors_boxes_and_is_only_predicted_beyond_them():
+    boxes = [Box(275, 150, 50 + 4 * index, 150) for index in range(10)]
+    detections = [(Detection(box, 0.9, "person"),) if index % 3 == 0 else () for index, box in enumerate(boxes)]
+    tracks = [track for track, _ in directed([[thing(1, 300)]] * 12, detections + [()] * 2)]
+    assert [track.w for track in tracks[:10]] == pytest.approx([box.w for box in boxes])
+    assert [track.state for track in tracks[9:]] == ["tracking", "coasting", "coasting"]
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_running_animal_has_its_head_in_front(side):
+    head, body = chosen([[thing(1, 320, "dog", (400, 150), vx=300 * side)]] * 40)[-1].framing.boxes
+    assert side * (head.centre[0] - body.centre[0]) > 130
+
+
+RED, BLUE, GREEN = (40, 40, 190), (170, 90, 40), (60, 160, 60)
+
+
+def subjects_colours(*shots):
+    """Each shot lists its people as (colour, x, height), and has a background and ids of its own."""
+    steps, colours = [], {}
+    for number, people in enumerate(shots):
+        image, things = scene(number), []
+        for colour, x, height in people:
+            image[40 : 40 + height, x - 30 : x + 30] = np.multiply(colour, 1 - 0.08 * (number % 2))
+            things.append(thing(len(colours), x, size=(60, height), y=40))
+            colours[len(colours)] = colour
+        for _ in range(20):
+            steps.append({"frame": Frame(image, len(steps), len(steps) / 30), "things": tuple(things)})
+    found = [colours[each.track.id] for each in run_node(MainSubject, steps)]
+    assert found == [colour for colour in found[::20] for _ in range(20)]
+    return found[::20]
+
+
+def test_the_subject_is_recognised_after_each_cut_although_the_other_looms_larger():
+    first, second = [(RED, 300, 280), (BLUE, 500, 150)], [(RED, 480, 150), (BLUE, 300, 280)]
+    assert subjects_colours(first, second, first, second) == [RED] * 4
+
+
+def test_a_shot_of_someone_else_does_not_displace_the_subject():
+    both = [(RED, 480, 150), (BLUE, 300, 280)]
+    assert subjects_colours([(RED, 300, 280)], [(BLUE, 300, 280)], both) == [RED, BLUE, RED]
+
+
+def test_among_strangers_the_most_important_is_chosen():
+    assert subjects_colours([(RED, 300, 280)], [(GREEN, 480, 150), (BLUE, 300, 280)]) == [RED, BLUE]
 
 
 def test_a_group_is_held_together_where_it_fits():

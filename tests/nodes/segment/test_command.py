@@ -8,6 +8,7 @@ from PIL import Image
 
 from nodes.segment import BACKGROUND, OBJECT, UNMARKED
 from nodes.segment.files import read_strokes
+from tests.nodes.crop.test_reframe import scene
 from tests.nodes.detect.models import red_finder, red_square
 from tests.nodes.video import media
 from tests.pipelines import engine
@@ -142,6 +143,17 @@ def test_a_video_becomes_one_with_alpha_and_its_sound(segment, tmp_path, given):
         assert cv2.boundingRect(image[..., 3] // 128) == pytest.approx((40 + 4 * number, 100, 60, 60), abs=3)
         assert image[110:150, 50 + 4 * number : 90 + 4 * number].mean(axis=(0, 1))[2:] == pytest.approx(250, abs=8)
     assert media.beeps_in(tmp_path / "clip-cutout.mov") == pytest.approx([0.3], abs=0.003)
+
+
+@pytest.mark.parametrize("given", [("--box", "40,100,60,60"), ("--detector", "finder.onnx")])
+def test_a_cutout_ends_with_its_shot(segment, tmp_path, given):
+    red_finder(tmp_path / "finder.onnx")
+    garden = scene() * np.uint8([1, 1, 0])
+    media.write(tmp_path / "clip.mp4", [red_square(40 + 4 * number) for number in range(11)] + [garden] * 10)
+    done = segment("clip.mp4", *given)
+    with av.open("clip-cutout.mov") as video:
+        areas = [np.count_nonzero(frame.to_ndarray(format="bgra")[..., 3] > 127) for frame in video.decode(video=0)]
+    assert areas == pytest.approx([3600] * 11 + [0] * 10, rel=0.15), done.stderr
 
 
 def test_a_video_with_no_subject_leaves_no_file(segment, tmp_path):

@@ -12,6 +12,7 @@ from nodes.messages import Box, Mask, Track
 from nodes.segment.node import GrabCut
 from nodes.video.demo import Ball, Scene, straight
 from nodes.write.mask_writer import MaskWriter
+from tests.nodes.crop.test_reframe import scene
 
 
 def step(index=0, radius=30, start=(200, 180), size=(640, 360), box=None, target=1):
@@ -51,6 +52,36 @@ def test_a_new_id_or_frame_size_starts_afresh(change):
     [(alone,)] = run_node(GrabCut, [step(**change)])
     _, (after,) = run_node(GrabCut, [step(box=(170, 150, 150, 150)), step(**change)])
     assert np.array_equal(after.mask.pixels, alone.mask.pixels)
+
+
+def segments_in(*frames):
+    """Each is (the background's seed, the disc's colour or None, the disc's x, the track's state)."""
+    steps = []
+    for index, (seed, colour, x, state) in enumerate(frames):
+        image = scene(seed) // 3
+        if colour:
+            cv2.circle(image, (x, 180), 40, colour, -1)
+        track = Track(index, index / 30, state, x - 45, 135, 90, 90, id=1)
+        steps.append({"frame": Frame(image, index, index / 30), "tracks": (track,)})
+    return [len(segments) for segments in run_node(GrabCut, steps)]
+
+
+RED, YELLOW = (40, 40, 230), (40, 230, 230)
+
+
+@pytest.mark.parametrize(
+    ("after", "count"),
+    [
+        ((1, None, 200, "tracking"), 0),
+        ((1, None, 200, "coasting"), 0),
+        ((0, None, 200, "coasting"), 0),
+        ((0, RED, 200, "coasting"), 1),
+        ((1, RED, 200, "tracking"), 1),
+        ((1, YELLOW, 450, "tracking"), 1),
+    ],
+)
+def test_a_predicted_target_or_one_carried_over_a_cut_must_be_there(after, count):
+    assert segments_in(*[(0, RED, 200, "tracking")] * 3, *[after] * 5) == [1] * 3 + [count] * 5
 
 
 def test_the_overlay_draws_the_outline_and_leaves_the_middle():
