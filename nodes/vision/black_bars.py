@@ -127,8 +127,9 @@ class _Side:
         return depth if self.is_clear(depth, max(MIN_STEP, steps.max() / 2)) and self.may_be_bar(depth) else None
 
     def is_clear(self, depth: int, tolerance: float = MIN_STEP) -> bool:
-        """Whether nothing crosses the edge of a bar that is so thick."""
-        outside = self.levels[max(depth - 2 * EDGE_WIDTH, 0)]
+        """Whether nothing crosses the edge of a bar that is so thick, and reaches further than ringing does."""
+        near = max(depth - 2 * EDGE_WIDTH, 0)
+        outside = self.levels[max(near - EDGE_REACH, 0) : near + 1].min(axis=0)
         return bool(np.mean(outside > self._black + tolerance) <= MAX_CROSSING)
 
 
