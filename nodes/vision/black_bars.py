@@ -76,8 +76,9 @@ class _BarPair:
         if not all(side.may_be_bar(depth) for side, depth in zip(sides, self._bars, strict=True)):
             self._bars = 0, 0
         found = _find_pair(*sides)
-        # An edge that wavers by a pixel must not shake the picture.
-        is_new = found is not None and np.abs(np.subtract(found, self._bars)).max() > EDGE_WIDTH
+        # A known edge that wavers, as in a fade, must not shake the picture.
+        tolerance = EDGE_REACH if any(self._bars) else 0
+        is_new = found is not None and np.abs(np.subtract(found, self._bars)).max() > tolerance
         if found and is_new and self._was_black(found):
             self._bars = found
         return self._bars
