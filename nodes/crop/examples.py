@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from engine.kit.errors import Refused
-from nodes.crop.backbone import Backbone
 from nodes.crop.features import describe, squeeze
 from nodes.crop.windows import WHOLE, iou, mined, placed, to_corners
 from nodes.video.images import read_image
+from nodes.vision.backbone import Backbone
 
 BoxValues = Sequence[float]
 FREE, SLID, VOTED, MINED = 16, 12, 4, 15

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from engine.kit.errors import Refused
-from nodes.crop.backbone import SIDE, Backbone
 from nodes.crop.head import GRID
+from nodes.vision.backbone import SIDE, Backbone
 
 
 def squeeze(image: np.ndarray) -> np.ndarray:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.kit.errors import Refused
-from nodes.crop.backbone import Backbone
 from nodes.crop.features import describe, squeeze
 from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus, to_corners
+from nodes.vision.backbone import Backbone
 
 if TYPE_CHECKING:
     from nodes.crop.keeps import Keeps

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from engine.kit.errors import Refused
-from nodes.crop.backbone import Backbone
 from nodes.crop.examples import BoxValues, read_examples
 from nodes.crop.head import POOLED
 from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus
+from nodes.vision.backbone import Backbone
 
 EPOCHS, FEWEST_STEPS, ENOUGH_CROPS = 10, 200, 500
 

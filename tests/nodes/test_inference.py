@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from nodes.crop import backbone
+from nodes.vision import backbone
 from tests.pipelines import PYTHON, ROOT
 
-LOAD = "from nodes.crop.backbone import Backbone; Backbone()"
+LOAD = "from nodes.vision.backbone import Backbone; Backbone()"
 
 
 def python(program, **variables):

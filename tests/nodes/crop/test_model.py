@@ -8,9 +8,10 @@ import pytest
 from safetensors.numpy import save_file
 
 from engine.kit.errors import Refused
-from nodes.crop import backbone, best_crop, head, score_crops, windows
+from nodes.crop import best_crop, head, score_crops, windows
 from nodes.crop.model import SHIPPED, CropModel, load_model
 from nodes.crop.scorer import ViewScorer
+from nodes.vision import backbone
 
 
 def scene(x=480):

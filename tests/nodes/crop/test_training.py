@@ -4,9 +4,9 @@ import pytest
 
 from engine.kit.errors import Refused
 from nodes.crop import best_crop, score_crops
-from nodes.crop.backbone import Backbone
 from nodes.crop.examples import read_examples
 from nodes.crop.training import train
+from nodes.vision.backbone import Backbone
 
 LEFT, RIGHT = (0, 0, 80, 120), (80, 0, 80, 120)
 

@@ -1,9 +1,16 @@
 """The frozen ImageNet backbone: finding MobileNetV3's weights, and running them on ONNX Runtime."""
 
+import contextlib
 import os
+import ssl
+import threading
+from collections.abc import Callable, Sequence
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
+from urllib.request import Request, urlopen
 
+import certifi
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError
@@ -20,7 +27,11 @@ _SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
 _REVISIONS = "1824797e7887cbec1990e4adbd6675960a36c589", "main"
 _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
-_ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with --backbone or {VARIABLE}."
+_ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with {VARIABLE} or crop's --backbone."
+_HUB = "https://huggingface.co"
+_PINNED = PinnedFile(NAME, FILE, _SHA256, _REVISIONS)
+MAX_HUB_SECONDS = 3.0
+"""How long the hub may take to answer before it counts as out of reach."""
 
 
 def find_weights(folder: Path | None = None) -> Path:
@@ -30,25 +41,68 @@ def find_weights(folder: Path | None = None) -> Path:
         if not (path := path if path.is_file() else path / FILE).is_file():
             raise Refused(f"the backbone {path} does not exist. {_ADVICE}")
         return path
-    return PinnedFile(NAME, FILE, _SHA256, _REVISIONS).fetch("the backbone", _ADVICE)
+    return _PINNED.fetch("the backbone", _ADVICE)
+
+
+def is_local() -> bool:
+    """Whether `find_weights` needs no download."""
+    return bool(os.environ.get(VARIABLE) or _PINNED.cached())
+
+
+def require_hub() -> None:
+    """Raises `Refused` unless the hub answers promptly. A download would go on retrying for most of a minute."""
+    answered = threading.Event()
+
+    def ask() -> None:
+        address = f"{os.environ.get('HF_ENDPOINT', _HUB).rstrip('/')}/{NAME}/resolve/main/{FILE}"
+        context = ssl.create_default_context()
+        context.load_verify_locations(certifi.where())
+        with contextlib.suppress(OSError, ValueError, HTTPException):
+            urlopen(Request(address, method="HEAD"), timeout=MAX_HUB_SECONDS, context=context).close()
+            answered.set()
+
+    if os.environ.get("HF_HUB_OFFLINE", "").upper() not in ("1", "ON", "YES", "TRUE"):
+        # On a thread, since the request's timeout does not cover the name lookup.
+        asking = threading.Thread(target=ask, name="hub", daemon=True)
+        asking.start()
+        asking.join(MAX_HUB_SECONDS)
+    if not answered.is_set():
+        raise Refused(f"the backbone could not be downloaded. Check the network. {_ADVICE}")
 
 
 class Backbone:
     def __init__(self, folder: Path | None = None) -> None:
-        path = find_weights(folder)
-        try:
-            weights = load_file(path)
-            if weights["blocks.5.0.conv.weight"].shape != (576, 96, 1, 1):
-                raise KeyError
-            graph = _Graph(weights).build()
-        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
-            raise Refused(f"{path} is damaged or holds another network. {_ADVICE}") from None
-        self._session = OnnxSession(graph)
+        self._session = _open(find_weights(folder), _Graph.for_pictures)
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""
         batch = ((rgb - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
         return [out[0].transpose(1, 2, 0) for out in self._session.run({"image": np.ascontiguousarray(batch)})]
+
+
+class PatchBackbone:
+    """The same network for many small patches. Its last stage is not strided, so that their maps keep some layout."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._session = _open(find_weights(folder), _Graph.for_patches)
+
+    def __call__(self, patches: np.ndarray) -> np.ndarray:
+        """The last stage's map at stride 16, channels last, for each of a batch of 8-bit BGR patches."""
+        batch = np.ascontiguousarray(patches[..., ::-1].transpose(0, 3, 1, 2), np.float32)
+        batch -= 255 * _MEAN[:, None, None]
+        batch *= 1 / (255 * _SPREAD[:, None, None])
+        return self._session.run({"image": batch})[0].transpose(0, 2, 3, 1)
+
+
+def _open(path: Path, build: Callable[["_Graph"], bytes]) -> OnnxSession:
+    try:
+        weights = load_file(path)
+        if weights["blocks.5.0.conv.weight"].shape != (576, 96, 1, 1):
+            raise KeyError
+        graph = build(_Graph(weights))
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+        raise Refused(f"{path} is damaged or holds another network. {_ADVICE}") from None
+    return OnnxSession(graph)
 
 
 class _Graph:
@@ -57,17 +111,31 @@ class _Graph:
         self._nodes: list = []
         self._constants: list = []
 
-    def build(self) -> bytes:
-        x, ends = self._op("HardSwish", self._conv("image", "conv_stem", "bn1", 2)), []
-        for stage, (blocks, stride) in enumerate(_STAGES):
+    def for_pictures(self) -> bytes:
+        ends = self._stages(_STAGES)
+        late = self._op("HardSwish", self._conv(ends[-1], "blocks.5.0.conv", "blocks.5.0.bn1"))
+        return self._model([1, 3, SIDE, SIDE], [ends[1], ends[3], late])
+
+    def for_patches(self) -> bytes:
+        last_blocks, _ = _STAGES[-1]
+        ends = self._stages([*_STAGES[:-1], (last_blocks, 1)])
+        return self._model([None, 3, None, None], ends[-1:])
+
+    def _stages(self, stages: Sequence[tuple[int, int]]) -> list[str]:
+        """The name of each stage's output."""
+        x = self._op("HardSwish", self._conv("image", "conv_stem", "bn1", 2))
+        ends = []
+        for stage, (blocks, stride) in enumerate(stages):
             for block in range(blocks):
                 x = self._block(x, stage, block, 1 if block else stride)
             ends.append(x)
-        outputs = ends[1], ends[3], self._op("HardSwish", self._conv(x, "blocks.5.0.conv", "blocks.5.0.bn1"))
+        return ends
+
+    def _model(self, input_shape: list[int | None], outputs: list[str]) -> bytes:
         graph = helper.make_graph(
             self._nodes,
             "backbone",
-            [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, SIDE, SIDE])],
+            [helper.make_tensor_value_info("image", TensorProto.FLOAT, input_shape)],
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             self._constants,
         )
