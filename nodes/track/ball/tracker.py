@@ -1,5 +1,6 @@
 """The ball tracker: cues propose and weigh, particles carry the rival stories, and the heaviest cluster wins."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,6 +24,8 @@ from nodes.vision.camera_motion import CameraMotion, as_pan
 
 # While every ball is plain to see where it was expected, the whole picture is searched only this often.
 SEARCH_SECONDS = 0.2
+PATH_RADII = 2.0
+"""A candidate within this many radii of where the ball is expected continues its path."""
 _ANY_COLOUR = np.full((1, 1), 255, np.uint8)
 
 
@@ -73,6 +76,10 @@ class BallTracker:
         self._chosen = None
         expected = [circle for ball in self._balls for circle in ball.predict(step, camera)]
         candidates, scores = self._candidates(np.array(expected).reshape(-1, 3), step)
+        if self._specks and not self._is_unaided:
+            is_possible = self._may_be_chosen(self._specks, candidates, expected)
+            candidates = candidates[is_possible]
+            scores = scores[is_possible]
         estimates = self._weigh(view, scale, candidates, scores)
         sightings = (ball.sighting for ball in self._balls if ball.sighting)
         self._evidence.learn(sorted(sightings, key=lambda seen: not seen.certain))
@@ -98,6 +105,17 @@ class BallTracker:
         self._unsearched = 0.0
         evidence.attend(None)
         return climb(np.concatenate([seeds, blob_seeds(evidence.hint(), count)]), evidence.score, count)
+
+    def _may_be_chosen(
+        self, specks: SpeckCue, candidates: np.ndarray, expected: list[tuple[float, float, float]]
+    ) -> np.ndarray:
+        """On its path the chosen ball may show any colour, as it spins. Elsewhere it must have its own."""
+        path = expected if any(ball.sighting for ball in self._balls) else []
+        is_possible = np.ones(len(candidates), bool)
+        for index, (x, y, radius) in enumerate(candidates.tolist()):
+            if not any(math.dist((x, y), circle[:2]) < PATH_RADII * circle[2] for circle in path):
+                is_possible[index] = not specks.is_another_ball(x, y, radius)
+        return is_possible
 
     def _weigh(self, view: View, scale: np.ndarray, candidates: np.ndarray, scores: np.ndarray) -> tuple[Estimate, ...]:
         """Update each ball with the candidates that no other ball holds."""

@@ -25,6 +25,12 @@ COLOUR_MISFIT, SIZE_MISFIT, MOST_FOR_COLOUR, MOST_FOR_SIZE = 18.0, 0.5, 8.0, 6.0
 LEARNING_SECONDS, FORGETTING_SECONDS = 0.5, 5.0
 # A ball that was only found, and not chosen, may be the wrong thing.
 MOST_TRUST = 0.4
+MAX_TINT_ANGLE = math.radians(25)
+"""Between two BGR colours. Shade and blur turn a ball's colour less; yellow and white lie further apart."""
+NOISE_LEVEL = 20.0
+"""Levels that are added to each channel, so that a dark colour has no strong tint."""
+MIN_TINTED_RADIUS = 4.5
+"""Pixels of the view. A smaller ball's colour is too much mixed with what is behind it."""
 
 
 class SpeckCue:
@@ -84,6 +90,15 @@ class SpeckCue:
             self._least_trust, share = self._trust * self._is_chosen, rate * most / self._trust
             self._colour += share * (self._colour_at(x, y, radius) - self._colour)
             self._log_width += share * (self._log_of(2 * radius) - self._log_width)
+
+    def is_another_ball(self, x: float, y: float, radius: float) -> bool:
+        """Whether a circle's tint rules out that it is the chosen ball, once that has been seen to move."""
+        if not self._least_trust or radius < MIN_TINTED_RADIUS:
+            return False
+        seen = self._colour_at(x, y, radius) + NOISE_LEVEL
+        known = self._colour + NOISE_LEVEL
+        cosine = (seen * known).sum() / (math.hypot(*seen) * math.hypot(*known))
+        return bool(cosine < math.cos(MAX_TINT_ANGLE))
 
     def speck_at(self, ball: Sighting) -> np.ndarray | None:
         """The row of `found` that is this ball, if one is."""
