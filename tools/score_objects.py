@@ -1,6 +1,6 @@
 """Score the object tracker on labelled clips, as they are, mirrored and played backwards.
 
-    python -m tools.score_objects FOLDER [--seeds 3]
+    python -m tools.score_objects FOLDER [--seeds 3] [--plain]
 
 FOLDER holds one folder per clip, each with `video.*` and `truth.csv` (frame,x,y,w,h). Tracking starts from the first
 labelled box. OpenCV's CSRT is timed beside it with OpenCV's contrib build: after `make bench`, set
@@ -20,6 +20,8 @@ import numpy as np
 
 from nodes.messages import Box
 from nodes.track.estimate import Estimate
+from nodes.track.object.embedding import Embedder, hog_embedder
+from nodes.track.object.network import load_embedder
 from nodes.track.object.tracker import ObjectTracker, warm_up
 from nodes.track.settings import ObjectSettings
 
@@ -50,9 +52,10 @@ def variants(clip: Clip) -> Iterator[Clip]:
     yield Clip(clip.images[::-1], {last - frame: box for frame, box in clip.truth.items()}, clip.step)
 
 
-def follow(clip: Clip, seed: int) -> tuple[list[Estimate], float]:
+def follow(clip: Clip, seed: int, embedder: Embedder) -> tuple[list[Estimate], float]:
     """Each frame's estimate, and the CPU milliseconds per frame."""
-    tracker, start = ObjectTracker(SETTINGS, np.random.default_rng(seed), clip.truth[0]), time.process_time()
+    tracker = ObjectTracker(SETTINGS, np.random.default_rng(seed), clip.truth[0], embedder=embedder)
+    start = time.process_time()
     estimates = [tracker.update(image, None, clip.step)[0] for image in clip.images]
     return estimates, 1000 * (time.process_time() - start) / len(estimates)
 
@@ -83,7 +86,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=1, help="how many seeds to run the unchanged clips with")
+    parser.add_argument("--plain", action="store_true", help="do without the network, as a run does offline")
     options = parser.parse_args()
+    embedder = hog_embedder if options.plain else load_embedder()
     cv2.setNumThreads(1)
     warm_up()
     table, judged = [], []
@@ -93,8 +98,8 @@ def main() -> None:
         clip = read_clip(path.parent)
         if len(clip.truth) < 2:
             continue
-        runs = [(clip, *follow(clip, seed)) for seed in range(options.seeds)]
-        changed = [(variant, *follow(variant, 0)) for variant in variants(clip)]
+        runs = [(clip, *follow(clip, seed, embedder)) for seed in range(options.seeds)]
+        changed = [(variant, *follow(variant, 0, embedder)) for variant in variants(clip)]
         scores = [success(estimates, run.truth) for run, estimates, _ in runs + changed]
         table.append([*scores, sum(cost for _, _, cost in runs) / len(runs), time_csrt(clip)])
         print(f"{path.parent.name:16}", *(f"{value:9.3f}" for value in table[-1]), flush=True)

@@ -1,5 +1,6 @@
 """Runs the right tracker for each frame, and turns its estimates into numbered tracks."""
 
+import functools
 import logging
 import math
 import operator
@@ -24,6 +25,7 @@ from nodes.vision.cuts import CutDetector
 
 if TYPE_CHECKING:
     from nodes.track.ball.looks import BallLooks
+    from nodes.track.object.network import EmbedderLoader
     from nodes.track.object.tracker import ObjectTracker
 
 _log = logging.getLogger(__name__)
@@ -48,10 +50,16 @@ class Follower:
     """Finds balls until something is selected, and follows that from then on. Making one compiles its loops."""
 
     def __init__(
-        self, choices: Any, random: np.random.Generator, cues: Sequence[Callable[[], Cue]], last_id: int = 0
+        self,
+        choices: Any,
+        random: np.random.Generator,
+        cues: Sequence[Callable[[], Cue]],
+        last_id: int = 0,
+        is_live: bool = False,
     ) -> None:
         """`choices` has `method` and every tracker's settings, which may change between frames."""
         self._choices, self._random, self._cues = choices, random, cues
+        self._is_live = is_live
         self._settings = _new_settings()
         self._chosen: object = None
         self._read_choices()
@@ -79,6 +87,20 @@ class Follower:
 
             tracker.warm_up()
             growing.warm_up()
+
+    def expect_object(self) -> None:
+        """Get the network that recognises objects now, and not at the first selection."""
+        self._loader.prepare()
+
+    @functools.cached_property
+    def _loader(self) -> "EmbedderLoader":
+        from nodes.track.object.network import EmbedderLoader
+
+        return EmbedderLoader(self._is_live)
+
+    @property
+    def follows_object(self) -> bool:
+        return self._object is not None
 
     @property
     def has_selection(self) -> bool:
@@ -109,9 +131,9 @@ class Follower:
             return
         from nodes.track.object.tracker import ObjectTracker
 
-        self._object = ObjectTracker.from_model(
-            self._settings[-1], self._random, model, [make() for make in self._cues]
-        )
+        self._loader.request()
+        cues = [make() for make in self._cues]
+        self._object = ObjectTracker.from_model(self._settings[-1], self._random, model, cues, self._loader.embedder)
         self._start(self._object)
 
     def model(self) -> dict[str, np.ndarray] | None:
@@ -137,7 +159,9 @@ class Follower:
         if selection := self._selection:
             self._selection = None
             self._take_up(selection, observation, rate)
-        if not self._object:
+        if self._object:
+            self._object.use_embedder(self._loader.embedder)
+        else:
             setup = self._setup_for(observation)
             interrupted = self._time is not None and observation.time - self._time > LONGEST_STEP
             if setup != self._setup or (
@@ -197,7 +221,8 @@ class Follower:
             self._object, self._recalled, self._setup = None, None, self._setup_for(observation)
             self._start(self._finder(self._random, cues, box))
         else:
-            self._object = ObjectTracker(self._settings[-1], self._random, box, cues)
+            self._loader.request()
+            self._object = ObjectTracker(self._settings[-1], self._random, box, cues, self._loader.embedder)
             self._start(self._object)
         for past in earlier[:: math.ceil(len(earlier) / strides) or 1]:
             self._update(past, rate)

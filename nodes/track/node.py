@@ -25,6 +25,7 @@ from nodes.track.boxes import Detections, as_detections, fault_of
 from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Observation, Origin
 from nodes.track.keepsakes import TARGET_VERSION, IdRecord, keep_target, kept_target
+from nodes.track.methods import IgnoredParameters
 from nodes.track.outcome import TrackingRecord
 from nodes.track.settings import BallSettings, CentroidSettings, MultiSettings
 
@@ -76,7 +77,7 @@ class ParticleFilter(Node):
     size: Annotated[int, Field(ge=64, le=4096)] = BallSettings.size
     """The longer side of the analysed picture at most; the ball should be 8 pixels across there."""
     gravity: Annotated[float, Field(ge=0, le=2000)] = BallSettings.gravity
-    """The strongest gravity, in ball radii per second squared: 82 for a basketball, 0 when seen from above."""
+    """For balls: the strongest gravity, in radii per second squared. 82 for a basketball, 0 when seen from above."""
     resample_below: Annotated[float, Field(ge=0, le=1)] = BallSettings.resample_below
     """Resample when the effective sample size falls under this share of the particles."""
     min_speed: Annotated[float, Field(ge=0, le=10_000)] = CentroidSettings.min_speed
@@ -113,8 +114,13 @@ class ParticleFilter(Node):
         names = [self.cues] if isinstance(self.cues, Path) else self.cues
         cues = [load_class(each.name, each.parent, Cue) for each in names]
         self._ids, self._keepsake = IdRecord(self.context.keepsake("ids")), self.context.keepsake(TARGET_FILE)
-        self._follower, kept = Follower(self, self.context.random, cues, self._ids.start), kept_target(self._keepsake)
+        self._follower = Follower(self, self.context.random, cues, self._ids.start, self.context.live)
+        kept = kept_target(self._keepsake)
         is_for_objects = self.method == "object" or bool(self.method != "ball" and (self.box or self.target or kept))
+        self._ignored = IgnoredParameters(self.context.name)
+        self._ignored.check(self, is_for_objects)
+        if is_for_objects:
+            self._follower.expect_object()
         if is_for_objects or self.context.interactive:
             # A file waits while a first selection loads its loops, but a camera would not.
             lead = self.context.lead if self.context.interactive else 0.0
@@ -188,6 +194,7 @@ class ParticleFilter(Node):
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)
         rivals, cloud = self._follower.follow(observation, self.context.source.rate or USUAL_RATE)
+        self._ignored.check(self, self._follower.follows_object)
         tracks = rivals.tracks
         self._outcome.add(tracks, self._follower.has_selection)
         best = max(tracks, key=lambda track: (track.state != "lost", track.confidence))

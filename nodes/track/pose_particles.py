@@ -1,5 +1,7 @@
 """The particles: rival stories of where the object is, or that it is hidden. Their weights sum to 1."""
 
+import math
+
 import numpy as np
 
 from engine.kit.compiled import kernel
@@ -28,10 +30,14 @@ SCATTER = 0.03
 class PoseParticles(ParticleSet):
     """Particles that move to the candidates which the picture suggests, or stay hidden and drift on."""
 
-    def __init__(self, pose: np.ndarray, count: int, random: np.random.Generator, lost: bool) -> None:
+    def __init__(
+        self, pose: np.ndarray, count: int, random: np.random.Generator, lost: bool, max_jump: float = math.inf
+    ) -> None:
+        """A move that ends over `max_jump` radii from the prediction is doubted, and fully so at twice that."""
         super().__init__(np.zeros((count, COLUMNS)), np.full(count, 1 / count), random)
         self.state[:, :VX], self.state[:, UNSEEN], self.state[:, DOUBT] = pose, 100.0 * lost, lost
         self._new = not lost
+        self._max_jump = max_jump
 
     def predict(self, step: float, camera: np.ndarray | None) -> None:
         """Move on by `step` seconds, and with the camera."""
@@ -47,14 +53,20 @@ class PoseParticles(ParticleSet):
         state[:, :2] += state[:, VX:UNSEEN] * min(step, LONGEST_PREDICTION)
         state[:, UNSEEN] += step
 
-    def odds(self, candidates: np.ndarray, scores: np.ndarray, step: float) -> np.ndarray:
-        """Per particle, the odds of going on to each candidate, of leaping to each, and last of being hidden."""
-        return _odds(self.state, candidates, scores, step)
+    def odds(
+        self, candidates: np.ndarray, scores: np.ndarray, step: float, doubted_scores: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Per particle, the odds of going on to each candidate, of leaping to each, and last of being hidden.
+
+        `doubted_scores` take the place of `scores` as far as a particle is doubted.
+        """
+        penalties = STRANGER + scores - (scores if doubted_scores is None else doubted_scores)
+        return _odds(self.state, candidates, scores, penalties, step, self._max_jump)
 
     def move(self, candidates: np.ndarray, odds: np.ndarray, step: float) -> np.ndarray:
         """Draw each particle's fate from its odds. Returns the candidate that each went to, or -1."""
         chance, scatter = self._random.random(len(odds)), self._random.standard_normal((len(odds), 2))
-        return _move(self.state, self.weights, candidates, odds, chance, scatter, step)
+        return _move(self.state, self.weights, candidates, odds, chance, scatter, step, self._max_jump)
 
     def weigh(self, log_odds: np.ndarray) -> None:
         self.weights *= np.exp(log_odds)
@@ -62,7 +74,20 @@ class PoseParticles(ParticleSet):
 
 
 @kernel
-def _odds(particles: np.ndarray, candidates: np.ndarray, scores: np.ndarray, step: float) -> np.ndarray:
+def _jump_doubt(particle: np.ndarray, candidate: np.ndarray, max_jump: float) -> float:
+    distance = math.hypot(candidate[X] - particle[X], candidate[Y] - particle[Y])
+    return float(min(max(distance / (max_jump * particle[RADIUS]) - 1, 0.0), 1.0))
+
+
+@kernel
+def _odds(
+    particles: np.ndarray,
+    candidates: np.ndarray,
+    scores: np.ndarray,
+    penalties: np.ndarray,
+    step: float,
+    max_jump: float,
+) -> np.ndarray:
     count = len(candidates)
     odds, evidence = np.empty((len(particles), 2 * count + 1)), np.exp(scores)
     for index in range(len(particles)):
@@ -72,13 +97,15 @@ def _odds(particles: np.ndarray, candidates: np.ndarray, scores: np.ndarray, ste
         variance = (radius * (SLACK + WANDER * unseen)) ** 2 + (OVERSHOOT * travelled) ** 2
         hidden = particle[UNSEEN] > 1.5 * step
         doubt = max(particle[DOUBT], min((particle[UNSEEN] - step) / DOUBTED_SECONDS, 1.0))
-        sharpness = min(radius / variance**0.5, 1.0) * np.exp(-STRANGER * doubt) * (1 - STAYS_HIDDEN * hidden)
+        sharpness = min(radius / variance**0.5, 1.0) * (1 - STAYS_HIDDEN * hidden)
         for candidate in range(count):
             apart = (candidates[candidate, X] - particle[X]) ** 2 + (candidates[candidate, Y] - particle[Y]) ** 2
             # Heavy tails, as things and cameras jerk.
             resized = np.log(candidates[candidate, RADIUS] / radius) / (RESIZING * (1 + unseen))
-            odds[index, candidate] = evidence[candidate] * sharpness / (1 + apart / (3 * variance) + resized**2) ** 2.5
-            odds[index, count + candidate] = evidence[candidate] * LEAP * np.exp(-STRANGER)
+            penalty = penalties[candidate] * max(doubt, _jump_doubt(particle, candidates[candidate], max_jump))
+            likelihood = evidence[candidate] * np.exp(-penalty)
+            odds[index, candidate] = likelihood * sharpness / (1 + apart / (3 * variance) + resized**2) ** 2.5
+            odds[index, count + candidate] = evidence[candidate] * LEAP * np.exp(-penalties[candidate])
         odds[index, -1] = STAYS_HIDDEN if hidden else HIDES
     return odds
 
@@ -92,6 +119,7 @@ def _move(
     chance: np.ndarray,
     scatter: np.ndarray,
     step: float,
+    max_jump: float,
 ) -> np.ndarray:
     count, met = len(candidates), np.full(len(particles), -1)
     roots = np.empty(odds.shape[1])
@@ -112,6 +140,7 @@ def _move(
         candidate, unseen = candidates[fate % count], particle[UNSEEN]
         leapt = fate >= count or unseen - step > DOUBTED_SECONDS
         particle[DOUBT] = 1.0 if leapt else max(particle[DOUBT], (unseen - step) / DOUBTED_SECONDS)
+        particle[DOUBT] = max(particle[DOUBT], _jump_doubt(particle, candidate, max_jump))
         for axis in range(2):
             surprise = (candidate[axis] - particle[axis]) / (unseen + VELOCITY_SECONDS)
             particle[VX + axis] = 0.0 if leapt else particle[VX + axis] + surprise

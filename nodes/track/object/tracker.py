@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,11 +15,13 @@ from nodes.track.estimate import Estimate, LifeCycle
 from nodes.track.object.candidates import climb, peaks, resize
 from nodes.track.object.colours import ColoursCue
 from nodes.track.object.detected import DetectedCue
+from nodes.track.object.embedding import Embedder, hog_embedder
 from nodes.track.object.extent import ExtentCue
+from nodes.track.object.identity import MIN_LEARNING_MATCH, Identity, continuing_evidence
 from nodes.track.object.shape import ShapeCue
-from nodes.track.object.sweep import SPOT_REACH, Sweep
+from nodes.track.object.sweep import ANY_SIZES, SPOT_REACH, Sweep
 from nodes.track.particles import NEGLIGIBLE
-from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
+from nodes.track.pose_particles import DOUBT, DOUBTED_SECONDS, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.settings import ObjectSettings
 from nodes.track.view import LEAST_SIDE, View, prepare
@@ -38,19 +40,54 @@ GAP, JUMP = 0.25, 3.0
 CERTAIN_SCORE, PLAIN_SCORE = 2.0, 4.0
 # Learned evidence levels off towards this, so that look-alikes are told apart by their paths.
 MOST_SCORE = 12.0
-# How long a doubted story must lead until it is believed.
-PROVING_SECONDS = 0.2
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
 EVEN_SCORE, SCORE_UNIT = 6.0, 2.5
 # Bounds on a model that comes from outside.
 MOST_SIDE, MOST_STRETCH = 4096, 128
+MAX_JUMP = 1.5
+"""In radii: a move that ends further than this from the prediction may be onto another thing."""
+RIVAL_PENALTY = 4.0
+"""Log odds that a doubted particle loses in each frame while the object is still seen, if only half of it."""
+MIN_SEEN_MATCH = 0.4
+"""The match of an object that is half hidden."""
+MAX_VERIFIED = 6
+"""The verifier sees this many of a frame's best candidates, which bounds its cost."""
+CONTENDING_SCORE = 6.0
+"""Log odds. While the object is plain to see, a candidate further behind the best is not worth verifying."""
+MIN_SURE_MATCH = 0.95
+"""A plain object that matched this well, and has no rival, need not be verified in every frame."""
+VERIFYING_SECONDS = 0.09
+"""It is then verified this often."""
+MIN_PROMISING_MATCH = 0.2
+"""While the object is unseen, the best candidate is tried at other sizes if it matches this well."""
+TRIAL_SCALES = (0.75, 1.33)
+"""Those sizes, as multiples of its own."""
+TILE_DISTRACTORS = 3
+"""How many peaks of a searched tile are mined as negatives."""
+
+
+class _Measurement(NamedTuple):
+    """A frame's likeliest candidate."""
+
+    pose: np.ndarray
+    evidence: float
+    doubted_evidence: float
+    match: float
 
 
 class ObjectTracker:
-    """Follows what `box` holds in the first image. Extra cues are asked about circles of the box's area."""
+    """Follows what `box` holds in the first image. Extra cues are asked about circles of the box's area.
+
+    `embedder` gives the features by which the object is recognised; `network.load_embedder` has the best.
+    """
 
     def __init__(
-        self, settings: ObjectSettings, random: np.random.Generator, box: Box, extra_cues: Sequence[Cue] = ()
+        self,
+        settings: ObjectSettings,
+        random: np.random.Generator,
+        box: Box,
+        extra_cues: Sequence[Cue] = (),
+        embedder: Embedder = hog_embedder,
     ) -> None:
         self._settings, self._random, self._box = settings, random, box
         self._first_stretch = math.sqrt(box.w / box.h)
@@ -58,6 +95,11 @@ class ObjectTracker:
         self._detected, self._extra = DetectedCue(), list(extra_cues)
         self._cues = [self._shape, self._colours, self._extent, self._detected, *self._extra]
         self._camera, self._sweep = CameraMotion(), Sweep()
+        self._identity = Identity(embedder, random)
+        self._match = 1.0
+        self._since_verified = math.inf
+        self._is_holding = False
+        self._last_candidates = np.empty((0, 4))
         self._size: tuple[int, int] | None = None
         self._pose = self._proven_pose = np.zeros(4)
         self._life, self._unsized = LifeCycle(settings), 0.0
@@ -69,7 +111,8 @@ class ObjectTracker:
         if self._size is None:
             raise ValueError("nothing is learned before the first image")
         frame = {"pose": self._proven_pose, "size": self._size, "first_stretch": self._first_stretch}
-        return {name: np.array(array) for name, array in (frame | self._learned()).items()}
+        model = {name: np.array(array) for name, array in (frame | self._learned()).items()}
+        return model | self._identity.verifier.arrays()
 
     @classmethod
     def from_model(
@@ -78,6 +121,7 @@ class ObjectTracker:
         random: np.random.Generator,
         model: Mapping[str, np.ndarray],
         extra_cues: Sequence[Cue] = (),
+        embedder: Embedder = hog_embedder,
     ) -> Self:
         """A tracker that starts lost and searches for a known object. Raises `ValueError` for an unfit model."""
         stretch = float(checked_array(model, "first_stretch", ()))
@@ -86,7 +130,8 @@ class ObjectTracker:
             raise ValueError("the model's sizes are out of range")
         if not all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in (stretch, pose[STRETCH])):
             raise ValueError("the model's proportions are out of range")
-        tracker = cls(settings, random, Box(0, 0, stretch**2, 1), extra_cues)
+        tracker = cls(settings, random, Box(0, 0, stretch**2, 1), extra_cues, embedder)
+        tracker._identity.verifier.restore(model)
         for name, array in tracker._learned().items():
             array[...] = checked_array(model, name, array.shape)
         trust = model["shape_trust"]
@@ -102,11 +147,17 @@ class ObjectTracker:
         if self._size is None:
             return
         self.learn()
-        self._particles = PoseParticles(self._proven_pose, self._settings.particles, self._random, lost=True)
+        self._particles = self._new_particles(self._proven_pose, lost=True)
         self._life = LifeCycle(self._settings)
         self._camera = CameraMotion()
         self._plain = False
+        self._is_holding = False
         self._sweep.knows_size = False
+
+    def use_embedder(self, embedder: Embedder) -> None:
+        """Change the verifier's features, as when a network has finished loading. Nothing learned is lost."""
+        if embedder is not self._identity.verifier.embedder:
+            self._identity.verifier.use(embedder)
 
     def mask(self) -> np.ndarray:
         """255 where the latest image has the object's colours, at the analysis size."""
@@ -127,6 +178,7 @@ class ObjectTracker:
         camera = self._camera.movement(view.grey)
         for cue in self._cues:
             cue.observe(view, camera)
+        self._identity.observe(view)
         sighting: BoxSighting | None
         if self._size is None:
             estimate, sighting = self._begin(size, scale)
@@ -144,6 +196,16 @@ class ObjectTracker:
         lesson, self._lesson = self._lesson, None
         for cue in self._cues if lesson is not None else ():
             cue.learn_all(lesson or [])
+        if lesson and lesson[0].certain:
+            self._identity.learn(lesson[0].pose, self._match, self._distractors)
+
+    def _distractors(self) -> np.ndarray:
+        """The poses in the last image that a search would offer if the object were gone."""
+        assert self._size is not None
+        grids = self._sweep.search(self._pose, self._shape, self._quick_score, self._size)
+        count = TILE_DISTRACTORS if len(grids) == 1 else 1
+        found = [self._peaks(grid, count)[0] for grid in grids]
+        return climb(np.concatenate([*found, self._last_candidates[:TILE_DISTRACTORS]]), self._score)[0]
 
     def _learned(self) -> dict[str, np.ndarray]:
         self.learn()
@@ -152,10 +214,13 @@ class ObjectTracker:
 
     def _begin(self, size: tuple[int, int], scale: np.ndarray) -> tuple[Estimate, BoxSighting]:
         self._size, self._pose = size, pose_of(self._box, scale)
-        self._particles = PoseParticles(self._pose, self._settings.particles, self._random, lost=False)
+        self._particles = self._new_particles(self._pose, lost=False)
         x, y, radius, stretch = self._pose.tolist()
         estimate = self._life.seen(self._particles.cloud(scale, self._box), self._box, (0, 0), 1.0)
         return estimate, BoxSighting(x, y, radius, True, True, stretch)
+
+    def _new_particles(self, pose: np.ndarray, lost: bool) -> PoseParticles:
+        return PoseParticles(pose, self._settings.particles, self._random, lost, MAX_JUMP)
 
     def _rescale(self, size: tuple[int, int]) -> None:
         """Carry on in a picture of another size, taking it for the same view with the object's proportions kept."""
@@ -197,10 +262,12 @@ class ObjectTracker:
         found, evidence = self._peaks(self._shape.look(expected, NEAR_REACH if self._plain else REACH), PEAKS)
         if self._plain and evidence < NEAR_SCORE:
             found, evidence = self._peaks(self._shape.look(expected, REACH), PEAKS)
-        if self._life.unseen > 0 or evidence < PLAIN_SCORE:
-            grids = self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
-        else:
-            grids = []
+        grids = []
+        if not self._plain or evidence < PLAIN_SCORE:
+            grids += self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
+        if self._life.unseen > 0:
+            # The sweep takes spots and tiles in turn, so an unseen object gets both.
+            grids += self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
         elsewhere = (np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), REACH)).any(axis=1)
         rivals = weights * (elsewhere | (state[:, RADIUS] != expected[RADIUS]) & (state[:, DOUBT] == 1))
         if rivals.max() > 1e-6 * weights.max():
@@ -213,17 +280,60 @@ class ObjectTracker:
         scores = self._score(grid.reshape(-1, 4))
         return peaks(grid, scores, count), float(scores.max())
 
-    def _filter(self, size: tuple[int, int], step: float) -> tuple[np.ndarray, float]:
-        """Move and weigh the particles. Returns the likeliest candidate and its evidence."""
+    def _verify(self, candidates: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The best of the sorted candidates, their scores, and how well each matches the object."""
+        if not self._identity.verifier.is_trained:
+            return candidates, scores, np.ones(len(scores))
+        count = MAX_VERIFIED
+        if self._plain and scores[0] > PLAIN_SCORE:
+            count = min(count, int(np.count_nonzero(scores > scores[0] - CONTENDING_SCORE)))
+        candidates = candidates[:count].copy()
+        scores = scores[:count]
+        is_sure = self._plain and count == 1 and scores[0] >= NEAR_SCORE and self._match >= MIN_SURE_MATCH
+        if is_sure and self._since_verified < VERIFYING_SECONDS:
+            return candidates, scores, np.array([self._match])
+        self._since_verified = 0.0
+        matches = self._identity.match(candidates)
+        best = matches.argmax()
+        if self._life.unseen > 0 and matches[best] > MIN_PROMISING_MATCH:
+            trials = self._at_other_sizes(candidates[best])
+            trial_matches = self._identity.match(trials)
+            if trial_matches.max() > matches[best]:
+                candidates[best] = trials[trial_matches.argmax()]
+                matches[best] = trial_matches.max()
+                scores[best] = self._score(candidates[best, None])[0]
+        return candidates, scores, matches
+
+    def _at_other_sizes(self, pose: np.ndarray) -> np.ndarray:
+        """A smaller and a larger pose, each where it fits best nearby."""
+        limits = np.multiply((min(ANY_SIZES), max(ANY_SIZES)), self._proven_pose[RADIUS])
+        trials = np.tile(pose, (len(TRIAL_SCALES), 1))
+        trials[:, RADIUS] = np.clip(trials[:, RADIUS] * TRIAL_SCALES, *limits)
+        return np.concatenate([self._peaks(self._shape.look(trial, SPOT_REACH - 1), 1)[0] for trial in trials])
+
+    def _filter(self, size: tuple[int, int], step: float) -> _Measurement:
+        """Move and weigh the particles."""
         particles = self._particles
-        candidates, scores = self._candidates(size)
+        self._since_verified += step
+        self._last_candidates, scores = self._candidates(size)
+        candidates, scores, matches = self._verify(self._last_candidates, scores)
         outside = ((candidates[:, :2] < 0) | (candidates[:, :2] > size)).any(axis=1)
         given = self._given_score(candidates)
-        levelled = np.clip(given + MOST_SCORE * np.tanh((scores - given) / MOST_SCORE), -50, 50)
-        odds = particles.odds(candidates, np.where(outside, -50.0, levelled), step)
+        cues = scores - given
+        # The learned evidence for each candidate: on the object's path, and off it.
+        learned = np.array([cues, cues])
+        if self._identity.verifier.is_trained:
+            learned[0] = continuing_evidence(matches, cues)
+            scales = candidates[:, RADIUS] / self._proven_pose[RADIUS]
+            learned[1] = self._identity.doubted_evidence(matches, cues, scales)
+        levelled = np.clip(given + MOST_SCORE * np.tanh(learned / MOST_SCORE), -50, 50)
+        continuing, doubted = np.where(outside, -50.0, levelled)
+        if self._is_holding:
+            doubted -= RIVAL_PENALTY
+        odds = particles.odds(candidates, continuing, step, doubted)
         shares = (odds[:, :-1] * particles.weights[:, None]).sum(axis=0).reshape(2, -1).sum(axis=0)
         best = int(shares.argmax())
-        evidence = float(scores[best])
+        evidence, evidence_if_doubted = (given[best] + learned[:, best]).tolist()
         self._unsized += step
         if evidence > 0 and (self._unsized >= SIZING_SECONDS or not self._plain):
             candidates[best] = self._resized(candidates[best].copy(), max(size))
@@ -231,15 +341,15 @@ class ObjectTracker:
         met = particles.move(candidates, odds, step)
         own = self._score(np.ascontiguousarray(particles.state[:, :VX]))
         particles.weigh(np.where(met >= 0, np.clip(own - scores[met], -2, 2), 0))
-        return candidates[best], evidence
+        return _Measurement(candidates[best], evidence, evidence_if_doubted, float(matches[best]))
 
-    def _judge(
-        self, view: View, scale: np.ndarray, measured: tuple[np.ndarray, float]
-    ) -> tuple[Estimate, BoxSighting | None]:
+    def _judge(self, view: View, scale: np.ndarray, measured: _Measurement) -> tuple[Estimate, BoxSighting | None]:
         """The frame's result, from the heaviest cluster, and what the cues may learn from it."""
         state, weights = self._particles.state, self._particles.weights
-        candidate, evidence = measured
-        cloud = self._particles.cloud(scale, box_of(candidate, scale) if evidence > 0 else None)
+        evidence = measured.evidence
+        self._match = measured.match
+        self._is_holding = False
+        cloud = self._particles.cloud(scale, box_of(measured.pose, scale) if evidence > 0 else None)
         seen = state[:, UNSEEN] == 0
         visible = float(weights[seen].sum()) > 0.5
         counted = np.flatnonzero((seen == visible) & (weights >= NEGLIGIBLE * weights.max()))
@@ -251,13 +361,20 @@ class ObjectTracker:
         self._life.unseen, self._plain = self._life.unseen + view.step, False
         if visible:
             jumped = bool(mean[DOUBT] > 0.9 and math.dist(pose[:2], self._pose[:2]) > JUMP * pose[RADIUS])
-            state[members, DOUBT] = np.maximum(state[members, DOUBT] - view.step / PROVING_SECONDS, 0)
+            doubt = float(mean[DOUBT])
+            change = view.step * self._identity.doubt_rate(measured.match, doubt)
+            state[members, DOUBT] = np.clip(state[members, DOUBT] + change, 0, 1)
             proven = bool(mean[DOUBT] < 0.3)
             self._pose, self._plain = pose, proven and evidence > PLAIN_SCORE
-            confidence = belief * (1 + math.tanh((evidence - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2
+            self._is_holding = proven and measured.match >= MIN_SEEN_MATCH
+            support = evidence + doubt * (measured.doubted_evidence - evidence)
+            confidence = belief * (1 + math.tanh((support - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2
             x, y, radius, stretch = pose.tolist()
-            sighting = BoxSighting(x, y, radius, proven and evidence > CERTAIN_SCORE, proven, stretch)
+            is_certain = proven and evidence > CERTAIN_SCORE and measured.match >= MIN_LEARNING_MATCH
+            sighting = BoxSighting(x, y, radius, is_certain, proven, stretch)
             return self._life.seen(cloud, box_of(pose, scale), (vx, vy), confidence, jumped), sighting
+        # A light particle may have gone from one poor candidate to the next all along, and so never been hidden.
+        state[:, DOUBT] = np.minimum(state[:, DOUBT] + seen * view.step / DOUBTED_SECONDS, 1)
         in_view = 0 <= pose[0] <= view.fine.shape[1] and 0 <= pose[1] <= view.fine.shape[0]
         return self._life.missed(cloud, box_of(pose, scale) if in_view else None, (vx, vy)), None
 
