@@ -189,6 +189,22 @@ class PinnedFile(NamedTuple):
             )
         return path
 
+    def is_reachable(self, seconds: float) -> bool:
+        """Whether the hub offers it within this time."""
+        answered = threading.Event()
+
+        def ask() -> None:
+            with contextlib.suppress(Exception):
+                url = huggingface_hub.hf_hub_url(self.repository, self.file, revision=self.revisions[-1])
+                huggingface_hub.get_hf_file_metadata(url, timeout=seconds)
+                answered.set()
+
+        # On a thread, since the request's timeout does not cover the name lookup.
+        asking = threading.Thread(target=ask, name="hub", daemon=True)
+        asking.start()
+        asking.join(seconds)
+        return answered.is_set()
+
     def _download(self) -> Path:
         for revision in self.revisions[:-1]:
             with contextlib.suppress(Exception):

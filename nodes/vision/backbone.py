@@ -1,16 +1,10 @@
 """The frozen ImageNet backbone: finding MobileNetV3's weights, and running them on ONNX Runtime."""
 
-import contextlib
 import os
-import ssl
-import threading
 from collections.abc import Callable, Sequence
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any
-from urllib.request import Request, urlopen
 
-import certifi
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError
@@ -28,7 +22,6 @@ _REVISIONS = "1824797e7887cbec1990e4adbd6675960a36c589", "main"
 _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
 _ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with {VARIABLE} or crop's --backbone."
-_HUB = "https://huggingface.co"
 _PINNED = PinnedFile(NAME, FILE, _SHA256, _REVISIONS)
 MAX_HUB_SECONDS = 3.0
 """How long the hub may take to answer before it counts as out of reach."""
@@ -51,22 +44,7 @@ def is_local() -> bool:
 
 def require_hub() -> None:
     """Raises `Refused` unless the hub answers promptly. A download would go on retrying for most of a minute."""
-    answered = threading.Event()
-
-    def ask() -> None:
-        address = f"{os.environ.get('HF_ENDPOINT', _HUB).rstrip('/')}/{NAME}/resolve/main/{FILE}"
-        context = ssl.create_default_context()
-        context.load_verify_locations(certifi.where())
-        with contextlib.suppress(OSError, ValueError, HTTPException):
-            urlopen(Request(address, method="HEAD"), timeout=MAX_HUB_SECONDS, context=context).close()
-            answered.set()
-
-    if os.environ.get("HF_HUB_OFFLINE", "").upper() not in ("1", "ON", "YES", "TRUE"):
-        # On a thread, since the request's timeout does not cover the name lookup.
-        asking = threading.Thread(target=ask, name="hub", daemon=True)
-        asking.start()
-        asking.join(MAX_HUB_SECONDS)
-    if not answered.is_set():
+    if not _PINNED.is_reachable(MAX_HUB_SECONDS):
         raise Refused(f"the backbone could not be downloaded. Check the network. {_ADVICE}")
 
 

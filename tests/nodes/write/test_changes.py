@@ -40,6 +40,8 @@ VALUES = {
     MstClusters: {"k": [1, 5000, None], "gap": [0.0, None], "most_clusters": [1, None]},
     GrabCut: {
         "components": [1, 10],
+        "cells": [400, 40_000],
+        "tightness": [30.0, 0.0],
         "gamma": [0.0, 1000.0],
         "iterations": [3, 1],
         "margin": [1.0, 0.0],
