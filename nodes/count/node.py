@@ -94,7 +94,7 @@ class Counter(Node):
         if view.has_jumped:
             self._census.forget_sides()
         if view.has_moved:
-            tracks = tuple(view.to_reference(track, size) for track in tracks)
+            tracks = view.to_reference(tracks, size)
         height = 1.0 if self.anchor == "bottom" else 0.5
         is_steady = view.is_steady(time)
         events += self._census.add(tracks, number, time, size, height, self.margin, is_cut=is_cut, is_steady=is_steady)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -76,17 +77,14 @@ class SceneView:
     def is_steady(self, time: float) -> bool:
         return not 0 <= time - self._jolted_at < JOLT_SECONDS
 
-    def to_reference(self, track: Track, size: Size) -> Track:
-        """The track with its boxes in the reference view. Its velocity is against the scene already."""
-        if not (box := track.box):
-            return track
-        inverse = np.linalg.inv(self.transform)
-        x, y, w, h = _mapped_box(box, inverse, size)
-        first = track.first and replace(track.first, box=_mapped_box(track.first.box, inverse, size))
-        return replace(track, x=x, y=y, w=w, h=h, _first=first)
+    def to_reference(self, tracks: Sequence[Track], size: Size) -> tuple[Track, ...]:
+        """The tracks with their boxes in the reference view. Their velocities are against the scene already."""
+        inverse = _in_pixels(np.linalg.inv(self.transform), size)
+        return tuple(_mapped_track(track, inverse) for track in tracks)
 
     def to_picture(self, place: Place, size: Size) -> Place:
-        return replace(place, points=tuple(_mapped_point(point, self.transform, size) for point in place.points))
+        affine = _in_pixels(self.transform, size)
+        return replace(place, points=tuple(_mapped_point(point, affine) for point in place.points))
 
     def _change_reference(self, registration: ViewRegistration | None) -> None:
         self.has_jumped = self.has_moved or (registration is not None and registration.has_moved)
@@ -120,12 +118,26 @@ class SceneView:
             _log.warning("%s", text)
 
 
-def _mapped_point(point: Point, transform: np.ndarray, size: Size) -> Point:
-    x, y, _ = (transform @ (point[0] / size[0], point[1] / size[1], 1.0)).tolist()
-    return x * size[0], y * size[1]
+def _in_pixels(transform: np.ndarray, size: Size) -> list[float]:
+    """The six numbers of the 2x3 affine map."""
+    scale = np.array([*size, 1.0])
+    return (transform * scale[:, None] / scale)[:2].ravel().tolist()
 
 
-def _mapped_box(box: Box, transform: np.ndarray, size: Size) -> Box:
-    x, y = _mapped_point(box.centre, transform, size)
-    zoom = math.sqrt(abs(transform[0, 0] * transform[1, 1] - transform[0, 1] * transform[1, 0]))
+def _mapped_point(point: Point, affine: list[float]) -> Point:
+    a, b, right, c, d, down = affine
+    return a * point[0] + b * point[1] + right, c * point[0] + d * point[1] + down
+
+
+def _mapped_box(box: Box, affine: list[float]) -> Box:
+    x, y = _mapped_point(box.centre, affine)
+    zoom = math.sqrt(abs(affine[0] * affine[4] - affine[1] * affine[3]))
     return Box(x - zoom * box.w / 2, y - zoom * box.h / 2, zoom * box.w, zoom * box.h)
+
+
+def _mapped_track(track: Track, affine: list[float]) -> Track:
+    if not (box := track.box):
+        return track
+    x, y, w, h = _mapped_box(box, affine)
+    first = track.first and replace(track.first, box=_mapped_box(track.first.box, affine))
+    return replace(track, x=x, y=y, w=w, h=h, _first=first)

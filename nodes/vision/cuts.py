@@ -54,9 +54,9 @@ class CutDetector:
         """Whether this frame begins another shot. The very first does not."""
         if picture.size != self._size:
             self._size = picture.size
-            self._grid = _sample_grid(picture.size)
+            self._sample_counts = _sample_counts(picture.size)
         before = self.samples
-        self.samples = picture.at(*self._grid)
+        self.samples = picture.sampled(*self._sample_counts)
         thumbnail = _Thumbnail(self.samples)
         self.jump = None
         is_cut = False
@@ -104,21 +104,23 @@ class _Thumbnail:
     def __init__(self, samples: np.ndarray) -> None:
         size = max(samples.shape[1] // THUMBNAIL_FACTOR, 1), max(samples.shape[0] // THUMBNAIL_FACTOR, 1)
         self._cells = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
-        self._centred = (self._cells - np.array(cv2.mean(self._cells)[:3])).ravel()
-        self._variance = float(self._centred @ self._centred) / self._centred.size
+        means, stds = cv2.meanStdDev(self._cells)
+        self._means: list[float] = means.ravel().tolist()
+        self._variance = sum(std**2 for std in stds.ravel().tolist()) / 3
 
     def correlation(self, other: "_Thumbnail") -> float:
         """A change of brightness leaves it near 1, and so do two flat pictures."""
         noise = NOISE_LEVEL**2
-        covariance = float(self._centred @ other._centred) / self._centred.size
+        mean_square_difference = cv2.norm(self._cells, other._cells, cv2.NORM_L2SQR) / self._cells.size
+        mean_offset_sq = sum((own - theirs) ** 2 for own, theirs in zip(self._means, other._means, strict=True)) / 3
+        covariance = (self._variance + other._variance + mean_offset_sq - mean_square_difference) / 2
         return (covariance + noise) / math.sqrt((self._variance + noise) * (other._variance + noise))
 
     def changed_area(self, other: "_Thumbnail") -> float:
         return float((cv2.absdiff(self._cells, other._cells).max(axis=2) > CELL_CHANGE).mean())
 
 
-def _sample_grid(size: Size) -> list[np.ndarray]:
-    """The columns and the rows. Their numbers are whole thumbnail cells, which OpenCV averages fastest."""
+def _sample_counts(size: Size) -> list[int]:
+    """Across and down. They are whole thumbnail cells, which OpenCV averages fastest."""
     scale = min(SAMPLE_SIDE / max(size), 1.0)
-    counts = [THUMBNAIL_FACTOR * max(round(side * scale / THUMBNAIL_FACTOR), 1) for side in size]
-    return [((np.arange(count) + 0.5) * side / count).astype(int) for count, side in zip(counts, size, strict=True)]
+    return [THUMBNAIL_FACTOR * max(round(side * scale / THUMBNAIL_FACTOR), 1) for side in size]

@@ -41,9 +41,11 @@ MAX_TRIAL_DRIFT = 16.0
 """A keyframe shows the scene if it has moved no further than this in that time, as a hand-held camera does."""
 SEARCH_SECONDS = 0.2
 """Block matching is slow, so a jump is searched for no more often than this."""
+MIN_MOVEMENT = 0.004
+"""Of the picture. Less is within the jitter of any box, and is not worth correcting."""
 EDGE_CONTRAST = 12
 """Grey levels between neighbouring samples at an edge. An edge's sample that changes by as much has moved."""
-MIN_UNCHANGED = 0.8
+MIN_UNCHANGED = 0.7
 """While this share of the edges' samples stay as they were, the camera has not moved and nothing more is done."""
 _LUCAS_KANADE = {
     "winSize": WINDOW,
@@ -61,7 +63,7 @@ class ViewRegistration:
     def __init__(self, transform: np.ndarray | None = None) -> None:
         self.transform = np.eye(3) if transform is None else transform
         self.has_moved = transform is not None
-        """Whether `transform` may be anything but the identity."""
+        """Whether the view is noticeably away from the reference."""
         self._size: Size | None = None
         self._searched_at = -math.inf
         self._keyframe_time = -math.inf
@@ -100,9 +102,9 @@ class ViewRegistration:
             self._is_trusted = age >= TRIAL_SECONDS
             has_moved = self._is_trusted and self._corner_drift() > 0
         if has_moved:
-            self.has_moved = True
             to_pixels = np.diag([*self._size, 1.0])
             self.transform = np.linalg.inv(to_pixels) @ self._motion @ to_pixels @ self._keyframe_transform
+            self.has_moved = bool(np.abs(self.transform - np.eye(3)).max() > MIN_MOVEMENT)
         if inliers < FRESH_INLIERS and age >= KEYFRAME_SECONDS:
             self._take_keyframe(detail, samples, time, is_trusted=has_moved)
         return has_moved

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -68,6 +69,14 @@ class Picture:
         found = _module("sampling").at(self.planes, columns, rows) if self._lacks_image else None
         return self.image.take(rows, 0).take(columns, 1) if found is None else found
 
+    def sampled(self, width: int, height: int) -> np.ndarray:
+        """BGR pixels at the centres of a grid of so many cells. It is far cheaper than `reduced`, but aliased."""
+
+        def make() -> np.ndarray:
+            return self.at(_cell_centres(width, self.size[0]), _cell_centres(height, self.size[1]))
+
+        return self._form(("sampled", width, height), make)
+
     def i420(self, allocate: Allocate = lambda _: None) -> np.ndarray:
         """The planes in one array."""
         planes = self.planes
@@ -102,6 +111,11 @@ class Picture:
                 if name not in self._forms:
                     self._forms[name] = give_up(make())
         return self._forms[name]
+
+
+@lru_cache(maxsize=32)
+def _cell_centres(count: int, length: int) -> np.ndarray:
+    return ((np.arange(count) + 0.5) * length / count).astype(int)
 
 
 def _module(name: str) -> Any:
