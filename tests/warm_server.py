@@ -87,6 +87,8 @@ def become(arguments, folder, variables, cores, is_apart):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
+    # The server's own object remembers whether the server's output was seekable.
+    sys.stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
     tempfile.tempdir, subprocess.Popen = None, WarmPopen
     for reads_the_environment in nodes.inference, huggingface_hub.constants:
         importlib.reload(reads_the_environment)
