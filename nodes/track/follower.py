@@ -90,7 +90,7 @@ class Follower:
 
     def expect_object(self) -> None:
         """Get the network that recognises objects now, and not at the first selection."""
-        self._loader.prepare()
+        self._loader.request()
 
     @functools.cached_property
     def _loader(self) -> "EmbedderLoader":

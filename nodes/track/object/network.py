@@ -23,7 +23,10 @@ def load_embedder() -> Embedder:
 
 
 class EmbedderLoader:
-    """Loads the network at most once. A lossless run waits for it, so that its results do not depend on timing."""
+    """Loads the network at most once. Frames wait for that, so that results and replays do not depend on timing.
+
+    Only a live run that has to download it carries on meanwhile.
+    """
 
     def __init__(self, is_live: bool) -> None:
         self.embedder: Embedder = hog_embedder
@@ -31,21 +34,14 @@ class EmbedderLoader:
         self._is_live = is_live
         self._is_requested = False
 
-    def prepare(self) -> None:
-        """Call it before the first frame. Even a live run can then wait for a network that is on disk."""
-        from nodes.vision import backbone
-
-        self._start(may_wait=not self._is_live or backbone.is_local())
-
     def request(self) -> None:
-        """Call it when an object is chosen."""
-        self._start(may_wait=not self._is_live)
-
-    def _start(self, may_wait: bool) -> None:
+        """Call it before the first frame if an object is expected, and when one is chosen."""
         if self._is_requested:
             return
+        from nodes.vision import backbone
+
         self._is_requested = True
-        if may_wait:
+        if not self._is_live or backbone.is_local():
             self._load()
         else:
             threading.Thread(target=self._load, name="backbone", daemon=True).start()
