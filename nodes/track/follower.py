@@ -117,6 +117,7 @@ class Follower:
 
     def reset(self) -> None:
         """Forget the target, and start again as the method does."""
+        self.learn()
         self._selection = self._object = self._setup = self._recalled = None
         self._has_chosen_ball = False
 
@@ -142,7 +143,10 @@ class Follower:
         return chosen.model() if chosen else None
 
     def learn(self) -> None:
-        """Do what the last frame left for later. The next does so anyway."""
+        """Do what the last frame left for later.
+
+        Learning draws random numbers. So it is done before any change of target, whether or not there was idle time.
+        """
         if self._object:
             self._object.learn()
 
@@ -152,6 +156,7 @@ class Follower:
 
     def follow(self, observation: Observation, rate: float) -> tuple[Rivals, Cloud]:
         """One track per target with its rivals, and all particles. `rate` stands in for useless timestamps."""
+        self.learn()
         self._read_choices()
         is_cut = self._cuts.is_cut(observation.picture)
         if is_cut:
