@@ -34,7 +34,8 @@ class Output:
     """A node of a pipeline, which stands for its first output. Its attributes are its outputs by name."""
 
     def __init__(self, address: str, ports: Mapping[str, Any]) -> None:
-        self._address, self._ports = address, list(ports)
+        self._address = address
+        self._ports = list(ports)
 
     def __getattr__(self, port: str) -> "Output":
         if port.startswith("_"):
@@ -128,7 +129,8 @@ class Pipeline:
 
     def remove(self, name: str) -> None:
         """Remove a node, and the inputs that it fed."""
-        remove_node(self._document, name := choose(name, self._entries, "node"), _place_of_call().text)
+        name = choose(name, self._entries, "node")
+        remove_node(self._document, name, _place_of_call().text)
         self._classes.pop(name, None)
 
     def plan(self, options: RunOptions | None = None) -> Plan:
@@ -137,7 +139,8 @@ class Pipeline:
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a YAML file that gives the same results. One that `save` wrote, and nobody has edited, is replaced."""
-        path, text = Path(path).expanduser().absolute(), io.StringIO()
+        path = Path(path).expanduser().absolute()
+        text = io.StringIO()
         plan = self._plan_to_save()
         nodes = {}
         for name, entry in self._entries.items():
@@ -149,7 +152,8 @@ class Pipeline:
         if self.inputs:
             keys["inputs"] = {name: self._saved_input(name, plan, path.parent) for name in self.inputs}
         yaml = YAML(typ="safe", pure=True)
-        yaml.sort_base_mapping_type_on_output, yaml.width = False, 120  # type: ignore[assignment]
+        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+        yaml.width = 120
         yaml.dump(to_jsonable_python(self._document.data | {"nodes": nodes} | keys), text)
         earlier = path.read_bytes() if path.is_file() else b""
         check_output_file(path, overwrite or earlier == _signed(earlier.partition(b"\n")[2]), (), "save")
@@ -163,14 +167,16 @@ class Pipeline:
         self, source: Node | None, sink: Node | None, outputs: Mapping[str, Input], process: str
     ) -> "Pipeline":
         """A copy for one run, with a node in its source's place and one that takes these outputs."""
-        pipeline, place = Pipeline(), DocumentPlace("stream")
+        pipeline = Pipeline()
+        place = DocumentPlace("stream")
         top = self._document.data | {"nodes": dict(self._entries)}
         pipeline._document = Document(self._document.name, top, dict(self._document.places))
         pipeline._classes = dict(self._classes)
         pipeline._input_places = self._input_places
         if source:
             sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
-            if not (name := sources[0] if len(sources) == 1 else matching("source", sources)):
+            name = sources[0] if len(sources) == 1 else matching("source", sources)
+            if not name:
                 raise Refused("stream: the input is for the only source, or for the one named 'source'.")
             left = self._entries[name].get("process")
             pipeline._put(name, source, {}, place, process=process, on_error="fail")
@@ -205,11 +211,13 @@ class Pipeline:
         return Planner(replace(self._document, places=places), self._classes, options)
 
     def _put(self, name: str, node: Node, inputs: Mapping[str, Input], place: DocumentPlace, **more: Any) -> Output:
-        where, key = Document(place.text), ("nodes", name)
+        where = Document(place.text)
+        key = ("nodes", name)
         if not isinstance(node, Node):
             hint = f"Add brackets: {node.__name__}()." if isinstance(node, type) else "Give one such as HsvMask()."
             raise where.error(key, f"'{name}' is no node. {hint}")
-        spec, wired = spec_of(type(node)), {}
+        spec = spec_of(type(node))
+        wired = {}
         for port, given in inputs.items():
             if not isinstance(given, Output | str | Mapping | None):
                 raise where.error(key, f"'{port}' takes what Pipeline.add returned, not a {type(given).__name__}.")

@@ -87,11 +87,13 @@ class Run:
         outputs: StreamedOutputs = (),
         images: Iterable[Any] | None = None,
     ) -> None:
-        self._results, self._is_single = _Results(), isinstance(outputs, Output | str)
+        self._results = _Results()
+        self._is_single = isinstance(outputs, Output | str)
         named = {str(place): output for place, output in enumerate(_listed(outputs))}
         source = None if images is None else Arrays(images=lambda: images)
         outlet = Outlet(hand_over=self._results.hand_over) if named else None
-        self.options, self._pipeline = options, pipeline
+        self.options = options
+        self._pipeline = pipeline
         self.plan = pipeline.with_ends(source, outlet, named, options.embedded or MAIN_PROCESS).plan(options)
         self.tally = Tally(self.plan)
         """The figures so far."""
@@ -101,16 +103,20 @@ class Run:
         self._playing: Playing | None = None
         self.refusal = ""
         """Why it could not be started, if whoever tried has noted that."""
-        self._has_result = self.has_started = False
+        self._has_result = False
+        self.has_started = False
 
     def start(self, common: Common | None = None) -> Self:
         if is_importing.get():
             raise Refused(
                 'a file that defines a node starts a run when imported. Put that under if __name__ == "__main__".'
             )
-        plan, options, network = self.plan, self.options, None
+        plan = self.plan
+        options = self.options
+        network = None
         common = common or Common(actors=Actors(options.ray, [plan]) if options.ray else None)
-        if launcher := RayLauncher(plan, common.actors) if common.actors else None:
+        launcher = RayLauncher(plan, common.actors) if common.actors else None
+        if launcher:
             network = launcher.network
         elif options.host:
             addresses = {name: host.address for name, host in plan.hosts.items()}
@@ -120,10 +126,12 @@ class Run:
             out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
             folder = RunFolder(out, plan, options.overwrite, common.inputs)
             undoing.callback(folder.files.undo)
-            if (trace := common.trace) is None and options.trace:
+            trace = common.trace
+            if trace is None and options.trace:
                 if options.trace.parent.resolve() == folder.path.resolve():
                     folder.assign("--trace", options.trace.name)
-                cleanup.callback((trace := Trace(options.trace, [plan], options.overwrite)).close)
+                trace = Trace(options.trace, [plan], options.overwrite)
+                cleanup.callback(trace.close)
             seen = plan.seen_from(network.here) if network else plan
             supervisor = self._supervisor = Supervisor(
                 seen, folder, self.tally, options.embedded, network, trace=trace, pool=common.pool
@@ -169,7 +177,8 @@ class Run:
         try:
             checked = vertex.spec.tuned(self.params(node), changes)
             vertex.spec.require_variables(changes)
-            if (stamp := self.tally.of(vertex.source).last) and stamp.width:
+            stamp = self.tally.of(vertex.source).last
+            if stamp and stamp.width:
                 checked.check_picture((stamp.width, stamp.height))
         except BadParameter as error:
             raise BadParameter(vertex.name, error.name, error.reason) from None
@@ -255,7 +264,8 @@ class Run:
         return self
 
     def __next__(self) -> Any:
-        if (result := self._take()) is None:
+        result = self._take()
+        if result is None:
             raise StopIteration
         return result
 
@@ -272,10 +282,12 @@ class Run:
         if self._has_result:
             self._has_result = False
             self._results.asked.put(None)
-        if (result := self._results.waiting.get()) is None:
+        result = self._results.waiting.get()
+        if result is None:
             self._outcome()
             return None
-        (values, self.stamp), self._has_result = result, True
+        values, self.stamp = result
+        self._has_result = True
         return values[0] if self._is_single else values
 
     def _outcome(self) -> Summary:

@@ -56,14 +56,16 @@ class Harness(Solo):
         **params: Any,
     ) -> None:
         super().__init__(None)
-        self.node, self.folder = spec_of(kind).create(params), folder or Path(tempfile.mkdtemp())
+        self.node = spec_of(kind).create(params)
+        self.folder = folder or Path(tempfile.mkdtemp())
         self._cleanup = ExitStack()
         if not folder:  # also for a harness that is never entered
             self._cleanup.callback(weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True))
         self.sent: list[tuple[str, object]] = []
         self.replayed: list[Action] = []
         context = self.node.context = Context("node", self.folder, self, seed, live, restarted, frozenset(peers))
-        context.source, context.interactive = source or SourceInfo(USUAL_RATE), interactive
+        context.source = source or SourceInfo(USUAL_RATE)
+        context.interactive = interactive
         context.inputs = dict.fromkeys(unaligned, Wiring(is_aligned=False))
 
     def __enter__(self) -> Self:
@@ -81,7 +83,8 @@ class Harness(Solo):
 
     def step(self, origins: Mapping[str, Stamp] | None = None, /, **inputs: Any) -> Any:
         """The output for one frame. `origins` gives the frames of the inputs that were named as `unaligned`."""
-        self.node.context.origins, count = origins or {}, self.node.context.stamp.frame + 1
+        self.node.context.origins = origins or {}
+        count = self.node.context.stamp.frame + 1
         return self.run(inputs, Stamp(count, count / USUAL_RATE, 0.0, *_USUAL_SIZE))
 
     def control(self, message: object) -> None:

@@ -23,7 +23,8 @@ def holds(box: Box, point: Point) -> bool:
 
 
 def union(boxes: Sequence[Box]) -> Box:
-    left, top = min(box.x for box in boxes), min(box.y for box in boxes)
+    left = min(box.x for box in boxes)
+    top = min(box.y for box in boxes)
     return Box(left, top, max(box.x + box.w for box in boxes) - left, max(box.y + box.h for box in boxes) - top)
 
 

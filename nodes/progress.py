@@ -15,7 +15,8 @@ _LOG_SECONDS = 10
 @contextmanager
 def progress(done: int, total: int, unit: str) -> Iterator[Callable[[str | None], None]]:
     """Call the result after each one, with anything there is to say about it."""
-    console, logged = Console(stderr=True), -float("inf")
+    console = Console(stderr=True)
+    logged = -float("inf")
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(unit.capitalize(), total=total, completed=done)

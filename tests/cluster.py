@@ -25,7 +25,9 @@ class Cluster:
 
     def __init__(self, machines, home):
         self.head, self.worker, self.spare = machines
-        self.address, self.home, self.scratch = f"{self.head.ip}:6379", home, home / "scratch"
+        self.address = f"{self.head.ip}:6379"
+        self.home = home
+        self.scratch = home / "scratch"
         self.scratch.mkdir()
         # Without this file the head asks cloud metadata addresses who it is, even with usage statistics off.
         (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")

@@ -6,10 +6,12 @@ import sys
 import pytest
 
 # For tests that import these libraries themselves, before `nodes.inference` has.
-os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("ENGINE_DETECTOR", None)
 # Tests run side by side, so a library's helper threads would only spin.
-os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Or every process would compile every test again.
 sys.dont_write_bytecode = False
 
@@ -28,7 +30,8 @@ def pytest_runtest_makereport():
     """A test that cannot run here is marked `system`; a skip would hide it."""
     report = yield
     if report.skipped:
-        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+        report.outcome = "failed"
+        report.longrepr = f"skipped: {report.longrepr}"
     return report
 
 

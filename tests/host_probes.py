@@ -55,7 +55,8 @@ class Arrivals(Node):
         self._kept: deque[tuple[Frame, int]] = deque(maxlen=3)
 
     def process(self, frame: Frame, after: object | None = None) -> None:
-        now, at = time.time(), time.monotonic()
+        now = time.time()
+        at = time.monotonic()
         if self.inspect:
             self._kept.append((frame, int(frame.image[0, 0, 0])))
         whole = all(kept.image.min() == kept.image.max() == pixel for kept, pixel in self._kept)

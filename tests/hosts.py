@@ -90,7 +90,9 @@ class Deployment(contextlib.ExitStack):
 
     def __init__(self, folder, *processes, listeners=("server",)):
         super().__init__()
-        self.folder, self.keys, self.outs = Path(folder), Path(folder) / "keys", {}
+        self.folder = Path(folder)
+        self.keys = Path(folder) / "keys"
+        self.outs = {}
         make_keys(self.keys, [SHARED])
         self.hosts = dict(zip(processes, self.enter_context(hosts(len(processes))), strict=True))
         self.addresses = {name: f"tcp://{self.hosts[name].ip}:{PORT}" for name in listeners}

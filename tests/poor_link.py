@@ -11,7 +11,8 @@ import threading
 import time
 from collections import deque
 
-TUNSETIFF, TAP_WITHOUT_HEADER = 0x400454CA, 0x1002
+TUNSETIFF = 0x400454CA
+TAP_WITHOUT_HEADER = 0x1002
 BUFFER_SECONDS = 0.5
 
 
@@ -30,13 +31,17 @@ def _tap(namespace, name, undo):
 @contextlib.contextmanager
 def poor_link(host, trip=0.6, bits=1e6, loss=0.02):
     """Replace the host's cable. Each direction carries `bits` a second, and loses this share of its packets."""
-    ended, chance = threading.Event(), random.Random(0)
+    ended = threading.Event()
+    chance = random.Random(0)
 
     def carry(ends):
-        queues, free_at = {end: deque() for end in ends}, dict.fromkeys(ends, 0.0)
+        queues = {end: deque() for end in ends}
+        free_at = dict.fromkeys(ends, 0.0)
         while not ended.is_set():
             for end in select.select(ends, [], [], 0.002)[0]:
-                packet, now, other = os.read(end, 2048), time.monotonic(), ends[end == ends[0]]
+                packet = os.read(end, 2048)
+                now = time.monotonic()
+                other = ends[end == ends[0]]
                 if chance.random() >= loss and free_at[other] - now < BUFFER_SECONDS:
                     free_at[other] = max(free_at[other], now) + 8 * len(packet) / bits
                     queues[other].append((free_at[other] + trip / 2, packet))

@@ -53,13 +53,15 @@ class RtspServer(_Server):
             self._tls = {"rtspEncryption": "optional", "rtspsAddress": address}
             self._tls |= {"rtspServerKey": str(tls), "rtspServerCert": str(tls)}
         self._input = ["-stream_loop", "-1", "-i", video] if video else ["-f", "lavfi", "-i", "testsrc2=320x240:r=30"]
-        self._login, self._key_interval = login, key_interval
+        self._login = login
+        self._key_interval = key_interval
         self._running = contextlib.ExitStack()
 
     def start(self):
         """Returns once the stream can be read."""
         folder = Path(self._running.enter_context(tempfile.TemporaryDirectory()))
-        log, config = folder / "log", folder / "mediamtx.yml"
+        log = folder / "log"
+        config = folder / "mediamtx.yml"
         user, password = self._login or ("any", "")
         settings = dict.fromkeys(("api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"), False) | {
             "logDestinations": ["file"],
@@ -100,9 +102,15 @@ class MjpegServer(_Server):
     def __init__(self, images, rate=30, *, login=None, tls=None):
         self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/camera"
-        self._tls, self.requests, self.pages = tls, [], {}
-        self.images, self.rate, self.login = images, rate, login
-        self.silent, self.sent, self.connections = False, [], 0
+        self._tls = tls
+        self.requests = []
+        self.pages = {}
+        self.images = images
+        self.rate = rate
+        self.login = login
+        self.silent = False
+        self.sent = []
+        self.connections = 0
         self._running = contextlib.ExitStack()
 
     def start(self):
@@ -111,7 +119,8 @@ class MjpegServer(_Server):
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(self._tls)
             server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.camera, server.stopped = self, threading.Event()
+        server.camera = self
+        server.stopped = threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self._running.callback(server.shutdown)
         self._running.callback(server.stopped.set)

@@ -23,10 +23,12 @@ def results(tmp_path_factory):
 
 
 def test_the_demo_ball_is_tracked_wherever_it_is_in_plain_view(results):
-    scene, rows = basketball(), table(results / "track.csv")
+    scene = basketball()
+    rows = table(results / "track.csv")
     assert list(rows[0])[:8] == ["frame", "time", "state", "x", "y", "w", "h", "confidence"]
     assert [int(row["frame"]) for row in rows] == list(range(scene.frames))
-    right, absent = [], []
+    right = []
+    absent = []
     for index, row in enumerate(rows):
         box, visible = max(scene.truth(index), key=lambda truth: truth.visible)
         if visible > 0.95:
@@ -40,7 +42,8 @@ def test_the_demo_ball_is_tracked_wherever_it_is_in_plain_view(results):
 
 
 def test_the_demo_shot_is_measured_and_made(results):
-    (row,), throw = table(results / "shots.csv"), Throw(distance=4.4)
+    (row,) = table(results / "shots.csv")
+    throw = Throw(distance=4.4)
     assert (int(row["release_frame"]), row["outcome"]) == (324, "made")
     assert [float(row[key]) for key in ("angle", "speed", "distance")] == pytest.approx(
         [52, throw.speed, 4.4], rel=0.03

@@ -80,11 +80,14 @@ def test_a_bad_model_gets_one_message(given, tmp_path):
 
 def test_live_no_frame_waits_for_a_slow_detector_and_counts_are_published_and_scraped(given, tmp_path):
     (tmp_path / "slow.py").write_text(SLOW)
-    port, web = free_port(), free_port()
-    (config := tmp_path / "live.yaml").write_text(LIVE.format(port=port, model=given[1]))
+    port = free_port()
+    web = free_port()
+    config = tmp_path / "live.yaml"
+    config.write_text(LIVE.format(port=port, model=given[1]))
     with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
         subscriber.subscribe(b"")
-        subscriber.rcvtimeo, subscriber.linger = 120_000, 0
+        subscriber.rcvtimeo = 120_000
+        subscriber.linger = 0
         subscriber.connect(f"tcp://127.0.0.1:{port}")
         options = "-i", given[0], "--headless", "--mode=live", "--set=source.loop=true", "--web", f"--port={web}"
         with running(

@@ -35,7 +35,9 @@ def test_a_dragged_box_is_published_and_outlives_a_restart_of_the_camera(tmp_pat
         virtual_screen() as screen,
         RtspServer(clip) as camera,
     ):
-        socket.conflate, socket.rcvtimeo, socket.linger = True, 90_000, 0
+        socket.conflate = True
+        socket.rcvtimeo = 90_000
+        socket.linger = 0
         socket.subscribe(b"")
         socket.connect(address)
 

@@ -57,7 +57,8 @@ class WarmPopen(ColdPopen):
         self._server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._server.connect(os.environ[ADDRESS])
         socket.send_fds(self._server, [json.dumps(request).encode()], streams)
-        self.pid, self._child_created = int(self._server.recv(32)), True
+        self.pid = int(self._server.recv(32))
+        self._child_created = True
         return self._close_pipe_fds(*ends)
 
     def _try_wait(self, flags):

@@ -61,7 +61,8 @@ def serve(listener):
                 continue
             asker = listener.accept()[0]
             request, streams, *_ = socket.recv_fds(asker, 1 << 20, 3)
-            if not (pid := os.fork()):
+            pid = os.fork()
+            if not pid:
                 for each in listener, asker, *(other for _, other in children.values()):
                     each.close()
                 for number, stream in enumerate(streams):
@@ -89,7 +90,8 @@ def become(arguments, folder, variables, cores, is_apart):
     os.environ.update(variables)
     # The server's own object remembers whether the server's output was seekable.
     sys.stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
-    tempfile.tempdir, subprocess.Popen = None, WarmPopen
+    tempfile.tempdir = None
+    subprocess.Popen = WarmPopen
     for reads_the_environment in nodes.inference, huggingface_hub.constants:
         importlib.reload(reads_the_environment)
     numba.core.config.reload_config()

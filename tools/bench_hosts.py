@@ -33,15 +33,18 @@ def measure(folder: Path, config: Path, seconds: float) -> str:
     with Deployment(folder, *SIDES) as site:
         runs = [site.start(side, config) for side in SIDES]
         wait_for(lambda: len(site.arrivals()) > 30)
-        before, start = [usage(site.hosts[side]) for side in SIDES], time.monotonic()
+        before = [usage(site.hosts[side]) for side in SIDES]
+        start = time.monotonic()
         time.sleep(seconds)
-        after, end = [usage(site.hosts[side]) for side in SIDES], time.monotonic()
+        after = [usage(site.hosts[side]) for side in SIDES]
+        end = time.monotonic()
         for run in reversed(runs):
             run.terminate()
             run.wait(30)
         seen = [arrival for arrival in site.arrivals() if start <= arrival["at"] < end]
         dropped = summary(site.outs["camera"])["dropped"]
-    count, age = len(seen), 1000 * np.median([arrival["age"] for arrival in seen])
+    count = len(seen)
+    age = 1000 * np.median([arrival["age"] for arrival in seen])
     missing = seen[-1]["frame"] - seen[0]["frame"] + 1 - count
     costs = (
         f"{side} {1000 * (new[0] - old[0]) / count:.1f} ms CPU and {(new[1] - old[1]) / count / 1e3:.0f} kB sent"

@@ -26,7 +26,8 @@ START_FRAME = 15
 
 def footprint(process: subprocess.Popen[bytes]) -> tuple[float, int]:
     """Megabytes resident, and files open, in the run's processes."""
-    family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+    parent = psutil.Process(process.pid)
+    family = [parent, *parent.children(recursive=True)]
     return sum(member.memory_info().rss for member in family) / 1e6, sum(member.num_fds() for member in family)
 
 
@@ -53,12 +54,14 @@ def main() -> None:
             try:
                 subscriber.recv()
                 for window in range(1, WINDOWS + 1):
-                    ages, until = [], time.monotonic() + arguments.seconds / WINDOWS
+                    ages = []
+                    until = time.monotonic() + arguments.seconds / WINDOWS
                     while time.monotonic() < until:
                         captured = msgpack.unpackb(subscriber.recv())["captured"]
                         ages.append(1000 * (time.time() - captured))
                     every += ages
-                    (median, tail), (memory, files) = np.percentile(ages, [50, 99]), footprint(run)
+                    median, tail = np.percentile(ages, [50, 99])
+                    memory, files = footprint(run)
                     print(
                         f"to {window * arguments.seconds / WINDOWS:4.0f} s: median {median:.1f} ms, 99th percentile"
                         f" {tail:.1f} ms, {memory:.0f} MB, {files} open files",

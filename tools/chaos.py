@@ -69,7 +69,8 @@ def _come_back(site: Deployment) -> float:
 
 
 def shake(folder: Path, faults: int, seed: int) -> Outcome:
-    chance, outcome = random.Random(seed), Outcome()
+    chance = random.Random(seed)
+    outcome = Outcome()
     config = write(
         folder,
         "live",

@@ -25,7 +25,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--boxed", nargs="*", default=[])
-    options, scores = parser.parse_args(), {}
+    options = parser.parse_args()
+    scores = {}
     for folder in sorted(path.parent for path in options.folder.glob("*/truth.csv")):
         truth = read_truth(folder / "truth.csv")
         box = tuple(truth[0] or ()) if folder.name in options.boxed else None

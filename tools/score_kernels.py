@@ -81,7 +81,8 @@ def main() -> None:
         best, final = estimate(image, iterations=options.iterations, seed=options.seed)
         seconds = time.perf_counter() - start
         if scale == 4:
-            best, final = to_x4(best), to_x4(final)
+            best = to_x4(best)
+            final = to_x4(final)
         row = [distance(kernel, truth) for kernel in (final, best, bicubic(SIZE, scale), gaussian(scale))]
         rows.append([*row, np.mean([distance(final, other) for other in truths if other is not truth])])
         print(f"{image.stem:7}", *(f"{value:8.4f}" for value in rows[-1]), f"{seconds:8.1f}", flush=True)

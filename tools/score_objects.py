@@ -39,14 +39,16 @@ def read_clip(folder: Path) -> Clip:
     with (folder / "truth.csv").open(newline="", encoding="utf-8") as file:
         truth = {int(row["frame"]): Box(*(float(row[k]) for k in "xywh")) for row in csv.DictReader(file) if row["x"]}
     video = cv2.VideoCapture(str(next(folder.glob("video.*"))))
-    first, last = min(truth, default=0), max(truth, default=-1)
+    first = min(truth, default=0)
+    last = max(truth, default=-1)
     images = [video.read()[1] for _ in range(last + 1)][first:]
     return Clip(images, {frame - first: box for frame, box in truth.items()}, 1 / video.get(cv2.CAP_PROP_FPS))
 
 
 def variants(clip: Clip) -> Iterator[Clip]:
     """The clip mirrored, then backwards."""
-    width, last = clip.images[0].shape[1], len(clip.images) - 1
+    width = clip.images[0].shape[1]
+    last = len(clip.images) - 1
     mirrored = {frame: Box(width - box.x - box.w, box.y, box.w, box.h) for frame, box in clip.truth.items()}
     yield Clip([cv2.flip(image, 1) for image in clip.images], mirrored, clip.step)
     yield Clip(clip.images[::-1], {last - frame: box for frame, box in clip.truth.items()}, clip.step)
@@ -62,7 +64,8 @@ def follow(clip: Clip, seed: int, embedder: Embedder) -> tuple[list[Estimate], f
 
 def success(estimates: list[Estimate], truth: dict[int, Box]) -> float:
     """The area under the success curve. A frame with no box keeps the last one."""
-    overlaps, last = [], truth[0]
+    overlaps = []
+    last = truth[0]
     for frame, estimate in enumerate(estimates):
         last = estimate.box or last
         if frame and frame in truth:
@@ -72,9 +75,11 @@ def success(estimates: list[Estimate], truth: dict[int, Box]) -> float:
 
 def time_csrt(clip: Clip) -> float:
     """CSRT's CPU milliseconds per frame over the whole clip, or NaN without it."""
-    if (create := getattr(cv2, "TrackerCSRT_create", None)) is None:
+    create = getattr(cv2, "TrackerCSRT_create", None)
+    if create is None:
         return float("nan")
-    tracker, images = create(), clip.images[1:]
+    tracker = create()
+    images = clip.images[1:]
     tracker.init(clip.images[0], tuple(round(side) for side in clip.truth[0]))
     start = time.process_time()
     for image in images:
@@ -91,7 +96,8 @@ def main() -> None:
     embedder = hog_embedder if options.plain else load_embedder()
     cv2.setNumThreads(1)
     warm_up()
-    table, judged = [], []
+    table = []
+    judged = []
     names = *(f"seed {seed}" for seed in range(options.seeds)), "mirrored", "backwards", "CPU ms", "CSRT ms"
     print(f"{'':16}", *(f"{name:>9}" for name in names))
     for path in sorted(options.folder.glob("*/truth.csv")):

@@ -27,9 +27,12 @@ def columns(path: Path, names: list[str]) -> np.ndarray:
 
 
 def report(out: Path, size: tuple[int, int]) -> str:
-    tracks, crops = columns(out / "subject.csv", ["state", *"xywh"]), columns(out / "crops.csv", ["cut", *"xywh"])
-    tracked, windows = tracks[:, 0] == "tracking", crops[:, 1:].astype(float)
-    boxes, around = tracks[tracked, 1:].astype(float), windows[tracked]
+    tracks = columns(out / "subject.csv", ["state", *"xywh"])
+    crops = columns(out / "crops.csv", ["cut", *"xywh"])
+    tracked = tracks[:, 0] == "tracking"
+    windows = crops[:, 1:].astype(float)
+    boxes = tracks[tracked, 1:].astype(float)
+    around = windows[tracked]
     # No window could hold a centre that lies beyond the picture.
     offsets = np.clip(boxes[:, :2] + boxes[:, 2:] / 2, 0, size) - around[:, :2]
     inside = ((offsets >= 0) & (offsets <= around[:, 2:])).all(axis=1)
@@ -61,7 +64,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "engine", "run", "reframe", "--headless", "-i", str(clip), "-o", folder]
             command += ["--set", f"detector.model={options.model}"]
-            if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            done = subprocess.run(command, capture_output=True, text=True)
+            if done.returncode:
                 sys.exit(done.stderr)
             out = Path(folder)
             print(f"{clip}: {report(out, run_source(Video, 1, uri=str(clip))[0].size)}", flush=True)

@@ -59,7 +59,9 @@ def score(folder: Path, row: dict[str, str], painted: bool) -> tuple[float, floa
     start = time.process_time()
     mask = grabcut(image, box, strokes)
     spent = time.process_time() - start
-    wanted, known, window = truth == 255, truth != 128, box_window(box, image.shape)
+    wanted = truth == 255
+    known = truth != 128
+    window = box_window(box, image.shape)
     error = (mask != wanted)[window][known[window]].mean()
     return 100 * error, (mask & wanted).sum() / ((mask | wanted) & known).sum(), 1000 * spent
 

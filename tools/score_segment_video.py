@@ -32,7 +32,10 @@ def score(
     images: list[np.ndarray], truths: list[np.ndarray], looseness: float, jitter: float, fresh: bool
 ) -> tuple[float, float, float]:
     """Mean IoU, flicker, and CPU milliseconds per frame."""
-    random, overlaps, aligned, seconds = np.random.default_rng(0), [], [], 0.0
+    random = np.random.default_rng(0)
+    overlaps = []
+    aligned = []
+    seconds = 0.0
     with Harness(GrabCut) as node:
         for frame, truth in zip(frames(images), truths, strict=True):
             if not truth.any():

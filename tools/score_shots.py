@@ -23,8 +23,10 @@ COLUMNS += "hoop right", "hoop wrong", "hoop unknown"
 
 
 def score_clip(labels: Path, variant: Variant) -> Counter[str]:
-    truth, nodes = json.loads(labels.read_text("utf-8")), {"unaided": Shots()}
-    masks, tracker = HsvMask(size=320, max_blobs=0), ParticleFilter()
+    truth = json.loads(labels.read_text("utf-8"))
+    nodes = {"unaided": Shots()}
+    masks = HsvMask(size=320, max_blobs=0)
+    tracker = ParticleFilter()
     for whole in Video(uri=str(next(labels.parent.glob("video.*")))):
         if truth["hoop"] and "hoop" not in nodes:
             nodes["hoop"] = Shots(hoop=tuple(variant.box(Box(*truth["hoop"]), whole.size[0])))

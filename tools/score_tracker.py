@@ -69,7 +69,8 @@ def read_truth(path: Path) -> dict[int, Box | None]:
 
 def score_clip(folder: Path, seeds: list[int], method: str) -> list[Verdict]:
     """A verdict for each labelled frame of each variant and seed."""
-    truth, verdicts = read_truth(folder / "truth.csv"), []
+    truth = read_truth(folder / "truth.csv")
+    verdicts = []
     with ExitStack() as stack:
         masks = stack.enter_context(Harness(HsvMask, max_blobs=0))
         trackers = {
@@ -121,7 +122,8 @@ def main() -> None:
         parser.error(f"{options.folder} holds no labelled clips")
     cv2.setNumThreads(1)  # Idle workers spin, which would count as CPU time.
     print(f"{'':12}", *(f"{name:>9}" for name in [*VARIANTS, "CPU ms"]))
-    table, boxed = [], []
+    table = []
+    boxed = []
     for clip in clips:
         verdicts = score_clip(clip, options.seeds, options.method)
         # A busy neighbour on the same core can double the time, so the best of three passes counts.

@@ -26,7 +26,8 @@ import psutil
 from tests.hosts import Host, host_probe, hosts
 from tests.pipelines import running, summary, wait_for
 
-RATE, LIMIT_SECONDS = 10, 2.0
+RATE = 10
+LIMIT_SECONDS = 2.0
 OWN_FAULTS = ("camera killed", "camera stalled", "link cut", "node raises")
 FAULTS = (*OWN_FAULTS, "process killed")
 _QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -49,7 +50,9 @@ class Cameras(contextlib.ExitStack):
 
     def __init__(self, host: Host, folder: Path, clip: Path, count: int) -> None:
         super().__init__()
-        self._host, self._log, self._clip = host, folder / "mediamtx.log", folder / "clip.mp4"
+        self._host = host
+        self._log = folder / "mediamtx.log"
+        self._clip = folder / "clip.mp4"
         self.addresses = {f"camera{number}": f"10.77.0.{100 + number}" for number in range(count)}
         encoding = f"-an -t 30 -vf fps={RATE},scale=640:360 -c:v libx264 -tune zerolatency -g {RATE // 2}"
         subprocess.run(["ffmpeg", "-v", "error", "-i", clip, *encoding.split(), self._clip], check=True)
@@ -86,7 +89,8 @@ class Cameras(contextlib.ExitStack):
 
     def _send(self, name: str) -> "subprocess.Popen[bytes]":
         sign = f"is publishing to path '{name}'"
-        before, url = self._log.read_text().count(sign), f"rtsp://127.0.0.1:8554/{name}"
+        before = self._log.read_text().count(sign)
+        url = f"rtsp://127.0.0.1:8554/{name}"
         output = "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", url
         sender = self._launch("ffmpeg", "-re", "-stream_loop", "-1", "-i", self._clip, *output)
         wait_for(lambda: self._log.read_text().count(sign) > before)
@@ -105,7 +109,9 @@ class Arrivals:
     """What one camera's last node has logged since `forget`."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._offset, self._rows = path, 0, list[dict[str, float]]()
+        self._path = path
+        self._offset = 0
+        self._rows = list[dict[str, float]]()
 
     def rows(self) -> list[dict[str, float]]:
         with contextlib.suppress(FileNotFoundError), self._path.open("rb") as file:
@@ -137,12 +143,15 @@ def _pipeline(folder: Path, cameras: Cameras, model: Path) -> Path:
         "log": host_probe("Arrivals", {"frame": "flaky", "after": "counter.totals"}, inspect=False),
     }
     inputs = {name: f"rtsp://{address}:8554/{name}" for name, address in cameras.addresses.items()}
-    (path := folder / "pipeline.yaml").write_text(json.dumps({"extends": "count", "inputs": inputs, "nodes": nodes}))
+    path = folder / "pipeline.yaml"
+    path.write_text(json.dumps({"extends": "count", "inputs": inputs, "nodes": nodes}))
     return path
 
 
 def soak(folder: Path, clip: Path, model: Path, seconds: float, faults: int, seed: int, count: int = 8) -> Outcome:
-    chance, outcome, out = random.Random(seed), Outcome(), folder / "out"
+    chance = random.Random(seed)
+    outcome = Outcome()
+    out = folder / "out"
     plan = list(itertools.islice(itertools.cycle(FAULTS), faults))
     chance.shuffle(plan)
     with contextlib.ExitStack() as stack:
@@ -173,14 +182,17 @@ def soak(folder: Path, clip: Path, model: Path, seconds: float, faults: int, see
         for number, fault in enumerate(plan, 1):
             for each in *arrivals.values(), *detections.values():
                 each.forget()
-            name, stolen = chance.choice(list(arrivals)), psutil.cpu_times().steal
+            name = chance.choice(list(arrivals))
+            stolen = psutil.cpu_times().steal
             acts[FAULTS.index(fault)](name, chance.uniform(0.2, 5))
-            ended, hit = time.monotonic(), [name] if fault in OWN_FAULTS else list(arrivals)
+            ended = time.monotonic()
+            hit = [name] if fault in OWN_FAULTS else list(arrivals)
             time.sleep(max(began + number * seconds / faults - time.monotonic(), 2 * LIMIT_SECONDS))
             logs = [arrivals[name]] if fault in OWN_FAULTS else [*arrivals.values(), *detections.values()]
             outcome.seconds[fault].append(max(each.back_after(ended) for each in logs))
             others = [arrivals[each] for each in arrivals if each not in hit]
-            outcome.lost_by_others += (lost := sum(each.lost() for each in others))
+            lost = sum(each.lost() for each in others)
+            outcome.lost_by_others += lost
             outcome.seen_by_others += sum(len(each.rows()) for each in others)
             processes = [psutil.Process(pid) for pid in here.pids()]
             outcome.megabytes.append(sum(each.memory_full_info().pss for each in processes) / 2**20)
@@ -189,7 +201,8 @@ def soak(folder: Path, clip: Path, model: Path, seconds: float, faults: int, see
             figures += f", {outcome.open_files[-1]} files, {psutil.cpu_times().steal - stolen:.1f} s stolen by the host"
             print(f"{number}: {fault}: {figures}", file=sys.stderr)
         run.terminate()
-        outcome.status, outcome.restarts = run.wait(60), max(summary(out / name)["restarts"] for name in arrivals)
+        outcome.status = run.wait(60)
+        outcome.restarts = max(summary(out / name)["restarts"] for name in arrivals)
     return outcome
 
 
@@ -205,7 +218,8 @@ def main() -> None:
         outcome = soak(Path(folder), given.clip, given.model, 60 * given.minutes, given.faults, given.seed)
     late = 0
     for fault, seconds in outcome.seconds.items():
-        late += (over := sum(each > LIMIT_SECONDS for each in seconds))
+        over = sum(each > LIMIT_SECONDS for each in seconds)
+        late += over
         figures = (
             f"median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s, {over} over {LIMIT_SECONDS:g} s"
         )

@@ -37,7 +37,8 @@ class _Commands(typer.core.TyperGroup):
             return super().invoke(ctx)
         except Exception as error:
             # Typer's usage errors quote the arguments.
-            if isinstance(message := getattr(error, "message", None), str):
+            message = getattr(error, "message", None)
+            if isinstance(message, str):
                 vars(error)["message"] = redact(message)
             raise
 

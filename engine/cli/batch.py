@@ -27,7 +27,8 @@ from engine.supervise.process_setup import CORES_FOR_A_FILE, allow_many_sockets
 from engine.supervise.ray.placement import Actors
 
 MOST_CAMERAS = 256
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 5.0
 _COMBINED = "batch"
 """The owner of the results that sum up all inputs."""
 
@@ -36,7 +37,8 @@ class Batch(Job):
     def __init__(self, pipeline: Pipeline, options: RunOptions, inputs: Mapping[str, str | None]) -> None:
         super().__init__(pipeline)
         allow_many_sockets()
-        self._inputs, self._outcomes = inputs, dict.fromkeys(inputs, ("not started", 0))
+        self._inputs = inputs
+        self._outcomes = dict.fromkeys(inputs, ("not started", 0))
         self._findings: dict[str, str] = {}
         self._absent: dict[str, float] = {}
         """The cameras that have yet to give a frame, and the seconds between tries."""
@@ -51,7 +53,8 @@ class Batch(Job):
             folders = assign_folders(self.folder, {name: owner_of(run.plan) for name, run in self.runs.items()})
             for name, run in self.runs.items():
                 run.options = replace(run.options, out=folders[name])
-            if trace := Trace(options.trace, plans, options.overwrite) if options.trace else None:
+            trace = Trace(options.trace, plans, options.overwrite) if options.trace else None
+            if trace:
                 undoing.callback(trace.close)
             actors = Actors(options.ray, plans) if options.ray else None
             self._common = Common(None if actors else undoing.enter_context(process_pool()), actors, trace, read)
@@ -112,7 +115,8 @@ class Batch(Job):
         context = contextvars.copy_context()
         context.run(terminal.speaker.set, name)
         try:
-            if (earlier := self.runs[name]).has_started:
+            earlier = self.runs[name]
+            if earlier.has_started:
                 self.runs[name] = earlier.again(earlier.folder, earlier.options.overwrite)
             context.run(super()._start, name)
         except Refused as error:
@@ -124,7 +128,8 @@ class Batch(Job):
         terminal.tell_error(str(error), name)
 
     def _ended(self, name: str, run: Run) -> None:
-        summary, was_absent = run.summary, name in self._absent
+        summary = run.summary
+        was_absent = name in self._absent
         assert summary
         if run is not self.runs[name]:
             return

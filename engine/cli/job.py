@@ -17,7 +17,8 @@ from engine.observe.summary import EXIT_STATUS, Summary
 from engine.pipeline import Pipeline
 from engine.run import Common, Run
 
-_TICK, _MOST_ERRORS = 0.02, 2
+_TICK = 0.02
+_MOST_ERRORS = 2
 
 
 class Job(contextlib.ExitStack):
@@ -28,7 +29,8 @@ class Job(contextlib.ExitStack):
 
     def __init__(self, pipeline: Pipeline) -> None:
         super().__init__()
-        self.pipeline, self.runs = pipeline, dict[str, Run]()
+        self.pipeline = pipeline
+        self.runs = dict[str, Run]()
         self._common: Common | None = None
         self._queued: deque[str] = deque()
         """The inputs that wait for their first turn, in order."""
@@ -46,21 +48,26 @@ class Job(contextlib.ExitStack):
         run = self.runs[name]
         if not run.has_started:
             return run
-        out, overwrite = run.folder, run.options.overwrite or not run.summary
+        out = run.folder
+        overwrite = run.options.overwrite or not run.summary
         if run.summary and run.summary.frames:
-            out, overwrite = self._folder_after(name), False
+            out = self._folder_after(name)
+            overwrite = False
         run.stop()
-        self.runs[name], self._due[name] = run.again(out, overwrite), 0.0
+        self.runs[name] = run.again(out, overwrite)
+        self._due[name] = 0.0
         return self.runs[name]
 
     async def attend(self, signals: list[int], is_wanted: Callable[[], bool] = bool) -> None:
         """Until all runs have ended and the job is no longer wanted. After a signal, no more are started."""
         self._queued = deque(name for name, run in self.runs.items() if self._takes_turns(run))
         self._due = {name: 0.0 for name, run in self.runs.items() if not self._takes_turns(run)}
-        is_stopping = is_over = False
+        is_stopping = False
+        is_over = False
         while not is_over or (not is_stopping and is_wanted()):
             while signals:
-                is_ctrl_c, is_stopping = signals.pop(0) == signal.SIGINT, True
+                is_ctrl_c = signals.pop(0) == signal.SIGINT
+                is_stopping = True
                 for run in self._running.values():
                     run.stop(at_once=is_ctrl_c)
             for name, run in [(name, run) for name, run in self._running.items() if run.summary]:
@@ -69,7 +76,8 @@ class Job(contextlib.ExitStack):
             if is_stopping:
                 self._due.clear()
                 self._queued.clear()
-            was_over, is_over = is_over, not self._has_work()
+            was_over = is_over
+            is_over = not self._has_work()
             if is_over and not was_over:
                 self._sum_up()
             for name in [name for name, moment in self._due.items() if moment <= time.monotonic()]:
@@ -113,7 +121,9 @@ class OneInput(Job):
 
     def __init__(self, pipeline: Pipeline, options: RunOptions) -> None:
         super().__init__(pipeline)
-        self.runs[options.input_name], self._out, self._status = Run(pipeline, options), options.out, 0
+        self.runs[options.input_name] = Run(pipeline, options)
+        self._out = options.out
+        self._status = 0
 
     def conclude(self) -> int:
         return self._status

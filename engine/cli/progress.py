@@ -32,11 +32,13 @@ async def show_progress(runs: Mapping[str, Run]) -> None:
             await asyncio.sleep(_REFRESH)
             tallies = [run.tally for run in runs.values()]
             if any(tally.has_started for tally in tallies):
-                frames, dropped = sum(tally.frames for tally in tallies), sum(tally.dropped for tally in tallies)
+                frames = sum(tally.frames for tally in tallies)
+                dropped = sum(tally.dropped for tally in tallies)
                 samples.append((time.monotonic(), frames))
                 rate = (frames - samples[0][1]) / max(samples[-1][0] - samples[0][0], _REFRESH)
                 expected = [tally.expected_frames or 0 for tally in tallies]
-                read, total = frames + dropped, sum(expected) if all(expected) else None
+                read = frames + dropped
+                total = sum(expected) if all(expected) else None
                 text = f"{read}{f'/{max(total, read)}' if total else ''} frames  {rate:.0f} fps"
                 text += f"  {dropped} dropped" if dropped else ""
                 if len(runs) > 1:

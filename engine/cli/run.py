@@ -54,7 +54,8 @@ def command(
     tune_process()
     if port and not web:
         raise Refused("--port is the console's. Add --web.")
-    given, pipeline = options.given(inputs, more), Pipeline.load(config)
+    given = options.given(inputs, more)
+    pipeline = Pipeline.load(config)
     found = named_inputs(given, pipeline)
     if process and (ray or len(found) > 1):
         raise Refused("--process runs one part of one pipeline. Leave out --ray, and give one input.")
@@ -87,7 +88,8 @@ def command(
 
 async def _attend(job: Job, file: Path, port: int | None) -> None:
     async with contextlib.AsyncExitStack() as stack:
-        signals, is_wanted = stack.enter_context(stop_requests()), lambda: False
+        signals = stack.enter_context(stop_requests())
+        is_wanted = None
         if port is not None:
             from engine.console.server import serve
 
@@ -96,4 +98,4 @@ async def _attend(job: Job, file: Path, port: int | None) -> None:
         progress = asyncio.create_task(show_progress(job.runs))
         stack.push_async_callback(asyncio.wait, [progress])
         stack.callback(progress.cancel)
-        await job.attend(signals, is_wanted)
+        await job.attend(signals, is_wanted or (lambda: False))

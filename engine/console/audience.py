@@ -25,23 +25,32 @@ from engine.observe.preview import Preview, ViewKey
 from engine.run import Run
 from engine.transport.control import CONSOLE
 
-MAX_VIEWERS, MAX_REQUEST, MAX_PICTURE = 32, 65_536, 4 * 2**20
+MAX_VIEWERS = 32
+MAX_REQUEST = 65_536
+MAX_PICTURE = 4 * 2**20
 RUN_ENDED = 4000
 """The closing code by which the page tells the engine's exit from a cut link."""
-_TICK, _CAMERA_HOLD, _RELOAD_SECONDS = 0.5, 2.0, 3.0
-_FIRST_PAGE_SECONDS, _FIRST_PAGE_UNATTENDED = 60.0, 10.0
+_TICK = 0.5
+_CAMERA_HOLD = 2.0
+_RELOAD_SECONDS = 3.0
+_FIRST_PAGE_SECONDS = 60.0
+_FIRST_PAGE_UNATTENDED = 10.0
 
 
 class Audience:
     def __init__(self, job: ShownJob, title: str, journal: Journal) -> None:
-        self._job, self._title, self._journal, self._loop = job, title, journal, asyncio.get_running_loop()
+        self._job = job
+        self._title = title
+        self._journal = journal
+        self._loop = asyncio.get_running_loop()
         self._players = {name: FilePlayer(job, name) for name in job.runs}
         self._viewers: set[Viewer] = set()
         self._pictures: dict[tuple[str, ViewKey], tuple[Run, Preview]] = {}
         """The last of each, since a run that is paused or over sends no more."""
         self._feeders: dict[str, tuple[Viewer, float]] = {}
         self._wanted_until = time.monotonic() + (_FIRST_PAGE_SECONDS if sys.stdout.isatty() else _FIRST_PAGE_UNATTENDED)
-        self._has_had_page = self._has_explained = False
+        self._has_had_page = False
+        self._has_explained = False
 
     def is_wanted(self) -> bool:
         """Once the runs are over: whether a page is open, or may yet be."""
@@ -59,7 +68,8 @@ class Audience:
             raise web.HTTPServiceUnavailable(text=f"{MAX_VIEWERS} pages are open already. Close one.")
         socket = web.WebSocketResponse(max_msg_size=MAX_PICTURE, compress=False, heartbeat=20, timeout=1.5)
         await socket.prepare(request)
-        self._viewers.add(viewer := Viewer(socket, next(iter(self._players))))
+        viewer = Viewer(socket, next(iter(self._players)))
+        self._viewers.add(viewer)
         self._has_had_page = True
         tasks = [asyncio.create_task(viewer.write()), asyncio.create_task(self._keep_informed(viewer))]
         try:
@@ -97,8 +107,11 @@ class Audience:
 
     def _inform(self, viewer: Viewer) -> None:
         """All that the page shows comes from here, so no page can keep what is no longer so."""
-        name, player, names = viewer.input, self._players[viewer.input], list(self._players)
-        if viewer.run is not (run := player.run):
+        name = viewer.input
+        player = self._players[viewer.input]
+        names = list(self._players)
+        run = player.run
+        if viewer.run is not run:
             viewer.follow(run, Figures(run.plan, run.tally))
             viewer.tell(outline(run.plan, self._title) | {"input": name})
         statuses = {each: status_of(other.run, other.paused_until) for each, other in self._players.items()}
@@ -113,7 +126,8 @@ class Audience:
         for each, view in self._views_of(viewer):
             watched = self._players[each].run
             watched.watch(view, partial(self._pass_on, each, watched))
-            if (kept := self._pictures.get((each, view))) and kept[0] is watched:
+            kept = self._pictures.get((each, view))
+            if kept and kept[0] is watched:
                 viewer.show(each, kept[1])
 
     def _views_of(self, viewer: Viewer) -> list[tuple[str, ViewKey]]:
@@ -173,11 +187,14 @@ class Audience:
 
     def _feed(self, viewer: Viewer, jpeg: bytes) -> None:
         """One page feeds an input at a time; two cameras' frames in turn would be no video."""
-        run, now = self._players[viewer.input].run, time.monotonic()
-        if not (takers := upload_takers(run.plan)) or not jpeg.startswith(b"\xff\xd8"):
+        run = self._players[viewer.input].run
+        now = time.monotonic()
+        takers = upload_takers(run.plan)
+        if not takers or not jpeg.startswith(b"\xff\xd8"):
             raise ValueError("no picture is wanted")
         feeder, fed_at = self._feeders.get(viewer.input, (viewer, now))
-        if is_accepted := feeder is viewer or feeder not in self._viewers or now - fed_at > _CAMERA_HOLD:
+        is_accepted = feeder is viewer or feeder not in self._viewers or now - fed_at > _CAMERA_HOLD
+        if is_accepted:
             self._feeders[viewer.input] = viewer, now
             for source in takers:
                 run.send(source, Upload(jpeg))

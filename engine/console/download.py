@@ -24,12 +24,14 @@ _SECRET_NAME = re.compile(r"(\w*_)?(password|passwd|secret|token|api_key)", re.I
 def tuned_yaml(original: bytes, tuning: Mapping[tuple[str, ...], Any]) -> str:
     """`tuning` has values by their keys, from the top."""
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.preserve_quotes = True
+    yaml.width = 4096
     document = yaml.load(original)
     if any(key[0] == "inputs" for key in tuning):
         _spell_inputs_out(document, original)
     for (*steps, name), value in tuning.items():
-        parent, is_shared = document, False
+        parent = document
+        is_shared = False
         for step in steps:
             parent, is_shared = _own(parent, step, is_shared)
         _put(parent, _spelling(parent, name), to_jsonable_python(value), is_shared)
@@ -41,14 +43,18 @@ def tuned_yaml(original: bytes, tuning: Mapping[tuple[str, ...], Any]) -> str:
 
 def _spell_inputs_out(document: CommentedMap, original: bytes) -> None:
     """Bring a list, a bare URI or a key such as `counter.lines` to the form that a change can be put into."""
-    key, plain = _spelling(document, "inputs"), parse_document(original, "the pipeline")
+    key = _spelling(document, "inputs")
+    plain = parse_document(original, "the pipeline")
     plain.data = {"inputs": plain.data.get(str(key)) or {}}
     normalise(plain)
-    if not isinstance(given := document.get(key), dict):
+    given = document.get(key)
+    if not isinstance(given, dict):
         document[key] = CommentedMap()
         _keep_comments(document, key, given)
     for name, entry in plain.data["inputs"].items():
-        if (written := document[key].get(own := _spelling(document[key], name))) != entry:
+        own = _spelling(document[key], name)
+        written = document[key].get(own)
+        if written != entry:
             document[key][own] = entry and CommentedMap({word: _inline(value) for word, value in entry.items()})
             _keep_comments(document[key], own, written)
 

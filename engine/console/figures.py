@@ -18,7 +18,8 @@ _MOST_TOTALS = 200
 
 class Figures:
     def __init__(self, plan: Plan, tally: Tally) -> None:
-        self._plan, self._tally = plan, tally
+        self._plan = plan
+        self._tally = tally
         self._samples: deque[tuple[float, dict[str, Any]]] = deque()
 
     def sample(self, now: float) -> dict[str, Any]:
@@ -27,7 +28,8 @@ class Figures:
         while now - self._samples[0][0] > _SECONDS:
             self._samples.popleft()
         then, earlier = self._samples[0]
-        nodes, busy = {}, {}
+        nodes = {}
+        busy = {}
         for name, vertex in self._plan.nodes.items():
             counter = "frames_out" if vertex.is_source else "frames_in"
             frames = getattr(latest[name], counter) - getattr(earlier[name], counter)

@@ -9,7 +9,8 @@ from typing import Any
 from engine.context import ANNOUNCEMENT
 from engine.kit.addresses import redact
 
-_MOST_KEPT, _LONGEST = 100, 600
+_MOST_KEPT = 100
+_LONGEST = 600
 
 
 class Journal(logging.Handler):
@@ -17,12 +18,14 @@ class Journal(logging.Handler):
 
     def __init__(self, speaker: Callable[[], str]) -> None:
         super().__init__(ANNOUNCEMENT)
-        self._speaker, self._serials = speaker, itertools.count(1)
+        self._speaker = speaker
+        self._serials = itertools.count(1)
         # Apart, so that a busy street does not push a warning out.
         self._entries: dict[tuple[str, bool], deque[dict[str, Any]]] = defaultdict(lambda: deque(maxlen=_MOST_KEPT))
 
     def emit(self, record: logging.LogRecord) -> None:
-        is_warning, text = record.levelno >= logging.WARNING, redact(record.getMessage())[:_LONGEST]
+        is_warning = record.levelno >= logging.WARNING
+        text = redact(record.getMessage())[:_LONGEST]
         entry = {"serial": next(self._serials), "at": record.created, "text": text, "isWarning": is_warning}
         self._entries[self._speaker(), is_warning].append(entry)
 

@@ -51,7 +51,8 @@ def _samples(run: Run) -> Iterator[tuple[str, str, str, dict[str, str], float]]:
         is_up = run.summary is None and run.tally.is_up(source)
         yield "engine_source_up", "1 while frames come from the source.", "gauge", {"node": source}, int(is_up)
     for node in run.plan.nodes:
-        summary, counters = run.tally.node(node), run.tally.of(node)
+        summary = run.tally.node(node)
+        counters = run.tally.of(node)
         for field, metric, meaning in _PER_NODE:
             yield metric, meaning, "counter", {"node": node, "process": summary.process}, getattr(summary, field)
         for kind, figures in ("counter", counters.totals), ("gauge", run.tally.gauges(node)):

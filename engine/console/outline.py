@@ -35,7 +35,8 @@ def first_view(plan: Plan) -> tuple[str, str] | None:
 
     A picture that feeds nothing was drawn for the window whose place the console has taken.
     """
-    moved, feeding = _moved(plan), {edge.producer for edge in plan.edges}
+    moved = _moved(plan)
+    feeding = {edge.producer for edge in plan.edges}
     views = views_of(plan)[::-1]
     return max(
         views, key=lambda view: (view[0] not in moved, view[1] == ONLY_OUTPUT, view[0] not in feeding), default=None

@@ -17,8 +17,11 @@ class FilePlayer:
     """Every frame up to the one sought is processed, so going back means starting again. The results stay whole."""
 
     def __init__(self, job: ShownJob, name: str) -> None:
-        self._job, self._name = job, name
-        self.paused_until, self._is_fast, self._is_watched = 0.0, False, False
+        self._job = job
+        self._name = name
+        self.paused_until = 0.0
+        self._is_fast = False
+        self._is_watched = False
         self._told: tuple[Run, Playing] | None = None
         self._begin()
 
@@ -28,7 +31,8 @@ class FilePlayer:
 
     def describe(self) -> dict[str, Any] | None:
         """`None` unless there is a file to play."""
-        if not (found := self._file()):
+        found = self._file()
+        if not found:
             return None
         now, length, _ = found
         modes = {"isFast": self._is_fast, "mayHurry": not self.run.plan.live, "awaitsSelection": self._awaits_selection}
@@ -48,7 +52,8 @@ class FilePlayer:
             self._tell(steps=steps)
 
     def resume(self) -> None:
-        self.paused_until, self._awaits_selection = min(self.paused_until, time.monotonic()), False
+        self.paused_until = min(self.paused_until, time.monotonic())
+        self._awaits_selection = False
         self._tell()
 
     def abandon(self) -> None:
@@ -57,7 +62,8 @@ class FilePlayer:
             self.resume()
 
     def seek(self, second: float) -> None:
-        if not (found := self._file()):
+        found = self._file()
+        if not found:
             return
         now, length, step = found
         if self._loops():
@@ -76,7 +82,8 @@ class FilePlayer:
     def _begin(self) -> None:
         """A tracker with nothing to follow would race through the file."""
         run = self.run
-        nodes, view = run.plan.nodes.values(), first_view(run.plan)
+        nodes = run.plan.nodes.values()
+        view = first_view(run.plan)
         self._shown = run.plan.nodes[view[0] if view else run.plan.sources[0]]
         self._awaits_selection = not any(each.is_live or each.is_window for each in nodes) and any(
             each.awaits_selection and each.spec.create(run.params(each.name)).awaits_selection() for each in nodes

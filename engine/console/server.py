@@ -28,7 +28,8 @@ _SHOWN = {".html": "text/html", ".png": "image/png", ".jpg": "image/jpeg", ".mp4
 @asynccontextmanager
 async def serve(job: ShownJob, pipeline: Path, port: int) -> AsyncIterator[tuple[str, Callable[[], bool]]]:
     """Serve the console on loopback. Yields its URL, and what says whether it is still wanted. Port 0 is any."""
-    token, journal = security.choose_token(), Journal(job.speaker)
+    token = security.choose_token()
+    journal = Journal(job.speaker)
     audience = Audience(job, pipeline.name, journal)
     runner = web.AppRunner(_application(job, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
     await runner.setup()
@@ -55,7 +56,8 @@ def _application(job: ShownJob, pipeline: Path, token: str, audience: Audience) 
         return web.Response(text=html.replace("{token}", token), content_type="text/html")
 
     async def static(request: web.Request) -> web.Response:
-        if (path := files.get(request.match_info["name"])) is None:
+        path = files.get(request.match_info["name"])
+        if path is None:
             raise web.HTTPNotFound
         return web.Response(body=path.read_bytes(), content_type=_TYPES[path.suffix], charset="utf-8")
 
@@ -69,7 +71,8 @@ def _application(job: ShownJob, pipeline: Path, token: str, audience: Audience) 
     async def result(request: web.Request) -> web.FileResponse:
         folders = {str(place): run.folder for place, run in enumerate(job.runs.values()) if run.summary}
         folder = (folders | {"all": job.folder}).get(request.match_info["place"])
-        if (path := files_in(folder).get(request.match_info["name"])) is None:
+        path = files_in(folder).get(request.match_info["name"])
+        if path is None:
             raise web.HTTPNotFound
         kind = _SHOWN.get(path.suffix.lower(), "application/octet-stream")
         policy = {"Content-Security-Policy": _PICTURES_AND_STYLES_ONLY} if kind == "text/html" else {}

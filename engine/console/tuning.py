@@ -20,7 +20,8 @@ def tuning_of(job: ShownJob) -> dict[tuple[str, ...], Any]:
         tuning |= {("inputs", name): None for name in job.pipeline.inputs if name not in job.runs}
     for name, run in job.runs.items():
         for (node, param), value in _own_values(run).items():
-            vertex, place = run.plan.nodes[node], ("inputs", name.replace(".", "-"))
+            vertex = run.plan.nodes[node]
+            place = ("inputs", name.replace(".", "-"))
             if not name:
                 tuning["nodes", node, "params", param] = value
             elif param == vertex.spec.input_param and run.options.input is not None:
@@ -34,7 +35,8 @@ def _own_values(run: Run) -> dict[tuple[str, str], Any]:
     values = {}
     for node, vertex in run.plan.nodes.items():
         for param in sorted({*vertex.overridden, *run.changes.get(node, ())}):
-            value, before = run.params(node)[param], vertex.params.get(param)
+            value = run.params(node)[param]
+            before = vertex.params.get(param)
             # A path on the command line starts at the current folder, and one in the file at the file.
             if is_uri(vertex.spec.annotation(param)) and value and os.path.lexists(value):
                 value = hide_values(str(Path(value).absolute()))

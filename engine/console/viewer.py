@@ -17,7 +17,8 @@ _MOST_ENTRIES = 200
 
 class Viewer:
     def __init__(self, socket: web.WebSocketResponse, name: str) -> None:
-        self.socket, self.is_visible = socket, False
+        self.socket = socket
+        self.is_visible = False
         self.figures: Figures | None = None
         self.outcome: dict[str, Any] | None = None
         self._waiting: dict[object, dict[str, Any]] = {}
@@ -29,13 +30,16 @@ class Viewer:
 
     def choose(self, name: str) -> None:
         """Show this input in full."""
-        self.input, self.serial = name, 0
+        self.input = name
+        self.serial = 0
         self.run: Run | None = None
         self.view: tuple[str, str] | None = None
         self._waiting.clear()
 
     def follow(self, run: Run, figures: Figures) -> None:
-        self.run, self.figures, self.outcome = run, figures, None
+        self.run = run
+        self.figures = figures
+        self.outcome = None
         self._waiting.pop(("figures", None, None), None)  # They must come after the new outline.
 
     def tell(self, message: dict[str, Any]) -> None:
@@ -48,12 +52,14 @@ class Viewer:
         self.tell({"type": "journal", "input": self.input, "entries": [*earlier, *entries][-_MOST_ENTRIES:]})
 
     def watch(self, view: tuple[str, str] | None, is_visible: bool) -> None:
-        self.view, self.is_visible = view, is_visible
+        self.view = view
+        self.is_visible = is_visible
         self._pictures.clear()
         self._shown.clear()
 
     def show(self, name: str, preview: Preview) -> None:
-        if self._shown.get(place := (name, preview.is_small)) is not preview:
+        place = (name, preview.is_small)
+        if self._shown.get(place) is not preview:
             self._shown[place] = self._pictures[place] = preview
             self._stirred.set()
 
@@ -67,7 +73,8 @@ class Viewer:
                 self._stirred.clear()
                 await self.flush()
                 if self._has_taken and self._pictures:
-                    place, self._has_taken = next(iter(self._pictures)), False
+                    place = next(iter(self._pictures))
+                    self._has_taken = False
                     await self.socket.send_bytes(_packed(place[0], self._pictures.pop(place)))
 
     async def flush(self) -> None:

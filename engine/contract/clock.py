@@ -35,6 +35,7 @@ class CallClock:
 def _time_in(inputs: Iterable[object]) -> float | None:
     for value in inputs:
         message = value[0] if isinstance(value, tuple | list) and value and not hasattr(value, "time") else value
-        if isinstance(time := getattr(message, "time", None), int | float):
+        time = getattr(message, "time", None)
+        if isinstance(time, int | float):
             return float(time)
     return None

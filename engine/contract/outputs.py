@@ -54,7 +54,8 @@ class Outputs:
 
     def _watch(self, array: np.ndarray) -> None:
         """A view made before an array was sealed can still write to it. That shows when the array is given again."""
-        given, key = self._given, id(array)
+        given = self._given
+        key = id(array)
         if key not in given:
             given[key] = weakref.ref(array, lambda _: given.pop(key, None)), None
             return
@@ -74,7 +75,8 @@ def fitting(annotation: Any) -> Test:
 
 def _test_for_one(kind: Any) -> Test:
     """As lenient as a reader would be: any number will do for a number, and a list for a tuple."""
-    origin, items = get_origin(kind) or kind, get_args(kind)
+    origin = get_origin(kind) or kind
+    items = get_args(kind)
     if origin is Literal:
         return lambda value: any(isinstance(value, type(item)) for item in items)
     if origin in (int, float, bool):

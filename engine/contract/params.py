@@ -64,7 +64,8 @@ def explain(error: pydantic.ValidationError, written: Mapping[str, Any] | None =
     text = f"{reason}, not {given}."
     if problem["type"] == "literal_error":
         valid = problem["ctx"]["expected"].split("'")[1::2]
-        text += f" {hint}" if (hint := suggest(str(value), valid)).startswith("Did") else ""
+        hint = suggest(str(value), valid)
+        text += f" {hint}" if hint.startswith("Did") else ""
     return name, text
 
 

@@ -45,7 +45,9 @@ class Solo:
     """It opens the node on first use. Files go to the current folder."""
 
     def __init__(self, node: Any) -> None:
-        self.node, self.stopped, self.finding = node, False, ""
+        self.node = node
+        self.stopped = False
+        self.finding = ""
         self._is_open = False
 
     def __del__(self) -> None:
@@ -58,7 +60,8 @@ class Solo:
         if not self._is_open:
             self._spec = spec_of(type(self.node))
             self._spec.refill(self.node)
-            self._outputs, self._claimed = Outputs(self._spec), set[Path]()
+            self._outputs = Outputs(self._spec)
+            self._claimed = set[Path]()
             self._tests = {name: fitting(port.type) for name, port in self._spec.inputs.items()}
             self._clock = CallClock()
             self.node.context = self.new_context()
@@ -79,7 +82,8 @@ class Solo:
     def call(self, values: tuple[Any, ...], ports: dict[str, Any]) -> Any:
         """The caller keeps its arrays."""
         self.open()
-        spec, title = self._spec, type(self.node).__name__
+        spec = self._spec
+        title = type(self.node).__name__
         if spec.is_source:
             raise Refused(f"{title} is a source, and takes no input. Loop over it: for frame in {title}(...).")
         time = None if "time" in spec.inputs else ports.pop("time", None)

@@ -8,7 +8,8 @@ from engine.graph.registry import find_pipeline, shipped_pipelines
 from engine.kit.errors import Refused, folded, matching, suggest
 from engine.kit.yaml import Document, DocumentPlace, KeyPath, read_document
 
-MAX_NODES, MAX_FILES = 1000, 16
+MAX_NODES = 1000
+MAX_FILES = 16
 _TOP_KEYS = ("extends", "mode", "seed", "inputs", "nodes", "processes", "keys", "patience")
 _NODE_KEYS = ("type", "params", "inputs", "process", "goes_with", "timeout", "on_error")
 
@@ -58,7 +59,8 @@ def _read(path: Path, above: tuple[Path, ...]) -> Document:
     base = _read(_base_of(document, top.pop("extends"), (*above, path.resolve())), (*above, path.resolve()))
     known = list(base.data["nodes"])
     for name in [name for name, entry in nodes.items() if entry is None]:
-        if (found := document.choice(("nodes", name), name, known, "node")) in base.data["nodes"]:
+        found = document.choice(("nodes", name), name, known, "node")
+        if found in base.data["nodes"]:
             remove_node(base, found, document.place(("nodes", name)).text)
         del nodes[name]
     merged = base.under(document)
@@ -85,12 +87,14 @@ def _blame_on(place: str, document: Document, key: KeyPath) -> None:
 
 
 def _base_of(document: Document, named: Any, above: tuple[Path, ...]) -> Path:
-    key, shipped = ("extends",), shipped_pipelines()
+    key = ("extends",)
+    shipped = shipped_pipelines()
     if not isinstance(named, str):
         raise document.error(key, "'extends' takes one path, or one shipped pipeline's name.")
     path = document.place(key).folder / Path(named.strip().replace("\\", "/")).expanduser()
     try:
-        path = shipped[name] if (name := matching(named, shipped)) else path if path.is_file() else find_pipeline(path)
+        name = matching(named, shipped)
+        path = shipped[name] if name else path if path.is_file() else find_pipeline(path)
     except Refused:
         hint = suggest(path.stem, shipped)
         raise document.error(key, f"there is no file {path}, and no such shipped pipeline. {hint}") from None

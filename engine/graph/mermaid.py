@@ -6,7 +6,8 @@ from engine.graph.plan import Plan
 
 def mermaid(plan: Plan) -> str:
     ids = {name: f"n{number}" for number, name in enumerate(plan.nodes)}
-    lines, grouped = ["flowchart LR"], len(plan.processes) > 1
+    lines = ["flowchart LR"]
+    grouped = len(plan.processes) > 1
     for number, process in enumerate(plan.processes):
         boxes = [f'  {ids[v.name]}["{_text(v.name)}<br/><i>{_text(v.type)}</i>"]' for v in plan.within(process)]
         if grouped:

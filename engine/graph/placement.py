@@ -52,8 +52,10 @@ def read_hosts(value: Any, names: Collection[str], options: RunOptions, document
     entries = {name: document.mapping(("processes", name), table.get(name), _HostEntry.model_fields) for name in names}
     for address, changed in options.params.items():
         if address.startswith(PREFIX):
-            option, (name, _, key) = f"--set {address}", address.removeprefix(PREFIX).partition(".")
-            name, key = choose(name, names, "process", option), choose(key, _HostEntry.model_fields, "key", option)
+            option = f"--set {address}"
+            name, _, key = address.removeprefix(PREFIX).partition(".")
+            name = choose(name, names, "process", option)
+            key = choose(key, _HostEntry.model_fields, "key", option)
             entries[name][key] = changed
             document.replace_places(("processes", name, key), DocumentPlace(option))
     hosts = {}
@@ -69,7 +71,8 @@ def read_hosts(value: Any, names: Collection[str], options: RunOptions, document
 def check_crossings(plan: Plan, embedded: str | None, document: Document) -> None:
     """Refuse a message, a class or a parameter that cannot reach the process that needs it."""
     for edge in plan.edges:
-        start, end = plan.nodes[edge.producer], plan.nodes[edge.consumer]
+        start = plan.nodes[edge.producer]
+        end = plan.nodes[edge.consumer]
         if start.kind and start.process != end.process and (part := unsendable(start.spec.outputs[edge.port])):
             raise document.error(
                 ("nodes", edge.consumer, "inputs", edge.input),
@@ -95,10 +98,12 @@ def check_crossings(plan: Plan, embedded: str | None, document: Document) -> Non
 
 def host_of(name: str, document: Document) -> str:
     """Its `process`, or else that of the node that it `goes_with`."""
-    nodes, passed = document.data["nodes"], {name}
+    nodes = document.data["nodes"]
+    passed = {name}
     while not nodes[name].get("process") and (other := nodes[name].get("goes_with")) is not None:
         key = "nodes", name, "goes_with"
-        if (name := document.choice(key, other, nodes, "node")) in passed:
+        name = document.choice(key, other, nodes, "node")
+        if name in passed:
             circle = [("nodes", other, word) for other in sorted(passed) for word in ("goes_with", "process")]
             text = "'goes_with' leads round in a circle. Give one of these nodes a process instead."
             raise document.error(key, text, circle)
@@ -108,7 +113,8 @@ def host_of(name: str, document: Document) -> str:
 
 def companions(document: Document) -> dict[str, list[str]]:
     """For each node, those that go with it."""
-    nodes, found = document.data["nodes"], defaultdict(list)
+    nodes = document.data["nodes"]
+    found = defaultdict(list)
     for name, entry in nodes.items():
         if entry.get("goes_with") is not None:
             found[document.choice(("nodes", name, "goes_with"), entry["goes_with"], nodes, "node")].append(name)

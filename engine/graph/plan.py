@@ -12,8 +12,10 @@ OnError = Literal["skip", "restart", "fail"]
 MAIN_PROCESS = "main"
 RAY_DRIVER = "(driver)"
 """The host that starts a run on Ray, and collects its results."""
-DEFAULT_TIMEOUT, DEFAULT_PATIENCE = 10.0, 30.0
-LEAST_AHEAD, MOST_AHEAD = 0.001, 60.0
+DEFAULT_TIMEOUT = 10.0
+DEFAULT_PATIENCE = 30.0
+LEAST_AHEAD = 0.001
+MOST_AHEAD = 60.0
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ class Traits:
     """Those of the messages on each edge, by the edge's name."""
 
     def __or__(self, other: "Traits") -> "Traits":
-        is_interactive, witnesses = self.is_interactive or other.is_interactive, {*self.witnesses, *other.witnesses}
+        is_interactive = self.is_interactive or other.is_interactive
+        witnesses = {*self.witnesses, *other.witnesses}
         return Traits(is_interactive, self.windows + other.windows, (*witnesses,), self.fields | other.fields)
 
 

@@ -32,15 +32,20 @@ class Planner:
     """`classes` holds those that were given from Python. Raises `Refused`, with the place at fault."""
 
     def __init__(self, document: Document, classes: Mapping[str, type], options: RunOptions) -> None:
-        self._document, self._classes, self._options = replace(document, places=dict(document.places)), classes, options
-        self._top, self._entries = document.data, document.data["nodes"]
+        self._document = replace(document, places=dict(document.places))
+        self._classes = classes
+        self._options = options
+        self._top = document.data
+        self._entries = document.data["nodes"]
         self._hosts = {name: placement.host_of(name, document) for name in self._entries}
         self._top_layer = 2 + max((place.layer for place in document.places.values()), default=0)
         self._sources = [name for name, entry in self._entries.items() if not entry.get("inputs")]
 
     def plan(self, needs_variables: bool = True) -> Plan:
         """With `needs_variables`, every `${NAME}` of the nodes that run on this machine must be set."""
-        document, options, entries = self._document, self._options, self._entries
+        document = self._document
+        options = self._options
+        entries = self._entries
         if not entries:
             raise Refused("the pipeline has no nodes. Add a source, and what it feeds.")
         hosts = placement.read_hosts(self._top.get("processes"), dict.fromkeys(self._hosts.values()), options, document)
@@ -52,9 +57,11 @@ class Planner:
         needed = [*own, *(entries if options.console else self._sources if mode == "auto" else ())]
         specs = {name: self.spec(name, is_foreign=name not in own) for name in entries if name in needed}
         edges = {name: read_edges(name, entries[name].get("inputs"), entries, specs, document) for name in entries}
-        changes, own_specs = self._changes(specs), {name: specs[name] for name in own}
+        changes = self._changes(specs)
+        own_specs = {name: specs[name] for name in own}
         made = cache(lambda name: self._node(name, specs[name], self.params(name, specs[name], changes.get(name, {}))))
-        kept = without(edges, own_specs, options, companions := placement.companions(document))
+        companions = placement.companions(document)
+        kept = without(edges, own_specs, options, companions)
         sources = [made(name) for name in self._sources if name in specs and (here or name in kept)]
         live = mode == "live" or (mode == "auto" and any(source.is_live() for source in sources))
         idle = {name: why for name in own if name in kept and (why := made(name).why_idle(name, live)) is not None}
@@ -132,7 +139,8 @@ class Planner:
 
     def params(self, name: str, spec: Spec, changes: Mapping[str, tuple[DocumentPlace, Any]]) -> dict[str, Any]:
         """The values that make the node in any process."""
-        document, key = self._document, ("nodes", name, "params")
+        document = self._document
+        key = ("nodes", name, "params")
         values = document.mapping(key, self._entries[name].get("params"), spec.params.model_fields, "parameter")
         for param, (place, value) in changes.items():
             values[param] = value
@@ -141,7 +149,8 @@ class Planner:
         for param, others in spec.kind.supersedes.items():
             for other in others:
                 if values.get(param) is not None and other in values and places[other].layer < places[param].layer:
-                    values[other], document.places[*key, other] = spec.params.model_fields[other].default, places[param]
+                    values[other] = spec.params.model_fields[other].default
+                    document.places[*key, other] = places[param]
         return {
             param: as_stored(value, spec.annotation(param), places[param].folder) for param, value in values.items()
         }
@@ -149,7 +158,8 @@ class Planner:
     def reader(self, specs: Mapping[str, Spec]) -> str | None:
         """The source that `-i` is for, unless that is another host's."""
         readers = [name for name in self._sources if name not in specs or specs[name].input_param]
-        if not (name := readers[0] if len(readers) == 1 else matching("source", readers)):
+        name = readers[0] if len(readers) == 1 else matching("source", readers)
+        if not name:
             remedy = "Name one of them 'source', or use --set NODE.uri=INPUT." if readers else "Give one an engine.Uri."
             raise Refused(f"-i: {len(readers) or 'no'} sources take an input. {remedy}")
         return name if name in specs else None
@@ -183,7 +193,8 @@ class Planner:
         return changes
 
     def _of_listed_input(self, specs: Mapping[str, Spec]) -> list[tuple[DocumentPlace, str, Any]]:
-        name, given = self._options.input_name, list[tuple[KeyPath, str, Any]]()
+        name = self._options.input_name
+        given = list[tuple[KeyPath, str, Any]]()
         entry = (self._top.get("inputs") or {}).get(name) if self._options.input is None else None
         for word, value in (entry or {}).items():
             if isinstance(value, dict):
@@ -228,9 +239,11 @@ class Planner:
         )
 
     def _on_error(self, name: str, node: Any, live: bool) -> Any:
-        if (written := self._entries[name].get("on_error")) is None:
+        written = self._entries[name].get("on_error")
+        if written is None:
             return None
-        chosen = self._document.choice(key := ("nodes", name, "on_error"), written, get_args(OnError), "on_error")
+        key = ("nodes", name, "on_error")
+        chosen = self._document.choice(key, written, get_args(OnError), "on_error")
         if chosen != "fail" and name in self._sources and not (live and node.is_live()):
             params = "nodes", name, "params"
             cause = "would begin again from its first frame, as it is no live source in live mode"

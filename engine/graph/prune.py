@@ -16,7 +16,8 @@ def without(
 ) -> Inputs:
     """Each remaining node's inputs, once those nodes and whatever only fed them are gone. `specs` are this host's."""
     edges = [edge for group in inputs.values() for edge in group]
-    feeders, consumers = upstream(edges), downstream(edges)
+    feeders = upstream(edges)
+    consumers = downstream(edges)
     windows = [name for name, spec in specs.items() if spec.kind.needs_screen and options.headless]
     writers = [name for name, spec in specs.items() if spec.kind.only_writes_files and not consumers[name]]
     gone = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)

@@ -33,7 +33,8 @@ def target_of(kind: str, folder: Path) -> str:
 
 def type_of(kind: type) -> str | None:
     """The `type:` by which a file or another process finds a class. One in a notebook or a function has none."""
-    target, module = f"{kind.__module__}:{kind.__name__}", sys.modules.get(kind.__module__)
+    target = f"{kind.__module__}:{kind.__name__}"
+    module = sys.modules.get(kind.__module__)
     if known := [name for name, place in installed_types().items() if place == target]:
         return known[0]
     if getattr(module, kind.__name__, None) is not kind or not (file := getattr(module, "__file__", None)):
@@ -44,13 +45,15 @@ def type_of(kind: type) -> str | None:
 
 def shipped_pipelines() -> dict[str, Path]:
     package = Path(__file__).resolve().parents[1]
-    in_wheel, in_checkout = package / "configs", package.parent / "configs"
+    in_wheel = package / "configs"
+    in_checkout = package.parent / "configs"
     return {path.stem: path for path in sorted((in_wheel if in_wheel.is_dir() else in_checkout).glob("*.yaml"))}
 
 
 def find_pipeline(config: str | Path) -> Path:
     """The file that a path, or a shipped pipeline's name, stands for."""
-    path, shipped = Path(config).expanduser(), shipped_pipelines()
+    path = Path(config).expanduser()
+    shipped = shipped_pipelines()
     if path.exists() and not path.is_dir():
         return path
     if name := matching(path.stem if path.parent.name == "configs" and not path.parent.exists() else config, shipped):

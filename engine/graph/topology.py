@@ -14,7 +14,8 @@ Links = Mapping[str, Iterable[str]]
 
 def reachable(starts: Iterable[str], links: Links) -> set[str]:
     """The starts and all that they lead to."""
-    found, waiting = set(starts), list(starts)
+    found = set(starts)
+    waiting = list(starts)
     while waiting:
         fresh = set(links.get(waiting.pop(), ())) - found
         found |= fresh
@@ -42,7 +43,8 @@ def arrange(nodes: dict[str, Vertex], document: Document, live: bool) -> dict[st
     edges = [edge for vertex in nodes.values() for edge in vertex.edges]
     order = _in_order(nodes, edges, document)
     source = _sources(order, nodes, document)
-    lane, feeders = _lanes(order, edges, source), upstream(edges)
+    lane = _lanes(order, edges, source)
+    feeders = upstream(edges)
 
     def finished(edge: Edge) -> Edge:
         closes_loop = edge.take != "aligned" and edge.consumer in reachable([edge.producer], feeders)

@@ -13,7 +13,8 @@ Specs = Mapping[str, Spec]
 
 
 def read_edges(name: str, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> tuple[Edge, ...]:
-    key, spec = ("nodes", name, "inputs"), specs.get(name)
+    key = ("nodes", name, "inputs")
+    spec = specs.get(name)
     given = document.mapping(key, value, spec.inputs if spec and not spec.any_input else None, "input")
     given = {port: item for port, item in given.items() if item is not None}
     if spec and spec.any_input and (not given or "self" in given):
@@ -27,19 +28,25 @@ def read_edges(name: str, value: Any, nodes: Collection[str], specs: Specs, docu
 
 def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge | None:
     """`None` for an inherited, optional input whose producer now has another type, without that output."""
-    consumer, name, take, ahead = str(key[1]), str(key[-1]), "aligned", 0.0
+    consumer = str(key[1])
+    name = str(key[-1])
+    take = "aligned"
+    ahead = 0.0
     if isinstance(value, dict):
         entry = document.mapping(key, value, ("from", "take", "ahead"))
-        value, take = entry.get("from"), entry.get("take") or take
+        value = entry.get("from")
+        take = entry.get("take") or take
         take = document.choice((*key, "take"), take, get_args(Take), "take")
         ahead = _ahead((*key, "ahead"), entry.get("ahead"), take, document)
     if not isinstance(value, str | int):
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
     producer, dot, port = str(value).partition(".")
-    producer, label = document.choice(key, producer, nodes, "node"), folded(port)
+    producer = document.choice(key, producer, nodes, "node")
+    label = folded(port)
     producer_type = "nodes", producer, "type"
     if producer in specs:
-        if not (outputs := specs[producer].outputs):
+        outputs = specs[producer].outputs
+        if not outputs:
             raise document.error(key, f"'{producer}' has no output.", [producer_type])
         is_outdated = document.place(key).layer < document.place(producer_type).layer
         if (
@@ -52,7 +59,8 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
             return None
         named_at = producer_type if is_outdated else key
         port = document.choice(named_at, port, outputs, f"output of '{producer}'") if dot else next(iter(outputs))
-    if wanted := specs[consumer].port(name) if consumer in specs else None:
+    wanted = specs[consumer].port(name) if consumer in specs else None
+    if wanted:
         if producer in specs and not fits(outputs[port], wanted.type):
             fitting = [
                 node if len(spec.outputs) == 1 else f"{node}.{output}"
@@ -60,7 +68,8 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
                 for output, kind in spec.outputs.items()
                 if node != consumer and fits(kind, wanted.type)
             ]
-            takes, gives = type_name(wanted.type), type_name(outputs[port])
+            takes = type_name(wanted.type)
+            gives = type_name(outputs[port])
             text = f"'{consumer}.{name}' takes {takes}, but '{value}' gives {gives}."
             raise document.error(key, f"{text} Did you mean '{fitting[0]}'?" if fitting else text, [producer_type])
         if take != "aligned" and not wanted.optional:

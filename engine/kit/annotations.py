@@ -13,7 +13,8 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
     origin = get_origin(annotation)
     if origin is Annotated:
         return alternatives(get_args(annotation)[0])
-    if (meant := getattr(annotation, "__value__", None) or getattr(annotation, "__supertype__", None)) and not origin:
+    meant = getattr(annotation, "__value__", None) or getattr(annotation, "__supertype__", None)
+    if meant and not origin:
         return alternatives(meant)  # a `type` statement, or a NewType
     if origin in (Union, types.UnionType):
         return tuple(member for part in get_args(annotation) for member in alternatives(part))
@@ -80,10 +81,12 @@ def _fits_one(given: Any, wanted: Any) -> bool:
     if get_origin(given) is Literal:
         allowed = get_args(wanted) if get_origin(wanted) is Literal else ()
         return all(value in allowed or type(value) is wanted for value in get_args(given))
-    given_class, wanted_class = get_origin(given) or given, get_origin(wanted) or wanted
+    given_class = get_origin(given) or given
+    wanted_class = get_origin(wanted) or wanted
     if not (isinstance(given_class, type) and isinstance(wanted_class, type) and issubclass(given_class, wanted_class)):
         return False
-    given_items, wanted_items = get_args(given), get_args(wanted)
+    given_items = get_args(given)
+    wanted_items = get_args(wanted)
     if not given_items or not wanted_items or not issubclass(wanted_class, Sequence):
         return True
     if wanted_class is tuple and ... not in wanted_items:
@@ -97,7 +100,8 @@ def type_name(annotation: Any) -> str:
 
 
 def _name_one(kind: Any) -> str:
-    origin, items = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    items = get_args(kind)
     if origin is Literal:
         return " | ".join(map(str, items))
     if origin and items:

@@ -39,7 +39,8 @@ def refusing(*kinds: type[Exception]) -> Iterator[None]:
 
 def matching(word: object, valid: Iterable[str]) -> str | None:
     """The valid name that the word spells, whatever its letter case."""
-    text, names = str(word).strip(), list(valid)
+    text = str(word).strip()
+    names = list(valid)
     if text in names:
         return text
     alike = [name for name in names if folded(name) == folded(text)]
@@ -52,7 +53,8 @@ def folded(word: object) -> str:
 
 def choose(word: object, valid: Collection[str], what: str, place: str = "") -> str:
     """As `matching`, but an unknown word is refused."""
-    if (name := matching(word, valid)) is None:
+    name = matching(word, valid)
+    if name is None:
         text = f"unknown {what} '{redact(str(word))[:80]}'. {suggest(str(word), valid)}"
         raise Refused(f"{place}: {text}" if place else text)
     return name

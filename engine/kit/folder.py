@@ -22,7 +22,8 @@ from engine.kit.files import FileIdentity, identities, numbered, write_whole
 from engine.kit.ledger import LEDGER, Ledger, fingerprint, not_ours
 
 _log = logging.getLogger(__name__)
-_LOCK, _ASIDE = ".lock", ".replaced"
+_LOCK = ".lock"
+_ASIDE = ".replaced"
 
 
 class OutputFolder:
@@ -102,12 +103,14 @@ class OutputFolder:
 
     def claim(self, file: str) -> Path:
         """The path to write to. An earlier result of that name is set aside."""
-        if (name := self._ledger.name_of(file)) in self.earlier:
+        name = self._ledger.name_of(file)
+        if name in self.earlier:
             self._retire(name)
         return self._ledger.claim(name)
 
     def write(self, file: str, data: bytes) -> Path:
-        write_whole(path := self.claim(file), data)
+        path = self.claim(file)
+        write_whole(path, data)
         return path
 
     def finish(self, is_complete: bool) -> None:
@@ -146,17 +149,20 @@ class OutputFolder:
         return list(self._ledger.intact(dict.fromkeys(self._ledger.read().keys() - self.earlier.keys(), "")))
 
     def _make(self, path: Path) -> Path:
-        if not (nearest := next(place for place in (path, *path.absolute().parents) if place.exists())).is_dir():
+        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+        if not nearest.is_dir():
             raise Refused(f"{nearest} is a file. Name a folder with -o.")
         self._made += [folder for folder in (path.absolute(), *path.absolute().parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
         return path.absolute()
 
     def _make_dated(self) -> Path:
-        runs, now = self._make(Path("runs")), f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+        runs = self._make(Path("runs"))
+        now = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
         for name in numbered(now):
             with contextlib.suppress(FileExistsError):
-                (path := runs / name).mkdir()
+                path = runs / name
+                path.mkdir()
                 break
         self._made.append(path)
         return path

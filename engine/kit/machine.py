@@ -19,7 +19,8 @@ def free_memory() -> int:
 
 
 def _limits() -> list[int]:
-    root, limits = Path("/sys/fs/cgroup"), []
+    root = Path("/sys/fs/cgroup")
+    limits = []
     with contextlib.suppress(OSError):
         own = Path(Path("/proc/self/cgroup").read_text().rpartition(":/")[2].strip())
         files = [root / group / "memory.max" for group in (own, *own.parents)]

@@ -34,7 +34,8 @@ def give_up(array: np.ndarray) -> np.ndarray:
     """Promise that nothing will write to the memory under this view again, so that it need not be copied."""
     view: Any = array
     while isinstance(view, np.ndarray):
-        view.flags.writeable, view = False, view.base
+        view.flags.writeable = False
+        view = view.base
     return array
 
 
@@ -48,7 +49,8 @@ def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
     if _is_fixed(value):
         return value
     if isinstance(value, np.ndarray):
-        arrays.append(value := sealed(value))
+        value = sealed(value)
+        arrays.append(value)
         return value
     if isinstance(value, tuple):
         if changes := _changes(enumerate(value), arrays):

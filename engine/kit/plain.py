@@ -39,7 +39,8 @@ class Simplifier:
             return value
         if isinstance(value, Enum):
             return self.plain(value.value)
-        if (names := _field_names(kind)) is not None:
+        names = _field_names(kind)
+        if names is not None:
             return {name: self.plain(getattr(value, name)) for name in names}
         if isinstance(value, tuple | list):
             return [self.plain(item) for item in value]

@@ -29,10 +29,12 @@ def load_class(target: str, folder: Path, base: type[Base]) -> type[Base]:
     place, _, name = target.rpartition(":")
     if not place:
         raise Refused(f"'{target}' names no class. Write ./file.py:Class or package.module:Class.")
-    if (file := file_of(target)) and not (file := folder / file).is_file():
+    file = file_of(target)
+    if file and not (file := folder / file).is_file():
         raise Refused(f"there is no file {file}. Paths start at the pipeline file.")
     # Last, so that a user's module can import its neighbours but never hides an installed one.
-    if (beside := str((file.parent if file else folder).resolve())) not in sys.path:
+    beside = str((file.parent if file else folder).resolve())
+    if beside not in sys.path:
         sys.path.append(beside)
     before = is_importing.set(True)
     try:
@@ -41,7 +43,8 @@ def load_class(target: str, folder: Path, base: type[Base]) -> type[Base]:
         raise Refused(f"cannot import {place}: {describe(error)}") from error
     finally:
         is_importing.reset(before)
-    if isinstance(found := getattr(module, name, None), type) and issubclass(found, base):
+    found = getattr(module, name, None)
+    if isinstance(found, type) and issubclass(found, base):
         return found
     own = [key for key, item in vars(module).items() if isinstance(item, type) and base in item.__mro__[1:]]
     hint = f"Derive it from {base.__module__}.{base.__name__}." if found else suggest(name, own)

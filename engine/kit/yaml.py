@@ -86,7 +86,8 @@ class Document:
                 drop_places(lower, key)
                 take_places(value, key, upper_key)
                 return value
-            result, spellings = dict(lower), {folded(name): name for name in lower}
+            result = dict(lower)
+            spellings = {folded(name): name for name in lower}
             for word, item in value.items():
                 name: Any = word if word in lower else spellings.get(folded(word), word)
                 result[name] = merge(lower.get(name), item, (*key, name), (*upper_key, word))
@@ -178,7 +179,8 @@ def _check_limits(content: bytes | str, name: str) -> None:
         elif isinstance(event, events.AliasEvent):
             if event.anchor not in anchors:
                 raise Refused(f"{name}:{event.start_mark.line + 1}: no earlier value is named &{event.anchor}.")
-            values, depth = values + anchors[event.anchor][0], depth + anchors[event.anchor][1]
+            values = values + anchors[event.anchor][0]
+            depth = depth + anchors[event.anchor][1]
         if opened:
             opened[-1][2] = max(opened[-1][2], depth)
         if values > MAX_VALUES or depth > MAX_DEPTH:
@@ -187,7 +189,8 @@ def _check_limits(content: bytes | str, name: str) -> None:
 
 
 def _explain(error: MarkedYAMLError, name: str) -> str:
-    problem, mark = str(error.problem), error.problem_mark or error.context_mark
+    problem = str(error.problem)
+    mark = error.problem_mark or error.context_mark
     if isinstance(error, DuplicateKeyError):
         problem = f"{problem.partition(' with value')[0].removeprefix('found ')}. Remove or rename one"
     elif "'\\t'" in problem:

@@ -18,7 +18,8 @@ from engine.kit.variables import fill
 from engine.observe.summary import Problem, Summary
 from engine.transport.control import Control
 
-SUMMARY, CONTROLS = "summary.json", "controls.jsonl"
+SUMMARY = "summary.json"
+CONTROLS = "controls.jsonl"
 _MOST_OWNERS = 10_000
 """Later names are not kept, as there may be one for each frame."""
 _FILE_DIGITS = 16

@@ -14,8 +14,11 @@ from engine.kit.annotations import present
 
 WATCH_SECONDS = 3.0
 """A request lapses unless it is repeated, so a viewer or a link that goes away leaves nothing running."""
-_MOST_RATE, _LONGEST_SIDE, _QUALITY = 25, 1280, 80
-_SMALL_RATE, _SMALL_SIDE = 4, 400
+_MOST_RATE = 25
+_LONGEST_SIDE = 1280
+_QUALITY = 80
+_SMALL_RATE = 4
+_SMALL_SIDE = 400
 
 ViewKey = tuple[str, str, bool]
 """A node, its port, and whether the picture is a small one, as for a grid of cameras."""
@@ -82,7 +85,8 @@ class Previewer:
 def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
     import cv2
 
-    longest, size = _SMALL_SIDE if view[2] else _LONGEST_SIDE, (stamp.width, stamp.height)
+    longest = _SMALL_SIDE if view[2] else _LONGEST_SIDE
+    size = (stamp.width, stamp.height)
     image = value.preview(*size) if hasattr(value, "preview") else getattr(value, "image", value)
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "biuf" or not image.size:
         return None
@@ -91,7 +95,8 @@ def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
     has_source_size = image.shape[1::-1] == size
     if image.dtype != np.uint8:
         image = cv2.normalize(np.nan_to_num(image.astype(np.float32)), np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    if (scale := longest / max(image.shape[:2])) < 1:
+    scale = longest / max(image.shape[:2])
+    if scale < 1:
         image = cv2.resize(image, [max(round(side * scale), 1) for side in image.shape[1::-1]])
     jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
     return Preview(*view, jpeg, stamp.frame, stamp.time, *size, has_source_size)

@@ -71,14 +71,16 @@ class Tally:
         self._finished: float | None = None
         self.sources: dict[str, SourceInfo] = {}
         self.findings: dict[str, str] = {}
-        self.restarts = self.rejected = 0
+        self.restarts = 0
+        self.rejected = 0
         self._arrivals = {name: deque[float](maxlen=3) for name in plan.sources}
         """The last moments at which each source was heard to have given a frame."""
         self.moved_at = 0.0
         """When a source was last heard to have admitted a frame."""
 
     def start(self) -> None:
-        self._started, self.moved_at = self._started or time.monotonic(), self.moved_at or time.monotonic()
+        self._started = self._started or time.monotonic()
+        self.moved_at = self.moved_at or time.monotonic()
 
     def finish(self) -> None:
         self._finished = time.monotonic()
@@ -97,7 +99,8 @@ class Tally:
         """The process's counters start again from zero."""
         self.restarts += 1
         for vertex in self._plan.within(process):
-            self._earlier[vertex.name], self._current[vertex.name] = self.of(vertex.name), Counters()
+            self._earlier[vertex.name] = self.of(vertex.name)
+            self._current[vertex.name] = Counters()
 
     def fail(self, message: str, frame: int = -1, traceback: str = "") -> bool:
         """Note a problem, and say whether it is a new one."""
@@ -107,8 +110,10 @@ class Tally:
     def absorb(self, other: "Tally", host: str) -> None:
         """Take in the final figures of another host."""
         self.update({name: other.of(name) for name, vertex in self._plan.nodes.items() if vertex.host == host})
-        self._problems, self.findings = other._problems | self._problems, other.findings | self.findings
-        self.restarts, self.rejected = self.restarts + other.restarts, self.rejected + other.rejected
+        self._problems = other._problems | self._problems
+        self.findings = other.findings | self.findings
+        self.restarts = self.restarts + other.restarts
+        self.rejected = self.rejected + other.rejected
 
     def of(self, node: str) -> Counters:
         return self._earlier[node] + self._current[node]
@@ -157,7 +162,8 @@ class Tally:
         return {source: stamp for stamp, source in sorted(seen)}
 
     def node(self, name: str) -> NodeSummary:
-        vertex, counters = self._plan.nodes[name], self.of(name)
+        vertex = self._plan.nodes[name]
+        counters = self.of(name)
         dropped = counters.dropped + self.of(vertex.source).lane_drops.get(vertex.lane, 0)
         each = 1000 * counters.seconds / max(1, counters.frames_in)
         counts = counters.frames_in, counters.frames_out, dropped
@@ -198,7 +204,8 @@ def _nested(counters: Counters) -> dict[str, Any]:
     # A node sets a total to zero only to give it a series in /metrics, or to take back what it had counted.
     figures = counters.counts | {key: total for key, total in counters.set_counts.items() if total} | counters.gauges
     for key, value in sorted(figures.items(), key=lambda item: (-len(item[0]), item[0])):
-        branch, (*path, last) = totals, (key[0], *key[2::2])
+        branch = totals
+        *path, last = (key[0], *key[2::2])
         for step in path:
             branch = branch.setdefault(step, {})
         plain = None if not math.isfinite(value) else int(value) if value.is_integer() else round(value, 6)

@@ -25,7 +25,8 @@ class Trace:
             with path.open("rb") as file:
                 if file.read(len(_START)) != _START:
                     raise Refused(f"{path} is no trace, so it is never replaced. Name another file with --trace.")
-        self._path, self._lock = path, threading.Lock()
+        self._path = path
+        self._lock = threading.Lock()
         self._tracks: dict[tuple[str, str], dict[str, int]] = {}
         self._names: list[dict[str, Any]] = []
         processes: dict[str, int] = {}

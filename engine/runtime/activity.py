@@ -37,16 +37,21 @@ class Activity:
     """One node's entry. Only its own thread writes it."""
 
     def __init__(self, node: str, fields: "memoryview[float]") -> None:
-        self._node, self._fields = node, fields
+        self._node = node
+        self._fields = fields
 
     def enter(self, moment: NodeMoment, frame: int, now: float) -> None:
         fields = self._fields
-        fields[_MOMENT], fields[_FRAME], fields[_THREAD] = moment, frame, threading.get_ident()
+        fields[_MOMENT] = moment
+        fields[_FRAME] = frame
+        fields[_THREAD] = threading.get_ident()
         fields[_SINCE] = now
 
     def leave(self, counters: Counters) -> None:
         fields = self._fields
-        fields[_SINCE], fields[_FRAMES_IN], fields[_FRAMES_OUT] = 0, counters.frames_in, counters.frames_out
+        fields[_SINCE] = 0
+        fields[_FRAMES_IN] = counters.frames_in
+        fields[_FRAMES_OUT] = counters.frames_out
 
     @property
     def call(self) -> Call | None:

@@ -17,7 +17,8 @@ class Baton:
 
     def __init__(self, is_needed: Callable[[], bool] | None = None) -> None:
         self._is_needed = is_needed
-        self._held, self._guard = threading.Lock(), threading.Lock()
+        self._held = threading.Lock()
+        self._guard = threading.Lock()
         self._holder: int | None = None
         self._since = 0.0
 
@@ -32,7 +33,8 @@ class Baton:
             is_free = self._held.acquire(timeout=_ASKING_AGAIN if self._is_needed else _LONGEST_TURN)
             with self._guard:
                 if is_free or (self._holder and monotonic() - self._since > _LONGEST_TURN):
-                    self._holder, self._since = threading.get_ident(), monotonic()
+                    self._holder = threading.get_ident()
+                    self._since = monotonic()
                     return
 
     def put_down(self) -> None:

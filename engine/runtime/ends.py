@@ -23,7 +23,8 @@ class Arrays(Source):
         return SourceInfo(self.rate or (None if self.context.live else USUAL_RATE))
 
     def produce(self) -> Iterator[Frame]:
-        rate, began = self.describe().rate, None
+        rate = self.describe().rate
+        began = None
         for index, image in enumerate(self.images()):
             began = began or time.monotonic()
             second = index / rate if rate else time.monotonic() - began

@@ -22,7 +22,8 @@ from engine.transport.packets import ALL_LANES, END, Ticket
 
 WINDOW = 8
 """Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
-BATCHED_WINDOW, BATCHES = 36, 3
+BATCHED_WINDOW = 36
+BATCHES = 3
 """Where nobody waits for a frame, they go in a few at a time: each node then finds its code and data in the cache."""
 KEEPING_UP = 0.2
 """While more than this share of the window is free, the source is what sets the pace."""
@@ -30,7 +31,8 @@ WINDOW_BYTES = 128 << 20
 """Large frames get a smaller window, down to two."""
 CREDIT_EVERY = 4
 """A lossless credit stands for all before it, so only some need cross to another process."""
-BACKLOG_FRAMES, BACKLOG_SECONDS = 5, 0.5
+BACKLOG_FRAMES = 5
+BACKLOG_SECONDS = 0.5
 """Many cameras' frames come in bursts and meet a shared CPU, so each may fall this far behind before it loses any."""
 HOP_DEPTH = 4
 """The threads that a frame passes on its way into another process."""
@@ -63,14 +65,20 @@ class Gate:
         emit: Callable[[Ticket, dict[str, Any]], None],
         drained: Callable[[int], None],
     ) -> None:
-        self._plan, self._source, self._counters = plan, source, counters
-        self._emit, self._drained = emit, drained
+        self._plan = plan
+        self._source = source
+        self._counters = counters
+        self._emit = emit
+        self._drained = drained
         self._lock = threading.RLock()
         self._credited = dict.fromkeys(creditors(plan, source), -1)
-        self._epoch = self._serial = 0
+        self._epoch = 0
+        self._serial = 0
         self._batch: list[tuple[Ticket, dict[str, Any]]] = []
         self._batch_size = 1
-        self._is_open = self._ending = self._end_sent = False
+        self._is_open = False
+        self._ending = False
+        self._end_sent = False
         self.may_batch = False
         """Whether the source reads as fast as it can, and nobody is watching."""
         self.may_catch_up = False
@@ -82,9 +90,11 @@ class Gate:
 
     def open(self, epoch: int) -> None:
         with self._lock:
-            self._epoch, self._serial = epoch, 0
+            self._epoch = epoch
+            self._serial = 0
             self._credited = dict.fromkeys(self._credited, -1)
-            self._is_open, self._end_sent = True, False
+            self._is_open = True
+            self._end_sent = False
             self._advance()
         self.wake()
 
@@ -193,7 +203,8 @@ class LosslessGate(Gate):
         self._lags = {aheads: Lag(aheads) for aheads in set(self._behind.values())}
 
     def _room(self) -> int:
-        lags, behind = self._lags, self._behind
+        lags = self._lags
+        behind = self._behind
         under_way = [lags[behind[name]].count - serial - 1 for name, serial in self._credited.items()]
         return self._window - max(under_way, default=0)
 
@@ -237,12 +248,15 @@ class LiveGate(Gate):
         self._advance()
 
     def _advance(self) -> None:
-        now, waiting, most = time.monotonic(), self._waiting, BACKLOG_FRAMES if self.may_catch_up else 1
+        now = time.monotonic()
+        waiting = self._waiting
+        most = BACKLOG_FRAMES if self.may_catch_up else 1
         while len(waiting) > most or (len(waiting) > 1 and now - waiting[0][0] > BACKLOG_SECONDS):
             waiting.popleft()
             self._counters.dropped += 1
         while waiting and self._is_open:
-            if (moment := self._pacers[0].opens_at(now)) > now:
+            moment = self._pacers[0].opens_at(now)
+            if moment > now:
                 if moment < self._alarm:
                     self._alarm = moment
                     self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._ring)

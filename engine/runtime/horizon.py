@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from engine.frame import Stamp
 
-MOST_FRAMES, MOST_BYTES = 600, 768 << 20
+MOST_FRAMES = 600
+MOST_BYTES = 768 << 20
 """Other nodes' frames wait for the one that looks ahead, so it sees no more than these, counted as BGR."""
 
 
@@ -13,11 +14,13 @@ class Horizon:
     """A frame is ripe once one has come that is `seconds` later."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._unripe = seconds, deque[Stamp]()
+        self._seconds = seconds
+        self._unripe = deque[Stamp]()
 
     def add(self, stamp: Stamp) -> list[tuple[Stamp, int]]:
         """The frames that this one ripens, each with the number that it sees after itself."""
-        unripe, ripe = self._unripe, []
+        unripe = self._unripe
+        ripe = []
         unripe.append(stamp)
         most = min(max(MOST_BYTES // max(3 * stamp.width * stamp.height, 1), 1), MOST_FRAMES)
         while len(unripe) > most or stamp.time >= unripe[0].time + self._seconds:
@@ -33,7 +36,8 @@ class Lag:
     """Which frames can have passed several look-aheads, one after the other."""
 
     def __init__(self, aheads: Iterable[float]) -> None:
-        self._horizons, self.count = [Horizon(seconds) for seconds in aheads], 0
+        self._horizons = [Horizon(seconds) for seconds in aheads]
+        self.count = 0
 
     def add(self, stamp: Stamp) -> list[Stamp]:
         stamps = [stamp]

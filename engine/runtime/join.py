@@ -23,14 +23,16 @@ class _Input:
 
     def hold(self, ticket: Ticket, value: Any) -> None:
         if value is not None:
-            self.held, self.origin = value, ticket.stamp
+            self.held = value
+            self.origin = ticket.stamp
 
 
 class _Queued(_Input):
     """An aligned input; with `lag`, the one of the frame before; with `keeps`, the last that was not `None`."""
 
     def __init__(self, lag: bool, keeps: bool) -> None:
-        self._lag, self._keeps = lag, keeps
+        self._lag = lag
+        self._keeps = keeps
         self.queue: deque[tuple[Ticket, Any, float]] = deque()
         self.reset()
 
@@ -63,7 +65,9 @@ class _Ahead(_Queued):
 
     def reset(self) -> None:
         super().reset()
-        self._horizon, self._counts, self.later = Horizon(self._seconds), deque[int](), deque[tuple[Stamp, Any]]()
+        self._horizon = Horizon(self._seconds)
+        self._counts = deque[int]()
+        self.later = deque[tuple[Stamp, Any]]()
 
     def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
         super().put(ticket, value, arrived)
@@ -105,9 +109,11 @@ class _ByTime(_Input):
     """The newest value of another source in lossless mode: waits until that source has passed this frame's time."""
 
     def __init__(self, edge: Edge, consumed: Consumed) -> None:
-        self._edge, self._consumed = edge, consumed
+        self._edge = edge
+        self._consumed = consumed
         self._queue: deque[tuple[Ticket, Any]] = deque()
-        self._failed = self._ended = False
+        self._failed = False
+        self._ended = False
         self._now = -float("inf")
 
     def reset(self) -> None:

@@ -25,7 +25,8 @@ class ThreadMailbox:
         self._loop = asyncio.get_running_loop()
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._launch = launch or (lambda job: threading.Thread(target=job, name=name, daemon=True).start())
-        self.put, self.is_empty = self._queue.put, self._queue.empty
+        self.put = self._queue.put
+        self.is_empty = self._queue.empty
 
     def start(self, stage: Coroutine[Any, Any, None]) -> None:
         def job() -> None:
@@ -57,7 +58,8 @@ class BatonMailbox(ThreadMailbox):
 
     def __init__(self, name: str, baton: Baton) -> None:
         super().__init__(name)
-        self._baton, self._is_at_work = baton, False
+        self._baton = baton
+        self._is_at_work = False
 
     async def get(self, timeout: float | None = None) -> Any:
         if self.is_empty():

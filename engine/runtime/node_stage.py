@@ -29,7 +29,9 @@ class Muted(Node):
 class NodeStage(Stage):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        vertex, plan, spec = self.vertex, self._plan, self.spec
+        vertex = self.vertex
+        plan = self._plan
+        spec = self.spec
         self._join = Join(vertex, plan, self._consumed)
         self._gives_credit = vertex.name in creditors(plan, vertex.source)
         self._required = [name for name, port in spec.inputs.items() if not port.optional]
@@ -45,7 +47,9 @@ class NodeStage(Stage):
         self.mailbox.put((ticket, values, monotonic()))
 
     async def _work(self) -> None:
-        join, mailbox, patience = self._join, self.mailbox, self._patience
+        join = self._join
+        mailbox = self.mailbox
+        patience = self._patience
         while True:
             # All mail is read before each frame, so that a control message overtakes the frames that wait.
             if mailbox.is_empty():
@@ -55,7 +59,8 @@ class NodeStage(Stage):
                     continue
                 if self._closing:
                     return
-            mail, patience = await mailbox.get(patience), self._patience
+            mail = await mailbox.get(patience)
+            patience = self._patience
             if type(mail) is tuple:
                 for name, value in mail[1]:
                     join.put(name, mail[0], value, mail[2])
@@ -69,7 +74,8 @@ class NodeStage(Stage):
 
     async def _step(self) -> None:
         ticket, inputs, arrived = self._join.take()
-        name, started = self.vertex.name, monotonic()
+        name = self.vertex.name
+        started = monotonic()
         try:
             outputs = {} if ticket.void or self._has_failed else await self._process(ticket, inputs, started)
             self._around.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
@@ -81,7 +87,8 @@ class NodeStage(Stage):
             self._around.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
 
     async def _process(self, ticket: Ticket, inputs: dict[str, Any], started: float) -> dict[str, Any]:
-        counters, spec = self.counters, self.spec
+        counters = self.counters
+        spec = self.spec
         counters.last = ticket.stamp
         for node, control in ticket.actions:
             if node == self.vertex.name:

@@ -16,7 +16,8 @@ _MEMORY = 5
 class _Station:
     def __init__(self) -> None:
         self._recent: deque[tuple[float, float]] = deque(maxlen=_MEMORY)
-        self.lead = self.service = math.inf
+        self.lead = math.inf
+        self.service = math.inf
         self.finished_at = -math.inf
         self.under_way: deque[float] = deque()
         """When each frame that it has not finished was admitted."""

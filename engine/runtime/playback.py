@@ -27,15 +27,22 @@ class Playback:
     """Says how long a source is to wait before it reads its next frame. Live, the source paces itself, by `delay`."""
 
     def __init__(self, live: bool) -> None:
-        self._live, self._playing, self._steps = live, Playing(), 0
-        self._goal, self._time, self._due = -math.inf, -math.inf, 0.0
+        self._live = live
+        self._playing = Playing()
+        self._steps = 0
+        self._goal = -math.inf
+        self._time = -math.inf
+        self._due = 0.0
         self._paused_at: float | None = None
-        self.delay, self._lag = 0.0, Lag(())
+        self.delay = 0.0
+        self._lag = Lag(())
 
     def order(self, playing: Playing) -> None:
         if playing.behind != self._playing.behind:
-            self._lag, self._time = Lag(playing.behind), -math.inf
-        self._playing, self._steps = playing, self._steps * playing.is_paused + playing.steps
+            self._lag = Lag(playing.behind)
+            self._time = -math.inf
+        self._playing = playing
+        self._steps = self._steps * playing.is_paused + playing.steps
         if playing.hurry_to is not None:
             self.delay -= max(playing.hurry_to - max(self._time, self._goal, 0.0), 0.0)
             self._goal = playing.hurry_to - ROUNDING
@@ -46,7 +53,8 @@ class Playback:
         if self._playing.is_paused and not (self._steps or is_hurried):
             self._paused_at = self._paused_at or now
             return math.inf
-        self.delay, self._paused_at = self.delay + now - (self._paused_at or now), None
+        self.delay = self.delay + now - (self._paused_at or now)
+        self._paused_at = None
         return max(self._due - now, 0.0) if self._playing.is_paced and not (self._live or is_hurried) else 0.0
 
     def admitted(self, stamp: Stamp, now: float) -> None:
@@ -55,6 +63,8 @@ class Playback:
 
     def passed(self, time: float, now: float) -> None:
         """A frame can be shown. The next is taken to follow it as closely as it followed the last."""
-        step, self._time, self._steps = min(max(time - self._time, 0.0), _LONGEST_GAP), time, max(self._steps - 1, 0)
+        step = min(max(time - self._time, 0.0), _LONGEST_GAP)
+        self._time = time
+        self._steps = max(self._steps - 1, 0)
         is_on_time = self._due - step < now < self._due + step
         self._due = (self._due if is_on_time else now) + (step if step < _LONGEST_GAP else 0.0)

@@ -18,7 +18,9 @@ class Router:
     """Safe on any thread, once `stages` and `gates` are filled in."""
 
     def __init__(self, plan: Plan, process: str, sockets: LocalSockets, pool: ShmPool) -> None:
-        self._plan, self._sockets, self._pool = plan, sockets, pool
+        self._plan = plan
+        self._sockets = sockets
+        self._pool = pool
         self.stages: dict[str, NodeStage] = {}
         self.gates: dict[str, Gate] = {}
         self._near: dict[str, dict[str, list[tuple[str, str, int]]]] = defaultdict(dict)

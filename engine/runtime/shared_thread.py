@@ -65,8 +65,10 @@ class SharedThread:
 class SharedMailbox(ThreadMailbox):
     def __init__(self, thread: SharedThread) -> None:
         super().__init__("")
-        self._thread, self._mail = thread, deque[Any]()
-        self.put, self.is_empty = self._put, lambda: not self._mail  # type: ignore[assignment]
+        self._thread = thread
+        self._mail = deque[Any]()
+        self.put = self._put  # type: ignore[assignment]
+        self.is_empty = lambda: not self._mail
 
     def start(self, stage: Coroutine[Any, Any, None]) -> None:
         self._thread.add(self, stage)

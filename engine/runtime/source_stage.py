@@ -12,18 +12,24 @@ from engine.runtime.playback import Playback, Playing
 from engine.runtime.stage import Stage
 from engine.runtime.timeline import Timeline
 
-_WAKE, _END = object(), object()
+_WAKE = object()
+_END = object()
 _PAUSE_SECONDS = 0.05
 
 
 class SourceStage(Stage):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        vertex, plan, mailbox, around = self.vertex, self._plan, self.mailbox, self._around
-        kind, emit = LiveGate if plan.live else LosslessGate, partial(around.emit, vertex.name)
+        vertex = self.vertex
+        plan = self._plan
+        mailbox = self.mailbox
+        around = self._around
+        kind = LiveGate if plan.live else LosslessGate
+        emit = partial(around.emit, vertex.name)
         self.gate = kind(plan, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
-        self.info, self._playback = SourceInfo(), Playback(plan.live)
+        self.info = SourceInfo()
+        self._playback = Playback(plan.live)
         self.timeline = Timeline()
 
     async def _open(self) -> None:
@@ -55,7 +61,8 @@ class SourceStage(Stage):
     async def _produce(self) -> None:
         frames: Any = None
         while await self._wait_for_room():
-            self._activity.enter(NodeMoment.PRODUCING, self.context.stamp.frame + 1, started := time.monotonic())
+            started = time.monotonic()
+            self._activity.enter(NodeMoment.PRODUCING, self.context.stamp.frame + 1, started)
             frames = frames or self.node.produce()
             frame = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
             if frame is _END:

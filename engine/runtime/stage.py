@@ -51,13 +51,17 @@ class Stage:
     def __init__(
         self, vertex: Vertex, plan: Plan, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
     ) -> None:
-        self.vertex, self.spec, self.context, self.mailbox = vertex, spec, context, mailbox
+        self.vertex = vertex
+        self.spec = spec
+        self.context = context
+        self.mailbox = mailbox
         self.counters = Counters(counts=context.counts, gauges=context.gauges, set_counts=context.set_counts)
         self._plan = plan
         self.params = {} if vertex.muted else dict(vertex.params)
         self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
         self._activity = around.activity_of(vertex.name)
-        self._around, self._outputs = around, Outputs(spec)
+        self._around = around
+        self._outputs = Outputs(spec)
         # A writer that fails is losing results, which must not go on unseen.
         is_tolerant = plan.live and not spec.kind.only_writes_files
         self._errors = ErrorPolicy(vertex.name, vertex.on_error, is_tolerant, plan.live)
@@ -66,7 +70,10 @@ class Stage:
         self._closed: Future[None] = Future()
         self._controls: list[Control] = []
         self._unread: UnreadChanges | None = None
-        self._started = self._closing = self._has_failed = self._abandoned = False
+        self._started = False
+        self._closing = False
+        self._has_failed = False
+        self._abandoned = False
 
     async def open(self) -> bool:
         """Start the stage, and say whether its node opened."""
@@ -79,10 +86,12 @@ class Stage:
         if not self._started:
             return True
         self.mailbox.put(CLOSE)
-        asked, closed = time.monotonic(), asyncio.wrap_future(self._closed)
+        asked = time.monotonic()
+        closed = asyncio.wrap_future(self._closed)
         while not (closed.done() or self._abandoned):
             await asyncio.wait([closed], timeout=0.05)
-            if (call := self._activity.call) and call.moment != NodeMoment.CLOSING:
+            call = self._activity.call
+            if call and call.moment != NodeMoment.CLOSING:
                 self._abandoned |= time.monotonic() - max(call.since, asked) > patience
             self._abandoned |= min(self.mailbox.held_up(), time.monotonic() - asked) > patience
         return closed.done()
@@ -136,7 +145,8 @@ class Stage:
         return not self._has_failed
 
     async def _reopen(self, frame: int) -> None:
-        self._is_open, self.context.restarted = False, True
+        self._is_open = False
+        self.context.restarted = True
         with contextlib.suppress(Exception):  # It is broken already, and that is what the user was told.
             await self._call(self.node.close)
         self._activity.enter(NodeMoment.OPENING, frame, time.monotonic())

@@ -22,7 +22,10 @@ class ControlBus:
     """`tell` passes a message to a worker of this host. Use it on the supervisor's loop."""
 
     def __init__(self, plan: Plan, hosts: Hosts, folder: RunFolder, tell: Callable[[str, object], None]) -> None:
-        self._plan, self._hosts, self._folder, self._tell = plan, hosts, folder, tell
+        self._plan = plan
+        self._hosts = hosts
+        self._folder = folder
+        self._tell = tell
         self.changes: dict[str, dict[str, Any]] = {}
         """By node, the parameters that were set while the run went on. A restarted process has them too."""
         self.on_preview: Callable[[Preview], None] = lambda _: None
@@ -57,7 +60,8 @@ class ControlBus:
             self._waiting.extendleft(reversed(self._unconfirmed.pop(vertex.name, ())))
 
     def release(self) -> None:
-        waiting, self._waiting = self._waiting, None
+        waiting = self._waiting
+        self._waiting = None
         for message in (*self._plays.values(), *(waiting or ())):
             self.route(message)
 
@@ -68,7 +72,8 @@ class ControlBus:
     def route(self, message: Deliver | Watch | Play) -> None:
         vertex = self._plan.nodes[message.node]
         if isinstance(message, Play):
-            earlier, playing = self._plays.get(message.node), replace(message.playing, steps=0)
+            earlier = self._plays.get(message.node)
+            playing = replace(message.playing, steps=0)
             if self.is_held and earlier and playing.hurry_to is None:
                 playing = replace(playing, hurry_to=earlier.playing.hurry_to)
             self._plays[message.node] = Play(message.node, playing)
@@ -84,7 +89,8 @@ class ControlBus:
 
     def hear(self, message: Deliver | Watch | Play | Controlled | Preview) -> None:
         """Take what a worker or another host has sent."""
-        if (vertex := self._plan.nodes.get(message.node)) is None:
+        vertex = self._plan.nodes.get(message.node)
+        if vertex is None:
             return
         if isinstance(message, Preview):
             self.on_preview(message)
@@ -99,7 +105,8 @@ class ControlBus:
 
     def warn_of_unread(self, message: Unread) -> None:
         """Every host says it, since the change may have been made on any of them."""
-        if (vertex := self._plan.nodes.get(message.node)) is None:
+        vertex = self._plan.nodes.get(message.node)
+        if vertex is None:
             return
         if self._hosts.is_here(vertex.host):
             for host in self._hosts.others:
@@ -115,7 +122,9 @@ class ControlBus:
             )
 
     def _record(self, message: Controlled, is_own: bool) -> None:
-        node, control, traits = message.node, message.control, self._hosts.traits
+        node = message.node
+        control = message.control
+        traits = self._hosts.traits
         if RAY_DRIVER in self._hosts.others:
             self._hosts.tell(RAY_DRIVER, message)
         else:

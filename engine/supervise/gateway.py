@@ -48,7 +48,9 @@ def terms_of(plan: Plan) -> dict[str, Any]:
 
 class Gateway:
     def __init__(self, plan: Plan, network: HostNetwork, scratch: ScratchSpace, owner: GatewayOwner) -> None:
-        self._plan, self._network, self._owner = plan, network, owner
+        self._plan = plan
+        self._network = network
+        self._owner = owner
         self._sockets = LocalSockets(scratch, _INBOX)
         self.address = self._sockets.address
         self._pool = ShmPool(scratch.memory, _INBOX, len(plan.processes), len(plan.processes) + 1)
@@ -58,7 +60,9 @@ class Gateway:
             self._takers.setdefault((edge.producer, consumer.host), set()).add(consumer.process)
         self._creditors = {source: creditors(plan, source) for source in plan.sources}
         self.exchange = Exchange(network, plan.hosts, terms_of(plan), not plan.live, self)
-        self.connected, self.lost_message, self.refused = owner.connected, owner.lost_message, owner.refused
+        self.connected = owner.connected
+        self.lost_message = owner.lost_message
+        self.refused = owner.refused
 
     async def run(self) -> None:
         serving = asyncio.create_task(self._sockets.serve(self._from_worker))
@@ -88,9 +92,11 @@ class Gateway:
 
     def _from_worker(self, header: Header, buffers: list[Any]) -> None:
         if isinstance(header, Packet):
-            if (arrays := self._pool.unpack(header.placement, buffers, header.ticket.epoch)) is None:
+            arrays = self._pool.unpack(header.placement, buffers, header.ticket.epoch)
+            if arrays is None:
                 return
-            buffers, quality = arrays, self._plan.hosts[header.to].jpeg if self._plan.live else None
+            buffers = arrays
+            quality = self._plan.hosts[header.to].jpeg if self._plan.live else None
             quality = quality and self._link_to(header.to).budget.quality(quality)
             header.placement[:] = remote_frames.compress(header.wires, buffers, quality) if quality else []
         self._send(header, buffers)
@@ -106,7 +112,8 @@ class Gateway:
         match header:
             case Packet(to, producer, ticket) if (producer, to) in self._takers:
                 stamp = ticket.stamp._replace(captured=ticket.stamp.captured - link.clock_offset)
-                header, epoch = header._replace(ticket=ticket._replace(stamp=stamp)), ticket.epoch
+                header = header._replace(ticket=ticket._replace(stamp=stamp))
+                epoch = ticket.epoch
                 remote_frames.shift_clock(header.wires, -link.clock_offset)
             case Credit(to, source, creditor, epoch) if (
                 creditor in self._creditors[source] and plan.nodes[source].host == to

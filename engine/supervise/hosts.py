@@ -24,7 +24,8 @@ from engine.transport.network import HostNetwork
 from engine.transport.scratch import ScratchSpace
 
 _log = logging.getLogger(__name__)
-_STATE_SECONDS, _SLOW_STATE_SECONDS = 0.25, 2.0
+_STATE_SECONDS = 0.25
+_SLOW_STATE_SECONDS = 2.0
 _FAREWELL_SECONDS = 2.0
 
 
@@ -34,7 +35,10 @@ class Hosts:
     def __init__(
         self, plan: Plan, network: HostNetwork | None, tally: Tally, on_news: Callable[[object], None]
     ) -> None:
-        self._plan, self._network, self._tally, self._on_news = plan, network, tally, on_news
+        self._plan = plan
+        self._network = network
+        self._tally = tally
+        self._on_news = on_news
         self.others = [name for name in plan.hosts if network and name != network.here]
         self.states: dict[str, protocol.HostState] = {}
         self.own = protocol.HostState(plan.traits)
@@ -87,7 +91,8 @@ class Hosts:
 
     def _is_state_due(self, links: Iterable[Link]) -> bool:
         """Changes are told at once. The regular news is only of counters, which a slow link gets less often."""
-        linked, now = [link for link in links if link.session], time.monotonic()
+        linked = [link for link in links if link.session]
+        now = time.monotonic()
         is_slow = any(not link.is_keeping_up or link.trip > _STATE_SECONDS for link in linked)
         is_due = bool(linked) and (not is_slow or now - self._told_at > _SLOW_STATE_SECONDS)
         self._told_at = now if is_due else self._told_at
@@ -138,7 +143,8 @@ class Hosts:
         links = list(self.gateway.exchange.links.values())
         is_hasty = self._plan.live or self.own.failures
         farewell = _FAREWELL_SECONDS + 6 * max((link.trip for link in links), default=0)
-        heard, until = 0.0, time.monotonic() + (farewell if is_hasty else self._plan.patience)
+        heard = 0.0
+        until = time.monotonic() + (farewell if is_hasty else self._plan.patience)
         while any(link.life for link in links) and not is_forced() and time.monotonic() < until:
             if all(state.closed for state in self.states.values()):
                 heard = heard or time.monotonic()
@@ -170,7 +176,8 @@ class Hosts:
 
     def _adopt_sources(self, names: Iterable[str], told: dict[str, SourceInfo]) -> None:
         self._tally.sources |= {name: self._sounds.as_seen_here(name, told[name]) for name in names}
-        if (lacking := self._sounds.lacking(self._tally.sources)) != self.own.lacks_sound:
+        lacking = self._sounds.lacking(self._tally.sources)
+        if lacking != self.own.lacks_sound:
             self.publish(lacks_sound=lacking)
 
     def _adopt(self, host: str, state: protocol.HostState, clock_offset: float) -> None:

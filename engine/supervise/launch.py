@@ -119,7 +119,8 @@ def spawn(
     child = start_process(
         handle.process, scratch, handle.stacks, on_this_loop(on_end, handle), (handle.inbox, supervisor)
     )
-    handle.kill, handle.pid = child.kill, child.pid
+    handle.kill = child.kill
+    handle.pid = child.pid
 
 
 def start_process(

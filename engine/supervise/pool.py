@@ -29,7 +29,8 @@ class _SharedProcess:
     def __init__(
         self, name: str, live: bool, scratch: ScratchSpace, number: int, on_end: Callable[["_SharedProcess", str], None]
     ) -> None:
-        self.purpose, self.stacks = (name, live), scratch.file("stacks", str(number))
+        self.purpose = (name, live)
+        self.stacks = scratch.file("stacks", str(number))
         self.loaded = scratch.file("loaded", str(number))
         """A spare makes this file when it is ready."""
         self.workers: dict[str, Callable[[str], None]] = {}
@@ -53,9 +54,11 @@ class ProcessPool:
     """Safe on any thread."""
 
     def __init__(self, scratch: ScratchSpace) -> None:
-        self.scratch, self.reaper = scratch, launch.Reaper(scratch)
+        self.scratch = scratch
+        self.reaper = launch.Reaper(scratch)
         self._processes: list[_SharedProcess] = []
-        self._numbers, self._lock = itertools.count(), threading.Lock()
+        self._numbers = itertools.count()
+        self._lock = threading.Lock()
         self._modules: dict[str, None] = {}
         self._spare_timer: threading.Timer | None = None
         self._is_closed = False
@@ -69,13 +72,16 @@ class ProcessPool:
         on_end: Callable[[WorkerHandle, str], None],
     ) -> None:
         """As `launch.spawn`."""
-        key, tell_end = f"{scratch.name}/{handle.inbox}", launch.on_this_loop(on_end, handle)
+        key = f"{scratch.name}/{handle.inbox}"
+        tell_end = launch.on_this_loop(on_end, handle)
         with self._lock:
             process = self._process_for(plan, handle.process)
             process.workers[key] = tell_end
             process.order("start", key, astuple(scratch), handle.inbox, supervisor)
-        handle.pid, handle.stacks = process.child.pid, process.stacks
-        handle.kill, handle.leave = partial(self._kill, process), partial(self._leave, process, key)
+        handle.pid = process.child.pid
+        handle.stacks = process.stacks
+        handle.kill = partial(self._kill, process)
+        handle.leave = partial(self._leave, process, key)
 
     def keep_a_spare(self, modules: Iterable[str]) -> None:
         """A process with these loaded is to stand by, since loading them is most of the time that a restart takes."""
@@ -103,7 +109,8 @@ class ProcessPool:
         if emptiest and (not emptiest.workers or (plan.live and len(fitting) >= _most_processes(plan, name))):
             return emptiest
         # One that is still loading does so at a low priority, and on a busy machine a new process is ready sooner.
-        if (spare := self._spare()) and spare.loaded.exists():
+        spare = self._spare()
+        if spare and spare.loaded.exists():
             spare.purpose = name, plan.live
             self._order_spare()
             return spare

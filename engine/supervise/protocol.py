@@ -212,9 +212,8 @@ def read(note: Note, buffers: list[Any]) -> Any:
 
 def read_checked(note: Note, buffers: list[Any]) -> Any:
     """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
-    if not isinstance(
-        message := read(note, buffers), HostState | Deliver | Controlled | Unread | Watch | Play | Preview | SoundCopy
-    ):
+    message = read(note, buffers)
+    if not isinstance(message, HostState | Deliver | Controlled | Unread | Watch | Play | Preview | SoundCopy):
         raise ValueError("not for another host")
     if isinstance(message, SoundCopy):
         return SoundCopy(str(message.node), str(message.host), np.frombuffer(message.data, np.uint8))

@@ -21,7 +21,8 @@ def sound_copy(copy_sound: Callable[[Path], None], order: CopySound) -> SoundCop
     data = b""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            copy_sound(file := Path(folder, "sound"))
+            file = Path(folder, "sound")
+            copy_sound(file)
             if file.exists() and file.stat().st_size > MOST_BYTES:
                 raise ValueError(f"it takes over {MOST_BYTES >> 20} MB")
             data = file.read_bytes() if file.exists() else b""
@@ -45,7 +46,8 @@ class ReceivedSounds:
     def keep(self, copy: SoundCopy) -> None:
         if copy.node in self._needed - self._files.keys():
             self._folder = self._folder or tempfile.TemporaryDirectory(prefix="vision-engine-sound-")
-            (file := Path(self._folder.name, str(len(self._files)))).write_bytes(copy.data.data)
+            file = Path(self._folder.name, str(len(self._files)))
+            file.write_bytes(copy.data.data)
             self._files[copy.node] = str(file) if copy.data.size else None
 
     def as_seen_here(self, source: str, info: SourceInfo) -> SourceInfo:

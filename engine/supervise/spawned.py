@@ -41,8 +41,10 @@ _speaker: contextvars.ContextVar[Worker | None] = contextvars.ContextVar("speake
 
 class _ToSupervisor(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        own, workers = _speaker.get(), _workers[:]
-        if worker := own if own in workers else next(iter(workers), None):
+        own = _speaker.get()
+        workers = _workers[:]
+        worker = own if own in workers else next(iter(workers), None)
+        if worker:
             worker.tell(protocol.Log(record.levelno, redact(record.getMessage()), worker is own))
 
 
@@ -52,7 +54,8 @@ class _Tenant:
     def __init__(self, scratch: ScratchSpace, inbox: str, supervisor: str, is_alone: bool) -> None:
         self._asked_to_end: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, args=(scratch, inbox, supervisor), name="loop", daemon=True)
-        self._is_alone, self.has_closed = is_alone, False
+        self._is_alone = is_alone
+        self.has_closed = False
         self._thread.start()
 
     def end(self) -> None:
@@ -86,7 +89,8 @@ class _Tenant:
         return not self._is_alone and bool(wait([self._asked_to_end], _END_ORDER_SECONDS).done)
 
     async def _serve(self, scratch: ScratchSpace, inbox: str, supervisor: str) -> None:
-        _speaker.set(worker := Worker(scratch, inbox, supervisor, _jobs.put if self._is_alone else None))
+        worker = Worker(scratch, inbox, supervisor, _jobs.put if self._is_alone else None)
+        _speaker.set(worker)
         _workers.append(worker)
         running = asyncio.create_task(worker.run())
         ending: asyncio.Future[None]
@@ -117,7 +121,8 @@ def _take_orders(orders: IO[bytes]) -> bool:
     for line in orders:
         match json.loads(line):
             case "load", modules, sign:
-                (loading := threading.Thread(target=load_ahead, args=[modules], daemon=True)).start()
+                loading = threading.Thread(target=load_ahead, args=[modules], daemon=True)
+                loading.start()
                 loading.join()
                 Path(sign).touch()
             case "start", key, scratch, inbox, supervisor:

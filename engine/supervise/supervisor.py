@@ -56,14 +56,22 @@ class Supervisor:
         keepsakes: Path | None = None,
     ) -> None:
         self._keepsakes = str(keepsakes) if keepsakes else None
-        self.plan, self.folder, self._restarted, self._trace = plan, folder, restarted, trace
-        self.tally, self._pool = tally, pool
+        self.plan = plan
+        self.folder = folder
+        self._restarted = restarted
+        self._trace = trace
+        self.tally = tally
+        self._pool = pool
         self._watchdog = Watchdog(plan, self.tally.sources)
         self.hosts = Hosts(plan, network, self.tally, self._on_news)
         self._workers = Workers(plan, embedded, self._watchdog, self._assignment, self._on_news)
         self.bus = ControlBus(plan, self.hosts, folder, self._workers.tell)
-        self._loop, self._changed = new_event_loop(), asyncio.Event()
-        self._stopping = self.is_forced = self._has_stalled = self._is_done = False
+        self._loop = new_event_loop()
+        self._changed = asyncio.Event()
+        self._stopping = False
+        self.is_forced = False
+        self._has_stalled = False
+        self._is_done = False
         # A live host comes and goes by itself, so that restarting a camera does not end its server.
         self._leaves_alone = plan.live and bool(self.hosts.others)
 
@@ -131,12 +139,14 @@ class Supervisor:
         if self._stopping or self.hosts.have_ended():
             return None
         # An embedded worker has the plan already, with its classes and whatever its parameters hold.
-        plan, folder = self.plan.sent_to(handle.process if handle.is_spawned else ""), str(self.folder.path)
+        plan = self.plan.sent_to(handle.process if handle.is_spawned else "")
+        folder = str(self.folder.path)
         changes = self.bus.changes
         return protocol.Assign(plan, handle.process, folder, handle.restarted, changes, sys.path, self._keepsakes)
 
     async def _supervise(self) -> None:
-        hosts, workers = self.hosts, self._workers
+        hosts = self.hosts
+        workers = self._workers
 
         def is_upset() -> bool:
             has_left = self._stopping and self._leaves_alone
@@ -171,7 +181,9 @@ class Supervisor:
             self.hosts.raise_epoch()
 
     async def _bring_up(self) -> bool:
-        hosts, workers, sources = self.hosts, self._workers, self.tally.sources
+        hosts = self.hosts
+        workers = self._workers
+        sources = self.tally.sources
 
         async def reach(goal: Callable[[], bool], epoch: int | None = None) -> bool:
             def is_upset() -> bool:
@@ -189,7 +201,8 @@ class Supervisor:
                 workers.tell(handle.process, protocol.Open(sources, hosts.traits))
         if not await reach(lambda: workers.have_reached(Phase.READY)):
             return False
-        epoch, addresses = hosts.epoch, {handle.process: handle.address for handle in workers}
+        epoch = hosts.epoch
+        addresses = {handle.process: handle.address for handle in workers}
         if hosts.gateway:
             hosts.gateway.sync(epoch, addresses)
             addresses = dict.fromkeys(self.plan.processes, hosts.gateway.address) | addresses
@@ -225,7 +238,8 @@ class Supervisor:
             self._workers.check(self._stopping)
             # With other hosts, their work cannot be seen from here.
             if not self.hosts.others and (stall := self._watchdog.stall(list(self._workers), self.bus.is_paused)):
-                self.is_forced, self._has_stalled = self._has_stalled, True
+                self.is_forced = self._has_stalled
+                self._has_stalled = True
                 self._fail(protocol.Failure(stall, traceback=self._workers.stacks()), shows_stacks=True)
 
     def _report_troubles(self) -> None:

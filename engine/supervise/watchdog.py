@@ -27,7 +27,8 @@ _OPENING_PATIENCE = 10
 
 class Watchdog:
     def __init__(self, plan: Plan, sources: Mapping[str, SourceInfo]) -> None:
-        self._plan, self._sources = plan, sources
+        self._plan = plan
+        self._sources = sources
         self._hurried_at = -math.inf if plan.live else math.inf
         self._now = self._awake_since = self._moved_at = time.monotonic()
         self._progress: object = None
@@ -37,7 +38,8 @@ class Watchdog:
         self._hurried_at = min(self._hurried_at, time.monotonic())
 
     def tick(self) -> None:
-        before, self._now = self._now, time.monotonic()
+        before = self._now
+        self._now = time.monotonic()
         if self._now - before > _DEAF_SECONDS:
             self._awake_since = self._moved_at = self._now
 
@@ -45,9 +47,11 @@ class Watchdog:
         """What to say of each node that has been in one call for too long."""
         late = {}
         for call in handle.calls():
-            timeout, since = self._plan.nodes[call.node].timeout, call.since
+            timeout = self._plan.nodes[call.node].timeout
+            since = call.since
             if timeout is None:
-                timeout, since = DEFAULT_TIMEOUT, max(since, self._hurried_at)
+                timeout = DEFAULT_TIMEOUT
+                since = max(since, self._hurried_at)
             if call.moment == NodeMoment.CLOSING:
                 timeout = max(timeout, _LEAST_CLOSING_SECONDS)
             if call.moment >= NodeMoment.PROCESSING and self._now - since > timeout:
@@ -69,7 +73,9 @@ class Watchdog:
         calls = [call for handle in handles for call in handle.calls()]
         progress = [(handle.phase, [each.frames for each in handle.activities.values()]) for handle in handles]
         if is_paused or progress != self._progress or any(map(self._may_wait, calls)):
-            self._progress, self._moved_at, self._worked = progress, self._now, {}
+            self._progress = progress
+            self._moved_at = self._now
+            self._worked = {}
             return None
         is_opening = any(handle.phase < Phase.READY for handle in handles)
         patience = self._plan.patience * (_OPENING_PATIENCE if is_opening else 1)
@@ -77,7 +83,8 @@ class Watchdog:
             self._worked = {handle.pid: _cpu_seconds(handle.pid) for handle in handles}
         if self._now - self._moved_at < patience:
             return None
-        worked, self._progress = self._worked, None
+        worked = self._worked
+        self._progress = None
         if any(_cpu_seconds(pid) - before > _IDLE_SHARE * patience for pid, before in worked.items()):
             return None
         text = f"the run has stalled: nothing has moved for {patience:g} s"

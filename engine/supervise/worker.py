@@ -76,7 +76,9 @@ class Worker:
     ) -> None:
         self.sockets = LocalSockets(scratch, inbox)
         self.sockets.connect(protocol.SUPERVISOR, supervisor)
-        self._scratch, self._inbox, self._on_main_thread = scratch, inbox, on_main_thread
+        self._scratch = scratch
+        self._inbox = inbox
+        self._on_main_thread = on_main_thread
         self._whole_plan = embedded[0] if embedded else None
         self._activities = embedded[1] if embedded else {}
         self._orders: asyncio.Queue[Any] = asyncio.Queue()
@@ -159,7 +161,8 @@ class Worker:
                         source.gate.open(epoch)
 
     def _build(self, assignment: protocol.Assign) -> bool:
-        plan, process = self._whole_plan or assignment.plan, assignment.process
+        plan = self._whole_plan or assignment.plan
+        process = assignment.process
         if not (plan.live or self._whole_plan):
             favour_throughput()
         if is_crowded(plan):
@@ -167,11 +170,13 @@ class Worker:
         # On two cores the nodes leave one to the source, for as long as they keep up with it.
         self._baton = Baton(self._sources_set_the_pace) if not plan.live and cores_for_one(plan) <= 2 else None
         # The other half of the cores is for decoding and encoding.
-        baton, count = next(_BATONS) if is_crowded(plan) else self._baton, max(cores_for_one(plan) // 2, 1)
+        baton = next(_BATONS) if is_crowded(plan) else self._baton
+        count = max(cores_for_one(plan) // 2, 1)
         self._shared_threads = itertools.cycle([SharedThread(baton) for _ in range(count)])
         self._has_console = plan.has_console
         self._keepsakes = assignment.keepsakes or self._scratch.folder
-        self._ledger, seats = Ledger(Path(assignment.folder)), plan.processes
+        self._ledger = Ledger(Path(assignment.folder))
+        seats = plan.processes
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
         self._pool = ShmPool(self._scratch.memory, self._inbox, seats.index(process), len(seats) + 1)
@@ -193,11 +198,16 @@ class Worker:
 
     def _stage(self, vertex: Vertex, plan: Plan, assignment: protocol.Assign) -> SourceStage | NodeStage:
         spec = spec_of(Muted if vertex.muted else vertex.kind or load_class(vertex.target, Path(vertex.folder), Node))
-        folder, peers = Path(assignment.folder), frozenset(plan.nodes)
+        folder = Path(assignment.folder)
+        peers = frozenset(plan.nodes)
         context = Context(vertex.name, folder, self, plan.seed, plan.live, assignment.restarted, peers)
-        context.interactive, context.has_console = plan.traits.is_interactive, plan.has_console
-        context.input_name, context.copy, context.copies = plan.input_name, plan.copy, plan.copies
-        context.cores, context.lead = cores_for_one(plan), vertex.lead
+        context.interactive = plan.traits.is_interactive
+        context.has_console = plan.has_console
+        context.input_name = plan.input_name
+        context.copy = plan.copy
+        context.copies = plan.copies
+        context.cores = cores_for_one(plan)
+        context.lead = vertex.lead
         mailbox = self._mailbox(vertex, spec, plan)
         stage = (SourceStage if vertex.is_source else NodeStage)(vertex, plan, spec, context, mailbox, self)
         stage.params |= {} if vertex.muted else assignment.changes.get(vertex.name, {})
@@ -311,7 +321,8 @@ class Worker:
         return self._ledger.claim(file)
 
     def keepsake(self, node: str, name: str) -> Path | None:
-        stage, file = self._stages[node], hashlib.sha256(f"{node}/{name}".encode()).hexdigest()[:32]
+        stage = self._stages[node]
+        file = hashlib.sha256(f"{node}/{name}".encode()).hexdigest()[:32]
         if not (stage.context.live or stage.vertex.on_error == "restart"):
             return None
         if self._keepsakes:

@@ -23,7 +23,9 @@ from engine.transport.sockets import LocalSockets
 
 MOST_STRIKES = 5
 """A process that fails this often in a row, each time without a second of useful work, is given up on."""
-_BACK_OFF_SECONDS, _HEALTHY_SECONDS, _EXIT_SECONDS = 0.1, 1.0, 3.0
+_BACK_OFF_SECONDS = 0.1
+_HEALTHY_SECONDS = 1.0
+_EXIT_SECONDS = 3.0
 _STRIKES_TO_PART = 3
 """After this many a worker no longer shares a process, since any one of those in it may be the cause."""
 
@@ -39,8 +41,11 @@ class Workers:
         assignment: Callable[[WorkerHandle], protocol.Assign | None],
         on_news: Callable[[object], None],
     ) -> None:
-        self.plan, self.embedded, self._watchdog = plan, embedded, watchdog
-        self._assignment, self._on_news = assignment, on_news
+        self.plan = plan
+        self.embedded = embedded
+        self._watchdog = watchdog
+        self._assignment = assignment
+        self._on_news = on_news
         self._handles: dict[str, WorkerHandle] = {}
         self._inboxes = map(str, itertools.count(1))
         self._strikes: dict[str, int] = {}
@@ -48,7 +53,9 @@ class Workers:
         self._apart = {vertex.process for vertex in plan.nodes.values() if vertex.needs_own_process}
 
     def open(self, scratch: ScratchSpace, pool: ProcessPool | None) -> None:
-        self._scratch, self._sockets, self._pool = scratch, LocalSockets(scratch, "0"), pool
+        self._scratch = scratch
+        self._sockets = LocalSockets(scratch, "0")
+        self._pool = pool
         self._reaper = pool.reaper if pool else launch.Reaper(scratch) if scratch.folder else None
 
     def __iter__(self) -> Iterator[WorkerHandle]:
@@ -58,7 +65,8 @@ class Workers:
         await self._sockets.serve(self._receive)
 
     def launch(self, process: str, restarted: bool) -> None:
-        inbox, names = next(self._inboxes), [vertex.name for vertex in self.plan.within(process)]
+        inbox = next(self._inboxes)
+        names = [vertex.name for vertex in self.plan.within(process)]
         file = None if process == self.embedded else self._scratch.file("activity", inbox)
         handle = self._handles[process] = WorkerHandle(process, inbox, restarted, activities(names, file))
         if file and self._pool and process not in self._apart:
@@ -135,7 +143,8 @@ class Workers:
 
     def hold_up(self) -> str:
         """Which node or process has not moved for a second, if any."""
-        handles, before = list(self), time.monotonic() - 1
+        handles = list(self)
+        before = time.monotonic() - 1
         calls = [call for handle in handles for call in handle.calls() if call.moment == NodeMoment.PROCESSING]
         if call := min((call for call in calls if call.since < before), key=lambda call: call.since, default=None):
             return f"'{call.node}' has been on frame {call.frame} for {time.monotonic() - call.since:.0f} s."
@@ -203,7 +212,8 @@ class Workers:
         handle.trouble = handle.trouble or failure
 
     def _receive(self, note: Any, buffers: list[Any]) -> None:
-        inbox, message = note.sender, protocol.read(note, buffers)
+        inbox = note.sender
+        message = protocol.read(note, buffers)
         if handle := next((handle for handle in self if handle.inbox == inbox), None):
             handle.heard_at = time.monotonic()
             self._on_news(self._follow(handle, message))
@@ -225,7 +235,8 @@ class Workers:
             case protocol.Report(counters):
                 handle.counters = counters
             case protocol.Closed(stuck):
-                handle.phase, handle.stuck = Phase.CLOSED, stuck
+                handle.phase = Phase.CLOSED
+                handle.stuck = stuck
             case protocol.Failure() if handle.restarted and handle.phase < Phase.READY:
                 handle.trouble = message  # what worked before may work again, so this life alone has failed
                 return None

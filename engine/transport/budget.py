@@ -8,13 +8,19 @@ import math
 from collections import deque
 
 # A queue counts from this many seconds, or from this share of the round trip.
-LEAST_QUEUE, QUEUE_SHARE = 0.25, 0.6
+LEAST_QUEUE = 0.25
+QUEUE_SHARE = 0.6
 # The budget as a share of what got through a full link, and its growth in each calm round.
-CAUTION, GROWTH = 0.8, 1.08
+CAUTION = 0.8
+GROWTH = 1.08
 # On a distant link a queue is noticed late, so the budget starts low and grows quickly until there is one.
-DISTANT_SECONDS, FIRST_BYTES, FIRST_GROWTH = 0.1, 20_000.0, 1.3
+DISTANT_SECONDS = 0.1
+FIRST_BYTES = 20_000.0
+FIRST_GROWTH = 1.3
 # Quality gives way before the rate falls under this many frames a second, down to this.
-FAIR_RATE, LEAST_QUALITY, QUALITY_STEP = 8.0, 30, 10
+FAIR_RATE = 8.0
+LEAST_QUALITY = 30
+QUALITY_STEP = 10
 LEAST_BYTES = 2000.0
 # A message this large is taken to hold a frame. Smaller ones say nothing of how much the link can carry.
 FRAME_BYTES = 4000
@@ -23,7 +29,8 @@ FRAME_BYTES = 4000
 class Budget:
     def __init__(self) -> None:
         self.bytes_per_second = math.inf
-        self._quality, self._growth = 100, GROWTH
+        self._quality = 100
+        self._growth = GROWTH
         self._frame_bytes = 0
         self._under_way: deque[tuple[int, float, int]] = deque()
         self._arrived: deque[tuple[float, float, int]] = deque(maxlen=256)
@@ -46,7 +53,8 @@ class Budget:
     def connect(self, trip: float) -> None:
         """What was under way is lost."""
         if trip > DISTANT_SECONDS and self.bytes_per_second == math.inf:
-            self.bytes_per_second, self._growth = FIRST_BYTES, FIRST_GROWTH
+            self.bytes_per_second = FIRST_BYTES
+            self._growth = FIRST_GROWTH
         self._under_way.clear()
         self._arrived.clear()
 
@@ -69,14 +77,18 @@ class Budget:
         span = min(span, now - self._arrived[0][1])
         passed = sum(size for at, _, size in self._arrived if now - at <= span) / span
         self.bytes_per_second = max(CAUTION * min(passed, self.bytes_per_second), LEAST_BYTES)
-        self._judged_at, self._growth = now, GROWTH
-        if (excess := self.frame_seconds * FAIR_RATE) > 1:
+        self._judged_at = now
+        self._growth = GROWTH
+        excess = self.frame_seconds * FAIR_RATE
+        if excess > 1:
             steps = math.ceil(2 * math.log2(excess))
             self._quality = max(self._quality - steps * QUALITY_STEP, min(self._quality, LEAST_QUALITY))
 
     def _speed_up(self, now: float) -> None:
-        self.bytes_per_second, self._judged_at = self._growth * self.bytes_per_second, now
+        self.bytes_per_second = self._growth * self.bytes_per_second
+        self._judged_at = now
         if self.frame_seconds * FAIR_RATE < 0.6:
             self._quality = min(self._quality + QUALITY_STEP // 2, 100)
         if self.frame_seconds < 0.001:
-            self.bytes_per_second, self._quality = math.inf, 100
+            self.bytes_per_second = math.inf
+            self._quality = 100

@@ -131,7 +131,8 @@ def decode(wire: Any, annotation: Any, buffers: Sequence[Any] = (), known: Kinds
 
 class _Decoder:
     def __init__(self, buffers: Sequence[Any], known: Kinds) -> None:
-        self._buffers, self._known = buffers, known
+        self._buffers = buffers
+        self._known = known
 
     def value(self, wire: Any, kinds: Kinds) -> Any:
         if type(wire) is not list:
@@ -143,15 +144,18 @@ class _Decoder:
             container = set if tag == SET and frozenset not in map(_origin, kinds) else _CONTAINERS[tag]
             return container(self.value(item, _inside(kinds, place)) for place, item in enumerate(wire[1]))
         if tag == DICT:
-            keys, items = _inside(kinds, 0, mapping=True), _inside(kinds, 1, mapping=True)
+            keys = _inside(kinds, 0, mapping=True)
+            items = _inside(kinds, 1, mapping=True)
             return {self.value(key, keys): self.value(item, items) for key, item in zip(wire[1], wire[2], strict=True)}
         if tag == FRAME:
-            pixels, coding = self.value(wire[1], _ANY), wire[5] if len(wire) > 5 else None
+            pixels = self.value(wire[1], _ANY)
+            coding = wire[5] if len(wire) > 5 else None
             if coding is not None:
                 pixels = Planes.in_array(np.asarray(pixels), Coding(*map(bool, coding)))
             return Frame(pixels, int(wire[2]), float(wire[3]), float(wire[4]))
         if tag == ENUM:
-            value, named = self.value(wire[1], _ANY), self._named(kinds, tuple(wire[2]))
+            value = self.value(wire[1], _ANY)
+            named = self._named(kinds, tuple(wire[2]))
             return next((kind(value) for kind in named if issubclass(kind, Enum)), value)
         if tag == PATH:
             return Path(wire[1])
@@ -163,7 +167,8 @@ class _Decoder:
         raise ValueError("unknown tag")
 
     def _record(self, wire: list[Any], kinds: Kinds) -> Any:
-        given, lineage = dict(zip(wire[1], wire[2], strict=True)), tuple(wire[3] if len(wire) > 3 else ())
+        given = dict(zip(wire[1], wire[2], strict=True))
+        lineage = tuple(wire[3] if len(wire) > 3 else ())
         # A version 1 recording's actions name no class, and go by their fields.
         expected = self._named(kinds, lineage) if lineage else sorted(kinds, key=_field_count, reverse=True)
         kind = next((kind for kind in expected if is_record(kind) and fields_of(kind).keys() <= given.keys()), None)

@@ -12,7 +12,8 @@ from engine.kit.errors import EngineError
 from engine.kit.plain import Simplifier
 from engine.transport import codec
 
-CONSOLE, PROGRAM = "(console)", "(program)"
+CONSOLE = "(console)"
+PROGRAM = "(program)"
 ENGINE = "(engine)"
 """What the engine itself tells a node is not logged."""
 

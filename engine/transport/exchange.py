@@ -31,9 +31,12 @@ from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
 WIRE_VERSION = 6
 _HELLO_BYTES = 4096
-_QUICK_SECONDS, _PATIENT_SECONDS, _PATIENT_EVERY = 0.4, 2.5, 8
+_QUICK_SECONDS = 0.4
+_PATIENT_SECONDS = 2.5
+_PATIENT_EVERY = 8
 """To connect. Short tries find a mended cable soonest, but a distant host needs a long one."""
-_ATTEMPT_SECONDS, _HANDSHAKE_TRIPS = 1.5, 4
+_ATTEMPT_SECONDS = 1.5
+_HANDSHAKE_TRIPS = 4
 """A handshake gets this long, and three times what its round trips need."""
 _log = logging.getLogger(__name__)
 
@@ -53,7 +56,9 @@ class Exchange:
     def __init__(
         self, network: HostNetwork, hosts: Iterable[str], terms: dict[str, Any], lossless: bool, owner: ExchangeOwner
     ) -> None:
-        self._network, self._owner, self._lossless = network, owner, lossless
+        self._network = network
+        self._owner = owner
+        self._lossless = lossless
         self._terms = {"wire version": WIRE_VERSION} | terms
         self.links = {peer: Link(peer, lossless) for peer in hosts if network.is_linked(peer)}
         self.rejected = 0
@@ -81,10 +86,14 @@ class Exchange:
 
     def _socket(self, kind: int, most_bytes: int, host: str, connecting: float = 0) -> zmq.asyncio.Socket:
         socket = self._context.socket(kind)
-        socket.hwm, socket.linger, socket.maxmsgsize, socket.ipv6 = 0, 0, most_bytes, ":" in host
+        socket.hwm = 0
+        socket.linger = 0
+        socket.maxmsgsize = most_bytes
+        socket.ipv6 = ":" in host
         socket.connect_timeout = round(1000 * connecting)
         # Only so that a connection that has been given up on is closed in the end.
-        socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, round(2000 * MOST_SILENCE)
+        socket.heartbeat_ivl = 2000
+        socket.heartbeat_timeout = round(2000 * MOST_SILENCE)
         return socket
 
     def _session(self, link: Link, identity: bytes, key: bytes, write: Any) -> Session:
@@ -151,7 +160,8 @@ class Exchange:
     async def _knock(self, link: Link, host: str, port: int, connecting: float) -> Any:
         with self._socket(zmq.DEALER, _HELLO_BYTES, host, connecting) as door:
             if keys := self._network.keys:
-                door.curve_publickey, door.curve_secretkey = keys.public, keys.secret
+                door.curve_publickey = keys.public
+                door.curve_secretkey = keys.secret
                 door.curve_serverkey = keys.peers[link.peer]
             failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
             with monitored(door, zmq.EVENT_CONNECTED | zmq.EVENT_CONNECT_RETRIED | failures) as events:
@@ -172,7 +182,8 @@ class Exchange:
 
     async def _converse(self, link: Link, host: str, port: int, welcome: dict[str, Any]) -> None:
         with self._socket(zmq.DEALER, CHUNK_BYTES + 1024, host, _QUICK_SECONDS + 3 * link.trip) as pipe:
-            pipe.plain_username, pipe.plain_password = self._network.here.encode(), welcome["password"].encode()
+            pipe.plain_username = self._network.here.encode()
+            pipe.plain_password = welcome["password"].encode()
             pipe.connect(endpoint(host, port))
             session = self._session(link, welcome["id"], welcome["key"], partial(pipe.send_multipart, copy=False))
             self._attach(link, session, welcome["life"], welcome["received"])
@@ -201,11 +212,13 @@ class Exchange:
         self._guard.start()
         self._guard.configure_plain("*", self._passwords)
         self._guard.passwords["*"] = self._passwords
-        door, pipe = self._socket(zmq.ROUTER, _HELLO_BYTES, host), self._socket(zmq.ROUTER, CHUNK_BYTES + 1024, host)
+        door = self._socket(zmq.ROUTER, _HELLO_BYTES, host)
+        pipe = self._socket(zmq.ROUTER, CHUNK_BYTES + 1024, host)
         pipe.plain_server = True
         if network.keys:
             self._guard.certs["*"] = dict.fromkeys(network.keys.peers.values(), True)
-            door.curve_secretkey, door.curve_server = network.keys.secret, True
+            door.curve_secretkey = network.keys.secret
+            door.curve_server = True
         stream = network.stream_ports.get(network.here) or port + 1
         try:
             door.bind(endpoint(interface, port or "*"))
@@ -235,13 +248,15 @@ class Exchange:
         return keys is None or name not in keys.peers or keys.peers[name].decode() == message.get("User-Id")
 
     def _reply(self, hello: dict[str, Any], step: int) -> dict[str, Any]:
-        name, here = hello["from"][:64], self._network.here
+        name = hello["from"][:64]
+        here = self._network.here
         if reason := self._objection(hello):
             self._warn(name if name in self.links else "", reason)
             return {"refusal": reason}
         link = self.links[name]
         link.detach()  # nothing more may arrive the old way, once `received` has been told
-        identity, key = secrets.token_bytes(ID_BYTES), secrets.token_bytes(32)
+        identity = secrets.token_bytes(ID_BYTES)
+        key = secrets.token_bytes(32)
         self._passwords[name] = secrets.token_hex(16)
         self._invited[name] = (
             self._session(link, identity, key, None),
@@ -253,9 +268,11 @@ class Exchange:
         return welcome | {"from": here, "life": self._life, "received": link.received}
 
     def _objection(self, hello: dict[str, Any]) -> str | None:
-        name, here = hello["from"][:64], self._network.here
+        name = hello["from"][:64]
+        here = self._network.here
         for term, ours in self._terms.items():
-            if (theirs := hello["terms"].get(term)) != ours:
+            theirs = hello["terms"].get(term)
+            if theirs != ours:
                 return (
                     f"'{name}' has the {term} {str(theirs)[:40]}, but '{here}' has {ours}. Use the same on every host."
                 )
@@ -270,7 +287,8 @@ class Exchange:
         while True:
             caller, *chunk = await pipe.recv_multipart(copy=False)
             name = str(chunk[0].get("User-Id"))
-            link, invited = self.links[name], self._invited.get(name)
+            link = self.links[name]
+            invited = self._invited.get(name)
             if invited and chunk[0].bytes.startswith(invited[0].identity):
                 if self._open(link, invited[0], chunk):
                     del self._invited[name], self._passwords[name]

@@ -8,8 +8,10 @@ from typing import Any
 from engine.transport.budget import Budget
 from engine.transport.session import Session
 
-PING_SECONDS, SILENCE_SECONDS = 0.2, 1.2
-SILENT_TRIPS, MOST_SILENCE = 12, 15.0
+PING_SECONDS = 0.2
+SILENCE_SECONDS = 1.2
+SILENT_TRIPS = 12
+MOST_SILENCE = 15.0
 """On a distant link, TCP may stay silent for many round trips while it sends a lost packet again and again."""
 _MOST_BEHIND = 8
 
@@ -18,7 +20,8 @@ class Link:
     """A `lossless` link keeps each message until the peer has it, and sends it again after a cut."""
 
     def __init__(self, peer: str, lossless: bool) -> None:
-        self.peer, self._lossless = peer, lossless
+        self.peer = peer
+        self._lossless = lossless
         self.session: Session | None = None
         self.life: bytes | None = None
         """Tells the peer's runs apart."""
@@ -30,7 +33,8 @@ class Link:
         self._is_measured = False
         self.budget = Budget()
         self._kept: deque[Sequence[Any]] = deque()
-        self._forgotten = self._sent = 0
+        self._forgotten = 0
+        self._sent = 0
 
     @property
     def is_flushed(self) -> bool:
@@ -46,7 +50,9 @@ class Link:
         return min(SILENCE_SECONDS + SILENT_TRIPS * self.trip + (slowest if slowest > 1 else 0), MOST_SILENCE)
 
     def attach(self, session: Session, life: bytes, peer_received: int) -> None:
-        self.session, self.life, self.down_since = session, life, None
+        self.session = session
+        self.life = life
+        self.down_since = None
         self._is_measured = False
         self.budget.connect(self.trip)
         self._forget(peer_received)
@@ -57,7 +63,8 @@ class Link:
 
     def detach(self) -> None:
         if self.session:
-            self.session, self.down_since = None, time.monotonic()
+            self.session = None
+            self.down_since = time.monotonic()
 
     def send(self, parts: Sequence[Any]) -> None:
         if self._lossless:
@@ -71,7 +78,8 @@ class Link:
     def note(self, session: Session) -> None:
         """Take in what the session has learned from its last chunk."""
         self._forget(session.acknowledged)
-        if (offset := session.clock_offset) is not None:
+        offset = session.clock_offset
+        if offset is not None:
             self.clock_offset = offset
         if trips := session.trips:
             # Pings wait behind frames, so only the quickest of all tells. A new connection starts afresh.

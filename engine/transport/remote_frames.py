@@ -43,9 +43,11 @@ def compress(wires: dict[str, Any], buffers: list[Any], quality: int) -> list[in
         if type(position) is int and position not in shapes and max(shape) <= _JPEG_SIDE:
             image = codec.decode(frame, Frame, buffers).image
             jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-            buffers[position], shapes[position] = jpeg.reshape(-1), image.shape
+            buffers[position] = jpeg.reshape(-1)
+            shapes[position] = image.shape
         if type(position) is int and position in shapes:
-            frame[1][2], frame[5] = list(shapes[position]), None
+            frame[1][2] = list(shapes[position])
+            frame[5] = None
     return list(shapes)
 
 

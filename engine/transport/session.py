@@ -11,12 +11,15 @@ import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-CHUNK_BYTES, LEAST_CHUNK_BYTES = 512 << 10, 8 << 10
+CHUNK_BYTES = 512 << 10
+LEAST_CHUNK_BYTES = 8 << 10
 """A chunk is what the link has lately carried in a tenth of a second, so that a slow one shows signs of life."""
-MAX_MESSAGE_BYTES, MAX_PARTS = 1 << 30, 4096
+MAX_MESSAGE_BYTES = 1 << 30
+MAX_PARTS = 4096
 ID_BYTES = 16
 _COUNTER = struct.Struct(">Q")
-_PING, _MESSAGE = 0, 1
+_PING = 0
+_MESSAGE = 1
 _CLOCK_SAMPLES = 25
 
 
@@ -35,10 +38,15 @@ class Session:
         write: Callable[[list[bytes]], object],
         deliver: Callable[[list[np.ndarray] | None], None],
     ) -> None:
-        self.identity, self._cipher, self.write, self._deliver = identity, AESGCM(key), write, deliver
+        self.identity = identity
+        self._cipher = AESGCM(key)
+        self.write = write
+        self._deliver = deliver
         # The two directions share the key, so their nonces start differently.
         self._outwards, self._inwards = (b"dial", b"host") if dials else (b"host", b"dial")
-        self._sent = self._opened = self._opened_bytes = 0
+        self._sent = 0
+        self._opened = 0
+        self._opened_bytes = 0
         self._progress: tuple[float, int] | None = None
         self.chunk_bytes = LEAST_CHUNK_BYTES
         self._sizes: deque[int] = deque()
@@ -84,7 +92,8 @@ class Session:
             chunk = self._cipher.decrypt(self._inwards + counter, sealed, head)
         except InvalidTag:
             raise Malformed("not sealed for this connection") from None
-        self._opened, self.heard_at = self._opened + 1, time.monotonic()
+        self._opened = self._opened + 1
+        self.heard_at = time.monotonic()
         self._opened_bytes += len(chunk)
         if self._sizes:
             self._fill(chunk)
@@ -92,7 +101,8 @@ class Session:
             self._begin(chunk)
 
     def _seal(self, chunk: Any) -> None:
-        counter, self._sent = _COUNTER.pack(self._sent), self._sent + 1
+        counter = _COUNTER.pack(self._sent)
+        self._sent = self._sent + 1
         head = self.identity + counter
         self.write([head, self._cipher.encrypt(self._outwards + counter, chunk, head)])
 
@@ -104,25 +114,29 @@ class Session:
         match record:
             case [0, int(received), float(wall), float(moment), None | [float(), float()] as echo, int(opened)]:
                 self._note_progress(moment, opened)
-                self.acknowledged, self._echo = received, (moment, time.monotonic())
+                self.acknowledged = received
+                self._echo = (moment, time.monotonic())
                 if echo:
                     trip = time.monotonic() - echo[0] - echo[1]
                     self._clock.append((trip, wall + trip / 2 - time.time()))
             case [1, int(received), [_, *_] as sizes] if all(type(size) is int and size > 0 for size in sizes):
-                self.acknowledged, self._sizes = received, deque(sizes)
+                self.acknowledged = received
+                self._sizes = deque(sizes)
                 self._parts = [] if sum(sizes) <= MAX_MESSAGE_BYTES and len(sizes) <= MAX_PARTS else None
             case _:
                 raise Malformed("neither a ping nor a message")
 
     def _note_progress(self, moment: float, opened: int) -> None:
         """By the peer's clock, how many of our bytes it has. An idle link says nothing of its speed."""
-        before, self._progress = self._progress, (moment, opened)
+        before = self._progress
+        self._progress = (moment, opened)
         if before and moment - before[0] > 0.1 and opened - before[1] >= LEAST_CHUNK_BYTES:
             carried = 0.1 * (opened - before[1]) / (moment - before[0])
             self.chunk_bytes = round(min(max(carried, self.chunk_bytes / 2, LEAST_CHUNK_BYTES), CHUNK_BYTES))
 
     def _fill(self, chunk: bytes) -> None:
-        size, start = self._sizes[0], self._filled
+        size = self._sizes[0]
+        start = self._filled
         if not 0 < len(chunk) <= size - start:
             self._parts = None
         if self._parts is not None:
@@ -134,5 +148,6 @@ class Session:
             self._filled = 0
             self._sizes.popleft()
             if not self._sizes:
-                parts, self._parts = self._parts, None
+                parts = self._parts
+                self._parts = None
                 self._deliver(parts)

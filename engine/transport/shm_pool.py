@@ -25,7 +25,8 @@ from engine.transport.codec import flat
 
 LEAST_BYTES = 64 << 10
 """A smaller array is as quick on the socket."""
-MOST_SLOTS, MOST_BYTES = 48, 512 << 20
+MOST_SLOTS = 48
+MOST_BYTES = 512 << 20
 _PAGE = 4096
 _RETRY_SECONDS = 1.0
 
@@ -35,9 +36,12 @@ SlotHandle = tuple[str, int, int, int, int]
 
 class _Slot:
     def __init__(self, name: tuple[str, int, int], memory: mmap.mmap, seats: int, epoch: int) -> None:
-        self.name, self.epoch, self.memory = name, epoch, memory
+        self.name = name
+        self.epoch = epoch
+        self.memory = memory
         counters = memoryview(memory)[:_PAGE].cast("q")
-        self.given, self.dropped = counters[:seats], counters[seats : 2 * seats]
+        self.given = counters[:seats]
+        self.dropped = counters[seats : 2 * seats]
         self.data = memoryview(memory)[_PAGE:]
         self.readable = self.data.toreadonly()
 
@@ -60,10 +64,14 @@ class ShmPool:
 
     def __init__(self, folder: str | None, owner: str, seat: int, seats: int) -> None:
         self._folder = Path(folder) if folder and 16 * seats <= _PAGE else None
-        self._owner, self._seat, self._seats = owner, seat, seats
+        self._owner = owner
+        self._seat = seat
+        self._seats = seats
         self._lock = threading.Lock()
         self._numbers = itertools.count()
-        self._epoch, self._first_epoch, self._retry_at = 0, 0, 0.0
+        self._epoch = 0
+        self._first_epoch = 0
+        self._retry_at = 0.0
         self._own: dict[int, _Slot] = {}
         self._mapped: dict[tuple[str, int], _Slot] = {}
         self._held: dict[int, _Hold] = {}
@@ -103,10 +111,12 @@ class ShmPool:
         shared = copy if known_frame == frame else array
         slot, offset = self._place_of(shared)
         if slot is None or slot.epoch != epoch:
-            if (slot := self._claim(array.nbytes, epoch)) is None:
+            slot = self._claim(array.nbytes, epoch)
+            if slot is None:
                 return None
             np.copyto(np.ndarray(array.shape, array.dtype, slot.data), array)
-            shared, offset = self._hold(slot, 0, array.nbytes), 0
+            shared = self._hold(slot, 0, array.nbytes)
+            offset = 0
             if id(array) not in self._written:
                 weakref.finalize(array, self._written.pop, id(array), None).atexit = False
             self._written[id(array)] = frame, shared
@@ -118,7 +128,8 @@ class ShmPool:
         held: Any = array
         while isinstance(held, np.ndarray) and id(held) not in self._held:
             held = held.base
-        if (hold := self._held.get(id(held))) is None or not array.flags.c_contiguous:
+        hold = self._held.get(id(held))
+        if hold is None or not array.flags.c_contiguous:
             return None, 0
         return hold.slot, hold.offset + (0 if array.nbytes == held.nbytes else _address(array) - _address(held))
 
@@ -127,7 +138,9 @@ class ShmPool:
 
     def _keep(self, slot: _Slot, held: np.ndarray, offset: int) -> np.ndarray:
         hold = self._held[id(held)] = _Hold(held, self._drop)
-        hold.key, hold.slot, hold.offset = id(held), slot, offset
+        hold.key = id(held)
+        hold.slot = slot
+        hold.offset = offset
         return held
 
     def _drop(self, hold: Any) -> None:
@@ -148,13 +161,15 @@ class ShmPool:
                 return None
             fitting = (slot for slot in self._own.values() if size <= len(slot.data) <= 4 * size)
             slot = next((slot for slot in fitting if slot.is_free()), None)
-            if slot := slot or self._create(1 << (size - 1).bit_length() if size < 1 << 20 else size):
+            slot = slot or self._create(1 << (size - 1).bit_length() if size < 1 << 20 else size)
+            if slot:
                 slot.given[self._seat] += 1
             return slot
 
     def _create(self, size: int) -> _Slot | None:
         while len(self._own) >= MOST_SLOTS or size + sum(len(slot.data) for slot in self._own.values()) > MOST_BYTES:
-            if (free := next((place for place, slot in self._own.items() if slot.is_free()), None)) is None:
+            free = next((place for place, slot in self._own.items() if slot.is_free()), None)
+            if free is None:
                 return None
             self._retire(free)
         if time.monotonic() < self._retry_at:

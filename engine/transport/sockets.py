@@ -29,7 +29,8 @@ class LocalSockets:
         self._outboxes: dict[str, tuple[str, zmq.Socket]] = {}
         self._inbox = self._socket(zmq.PULL)
         if scratch.key:
-            self._inbox.curve_secretkey, self._inbox.curve_server = scratch.key.encode(), True
+            self._inbox.curve_secretkey = scratch.key.encode()
+            self._inbox.curve_server = True
         try:
             self._inbox.bind(scratch.endpoint(inbox))
         except zmq.ZMQError:
@@ -52,7 +53,8 @@ class LocalSockets:
             self._outboxes[peer] = address, socket
 
     def send(self, header: Header, buffers: Sequence[Any] = ()) -> None:
-        packed, peer = pack(header), header.to
+        packed = pack(header)
+        peer = header.to
         with self._lock:
             if peer not in self._outboxes:
                 return
@@ -64,7 +66,8 @@ class LocalSockets:
 
     async def serve(self, receive: OnArrival) -> None:
         """Hand each arriving header and its buffers to `receive`, until cancelled."""
-        loop, inbox = asyncio.get_running_loop(), self._inbox
+        loop = asyncio.get_running_loop()
+        inbox = self._inbox
         broken: asyncio.Future[None] = loop.create_future()
 
         def drain() -> None:
@@ -73,7 +76,8 @@ class LocalSockets:
                 for _ in range(64):
                     if broken.done() or not inbox.getsockopt(zmq.EVENTS):
                         return
-                    header, buffers = inbox.recv(), []
+                    header = inbox.recv()
+                    buffers = []
                     while inbox.getsockopt(zmq.RCVMORE):
                         buffers.append(inbox.recv(copy=False).buffer)
                     receive(unpack(header), buffers)
@@ -111,5 +115,6 @@ class LocalSockets:
 
     def _socket(self, kind: int) -> zmq.Socket:
         socket = self._context.socket(kind)
-        socket.hwm, socket.linger = 0, 0
+        socket.hwm = 0
+        socket.linger = 0
         return socket

@@ -11,7 +11,8 @@ _LEAF = 24
 def boruvka(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (n - 1, 2) edges of (n, d) points, in no order, and their squared lengths."""
     levels = max(int(np.ceil(np.log2(len(points) / _LEAF))), 0)
-    points, order = points.copy(), np.arange(len(points))
+    points = points.copy()
+    order = np.arange(len(points))
     edges, squares = _join(points, *_partition(points, order, levels))
     return order[edges], squares
 
@@ -19,12 +20,15 @@ def boruvka(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def _partition(points: np.ndarray, order: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Reorders the points in place. Each cell's range of them, and its bounds; cell c has the children 2c, 2c + 1."""
-    cells, dimensions = 2 << levels, points.shape[1]
+    cells = 2 << levels
+    dimensions = points.shape[1]
     spans = np.zeros((cells, 2), np.int64)
-    lows, highs = np.full((cells, dimensions), np.inf), np.full((cells, dimensions), -np.inf)
+    lows = np.full((cells, dimensions), np.inf)
+    highs = np.full((cells, dimensions), -np.inf)
     spans[1, 1] = len(points)
     for cell in range(1, cells):
-        start, end = spans[cell, 0], spans[cell, 1]
+        start = spans[cell, 0]
+        end = spans[cell, 1]
         widest = 0
         for axis in range(dimensions):
             for row in range(start, end):
@@ -35,8 +39,10 @@ def _partition(points: np.ndarray, order: np.ndarray, levels: int) -> tuple[np.n
         if 2 * cell < cells:
             middle = (start + end) // 2
             _select(points, order, widest, start, end - 1, middle)
-            spans[2 * cell, 0], spans[2 * cell, 1] = start, middle
-            spans[2 * cell + 1, 0], spans[2 * cell + 1, 1] = middle, end
+            spans[2 * cell, 0] = start
+            spans[2 * cell, 1] = middle
+            spans[2 * cell + 1, 0] = middle
+            spans[2 * cell + 1, 1] = end
     return spans, lows, highs
 
 
@@ -44,7 +50,9 @@ def _partition(points: np.ndarray, order: np.ndarray, levels: int) -> tuple[np.n
 def _select(points: np.ndarray, order: np.ndarray, axis: int, first: int, last: int, middle: int) -> None:
     """Quickselect. The pivot is scattered, so that sorted or folded input is no slower."""
     while first < last:
-        pivot, left, right = points[first + (first + last) * 2654435761 % (last - first + 1), axis], first, last
+        pivot = points[first + (first + last) * 2654435761 % (last - first + 1), axis]
+        left = first
+        right = last
         while left <= right:
             while points[left, axis] < pivot:
                 left += 1
@@ -54,7 +62,8 @@ def _select(points: np.ndarray, order: np.ndarray, axis: int, first: int, last: 
                 for column in range(points.shape[1]):
                     points[left, column], points[right, column] = points[right, column], points[left, column]
                 order[left], order[right] = order[right], order[left]
-                left, right = left + 1, right - 1
+                left = left + 1
+                right = right - 1
         if middle <= right:
             last = right
         elif middle >= left:
@@ -66,14 +75,20 @@ def _select(points: np.ndarray, order: np.ndarray, axis: int, first: int, last: 
 @kernel
 def _join(points: np.ndarray, spans: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = len(points)
-    parents, piece, owner = np.arange(count), np.arange(count), np.empty(len(spans), np.int64)
+    parents = np.arange(count)
+    piece = np.arange(count)
+    owner = np.empty(len(spans), np.int64)
     # A point's nearest outsider stays so until it is joined, and none can ever come nearer than `at_least`.
-    outsider, at_least = np.full(count, -1), np.zeros(count)
-    edges, squares, found = np.empty((count - 1, 2), np.int64), np.empty(count - 1), 0
+    outsider = np.full(count, -1)
+    at_least = np.zeros(count)
+    edges = np.empty((count - 1, 2), np.int64)
+    squares = np.empty(count - 1)
+    found = 0
     stack = np.empty(128, np.int64)
     while found < count - 1:
         _mark_owners(spans, piece, owner)
-        best, best_from = np.full(count, np.inf), np.full(count, -1)
+        best = np.full(count, np.inf)
+        best_from = np.full(count, -1)
         for known in (True, False):
             for row in range(count):
                 mine = piece[row]
@@ -84,12 +99,16 @@ def _join(points: np.ndarray, spans: np.ndarray, lows: np.ndarray, highs: np.nda
                         points, spans, lows, highs, piece, owner, row, best[mine], stack
                     )
                 if outsider[row] >= 0:
-                    best[mine], best_from[mine] = at_least[row], row
+                    best[mine] = at_least[row]
+                    best_from[mine] = row
         for row in best_from[best_from >= 0]:
-            one, other = root_of(parents, row), root_of(parents, outsider[row])
+            one = root_of(parents, row)
+            other = root_of(parents, outsider[row])
             if one != other:
                 parents[max(one, other)] = min(one, other)
-                edges[found, 0], edges[found, 1], squares[found] = row, outsider[row], at_least[row]
+                edges[found, 0] = row
+                edges[found, 1] = outsider[row]
+                squares[found] = at_least[row]
                 found += 1
         for row in range(count):
             piece[row] = root_of(parents, row)
@@ -122,11 +141,14 @@ def _nearest(
     stack: np.ndarray,
 ) -> tuple[int, float]:
     """The nearest point of another piece and its squared distance, or -1 and `within` if none is nearer than that."""
-    nearest, mine, depth = -1, piece[row], 1
+    nearest = -1
+    mine = piece[row]
+    depth = 1
     stack[0] = 1
     while depth:
         depth -= 1
-        cell, square = stack[depth], 0.0
+        cell = stack[depth]
+        square = 0.0
         if owner[cell] == mine:
             continue
         for axis in range(points.shape[1]):
@@ -142,12 +164,15 @@ def _nearest(
                     right = lows[2 * cell + 1, axis] + highs[2 * cell + 1, axis]
                     towards += (4 * points[row, axis] - left - right) * (right - left)
                 near = 2 * cell + (towards > 0)
-            stack[depth], stack[depth + 1], depth = near ^ 1, near, depth + 2
+            stack[depth] = near ^ 1
+            stack[depth + 1] = near
+            depth = depth + 2
             continue
         for other in range(spans[cell, 0], spans[cell, 1]):
             square = 0.0
             for axis in range(points.shape[1]):
                 square += (points[other, axis] - points[row, axis]) ** 2
             if square < within and piece[other] != mine:
-                nearest, within = other, square
+                nearest = other
+                within = square
     return nearest, within

@@ -31,7 +31,8 @@ def cluster_cloud(
     """Cluster (n, d) points with (n,) weights into at most `k`, or wherever they lie more than `gap` apart."""
     from nodes.cluster.kernels import summarise
 
-    rows, masses = as_rows(points), np.array(weights, np.float64)
+    rows = as_rows(points)
+    masses = np.array(weights, np.float64)
     if masses.shape != (len(rows),):
         raise ValueError(f"{len(rows)} points need {len(rows)} weights, not an array of shape {masses.shape}")
     tree = spanning_tree(rows)
@@ -55,7 +56,8 @@ def mst_clusters(points: ArrayLike, k: int) -> np.ndarray:
     Equal points share a label unless fewer than k are distinct.
     """
     tree = spanning_tree(points)
-    count, distinct = len(tree.vertex_of), len(tree.vertices)
+    count = len(tree.vertex_of)
+    distinct = len(tree.vertices)
     if not 1 <= k <= count:
         raise ValueError(f"k must be between 1 and the number of points ({count}), not {k}")
     labels = tree.cut_into(k)[tree.vertex_of]

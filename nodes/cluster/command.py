@@ -66,10 +66,17 @@ def cluster(
     try:
         if points:
             listed = read_points(file, columns.split(",") if columns else ())
-            names, notes, places, (edges, weights) = listed.names, listed.notes, listed.points, _tree_of(listed.points)
+            names = listed.names
+            notes = listed.notes
+            places = listed.points
+            edges, weights = _tree_of(listed.points)
         else:
             graph = read_edges(file)
-            names, notes, places, edges, weights = graph.names, _notes(graph), None, graph.edges, graph.weights
+            names = graph.names
+            notes = _notes(graph)
+            places = None
+            edges = graph.edges
+            weights = graph.weights
         if start is not None and start not in names:
             raise Refused(f"--start: {file} has no vertex '{start}'. Its first is '{names[0]}'.")
         first = names.index(start) if start else 0
@@ -82,7 +89,8 @@ def cluster(
     except ValueError as error:
         raise Refused(str(error) if isinstance(error, TableError) else f"{file}: {error}.") from error
     width = f"{found.spacing:.12g}" if np.isfinite(found.spacing) else "none, as no edge joins two clusters"
-    spacing, (noise, *sizes) = f"spacing: {width}", np.bincount(found.labels).tolist()
+    spacing = f"spacing: {width}"
+    noise, *sizes = np.bincount(found.labels).tolist()
     if noise:
         notes = [*notes, f"noise, with the label 0: {noise}"]
     elif len(sizes) > 1 and min_size == 1 and min(sizes) < _STRAY * len(names):
@@ -92,7 +100,8 @@ def cluster(
         ]
     rows = list(zip(map(_shown, names), found.labels.tolist(), strict=True))
     if labels:
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows([("name", "label"), *rows])
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([("name", "label"), *rows])
         write_whole(labels, text.getvalue().encode())
     if plot:
         _save_plot(plot, places, found, names, f"{counted(len(sizes), 'cluster')}, {spacing}")
@@ -111,7 +120,8 @@ def _tree_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _notes(graph: EdgeList) -> list[str]:
     from nodes.cluster.graph import uneven_pairs
 
-    loops, uneven = int((graph.edges[:, 0] == graph.edges[:, 1]).sum()), uneven_pairs(graph.edges, graph.weights)
+    loops = int((graph.edges[:, 0] == graph.edges[:, 1]).sum())
+    uneven = uneven_pairs(graph.edges, graph.weights)
     notes = {
         f"self-loops ignored: {loops}": loops,
         f"edges listed with different weights, of which the smaller counts: {uneven}": uneven,

@@ -21,10 +21,13 @@ def root_of(parents: np.ndarray, vertex: int) -> int:
 @kernel
 def kruskal(count: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which edges are in the forest, and for each vertex the first vertex of its piece."""
-    parents, taken = np.arange(count), np.zeros(len(edges), np.bool_)
+    parents = np.arange(count)
+    taken = np.zeros(len(edges), np.bool_)
     for edge in range(len(edges)):
-        one, other = root_of(parents, edges[edge, 0]), root_of(parents, edges[edge, 1])
-        parents[max(one, other)], taken[edge] = min(one, other), one != other
+        one = root_of(parents, edges[edge, 0])
+        other = root_of(parents, edges[edge, 1])
+        parents[max(one, other)] = min(one, other)
+        taken[edge] = one != other
     for vertex in range(count):
         parents[vertex] = parents[parents[vertex]]
     return taken, parents
@@ -33,12 +36,15 @@ def kruskal(count: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def large_pieces(count: int, forest: np.ndarray, least: int) -> np.ndarray:
     """How many pieces have `least` vertices or more: before the forest's first edge is added, and after each."""
-    parents, sizes = np.arange(count), np.ones(count, np.int64)
+    parents = np.arange(count)
+    sizes = np.ones(count, np.int64)
     found = np.full(len(forest) + 1, count if least <= 1 else 0)
     for edge in range(len(forest)):
-        one, other = root_of(parents, forest[edge, 0]), root_of(parents, forest[edge, 1])
+        one = root_of(parents, forest[edge, 0])
+        other = root_of(parents, forest[edge, 1])
         before = int(sizes[one] >= least) + int(sizes[other] >= least)
-        parents[other], sizes[one] = one, sizes[one] + sizes[other]
+        parents[other] = one
+        sizes[one] = sizes[one] + sizes[other]
         found[edge + 1] = found[edge] - before + int(sizes[one] >= least)
     return found
 
@@ -47,16 +53,21 @@ def large_pieces(count: int, forest: np.ndarray, least: int) -> np.ndarray:
 def prim(count: int, edges: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
     """The forest's edge numbers in the order of growing from `start`, and those edges as (parent, child)."""
     ends = edges.reshape(-1)
-    head, following = np.full(count, -1), np.empty(len(ends), np.int64)
+    head = np.full(count, -1)
+    following = np.empty(len(ends), np.int64)
     for end in range(len(ends)):
-        following[end], head[ends[end]] = head[ends[end]], end
-    reached, found = np.zeros(count, np.bool_), 0
-    taken, outwards = np.empty(count, np.int64), np.empty((count, 2), np.int64)
+        following[end] = head[ends[end]]
+        head[ends[end]] = end
+    reached = np.zeros(count, np.bool_)
+    found = 0
+    taken = np.empty(count, np.int64)
+    outwards = np.empty((count, 2), np.int64)
     frontier = [0][:0]
     for turn in range(count):
         vertex = (start + turn) % count
         while not reached[vertex]:
-            reached[vertex], end = True, head[vertex]
+            reached[vertex] = True
+            end = head[vertex]
             while end >= 0:
                 if not reached[ends[end ^ 1]]:
                     heapq.heappush(frontier, end ^ 1)
@@ -65,6 +76,8 @@ def prim(count: int, edges: np.ndarray, start: int) -> tuple[np.ndarray, np.ndar
                 end = heapq.heappop(frontier)
                 vertex = ends[end]
                 if not reached[vertex]:
-                    taken[found], outwards[found, 0], outwards[found, 1] = end // 2, ends[end ^ 1], vertex
+                    taken[found] = end // 2
+                    outwards[found, 0] = ends[end ^ 1]
+                    outwards[found, 1] = vertex
                     found += 1
     return taken[:found], outwards[:found]

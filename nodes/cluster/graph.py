@@ -42,7 +42,8 @@ def graph_clusters(
     if not (0 <= start < count and (edges >= 0).all() and (edges < count).all()):
         raise ValueError(f"vertices are numbered from 0 to {count - 1}")
     ranked = np.lexsort((edges[:, 1], edges[:, 0], weights))
-    edges, weights = edges[ranked], np.asarray(weights)[ranked]
+    edges = edges[ranked]
+    weights = np.asarray(weights)[ranked]
     forest = np.sort(prim(count, edges, start)[0]) if algorithm == "prim" else np.flatnonzero(kruskal(count, edges)[0])
     if k is None:
         kept = int(np.searchsorted(weights[forest], gap, "right"))
@@ -53,7 +54,8 @@ def graph_clusters(
         kept = int(np.flatnonzero(large >= k)[-1])
     pieces = kruskal(count, edges[forest[:kept]])[1]
     is_large = np.bincount(pieces)[pieces] >= min_size
-    firsts, labels = np.unique(pieces[is_large]), np.full(count, NOISE)
+    firsts = np.unique(pieces[is_large])
+    labels = np.full(count, NOISE)
     if k is not None and len(firsts) > k:
         raise InPieces(firsts)
     labels[is_large] = np.searchsorted(firsts, pieces[is_large]) + 1

@@ -16,7 +16,8 @@ def find_distinct(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     while slots < 2 * count:
         slots *= 2
     table = np.full(slots, -1, np.int64)
-    firsts, vertex_of = np.empty(count, np.int64), np.empty(count, np.int64)
+    firsts = np.empty(count, np.int64)
+    vertex_of = np.empty(count, np.int64)
     found = 0
     for row in range(count):
         mixed = np.uint64(0)
@@ -26,14 +27,16 @@ def find_distinct(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO
         slot = np.int64(mixed >> np.uint64(32)) & (slots - 1)
         while table[slot] >= 0:
-            other, same = firsts[table[slot]], True
+            other = firsts[table[slot]]
+            same = True
             for axis in range(dimensions):
                 same &= bits[row, axis] == bits[other, axis]
             if same:
                 break
             slot = (slot + 1) & (slots - 1)
         if table[slot] < 0:
-            table[slot], firsts[found] = found, row
+            table[slot] = found
+            firsts[found] = row
             found += 1
         vertex_of[row] = table[slot]
     return firsts[:found], vertex_of
@@ -46,26 +49,37 @@ def prim(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Vertices still outside the tree stay packed at the front of every array, so that the inner loops vectorise.
     """
     dimensions, count = axes.shape
-    xs, ys = axes[0], axes[1]
-    vertices, parents = np.arange(count), np.zeros(count, np.int64)
-    nearest, further_axes = np.full(count, np.inf), np.zeros(count)
+    xs = axes[0]
+    ys = axes[1]
+    vertices = np.arange(count)
+    parents = np.zeros(count, np.int64)
+    nearest = np.full(count, np.inf)
+    further_axes = np.zeros(count)
     # Non-negative floats sort as their bits do, and a minimum of integers vectorises without fast maths.
     nearest_bits = nearest.view(np.int64)
-    edges, squares = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
+    edges = np.empty((count - 1, 2), np.int64)
+    squares = np.empty(count - 1)
     joined = 0
     for step in range(count - 1):
         outside = count - 1 - step
-        vertex, x, y = vertices[joined], xs[joined], ys[joined]
-        vertices[joined], parents[joined], nearest[joined] = vertices[outside], parents[outside], nearest[outside]
-        xs[joined], ys[joined] = xs[outside], ys[outside]
+        vertex = vertices[joined]
+        x = xs[joined]
+        y = ys[joined]
+        vertices[joined] = vertices[outside]
+        parents[joined] = parents[outside]
+        nearest[joined] = nearest[outside]
+        xs[joined] = xs[outside]
+        ys[joined] = ys[outside]
         for axis in range(2, dimensions):
             values = axes[axis]
-            value, values[joined] = values[joined], values[outside]
+            value = values[joined]
+            values[joined] = values[outside]
             for other in range(outside):
                 further_axes[other] = (values[other] - value) ** 2 + (further_axes[other] if axis > 2 else 0.0)
         for other in range(outside):
             square = (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + further_axes[other]
-            before, parent = nearest[other], parents[other]
+            before = nearest[other]
+            parent = parents[other]
             nearest[other] = square if square < before else before
             parents[other] = vertex if square < before else parent
         least = _LARGEST
@@ -74,7 +88,9 @@ def prim(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         joined = count
         for other in range(outside):
             joined = min(joined, other if nearest_bits[other] == least else count)
-        edges[step, 0], edges[step, 1], squares[step] = parents[joined], vertices[joined], nearest[joined]
+        edges[step, 0] = parents[joined]
+        edges[step, 1] = vertices[joined]
+        squares[step] = nearest[joined]
     return edges, squares
 
 
@@ -93,8 +109,11 @@ def label_pieces(edges: np.ndarray, cut: np.ndarray) -> np.ndarray:
 def summarise(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, clusters: int) -> tuple[np.ndarray, ...]:
     """Each label's count, weight, centre, and least and greatest coordinates."""
     shape = (clusters, points.shape[1])
-    counts, totals = np.zeros(clusters, np.int64), np.zeros(clusters)
-    centres, lows, highs = np.zeros(shape), np.full(shape, np.inf), np.full(shape, -np.inf)
+    counts = np.zeros(clusters, np.int64)
+    totals = np.zeros(clusters)
+    centres = np.zeros(shape)
+    lows = np.full(shape, np.inf)
+    highs = np.full(shape, -np.inf)
     for row in range(len(points)):
         counts[labels[row] - 1] += 1
         totals[labels[row] - 1] += weights[row]

@@ -16,7 +16,8 @@ def names_row_numbers(table: Table, column: int) -> bool:
     """Whether a column is headed as row numbers are, and holds what they would."""
     if not table.names:
         return False
-    name, cells = table.names[column], table.columns[column]
+    name = table.names[column]
+    cells = table.columns[column]
     if _UNNAMED.fullmatch(name):
         return True
     is_pixel = name == "row" and not {"col", "column"}.isdisjoint(table.names)

@@ -8,9 +8,12 @@ import numpy as np
 from nodes.cluster.forest import prim
 from nodes.text import draw_text
 
-_WIDTH, _HEIGHT, _MARGIN = 1200, 900, 60
+_WIDTH = 1200
+_HEIGHT = 900
+_MARGIN = 60
 _MOST_NAMES = 60
-_INK, _CUT = (60, 60, 60), (170, 170, 170)
+_INK = (60, 60, 60)
+_CUT = (170, 170, 170)
 
 
 def flattened(points: np.ndarray) -> np.ndarray:
@@ -27,7 +30,9 @@ def laid_out(count: int, tree: np.ndarray) -> np.ndarray:
     leaves = [0] * count
     for parent, child in reversed(outwards):
         leaves[parent] += leaves[child] or 1
-    widths, depths, lefts = np.maximum(leaves, 1), np.zeros(count), np.zeros(count)
+    widths = np.maximum(leaves, 1)
+    depths = np.zeros(count)
+    lefts = np.zeros(count)
     roots = np.setdiff1d(np.arange(count), [child for _, child in outwards])
     lefts[roots] = np.cumsum(widths[roots]) - widths[roots]
     free = lefts.copy()
@@ -46,7 +51,8 @@ def draw(places: np.ndarray, tree: np.ndarray, labels: np.ndarray, names: Sequen
     pixels = np.rint((places - (places.min(axis=0) + places.max(axis=0)) / 2) * scale + size / 2).astype(np.int32)
     hsv = np.column_stack([(105 + 68.75 * np.arange(64)) % 180, np.full(64, 210), np.resize([200, 170, 140], 64)])
     palette = cv2.cvtColor(hsv.astype(np.uint8)[None], cv2.COLOR_HSV2BGR)[0].tolist()
-    image, shades = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8), np.where(labels, (labels - 1) % len(palette), -1)
+    image = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8)
+    shades = np.where(labels, (labels - 1) % len(palette), -1)
     palette.append(_CUT)
     kept = labels[tree[:, 0]] == labels[tree[:, 1]]
     cv2.polylines(image, list(pixels[tree[~kept]]), False, _CUT, 1, cv2.LINE_AA)

@@ -63,7 +63,8 @@ class Table:
                 raise self.error(self.lines[commas[0]], cause)
             cells = tuple(cell.replace(",", ".") for cell in cells)
         values = np.fromiter(map(_value, cells), float, len(cells))
-        if len(bad := np.flatnonzero(~np.isfinite(values))):
+        bad = np.flatnonzero(~np.isfinite(values))
+        if len(bad):
             raise self.error(self.lines[bad[0]], f"'{self.columns[column][bad[0]][:40]}' is not a finite number.")
         return values
 
@@ -83,7 +84,8 @@ def read_table(path: Path, fewest_columns: int) -> Table:
     rows = [row for row in rows if row[0] not in summaries]
     width = _usual_width(rows[:_SAMPLE])
     first = _first_data_row(rows[:_SAMPLE], width)
-    heading, rows = rows[:first], rows[first:]
+    heading = rows[:first]
+    rows = rows[first:]
     if not rows:
         raise TableError(f"{path}: holds no rows of numbers.")
     width = max(width, fewest_columns)
@@ -136,7 +138,8 @@ def _summaries(rows: list[Row]) -> set[int]:
     found = {}
     for line, cells in rows:
         for cell in cells[:2]:
-            if (word := cell.casefold().rstrip(":")) in _SUMMARIES or word in _FURTHER_SUMMARIES:
+            word = cell.casefold().rstrip(":")
+            if word in _SUMMARIES or word in _FURTHER_SUMMARIES:
                 others = [other for other in cells if other not in (cell, "", "-")]
                 if others and all(map(is_number, others)):
                     found[line] = word

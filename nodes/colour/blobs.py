@@ -11,7 +11,8 @@ def find_blobs(mask: np.ndarray, box: Box, limit: int | None = None) -> tuple[Bl
     if limit == 0 or not mask.size:
         return ()
     _, _, stats, centroids = cv2.connectedComponentsWithStats(mask)
-    across, down = box.w / mask.shape[1], box.h / mask.shape[0]
+    across = box.w / mask.shape[1]
+    down = box.h / mask.shape[0]
     # A pixel's centre lies half a pixel inside its corner. Row 0 is the background.
     rows = np.hstack([centroids[1:] + 0.5, stats[1:, 4:], stats[1:, :4]])
     rows = rows[np.argsort(-rows[:, 2], kind="stable")[:limit]]

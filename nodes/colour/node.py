@@ -22,7 +22,8 @@ def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
 
 
 def _named(colour: str) -> str:
-    if (name := colour.strip().lower()) not in NAMED:
+    name = colour.strip().lower()
+    if name not in NAMED:
         raise ValueError(f"'{colour}' is not a colour name. Use {', '.join(NAMED)}, or give hue instead")
     return name
 
@@ -79,7 +80,8 @@ class HsvMask(Node):
 
         Picture.warm_up()
         threshold.select(np.zeros((1, 1, 3), np.uint8), [BASKETBALL])
-        self._threshold, self._blobs = threshold.threshold, blobs
+        self._threshold = threshold.threshold
+        self._blobs = blobs
         if self.colour and self.saturation and self.value and self._own_ranges()[0]:
             _log.warning("The colour %s has no effect beside hue, saturation and value. Remove those.", self.colour)
 

@@ -11,7 +11,8 @@ from nodes.colour.ranges import HsvRange
 
 def select(image: np.ndarray, ranges: Iterable[HsvRange]) -> np.ndarray:
     """255 where a BGR image lies in any of the ranges, bounds included, and 0 elsewhere."""
-    pixels, mask = np.ascontiguousarray(image).view(), np.zeros(image.shape[:2], np.uint8)
+    pixels = np.ascontiguousarray(image).view()
+    mask = np.zeros(image.shape[:2], np.uint8)
     pixels.flags.writeable = False  # One array type, so one compilation.
     _select(pixels, np.array(list(ranges), np.uint8).reshape(-1, 6), mask)
     return mask
@@ -20,8 +21,11 @@ def select(image: np.ndarray, ranges: Iterable[HsvRange]) -> np.ndarray:
 @kernel
 def hsv_of(blue: int, green: int, red: int) -> tuple[np.uint8, np.uint8, np.uint8]:
     """Exactly as `cv2.cvtColor`, but with divisions for its tables, so that a loop over pixels vectorises."""
-    whole, single = np.int32, np.float32
-    b, g, r = whole(blue), whole(green), whole(red)
+    whole = np.int32
+    single = np.float32
+    b = whole(blue)
+    g = whole(green)
+    r = whole(red)
     value = max(b, g, r)
     spread = whole(value - min(b, g, r))
     turn = whole(g - b if value == r else b - r + 2 * spread if value == g else r - g + 4 * spread)
@@ -34,16 +38,20 @@ def hsv_of(blue: int, green: int, red: int) -> tuple[np.uint8, np.uint8, np.uint
 @kernel
 def _select(image: np.ndarray, ranges: np.ndarray, mask: np.ndarray) -> None:
     width = mask.shape[1]
-    hues, saturations, values = np.empty(width, np.uint8), np.empty(width, np.uint8), np.empty(width, np.uint8)
+    hues = np.empty(width, np.uint8)
+    saturations = np.empty(width, np.uint8)
+    values = np.empty(width, np.uint8)
     for row in range(len(mask)):
-        colours, marks = image[row].reshape(-1), mask[row]
+        colours = image[row].reshape(-1)
+        marks = mask[row]
         for x in range(width):
             hues[x], saturations[x], values[x] = hsv_of(colours[3 * x], colours[3 * x + 1], colours[3 * x + 2])
         for number in range(len(ranges)):
             first, last, palest, fullest, darkest, brightest = ranges[number]
             wraps = first > last
             for x in range(width):
-                above, below = hues[x] >= first, hues[x] <= last
+                above = hues[x] >= first
+                below = hues[x] <= last
                 fits = ((above & below) | (wraps & (above | below))) & (saturations[x] >= palest)
                 fits &= (saturations[x] <= fullest) & (values[x] >= darkest) & (values[x] <= brightest)
                 marks[x] |= np.uint8(255) * fits

@@ -11,8 +11,10 @@ from engine.kit.compiled import kernel
 def distance(corners: np.ndarray, x: float, y: float) -> float:
     nearest = math.inf
     for at in range(len(corners) - 1):
-        right, down = corners[at + 1, 0] - corners[at, 0], corners[at + 1, 1] - corners[at, 1]
-        across, along = x - corners[at, 0], y - corners[at, 1]
+        right = corners[at + 1, 0] - corners[at, 0]
+        down = corners[at + 1, 1] - corners[at, 1]
+        across = x - corners[at, 0]
+        along = y - corners[at, 1]
         share = min(max((across * right + along * down) / max(right**2 + down**2, 1e-12), 0.0), 1.0)
         nearest = min(nearest, math.hypot(across - share * right, along - share * down))
     return nearest
@@ -24,10 +26,16 @@ def _meeting(corners: np.ndarray, at: int, x0: float, y0: float, x1: float, y1: 
 
     The step is taken to lie a hair to the right, and a far finer one down. So it never just touches.
     """
-    ax, ay, bx, by = corners[at, 0], corners[at, 1], corners[at + 1, 0], corners[at + 1, 1]
-    before, after = (bx - ax) * (y0 - ay) - (by - ay) * (x0 - ax), (bx - ax) * (y1 - ay) - (by - ay) * (x1 - ax)
-    one, other = (x1 - x0) * (ay - y0) - (y1 - y0) * (ax - x0), (x1 - x0) * (by - y0) - (y1 - y0) * (bx - x0)
-    segment_tie, step_tie = ay - by if ay != by else bx - ax, y1 - y0 if y0 != y1 else x0 - x1
+    ax = corners[at, 0]
+    ay = corners[at, 1]
+    bx = corners[at + 1, 0]
+    by = corners[at + 1, 1]
+    before = (bx - ax) * (y0 - ay) - (by - ay) * (x0 - ax)
+    after = (bx - ax) * (y1 - ay) - (by - ay) * (x1 - ax)
+    one = (x1 - x0) * (ay - y0) - (y1 - y0) * (ax - x0)
+    other = (x1 - x0) * (by - y0) - (y1 - y0) * (bx - x0)
+    segment_tie = ay - by if ay != by else bx - ax
+    step_tie = y1 - y0 if y0 != y1 else x0 - x1
     if _is_positive(before, segment_tie) == _is_positive(after, segment_tie):
         return 0, 0.0
     if _is_positive(one, step_tie) == _is_positive(other, step_tie):
@@ -54,7 +62,8 @@ def depth(corners: np.ndarray, x: float, y: float) -> float:
     """How far inside a closed chain a point lies; negative outside."""
     is_inside = False
     for at in range(len(corners) - 1):
-        (ax, ay), (bx, by) = corners[at], corners[at + 1]
+        ax, ay = corners[at]
+        bx, by = corners[at + 1]
         is_inside ^= (ay > y) != (by > y) and x < ax + (y - ay) * (bx - ax) / (by - ay)
     return distance(corners, x, y) if is_inside else -distance(corners, x, y)
 
@@ -62,11 +71,13 @@ def depth(corners: np.ndarray, x: float, y: float) -> float:
 @kernel
 def passage(corners: np.ndarray, x0: float, y0: float, x1: float, y1: float, margin: float) -> float:
     """For a step between two points outside a closed chain: the share of it that runs inside, deeper than `margin`."""
-    shares, count = np.empty(len(corners)), 0
+    shares = np.empty(len(corners))
+    count = 0
     for at in range(len(corners) - 1):
         way, shares[count] = _meeting(corners, at, x0, y0, x1, y1)
         count += way != 0
-    shares, inside = np.sort(shares[:count]), 0.0
+    shares = np.sort(shares[:count])
+    inside = 0.0
     for at in range(count - 1):
         middle = (shares[at] + shares[at + 1]) / 2
         if depth(corners, x0 + middle * (x1 - x0), y0 + middle * (y1 - y0)) > margin:

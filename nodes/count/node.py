@@ -11,7 +11,8 @@ from nodes.keepsakes import Keepsake
 from nodes.messages import DIRECTIONS, Event, Place, Track
 
 WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
-MOST_PLACES, MOST_POINTS = 256, 1000
+MOST_PLACES = 256
+MOST_POINTS = 1000
 NO_LABEL = "object"
 _DID = {"enter": "entered", "exit": "left it", "relabel": "was taken for something else"}
 
@@ -55,7 +56,8 @@ class Counter(Node):
     """With the `frame`: keep lines and zones on the scene if the camera moves. Not for a camera in a vehicle."""
 
     def check(self) -> None:
-        lines, zones = _given(self.lines), _given(self.zones)
+        lines = _given(self.lines)
+        zones = _given(self.zones)
         if both := lines.keys() & zones.keys():
             raise ValueError(f"'{both.pop()}' names both a line and a zone. Rename one")
         for name, points in lines.items():

@@ -69,7 +69,8 @@ class Border:
         return type(self), self.name, self._fractions.tobytes()
 
     def fit(self, size: Size) -> None:
-        self._size, self.corners = size, self._fractions * size
+        self._size = size
+        self.corners = self._fractions * size
 
     def _stored(self, point: Point) -> Point:
         return point[0] / self._size[0], point[1] / self._size[1]
@@ -100,7 +101,9 @@ class Line(Border):
                 standing.due = (Change(self.kinds[standing.side < 0]),)
                 return ()
             changes = (Change(self.kinds[standing.side < 0]),) if standing.is_settled else ()
-            standing.side, standing.due, standing.is_settled = 0, (), True
+            standing.side = 0
+            standing.due = ()
+            standing.is_settled = True
             return changes
         return ()
 
@@ -109,16 +112,23 @@ class Line(Border):
 
     def _point_of(self, seen: PlaceSighting) -> tuple[Point, float]:
         """A line too near an edge for the object's point to pass is crossed by the side of its box at that edge."""
-        (x, y), box, margin, (width, height) = seen.point, seen.box, seen.margin, self._size
+        x, y = seen.point
+        box = seen.box
+        margin = seen.margin
+        width, height = self._size
         left, top, right, bottom = self._reaches
         if left < x - box.x + margin:
-            x, margin = box.x, min(margin, left / 2)
+            x = box.x
+            margin = min(margin, left / 2)
         elif right < box.x + box.w - x + margin:
-            x, margin = box.x + box.w, min(margin, right / 2)
+            x = box.x + box.w
+            margin = min(margin, right / 2)
         if top < y - box.y + margin:
-            y, margin = box.y, min(margin, top / 2)
+            y = box.y
+            margin = min(margin, top / 2)
         elif bottom < box.y + box.h - y + margin:
-            y, margin = box.y + box.h, min(margin, bottom / 2)
+            y = box.y + box.h
+            margin = min(margin, bottom / 2)
         return _within((x, y), width, height), margin
 
 
@@ -135,27 +145,32 @@ class Zone(Border):
         self._most_margin = _area(self.corners) / float(np.hypot(*np.diff(self.corners, axis=0).T).sum()) / 2
 
     def judge(self, standing: Standing, seen: PlaceSighting) -> Sequence[Change]:
-        point, margin = _within(seen.point, *self._size), min(seen.margin, self._most_margin)
+        point = _within(seen.point, *self._size)
+        margin = min(seen.margin, self._most_margin)
         inside = depth(self.corners, *point)
         due: tuple[Change, ...] = ()
         if standing.side and inside < -margin:
             due = (Change("exit", seen.time - standing.entered),)
         elif not standing.side and inside > 0 and (inside > margin or standing.point is None or self._is_rim(point)):
-            due, standing.entered = (Change("enter"),), standing.entered if standing.due else seen.time
+            due = (Change("enter"),)
+            standing.entered = standing.entered if standing.due else seen.time
         elif not standing.side and inside <= 0 and standing.point:
             share = passage(self.corners, *self._restored(standing.point), *point, margin)
             due = (Change("enter"), Change("exit", share * (seen.time - standing.time))) if share else ()
         if not due:
             standing.due = ()
             if (inside > 0) == bool(standing.side):
-                standing.point, standing.time = self._stored(point), seen.time
+                standing.point = self._stored(point)
+                standing.time = seen.time
             return ()
         if not standing.due and seen.step < SPARSE:
             standing.due = due
             return ()
         changes = standing.due if len(due) == len(standing.due) else due
-        standing.side, standing.due = int(changes[-1].kind == "enter"), ()
-        standing.point, standing.time = self._stored(point), seen.time
+        standing.side = int(changes[-1].kind == "enter")
+        standing.due = ()
+        standing.point = self._stored(point)
+        standing.time = seen.time
         return changes
 
     def end(self, standing: Standing, time: float) -> Iterator[Change]:

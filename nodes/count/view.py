@@ -136,7 +136,8 @@ def _mapped_box(box: Box, affine: list[float]) -> Box:
 
 
 def _mapped_track(track: Track, affine: list[float]) -> Track:
-    if not (box := track.box):
+    box = track.box
+    if not box:
         return track
     x, y, w, h = _mapped_box(box, affine)
     first = track.first and replace(track.first, box=_mapped_box(track.first.box, affine))

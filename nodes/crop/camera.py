@@ -11,16 +11,19 @@ Advice = tuple[np.ndarray, np.ndarray]
 """Places, and their scores for composition."""
 
 # Natural frequencies of the critically damped approach, per second.
-_CHASING, _EASING = 12.0, 2.5
+_CHASING = 12.0
+_EASING = 2.5
 # Short steps make the motion the same at any frame rate.
-_STEP_SECONDS, LONGEST_GAP = 1 / 240, 0.5
+_STEP_SECONDS = 1 / 240
+LONGEST_GAP = 0.5
 # In window lengths: a subject that stays this near is still, however its box trembles.
 _TREMOR = 0.06
 _REST_SECONDS = 0.7
 # The share of the slack in which a subject is composed, so that it has room to stir.
 _COMPOSED = 0.6
 # A subject that was gone for less is still followed, and jumps closer together would flicker.
-_GONE_SECONDS, _BETWEEN_JUMPS = 0.5, 2.0
+_GONE_SECONDS = 0.5
+_BETWEEN_JUMPS = 2.0
 
 
 class CameraSettings(Protocol):
@@ -35,13 +38,18 @@ class VirtualCamera:
     """The camera for one shot. It starts on the subject, and never shows anything beyond the picture."""
 
     def __init__(self, settings: CameraSettings, picture: int, window: int) -> None:
-        self._settings, self._picture, self._window = settings, picture, window
-        self._low, self._high = window / 2, picture - window / 2
+        self._settings = settings
+        self._picture = picture
+        self._window = window
+        self._low = window / 2
+        self._high = picture - window / 2
         self._subject = Subject(window)
         self._time: float | None = None
         self._place = self._goal = picture / 2
-        self._speed = self._stirred_at = 0.0
-        self._seen_at = self._jumped_at = -math.inf
+        self._speed = 0.0
+        self._stirred_at = 0.0
+        self._seen_at = -math.inf
+        self._jumped_at = -math.inf
         self._anchor = math.inf
         self._frequency = _EASING
         self._is_composed = True
@@ -54,17 +62,23 @@ class VirtualCamera:
             self._place = self._goal = self._composed(seen, advice)
             self._time = time
             if seen:
-                self._anchor, self._seen_at = seen.centre, time
-        drift, jumped = 0.0, False
+                self._anchor = seen.centre
+                self._seen_at = time
+        drift = 0.0
+        jumped = False
         if believed:
             if jumped := self._should_jump(time, believed[0]):
                 self._place = self._goal = self._composed(believed[0], advice)
-                self._speed, self._anchor, self._is_composed = 0.0, believed[0].centre, True
+                self._speed = 0.0
+                self._anchor = believed[0].centre
+                self._is_composed = True
                 self._jumped_at = time
             self._seen_at = time
             drift = self._aim(time, *believed, advice)
         elif time - self._seen_at > self._settings.patience and self._anchor != math.inf:
-            self._goal, self._frequency, self._anchor = self._composed(None, advice), _EASING, math.inf
+            self._goal = self._composed(None, advice)
+            self._frequency = _EASING
+            self._anchor = math.inf
         self._move(min(max(time - self._time, 0), LONGEST_GAP), drift)
         self._time = time
         return self._place - self._low, jumped
@@ -82,7 +96,9 @@ class VirtualCamera:
     def _aim(self, time: float, subject: SubjectPlace, speed: float, advice: Advice | None) -> float:
         """Set the goal, and return how fast the subject pushes it along."""
         if abs(subject.centre - self._anchor) > _TREMOR * self._window:
-            self._anchor, self._stirred_at, self._is_composed = subject.centre, time, False
+            self._anchor = subject.centre
+            self._stirred_at = time
+            self._is_composed = False
         elif self._is_composed:
             return 0.0
         if time - self._stirred_at > _REST_SECONDS:
@@ -90,7 +106,8 @@ class VirtualCamera:
             self._is_composed = True
             goal = self._composed(subject, advice)
             if abs(goal - self._goal) > 2 * _TREMOR * self._window:
-                self._goal, self._frequency = goal, _EASING
+                self._goal = goal
+                self._frequency = _EASING
             return 0.0
         slack = self._slack(subject)
         # Leading must not push the subject out at the back.
@@ -99,7 +116,8 @@ class VirtualCamera:
         if abs(ahead - self._goal) <= slack:
             return 0.0
         side = math.copysign(1, ahead - self._goal)
-        self._goal, self._frequency = self._allowed(ahead - side * slack), _CHASING
+        self._goal = self._allowed(ahead - side * slack)
+        self._frequency = _CHASING
         return speed if speed * side > 0 and self._low < self._goal < self._high else 0.0
 
     def _slack(self, subject: SubjectPlace) -> float:
@@ -110,7 +128,8 @@ class VirtualCamera:
         centre, reach = (subject.centre, _COMPOSED * self._slack(subject)) if subject else (self._picture / 2, math.inf)
         if advice is not None:
             places, scores = advice
-            if (near := (abs(places - centre) <= reach) & np.isfinite(scores)).any():
+            near = (abs(places - centre) <= reach) & np.isfinite(scores)
+            if near.any():
                 centre = float(places[near][scores[near].argmax()])
         return self._allowed(centre)
 
@@ -134,4 +153,5 @@ class VirtualCamera:
             self._speed += min(max(wanted - self._speed, -limit * step), limit * step)
             self._place = min(max(self._place + self._speed * step, self._low), self._high)
         if abs(self._goal - self._place) < 0.05 and abs(self._speed) < 1:
-            self._place, self._speed = self._goal, 0.0
+            self._place = self._goal
+            self._speed = 0.0

@@ -20,14 +20,20 @@ class SubjectPlace(NamedTuple):
 
 class _Trail:
     def __init__(self, time: float, sighting: SubjectPlace) -> None:
-        self.time, self.sighting, self.speed, self.count = time, sighting, 0.0, 1
+        self.time = time
+        self.sighting = sighting
+        self.speed = 0.0
+        self.count = 1
 
     def extend(self, time: float, sighting: SubjectPlace, reach: float) -> bool:
-        elapsed, moved = max(time - self.time, 1e-3), sighting.centre - self.sighting.centre
+        elapsed = max(time - self.time, 1e-3)
+        moved = sighting.centre - self.sighting.centre
         if min(abs(moved), abs(moved - self.speed * elapsed)) > reach:
             return False
         self.speed += (moved / elapsed - self.speed) * -math.expm1(-elapsed / _SMOOTHING_SECONDS)
-        self.time, self.sighting, self.count = time, sighting, self.count + 1
+        self.time = time
+        self.sighting = sighting
+        self.count = self.count + 1
         return True
 
 
@@ -40,7 +46,8 @@ class Subject:
         self._rival: _Trail | None = None
 
     def update(self, time: float, sighting: SubjectPlace | None) -> tuple[SubjectPlace, float] | None:
-        rival, self._rival = self._rival, None
+        rival = self._rival
+        self._rival = None
         if sighting is None:
             self._known = None
             return None

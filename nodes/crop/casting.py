@@ -8,15 +8,18 @@ from nodes.detect.subjects import importance
 from nodes.messages import Track
 
 # A rival takes over once it has been so many times as important for so many seconds, which outlasts a passer-by.
-_TIMES, _SECONDS = 2.0, 4.0
+_TIMES = 2.0
+_SECONDS = 4.0
 # One that dwarfs the subject shows that the choice was wrong, and waits less.
-_DWARFING, _DWARFING_SECONDS = 4.0, 1.5
+_DWARFING = 4.0
+_DWARFING_SECONDS = 1.5
 # Seconds for which a subject who has vanished is waited for, unless someone turns up in their place.
 _WAITING = 0.7
 # How much more something counts that moves by its own size each second.
 _LIVELY = 0.5
 # A companion has this share of the subject's importance.
-_COMPANION, _MOST_COMPANIONS = 0.45, 4
+_COMPANION = 0.45
+_MOST_COMPANIONS = 4
 MAX_PACE = 3.0
 """In its own mean sides a second: how fast an unseen subject may have moved away from its predicted place."""
 MAX_BYSTANDER_IOU = 0.3
@@ -24,7 +27,8 @@ MAX_BYSTANDER_IOU = 0.3
 
 
 def worth(track: Track, size: tuple[int, int]) -> float:
-    if not (box := track.box):
+    box = track.box
+    if not box:
         return 0.0
     pace = min(math.hypot(track.vx or 0, track.vy or 0) / max(math.sqrt(box.w * box.h), 1), 1)
     return importance(box, track.label, track.confidence, size) * (1 + _LIVELY * pace)
@@ -58,16 +62,19 @@ class Casting:
         }
         present = [track for track in frames[0] if track.box and worths[track.id] > 0]
         self._seen_later = {each.id for tracks in frames[1:] for each in tracks if each.state == "tracking"}
-        if not (subject := self._subject(time, present, max(worths.values(), default=0), is_opening)):
+        subject = self._subject(time, present, max(worths.values(), default=0), is_opening)
+        if not subject:
             return []
         if subject.state == "tracking" or not self._last:
             self._note_sighting(time, subject, present)
-        self._last, least = subject, _COMPANION * worths[subject.id]
+        self._last = subject
+        least = _COMPANION * worths[subject.id]
         others = [each for each in present if each is not subject and worths[each.id] >= least]
         return [subject, *sorted(others, key=lambda each: apart(each, subject))[:_MOST_COMPANIONS]]
 
     def prefer(self, track: Track) -> None:
-        self._last, self._outdone_since = track, math.inf
+        self._last = track
+        self._outdone_since = math.inf
 
     def _note_sighting(self, time: float, subject: Track, present: list[Track]) -> None:
         self._seen_at = time
@@ -75,7 +82,8 @@ class Casting:
         self._bystanders = {each.id for each in present if box and each.box and each.box.iou(box) <= MAX_BYSTANDER_IOU}
 
     def _subject(self, time: float, present: list[Track], most: float, is_opening: bool) -> Track | None:
-        worths, last = self._worths, self._last
+        worths = self._worths
+        last = self._last
         best = max(present, key=lambda each: worths[each.id], default=None)
         if not best:
             return None
@@ -107,5 +115,6 @@ class Casting:
 
 def apart(one: Track, other: Track) -> float:
     """The distance between their middles, in the mean sides of the larger."""
-    a, b = one.box, other.box
+    a = one.box
+    b = other.box
     return math.dist(a.centre, b.centre) / max(math.sqrt(max(a.w * a.h, b.w * b.h)), 1) if a and b else math.inf

@@ -49,21 +49,25 @@ def images(
     from nodes.crop.scorer import ViewScorer
     from nodes.video.images import list_images
 
-    rows, problems = [], []
+    rows = []
+    problems = []
     with OutputFolder(out, overwrite, [*paths, model]) as folder, refusing(ValueError, VideoError):
         ratio = None if aspect is None else parse_aspect(aspect)
         crops = identities(folder.path / name for name in folder.earlier)
         listed = {path: list_images(path) for path in paths if path.is_dir()}
         unseen = {path: [photo for photo in found if not identities([photo]) & crops] for path, found in listed.items()}
-        if not (photos := [photo for path in paths for photo in unseen.get(path, [path])]):
+        photos = [photo for path in paths for photo in unseen.get(path, [path])]
+        if not photos:
             raise Refused(f"{paths[0]} holds no images.")
         folder.reserve(_TABLE)
-        choose = _chooser(scorer := ViewScorer(model, backbone), ratio, detector)
+        scorer = ViewScorer(model, backbone)
+        choose = _chooser(scorer, ratio, detector)
         taken = {photo.stem.casefold() for photo in photos if photo.parent.resolve() == out.resolve()}
         try:
             for photo in photos:
                 stems = (f"{photo.stem}{f'-{number}' * (number > 1)}-crop" for number in itertools.count(1))
-                taken.add((stem := next(stem for stem in stems if stem.casefold() not in taken)).casefold())
+                stem = next(stem for stem in stems if stem.casefold() not in taken)
+                taken.add(stem.casefold())
                 try:
                     rows.append(_crop(photo, folder, stem, choose, scorer if heatmap else None))
                     print(printable("{image}: {x},{y},{w},{h} -> {0}".format(out / rows[-1]["file"], **rows[-1])))
@@ -100,8 +104,10 @@ def _crop(
 
     image = read_image(photo)
     x, y, w, h = choose(image)
-    w, h = max(round(w), 1), max(round(h), 1)
-    x, y = min(round(x), image.shape[1] - w), min(round(y), image.shape[0] - h)
+    w = max(round(w), 1)
+    h = max(round(h), 1)
+    x = min(round(x), image.shape[1] - w)
+    y = min(round(y), image.shape[0] - h)
     is_jpeg = photo.suffix.lower() in (".jpg", ".jpeg")
     whole = image if is_jpeg or (exact := read_unchanged(photo)).dtype not in (np.uint8, np.uint16) else exact
     pictures = {f"{stem}.{'jpg' if is_jpeg else 'png'}": whole[y : y + h, x : x + w]}
@@ -154,11 +160,14 @@ def evaluate(
     from nodes.video.images import read_image
 
     with refusing(ValueError, VideoError):
-        if not (crops := read_folder(folder).crops):
+        crops = read_folder(folder).crops
+        if not crops:
             raise Refused(f"{folder} has no crops.csv. It needs the columns image,x,y,w,h.")
-        scorer, results = ViewScorer(model, backbone), []
+        scorer = ViewScorer(model, backbone)
+        results = []
         for photo, truths in crops.items():
-            best = scorer.best(image := read_image(photo), None)
+            image = read_image(photo)
+            best = scorer.best(image, None)
             results += [compare(image, truth, scorer.score, best) for truth in truths]
     print(f"{len(results)} crops of {len(crops)} photographs\n")
     print(f"{'protocol':27}{'chooser':15}  IoU  displacement  recall at {ALPHA}")

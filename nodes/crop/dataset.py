@@ -30,7 +30,8 @@ def read_folder(folder: Path) -> Photos:
     if not photos:
         raise ValueError(f"{folder} holds no photographs. Name a folder of JPEG or PNG files.")
     tables = {path.name.lower(): path for path in folder.iterdir()}
-    crops, pairs = defaultdict(list), defaultdict(list)
+    crops = defaultdict(list)
+    pairs = defaultdict(list)
     if path := tables.get("crops.csv"):
         for photo, row in _rows(read_table(path, 5), tuple("xywh"), folder, photos):
             crops[photo].append(_box(row))
@@ -53,7 +54,8 @@ def _rows(table: Table, wanted: Sequence[str], folder: Path, photos: list[Path])
     for note in table.notes:
         _log.warning("%s: %s.", table.path, note)
     numbers = np.column_stack([table.numbers(names.index(name)) for name in wanted])
-    if len(flat := np.flatnonzero((numbers[:, [name[0] in "wh" for name in wanted]] <= 0).any(axis=1))):
+    flat = np.flatnonzero((numbers[:, [name[0] in "wh" for name in wanted]] <= 0).any(axis=1))
+    if len(flat):
         raise table.error(table.lines[flat[0]], "a box has no area.")
     called = defaultdict(set)
     for photo in photos:

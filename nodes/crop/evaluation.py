@@ -39,7 +39,8 @@ def compare(
     """The model's and the trivial choices, by protocol and chooser. `best` is the model's free crop."""
     width, height = size = image.shape[1], image.shape[0]
     windows = sliding_windows(size, [(share * width, share * height) for share in (0.5, 0.6, 0.7, 0.8, 0.9)])
-    offered, places = np.vstack([windows, truth]), sliding_windows(size, [truth[2:]])
+    offered = np.vstack([windows, truth])
+    places = sliding_windows(size, [truth[2:]])
     scores = score(image, np.vstack([offered, places]))
     centred = 0.05 * width, 0.05 * height, 0.9 * width, 0.9 * height
     # Of equally large windows the central one; a true crop that is larger still gives itself away.

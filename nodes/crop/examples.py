@@ -13,8 +13,12 @@ from nodes.video.images import read_image
 from nodes.vision.backbone import Backbone
 
 BoxValues = Sequence[float]
-FREE, SLID, VOTED, MINED = 16, 12, 4, 15
-VOTED_WEIGHT, MINED_WEIGHT = 0.1, 0.1
+FREE = 16
+SLID = 12
+VOTED = 4
+MINED = 15
+VOTED_WEIGHT = 0.1
+MINED_WEIGHT = 0.1
 
 
 @dataclass
@@ -39,7 +43,8 @@ def read_examples(
         boxes = to_corners([*crops, *(box for pair in pairs for box in pair)], width, height)
     except Refused as error:
         raise Refused(f"{photo}: {error}") from None
-    square, examples = squeeze(image), []
+    square = squeeze(image)
+    examples = []
     for view, corners in ((square, boxes), (square[:, ::-1].copy(), np.abs(boxes[:, [2, 1, 0, 3]] - (1, 0, 1, 0)))):
         fine, coarse = (part.astype(np.float16) for part in describe(view, backbone))
         ranked = corners[len(crops) :].reshape(-1, 2, 4)
@@ -57,20 +62,23 @@ def paper_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray,
 def best_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """As `paper_pairs`, for windows ranked by their overlap with a good crop, and for voted or mined pairs."""
     crop = example.crops[rng.integers(len(example.crops))]
-    size, targets = crop[2:] - crop[:2], np.tile(crop, (FREE + SLID, 1))
+    size = crop[2:] - crop[:2]
+    targets = np.tile(crop, (FREE + SLID, 1))
     if rng.random() < 0.2:
         # Reframing asks about narrower windows than people draw.
         size = np.array([rng.uniform(0.25, 0.55), rng.uniform(0.8, 1)])
         targets[FREE:] = crop if example.narrow is None else example.narrow
     sizes = np.vstack([1 - 0.65 * rng.random((FREE, 2)) ** 1.4, np.tile(size, (SLID, 1))])
     windows = placed(sizes, rng.uniform(-0.1, 1.1, sizes.shape).clip(0, 1))
-    overlap, weights = iou(windows, targets), np.zeros((FREE + SLID + VOTED,) * 2)
+    overlap = iou(windows, targets)
+    weights = np.zeros((FREE + SLID + VOTED,) * 2)
     # Weighting a pair by its gap in IoU makes the best order that of expected IoU.
     for group in (slice(FREE), slice(FREE, FREE + SLID)):
         weights[group, group] = 10 * (overlap[group, None] - overlap[group]).clip(0) / len(overlap[group]) ** 2
     better = np.arange(FREE + SLID, len(weights), 2)
     if len(example.pairs):
-        extra, weight = example.pairs[rng.integers(len(example.pairs), size=len(better))], VOTED_WEIGHT
+        extra = example.pairs[rng.integers(len(example.pairs), size=len(better))]
+        weight = VOTED_WEIGHT
     else:
         extra = np.array([(WHOLE, worse) for worse in rng.choice(mined(example.aspect, rng), len(better))])
         weight = 0 if example.labelled else MINED_WEIGHT

@@ -28,7 +28,8 @@ def describe(square: np.ndarray, backbone: Backbone) -> tuple[np.ndarray, np.nda
     early, middle, late = backbone(square)
     late = np.log1p(late.clip(0))
     edges = _shrink(np.abs(cv2.Laplacian(cv2.cvtColor(square, cv2.COLOR_RGB2GRAY), cv2.CV_32F)))[..., None]
-    early, energy = _shrink(early), cv2.resize(late.mean(axis=2), (GRID, GRID))[..., None]
+    early = _shrink(early)
+    energy = cv2.resize(late.mean(axis=2), (GRID, GRID))[..., None]
     # How a cell differs from the rest of its picture carries over to unseen subjects.
     cues = np.dstack([np.log(edges + 0.005), energy, *map(_rarity, (_shrink(square), early, middle))])
     relative = (cues - cues.mean(axis=(0, 1))) / (cues.std(axis=(0, 1)) + 0.01)

@@ -10,7 +10,10 @@ from nodes.crop import head
 from nodes.crop.examples import Example, best_pairs, paper_pairs
 from nodes.crop.model import CropModel
 
-HEADS, BATCH, RATE, MARGIN = 4, 32, 0.01, 1.0
+HEADS = 4
+BATCH = 32
+RATE = 0.01
+MARGIN = 1.0
 DECAY = {"fine": 1.0, "coarse": 8.0, "fc1": 0.3}
 GAIN = {"fine": 0.5, "coarse": 0.05}
 
@@ -30,7 +33,8 @@ def fit(
     start: CropModel | None = None,
 ) -> CropModel:
     """`start` is a model to adjust gently, in place of random weights."""
-    rng, threads = np.random.default_rng(seed), torch.get_num_threads()
+    rng = np.random.default_rng(seed)
+    threads = torch.get_num_threads()
     learned = {
         name: torch.tensor(rng.normal(0, 0.05, shape), dtype=torch.float32, requires_grad=True)
         for name, shape in head.shapes(pooling, len(start.weights["fc1"]) if start else HEADS).items()
@@ -48,7 +52,8 @@ def fit(
         return {name: value + torch.tensor(start.weights[name]) for name, value in raw.items()} if start else raw
 
     groups = [{"params": [value], "weight_decay": DECAY.get(name, 0)} for name, value in learned.items()]
-    optimiser, batches = torch.optim.AdamW(groups), math.ceil(len(examples) / BATCH)
+    optimiser = torch.optim.AdamW(groups)
+    batches = math.ceil(len(examples) / BATCH)
     # More threads gain little on tensors this small, and would make the result depend on the machine's cores.
     torch.set_num_threads(1)
     try:

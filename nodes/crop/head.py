@@ -4,8 +4,13 @@ from typing import Any
 
 import numpy as np
 
-GRID, BINS = 16, 6
-FINE, COARSE, MAPS, HIDDEN, GEOMETRY = 82, 576, 4, 32, 14
+GRID = 16
+BINS = 6
+FINE = 82
+COARSE = 576
+MAPS = 4
+HIDDEN = 32
+GEOMETRY = 14
 POOLED = {"none": BINS**2, "max": 14, "average": 14}
 _AROUND = 10
 # Bilinear enlargement of the coarse map, as a matrix.
@@ -39,7 +44,8 @@ def score(
 
     Without `context` a head sees only what is inside the window, as in the paper.
     """
-    (pictures, windows), heads = boxes.shape[:2], len(weights["fc1"])
+    pictures, windows = boxes.shape[:2]
+    heads = len(weights["fc1"])
     x0, y0, x1, y1 = (boxes[..., side] for side in range(4))
     rows = _bins(y0, y1, xp).reshape(pictures, -1, GRID) @ maps.reshape(pictures, GRID, -1)
     cells = _bins(x0, x1, xp)[:, :, None] @ rows.reshape(pictures, windows, BINS + 2, GRID, -1)
@@ -52,12 +58,16 @@ def score(
         levels = [BINS] if pooling == "none" else [1, 2, 3]
         blocks = [inside.reshape(len(cells), n, BINS // n, n, BINS // n, -1) for n in levels]
         pooled = xp.concatenate([xp.amax(b, axis=(2, 4)).reshape(len(cells), -1, heads * MAPS) for b in blocks], axis=1)
-    w, h = x1 - x0, y1 - y0
-    area, kept = (w * h).reshape(-1, 1, 1), fixed[:, 8:9]
+    w = x1 - x0
+    h = y1 - y0
+    area = (w * h).reshape(-1, 1, 1)
+    kept = fixed[:, 8:9]
     around = xp.concatenate([fixed[:, :8] - 1, 4 * (kept * area - 0.7), 8 * (kept - 1) * area], axis=1)
     seen = xp.concatenate([pooled, around * float(context)], axis=1).reshape(len(cells), -1, heads, MAPS)
     seen = xp.moveaxis(seen, 2, 0).reshape(heads, len(cells), -1)
-    dx, dy, wide = x0 + x1 - 1, y0 + y1 - 1, xp.log(aspect).clip(-0.7, 0.7)[:, None] + 0 * w
+    dx = x0 + x1 - 1
+    dy = y0 + y1 - 1
+    wide = xp.log(aspect).clip(-0.7, 0.7)[:, None] + 0 * w
     shape = (xp.log(w / h) + xp.log(aspect)[:, None]).clip(-1, 1)
     place = [w - 0.8, h - 0.75, w * h - 0.6, abs(dx), abs(dy), dy, dx * dx, dy * dy, (w - 0.8) ** 2, (h - 0.75) ** 2]
     geometry = xp.stack([*(4 * value for value in place), wide, shape, abs(shape), shape * wide], axis=-1)

@@ -14,8 +14,11 @@ from nodes.segment.solve import solve
 _LONGEST = 320
 _SETTINGS = Settings(coarse_nodes=2500, fine_nodes=1, centre_weight=2.0)
 # Shares of the box's height and width.
-_CROWN, _LEAST_WIDTH = 0.2, 0.2
-_STRIPS, _STRIP, _BLANK = 5, 0.4, 114
+_CROWN = 0.2
+_LEAST_WIDTH = 0.2
+_STRIPS = 5
+_STRIP = 0.4
+_BLANK = 114
 
 
 def usual_head(box: Box, across: float = 0.5) -> Box:
@@ -37,7 +40,8 @@ def find_head(image: np.ndarray, box: Box) -> Box:
     # A head that is unlike the body is easily left out, and the silhouette then begins well below the box's top.
     if not body[: round(y + _CROWN * h)].any():
         body = _silhouette(small, (x, y, w, 2 * _CROWN * h))
-    if not len(rows := np.flatnonzero(body.any(axis=1))):
+    rows = np.flatnonzero(body.any(axis=1))
+    if not len(rows):
         return usual_head(box)
     crown = np.count_nonzero(body[rows[0] : rows[0] + max(round(_CROWN * h), 1)], axis=0)
     # Raised arms and a back reach as high, but hold less of the crown than the head does.
@@ -53,7 +57,8 @@ def _silhouette(image: np.ndarray, box: tuple[float, float, float, float]) -> np
 
 def find_muzzle(image: np.ndarray, box: Box, detect: Callable[[np.ndarray], Iterable[Detection]]) -> Box:
     """An animal's back or tail is often higher than its head. But the strip with the head looks most like an animal."""
-    places, scores = np.linspace(_STRIP / 2, 1 - _STRIP / 2, _STRIPS), np.zeros(_STRIPS)
+    places = np.linspace(_STRIP / 2, 1 - _STRIP / 2, _STRIPS)
+    scores = np.zeros(_STRIPS)
     for number, place in enumerate(places):
         strip = slice(*(max(round(box.x + (place + side * _STRIP / 2) * box.w), 0) for side in (-1, 1)))
         shown = np.full_like(image, _BLANK)

@@ -6,7 +6,8 @@ import numpy as np
 from nodes.crop.evaluation import Score, sliding_windows
 from nodes.geometry import scaled_size
 
-_GRID, _LONGEST_SIDE = 96, 1600
+_GRID = 96
+_LONGEST_SIDE = 1600
 
 
 def heat(image: np.ndarray, score: Score) -> np.ndarray:

@@ -10,7 +10,8 @@ from engine.kit.errors import Refused
 from nodes.crop import head
 from nodes.saved import load_arrays, save_arrays
 
-SHIPPED, VERSION = Path(__file__).with_name("default.npz"), 1
+SHIPPED = Path(__file__).with_name("default.npz")
+VERSION = 1
 _CHUNK = 128
 
 
@@ -23,7 +24,8 @@ class CropModel:
     def score(self, features: tuple[np.ndarray, np.ndarray], corners: np.ndarray, aspect: float) -> np.ndarray:
         """For windows as corners from 0 to 1, in a picture of the given width over height."""
         maps = head.project(self.weights, features[0][None], features[1][None])
-        boxes, shape = corners.astype(np.float32)[None], np.array([aspect], np.float32)
+        boxes = corners.astype(np.float32)[None]
+        shape = np.array([aspect], np.float32)
         parts = [
             head.score(self.weights, maps, boxes[:, start : start + _CHUNK], shape, self.pooling, self.context)
             for start in range(0, len(corners), _CHUNK)
@@ -38,7 +40,8 @@ def load_model(path: Path | None = None) -> CropModel:
     try:
         arrays = load_arrays(Path(path or SHIPPED), VERSION, "a crop model")
         with suppress(KeyError, TypeError, ValueError):
-            shapes = head.shapes(pooling := str(arrays["pooling"]), max(len(arrays["fc1"]), 1))
+            pooling = str(arrays["pooling"])
+            shapes = head.shapes(pooling, max(len(arrays["fc1"]), 1))
             weights = {name: arrays[name].astype(np.float32) for name in shapes}
             if all(value.shape == shapes[name] and np.isfinite(value).all() for name, value in weights.items()):
                 return CropModel(weights, pooling, bool(arrays["context"]))

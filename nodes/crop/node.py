@@ -14,7 +14,8 @@ from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Detection, Framing, Track, Views, Window
 
 USUAL_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
-_OFTEN, _SELDOM = 0.2, 0.02
+_OFTEN = 0.2
+_SELDOM = 0.02
 _NO_SUBJECT = ""
 
 
@@ -94,7 +95,8 @@ class MainSubject(Node):
         from nodes.segment import solve
         from nodes.vision.cuts_ahead import CutsAhead
 
-        if has_things := "things" in self.context.inputs or not self.context.inputs:
+        has_things = "things" in self.context.inputs or not self.context.inputs
+        if has_things:
             solve.warm_up()
         self._director = Director(has_things, self.play)
         self._cuts = CutsAhead()

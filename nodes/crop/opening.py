@@ -46,7 +46,8 @@ def _moved_back(first: Track, found_at: float, frames: Sequence[Seen]) -> Track:
     """A new track has no velocity of its own yet, so it is taken from the boxes that follow."""
     assert first.box
     start = first.box.centre
-    x, y = first.box.x, first.box.y
+    x = first.box.x
+    y = first.box.y
     path = [
         (frame.time - found_at, track.box.centre)
         for frame in frames

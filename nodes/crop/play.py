@@ -8,7 +8,8 @@ from nodes.geometry import Point, holds, widened
 from nodes.messages import Box, Track
 
 # In its own widths: the way that a ball must make clear of everyone, at so many a second or more.
-_FREE_WAY, _LEAST_SPEED = 3.0, 3.0
+_FREE_WAY = 3.0
+_LEAST_SPEED = 3.0
 _LEAST_CONFIDENCE = 0.5
 # Seconds for which play goes on while the ball is held or hidden.
 _PAUSE = 2.0

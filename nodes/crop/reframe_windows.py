@@ -20,7 +20,8 @@ def output_size(picture: Size, aspect: float, height: int | None = None, least_s
     w, h = window_size(picture, aspect) if height is None else (round(height * aspect), height)
     if height is None and min(w, h) < least_side:
         shorter = min(least_side, LONGEST_SIDE / max(aspect, 1 / aspect))
-        w, h = round(shorter * max(aspect, 1)), round(shorter * max(1 / aspect, 1))
+        w = round(shorter * max(aspect, 1))
+        h = round(shorter * max(1 / aspect, 1))
     return max(2, w - w % 2), max(2, h - h % 2)
 
 
@@ -51,9 +52,11 @@ def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
     """The pixels of a window at this size. One of its x and y may be fractional."""
     x, y, w, h = (int(value) for value in box)
     part = image[y : y + h, x : x + w]
-    across, down = box[0] - x, box[1] - y
+    across = box[0] - x
+    down = box[1] - y
     if share := float(across or down):
-        x, y = x + int(across > 0), y + int(down > 0)
+        x = x + int(across > 0)
+        y = y + int(down > 0)
         part = cv2.addWeighted(part, 1 - share, image[y : y + h, x : x + w], share, 0)
     if (w, h) == size:
         return np.ascontiguousarray(part)

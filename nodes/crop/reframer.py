@@ -17,7 +17,8 @@ from nodes.messages import Box, Framing, Views, Window
 from nodes.vision.black_bars import BlackBars
 
 # Of the window: what is wanted besides the subject may fill this much.
-_FULL, _WELL_IN = 0.85, 0.4
+_FULL = 0.85
+_WELL_IN = 0.4
 
 Later = Sequence[tuple[float, Framing | None]]
 """The times of the frames to come, and their framings."""
@@ -31,7 +32,10 @@ class Reframer:
     """The first frame fixes the output's size, since a video cannot change it."""
 
     def __init__(self, settings: ReframeSettings, aspect: float, height: int | None, least_side: int) -> None:
-        self._settings, self._aspect, self._height, self._least_side = settings, aspect, height, least_side
+        self._settings = settings
+        self._aspect = aspect
+        self._height = height
+        self._least_side = least_side
         self._size: Size | None = None
         self._bars = BlackBars()
         self._area: Box | None = None
@@ -49,15 +53,18 @@ class Reframer:
         # Dropping an odd row costs less sharpness than scaling it away.
         is_native = self._height is None and size == output_size(room, self._aspect)
         window = size if is_native and min(room) > 1 else window_size(room, size[0] / size[1])
-        axis, jumped = free_axis(room, window), False
+        axis = free_axis(room, window)
+        jumped = False
         origin = (area.x, area.y)[axis]
         aim = aim_at(framing, axis, window[axis], origin)
-        if cut := area != self._area or (framing.cut and not self._may_stay(aim, window[axis])):
+        cut = area != self._area or (framing.cut and not self._may_stay(aim, window[axis]))
+        if cut:
             kind = VirtualCamera if later is None else PlannedCamera
             self._camera = kind(self._settings, room[axis], window[axis])
             self._area = area
             self._shot_began = self._time = time
-        box, advice = np.array([0.0, 0.0, *window]), self._advice(views, window, axis, origin)
+        box = np.array([0.0, 0.0, *window])
+        advice = self._advice(views, window, axis, origin)
         if isinstance(self._camera, PlannedCamera):
             home = room[axis] / 2 if advice is None else advice[0][np.nan_to_num(advice[1], nan=-1e9).argmax()]
             step = min(max(time - self._time, 0), LONGEST_GAP)
@@ -66,7 +73,9 @@ class Reframer:
         else:
             sighting = aim and SubjectPlace(aim.wider_centre, aim.wider_radius, aim.is_seen)
             box[axis], jumped = self._camera.follow(time, sighting, advice)
-        (x, y, w, h), self._time, self._middle = box.tolist(), time, box[axis] + window[axis] / 2
+        x, y, w, h = box.tolist()
+        self._time = time
+        self._middle = box[axis] + window[axis] / 2
         return cut_out(pixels_of(picture.image, area), box, size), Window(area.x + x, area.y + y, w, h, cut or jumped)
 
     def _may_stay(self, aim: Aim | None, window: int) -> bool:
@@ -93,10 +102,12 @@ def aim_at(framing: Framing | None, axis: int, window: int, origin: float = 0) -
     if not (framing and boxes):
         return None
     (low, high), *others = ((corner[axis], corner[axis] + corner[axis + 2]) for corner in map(tuple, boxes))
-    must, most = ((low + high) / 2 - origin, (high - low) / 2), max(_FULL * window, high - low)
+    must = ((low + high) / 2 - origin, (high - low) / 2)
+    most = max(_FULL * window, high - low)
     for box, (start, end) in zip(boxes[1:], others, strict=True):
         if max(high, end) - min(low, start) <= most:
-            low, high = min(low, start), max(high, end)
+            low = min(low, start)
+            high = max(high, end)
         elif holds(box, boxes[0].centre):
             low = min(max((start + end - most) / 2, high - most), low)
             high = low + most
@@ -105,8 +116,10 @@ def aim_at(framing: Framing | None, axis: int, window: int, origin: float = 0) -
 
 def _aims(time: float, framing: Framing, later: Later, axis: int, window: int, origin: float) -> Aims:
     """To the end of the shot."""
-    aims, seconds = [(0.0, aim_at(framing, axis, window, origin))], 0.0
+    aims = [(0.0, aim_at(framing, axis, window, origin))]
+    seconds = 0.0
     for then, each in itertools.takewhile(lambda pair: not (pair[1] and pair[1].cut), later):
-        seconds, time = seconds + min(max(then - time, 0), LONGEST_GAP), then
+        seconds = seconds + min(max(then - time, 0), LONGEST_GAP)
+        time = then
         aims.append((seconds, aim_at(each, axis, window, origin)))
     return aims

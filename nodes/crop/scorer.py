@@ -43,5 +43,6 @@ class ViewScorer:
         windows = keeps.fitting(windows) if keeps else windows
         sized = to_corners(np.hstack([windows[:, :2], windows[:, 2:] - windows[:, :2]]), 1, 1)
         x0, y0, x1, y1 = consensus(windows, self._model.score(describe(square, self._backbone), sized, width / height))
-        w, h = max(round((x1 - x0) * width), 1), max(round((y1 - y0) * height), 1)
+        w = max(round((x1 - x0) * width), 1)
+        h = max(round((y1 - y0) * height), 1)
         return min(round(x0 * width), width - w), min(round(y0 * height), height - h), w, h

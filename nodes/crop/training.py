@@ -12,7 +12,9 @@ from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus
 from nodes.vision.backbone import Backbone
 
-EPOCHS, FEWEST_STEPS, ENOUGH_CROPS = 10, 200, 500
+EPOCHS = 10
+FEWEST_STEPS = 200
+ENOUGH_CROPS = 500
 
 
 def train(
@@ -35,7 +37,9 @@ def train(
         raise Refused("training needs at least one photograph and one epoch.")
     from nodes.crop.fitting import BATCH, fit
 
-    network, examples, start = Backbone(backbone), [], None
+    network = Backbone(backbone)
+    examples = []
+    start = None
     for number, photo in enumerate(photos, 1):
         examples += read_examples(photo, crops.get(photo, ()), pairs.get(photo, ()), network)
         if number % 200 == 0 or number == len(photos):
@@ -45,10 +49,12 @@ def train(
         if bare:
             # Mined pairs alone teach only that larger is better.
             progress(f"The default model suggests crops for the {len(bare) // 2} photographs that have none")
-            teacher, shapes = load_model(), (candidates(None), candidates(0.4))
+            teacher = load_model()
+            shapes = (candidates(None), candidates(0.4))
             for one in bare:
                 free, narrow = (consensus(each, teacher.score(one.features, each, one.aspect)) for each in shapes)
-                one.crops, one.narrow = free[None], narrow
+                one.crops = free[None]
+                one.narrow = narrow
         if len(examples) - len(bare) < 2 * ENOUGH_CROPS and (shipped := load_model()).pooling == pooling:
             progress("Starting from the default model")
             start = shipped

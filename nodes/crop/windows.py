@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from engine.kit.errors import Refused
 
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
-_SMALLEST, _TEMPERATURE = 1e-3, 0.15
+_SMALLEST = 1e-3
+_TEMPERATURE = 0.15
 
 
 def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
@@ -20,7 +21,8 @@ def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
     if values.shape[1:] != (4,) or not np.isfinite(values).all():
         raise Refused("boxes are rows of four finite numbers: x, y, w, h.")
     low, high = ((ends / (width, height)).clip(0, 1) for ends in (values[:, :2], values[:, :2] + values[:, 2:]))
-    if (empty := (high <= low).any(axis=1)).any():
+    empty = (high <= low).any(axis=1)
+    if empty.any():
         raise Refused(f"the box {values[empty][0].tolist()} covers nothing of a {width}x{height} image.")
     low = np.minimum(low, 1 - _SMALLEST)
     return np.hstack([low, np.maximum(high, low + _SMALLEST)])
@@ -38,7 +40,8 @@ def share_within(parts: np.ndarray, windows: np.ndarray) -> np.ndarray:
 
 
 def _shared(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    (a, b, c, d), (e, f, g, h) = np.moveaxis(one, -1, 0), np.moveaxis(other, -1, 0)
+    a, b, c, d = np.moveaxis(one, -1, 0)
+    e, f, g, h = np.moveaxis(other, -1, 0)
     return np.asarray((np.minimum(c, g) - np.maximum(a, e)).clip(0) * (np.minimum(d, h) - np.maximum(b, f)).clip(0))
 
 
@@ -52,7 +55,8 @@ def candidates(shape: float | None) -> np.ndarray:
     """`shape` is the window's aspect divided by the picture's, or None for any."""
     if shape is None:
         sides = (0.5, 0.62, 0.74, 0.86, 0.96)
-        sizes, steps = np.array([(w, h) for w in sides for h in sides]), (5, 5)
+        sizes = np.array([(w, h) for w in sides for h in sides])
+        steps = (5, 5)
     else:
         sizes = np.outer((1, 0.92, 0.84, 0.76, 0.68), (min(shape, 1), min(1 / shape, 1)))
         steps = (25, 5) if shape < 1 else (5, 25)

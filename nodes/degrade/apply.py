@@ -20,8 +20,10 @@ _FILTERS = {"blur": blur.blur, "kernel": blur.user_blur, "sinc": blur.sinc, "var
 
 def apply(image: np.ndarray, record: Sequence[Step], scale: int, noise_seed: Seed) -> np.ndarray:
     """The 8-bit LR image, with the input's channels. The input is first cropped to a multiple of the scale."""
-    scale, levels = check_scale(scale), to_levels(image)
-    height, width = image.shape[0] // scale, image.shape[1] // scale
+    scale = check_scale(scale)
+    levels = to_levels(image)
+    height = image.shape[0] // scale
+    width = image.shape[1] // scale
     if min(height, width) < MIN_SIDE:
         raise ValueError(
             f"{image.shape[1]}x{image.shape[0]} is too small: scale {scale} needs {MIN_SIDE * scale} pixels a side."

@@ -43,7 +43,8 @@ def correlate(image: np.ndarray, kernel: np.ndarray, border: str = "mirror", str
     if stride > 2:
         return _by_phases(image, kernel, border, stride)
     if border == "wrap":
-        y, x = kernel.shape[0] // 2, kernel.shape[1] // 2
+        y = kernel.shape[0] // 2
+        x = kernel.shape[1] // 2
         padded = np.pad(image, ((y, y), (x, x), (0, 0)), "wrap")
         result = _filter(padded, kernel, cv2.BORDER_REPLICATE)[y : y + image.shape[0], x : x + image.shape[1]]
     else:
@@ -53,7 +54,8 @@ def correlate(image: np.ndarray, kernel: np.ndarray, border: str = "mirror", str
 
 def _by_phases(image: np.ndarray, kernel: np.ndarray, border: str, stride: int) -> np.ndarray:
     """Only the pixels that are kept: a sum of small filters, one for each offset within the stride."""
-    y, x = kernel.shape[0] // 2, kernel.shape[1] // 2
+    y = kernel.shape[0] // 2
+    x = kernel.shape[1] // 2
     padded = cv2.copyMakeBorder(image, y, y, x, x, _BORDERS.get(border, cv2.BORDER_WRAP))
     height, width = (-(-side // stride) for side in image.shape[:2])
     result = np.zeros((height, width, image.shape[2]), np.float32)
@@ -70,13 +72,15 @@ def _filter(image: np.ndarray, kernel: np.ndarray, border: int) -> np.ndarray:
     """A few separable passes match a smooth kernel, at a fraction of the cost of a Fourier transform."""
     columns, values, rows = np.linalg.svd(kernel, full_matrices=False)
     columns = columns * values
-    total, rank = np.zeros_like(kernel), 0
+    total = np.zeros_like(kernel)
+    rank = 0
     while np.abs(kernel - total).sum() > 2e-3:
         total += np.outer(columns[:, rank], rows[rank])
         rank += 1
     if rank > 6 or (rank > 1 and kernel.size < 50):
         return cv2.filter2D(image, -1, kernel.astype(np.float32), borderType=border).reshape(image.shape)
-    columns, rows = (columns / total.sum()).T.astype(np.float32, order="C"), rows.astype(np.float32)
+    columns = (columns / total.sum()).T.astype(np.float32, order="C")
+    rows = rows.astype(np.float32)
     result = cv2.sepFilter2D(image, -1, rows[0], columns[0], borderType=border)
     part = None
     for index in range(1, rank):

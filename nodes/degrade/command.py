@@ -101,11 +101,13 @@ def kernel(
     from nodes.degrade.estimate.kernelgan import estimate, kernel_files
     from nodes.degrade.pairs.sources import listable_name
 
-    taken, problems = FreeNames(), []
+    taken = FreeNames()
+    problems = []
     with OutputFolder(out, overwrite, photos) as folder:
         for photo in photos:
             # Files are named after the stem, so a photo that repeats one gets a folder of its own.
-            inside = "" if (name := listable_name(photo.stem, taken)) == photo.stem else f"{name}/"
+            name = listable_name(photo.stem, taken)
+            inside = "" if name == photo.stem else f"{name}/"
             try:
                 kernels = estimate(photo, iterations=iterations, seed=seed, progress=tell)
             except (ValueError, VideoError) as error:

@@ -60,7 +60,8 @@ def _step(entry: RecipeEntry, recipe: Recipe, random: Random, s: int) -> Step | 
         if step["angle"] is None:
             step["angle"] = random.uniform(0, math.pi) if anisotropic else 0.0
     elif entry.kind == "kernel":
-        if not (kernels := [kernel for kernel in recipe.kernels if kernel.scale in (None, s)]):
+        kernels = [kernel for kernel in recipe.kernels if kernel.scale in (None, s)]
+        if not kernels:
             others = ", ".join(sorted({f"x{kernel.scale}" for kernel in recipe.kernels}))
             raise ValueError(f"{entry.place}: no kernel is for scale {s}; by their names they are for {others}.")
         kernel = random.choices(kernels)[0]

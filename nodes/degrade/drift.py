@@ -21,8 +21,11 @@ class Drift:
 
     def record(self, phase: float) -> list[Step]:
         """At a whole `phase` the strengths are that draw's, and between two they ease from one to the other."""
-        number, share = int(phase), phase % 1
-        before, after, eased = self._draw(number), self._draw(number + 1), share**2 * (3 - 2 * share)
+        number = int(phase)
+        share = phase % 1
+        before = self._draw(number)
+        after = self._draw(number + 1)
+        eased = share**2 * (3 - 2 * share)
         return [
             step
             | {

@@ -67,8 +67,10 @@ def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
 @kernel
 def _quantised(plane: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Rounds each block's cosine coefficients, in place."""
-    forward, backward = _DCT.copy(), _DCT.T.copy()
-    block, half = np.empty((8, 8), np.float32), np.empty((8, 8), np.float32)
+    forward = _DCT.copy()
+    backward = _DCT.T.copy()
+    block = np.empty((8, 8), np.float32)
+    half = np.empty((8, 8), np.float32)
     for y in range(0, plane.shape[0], 8):
         for x in range(0, plane.shape[1], 8):
             _multiply(forward, plane[y : y + 8, x : x + 8], half)

@@ -8,7 +8,9 @@ from scipy import ndimage, special
 
 def bell(size: int, sigma: list[float], angle: float, shape: str = "gaussian", beta: float = 1) -> np.ndarray:
     x = np.arange(size) - size // 2
-    y, cos, sin = x[:, None], math.cos(angle), math.sin(angle)
+    y = x[:, None]
+    cos = math.cos(angle)
+    sin = math.sin(angle)
     q = ((x * cos + y * sin) / max(sigma[0], 1e-3)) ** 2 + ((y * cos - x * sin) / max(sigma[1], 1e-3)) ** 2
     kernel = 1 / (1 + q**beta) if shape == "plateau" else np.exp(-0.5 * (q**beta if shape == "generalized" else q))
     return kernel / kernel.sum()

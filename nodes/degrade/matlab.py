@@ -9,8 +9,10 @@ from nodes.degrade.resample import Taps, resample
 
 def bicubic(image: np.ndarray, scale: int) -> np.ndarray:
     """The 8-bit image that the published benchmarks hold: cropped to a multiple of the scale, then reduced."""
-    scale, levels = check_scale(scale), to_levels(image)
-    height, width = image.shape[0] // scale, image.shape[1] // scale
+    scale = check_scale(scale)
+    levels = to_levels(image)
+    height = image.shape[0] // scale
+    width = image.shape[1] // scale
     if not height or not width:
         raise ValueError(f"{image.shape[1]}x{image.shape[0]} is too small for scale {scale}.")
     low = resized(levels[: height * scale, : width * scale], (height, width), rounded=True)
@@ -28,7 +30,8 @@ def _taps(before: int, after: int, border: str) -> Taps:
     centres = np.arange(1, after + 1)[:, None] / factor + 0.5 * (1 - 1 / factor)
     sources = np.floor(centres - 2 / shrink) + np.arange(np.ceil(4 / shrink) + 2)
     x = np.abs(shrink * (centres - sources))
-    near, far = 1.5 * x**3 - 2.5 * x**2 + 1, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2
+    near = 1.5 * x**3 - 2.5 * x**2 + 1
+    far = -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2
     weights = shrink * np.where(x <= 1, near, far * (x <= 2))
     indices = sources.astype(np.int64) - 1
     if border == "symmetric":

@@ -51,7 +51,8 @@ class SrDegrader(Node):
         from nodes.degrade.recipe import load_recipe
 
         self._seed = int(self.context.random.integers(2**40))
-        self._phase, self._time = 0.0, 0.0
+        self._phase = 0.0
+        self._time = 0.0
         with refusing(ValueError):
             recipe = load_recipe(self.recipe, kernels=self.kernels, noise=self.noise)
             self._drift = Drift(recipe, self.scale, self._seed)

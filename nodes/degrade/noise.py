@@ -84,7 +84,8 @@ def _collected(shape: tuple[int, ...], path: Path, random: np.random.Generator) 
     patch = _grey(patch) if shape[2] == 1 else patch
     # A patch smaller than the image is mirrored, which leaves no seams.
     for axis in (0, 1):
-        side, wanted = patch.shape[axis], shape[axis]
+        side = patch.shape[axis]
+        wanted = shape[axis]
         indices = np.arange(wanted) + random.integers(side - wanted + 1 if side > wanted else 2 * side)
         patch = patch.take(np.minimum(indices % (2 * side), (-1 - indices) % (2 * side)), axis)
     return patch - np.array(cv2.mean(patch)[: shape[2]], np.float32)

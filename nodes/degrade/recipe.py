@@ -59,10 +59,12 @@ def shipped_recipes() -> list[str]:
 
 def load_recipe(name_or_path: str | Path, *, kernels: Path | None = None, noise: Path | None = None) -> Recipe:
     """A shipped recipe or a YAML file. `kernels` feeds its kernel steps and `noise` its collected noise."""
-    path, text = Path(name_or_path), str(name_or_path)
+    path = Path(name_or_path)
+    text = str(name_or_path)
     name = text.strip().lower().replace("-", "_")
     if name in shipped_recipes():
-        path, text = _FOLDER / f"{name}.yaml", name
+        path = _FOLDER / f"{name}.yaml"
+        text = name
     elif not path.suffix and len(path.parts) <= 1 and not path.is_file():
         raise ValueError(f"unknown recipe '{text}'. Give a YAML file or one of: {', '.join(shipped_recipes())}.")
     recipe = _parse(read_limited(path), text)
@@ -110,7 +112,8 @@ def _entry(item: Item, group: str = "steps") -> RecipeEntry:
     kinds = [key for key in keys if key not in _MODIFIERS]
     if len(kinds) != 1:
         raise item.error(f"each list entry holds one step, not {' and '.join(kinds) or 'none'}. Start each with '- '.")
-    kind, body = kinds[0], keys[kinds[0]]
+    kind = kinds[0]
+    body = keys[kinds[0]]
     modifiers = {name: constant(keys[name], name, _MODIFIERS[name]) for name in keys if name != kind}
     for name, home in (("weight", "one_of"), ("ordered", "shuffle")):
         if name in modifiers and group != home:

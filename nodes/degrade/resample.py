@@ -29,7 +29,8 @@ def _resample(
     for y in range(len(rows)):
         line.fill(0)
         for tap in range(rows.shape[1]):
-            source, weight = image[rows[y, tap]], row_weights[y, tap]
+            source = image[rows[y, tap]]
+            weight = row_weights[y, tap]
             for x in range(len(line)):
                 line[x] += weight * source[x]
         if rounded:

@@ -17,7 +17,8 @@ _METHODS = {
 
 
 def resize(image: np.ndarray, step: Step, high: tuple[int, int], low: tuple[int, int]) -> np.ndarray:
-    method, factor = step["method"], step["factor"]
+    method = step["method"]
+    factor = step["factor"]
     base = {"current": image.shape, "hr": high, "lr": low}[step["of"]]
     # Never one pixel, which would be flat colour.
     height, width = (max(2, int(side * factor + 1e-9)) for side in base[:2])
@@ -39,6 +40,7 @@ def resize(image: np.ndarray, step: Step, high: tuple[int, int], low: tuple[int,
 def _box(before: int, after: int) -> Taps:
     """PyTorch's 'area': the plain mean of every pixel that the output pixel touches."""
     index = np.arange(after)[:, None]
-    first, end = index * before // after, -(-(index + 1) * before // after)
+    first = index * before // after
+    end = -(-(index + 1) * before // after)
     sources = first + np.arange((end - first).max())
     return np.minimum(sources, before - 1), (sources < end) / (end - first)

@@ -76,7 +76,8 @@ class Value:
         return random.uniform(low, high)
 
     def bounds(self, s: float) -> tuple[float, float]:
-        setting, ends = self.setting, []
+        setting = self.setting
+        ends = []
         for part in self.parts:
             try:
                 end = _formula(part, s) if isinstance(part, str) else float(part)
@@ -109,7 +110,8 @@ def mapping(item: Item, valid: Collection[str], what: str) -> dict[str, Item]:
     result: dict[str, Item] = {}
     for key in item.value:
         inner = item.inside(key)
-        if (name := word(inner, key, valid, what)) in result:
+        name = word(inner, key, valid, what)
+        if name in result:
             raise inner.error(f"'{name}' is given twice. Remove one.")
         result[name] = inner
     return result
@@ -129,7 +131,8 @@ def parse_value(item: Item, name: str, setting: Setting) -> Value:
             return Value(name, setting, item.place, "choice", options, tuple(weights))
         if set(keys) != {"log"}:
             raise item.error(f"'{name}' takes either {{choice: [...], weights: [...]}} or {{log: [low, high]}}.")
-        form, item = "log", keys["log"]
+        form = "log"
+        item = keys["log"]
     if setting.words or setting.kind is bool:
         if isinstance(item.value, list):
             raise item.error(f"'{name}' has no range. To pick one of several, write {{choice: [...]}}.")
@@ -139,7 +142,8 @@ def parse_value(item: Item, name: str, setting: Setting) -> Value:
         return Value(name, setting, item.place, "constant", (truth in ("true", "yes", "on"),))
     parts = item.value
     if form == "range" and not isinstance(parts, list):
-        form, parts = "constant", [parts]
+        form = "constant"
+        parts = [parts]
     elif not isinstance(parts, list) or len(parts) != 2:
         raise item.error(f"a range for '{name}' is [low, high]. To pick one of several, write {{choice: [...]}}.")
     if any(part is None or isinstance(part, bool) for part in parts):

@@ -7,7 +7,9 @@ from nodes.degrade.draw import Step
 
 
 def varying_blur(image: np.ndarray, step: Step) -> np.ndarray:
-    block, offset, reach = step["block"], step["offset"], step["size"] // 2
+    block = step["block"]
+    offset = step["offset"]
+    reach = step["size"] // 2
     field = _field(step, -(-image.shape[0] // block), -(-image.shape[1] // block))
     # The window narrows as the centre moves, so that it stays symmetric about it.
     taps = np.arange(-reach, reach + 1)
@@ -18,7 +20,9 @@ def varying_blur(image: np.ndarray, step: Step) -> np.ndarray:
 def _field(step: Step, rows: int, columns: int) -> np.ndarray:
     """Two variances and an angle for each block."""
     down, across = np.indices((rows, columns))
-    x, y, one = down / rows, across / columns, np.ones((rows, columns))
+    x = down / rows
+    y = across / columns
+    one = np.ones((rows, columns))
     first, second, turn = {
         1: (one, y, 0 * one),
         2: (x, y, 0 * one),
@@ -27,7 +31,8 @@ def _field(step: Step, rows: int, columns: int) -> np.ndarray:
         5: tuple(np.random.default_rng(step["seed"]).random((3, rows, columns))),
         6: (one, 0 * one, 0.25 + 0.5 * ((down + across) % 2)),
     }[step["pattern"]]
-    least, span = step["least"], step["most"] - step["least"]
+    least = step["least"]
+    span = step["most"] - step["least"]
     return np.dstack([least + span * first, least + span * second, np.pi * turn])
 
 
@@ -38,11 +43,13 @@ def _blur(image: np.ndarray, field: np.ndarray, block: int, stride: int, taps: n
     weights = np.empty((len(taps), len(taps)))
     for row in range(field.shape[0]):
         for column in range(field.shape[1]):
-            cos, sin = np.cos(field[row, column, 2]), np.sin(field[row, column, 2])
+            cos = np.cos(field[row, column, 2])
+            sin = np.sin(field[row, column, 2])
             weight = 0.0
             for i in range(len(taps)):
                 for j in range(len(taps)):
-                    dy, dx = taps[i] - offset, taps[j] - offset
+                    dy = taps[i] - offset
+                    dx = taps[j] - offset
                     q = (dx * cos + dy * sin) ** 2 / field[row, column, 0]
                     weights[i, j] = np.exp(-0.5 * (q + (dy * cos - dx * sin) ** 2 / field[row, column, 1]))
                     weight += weights[i, j]

@@ -16,7 +16,8 @@ class Batcher:
     """The callers' own threads do the work."""
 
     def __init__(self, lanes: int, size: int) -> None:
-        self._free_lanes, self._size = lanes, size
+        self._free_lanes = lanes
+        self._size = size
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()
 

@@ -66,7 +66,8 @@ def _with_configs(onnx: Path, folders: list[Path]) -> ModelFiles:
 
 def _from_hub(model: str) -> ModelFiles:
     """The hub is asked only until the model's files are all in the cache."""
-    if not (match := _ON_HUB.fullmatch(model)):
+    match = _ON_HUB.fullmatch(model)
+    if not match:
         raise Refused(f"'{model}' should read hf:OWNER/NAME, or hf:OWNER/NAME/FILE.onnx.")
     repository, revision, file = match.groups()
     if repository == DEFAULT.repository and not revision and file in (None, DEFAULT.file):

@@ -55,7 +55,8 @@ def settle_names(count: int | None, given: Sequence[str | None] | None, stated: 
 
 def wanted_among(names: Names, classes: Sequence[str | int]) -> np.ndarray:
     """Whether each class is among those asked for, by name or by number. None asked for means all."""
-    wanted, plain = np.array([not classes and name is not None for name in names]), [_plain(name) for name in names]
+    wanted = np.array([not classes and name is not None for name in names])
+    plain = [_plain(name) for name in names]
     for asked in classes:
         numbers = [number for number, name in enumerate(plain) if name and name == _plain(str(asked))]
         if not numbers and str(asked).isdecimal() and int(asked) < len(names) and names[int(asked)]:

@@ -77,7 +77,8 @@ def _with_objectness(outputs: Tensors, size: Size, count: int, least: float) -> 
 
 def _yolox(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     kept = first(outputs)[:, 4] >= least
-    rows, grid = first(outputs)[kept], cells(size)[kept]
+    rows = first(outputs)[kept]
+    grid = cells(size)[kept]
     centred = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4].clip(max=20))]) * grid[:, 2:]
     return _best(centred, rows[:, 4:5] * rows[:, 5:], least)
 
@@ -113,7 +114,8 @@ def _detr(outputs: Tensors, size: Size, count: int, least: float) -> Candidates:
     return _best(outputs["pred_boxes"] * (size * 2), odds[:, :-1] / odds.sum(axis=1, keepdims=True), least)
 
 
-_CENTRED, _STRETCHED = Feeding("centred"), Feeding("stretched")
+_CENTRED = Feeding("centred")
+_STRETCHED = Feeding("stretched")
 _YOLOX = Layout(Feeding("corner", is_rgb=False, scale=1), _yolox, lambda out: first(out).shape[1] - 5, True)
 _YOLOX_LEGACY = replace(_YOLOX, feeding=Feeding("corner", mean=IMAGENET[0], spread=IMAGENET[1]))
 _KEPT = Feeding("kept", (800, 1333), mean=IMAGENET[0], spread=IMAGENET[1], is_smooth=True)

@@ -35,7 +35,9 @@ _log = logging.getLogger(__name__)
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(bool)": bool}
 _HELPERS = "pixel_mask", "orig_target_sizes"
 # A CPU gains little from a larger batch, and its first picture waits for its last.
-_CPU_BATCH, _DEVICE_BATCH, _DEVICE_LANES = 2, 16, 2
+_CPU_BATCH = 2
+_DEVICE_BATCH = 16
+_DEVICE_LANES = 2
 _loaded: "weakref.WeakValueDictionary[object, LoadedModel]" = weakref.WeakValueDictionary()
 _loading = threading.Lock()
 
@@ -83,7 +85,8 @@ class LoadedModel:
         device_lanes = 1 if self._session.provider == "Dml" else _DEVICE_LANES
         lanes = max(cores() // threads, 1) if is_on_cpu else device_lanes
         self.batch = self._largest_batch(trial, _CPU_BATCH if is_on_cpu else _DEVICE_BATCH) if is_batched else 1
-        self._batcher, self.turns = Batcher(lanes, self.batch), Turns(lanes * self.batch)
+        self._batcher = Batcher(lanes, self.batch)
+        self.turns = Turns(lanes * self.batch)
 
     def run(self, tensor: np.ndarray) -> Tensors:
         return self._batcher.run(tensor, self._run)
@@ -133,7 +136,8 @@ class LoadedModel:
             )
         elif size:
             feeding = replace(feeding, size=size)
-        self.feeding, stated = feeding, stated_names(metadata, files.config)
+        self.feeding = feeding
+        stated = stated_names(metadata, files.config)
         try:
             count = classes_in_graph(files.onnx) if self.layout == "rtdetr_deployed" else self.reading.count(outputs)
             if rfdetr and count and names is None:
@@ -171,7 +175,8 @@ class LoadedModel:
         with contextlib.suppress(KeyError, ValueError, TypeError):
             height, width = map(int, json.loads(metadata["imgsz"]))
             return (side or width, side or height), False
-        if (rfdetr := rfdetr_metadata(metadata)) and rfdetr.input_shape:
+        rfdetr = rfdetr_metadata(metadata)
+        if rfdetr and rfdetr.input_shape:
             height, width = rfdetr.input_shape[2:]
             return (side or width, side or height), False
         return (side, side) if side else None, False
@@ -187,11 +192,8 @@ class LoadedModel:
             else:
                 value = tensor
             value = value.astype(_TYPES.get(port.type, np.float32), copy=False)
-            feeds[port.name] = (
-                value
-                if len(value) == (count := stated[0] or len(tensor))
-                else np.resize(value, (count, *value.shape[1:]))
-            )
+            count = stated[0] or len(tensor)
+            feeds[port.name] = value if len(value) == count else np.resize(value, (count, *value.shape[1:]))
         results = list(zip(self._session.outputs, self._session.run(feeds, may_fall_back), strict=True))
         return [{port.name: np.asarray(array[at], np.float32) for port, array in results} for at in range(len(tensor))]
 

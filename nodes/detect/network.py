@@ -22,7 +22,8 @@ class Network:
     def __init__(self, model: str, classes: Sequence[str | int] = (), **loading: Any) -> None:
         """The keywords are the fields of `Loading`."""
         self.model = shared_model(model, Loading(**loading))
-        self.layout, self.names = self.model.layout, self.model.names
+        self.layout = self.model.layout
+        self.names = self.model.names
         try:
             self._wanted = wanted_among(self.names, classes)
         except Refused as refusal:

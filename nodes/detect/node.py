@@ -85,7 +85,8 @@ class Detector(Node):
             threads=min(max(self.context.cores // 2, 1), _MOST_THREADS),
             is_batched=self._is_one_of_many,
         )
-        self._stillness, self._slot = stillness, -math.inf
+        self._stillness = stillness
+        self._slot = -math.inf
         self._last: _Look | None = None
 
     def process(self, frame: Frame) -> tuple[Detection, ...] | None:
@@ -93,7 +94,8 @@ class Detector(Node):
         if slot == self._slot:
             return None
         cells = self._stillness.cells_of(frame.image) if self.rate and self.still else None
-        if (found := self._found_before(frame.time, cells)) is None:
+        found = self._found_before(frame.time, cells)
+        if found is None:
             with self._network.model.turns.taken(id(self)) if self._is_one_of_many else nullcontext(True) as is_own:
                 if not is_own:
                     return None

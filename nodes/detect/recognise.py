@@ -36,7 +36,8 @@ MAX_LEGACY_RESPONSE = 3.0
 
 def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config: Mapping[str, Any]) -> str:
     """The layout's name, from the outputs for any picture of this size."""
-    if (task := metadata.get("task", "detect")) not in ("detect", *TASKS_WITH_MORE):
+    task = metadata.get("task", "detect")
+    if task not in ("detect", *TASKS_WITH_MORE):
         raise Refused(f"it is for the task '{task}', and gives no upright boxes. Export a model for detection.")
     if {"labels", "boxes", "scores"} <= outputs.keys():
         return "rtdetr_deployed"
@@ -46,7 +47,8 @@ def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config:
         if layout := _BY_MODEL_TYPE.get(str(config.get("model_type"))):
             return layout
         raise _unsure("it has no config.json of a known kind beside it", "detr", "rtdetr", "deformable_detr")
-    name, shape = next(iter(outputs)), first(outputs).shape
+    name = next(iter(outputs))
+    shape = first(outputs).shape
     grids = [len(cells(size, strides)) for strides in _STRIDES]
     if len(shape) == 2 and "task" in metadata:
         if _is_ultralytics_rtdetr(first(outputs), metadata, grids):
@@ -87,7 +89,8 @@ def _unsure(cause: str, *choices: str) -> Refused:
 def _kind_of_yolox(rows: np.ndarray, size: Size) -> str:
     """Raw centres stay near 0, and decoded ones near their cells."""
     grid = cells(size)
-    raw, decoded = np.median(abs(rows[:, :2])), np.median(abs(rows[:, :2] / grid[:, 2:] - grid[:, :2]))
+    raw = np.median(abs(rows[:, :2]))
+    decoded = np.median(abs(rows[:, :2] / grid[:, 2:] - grid[:, :2]))
     if not max(raw, decoded) > 3 * min(raw, decoded):
         raise _unsure("its centres are neither offsets nor positions", "yolox", "yolox_decoded")
     return "yolox" if raw < decoded else "yolox_decoded"
@@ -150,7 +153,8 @@ def classes_in_graph(path: Path) -> int | None:
     count = None
     for node in graph.node:
         if node.op_type == "TopK":
-            places, count = {node.output[1]}, None
+            places = {node.output[1]}
+            count = None
         elif node.input and node.input[0] in places:
             if node.op_type == "Cast":
                 places.add(node.output[0])

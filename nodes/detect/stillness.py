@@ -7,7 +7,8 @@ from nodes.geometry import scaled_size
 
 CELLS = 160
 """Along the longer side. The smallest thing that a detector finds covers a few."""
-LEAST_CHANGE, MOST_CHANGE = 8, 24
+LEAST_CHANGE = 8
+MOST_CHANGE = 24
 """Levels of a cell's mean colour. Between those, a change must stand well above the picture's own noise."""
 _TIMES_NOISE = 8
 

@@ -9,7 +9,8 @@ from nodes.messages import Box, Detection
 
 ANIMALS = frozenset([*COCO[COCO.index("bird") : COCO.index("giraffe") + 1], "teddy bear"])
 VEHICLES = frozenset(COCO[COCO.index("bicycle") : COCO.index("boat") + 1])
-PERSON, BALL = "person", "sports ball"
+PERSON = "person"
+BALL = "sports ball"
 # Someone who is small or upside down is often taken for what they ride or for one of these.
 _GEAR = frozenset(["frisbee", "skis", "snowboard", "kite", "skateboard", "surfboard", BALL])
 _WEIGHTS = dict.fromkeys(COCO, 0.0) | dict.fromkeys(_GEAR, 0.15) | dict.fromkeys(VEHICLES, 0.6)
@@ -32,7 +33,8 @@ def has_head(label: str | None) -> bool:
 
 def importance(box: Box, label: str | None, score: float, size: tuple[int, int], least: float = 0.0) -> float:
     """More for people than animals and vehicles, and for what is sure, large and central. Others weigh `least`."""
-    (x, y), (width, height) = box.centre, size
+    x, y = box.centre
+    width, height = size
     off_centre = min((2 * x / width - 1) ** 2 + 0.5 * (2 * y / height - 1) ** 2, 1.0)
     weight = max(_WEIGHTS.get(coco_name(label), _OWN_CLASS), least)
     return weight * score * math.sqrt(max(box.w * box.h, 0) / (width * height)) * (1 - 0.6 * off_centre)

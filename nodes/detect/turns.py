@@ -23,7 +23,9 @@ class Turns:
     """`at_once` is how many pictures the model works on at a time. Safe on any thread."""
 
     def __init__(self, at_once: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._at_once, self._clock, self._lock = at_once, clock, threading.Lock()
+        self._at_once = at_once
+        self._clock = clock
+        self._lock = threading.Lock()
         self._asked: dict[Hashable, float] = {}
         self._served: dict[Hashable, tuple[int, float]] = {}
         """How many turns each has had, and when its last was."""
@@ -34,7 +36,8 @@ class Turns:
     def taken(self, camera: Hashable) -> Iterator[bool]:
         """Whether it is this camera's turn, which then lasts for the block."""
         began = self._clock()
-        if not (ahead := self._admit(camera, began)):
+        ahead = self._admit(camera, began)
+        if not ahead:
             yield False
             return
         try:
@@ -65,5 +68,6 @@ class Turns:
                 self._asked[camera] = now
                 return 0
             self._asked.pop(camera, None)
-            self._served[camera], self._under_way = (own[0] + 1, now), self._under_way + 1
+            self._served[camera] = (own[0] + 1, now)
+            self._under_way = self._under_way + 1
             return self._under_way

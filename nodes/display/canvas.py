@@ -31,11 +31,13 @@ class Canvas:
 
     def __init__(self, pixels: np.ndarray | Planes) -> None:
         if isinstance(pixels, Planes):
-            (self.width, self.height), levels = pixels.size, _from_bgr(pixels.coding)
+            self.width, self.height = pixels.size
+            levels = _from_bgr(pixels.coding)
             colours = pixels.whole[self.height :].reshape(2, *pixels.u.shape).transpose(1, 2, 0)
             self._sheets = [_Sheet(pixels.y[..., None], 1.0, levels[:1]), _Sheet(colours, 0.5, levels[1:])]
         else:
-            (self.height, self.width), self._sheets = pixels.shape[:2], [_Sheet(pixels, 1.0, _AS_IS)]
+            self.height, self.width = pixels.shape[:2]
+            self._sheets = [_Sheet(pixels, 1.0, _AS_IS)]
         self.unit = max(math.sqrt(self.width * self.height) / 960, 0.6)
         self._text_height = max(12 * self.unit, 9)
 
@@ -61,7 +63,8 @@ class Canvas:
         self.lines(ends, colour, width)
 
     def tint(self, mask: Mask, colour: style.Colour) -> None:
-        (rows, columns), (x, y, w, h) = mask.pixels.shape, mask.box
+        rows, columns = mask.pixels.shape
+        x, y, w, h = mask.box
         if rows and columns and math.isfinite(x + y + w + h):
             marks = np.ascontiguousarray(mask.pixels, np.uint8).view()
             marks.flags.writeable = False  # One array type, so one compilation.
@@ -75,7 +78,8 @@ class Canvas:
         size = scale * self._text_height
         x = max(min(x, self.width - 3 * size - style.text_width(text, size)), 0)
         y = max(min(y, self.height - 2.4 * size), 0)
-        start, middle = x + 1.2 * size, y + 1.2 * size
+        start = x + 1.2 * size
+        middle = y + 1.2 * size
         end = start + 0.6 * size + style.text_width(text, size)
         self.lines([start, middle, end, middle], style.INK, 2.4 * size / self.unit, 0.75)
         self.lines([start, middle, start, middle], colour, 0.8 * size / self.unit)
@@ -93,7 +97,8 @@ class Canvas:
         """A small pill of a light colour with dark text, from its bottom left corner, moved into the picture."""
         size = 0.8 * self._text_height
         length = style.text_width(text, size)
-        start, middle = min(max(x, 0), self.width - length - 1.2 * size) + 0.6 * size, max(y - 0.8 * size, 0.8 * size)
+        start = min(max(x, 0), self.width - length - 1.2 * size) + 0.6 * size
+        middle = max(y - 0.8 * size, 0.8 * size)
         self.lines(
             [start + 0.2 * size, middle, start + length - 0.2 * size, middle], colour, 1.6 * size / self.unit, 0.9
         )

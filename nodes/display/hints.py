@@ -8,13 +8,16 @@ import numpy as np
 
 from nodes.display import style
 
-TEXT_HEIGHT, LINE_HEIGHT, MARGIN = 11, 24, 8
+TEXT_HEIGHT = 11
+LINE_HEIGHT = 24
+MARGIN = 8
 
 
 def draw_hints(image: np.ndarray, hints: Sequence[str]) -> None:
     """Write on darkened strips in the bottom left corner, as far as they fit."""
     for row, hint in enumerate(reversed(hints), 1):
-        lettering, top = _lettering(hint), image.shape[0] - MARGIN - row * LINE_HEIGHT
+        lettering = _lettering(hint)
+        top = image.shape[0] - MARGIN - row * LINE_HEIGHT
         strip = image[top : top + LINE_HEIGHT, MARGIN : MARGIN + lettering.shape[1]]
         if top >= 0 and strip.size:
             strip[:] = cv2.addWeighted(strip, 0.35, lettering[:, : strip.shape[1]], 1, 0)

@@ -58,10 +58,12 @@ def draw_trail(canvas: Canvas, trail: RecentSteps, now: float, seconds: float, b
 def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
     """A thin box with bold corners; a box that is only predicted has the corners alone."""
     for track in tracks:
-        if (box := track.box) is None:
+        box = track.box
+        if box is None:
             continue
         box = box_around(*box.centre, max(box.w, LEAST_BOX * canvas.unit), max(box.h, LEAST_BOX * canvas.unit))
-        colour, arm = style.STATES[track.state], min(box.w, box.h) / 4
+        colour = style.STATES[track.state]
+        arm = min(box.w, box.h) / 4
         if track.state == "tracking":
             canvas.lines(sides_of(box), colour, 1.2, 0.7, chained=True)
         corners = [
@@ -76,7 +78,8 @@ def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
 def draw_cloud_boxes(canvas: Canvas, cloud: Cloud) -> None:
     """The extent of the particles, and the box that was measured."""
     if len(cloud.points):
-        low, high = cloud.points.min(axis=0), cloud.points.max(axis=0)
+        low = cloud.points.min(axis=0)
+        high = cloud.points.max(axis=0)
         canvas.edged_lines(sides_of(Box(*low, *(high - low))), style.CLOUD, 1.5)
     if cloud.measured:
         canvas.edged_lines(sides_of(cloud.measured), style.WHITE, 1.5)
@@ -85,11 +88,13 @@ def draw_cloud_boxes(canvas: Canvas, cloud: Cloud) -> None:
 def draw_centres(canvas: Canvas, cloud: Cloud) -> None:
     """An upright cross at the weighted mean of the particles, and a slanted one at the measured centre."""
     arm = 7 * canvas.unit
-    if (total := cloud.weights.sum()) > 0:
+    total = cloud.weights.sum()
+    if total > 0:
         x, y = cloud.weights @ cloud.points / total
         canvas.edged_lines([(x - arm, y, x + arm, y), (x, y - arm, x, y + arm)], style.CLOUD, 2)
     if cloud.measured:
-        (x, y), arm = cloud.measured.centre, 0.7 * arm
+        x, y = cloud.measured.centre
+        arm = 0.7 * arm
         canvas.edged_lines([(x - arm, y - arm, x + arm, y + arm), (x - arm, y + arm, x + arm, y - arm)], style.WHITE, 2)
 
 
@@ -117,6 +122,9 @@ def _cluster_colours(labels: np.ndarray) -> np.ndarray:
 
 
 def sides_of(box: Box) -> list[tuple[float, float, float, float]]:
-    left, top, right, bottom = box.x, box.y, box.x + box.w, box.y + box.h
+    left = box.x
+    top = box.y
+    right = box.x + box.w
+    bottom = box.y + box.h
     corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
     return [(*start, *end) for start, end in zip(corners, corners[1:] + corners[:1], strict=True)]

@@ -31,7 +31,9 @@ KEY_POLL_SECONDS = 0.02
 SEARCHING_OPACITY = 0.4
 MOST_BADGES = 3
 PROMPT = "drag a box or click an object"
-TRACKER_KEYS, DETAILS_KEY, WINDOW_KEYS = "r reset   m mask   s save", "p particles", "space pause   q quit"
+TRACKER_KEYS = "r reset   m mask   s save"
+DETAILS_KEY = "p particles"
+WINDOW_KEYS = "space pause   q quit"
 HOOP_HINT = "drag a box round the ring"
 
 
@@ -71,8 +73,11 @@ class Overlay(Node):
         from nodes.display import crowd, layers, shots
 
         layers.warm_up()
-        self._layers, self._crowd, self._shots = layers, crowd, shots
-        self._trail, self._is_crowd = RecentSteps(), False
+        self._layers = layers
+        self._crowd = crowd
+        self._shots = shots
+        self._trail = RecentSteps()
+        self._is_crowd = False
         self._is_toggled = False
 
     def on_control(self, message: ToggleDetails) -> None:
@@ -90,7 +95,9 @@ class Overlay(Node):
         places: tuple[Place, ...] | None = None,
         shots: Scoreboard | None = None,
     ) -> Frame:
-        layers, crowd, details = self._layers, self._crowd, self.details != self._is_toggled
+        layers = self._layers
+        crowd = self._crowd
+        details = self.details != self._is_toggled
         # A decoder's planes go on to the encoder as planes, with no BGR picture between.
         planes = frame.picture.planes
         drawn = planes.copy(self.context.new_array) if planes else self.context.new_image(*frame.size)
@@ -163,7 +170,8 @@ class Display(Node):
 
         self._window = ScreenWindow(self.title)
         self._pacer = ShowPacer()
-        self._paused = self._quit = False
+        self._paused = False
+        self._quit = False
         self._shown: Frame | None = None
         for node in filter(None, (self.tracker, self.hoop, self.overlay)):
             self.context.require(node)
@@ -175,7 +183,8 @@ class Display(Node):
         if not self.context.live:
             self._wait_for(frame)
         if not (self._paused or self._quit):
-            is_first, self._shown = self._shown is None, frame
+            is_first = self._shown is None
+            self._shown = frame
             aimless = bool(self.tracker and tracks and not any(track.box for track in tracks))
             hints = [PROMPT] * aimless + self._keys_hints() if self.hints else []
             self._window.show(frame.image, self.max_width, self.max_height, hints)
@@ -208,8 +217,10 @@ class Display(Node):
         return ["   ".join([*own, WINDOW_KEYS])] if own else []
 
     def _send_controls(self, tracker: str, frame: int, keys: str) -> None:
-        box, click = self._window.take_box(), self._window.take_click()
-        if selection := Select(Box(*box), frame) if box else Click(*click, frame) if click else None:
+        box = self._window.take_box()
+        click = self._window.take_click()
+        selection = Select(Box(*box), frame) if box else Click(*click, frame) if click else None
+        if selection:
             self.context.send(tracker, selection)
             self._pause(False)
         for key in filter(str.isalnum, keys.replace("q", "")):
@@ -234,7 +245,8 @@ class Display(Node):
 class TrajectoryPlot(Node):
     """Save a picture of the whole path over a still of the scene, coloured by time."""
 
-    only_writes_files = is_quick = True
+    only_writes_files = True
+    is_quick = True
     read_at_start = ("size", "flights")
 
     file: Annotated[str, Field(pattern=r"(?i)\.png$")] = "trajectory.png"

@@ -18,7 +18,8 @@ from nodes.track.flights import Flight, FlightFinder, PathPoint
 from nodes.video.encoding import write_png
 
 LEGEND_HEIGHT = 72
-SHORT_SECONDS, MOST_FLIGHTS = 20.0, 25
+SHORT_SECONDS = 20.0
+MOST_FLIGHTS = 25
 """A path that spans more time is a scribble, so then only this many of its longest flights are shown."""
 _LEGEND_WIDTH = 640
 _SUBPIXEL_BITS = 4
@@ -35,13 +36,15 @@ class PathPlot:
         self._flights = 0
         self._longer_side = longer_side
         self._stepper = Stepper()
-        self._frames = self._frames_tracked = 0
+        self._frames = 0
+        self._frames_tracked = 0
         self._span: tuple[float, float] | None = None
         self._still: np.ndarray = np.zeros((9, 16, 3), np.uint8)
         self._lay_out(16, 9)
 
     def add(self, image: Pixels, time: float, tracks: Sequence[Track] | None) -> None:
-        width, height = (picture := Picture.of(image)).size
+        picture = Picture.of(image)
+        width, height = picture.size
         if not self._frames:
             self._lay_out(width, height)
         self._frames += 1
@@ -108,7 +111,8 @@ class PathPlot:
         self._seconds = np.zeros(self._size[::-1], np.float32)
 
     def _draw(self, step: PathStep, seconds: float) -> None:
-        start, end = self._fixed_point(step.x0, step.y0), self._fixed_point(step.x1, step.y1)
+        start = self._fixed_point(step.x0, step.y0)
+        end = self._fixed_point(step.x1, step.y1)
         width = max(round(self._longer_side / 1280 * (11 if step.first else 1 if step.coasting else 2)), 1)
         cv2.line(self._coverage, start, end, (255,), width, cv2.LINE_AA, _SUBPIXEL_BITS)
         # Wider, so that the smooth edge has a time too.

@@ -37,7 +37,8 @@ class Stepper:
         self._time = 0.0
 
     def advance(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> list[PathStep]:
-        before, self._last = self._last if time - self._time <= LONGEST_STEP else {}, {}
+        before = self._last if time - self._time <= LONGEST_STEP else {}
+        self._last = {}
         self._time = time
         steps = []
         for track in tracks:
@@ -45,7 +46,8 @@ class Stepper:
                 continue
             x, y = box.centre
             here = self._last[track.id] = (x / size[0], y / size[1])
-            start, first = before.get(track.id, here), track.id not in before
+            start = before.get(track.id, here)
+            first = track.id not in before
             steps.append(PathStep(*start, *here, time, track.id or 0, track.state == "coasting", first))
         return steps
 

@@ -35,8 +35,10 @@ class ScreenWindow:
         scale = min(most_width / width, most_height / height, 1)
         size = scaled_size((width, height), scale)
         if image.shape != self._shape:  # A box begun on a picture of another size would mean nothing.
-            self._shape, self._drag = image.shape, []
-        self._image, self._scale = cv2.resize(image, size) if scale < 1 else image.copy(), scale
+            self._shape = image.shape
+            self._drag = []
+        self._image = cv2.resize(image, size) if scale < 1 else image.copy()
+        self._scale = scale
         draw_hints(self._image, hints)
         self._paint()
         if size != self._size:  # Only then, so that the user's own resizing lasts.
@@ -60,12 +62,14 @@ class ScreenWindow:
 
     def take_box(self) -> tuple[float, float, float, float] | None:
         """The box that was dragged since the last call, in the picture's own pixels."""
-        box, self._box = self._box, None
+        box = self._box
+        self._box = None
         return box
 
     def take_click(self) -> tuple[float, float] | None:
         """The point that was clicked since the last call, in the picture's own pixels."""
-        click, self._click = self._click, None
+        click = self._click
+        self._click = None
         return click
 
     def is_open(self) -> bool:
@@ -97,7 +101,8 @@ class ScreenWindow:
         here = min(max(x, 0), self._size[0]), min(max(y, 0), self._size[1])
         self._drag = [self._drag[0] if self._drag else here, here]
         if event == cv2.EVENT_LBUTTONUP:
-            corner, sides = np.min(self._drag, axis=0), np.ptp(self._drag, axis=0)
+            corner = np.min(self._drag, axis=0)
+            sides = np.ptp(self._drag, axis=0)
             if sides.min() >= _LEAST_DRAG:
                 self._box = tuple((np.concatenate([corner, sides]) / self._scale).tolist())
             elif sides.max() < 2 * _LEAST_DRAG:

@@ -10,21 +10,30 @@ from nodes.track.parabolas import cut_into_parabolas
 from nodes.track.rivals import CONFIDENCE, STREAK_X, STREAK_Y, H, W, X, Y
 
 # The error of a sighting: in pixels, as shares of its radius and its streak, and in ticks.
-ERROR, RADIUS_ERROR, STREAK_ERROR, JITTER = 0.5, 0.05, 0.1, 0.1
-PRICE, LONGEST = 25.0, 45.0
+ERROR = 0.5
+RADIUS_ERROR = 0.05
+STREAK_ERROR = 0.1
+JITTER = 0.1
+PRICE = 25.0
+LONGEST = 45.0
 """What one more parabola must gain, in squared standard deviations, and the most ticks that one lasts."""
 # In errors: how far smoothing may move a sighting.
 MOST_SMOOTHING = 1.5
 # In pixels per tick squared. It steadies a curve of few sightings.
 USUAL_PULL = 4.0
 # Across a gap, two curves must meet: within this share of the way that the target went unseen, and so many radii.
-MEETING_SHARE, MEETING_RADII = 0.35, 2.0
+MEETING_SHARE = 0.35
+MEETING_RADII = 2.0
 # A turn explains this much of the nearest sightings, and changes the velocity by so many errors a tick.
-TURN_GAIN, NEAR, TURN_ERRORS = 8.0, 6, 2.0
+TURN_GAIN = 8.0
+NEAR = 6
+TURN_ERRORS = 2.0
 # It changes the direction, or else the speed by more than a repeated or missing frame would.
-TURN_COSINE, TURN_RATIO = math.cos(math.radians(25)), 2.3
+TURN_COSINE = math.cos(math.radians(25))
+TURN_RATIO = 2.3
 
-PLACE_COLUMNS, TURN_COLUMNS = 9, 7
+PLACE_COLUMNS = 9
+TURN_COLUMNS = 7
 AT_X, AT_Y, WIDTH, HEIGHT, VX, VY, SURENESS, IS_SEEN, IS_NEW = range(PLACE_COLUMNS)
 """Of a place, in the frame's own pixels and ticks. Where there is none, the width is 0."""
 WHEN = 0
@@ -39,15 +48,22 @@ def follow(
 
     In a frame, the scene's point z, as a complex number, is at `turn * z + shift`.
     """
-    places, corners = np.zeros((len(ticks), PLACE_COLUMNS)), np.empty((len(links), TURN_COLUMNS))
-    frames, path = np.searchsorted(ticks, links[:, TICK].copy()), np.empty((len(links), 3))
+    places = np.zeros((len(ticks), PLACE_COLUMNS))
+    corners = np.empty((len(links), TURN_COLUMNS))
+    frames = np.searchsorted(ticks, links[:, TICK].copy())
+    path = np.empty((len(links), 3))
     for at, frame in enumerate(frames):
         point = (complex(links[at, X], links[at, Y]) - shifts[frame]) / turns[frame]
-        path[at, 0], path[at, 1], path[at, 2] = links[at, TICK], point.real, point.imag
+        path[at, 0] = links[at, TICK]
+        path[at, 1] = point.real
+        path[at, 2] = point.imag
     errors = _errors(links, path)
-    cuts, count, before = _cuts(links, path, errors), 0, np.zeros(4, np.complex128)
+    cuts = _cuts(links, path, errors)
+    count = 0
+    before = np.zeros(4, np.complex128)
     for piece in range(len(cuts) - 1):
-        first, end = cuts[piece], cuts[piece + 1]
+        first = cuts[piece]
+        end = cuts[piece + 1]
         curve = _fit(path[first:end], errors[first:end])
         _along(places, curve, links[first:end], path[first:end], errors[first:end], frames[first:end], ticks)
         is_joined = first > 0 and not links[first, IS_START]
@@ -59,10 +75,12 @@ def follow(
             if is_joined and old != new:
                 frame = frames[first - 1] + np.abs(ticks[frames[first - 1] : frames[first] + 1] - when).argmin()
                 point = turns[frame] * (_at(before, when) + _at(curve, when)) / 2 + shifts[frame]
-                old, new = turns[frame] * old, turns[frame] * new
+                old = turns[frame] * old
+                new = turns[frame] * new
                 corners[count] = np.array([when, point.real, point.imag, old.real, old.imag, new.real, new.imag])
                 count += 1
-        places[frames[first], IS_NEW], before = not is_joined, curve
+        places[frames[first], IS_NEW] = not is_joined
+        before = curve
     for frame, place in enumerate(places):
         point = turns[frame] * complex(place[AT_X], place[AT_Y]) + shifts[frame]
         _put(place, point, turns[frame] * complex(place[VX], place[VY]))
@@ -85,7 +103,8 @@ def _errors(links: np.ndarray, path: np.ndarray) -> np.ndarray:
 
 @kernel
 def _cuts(links: np.ndarray, path: np.ndarray, errors: np.ndarray) -> list[int]:
-    cuts, first = [0], 0
+    cuts = [0]
+    first = 0
     for end in range(1, len(links) + 1):
         if end == len(links) or links[end, IS_START]:
             for cut in cut_into_parabolas(path[first:end].copy(), errors[first:end] ** -2, PRICE, LONGEST)[1:]:
@@ -97,7 +116,9 @@ def _cuts(links: np.ndarray, path: np.ndarray, errors: np.ndarray) -> list[int]:
 @kernel
 def _fit(path: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """A curve is its middle tick, and the complex place, velocity and half the acceleration then."""
-    middle, sums, moments = path[:, 0].mean(), np.zeros(5), np.zeros(3, np.complex128)
+    middle = path[:, 0].mean()
+    sums = np.zeros(5)
+    moments = np.zeros(3, np.complex128)
     for at in range(len(path)):
         term = errors[at] ** -2
         for power in range(5):
@@ -106,7 +127,8 @@ def _fit(path: np.ndarray, errors: np.ndarray) -> np.ndarray:
                 moments[power] += term * complex(path[at, 1], path[at, 2])
             term *= path[at, 0] - middle
     # Elimination, from the constant term up.
-    linear, mixed = sums[2] - sums[1] ** 2 / sums[0] + 1e-9, sums[3] - sums[1] * sums[2] / sums[0]
+    linear = sums[2] - sums[1] ** 2 / sums[0] + 1e-9
+    mixed = sums[3] - sums[1] * sums[2] / sums[0]
     curved = sums[4] - sums[2] ** 2 / sums[0] - mixed**2 / linear + (USUAL_PULL / 2) ** -2
     slope = moments[1] - moments[0] * sums[1] / sums[0]
     bend = (moments[2] - moments[0] * sums[2] / sums[0] - slope * mixed / linear) / curved
@@ -126,16 +148,20 @@ def _along(
 ) -> None:
     """Fill in the frames from a curve's first sighting to its last."""
     for at, frame in enumerate(frames):
-        place, seen = places[frame], complex(path[at, 1], path[at, 2])
+        place = places[frame]
+        seen = complex(path[at, 1], path[at, 2])
         moved = _at(curve, ticks[frame]) - seen
         moved *= min(MOST_SMOOTHING * errors[at] / max(abs(moved), 1e-9), 1.0)
         _put(place, seen + moved, _velocity(curve, ticks[frame]))
         near = links[max(at - 1, 0) : at + 2]
-        place[WIDTH], place[HEIGHT] = near[:, W].mean(), near[:, H].mean()
-        place[SURENESS], place[IS_SEEN] = links[at, CONFIDENCE], 1
+        place[WIDTH] = near[:, W].mean()
+        place[HEIGHT] = near[:, H].mean()
+        place[SURENESS] = links[at, CONFIDENCE]
+        place[IS_SEEN] = 1
         for between in range(frames[at - 1] + 1 if at else frame, frame):
             _put(places[between], _at(curve, ticks[between]), _velocity(curve, ticks[between]))
-            places[between, WIDTH], places[between, HEIGHT] = place[WIDTH], place[HEIGHT]
+            places[between, WIDTH] = place[WIDTH]
+            places[between, HEIGHT] = place[HEIGHT]
 
 
 @kernel
@@ -143,11 +169,14 @@ def _bridge(
     places: np.ndarray, before: np.ndarray, after: np.ndarray, ends: np.ndarray, frames: np.ndarray, ticks: np.ndarray
 ) -> tuple[float, bool]:
     """When two curves come closest, and whether they meet then. If so, the frames between the `ends` are filled in."""
-    when, nearest = ends[0, 0], math.inf
+    when = ends[0, 0]
+    nearest = math.inf
     for tick in np.linspace(ends[0, 0], ends[1, 0], 1 + 8 * (frames[1] - frames[0])):
         if abs(_at(after, tick) - _at(before, tick)) < nearest:
-            when, nearest = tick, abs(_at(after, tick) - _at(before, tick))
-    corner, last = (_at(before, when) + _at(after, when)) / 2, places[frames[0]]
+            when = tick
+            nearest = abs(_at(after, tick) - _at(before, tick))
+    corner = (_at(before, when) + _at(after, when)) / 2
+    last = places[frames[0]]
     way = abs(corner - complex(ends[0, 1], ends[0, 2])) + abs(corner - complex(ends[1, 1], ends[1, 2]))
     share = MEETING_SHARE if frames[1] - frames[0] > 3 else 1.0
     if nearest > share * way + MEETING_RADII * (last[WIDTH] + last[HEIGHT]) / 4:
@@ -157,7 +186,8 @@ def _bridge(
         curve, end = (before, ends[0, 0]) if tick <= when else (after, ends[1, 0])
         point = _at(curve, tick) + (corner - _at(curve, when)) * (tick - end) / (when - end)
         _put(places[frame], point, _velocity(curve, tick))
-        places[frame, WIDTH], places[frame, HEIGHT] = last[WIDTH], last[HEIGHT]
+        places[frame, WIDTH] = last[WIDTH]
+        places[frame, HEIGHT] = last[HEIGHT]
     return when, True
 
 
@@ -166,13 +196,19 @@ def _turn(path: np.ndarray, errors: np.ndarray, first: int, when: float) -> tupl
     """The velocities before and after a cut, or two zeros if it only follows a bend, such as drag makes."""
     if min(first, len(path) - first) < 2:
         return 0j, 0j
-    before, after, whole = _fit(path[:first], errors[:first]), _fit(path[first:], errors[first:]), _fit(path, errors)
-    gain, old, new = 0.0, _velocity(before, when), _velocity(after, when)
+    before = _fit(path[:first], errors[:first])
+    after = _fit(path[first:], errors[first:])
+    whole = _fit(path, errors)
+    gain = 0.0
+    old = _velocity(before, when)
+    new = _velocity(after, when)
     for at in range(len(path)):
-        tick, seen = path[at, 0], complex(path[at, 1], path[at, 2])
+        tick = path[at, 0]
+        seen = complex(path[at, 1], path[at, 2])
         own = _at(before if at < first else after, tick)
         gain += (abs(_at(whole, tick) - seen) ** 2 - abs(own - seen) ** 2) / errors[at] ** 2
-    slower, faster = min(abs(old), abs(new)), max(abs(old), abs(new))
+    slower = min(abs(old), abs(new))
+    faster = max(abs(old), abs(new))
     is_sharp = (new * old.conjugate()).real < TURN_COSINE * slower * faster or faster > TURN_RATIO * slower
     is_turn = gain > TURN_GAIN and is_sharp and abs(new - old) > TURN_ERRORS * errors.min()
     return (old, new) if is_turn else (0j, 0j)
@@ -191,4 +227,7 @@ def _velocity(curve: np.ndarray, tick: float) -> complex:
 
 @kernel
 def _put(place: np.ndarray, point: complex, velocity: complex) -> None:
-    place[AT_X], place[AT_Y], place[VX], place[VY] = point.real, point.imag, velocity.real, velocity.imag
+    place[AT_X] = point.real
+    place[AT_Y] = point.imag
+    place[VX] = velocity.real
+    place[VY] = velocity.imag

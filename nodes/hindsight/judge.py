@@ -13,13 +13,15 @@ from nodes.track import rivals as columns
 from nodes.track.chains import Chains, Clock
 from nodes.track.estimate import COASTING_CONFIDENCE
 
-BLOCK, PAST = 8.0, 30.0
+BLOCK = 8.0
+PAST = 30.0
 """In ticks: how much is decided at a time, and how much before that still shapes the curves."""
 FIRST_ROOM = 512
 # Ticks. Two blocks may each place one turn, a little apart.
 SAME_TURN = 3.0
 # A bounce leaves no faster than this share of the speed that it came with, if falling and if rising.
-MOST_REBOUND, MOST_KICK = 1.25, 4.0
+MOST_REBOUND = 1.25
+MOST_KICK = 4.0
 # Nor does it reverse the sideways speeds, unless the product of their shares of the speeds is under this.
 SENT_BACK = 0.02
 
@@ -37,7 +39,9 @@ class _Moment(NamedTuple):
 
 class _Target:
     def __init__(self) -> None:
-        self.chains, self.id, self.last_turn = Chains(FIRST_ROOM), 0, -math.inf
+        self.chains = Chains(FIRST_ROOM)
+        self.id = 0
+        self.last_turn = -math.inf
         self.solved = np.empty((0, curves.PLACE_COLUMNS)), 0
         """The places of all frames in view at the last solving, and which of them is being decided."""
         self.places: dict[float, list[float]] = {}
@@ -48,12 +52,16 @@ class Judge:
     """Is shown frames of one size by `see`, as early as can be, and then asked about each in turn."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        self._size, self._unit = size, max(max(size) / columns.SIZE, 1.0)
-        self._clock, self.last_id = Clock(), 0
+        self._size = size
+        self._unit = max(max(size) / columns.SIZE, 1.0)
+        self._clock = Clock()
+        self.last_id = 0
         self._past: deque[_Moment] = deque()
         self._coming: deque[_Moment] = deque()
         self._targets: list[_Target] = []
-        self._turn, self._shift, self._decided_to = 1 + 0j, 0j, -math.inf
+        self._turn = 1 + 0j
+        self._shift = 0j
+        self._decided_to = -math.inf
 
     @property
     def waits_since(self) -> float:
@@ -72,11 +80,15 @@ class Judge:
         while len(self._targets) < len(rivals.tracks):
             self._targets.append(_Target())
         if rivals.step > 0:
-            tick, turn, shift = self._clock.advance(rivals.step), 1 + 0j, 0j
+            tick = self._clock.advance(rivals.step)
+            turn = 1 + 0j
+            shift = 0j
             if pan := rivals.pan:
-                turn, middle = cmath.rect(pan.zoom, pan.turn), complex(*self._size) / 2
+                turn = cmath.rect(pan.zoom, pan.turn)
+                middle = complex(*self._size) / 2
                 shift = (middle * (1 - turn) + complex(pan.x, pan.y)) / self._unit
-                self._turn, self._shift = turn * self._turn, turn * self._shift + shift
+                self._turn = turn * self._turn
+                self._shift = turn * self._shift + shift
             table = columns.scaled(rivals.table, 1 / self._unit)
             kept = tick - (self._coming[0].tick if self._coming else tick) + PAST
             for number, target in enumerate(self._targets):
@@ -113,18 +125,21 @@ class Judge:
         relative = np.array(turns) / now.turn
         frames = np.array(ticks), relative, np.array(shifts) - relative * now.shift
         self._decided_to = now.tick + min(BLOCK, (ticks[-1] - now.tick) / 4)
-        first, end = max(len(self._past) - 1, 0), int(np.searchsorted(frames[0], self._decided_to, "right"))
+        first = max(len(self._past) - 1, 0)
+        end = int(np.searchsorted(frames[0], self._decided_to, "right"))
         for target in self._targets:
             places, corners = curves.follow(target.chains.best_since(ticks[0]), *frames)
             before = target.places.get(ticks[first])
             target.places = dict(zip(ticks[first:end], places[first:end].tolist(), strict=True))
             if before and math.dist(before[:2], target.places[ticks[first]][:2]) > 2 * before[curves.WIDTH] + 10:
                 target.id = 0  # What came since has changed its mind.
-            target.turns, target.solved = deque(corners.tolist()), (places, len(self._past) - 1)
+            target.turns = deque(corners.tolist())
+            target.solved = (places, len(self._past) - 1)
 
     def _track(self, target: _Target, now: _Moment, told: Track) -> Track:
         x, y, w, h, vx, vy, confidence, is_seen, is_new = target.places[now.tick]
-        unit, (width, height) = self._unit, self._size
+        unit = self._unit
+        width, height = self._size
         target.solved = target.solved[0], target.solved[1] + (not now.is_repeat)
         if not w:
             target.id = 0
@@ -139,12 +154,15 @@ class Judge:
         return Track(told.frame, told.time, state, x, y, w, h, confidence, vx, vy, target.id, told.label)
 
     def _hits(self, target: _Target, now: _Moment, identity: int) -> list[Hit]:
-        hits, told = [], now.tracks[0]
+        hits = []
+        told = now.tracks[0]
         while target.turns and target.turns[0][curves.WHEN] <= now.tick:
             when, x, y, *velocities = target.turns.popleft()
             if target.id and when > target.last_turn + SAME_TURN and when > now.tick - PAST / 2:
-                target.last_turn, scale = when, self._unit * now.rate
-                before, after = complex(*velocities[:2]) * scale, complex(*velocities[2:]) * scale
+                target.last_turn = when
+                scale = self._unit * now.rate
+                before = complex(*velocities[:2]) * scale
+                after = complex(*velocities[2:]) * scale
                 time = told.time - (now.tick - when) / now.rate
                 known = [each for each in self._past if abs(each.tick - when) < PAST / 2] or [now]
                 frame = min(known, key=lambda each: abs(each.tick - when)).tracks[0].frame
@@ -156,7 +174,8 @@ class Judge:
 
 
 def warm_up() -> None:
-    judge, row = Judge((64, 64)), columns.rival(Box(8, 8, 8, 8), 0, 100, 1)
+    judge = Judge((64, 64))
+    row = columns.rival(Box(8, 8, 8, 8), 0, 100, 1)
     judge.see(Rivals((Track(0, 0, "lost"),), np.array([row]), 1.0))
     judge.decide()
 

@@ -56,7 +56,8 @@ class Hindsight(Node):
 
             judge.warm_up()
         self._judges: list[tuple[tuple[int, int], Judge]] = []
-        self._seen = self._last_id = 0
+        self._seen = 0
+        self._last_id = 0
         # The frames, those with a path, each kind of hit, and the top speed in millimetres a second.
         self._counts = RunCounts(self.context.keepsake("counts"))
         self._widths: dict[int, float] = {}
@@ -132,12 +133,15 @@ class Hindsight(Node):
             del self._judges[0]
         judge = self._judges[0][1]
         judge.last_id = self._last_id
-        decided, self._last_id = judge.decide(keeps_ids), judge.last_id
+        decided = judge.decide(keeps_ids)
+        self._last_id = judge.last_id
         return decided
 
     def _motions(self, tracks: tuple[Track, ...]) -> tuple[Motion, ...]:
         """A path keeps the scale that it began with, so that its positions fit together."""
-        known, self._widths, motions = self._widths, {}, []
+        known = self._widths
+        self._widths = {}
+        motions = []
         if self._widths_size != self.context.picture_size():
             self._widths_size = self.context.picture_size()
             known = {}
@@ -145,7 +149,8 @@ class Hindsight(Node):
             if track.id and track.w:
                 # A track's box is never as small as a tiny ball, so live the path's own width is waited for.
                 width = known.get(track.id) or (self._judges[0][1].usual_width(number) if self._judges else track.w)
-                self._widths[track.id], self._smallest = width, min(self._smallest, width or math.inf)
+                self._widths[track.id] = width
+                self._smallest = min(self._smallest, width or math.inf)
                 if scale := self._scale_of(track.id):
                     motions.append(motion_of(track, scale, self.context.picture_size()))
                     self._counts["top speed"] = max(self._counts["top speed"], round(1000 * motions[-1].speed))

@@ -51,8 +51,11 @@ def metres_per_pixel(
 def motion_of(track: Track, scale: float, size: tuple[int, int]) -> Motion:
     assert track.box
     assert track.id
-    (x, y), vx, vy = track.box.centre, (track.vx or 0) * scale, 0 - (track.vy or 0) * scale
-    x, y = (x - size[0] / 2) * scale, (size[1] / 2 - y) * scale
+    x, y = track.box.centre
+    vx = (track.vx or 0) * scale
+    vy = 0 - (track.vy or 0) * scale
+    x = (x - size[0] / 2) * scale
+    y = (size[1] / 2 - y) * scale
     return Motion(track.frame, track.time, track.id, x, y, vx, vy, math.hypot(vx, vy))
 
 

@@ -129,7 +129,8 @@ def _network(detector: str | None) -> "Network":
 def _main_subject(image: "np.ndarray", detector: str | None) -> "Box":
     from nodes.detect.subjects import main_subject
 
-    if not (subject := main_subject(_network(detector).detect(image, _LEAST_SCORE), (image.shape[1], image.shape[0]))):
+    subject = main_subject(_network(detector).detect(image, _LEAST_SCORE), (image.shape[1], image.shape[0]))
+    if not subject:
         raise Refused(f"the detector finds no subject. {_BY_HAND}")
     x, y, w, h = map(round, subject.box)
     tell(f"Taking the {subject.label} at {x},{y},{w},{h}.")
@@ -171,7 +172,8 @@ def _cut_video(file: Path, target: Path, pipeline: "Pipeline", is_soft: bool) ->
     from nodes.write.formats.sound import sound_of
 
     with Video(uri=str(file.absolute())) as video:
-        info, counts = video.describe(), Counter[bool]()
+        info = video.describe()
+        counts = Counter[bool]()
 
     def frames() -> Iterator[tuple[float, "np.ndarray"]]:
         with progress(0, info.frames or 1, "frames") as advance:

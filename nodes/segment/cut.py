@@ -4,9 +4,12 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 
-_FREE, _SOURCE, _SINK = 0, 1, -1
+_FREE = 0
+_SOURCE = 1
+_SINK = -1
 ARCS = 8
-_ROOT, _ORPHAN = ARCS, ARCS + 1
+_ROOT = ARCS
+_ORPHAN = ARCS + 1
 
 
 class FlowGraph:
@@ -24,7 +27,8 @@ class FlowGraph:
         The flow of earlier cuts is kept (Kohli and Torr), so one with similar terminals has little left to do.
         """
         given = terminals.astype(np.float32)
-        left, tree = given - self._spent, np.empty(len(given), np.int8)
+        left = given - self._spent
+        tree = np.empty(len(given), np.int8)
         _max_flow(self._neighbours, self._residual, left, tree)
         self._spent = given - left
         return tree == _SOURCE
@@ -39,10 +43,14 @@ def _wrapped(place: int, count: int) -> int:
 def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarray, tree: np.ndarray) -> None:
     """`parent` is the arc towards a node's terminal, and `checked` when that was last known to lead there."""
     count = len(terminals)
-    parent, queued = np.full(count, _ROOT, np.uint8), np.zeros(count, np.uint8)
+    parent = np.full(count, _ROOT, np.uint8)
+    queued = np.zeros(count, np.uint8)
     checked = np.zeros(count, np.int32)
-    active, orphans = np.empty(count + 1, np.uint32), np.empty(count, np.uint32)
-    head = waiting = time = 0
+    active = np.empty(count + 1, np.uint32)
+    orphans = np.empty(count, np.uint32)
+    head = 0
+    waiting = 0
+    time = 0
     # Most paths are one arc long, and need no trees.
     for node in range(count):
         if terminals[node] > 0:
@@ -50,7 +58,8 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                 other = neighbours[ARCS * node + arc]
                 if terminals[other] < 0:
                     push = min(terminals[node], -terminals[other], residual[ARCS * node + arc])
-                    terminals[node], terminals[other] = terminals[node] - push, terminals[other] + push
+                    terminals[node] -= push
+                    terminals[other] += push
                     residual[ARCS * node + arc] -= push
                     residual[ARCS * other + (arc ^ 1)] += push
     for node in range(count):
@@ -60,12 +69,14 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
         differs = 0
         for arc in range(ARCS):
             differs |= tree[neighbours[ARCS * node + arc]] ^ tree[node]
-        active[waiting], queued[node] = node, (differs != 0) & (tree[node] != _FREE)
+        active[waiting] = node
+        queued[node] = (differs != 0) & (tree[node] != _FREE)
         waiting += queued[node]
 
     while waiting:
         # Grow the first active node's tree until it touches the other.
-        node, bridge = active[head], -1
+        node = active[head]
+        bridge = -1
         side = tree[node]
         for arc in range(ARCS if side != _FREE else 0):
             other = neighbours[ARCS * node + arc]
@@ -76,9 +87,11 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                 bridge = arc
                 break
             if not queued[other]:
-                active[_wrapped(head + waiting, count)], queued[other] = other, 1
+                active[_wrapped(head + waiting, count)] = other
+                queued[other] = 1
                 waiting += 1
-            tree[other], parent[other] = side, arc ^ 1
+            tree[other] = side
+            parent[other] = arc ^ 1
         if bridge < 0:
             queued[node] = 0
             head = head + 1 if head + 1 < count else 0
@@ -86,9 +99,11 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
             continue
 
         # Push the bottleneck along the path. A node whose link to its parent fills up is an orphan.
-        first, last = node, neighbours[ARCS * node + bridge]
+        first = node
+        last = neighbours[ARCS * node + bridge]
         if side == _SINK:
-            first, last, bridge = last, first, bridge ^ 1
+            first, last = last, first
+            bridge ^= 1
         push = residual[ARCS * first + bridge]
         for end in range(2):
             node = last if end else first
@@ -112,12 +127,14 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                 residual[ARCS * node + arc] -= upward
                 residual[ARCS * other + (arc ^ 1)] += upward
                 if (residual[ARCS * node + arc] if end else residual[ARCS * other + (arc ^ 1)]) <= 0:
-                    parent[node], orphans[lost] = _ORPHAN, node
+                    parent[node] = _ORPHAN
+                    orphans[lost] = node
                     lost += 1
                 node = other
             terminals[node] += upward
             if terminals[node] == 0:
-                parent[node], orphans[lost] = _ORPHAN, node
+                parent[node] = _ORPHAN
+                orphans[lost] = node
                 lost += 1
 
         # Give each orphan a root for a parent, or any that still reaches one, or set it free. Nearly every pixel
@@ -125,9 +142,11 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
         time += 1
         oldest = 0
         while lost:
-            node, lost = orphans[oldest], lost - 1
+            node = orphans[oldest]
+            lost = lost - 1
             oldest = oldest + 1 if oldest + 1 < count else 0
-            side, best = tree[node], _ORPHAN
+            side = tree[node]
+            best = _ORPHAN
             for arc in range(ARCS):
                 other = neighbours[ARCS * node + arc]
                 room = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
@@ -141,11 +160,13 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                     above = neighbours[ARCS * above + parent[above]]
                 if parent[above] != _ORPHAN:
                     while other != above:
-                        checked[other], other = time, neighbours[ARCS * other + parent[other]]
+                        checked[other] = time
+                        other = neighbours[ARCS * other + parent[other]]
                     best = arc
                     break
             if best != _ORPHAN:
-                parent[node], checked[node] = best, time
+                parent[node] = best
+                checked[node] = time
                 continue
             tree[node] = _FREE
             for arc in range(ARCS):
@@ -154,8 +175,10 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                     continue
                 room = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
                 if room > 0 and not queued[other]:
-                    active[_wrapped(head + waiting, count)], queued[other] = other, 1
+                    active[_wrapped(head + waiting, count)] = other
+                    queued[other] = 1
                     waiting += 1
                 if parent[other] == arc ^ 1:
-                    parent[other], orphans[_wrapped(oldest + lost, count)] = _ORPHAN, other
+                    parent[other] = _ORPHAN
+                    orphans[_wrapped(oldest + lost, count)] = other
                     lost += 1

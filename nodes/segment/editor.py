@@ -42,7 +42,9 @@ class Editor:
     def __init__(
         self, photo: np.ndarray, cut: Cut, visible: np.ndarray | None = None, most: tuple[int, int] = (1280, 720)
     ) -> None:
-        self._photo, self._cut, self._visible = photo, cut, visible
+        self._photo = photo
+        self._cut = cut
+        self._visible = visible
         height, width = photo.shape[:2]
         scale = min(most[0] / width, most[1] / height, 1)
         self._size = scaled_size((width, height), scale)
@@ -91,13 +93,15 @@ class Editor:
         if not preview.any():
             return np.zeros((height, width), bool)
         band = np.ones((2 * _BAND + 1,) * 2, np.uint8)
-        core, reach = cv2.erode(preview.astype(np.uint8), band), cv2.dilate(preview.astype(np.uint8), band)
+        core = cv2.erode(preview.astype(np.uint8), band)
+        reach = cv2.dilate(preview.astype(np.uint8), band)
         settled = np.select([core > 0, reach == 0], [OBJECT, BACKGROUND], UNMARKED).astype(np.uint8)
         settled, painted = (_resized(marks, (height, width)) for marks in (settled, self._marks(self.drawing)))
         painted = with_transparency(painted, self._visible)
         np.copyto(settled, painted, where=painted != UNMARKED)
         x, y, w, h = self.drawing.box or (0, 0, *self._size)
-        across, down = width / self._size[0], height / self._size[1]
+        across = width / self._size[0]
+        down = height / self._size[1]
         return self._cut(self._photo, (x * across, y * down, w * across, h * down), settled)
 
     def _marks(self, drawing: Drawing) -> np.ndarray:

@@ -17,7 +17,8 @@ _KEYS = "f object   b background   x box   [ ] brush size   u undo   r start ove
 _UNSAVED = "Not saved. Press s to save, or quit again to discard."
 _BRUSHES = {"f": OBJECT, "b": BACKGROUND, "x": None}
 _PAINT = {OBJECT: (255, 96, 0), BACKGROUND: (0, 200, 0)}
-_RED, _WHITE = (0, 0, 255), (255, 255, 255)
+_RED = (0, 0, 255)
+_WHITE = (255, 255, 255)
 _LEAST_WIDTH = 760
 """Room for the hints beside a narrow photo."""
 _LEAST_SIDE = 4
@@ -26,13 +27,16 @@ _LEAST_SIDE = 4
 
 class EditorWindow:
     def __init__(self, name: str, editor: Editor, save: Callable[[np.ndarray], str]) -> None:
-        self._title, self._editor, self._save_mask = f"Segment {name}", editor, save
+        self._title = f"Segment {name}"
+        self._editor = editor
+        self._save_mask = save
         self._brush: int | None = None
         self._radius = 6
         self._drag: list[Point] = []
         self._pointer: Point | None = None
         self._message = ""
-        self._is_stale, self._is_done = True, False
+        self._is_stale = True
+        self._is_done = False
         # Cuts run aside, since Qt keeps only the last key that was pressed while we were not looking.
         self._worker = ThreadPoolExecutor(1)
         self._asked = Drawing()
@@ -67,7 +71,9 @@ class EditorWindow:
         return window
 
     def _on_key(self, key: str) -> None:
-        was_warned, self._message, self._is_stale = self._message == _UNSAVED, "", True
+        was_warned = self._message == _UNSAVED
+        self._message = ""
+        self._is_stale = True
         if key in _BRUSHES:
             self._brush = _BRUSHES[key]
         elif key in "[-":
@@ -87,11 +93,14 @@ class EditorWindow:
 
     def _on_mouse(self, event: int, x: int, y: int, *_: object) -> None:
         height, width = self._editor.view.shape[:2]
-        self._pointer, self._is_stale = (x, y), True
+        self._pointer = (x, y)
+        self._is_stale = True
         if self._drag or (event in (cv2.EVENT_LBUTTONDOWN, cv2.EVENT_LBUTTONDBLCLK) and x < width and y < height):
             self._drag.append((x, y))
         if self._drag and event == cv2.EVENT_LBUTTONUP:
-            drag, self._drag, self._message = self._drag, [], ""
+            drag = self._drag
+            self._drag = []
+            self._message = ""
             ends = np.clip([drag[0], drag[-1]], 0, (width, height))
             if self._brush is not None:
                 self._editor.paint(Stroke(self._brush, self._radius, tuple(drag)))
@@ -117,7 +126,8 @@ class EditorWindow:
                     self._result = _dimmed_outside(self._editor.view, self._pending.result())
             except ValueError as error:
                 self._message = str(error)
-            self._pending, self._is_stale = None, True
+            self._pending = None
+            self._is_stale = True
         if not self._pending and self._asked != self._editor.drawing:
             self._asked = self._editor.drawing
             self._pending = self._worker.submit(self._editor.preview, self._asked)
@@ -130,7 +140,8 @@ class EditorWindow:
         return "Press f or b to correct the result." if self._editor.drawing.box else "Drag a box around the object."
 
     def _picture(self) -> np.ndarray:
-        picture, drawing = self._result.copy(), self._editor.drawing
+        picture = self._result.copy()
+        drawing = self._editor.drawing
         for stroke in drawing.strokes:
             stroke.draw(picture, _PAINT[stroke.label])
         if self._brush is None and self._drag:
@@ -142,7 +153,8 @@ class EditorWindow:
         if self._brush is not None and self._pointer:
             cv2.circle(picture, self._pointer, self._radius, _PAINT[self._brush], 1, cv2.LINE_AA)
         # The hints get a strip of their own, so that all of the photo can be seen and painted.
-        below, beside = 2 * (LINE_HEIGHT + MARGIN), max(_LEAST_WIDTH - picture.shape[1], 0)
+        below = 2 * (LINE_HEIGHT + MARGIN)
+        beside = max(_LEAST_WIDTH - picture.shape[1], 0)
         return cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_CONSTANT)
 
 

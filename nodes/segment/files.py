@@ -20,7 +20,8 @@ class Photo:
     """An upright image: `pixels` at the file's depth, `colours` as BGR `uint8`, and `visible` if it has alpha."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.pixels = path, _unsigned(read_unchanged(path))
+        self.path = path
+        self.pixels = _unsigned(read_unchanged(path))
         self.colours, alpha = _colours_and_alpha(self.pixels)
         self.visible = None if alpha is None else alpha > 0
         if self.visible is not None:
@@ -47,7 +48,10 @@ class CutoutFile:
 
     def __init__(self, path: Path, inputs: Sequence[Path], cutout: bool, is_soft: bool, overwrite: bool) -> None:
         self._is_soft = is_soft
-        self._path, self._inputs, self._cutout, self._may_replace = path, inputs, cutout, overwrite
+        self._path = path
+        self._inputs = inputs
+        self._cutout = cutout
+        self._may_replace = overwrite
         check_output_file(path, overwrite, inputs, suffix=".png")
 
     def save(self, photo: Photo, mask: np.ndarray) -> str:
@@ -76,16 +80,24 @@ def read_strokes(path: Path, photo: np.ndarray) -> np.ndarray:
     other = coloured & ~(green | red)
     if alpha is not None and alpha.min() < 128:
         painted = alpha >= 128
-        inside, outside, stray = (white | green) & painted, (black | red) & painted, other & painted
+        inside = (white | green) & painted
+        outside = (black | red) & painted
+        stray = other & painted
     elif _is_copy(paint, photo):
         painted = cv2.inRange(cv2.absdiff(paint, photo), (0, 0, 0), (48, 48, 48)) == 0
-        inside, outside, stray = green & painted, red & painted, painted & ~(green | red)
+        inside = green & painted
+        outside = red & painted
+        stray = painted & ~(green | red)
         if _is_paint(stray, inside | outside):
             raise ValueError(f"'{path}' is painted over the photo, where only green and red count. Repaint in those.")
     elif _solid(grey).mean() >= 0.02:
-        inside, outside, stray = white | green, black | red, other
+        inside = white | green
+        outside = black | red
+        stray = other
     else:
-        inside, outside, stray = green, red, other
+        inside = green
+        outside = red
+        stray = other
         lesser = min(white, black, key=np.count_nonzero)
         if _is_paint(lesser, green | red):
             raise ValueError(f"'{path}' has no grey or transparency, so white or black may be the canvas. {_PAINTS}")
@@ -103,7 +115,8 @@ def _sort_paints(paint: np.ndarray) -> tuple[np.ndarray, ...]:
     hue, saturation, most = cv2.split(cv2.cvtColor(paint, cv2.COLOR_BGR2HSV))
     spread = cv2.multiply(saturation, most, scale=1 / 255)
     coloured = spread >= 64
-    white, black = cv2.subtract(most, spread) >= 224, most < 32
+    white = cv2.subtract(most, spread) >= 224
+    black = most < 32
     return white, black, coloured & (hue >= 40) & (hue <= 80), coloured & ((hue <= 10) | (hue >= 170)), coloured
 
 

@@ -10,7 +10,8 @@ from nodes.segment.matting import matte
 from nodes.segment.settings import Settings
 from nodes.segment.solve import sharpen
 
-_RING, _CELLS = 0.08, 6000
+_RING = 0.08
+_CELLS = 6000
 _PRIOR_WEIGHT = 6.0
 """Log odds. The steadied mask has the say wherever the colours are in doubt, or the outline would flicker."""
 _SETTINGS = Settings(fine_nodes=600_000)

@@ -37,22 +37,30 @@ def _contrast(image: np.ndarray, y: int, x: int, row: int, column: int) -> int:
 def _beta(image: np.ndarray) -> float:
     """One over twice the mean squared step between neighbours, from a sample of rows."""
     height, width = image.shape[:2]
-    squares = count = 0
+    squares = 0
+    count = 0
     for y in range(0, height, 1 + height // 16):
         for x in range(width):
             if x:
-                squares, count = squares + _contrast(image, y, x, y, x - 1), count + 1
+                squares = squares + _contrast(image, y, x, y, x - 1)
+                count = count + 1
             if y + 1 < height:
-                squares, count = squares + _contrast(image, y, x, y + 1, x), count + 1
+                squares = squares + _contrast(image, y, x, y + 1, x)
+                count = count + 1
     return 1 / max(2 * squares / max(count, 1), 1.0)
 
 
 @kernel
 def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> tuple:
-    (height, width), count, beta = labels.shape, len(pixels), _beta(image)
-    nodes, neighbours = np.full(labels.shape, -1, np.int32), np.empty((count, 8), np.uint32)
-    capacities, pull = np.zeros((count, 8), np.float32), np.zeros(count, np.float32)
-    flat, y = nodes.reshape(-1), 0
+    height, width = labels.shape
+    count = len(pixels)
+    beta = _beta(image)
+    nodes = np.full(labels.shape, -1, np.int32)
+    neighbours = np.empty((count, 8), np.uint32)
+    capacities = np.zeros((count, 8), np.float32)
+    pull = np.zeros(count, np.float32)
+    flat = nodes.reshape(-1)
+    y = 0
     for node in range(count):
         flat[pixels[node]] = node
         for arc in range(8):
@@ -62,7 +70,8 @@ def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: floa
             y += 1
         x = pixels[node] - y * width
         for arc in range(8):
-            row, column = y + _STEPS[arc, 0], x + _STEPS[arc, 1]
+            row = y + _STEPS[arc, 0]
+            column = x + _STEPS[arc, 1]
             if row < 0 or row >= height or column < 0 or column >= width:
                 continue
             other = nodes[np.uint32(row), np.uint32(column)]
@@ -73,6 +82,7 @@ def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: floa
             if other < 0:
                 pull[node] += weight if labels[row, column] else -weight
             else:
-                neighbours[node, arc], neighbours[other, arc ^ 1] = other, node
+                neighbours[node, arc] = other
+                neighbours[other, arc ^ 1] = node
                 capacities[node, arc] = capacities[other, arc ^ 1] = weight
     return neighbours, capacities, pull

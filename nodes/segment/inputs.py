@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-UNMARKED, OBJECT, BACKGROUND = 0, 1, 2
+UNMARKED = 0
+OBJECT = 1
+BACKGROUND = 2
 
 Slices = tuple[slice, slice]
 
@@ -25,7 +27,8 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
 
 
 def _as_bytes(image: np.ndarray) -> np.ndarray:
-    low, high = min(float(image.min()), 0.0), float(image.max())
+    low = min(float(image.min()), 0.0)
+    high = float(image.max())
     if not math.isfinite(high - low):
         raise ValueError("the image holds NaN or infinite values.")
     gain = 255 / (high - low) if high > low else 0.0
@@ -65,7 +68,8 @@ def same_size(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarra
 def stroke_masks(strokes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Where the object and the background are painted."""
     strokes = same_size("strokes", strokes, shape)
-    kept, dropped = strokes == OBJECT, strokes == BACKGROUND
+    kept = strokes == OBJECT
+    dropped = strokes == BACKGROUND
     if np.count_nonzero(kept) + np.count_nonzero(dropped) != np.count_nonzero(strokes):
         raise ValueError("the strokes may hold only 0 (unmarked), 1 (object) and 2 (background).")
     return kept, dropped

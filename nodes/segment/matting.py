@@ -12,13 +12,20 @@ import numpy as np
 from engine.kit.compiled import fast_kernel
 
 # Pixels to each side of the outline, in a picture of up to so many.
-BAND, USUAL_PIXELS, WIDEST_BAND = 6.0, 2e6, 18.0
+BAND = 6.0
+USUAL_PIXELS = 2e6
+WIDEST_BAND = 18.0
 # The steps to choose from, in sixths of the band: where alpha is a half, and from there to where it is 0 or 1.
-_PLACES, _WIDTHS = np.arange(-3.0, 3.5, 0.5), np.array([0.7, 1.2, 2.0, 3.0, 4.5])
+_PLACES = np.arange(-3.0, 3.5, 0.5)
+_WIDTHS = np.array([0.7, 1.2, 2.0, 3.0, 4.5])
 # What a step costs by the square of its change from the last point's, and of being away from the outline or wide.
-_PLACE_CHANGE, _WIDTH_CHANGE, _OFF_OUTLINE, _WIDE = 6.0, 3.0, 0.1, 0.04
+_PLACE_CHANGE = 6.0
+_WIDTH_CHANGE = 3.0
+_OFF_OUTLINE = 0.1
+_WIDE = 0.04
 # In levels of 255: the least noise, and the misfit in units of it beyond which a pixel says no more.
-_NOISE, _MOST_MISFIT = 5.0, 3.0
+_NOISE = 5.0
+_MOST_MISFIT = 3.0
 _SHADE = 0.65
 """The share of the brightness that is set aside. Leaves and hair vary far more in that than in colour."""
 _SPILL = 5.0
@@ -29,12 +36,15 @@ _ALONG = 4
 
 def matte(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """BGRA from BGR of 8 or 16 bits and a bool mask. What is wholly transparent is black."""
-    result, white = np.zeros((*mask.shape, 4), pixels.dtype), np.iinfo(pixels.dtype).max
+    result = np.zeros((*mask.shape, 4), pixels.dtype)
+    white = np.iinfo(pixels.dtype).max
     band = min(BAND * max(math.sqrt(mask.size / USUAL_PIXELS), 1), WIDEST_BAND)
     x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
     reach = math.ceil(band) + 2
     window = slice(max(y - reach, 0), y + h + reach), slice(max(x - reach, 0), x + w + reach)
-    inside, colours, cut = mask[window].astype(np.uint8), pixels[window], result[window]
+    inside = mask[window].astype(np.uint8)
+    colours = pixels[window]
+    cut = result[window]
     np.multiply(colours, inside[..., None], out=cut[..., :3])
     np.multiply(inside, pixels.dtype.type(white), out=cut[..., 3])
     # Erosion leaves the picture's own border alone, so an object that is cut off there stays solid.
@@ -50,7 +60,8 @@ def matte(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         ]
         order = [owners[ys, xs][outline[ys, xs] > 0] for xs, ys in loops]
         near = np.nonzero((depth >= -band) & (depth <= band))
-        levels, starts = colours[near].astype(np.float32) * np.float32(255 / white), np.cumsum([0, *map(len, order)])
+        levels = colours[near].astype(np.float32) * np.float32(255 / white)
+        starts = np.cumsum([0, *map(len, order)])
         levels -= np.float32(_SHADE) * levels.mean(axis=1, keepdims=True)
         soft = _soften(levels, depth[near] * np.float32(6 / band), owners[near], np.concatenate(order), starts)
         soft[:, :3] += _SHADE / (1 - _SHADE) * soft[:, :3].mean(axis=1, keepdims=True)
@@ -76,13 +87,15 @@ def _soften(
     means, variances = _sides(levels, depths, owners, order, starts, count)
     costs = np.zeros((count, len(_PLACES), len(_WIDTHS)), np.float32)
     for at, owner in enumerate(owners):
-        span = along = square = 0.0
+        span = 0.0
+        along = 0.0
+        square = 0.0
         for channel in range(3):
-            towards, off = (
-                means[owner, 1, channel] - means[owner, 0, channel],
-                levels[at, channel] - means[owner, 0, channel],
-            )
-            span, along, square = span + towards**2, along + towards * off, square + off**2
+            towards = means[owner, 1, channel] - means[owner, 0, channel]
+            off = levels[at, channel] - means[owner, 0, channel]
+            span = span + towards**2
+            along = along + towards * off
+            square = square + off**2
         noise = 3 * _NOISE**2 + (variances[owner, 0] + variances[owner, 1]) / 2
         for place in range(len(_PLACES)):
             for width in range(len(_WIDTHS)):
@@ -97,10 +110,14 @@ def _soften(
     soft = np.empty((len(owners), 4), np.float32)
     for at, owner in enumerate(owners):
         alpha = _step(depths[at], steps[owner, 0], steps[owner, 1])
-        behind, own, span, along = means[owner, 0], means[owner, 1], 3 * _NOISE**2, 0.0
+        behind = means[owner, 0]
+        own = means[owner, 1]
+        span = 3 * _NOISE**2
+        along = 0.0
         for channel in range(3):
             towards = behind[channel] - own[channel]
-            span, along = span + towards**2, along + towards * (levels[at, channel] - own[channel])
+            span = span + towards**2
+            along = along + towards * (levels[at, channel] - own[channel])
         nearness = min(max(1 - (depths[at] - _PLACES[steps[owner, 0]]) / _SPILL, 0.0) * 1.5, 1.0)
         spilt = nearness * min(max(along / span, 0.0), 1.0)
         soft[at, 3] = 255 * alpha
@@ -118,7 +135,8 @@ def _sides(
     """For each point, the mean colours and the variances of background and object, from their deepest pixels."""
     own = np.zeros((count, 2, 5))
     for at, owner in enumerate(owners):
-        sums, weight = own[owner, int(depths[at] > 0)], float(depths[at]) ** 4 + 1e-6
+        sums = own[owner, int(depths[at] > 0)]
+        weight = float(depths[at]) ** 4 + 1e-6
         sums[4] += weight
         for channel in range(3):
             sums[channel] += weight * levels[at, channel]
@@ -131,7 +149,8 @@ def _sides(
                 for side in range(2):
                     for column in range(5):
                         pooled[point, side, column] += own[points[other % len(points)], side, column]
-    means, variances = np.empty((count, 2, 3)), np.empty((count, 2))
+    means = np.empty((count, 2, 3))
+    variances = np.empty((count, 2))
     for point in range(count):
         for side in range(2):
             # A side with no pixels, as of a hair, is taken to look like the other.
@@ -146,10 +165,13 @@ def _sides(
 @fast_kernel
 def _choose(costs: np.ndarray, points: np.ndarray, steps: np.ndarray) -> None:
     """Fill in the cheapest run of steps along one loop. Each changes by one place and one width at most."""
-    places, widths = len(_PLACES), len(_WIDTHS)
-    totals, moves = np.zeros((2, places, widths)), np.zeros((len(points), places, widths, 2), np.int8)
+    places = len(_PLACES)
+    widths = len(_WIDTHS)
+    totals = np.zeros((2, places, widths))
+    moves = np.zeros((len(points), places, widths, 2), np.int8)
     for at, point in enumerate(points):
-        before, after = totals[at & 1], totals[1 - (at & 1)]
+        before = totals[at & 1]
+        after = totals[1 - (at & 1)]
         for place in range(places):
             for width in range(widths):
                 best = math.inf
@@ -160,12 +182,15 @@ def _choose(costs: np.ndarray, points: np.ndarray, steps: np.ndarray) -> None:
                         )
                         total += _WIDTH_CHANGE * (_WIDTHS[width] - _WIDTHS[old_width]) ** 2
                         if total < best:
-                            best, moves[at, place, width, 0], moves[at, place, width, 1] = total, old_place, old_width
+                            best = total
+                            moves[at, place, width, 0] = old_place
+                            moves[at, place, width, 1] = old_width
                 own = _OFF_OUTLINE * _PLACES[place] ** 2 + _WIDE * _WIDTHS[width] ** 2
                 after[place, width] = best + own + costs[point, place, width]
     place, width = divmod(totals[len(points) & 1].argmin(), widths)
     for at in range(len(points) - 1, -1, -1):
-        steps[points[at], 0], steps[points[at], 1] = place, width
+        steps[points[at], 0] = place
+        steps[points[at], 1] = width
         place, width = moves[at, place, width, 0], moves[at, place, width, 1]
 
 

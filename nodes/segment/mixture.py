@@ -52,14 +52,17 @@ def _split(points: np.ndarray, components: int) -> np.ndarray:
     shares[0] = 1
     for groups in range(1, len(shares)):
         weights, means, spreads = _maximise(points, shares[:groups], 0.0)
-        widest, most = 0, -1.0
+        widest = 0
+        most = -1.0
         for k in range(groups):
             scatter = 0.0
             for a in range(dimensions):
                 scatter += weights[k] * spreads[k, a, a]
             if scatter > most:
-                widest, most = k, scatter
-        axis, along = _longest_axis(spreads[widest]), np.zeros(count)
+                widest = k
+                most = scatter
+        axis = _longest_axis(spreads[widest])
+        along = np.zeros(count)
         for a in range(dimensions):
             for i in range(count):
                 along[i] += axis[a] * (points[a, i] - means[widest, a])
@@ -75,7 +78,8 @@ def _longest_axis(spread: np.ndarray) -> np.ndarray:
     first = 0
     for a in range(len(spread)):
         first = a if spread[a, a] > spread[first, first] else first
-    axis, turned = spread[first].copy(), np.empty(len(spread))
+    axis = spread[first].copy()
+    turned = np.empty(len(spread))
     for _ in range(24):
         for a in range(len(axis)):
             turned[a] = 0
@@ -90,8 +94,10 @@ def _longest_axis(spread: np.ndarray) -> np.ndarray:
 def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> tuple:
     """Weights, means and covariances."""
     dimensions, count = points.shape
-    weights, means = np.empty(len(shares)), np.empty((len(shares), dimensions))
-    spreads, real = np.empty((len(shares), dimensions, dimensions)), points.dtype.type
+    weights = np.empty(len(shares))
+    means = np.empty((len(shares), dimensions))
+    spreads = np.empty((len(shares), dimensions, dimensions))
+    real = points.dtype.type
     for k in range(len(shares)):
         mass = real(1e-12)  # A component that has lost all its points stays finite.
         for i in range(count):
@@ -103,7 +109,9 @@ def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> tuple:
                 total += shares[k, i] * points[a, i]
             means[k, a] = total / mass
             for b in range(a + 1):
-                total, mean_a, mean_b = real(0), real(means[k, a]), real(means[k, b])
+                total = real(0)
+                mean_a = real(means[k, a])
+                mean_b = real(means[k, b])
                 for i in range(count):
                     total += shares[k, i] * (points[a, i] - mean_a) * (points[b, i] - mean_b)
                 spreads[k, a, b] = spreads[k, b, a] = total / mass
@@ -115,8 +123,12 @@ def _maximise(points: np.ndarray, shares: np.ndarray, floor: float) -> tuple:
 def _expect(points: np.ndarray, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> tuple:
     """Each component's weighted density at each point over the greatest there; that one's logarithm; their sum."""
     dimensions, count = points.shape
-    root, whitened, real = np.zeros((dimensions, dimensions)), np.empty_like(points), points.dtype.type
-    logs, peaks, totals = np.zeros((len(weights), count), real), np.full(count, -1e30, real), np.zeros(count, real)
+    root = np.zeros((dimensions, dimensions))
+    whitened = np.empty_like(points)
+    real = points.dtype.type
+    logs = np.zeros((len(weights), count), real)
+    peaks = np.full(count, -1e30, real)
+    totals = np.zeros(count, real)
     for k in range(len(weights)):
         constant = np.log(weights[k]) - 0.5 * dimensions * np.log(2 * np.pi)
         for a in range(dimensions):
@@ -127,7 +139,8 @@ def _expect(points: np.ndarray, weights: np.ndarray, means: np.ndarray, covarian
                     rest -= root[a, c] * root[b, c]
                 root[a, b] = np.sqrt(rest) if a == b else rest / root[b, b]
             constant -= np.log(root[a, a])
-            mean, gain = real(means[k, a]), real(1 / root[a, a])
+            mean = real(means[k, a])
+            gain = real(1 / root[a, a])
             for i in range(count):
                 whitened[a, i] = (points[a, i] - mean) * gain
             for b in range(a):

@@ -17,7 +17,8 @@ from nodes.segment.pyramid import Level, above, pyramid
 from nodes.segment.settings import Settings
 
 _RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
-_SEED_SHARE, _SURE_PRIOR = 1 / 3, 2.2
+_SEED_SHARE = 1 / 3
+_SURE_PRIOR = 2.2
 _VARIANCE_FLOOR = 5.0
 _EM_STEPS = 2
 _SETTLED = 0.003  # Of the cells. When no more change their labels, another round is not worth its time.
@@ -202,7 +203,8 @@ def _known_background(level: Level) -> np.ndarray:
     """The ring and the background strokes; and the picture's border where the box leaves too little of a ring."""
     known = level.obey(np.full_like(level.inside, 255)) == 0
     if np.count_nonzero(known) < sum(level.size):
-        known[[0, -1], :] = known[:, [0, -1]] = True
+        known[[0, -1], :] = True
+        known[:, [0, -1]] = True
     return known
 
 

@@ -26,7 +26,8 @@ _STEADYING = 0.5  # Their share in the mask that is shown. More lags behind movi
 _SMALLEST_PATCH = 4
 _MOST_RECUTS = 2  # Frames in a row that start from the last answer.
 _STEADY = 0.1  # Of its area: an object that changes by more is cut afresh.
-_WITH_BACKGROUND, _AGAINST_BACKGROUND = 4.0, 1.2  # Log odds for how a cell moves. Water and shadows move too.
+_WITH_BACKGROUND = 4.0
+_AGAINST_BACKGROUND = 1.2  # Log odds for how a cell moves. Water and shadows move too.
 _SURELY_BACKGROUND = -0.2  # Such a cell counts as outside the box, so that the background's colours learn from it.
 
 
@@ -61,14 +62,17 @@ class Refiner:
 
         Without `flow`, the mask moves as the box does.
         """
-        past, self._past = self._past, None
+        past = self._past
+        self._past = None
         patch = cut_patch(Picture.of(image), widened(box, patching.margin), patching.cells)
         if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
             return None
-        expected = parting = None
+        expected = None
+        parting = None
         if past and patching.flow and min(patch.inside.shape) >= LEAST_SIDE:
             motion = PatchMotion(past.patch, patch)
-            expected, parting = motion.carry(past.belief), motion.parting(past.parting)
+            expected = motion.carry(past.belief)
+            parting = motion.parting(past.parting)
         elif past:
             expected = carry(past.belief, past.patch, patch)
         bias = None
@@ -104,7 +108,8 @@ class Refiner:
         """A steady object starts from the last answer: its colours are kept, and only its outline is cut again."""
         if past is None or expected is None:
             return *solve.cut_and_learn(patch.image, patch.inside, None, settings, bias), 0
-        prior, inside = _MEMORY_WEIGHT * expected, patch.inside
+        prior = _MEMORY_WEIGHT * expected
+        inside = patch.inside
         if bias is not None:
             prior += bias
         if parting:
@@ -128,7 +133,8 @@ def video_settings(components: int, gamma: float, iterations: int) -> Settings:
 def warm_up() -> None:
     """Compile or load every loop, so that the first frame does not wait."""
     solve.warm_up()
-    image, refiner = np.zeros((64, 64, 3), np.uint8), Refiner()
+    image = np.zeros((64, 64, 3), np.uint8)
+    refiner = Refiner()
     image[20:44, 20:44] = 200
     for _ in range(2):
         refiner.refine(image, Box(16, 16, 32, 32), Patching(0.1, 3600, 0.0, True), video_settings(2, 50.0, 2))

@@ -12,7 +12,8 @@ LEAST_SIDE = 16
 """In cells. A smaller patch shows no motion of its own."""
 # The background's motion is the one that this share of the ring agrees on best.
 _AGREEING = 0.3
-_RING_SAMPLES, _RING_GUESSES = 120, 40
+_RING_SAMPLES = 120
+_RING_GUESSES = 40
 # The earlier frames' share in what is known.
 _MEMORY = 0.7
 # In cells a frame: less than this between object and background says nothing.

@@ -14,13 +14,15 @@ _OUTLINE_TOLERANCE = 0.8  # In mask pixels: enough to straighten their staircase
 def describe(target: int | None, belief: np.ndarray, window: Box) -> Segment | None:
     """The segment where `belief`, stretched over `window`, is positive; `None` if that is nowhere."""
     scale = min(math.sqrt(_MASK_PIXELS / (window.w * window.h)), 1.0)
-    columns, rows = math.ceil(window.w * scale), math.ceil(window.h * scale)
+    columns = math.ceil(window.w * scale)
+    rows = math.ceil(window.h * scale)
     pixels = (cv2.resize(belief, (columns, rows)) > 0).view(np.uint8) * np.uint8(255)
     x, y, w, h = cv2.boundingRect(pixels)
     if not w:
         return None
     pixels = pixels[y : y + h, x : x + w].copy()
-    across, down = window.w / columns, window.h / rows
+    across = window.w / columns
+    down = window.h / rows
     box = Box(window.x + x * across, window.y + y * down, w * across, h * down)
     contours = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     outline = tuple(

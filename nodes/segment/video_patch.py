@@ -29,11 +29,14 @@ def cut_patch(picture: Picture, box: Box, cells: int) -> Patch | None:
     if not (math.isfinite(x + y + w + h) and max(x, 0) < min(x + w, width) and max(y, 0) < min(y + h, height)):
         return None
     ring = max(_RING * (w + h) / 2, _LEAST_RING)
-    left, top = max(math.floor(x - ring), 0), max(math.floor(y - ring), 0)
-    right, bottom = min(math.ceil(x + w + ring), width), min(math.ceil(y + h + ring), height)
+    left = max(math.floor(x - ring), 0)
+    top = max(math.floor(y - ring), 0)
+    right = min(math.ceil(x + w + ring), width)
+    bottom = min(math.ceil(y + h + ring), height)
     window = Box(left, top, right - left, bottom - top)
     scale = min(math.sqrt(cells / (window.w * window.h)), 1.0)
-    columns, rows = math.ceil(window.w * scale), math.ceil(window.h * scale)
+    columns = math.ceil(window.w * scale)
+    rows = math.ceil(window.h * scale)
     pixels = picture.part(left, top, right, bottom)
     if scale < 0.5:
         # Averaging 16 pixels for each cell is smooth enough, and costs the same for any window.
@@ -61,6 +64,9 @@ def _span(start: float, length: float, scale: float) -> slice:
 
 def _cells_from_box(patch: Patch) -> list[tuple[float, float]]:
     """Across and down, the factor and offset from positions in the box, 0 to 1, to cell numbers."""
-    (rows, columns), window, box = patch.inside.shape, patch.window, patch.box
-    across, down = columns / window.w, rows / window.h
+    rows, columns = patch.inside.shape
+    window = patch.window
+    box = patch.box
+    across = columns / window.w
+    down = rows / window.h
     return [(box.w * across, (box.x - window.x) * across - 0.5), (box.h * down, (box.y - window.y) * down - 0.5)]

@@ -13,20 +13,33 @@ import numpy as np
 from engine.kit.compiled import kernel
 
 # Where an arc's values hold each vector, and the drag as a multiple of the usual.
-PLACE, VELOCITY, GRAVITY, DRAG, UNKNOWNS = 0, 3, 6, 9, 10
+PLACE = 0
+VELOCITY = 3
+GRAVITY = 6
+DRAG = 9
+UNKNOWNS = 10
 # Air takes about 12% of a basketball's speed each second. This is that, over the root of its gravity of 82.
-USUAL_DRAG, DRAG_DOUBT = 0.013, 0.7
+USUAL_DRAG = 0.013
+DRAG_DOUBT = 0.7
 # How people hold a camera: tilted up a little, and nearly level. In radians.
-USUAL_PITCH, PITCH_DOUBT, ROLL_DOUBT = math.radians(7), math.radians(9), math.radians(2)
+USUAL_PITCH = math.radians(7)
+PITCH_DOUBT = math.radians(9)
+ROLL_DOUBT = math.radians(2)
 # Of the gravity that is expected, as a share; and of the speed towards the camera, over the root of gravity.
-GRAVITY_DOUBT, APPROACH_DOUBT = 0.2, 6.0
+GRAVITY_DOUBT = 0.2
+APPROACH_DOUBT = 6.0
 # The scatter of centres and of radii, in radii, and of frames' times, in frames: converted clips repeat and skip some.
-USUAL_NOISE, USUAL_BLUR, USUAL_JITTER = 0.1, 0.06, 0.3
+USUAL_NOISE = 0.1
+USUAL_BLUR = 0.06
+USUAL_JITTER = 0.3
 # What misses the arc by more is not in free flight.
-MOST_NOISE, MOST_JITTER = 0.16, 0.4
+MOST_NOISE = 0.16
+MOST_JITTER = 0.4
 # Neighbouring circles share their errors, which are thus larger than their scatter: those of radii most, since light
 # and background change how large a ball looks. Very many circles tell nothing new.
-SHARED, LEAST_ERROR, MOST_INDEPENDENT = (1.6, 3.0), 0.02, 30
+SHARED = (1.6, 3.0)
+LEAST_ERROR = 0.02
+MOST_INDEPENDENT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +102,8 @@ class Arc:
 
 def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
     """An arc at a steady distance, for `fit_arc` to start from."""
-    origin, depth = float(times.mean()), 1 / float(circles[:, 2].mean())
+    origin = float(times.mean())
+    depth = 1 / float(circles[:, 2].mean())
     t = times - origin
     straightened = circles[:, :2] * depth - np.outer(t**2 / 2, (0, gravity))
     values = np.array([*straightened.mean(axis=0), depth, *(t @ straightened / (t @ t)), 0, 0, gravity, 0, 1])
@@ -98,13 +112,17 @@ def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
 
 def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray, gravity: float, rounds: int) -> Arc:
     """Improve an arc by Gauss and Newton's method. `gravity` is what is expected; the circles can overrule it."""
-    values, t, interval = arc.values, times - arc.origin, _interval(times)
-    scatter, usual = np.array([arc.noise, arc.blur, arc.jitter]), (USUAL_NOISE, USUAL_BLUR, USUAL_JITTER * interval)
+    values = arc.values
+    t = times - arc.origin
+    interval = _interval(times)
+    scatter = np.array([arc.noise, arc.blur, arc.jitter])
+    usual = (USUAL_NOISE, USUAL_BLUR, USUAL_JITTER * interval)
     # The scatter of a few circles says little, so the usual one counts for a few more.
     few = min(4.0, 100 / len(t) ** 1.5)
     assumed = few / (few + max(len(t) - 3, 1))
     for _ in range(rounds):
-        normal, pull = 1e-12 * np.eye(UNKNOWNS), np.zeros(UNKNOWNS)
+        normal = 1e-12 * np.eye(UNKNOWNS)
+        pull = np.zeros(UNKNOWNS)
         _add_circles(normal, pull, values, t, circles, doubts, scatter)
         _add_priors(normal, pull, values, float(gravity))
         covariance = np.linalg.inv(normal)
@@ -132,12 +150,24 @@ def _interval(times: np.ndarray) -> float:
 @kernel
 def _state(values: np.ndarray, t: float) -> tuple[float, float, float, float, float, float, float, float]:
     """The place and the velocity; how far a unit of gravity has moved the ball; and the drag per second."""
-    x, y, z, vx, vy, vz = values[0], values[1], values[2], values[3], values[4], values[5]
-    gx, gy, gz = values[GRAVITY], values[GRAVITY + 1], values[GRAVITY + 2]
+    x = values[0]
+    y = values[1]
+    z = values[2]
+    vx = values[3]
+    vy = values[4]
+    vz = values[5]
+    gx = values[GRAVITY]
+    gy = values[GRAVITY + 1]
+    gz = values[GRAVITY + 2]
     drag = USUAL_DRAG * values[DRAG] * math.sqrt(math.sqrt(gx * gx + gy * gy + gz * gz))
-    fall, gain = t * t / 2 - drag * t * t * t / 6, t - drag * t * t / 2
-    ax, ay, az = gx - drag * vx, gy - drag * vy, gz - drag * vz
-    x, y, z = x + vx * t + ax * fall, y + vy * t + ay * fall, z + vz * t + az * fall
+    fall = t * t / 2 - drag * t * t * t / 6
+    gain = t - drag * t * t / 2
+    ax = gx - drag * vx
+    ay = gy - drag * vy
+    az = gz - drag * vz
+    x = x + vx * t + ax * fall
+    y = y + vy * t + ay * fall
+    z = z + vz * t + az * fall
     return x, y, z, vx + ax * gain, vy + ay * gain, vz + az * gain, fall, drag
 
 
@@ -146,13 +176,15 @@ def _linearise(values: np.ndarray, t: float, slopes: np.ndarray) -> tuple[float,
     """The circle, and its centre's radii per second. `slopes` gets how it moves, in its radii, with each value."""
     x, y, z, vx, vy, vz, fall, drag = _state(values, t)
     radius = 1 / max(z, 1.0)
-    u, v = x * radius, y * radius
+    u = x * radius
+    v = y * radius
     gravity = math.sqrt(values[GRAVITY] ** 2 + values[GRAVITY + 1] ** 2 + values[GRAVITY + 2] ** 2)
     for row in range(3):
         slopes[row, DRAG] = 0.0
         for axis in range(3):
             slope = -(u if row == 0 else v if row == 1 else radius) if axis == 2 else 1.0 * (axis == row)
-            slopes[row, PLACE + axis], slopes[row, GRAVITY + axis] = slope, slope * fall
+            slopes[row, PLACE + axis] = slope
+            slopes[row, GRAVITY + axis] = slope * fall
             slopes[row, VELOCITY + axis] = slope * (t - drag * fall)
             slowing = values[VELOCITY + axis] * t * t / 2 + values[GRAVITY + axis] * t * t * t / 6
             slopes[row, DRAG] -= slope * slowing * USUAL_DRAG * math.sqrt(gravity)
@@ -178,12 +210,17 @@ def _add_circles(
     scatter: np.ndarray,
 ) -> tuple[float, float, float]:
     """Add to the normal equations, with less weight for outliers. Returns the squared scatter that the misses show."""
-    slopes, squares, paces = np.empty((3, UNKNOWNS)), np.zeros(3), 1e-9
+    slopes = np.empty((3, UNKNOWNS))
+    squares = np.zeros(3)
+    paces = 1e-9
     share = min(MOST_INDEPENDENT / len(t), 1.0)
     for at in range(len(t)):
         u, v, radius, across, down = _linearise(values, t[at], slopes)
         pace = math.sqrt(across * across + down * down) + 1e-9
-        x, y, c, s = (circles[at, 0] - u) / radius, (circles[at, 1] - v) / radius, across / pace, down / pace
+        x = (circles[at, 0] - u) / radius
+        y = (circles[at, 1] - v) / radius
+        c = across / pace
+        s = down / pace
         # Turned so that the first miss is along the path, where a wrong time shows, and the second across it.
         misses = c * x + s * y, c * y - s * x, circles[at, 2] / radius - 1
         for i in range(UNKNOWNS):
@@ -202,14 +239,18 @@ def _add_circles(
 @kernel
 def _add_priors(normal: np.ndarray, pull: np.ndarray, values: np.ndarray, expected: float) -> None:
     """What is known beforehand of the camera's roll and pitch, gravity, drag and the speed towards the camera."""
-    x, y, z = values[GRAVITY], values[GRAVITY + 1], values[GRAVITY + 2]
-    gravity, rows = math.sqrt(x * x + y * y + z * z), np.zeros((5, UNKNOWNS))
+    x = values[GRAVITY]
+    y = values[GRAVITY + 1]
+    z = values[GRAVITY + 2]
+    gravity = math.sqrt(x * x + y * y + z * z)
+    rows = np.zeros((5, UNKNOWNS))
     for axis in range(3):
         down = values[GRAVITY + axis] / gravity
         rows[0, GRAVITY + axis] = ((axis == 0) - down * x / gravity) / gravity
         rows[1, GRAVITY + axis] = ((axis == 2) - down * z / gravity) / gravity
         rows[2, GRAVITY + axis] = down / gravity
-    rows[3, DRAG] = rows[4, VELOCITY + 2] = 1
+    rows[3, DRAG] = 1
+    rows[4, VELOCITY + 2] = 1
     surprise = math.log(expected / gravity)
     _add_row(normal, pull, rows[0], -x / gravity, 1 / ROLL_DOUBT**2)
     _add_row(normal, pull, rows[1], -USUAL_PITCH - z / gravity, 1 / PITCH_DOUBT**2)

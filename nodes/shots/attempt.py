@@ -8,9 +8,11 @@ from nodes.shots.launch import Launch
 from nodes.shots.outcome import Kind
 
 # In radii above where it was held: how high one that is caught must go, which a pass does not; and one that lodges.
-CAUGHT_CLIMB, LODGED_CLIMB = 20.0, 10.0
+CAUGHT_CLIMB = 20.0
+LODGED_CLIMB = 10.0
 # In radii: what passes this near the ring is a shot, and what stays this far from it is none.
-NEAR, WIDE = 4.0, 16.0
+NEAR = 4.0
+WIDE = 16.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Attempt:
 
     def is_shot(self, rings: list[Ring]) -> bool:
         """`rings` are where hoops are known to be."""
-        launch, kind = self.launch, self.kind
+        launch = self.launch
+        kind = self.kind
         if rings and launch.passed_apex and kind is not Kind.UNSEEN:
             nearest = min(map(self.ending.nearest, rings))
             if nearest < NEAR and kind is not Kind.CARRIED:

@@ -82,9 +82,14 @@ class Candidate:
 
     def attempt(self, ring: Ring | None) -> Attempt:
         """All that is known so far, once the flight is over."""
-        flight, launch, landing = self.flight, self.launch, self.landing
+        flight = self.flight
+        launch = self.launch
+        landing = self.landing
         assert launch and landing
-        arc, ending, last, time = flight.arc, landing.ending(), flight.fixes[-1].time, launch.release.time
+        arc = flight.arc
+        ending = landing.ending()
+        last = flight.fixes[-1].time
+        time = launch.release.time
         if launch.release.doubt is None and flight.past.lens.room(flight.fixes[0].circle) > 3:
             # It came out of hiding, so it left the hands earlier: about where the arc is at the usual height.
             drop = arc.height(arc.apex_time) - arc.height(last) + USUAL_RELEASE

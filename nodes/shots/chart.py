@@ -3,21 +3,26 @@
 import math
 from collections.abc import Sequence
 
-WIDTH, MARGIN = 360, 28
+WIDTH = 360
+MARGIN = 28
 
 
 def arcs_chart(arcs: Sequence[tuple[str, Sequence[Sequence[float]]]]) -> str:
     """Each arc has the name of its style, and points in metres: along the floor, and up."""
     points = [point for _, arc in arcs for point in arc]
     right = max(math.ceil(max(x for x, _ in points)), 2)
-    top, bottom = max(math.ceil(max(y for _, y in points)), 1), min(math.floor(min(y for _, y in points) + 0.1), 0)
+    top = max(math.ceil(max(y for _, y in points)), 1)
+    bottom = min(math.floor(min(y for _, y in points) + 0.1), 0)
     scale = min((WIDTH - 1.5 * MARGIN) / right, 300 / (top - bottom))
-    step, height = math.ceil(24 / scale), (top - bottom) * scale + 1.5 * MARGIN
+    step = math.ceil(24 / scale)
+    height = (top - bottom) * scale + 1.5 * MARGIN
 
     def at(x: float, y: float) -> tuple[float, float]:
         return round(MARGIN + x * scale, 1), round(MARGIN / 2 + (top - y) * scale, 1)
 
-    (left, high), (far, low), parts = at(0, top), at(right, bottom), []
+    left, high = at(0, top)
+    far, low = at(right, bottom)
+    parts = []
     for metre in range(0, right + 1, step):
         x = at(metre, 0)[0]
         parts.append(f'<path class="grid" d="M{x} {high}V{low}"/><text x="{x}" y="{low + 15}">{metre} m</text>')

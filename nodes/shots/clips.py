@@ -21,11 +21,15 @@ if TYPE_CHECKING:
     from engine.context import SourceInfo
 
 # In seconds of life: how long before the release a clip begins, and the longest that one lasts.
-RUN_UP, LONGEST = 1.0, 8.0
+RUN_UP = 1.0
+LONGEST = 8.0
 # Until a flight shows otherwise, the clip may be in slow motion.
 SLOWEST = 1 / 8
-MOST_BYTES, MOST_WAITING, QUALITY = 256 << 20, 2, 92
-CRF, PRESET = 21, "veryfast"
+MOST_BYTES = 256 << 20
+MOST_WAITING = 2
+QUALITY = 92
+CRF = 21
+PRESET = "veryfast"
 
 
 class Kept(NamedTuple):
@@ -40,17 +44,20 @@ class ClipWriter:
     def __init__(self) -> None:
         self._frames: deque[Kept] = deque()
         self._bytes = 0
-        self._thread, self._writing = ThreadPoolExecutor(1), deque[Future[None]]()
+        self._thread = ThreadPoolExecutor(1)
+        self._writing = deque[Future[None]]()
 
     def add(self, time: float, pose: np.ndarray, picture: Picture) -> None:
-        frames, jpeg = self._frames, cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1]
+        frames = self._frames
+        jpeg = cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1]
         frames.append(Kept(time, pose, jpeg))
         self._bytes += jpeg.size
         while self._bytes > MOST_BYTES or not 0 <= time - frames[0].time <= LONGEST / SLOWEST:
             self._bytes -= frames.popleft().jpeg.size
 
     def write(self, file: Path, ended: Ended, lens: Lens, source: "SourceInfo") -> None:
-        shot, sound = ended.judged.shot, sound_of(source)
+        shot = ended.judged.shot
+        sound = sound_of(source)
         start = shot.release_time - RUN_UP / (shot.playback or 1)
         frames = [frame for frame in self._frames if start <= frame.time <= shot.end_time + 1e-3]
         while len(self._writing) >= MOST_WAITING:
@@ -64,12 +71,14 @@ class ClipWriter:
 
 
 def _encode(file: Path, frames: list[Kept], ended: Ended, lens: Lens, rate: float, sound: Sound | None) -> None:
-    video, shot = Mp4File(file, CRF, PRESET), ended.judged.shot
+    video = Mp4File(file, CRF, PRESET)
+    shot = ended.judged.shot
     try:
         for time, pose, jpeg in frames:
             image = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
             assert image is not None
-            canvas, has_arrived = Canvas(image), time >= ended.judged.arrival
+            canvas = Canvas(image)
+            has_arrived = time >= ended.judged.arrival
             if time > shot.release_time:
                 draw_arc(canvas, ended.path(pose, lens, time), shot.outcome if has_arrived else None)
             draw_figures(canvas, shot, has_arrived, row=0)

@@ -54,7 +54,8 @@ class Ending:
         steps = np.flatnonzero((heights[:-1] <= level) & (heights[1:] > level))
         if not len(steps):
             return None
-        step = slice(at := steps[0 if first else -1], at + 2)
+        at = steps[0 if first else -1]
+        step = slice(at, at + 2)
         time, across = (float(np.interp(level, heights[step], each[step])) for each in (self.times, self.points[:, 0]))
         return time, across
 

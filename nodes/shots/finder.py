@@ -23,10 +23,13 @@ class ShotFinder:
     """`life_gravity` is in the ball's radii per second squared, and `playback` is the clip's speed to expect."""
 
     def __init__(self, past: Past, life_gravity: float, playback: float) -> None:
-        self.past, self._life_gravity, self.playback = past, life_gravity, playback
+        self.past = past
+        self._life_gravity = life_gravity
+        self.playback = playback
         self.hoop: MarkedHoop | None = None
         self.candidates: list[Candidate] = []
-        self._seeds, self._lookout = Seeds(), Lookout(past)
+        self._seeds = Seeds()
+        self._lookout = Lookout(past)
         self._ended: deque[Candidate] = deque(maxlen=2)
 
     @property
@@ -92,7 +95,8 @@ class ShotFinder:
         if candidate.is_bounce or (flight.is_rising and flight.is_over and not flight.is_out_of_view):
             return False
         flight.settle()
-        launch, end = candidate.find_launch(self._gravity), flight.fixes[-1]
+        launch = candidate.find_launch(self._gravity)
+        end = flight.fixes[-1]
         is_high = launch.is_high or bool(self.hoop and self.hoop.is_near(end.circle, flight.pose))
         if not (launch.is_plain or (launch.is_possible and is_high)) or self._is_explained(flight, launch):
             return False

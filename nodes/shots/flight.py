@@ -11,19 +11,25 @@ from nodes.shots.past import Fix, Moment, Past, sightings, table_of
 from nodes.shots.search import FAINT_DOUBT, Search, colour_of
 
 # In standard deviations, how far from the arc a sighting may lie; and in radii, an error that any may have.
-GATE, LEEWAY = 3.5, 0.12
+GATE = 3.5
+LEEWAY = 0.12
 # In radii per second squared: what spin and the camera's movement may add while the ball is not seen.
 SWERVE = 3.0
 # In radii. With a wider gate than this, one sighting proves nothing, and the picture is not searched.
 NARROW = 3.0
 # A sighting within this many radii of the flight's end is of the same ball. One that the picture's edge cuts is poor.
-ASTRAY, CUT_DOUBT = 6.0, 4.0
+ASTRAY = 6.0
+CUT_DOUBT = 4.0
 # The flight is over after this many frames without a fix, and seconds of life: with the ball seen beside it, or not.
-MOST_MISSES, ASTRAY_SECONDS, HIDDEN_SECONDS = 3, 0.12, 0.3
+MOST_MISSES = 3
+ASTRAY_SECONDS = 0.12
+HIDDEN_SECONDS = 0.3
 # In radii: a ball that has fallen this far below where it set off meets no hoop any more.
 FALL = 9.0
 # In seconds of life: between fits, from the top to either end at most, and until a ball is clear of where it was.
-REFIT_SECONDS, LONGEST_SECONDS, CLEAR_SECONDS = 0.06, 1.8, 0.25
+REFIT_SECONDS = 0.06
+LONGEST_SECONDS = 1.8
+CLEAR_SECONDS = 0.25
 FEWEST_IN_CORE = 7
 
 
@@ -31,8 +37,11 @@ class ShotFlight:
     """`life_gravity` is the ball's, in radii per second squared, and `gravity` the one to expect in this clip."""
 
     def __init__(self, past: Past, fixes: list[Fix], gravity: float, life_gravity: float) -> None:
-        self.past, self.fixes, self.pose = past, fixes, fixes[-1].moment.pose
-        self._gravity, self._life_gravity = gravity, life_gravity
+        self.past = past
+        self.fixes = fixes
+        self.pose = fixes[-1].moment.pose
+        self._gravity = gravity
+        self._life_gravity = life_gravity
         self.arc: Arc = first_guess(*table_of(fixes)[:2], gravity)
         self.refit(fixes, 5)
         self.is_over = False
@@ -74,7 +83,8 @@ class ShotFlight:
         return sum(radii_between(circle, known[at]) < 1 for at, circle in self.sightings().items() if at in known)
 
     def refit(self, fixes: list[Fix], rounds: int) -> None:
-        self.arc, self._unfitted = fit_arc(self.arc, *table_of(fixes), self._gravity, rounds), 0.0
+        self.arc = fit_arc(self.arc, *table_of(fixes), self._gravity, rounds)
+        self._unfitted = 0.0
 
     def search(self, backwards: bool, background_time: float) -> Search | None:
         """A search for the ball as it looked near one end of the flight; at the very end, something may be over it."""
@@ -88,17 +98,22 @@ class ShotFlight:
 
     def reach_back(self) -> None:
         """Take in the earlier frames that lie on the arc, whether or not the tracker saw the ball in them."""
-        was_out_of_view, self._doubtful, self._misses = self.is_out_of_view, None, []
+        was_out_of_view = self.is_out_of_view
+        self._doubtful = None
+        self._misses = []
         for moment in self.past.before(self.fixes[0].time):
             if not self._goes_on(moment, backwards=True):
                 break
         while self.fixes[0].doubt == FAINT_DOUBT and len(self.fixes) > FEWEST_IN_CORE:
             del self.fixes[0]
-        self.is_out_of_view, self._doubtful, self._misses = was_out_of_view, None, []
+        self.is_out_of_view = was_out_of_view
+        self._doubtful = None
+        self._misses = []
 
     def settle(self) -> None:
         """Start afresh from the middle. Hands at one end, and a net at the other, may have bent the growing arc."""
-        first, last = self.fixes[0].time, self.fixes[-1].time
+        first = self.fixes[0].time
+        last = self.fixes[-1].time
         span = min(last - first, 1 / self.playback)
         later = [fix for fix in self.fixes if fix.time >= first + 0.25 * span]
         core = [fix for fix in later if fix.time <= last - 0.15 * span]
@@ -115,7 +130,8 @@ class ShotFlight:
 
     def _goes_on(self, moment: Moment, backwards: bool) -> bool:
         """Look for the ball in one more frame."""
-        arc, end = self.arc, self.fixes[0 if backwards else -1]
+        arc = self.arc
+        end = self.fixes[0 if backwards else -1]
         top = min(max(arc.apex_time, self.fixes[0].time), self.fixes[-1].time)
         lowest = min(arc.height(self.fixes[0].time), arc.height(top) - FALL) - FALL
         if arc.height(moment.time) < lowest or abs(moment.time - top) * self.playback > LONGEST_SECONDS:
@@ -125,9 +141,12 @@ class ShotFlight:
             for circle in sightings(moment, self.pose)
         )
         if self._take(moment, backwards, may_search=not is_astray):
-            self._misses, self._doubtful, self.is_out_of_view = [], None, False
+            self._misses = []
+            self._doubtful = None
+            self.is_out_of_view = False
         elif not self._is_in_view(moment):
-            self._misses, self.is_out_of_view = [moment.time], True
+            self._misses = [moment.time]
+            self.is_out_of_view = True
         else:
             self._misses.append(moment.time)
             missed = abs(moment.time - self._misses[0]) * self.playback
@@ -142,7 +161,8 @@ class ShotFlight:
 
     def _take(self, moment: Moment, backwards: bool, may_search: bool) -> bool:
         gap = abs(moment.time - self.fixes[0 if backwards else -1].time) * self.playback
-        leeway, spread = LEEWAY + SWERVE * gap**2, self.arc.spread(moment.time)
+        leeway = LEEWAY + SWERVE * gap**2
+        spread = self.arc.spread(moment.time)
         gate = GATE * math.sqrt(spread.trace() / 2 + leeway**2)
         tracked = [
             Fix(moment, carry(circle, moment.pose, self.pose), 1.0 if self.past.lens.room(circle) > 1 else CUT_DOUBT)
@@ -157,7 +177,8 @@ class ShotFlight:
             return False
         taken = [fix]
         if gate >= NARROW and self._misses:
-            doubtful, self._doubtful = self._doubtful, fix
+            doubtful = self._doubtful
+            self._doubtful = fix
             if not (doubtful and self._moves_with_arc(doubtful, fix)):
                 return False
             taken = [doubtful, fix]
@@ -169,14 +190,19 @@ class ShotFlight:
 
     def _nearest(self, fixes: Iterable[Fix], leeway: float, spread: np.ndarray | None = None) -> Fix | None:
         """Of the fixes that are within the gate, and of the right size."""
-        best, least = None, GATE**2
+        best = None
+        least = GATE**2
         for fix in fixes:
             u, v, radius = self.arc.circle(fix.time).tolist()
             (xx, xy), (_, yy) = (self.arc.spread(fix.time) if spread is None else spread).tolist()
-            x, y, xx, yy = (fix.circle[0] - u) / radius, (fix.circle[1] - v) / radius, xx + leeway**2, yy + leeway**2
+            x = (fix.circle[0] - u) / radius
+            y = (fix.circle[1] - v) / radius
+            xx = xx + leeway**2
+            yy = yy + leeway**2
             square = (x * x * yy - 2 * x * y * xy + y * y * xx) / (xx * yy - xy * xy)
             if 0.6 < fix.circle[2] / radius < 1.6 and square < least:
-                best, least = fix, square
+                best = fix
+                least = square
         return best
 
     def _moves_with_arc(self, first: Fix, second: Fix) -> bool:

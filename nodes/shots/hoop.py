@@ -10,7 +10,8 @@ from nodes.shots.lens import Lens, carry
 from nodes.shots.past import Moment, Past
 
 # In ring radii: how much of the board and the net round it is remembered, and how far from its place it is sought.
-SURROUND, REACH = 2.5, 2.0
+SURROUND = 2.5
+REACH = 2.0
 LEAST_LIKENESS = 0.6
 # A ring looks at most this tall for its width. A taller box holds the net too.
 TALLEST = 0.4
@@ -20,7 +21,8 @@ class MarkedHoop:
     """`box` is in the pixels of `lens`, in a recent picture with this `pose`."""
 
     def __init__(self, box: Box, lens: Lens, pose: np.ndarray, past: Past) -> None:
-        self._lens, self._shape = past.lens, min(box.h / box.w, TALLEST)
+        self._lens = past.lens
+        self._shape = min(box.h / box.w, TALLEST)
         self.ring = Ring(lens.circles((box.centre[0], box.y + self._shape * box.w / 2, box.w / 2)), pose)
         self._half = max(round(SURROUND * self.ring.circle[2] * past.lens.focal), 4)
         self._looks = self._around(past.pictured[-1], self._half)

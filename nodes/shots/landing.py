@@ -8,22 +8,28 @@ from nodes.shots.past import Moment
 from nodes.shots.trail import Trail
 
 # In radii from the flight's end: well below any net, and too far aside to come back.
-BELOW, ASIDE = 10.0, 12.0
+BELOW = 10.0
+ASIDE = 12.0
 # In seconds of life: how long it may lie still or go unseen, and rattle round the ring.
-RESTING_SECONDS, LONGEST_SECONDS = 0.7, 4.0
+RESTING_SECONDS = 0.7
+LONGEST_SECONDS = 4.0
 DESCENT_POINTS = 40
 
 
 class Landing:
     def __init__(self, flight: ShotFlight, is_over: bool) -> None:
         """One that `is_over` from the start has come down on the floor."""
-        self.flight, self._playback = flight, flight.playback
-        self.trail, self._time = Trail(flight, backwards=False), flight.fixes[-1].time
-        self._origin, up = flight.arc.circle(self._time), flight.arc.up
+        self.flight = flight
+        self._playback = flight.playback
+        self.trail = Trail(flight, backwards=False)
+        self._time = flight.fixes[-1].time
+        self._origin = flight.arc.circle(self._time)
+        up = flight.arc.up
         self._fall = (self._origin[:2] * up[2] - up[:2]) * flight.arc.gravity / self._playback**2
         across, down = self._fall / np.hypot(*self._fall)
         self._axes = np.array([[down, -across], [across, down]])
-        self._rest, self._rest_time = self._origin, self._time
+        self._rest = self._origin
+        self._rest_time = self._time
         self.moment = flight.fixes[-1].moment
         """The latest that was looked at."""
         self.is_over = is_over
@@ -37,13 +43,15 @@ class Landing:
         self.trail.follow(moment)
         circle = self.trail.fixes[-1].circle if self.trail.fixes else self._origin
         if np.hypot(*(circle - self._rest)[:2]) > 1.5 * self._origin[2]:
-            self._rest, self._rest_time = circle, moment.time
+            self._rest = circle
+            self._rest_time = moment.time
         across, down = self._axes @ (circle - self._origin)[:2] / self._origin[2]
         rested, waited = ((moment.time - since) * self._playback for since in (self._rest_time, self._time))
         self.is_over = rested > RESTING_SECONDS or waited > LONGEST_SECONDS or down > BELOW or abs(across) > ASIDE
 
     def ending(self) -> Ending:
-        arc, after = self.flight.arc, self.trail.fixes
+        arc = self.flight.arc
+        after = self.trail.fixes
         top = min(max(arc.apex_time, self.flight.fixes[0].time), self._time - 0.1 / self._playback)
         times = np.append(np.linspace(top, self._time, DESCENT_POINTS), [fix.time for fix in after])
         onward = arc.circles(times)

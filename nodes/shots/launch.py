@@ -14,17 +14,23 @@ from nodes.shots.past import sightings
 from nodes.shots.release import Release
 
 # Any shot is lifted this far, and rises this far and this steeply.
-LEAST_LIFT, LEAST_RISE, LEAST_ANGLE = 2.0, 3.0, 27.0
+LEAST_LIFT = 2.0
+LEAST_RISE = 3.0
+LEAST_ANGLE = 27.0
 # A throw with these is a shot even if it reaches no hoop.
-PLAIN_LIFT, PLAIN_RISE, PLAIN_ANGLE = 3.5, 7.0, 35.0
+PLAIN_LIFT = 3.5
+PLAIN_RISE = 7.0
+PLAIN_ANGLE = 35.0
 # A flight that ends this far below its release met no hoop.
 LOW = 7.0
 # Of a flight whose start or top is out of view, this much rise or fall must have been seen.
 LEAST_SEEN = 5.0
 # Any other must have come down again this far; further if its gravity is not the clip's.
-LEAST_FALL, SURPRISING_FALL = 0.5, 2.5
+LEAST_FALL = 0.5
+SURPRISING_FALL = 2.5
 # A hoop is at least this far above the lowest place where the ball was in so many seconds. A catcher's hands are not.
-HOOP_HEIGHT, LATELY_SECONDS = 12.0, 6.0
+HOOP_HEIGHT = 12.0
+LATELY_SECONDS = 6.0
 # The share of a flight's frames in which the ball must have been found.
 LEAST_COVERAGE = 0.55
 
@@ -46,7 +52,8 @@ class Launch:
 
     @classmethod
     def of(cls, flight: ShotFlight, release: Release, usual_gravity: float) -> "Launch":
-        arc, last = flight.arc, flight.fixes[-1].time
+        arc = flight.arc
+        last = flight.fixes[-1].time
         start, top, end = (arc.height(time) for time in (release.time, max(arc.apex_time, release.time), last))
         # Slow hands can pass for a flight in slow motion, until it has to come down again.
         is_surprising = abs(math.log(arc.gravity / usual_gravity)) > 0.5

@@ -10,9 +10,11 @@ from nodes.shots.search import Search, colour_of
 from nodes.shots.seeds import HIGH, Seed, seed_of
 
 # In seconds of life: between looks, and back to the picture that serves as the background.
-EVERY_SECONDS, BACKGROUND_SECONDS = 0.3, 0.6
+EVERY_SECONDS = 0.3
+BACKGROUND_SECONDS = 0.6
 # A ball that was found is traced back this many seconds, at up to this many radii a second.
-TRACED_SECONDS, FASTEST = 0.35, 80.0
+TRACED_SECONDS = 0.35
+FASTEST = 80.0
 # The look of the ball is the usual one of this many of the tracker's sightings.
 SAMPLES = 15
 
@@ -21,15 +23,18 @@ class Lookout:
     """Scans the upper part of the picture now and then, for a ball like those that the tracker has followed."""
 
     def __init__(self, past: Past) -> None:
-        self._past, self._last_look = past, -math.inf
+        self._past = past
+        self._last_look = -math.inf
         self._samples: list[np.ndarray] = []
 
     def seed(self, moment: Moment, lowest: float, playback: float, gravity: float) -> Seed | None:
         if moment.picture is None or (moment.time - self._last_look) * playback < EVERY_SECONDS:
             return None
-        self._last_look, lens = moment.time, self._past.lens
+        self._last_look = moment.time
+        lens = self._past.lens
         for ball in moment.balls.values():
-            if (colour := colour_of([Fix(moment, ball)], moment.pose, lens)) is not None:
+            colour = colour_of([Fix(moment, ball)], moment.pose, lens)
+            if colour is not None:
                 self._samples = [*self._samples[1 - SAMPLES :], np.append(colour, ball[2])]
         if not self._samples:
             return None
@@ -46,14 +51,14 @@ class Lookout:
         for moment in reversed(self._past.pictured):
             if (now.time - moment.time) * playback > TRACED_SECONDS:
                 break
-            near, reach = circle, 1.5 + FASTEST * (now.time - moment.time) * playback
+            near = circle
+            reach = 1.5 + FASTEST * (now.time - moment.time) * playback
             if len(fixes) > 1:
                 ahead = (moment.time - fixes[-1].time) / (fixes[-1].time - fixes[-2].time)
-                near, reach = (
-                    fixes[-1].circle + ahead * (fixes[-1].circle - fixes[-2].circle) * (1, 1, 0),
-                    1.5 + ahead / 2,
-                )
-            if not (found := search.find(moment, near, min(reach, 8))):
+                near = fixes[-1].circle + ahead * (fixes[-1].circle - fixes[-2].circle) * (1, 1, 0)
+                reach = 1.5 + ahead / 2
+            found = search.find(moment, near, min(reach, 8))
+            if not found:
                 break
             fixes.append(found)
         return fixes[::-1]

@@ -14,11 +14,15 @@ USUAL_PLAYBACKS = (1 / 8, 1 / 4, 1 / 2, 1.0, 2.0, 4.0)
 # A measured playback speed within this factor of a usual one is taken for that.
 NEAR_ENOUGH = 1.13
 # As shares: the error of the ball's size in the picture, that of the focal length, and the most that gravity's may be.
-SIZE_DOUBT, FOCAL_DOUBT, MOST_GRAVITY_DOUBT = 0.07, 0.08, 0.12
+SIZE_DOUBT = 0.07
+FOCAL_DOUBT = 0.08
+MOST_GRAVITY_DOUBT = 0.12
 # In radians: a real lens bends the arc, which the fit takes for the camera's roll and pitch.
-ROLL_BIAS, PITCH_BIAS = math.radians(1), math.radians(3)
+ROLL_BIAS = math.radians(1)
+PITCH_BIAS = math.radians(3)
 # The errors beyond which a figure says nothing: in degrees, and as a share.
-WORST_ANGLE, WORST_SHARE = 6.0, 0.25
+WORST_ANGLE = 6.0
+WORST_SHARE = 0.25
 
 
 class Figure(NamedTuple):
@@ -59,14 +63,17 @@ def playback_of(attempts: list[Attempt]) -> float | None:
 
 def measure(attempt: Attempt, scale: Scale, arrival: Figure) -> Measures:
     """`arrival` is when the ball reached the hoop."""
-    arc, release, is_by_fall = attempt.arc, attempt.launch.release, scale.is_by_fall(attempt.arc)
+    arc = attempt.arc
+    release = attempt.launch.release
+    is_by_fall = scale.is_by_fall(attempt.arc)
     best = np.array([*arc.values, release.time, arrival.value or attempt.contact_time, 1, 1])
     # Each row is one independent error: of the fit, the two times, the focal length, the ball's size, roll and pitch.
     errors = np.diag([0] * UNKNOWNS + [release.doubt or 0, arrival.error or 0, FOCAL_DOUBT, SIZE_DOUBT])
     variances, directions = np.linalg.eigh(arc.covariance)
     errors[:UNKNOWNS, :UNKNOWNS] = (directions * np.sqrt(variances.clip(0))).T
     errors = np.concatenate([errors, np.zeros((2, len(best)))])
-    errors[-2, GRAVITY], errors[-1, GRAVITY + 2] = arc.gravity * ROLL_BIAS, arc.gravity * PITCH_BIAS
+    errors[-2, GRAVITY] = arc.gravity * ROLL_BIAS
+    errors[-1, GRAVITY + 2] = arc.gravity * PITCH_BIAS
 
     def figures(row: np.ndarray) -> list[float]:
         start, end, focal, size = row[UNKNOWNS:].tolist()
@@ -83,14 +90,17 @@ def measure(attempt: Attempt, scale: Scale, arrival: Figure) -> Measures:
 
     values = np.array(figures(best))
     spreads = np.sqrt(np.square([figures(row) - values for row in (*(best + errors), *(best - errors))]).sum(0) / 2)
-    has_start, has_end = release.doubt is not None, arrival.value is not None
-    are_given, are_angles = (*[has_start] * 3, has_end, has_start and has_end), (True, False, False, True, False)
+    has_start = release.doubt is not None
+    has_end = arrival.value is not None
+    are_given = (*[has_start] * 3, has_end, has_start and has_end)
+    are_angles = (True, False, False, True, False)
     return Measures(*map(_figure, values.tolist(), spreads.tolist(), are_given, are_angles))
 
 
 def side_view(attempt: Attempt, scale: Scale, arrival: Figure) -> np.ndarray:
     """Points of the flight in metres from its start: along the floor, and up."""
-    arc, start = attempt.arc, attempt.launch.release.time
+    arc = attempt.arc
+    start = attempt.launch.release.time
     metres = EARTH_GRAVITY * scale.playback**2 / arc.gravity if scale.is_by_fall(arc) else scale.radius
     times = np.linspace(start, arrival.value or attempt.contact_time, 24).tolist()
     return metres * np.array([(_level(arc, start, time), arc.height(time) - arc.height(start)) for time in times])

@@ -47,7 +47,8 @@ class Scored(NamedTuple):
 class Shots(Node):
     """Find the shots in a basketball's track, with each one's angle, speed and outcome. It takes `MarkHoop`."""
 
-    only_writes_files = is_quick = True
+    only_writes_files = True
+    is_quick = True
     read_at_start = ("ball_size", "fov", "playback", "size", "clips", "report")
 
     hoop: Annotated[tuple[float, float, float, float], "box"] | None = None
@@ -161,7 +162,8 @@ class Shots(Node):
 
     def _keep(self, ended: "list[Ended]") -> None:
         for each in ended:
-            self._unsent.append(shot := each.judged.shot)
+            shot = each.judged.shot
+            self._unsent.append(shot)
             figures = (
                 f"{value:.{digits}f}{unit}"
                 for value, digits, unit in ((shot.angle, 0, "°"), (shot.speed, 1, " m/s"))
@@ -171,7 +173,8 @@ class Shots(Node):
             self._files.add(each)
             self._report_score(self._scorer.score)
             if self._clips:
-                source, file = self.context.source, self.context.path(f"clips/shot_{shot.shot:03}.mp4")
+                source = self.context.source
+                file = self.context.path(f"clips/shot_{shot.shot:03}.mp4")
                 self._clips.write(file, each, self._scorer.lens, source)
 
     def _report_score(self, score: Mapping[str, int]) -> None:
@@ -179,7 +182,8 @@ class Shots(Node):
             self.context.set_count("shots", count, outcome=outcome)
 
     def _finding(self, shots: list[Shot]) -> str:
-        notes, name = [in_words(shots)], self.context.name
+        notes = [in_words(shots)]
+        name = self.context.name
         if wide := self._scorer.session.wide:
             notes.append(f"{counted(wide, 'throw')} stayed far from the hoop: if wrongly, check {name}.hoop.")
         if any(shot.outcome == "unknown" for shot in shots) and not self._scorer.has_hoop:

@@ -18,17 +18,23 @@ RING_RADIUS = 1.9
 # A flight that goes in is seen to end about this far below the ring.
 SEEN_DEPTH = 1.0
 # A ball that was followed this far down, or this far aside, has left the hoop.
-DOWN, AWAY = 6.0, 6.0
+DOWN = 6.0
+AWAY = 6.0
 # A ball that rises or moves aside this much after the flight has met something hard.
-REBOUND, GLANCE = 0.45, 3.2
+REBOUND = 0.45
+GLANCE = 3.2
 # The speed aside with which a ball leaves a net at most, and a ring at least.
-NET_DRIFT, RING_DRIFT = 15.0, 20.0
+NET_DRIFT = 15.0
+RING_DRIFT = 20.0
 # Seconds by which a net holds up a ball that drops into it from the ring, and under which nothing did.
-HELD, UNHELD = 0.05, 0.03
+HELD = 0.05
+UNHELD = 0.03
 # A ball that lies this long, this near the flight's end, is lodged.
-LODGED_SECONDS, LODGED_REACH = 0.4, 4.0
+LODGED_SECONDS = 0.4
+LODGED_REACH = 4.0
 # As shares of the ring's radius: how far from its middle a ball can pass without touching, and one that goes in.
-CLEAN, INSIDE = 0.6, 1.1
+CLEAN = 0.6
+INSIDE = 1.1
 # In radii, the error of a ring that was learned.
 LEARNED_DOUBT = 1.2
 
@@ -65,8 +71,10 @@ class Outcome(NamedTuple):
 
 def kind_of(ending: Ending, is_low: bool) -> Kind:
     """A flight `is_low` if it ended well below where it began, where no hoop is."""
-    after, is_after = ending.after, ending.times >= 0
-    times, (across, down) = ending.times[is_after], after[-1]
+    after = ending.after
+    is_after = ending.times >= 0
+    times = ending.times[is_after]
+    across, down = after[-1]
     if is_low or (down > DOWN and _stayed_on_course(ending)):
         return Kind.UNTOUCHED
     if len(after) < 3:
@@ -92,7 +100,8 @@ def outcome_of(ending: Ending, kind: Kind, ring: Ring | None, has_net: bool) -> 
         across, down = ending.after[-1] - (middle, level)
         is_in_net = abs(across) < 1.5 * radius and -0.5 < down / radius < 3
         return alone if is_in_net else Outcome("unknown", "it stopped away from the net")
-    if (crossing := ending.crossing(level)) is None:
+    crossing = ending.crossing(level)
+    if crossing is None:
         if ending.points[:, 1].min() > level and kind is not Kind.UNSEEN:
             return Outcome("missed", "it stayed below the ring")
         return alone if kind is Kind.REBOUNDED else Outcome(*Kind.UNSEEN.value)
@@ -115,8 +124,10 @@ def ring_of(ending: Ending) -> Ring:
 
 
 def _stayed_on_course(ending: Ending) -> bool:
-    miss, heading = (ending.points - ending.onward)[-1], ending.onward[-1] - ending.onward[-3]
-    travel, (x, y) = np.hypot(*ending.onward[-1]), heading / (np.hypot(*heading) + 1e-9)
+    miss = (ending.points - ending.onward)[-1]
+    heading = ending.onward[-1] - ending.onward[-3]
+    travel = np.hypot(*ending.onward[-1])
+    x, y = heading / (np.hypot(*heading) + 1e-9)
     late = 2 * ending.jitter * travel / max(ending.times[-1], 1e-6)
     return bool(abs(miss @ (y, -x)) < 0.4 + 0.05 * travel and abs(miss @ (x, y)) < 0.6 + 0.08 * travel + late)
 
@@ -124,7 +135,8 @@ def _stayed_on_course(ending: Ending) -> bool:
 def _flies_freely(ending: Ending) -> bool:
     """Whether gravity alone explains the last of the way."""
     last = ending.times > max(ending.times[-1] - 0.35, 0)
-    times, points = ending.times[last], ending.points[last]
+    times = ending.times[last]
+    points = ending.points[last]
     if len(times) < 3:
         return False
     straightened = points - np.outer(times**2 / 2, (0, ending.gravity))
@@ -134,14 +146,19 @@ def _flies_freely(ending: Ending) -> bool:
 
 
 def _kind_of_drop(ending: Ending) -> Kind:
-    after, times = ending.after, ending.times[ending.times >= 0]
-    bottom, end = after[-1, 1], times[-1]
-    if not (lower := ending.crossing(bottom - 4)) or (end - lower[0]) ** 2 * ending.gravity > 8:
+    after = ending.after
+    times = ending.times[ending.times >= 0]
+    bottom = after[-1, 1]
+    end = times[-1]
+    lower = ending.crossing(bottom - 4)
+    if not lower or (end - lower[0]) ** 2 * ending.gravity > 8:
         return Kind.CARRIED  # Slower than a fall from rest.
     drift = abs(after[-1, 0] - lower[1]) / (end - lower[0])
-    if (level := ending.crossing(2.5)) and abs(level[1]) > 2.5 * RING_RADIUS:
+    level = ending.crossing(2.5)
+    if level and abs(level[1]) > 2.5 * RING_RADIUS:
         return Kind.REBOUNDED
-    top, glance = _last_top(after[:, 1]), np.abs(after[after[:, 1] < 2.5, 0]).max()
+    top = _last_top(after[:, 1])
+    glance = np.abs(after[after[:, 1] < 2.5, 0]).max()
     if top is None and glance < GLANCE:
         return Kind.THROUGH if drift < NET_DRIFT else Kind.REBOUNDED if drift > RING_DRIFT else Kind.UNCLEAR
     # It met the ring or the board. From the top of its last rebound it fell freely, unless the net took it.

@@ -16,7 +16,8 @@ from nodes.track.ball.outline import fit_outline
 
 MOST_MOMENTS = 1500
 """Six seconds at 240 frames a second."""
-MOST_PICTURES, PICTURE_SECONDS = 64, 0.024
+MOST_PICTURES = 64
+PICTURE_SECONDS = 0.024
 """Pictures are kept at least this far apart in life, so that they reach back over a whole flight."""
 BRIGHTNESS = 110.0
 
@@ -57,7 +58,8 @@ class Past:
     """`lens` is that of the small pictures, and `scale` leads from a track's pixels to theirs."""
 
     def __init__(self, lens: Lens, scale: float, pose: np.ndarray) -> None:
-        self.lens, self._scale = lens, scale
+        self.lens = lens
+        self._scale = scale
         self.moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
         self.pictured: deque[Moment] = deque()
         self.pose = pose
@@ -72,14 +74,16 @@ class Past:
         if pan:
             self.pose = self.lens.turned(self.pose, Pan(pan.x * self._scale, pan.y * self._scale, pan.turn, pan.zoom))
         seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and has_area(box)]
-        before, self._tracks = self._tracks, [(track.x, track.y, track.vx, track.vy) for track, _ in seen]
+        before = self._tracks
+        self._tracks = [(track.x, track.y, track.vx, track.vy) for track, _ in seen]
         if before == self._tracks and any(track.vx or track.vy for track, _ in seen):
             return None
         balls = {}
         for track, box in seen:
             x, y, radius = (side * self._scale for side in (*box.centre, (box.w + box.h) / 4))
             balls[track.id or 0] = self.lens.circles(fit_outline(picture, x, y, radius, BRIGHTNESS)[:3])
-        self.moments.append(moment := Moment(frame, time, self.pose, balls, None))
+        moment = Moment(frame, time, self.pose, balls, None)
+        self.moments.append(moment)
         if not self.pictured or (time - self.pictured[-1].time) * playback >= PICTURE_SECONDS:
             moment.picture = picture
             self.pictured.append(moment)

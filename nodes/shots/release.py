@@ -12,13 +12,17 @@ from nodes.shots.search import FAINT_DOUBT
 from nodes.shots.trail import Trail
 
 # In seconds of life: the last of the push, and the whole motion of a shot.
-PUSH_SECONDS, MOTION_SECONDS = 0.25, 1.0
+PUSH_SECONDS = 0.25
+MOTION_SECONDS = 1.0
 # In radii: a push is taken to be steady up to this far from the arc.
 STEADY = 2.5
 # How hard a ball is pushed, on top of its weight, and how much that varies: as multiples of gravity.
-PUSH, PUSH_DOUBT = 3.0, 2.5
+PUSH = 3.0
+PUSH_DOUBT = 2.5
 # A ball that drops this many radii in this many seconds, and flies up this soon after, bounced. A dip is slower.
-DROP, DROP_SECONDS, BOUNCE_SECONDS = 2.5, 0.16, 0.25
+DROP = 2.5
+DROP_SECONDS = 0.16
+BOUNCE_SECONDS = 0.25
 
 
 class Release(NamedTuple):
@@ -32,14 +36,16 @@ class Release(NamedTuple):
 
 def find_release(flight: ShotFlight) -> Release:
     """It refits the flight's arc to what follows the release."""
-    playback, first = flight.playback, flight.fixes[0]
+    playback = flight.playback
+    first = flight.fixes[0]
     trail = Trail(flight, backwards=True)
     for moment in itertools.takewhile(
         lambda moment: (first.time - moment.time) * playback <= PUSH_SECONDS, flight.past.before(first.time)
     ):
         trail.follow(moment)
     held = list(trail.fixes[::-1]) or _tracked_before(flight, first, PUSH_SECONDS)[::-1]
-    time, doubt = first.time, None
+    time = first.time
+    doubt = None
     for margin in (0.08, 0.0, 0.0):
         free = [fix for fix in flight.fixes if (fix.time - time) * playback >= margin]
         flight.refit(free if len(free) >= 5 else flight.fixes[-5:], 3)
@@ -77,7 +83,9 @@ def _turns_sharply(flight: ShotFlight, motion: list[Fix], start: float) -> bool:
 
 def _parting(flight: ShotFlight, held: list[Fix]) -> tuple[float, float]:
     """The time at which a steady push best joins the arc, and its standard error."""
-    arc, playback, first = flight.arc, flight.playback, flight.fixes[0].time
+    arc = flight.arc
+    playback = flight.playback
+    first = flight.fixes[0].time
     times, circles, doubts = table_of(held + [fix for fix in flight.fixes if (fix.time - first) * playback < 0.2])
     expected = arc.circles(times)
     offsets = (circles - expected)[:, :2] / expected[:, 2:]

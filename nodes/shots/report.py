@@ -33,7 +33,9 @@ class Entry(NamedTuple):
 def report(clips: Mapping[str, Sequence[Entry]]) -> bytes:
     """The page for the shots of each clip, by its name."""
     entries = [entry for clip in clips.values() for entry in clip]
-    shots, left, cards = [entry.shot for entry in entries], len(entries), []
+    shots = [entry.shot for entry in entries]
+    left = len(entries)
+    cards = []
     for name, clip in clips.items():
         if len(clips) > 1:
             cards.append(f"<h3>{escape(name)} <small>{score_of([entry.shot for entry in clip])}</small></h3>")
@@ -54,7 +56,8 @@ def _totals(shots: Sequence[Shot]) -> str:
         return (
             '<p class="score">No shots</p><p>Film so that the shooter, the whole flight and the hoop are in view.</p>'
         )
-    made, judged = sum(shot.outcome == "made" for shot in shots), sum(shot.outcome != "unknown" for shot in shots)
+    made = sum(shot.outcome == "made" for shot in shots)
+    judged = sum(shot.outcome != "unknown" for shot in shots)
     score = f'<p class="score">{made:,} of {judged:,} made <small>{made / judged:.0%}</small></p>' if judged else ""
     marks = "".join(f'<i class="{shot.outcome}" title="{shot.outcome}"></i>' for shot in shots)
     return f'{score}<p class="marks">{marks}</p><p>{score_of(shots)}. {playback_note(shots)}</p>'
@@ -69,7 +72,8 @@ def _arcs(entries: Sequence[Entry]) -> str:
 def _consistency(shots: Sequence[Shot]) -> str:
     rows = []
     for name, (title, unit, decimals) in FIGURES.items():
-        if (spread := spread_of(shots, name)) and spread.deviation is not None:
+        spread = spread_of(shots, name)
+        if spread and spread.deviation is not None:
             cells = f"{spread.mean:.{decimals}f}{unit}", *(f"±{each:.{decimals + 1}f}" for each in spread[1:])
             rows.append(f"<tr><th>{title}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
     if not rows:
@@ -82,12 +86,14 @@ def _consistency(shots: Sequence[Shot]) -> str:
 
 
 def _card(entry: Entry, with_picture: bool) -> str:
-    shot, (minutes, seconds) = entry.shot, divmod(int(entry.shot.release_time), 60)
+    shot = entry.shot
+    minutes, seconds = divmod(int(entry.shot.release_time), 60)
     source = f"data:image/jpeg;base64,{escape(entry.picture)}" if entry.picture and with_picture else ""
     picture = source and f'<img src="{source}" alt="Shot {shot.shot} at its release, with its arc">'
     figures = []
     for name, (title, unit, decimals) in FIGURES.items():
-        value, error = getattr(shot, name), getattr(shot, f"{name}_error")
+        value = getattr(shot, name)
+        error = getattr(shot, f"{name}_error")
         text = (
             "&ndash;"
             if value is None

@@ -54,7 +54,8 @@ class ShotScorer:
         self._shown: Ended | None = None
         self._is_decided = False
         self._previewed: Candidate | None = None
-        self.lens, self.pose = Lens((1, 1), settings.fov), STILL
+        self.lens = Lens((1, 1), settings.fov)
+        self.pose = STILL
         """Those of the latest frame."""
         for module in arc, search, parabolas:
             module.warm_up()
@@ -75,12 +76,15 @@ class ShotScorer:
 
     def add(self, frame: int, time: float, picture: Picture, tracks: Sequence[Track], pan: Pan | None) -> list[Ended]:
         """The shots that are over with this frame."""
-        ended, small = [], picture.reduced(self._settings.size)
+        ended = []
+        small = picture.reduced(self._settings.size)
         is_interrupted = (pan and pan.is_cut) or not 0 <= time - self._time <= LONGEST_GAP
         if not self._finder or picture.size != self.lens.size or is_interrupted:
             ended = self.finish()
             self._finder = self._start(picture.size, (small.shape[1], small.shape[0]))
-        finder, is_later, self._time = self._finder, time != self._time, time
+        finder = self._finder
+        is_later = time != self._time
+        self._time = time
         moment = finder.past.add(frame, time, small, tracks, pan, finder.pace) if is_later else None
         self.pose = finder.past.pose
         if moment and self._mark:
@@ -92,15 +96,18 @@ class ShotScorer:
 
     def board(self) -> Scoreboard:
         assert self._finder
-        finder, score = self._finder, (self.score["made"], self.score["missed"], self.score["unknown"])
+        finder = self._finder
+        score = (self.score["made"], self.score["missed"], self.score["unknown"])
         hoop = finder.hoop.box(self.pose, self.lens) if finder.hoop else None
         latest = next((each for each in reversed(finder.candidates) if each.is_likely), None)
         if latest and not latest.landing:
             return Scoreboard(*score, _points(latest, np.inf, self.pose, self.lens), hoop=hoop)
         if latest and latest is not self._previewed:
-            self._previewed, judged = latest, self.session.preview(finder.attempt(latest))
+            self._previewed = latest
+            judged = self.session.preview(finder.attempt(latest))
             if judged:
-                self._shown, self._is_decided = Ended(judged, latest), False
+                self._shown = Ended(judged, latest)
+                self._is_decided = False
         if self._shown and (self._time - self._shown.judged.shot.end_time) * finder.playback > SHOWN_SECONDS:
             self._shown = None
         if not self._shown:
@@ -111,18 +118,21 @@ class ShotScorer:
 
     def _start(self, size: tuple[int, int], small: tuple[int, int]) -> ShotFinder:
         """A camera that was only interrupted still points as it did."""
-        settings, before = self._settings, self._finder if size == self.lens.size else None
+        settings = self._settings
+        before = self._finder if size == self.lens.size else None
         self.lens = Lens(size, settings.fov)
         past = Past(Lens(small, settings.fov), small[0] / size[0], self.pose)
         playback = before.playback if before else settings.playback or 1.0
         finder = ShotFinder(past, EARTH_GRAVITY / settings.radius, playback)
-        finder.hoop, self._shown = before.hoop if before else None, None
+        finder.hoop = before.hoop if before else None
+        self._shown = None
         return finder
 
     def _take_mark(self, finder: ShotFinder, box: Box, frame: int | None) -> None:
         past = finder.past
         seen = past.moments[-1] if frame is None else min(past.moments, key=lambda moment: abs(moment.frame - frame))
-        finder.hoop, self._mark = MarkedHoop(box, self.lens, seen.pose, past), None
+        finder.hoop = MarkedHoop(box, self.lens, seen.pose, past)
+        self._mark = None
 
     def _conclude(self, candidates: list[Candidate]) -> list[Ended]:
         assert self._finder
@@ -130,7 +140,8 @@ class ShotScorer:
         for candidate in candidates:
             if judged := self.session.add(self._finder.attempt(candidate)):
                 self.score[judged.shot.outcome] += 1
-                self._shown, self._is_decided = Ended(judged, candidate), True
+                self._shown = Ended(judged, candidate)
+                self._is_decided = True
                 ended.append(self._shown)
             elif self._shown and self._shown.candidate is candidate:
                 self._shown = None

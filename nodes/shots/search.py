@@ -13,16 +13,22 @@ from nodes.shots.past import BRIGHTNESS, Fix, Moment
 from nodes.track.ball.outline import fit_outline
 
 # The ball keeps its hue in shade and in sun, at between these shares of its brightness.
-DARKEST, BRIGHTEST = 0.45, 1.3
+DARKEST = 0.45
+BRIGHTEST = 1.3
 # A difference of this many levels may be noise.
 NOISE = 14.0
 # In pixels: how far the background may lie from where the camera's movement says.
 SLIP = 2
 # The share of a disc that must look like the ball, less some of that around it: in a net, in the open, and to outline.
-FAINT, CLEAR, PLAIN = 0.16, 0.22, 0.55
-PLAIN_DOUBT, FAINT_DOUBT = 1.5, 3.0
+FAINT = 0.16
+CLEAR = 0.22
+PLAIN = 0.55
+PLAIN_DOUBT = 1.5
+FAINT_DOUBT = 3.0
 # The radius, in pixels, at which the ball is analysed at most: close to a known place, round one, and all over.
-CLOSE_RADIUS, WIDE_RADIUS, SCAN_RADIUS = 7.0, 4.0, 2.0
+CLOSE_RADIUS = 7.0
+WIDE_RADIUS = 4.0
+SCAN_RADIUS = 2.0
 # The score that a ball needs where none was expected.
 SIGHTED = 0.4
 
@@ -45,8 +51,11 @@ class Search:
 
     def __init__(self, lens: Lens, pose: np.ndarray, colour: np.ndarray, background: Moment) -> None:
         assert background.picture is not None
-        self._lens, self._pose, self._colour = lens, pose, colour
-        self._background, self._background_pose = background.picture, background.pose
+        self._lens = lens
+        self._pose = pose
+        self._colour = colour
+        self._background = background.picture
+        self._background_pose = background.pose
 
     def find(self, moment: Moment, near: np.ndarray, reach: float) -> Fix | None:
         """The ball within `reach` radii of a circle, with nothing like it around."""
@@ -86,8 +95,10 @@ class Search:
         """The circle of the plainest lone ball of about this radius in the picture above `lowest`, if there is one."""
         assert moment.picture is not None
         _, rows, radius = self._lens.pixels(np.array([0, lowest, radius])).tolist()
-        step, (width, height) = max(radius / SCAN_RADIUS, 1.0), self._lens.size
-        if (rows := int(min(rows, height) / step)) < 2 * SCAN_RADIUS:
+        step = max(radius / SCAN_RADIUS, 1.0)
+        width, height = self._lens.size
+        rows = int(min(rows, height) / step)
+        if rows < 2 * SCAN_RADIUS:
             return None
         shift = self._lens.focal * carry(np.array([0, lowest, 0]), moment.pose, self._background_pose)[:2]
         shifts = (0, 0), shift - (0, self._lens.focal * lowest)
@@ -111,7 +122,8 @@ class Search:
 
 
 def warm_up() -> None:
-    picture, votes = np.zeros((4, 4, 3), np.uint8), np.empty((4, 4), np.float32)
+    picture = np.zeros((4, 4, 3), np.uint8)
+    votes = np.empty((4, 4), np.float32)
     _vote(picture, picture, 0, 0, np.ones(3), votes)
     _centroid(votes, 1, 1, 1.0)
     fit_outline(give_up(picture), 1.0, 1.0, 1.0, BRIGHTNESS)
@@ -123,7 +135,8 @@ def _window(picture: np.ndarray, x: float, y: float, step: float, half: int) -> 
 
 
 def _sample(picture: np.ndarray, left: float, top: float, step: float, size: tuple[int, int]) -> np.ndarray:
-    placing, flags = np.array([[step, 0, left - 0.5], [0, step, top - 0.5]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    placing = np.array([[step, 0, left - 0.5], [0, step, top - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(picture, placing, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -141,10 +154,12 @@ def _vote(
     strength = colour[0] ** 2 + colour[1] ** 2 + colour[2] ** 2 + 1
     for y in range(len(votes)):
         for x in range(votes.shape[1]):
-            pixel, behind = window[y, x], background[top + y, left + x]
+            pixel = window[y, x]
+            behind = background[top + y, left + x]
             light = (pixel[0] * colour[0] + pixel[1] * colour[1] + pixel[2] * colour[2]) / strength
             light = min(max(light, DARKEST), BRIGHTEST)
-            from_ball = from_behind = 0.0
+            from_ball = 0.0
+            from_behind = 0.0
             for channel in range(3):
                 from_ball += (pixel[channel] - light * colour[channel]) ** 2
                 from_behind += (float(pixel[channel]) - float(behind[channel])) ** 2
@@ -153,10 +168,14 @@ def _vote(
 
 @fast_kernel
 def _centroid(votes: np.ndarray, column: int, row: int, radius: float) -> tuple[float, float]:
-    total, across, down, reach = 1e-6, 0.0, 0.0, math.ceil(1.2 * radius)
+    total = 1e-6
+    across = 0.0
+    down = 0.0
+    reach = math.ceil(1.2 * radius)
     for y in range(max(row - reach, 0), min(row + reach + 1, len(votes))):
         for x in range(max(column - reach, 0), min(column + reach + 1, votes.shape[1])):
             if (x - column) ** 2 + (y - row) ** 2 <= reach**2:
                 total += votes[y, x]
-                across, down = across + votes[y, x] * (x - column), down + votes[y, x] * (y - row)
+                across = across + votes[y, x] * (x - column)
+                down = down + votes[y, x] * (y - row)
     return column + across / total, row + down / total

@@ -11,11 +11,13 @@ from nodes.shots.past import Fix, Moment, table_of
 from nodes.track.flights import LONGEST, MOST_SIDEWAYS, PRICE, weights_of
 from nodes.track.parabolas import cut_into_parabolas
 
-MOST_SIGHTINGS, FEWEST_SIGHTINGS = 240, 4
+MOST_SIGHTINGS = 240
+FEWEST_SIGHTINGS = 4
 # In radii: how far above the lowest recent sighting a shot passes, which spares dribbles the work.
 HIGH = 9.0
 # In radii: a seed's least length, and how far it must bend to show its own gravity.
-SHORTEST, LEAST_SAG = 4.0, 0.3
+SHORTEST = 4.0
+LEAST_SAG = 0.3
 # One that does not must rise or fall fast enough for a rise of this many radii, at the expected gravity.
 LEAST_DROP = 5.0
 LONGEST_GAP = 0.5
@@ -47,10 +49,12 @@ class Seeds:
 
     def seed(self, number: int, gravity: float) -> Seed | None:
         run = self._runs[number]
-        (u, v, radius), tried = run[-1].circle.tolist(), self._tried[number]
+        u, v, radius = run[-1].circle.tolist()
+        tried = self._tried[number]
         if self.lowest - v < HIGH * radius or math.hypot(u - tried[0], v - tried[1]) < radius:
             return None
-        self._tried[number], pose = run[-1].circle, run[-1].moment.pose
+        self._tried[number] = run[-1].circle
+        pose = run[-1].moment.pose
         return seed_of([Fix(moment, carry(circle, moment.pose, pose)) for moment, circle, _ in run], gravity)
 
 
@@ -70,7 +74,8 @@ def seed_of(fixes: list[Fix], gravity: float) -> Seed | None:
         sideways, own = _acceleration(path[first:])
         if own * path[first, 0] ** 2 / 8 >= LEAST_SAG and abs(sideways) < MOST_SIDEWAYS * own:
             return Seed(fixes[first:], gravity if 0.4 < own / gravity < 2.5 else own)
-    (seconds, _, climb), (sideways, own) = path[far[-1]], _acceleration(path[far[-1] :])
+    seconds, _, climb = path[far[-1]]
+    sideways, own = _acceleration(path[far[-1] :])
     is_fast = (climb / seconds) ** 2 > 2 * gravity * LEAST_DROP
     is_steady = own > -gravity / 2 and math.hypot(sideways, own - gravity) * seconds**2 / 8 < LEAST_SAG
     return Seed(fixes[far[-1] :], gravity) if is_fast and is_steady else None

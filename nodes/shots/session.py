@@ -13,7 +13,8 @@ from nodes.shots.outcome import SEEN_DEPTH, outcome_of, ring_of
 NEIGHBOURS = 8
 """On each side. Over more, the camera may have been moved."""
 # In radii: the error of the ring's level where it is marked, and where it is only known from the ball.
-MARKED_DOUBT, UNMARKED_DOUBT = 0.5, 1.5
+MARKED_DOUBT = 0.5
+UNMARKED_DOUBT = 1.5
 
 
 class JudgedShot(NamedTuple):
@@ -31,7 +32,8 @@ class ShotSession:
 
     def __init__(self, radius: float, playback: float | None, first_number: int = 1) -> None:
         self._first_number = first_number
-        self._radius, self._playback = radius, playback
+        self._radius = radius
+        self._playback = playback
         self._attempts: list[Attempt] = []
         self.wide = 0
         """How many throws were no shots only because they stayed far from the marked hoop."""
@@ -50,7 +52,9 @@ class ShotSession:
 
     def review(self) -> list[JudgedShot]:
         """Every shot again, now with those after it too. Each keeps its number."""
-        attempts, judged, ring = self._attempts, [], None
+        attempts = self._attempts
+        judged = []
+        ring = None
         for index, attempt in reversed(list(enumerate(attempts))):
             around = range(max(index - NEIGHBOURS, 0), min(index + NEIGHBOURS + 1, len(attempts)))
             near = [attempts[at] for at in sorted(around, key=lambda at: abs(at - index))[1:]]
@@ -89,7 +93,9 @@ class ShotSession:
 
 def _arrival(attempt: Attempt, ring: Ring | None) -> Figure:
     """When the free flight came down to the ring, or met the hoop above it."""
-    ending, kind, is_marked = attempt.ending, attempt.kind, ring is not None and not ring.is_learned
+    ending = attempt.ending
+    kind = attempt.kind
+    is_marked = ring is not None and not ring.is_learned
     if not attempt.launch.passed_apex or not (ring or kind.is_at_hoop):
         return Figure()
     level = -SEEN_DEPTH if kind.is_made else 0.0

@@ -45,7 +45,8 @@ def playback_note(shots: Sequence[Shot]) -> str:
 
 
 def in_words(shots: Sequence[Shot]) -> str:
-    angle, speed = spread_of(shots, "angle"), spread_of(shots, "speed")
+    angle = spread_of(shots, "angle")
+    speed = spread_of(shots, "speed")
     release = [f"{angle.mean:.0f}°"] if angle else []
     release += [f"{speed.mean:.1f} m/s"] if speed else []
     how = f"Released at {' and '.join(release)}{' on average' * (len(shots) > 1)}." if release else ""

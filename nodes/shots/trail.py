@@ -13,13 +13,18 @@ from nodes.shots.lens import radii_between
 from nodes.shots.past import Fix, Moment, sightings
 from nodes.shots.search import FAINT
 
-RIVALS, CANDIDATES = 8, 4
+RIVALS = 8
+CANDIDATES = 4
 # In radii: how far round the best trail the ball is sought, and the error of a fix.
-REACH, SLACK = 9.0, 1.0
+REACH = 9.0
+SLACK = 1.0
 # On the scale of a search's scores: the tracker's word, and the price of a knock and of a frame with no fix.
-TRACKED, KNOCK, HIDDEN = 0.25, 0.25, 0.03
+TRACKED = 0.25
+KNOCK = 0.25
+HIDDEN = 0.03
 # A net may swing, but only a ball falls on and on. One that does, at this many radii a second, gains this much.
-BRISK, FALLING = 15.0, 0.3
+BRISK = 15.0
+FALLING = 0.3
 
 
 class _Rival(NamedTuple):
@@ -35,15 +40,16 @@ class Trail:
     """Goes on from the flight's last fix, or back from its first."""
 
     def __init__(self, flight: ShotFlight, backwards: bool) -> None:
-        self._pose, self._playback, arc = flight.pose, flight.playback, flight.arc
-        end, instant = flight.fixes[0 if backwards else -1], (-0.01 if backwards else 0.01) / flight.playback
+        self._pose = flight.pose
+        self._playback = flight.playback
+        arc = flight.arc
+        end = flight.fixes[0 if backwards else -1]
+        instant = (-0.01 if backwards else 0.01) / flight.playback
         self._search = flight.search(backwards, end.time - 40 * instant)
         here, ahead = arc.circles(np.array([end.time, end.time + instant]))
-        self._radius, self._gravity, self._jitter = (
-            here[2],
-            arc.gravity / self._playback**2,
-            arc.jitter * self._playback,
-        )
+        self._radius = here[2]
+        self._gravity = arc.gravity / self._playback**2
+        self._jitter = arc.jitter * self._playback
         velocity = complex(*(ahead - here)[:2]) / self._radius / 0.01
         self._rivals = [_Rival(0.0, (end,), velocity, abs(velocity))]
 
@@ -76,11 +82,10 @@ class Trail:
 
     def _grown(self, rival: _Rival, fix: Fix, likeness: float) -> _Rival | None:
         last = rival.fixes[-1]
-        seconds, step = (
-            abs(fix.time - last.time) * self._playback,
-            complex(*(fix.circle - last.circle)[:2]) / self._radius,
-        )
-        fall, late = self._gravity * seconds, 2 * self._jitter * rival.pace
+        seconds = abs(fix.time - last.time) * self._playback
+        step = complex(*(fix.circle - last.circle)[:2]) / self._radius
+        fall = self._gravity * seconds
+        late = 2 * self._jitter * rival.pace
         if abs(step) > (1.2 * rival.pace + fall / 2) * seconds + late + SLACK:
             return None
         miss = abs(step - (rival.velocity + 0.5j * fall) * seconds) / (SLACK + late)

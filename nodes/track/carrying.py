@@ -9,13 +9,17 @@ import numpy as np
 from nodes.messages import Box, Detection
 from nodes.track.history import Observation
 
-MOST_CARRIED, MOST_HOPS = 16, 4
+MOST_CARRIED = 16
+MOST_HOPS = 4
 # A box is matched as this many cells each way.
 CELLS = 12
 # How far from its expected place a thing is sought, in box sides: at any rate, per second, and at most.
-REACH, REACH_PER_SECOND, MOST_REACH = 1.0, 40.0, 8.0
+REACH = 1.0
+REACH_PER_SECOND = 40.0
+MOST_REACH = 8.0
 # Misfits are shares of the surroundings' usual one. The most that is still a match, and what the furthest place adds.
-MOST_MISFIT, FAR_MISFIT = 0.35, 0.3
+MOST_MISFIT = 0.35
+FAR_MISFIT = 0.3
 # A squared difference per cell that noise explains, so that nothing matches in a blank picture.
 NOISE = 12.0
 
@@ -35,7 +39,10 @@ def carry(
 def _follow(detection: Detection, hops: Sequence[Observation], size: tuple[int, int]) -> Detection | None:
     box = detection.box
     cell = np.array([box.w, box.h]) / CELLS
-    corner, velocity, seen, misfit = np.array([box.x, box.y], float), np.zeros(2), hops[0].time, 1.0
+    corner = np.array([box.x, box.y], float)
+    velocity = np.zeros(2)
+    seen = hops[0].time
+    misfit = 1.0
     template = _cells(hops[0], size, corner, cell, CELLS)
     for observation in hops[1:]:
         elapsed = max(observation.time - seen, 1e-3)
@@ -44,7 +51,9 @@ def _follow(detection: Detection, hops: Sequence[Observation], size: tuple[int, 
         offset, misfit = _match(_cells(observation, size, start, cell, CELLS + 2 * reach), template)
         if misfit < MOST_MISFIT:
             found = start + offset * cell
-            corner, velocity, seen = found, (found - corner) / elapsed, observation.time
+            velocity = (found - corner) / elapsed
+            corner = found
+            seen = observation.time
     x, y = corner.tolist()
     return Detection(Box(x, y, box.w, box.h), detection.score * (1 - misfit)) if misfit < MOST_MISFIT else None
 
@@ -65,7 +74,8 @@ def _cells(
 def _match(window: np.ndarray, template: np.ndarray) -> tuple[np.ndarray, float]:
     """The template's place in the window, to a fraction of a cell, and its misfit. Of look-alikes, the middle one."""
     errors = cv2.matchTemplate(window, template, cv2.TM_SQDIFF) / template.size + NOISE
-    misfits, far = errors / np.median(errors[::3, ::3]), np.linspace(-1, 1, len(errors))[1:-1] ** 2
+    misfits = errors / np.median(errors[::3, ::3])
+    far = np.linspace(-1, 1, len(errors))[1:-1] ** 2
     row, column = np.add(divmod(int((misfits[1:-1, 1:-1] + FAR_MISFIT * (far + far[:, None])).argmin()), len(far)), 1)
     place = column + _dip(*misfits[row, column - 1 : column + 2]), row + _dip(*misfits[row - 1 : row + 2, column])
     return np.array(place), float(misfits[row, column])

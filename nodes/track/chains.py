@@ -27,25 +27,43 @@ AT_X, AT_Y, VX, VY, AX, AY, PP, PV, PA, VV, VA, AA, SCORE, BACK, SEEN, TICK, FRA
 """`BACK` is the number of the link before, `SEEN` counts those on this curve, and `SIZE` is a mean log radius."""
 
 # What it costs to start a path, to be hit, and to be missed in one frame.
-START, HIT, MISS = 18.0, 6.0, 0.7
-LONGEST_GAP, FASTEST = 14.0, 140.0
+START = 18.0
+HIT = 6.0
+MISS = 0.7
+LONGEST_GAP = 14.0
+FASTEST = 140.0
 # A rival's odds are doubted a little, since those of one thing in successive frames are not independent.
-TEMPER, LEEWAY = 0.8, 1.2
+TEMPER = 0.8
+LEEWAY = 1.2
 # The error of a position: in pixels, and as shares of the radius, of a tick's travel and of the streak.
-ERROR, RADIUS_ERROR, SPEED_ERROR, STREAK_ERROR = 0.7, 0.12, 0.05, 0.15
+ERROR = 0.7
+RADIUS_ERROR = 0.12
+SPEED_ERROR = 0.05
+STREAK_ERROR = 0.15
 # Changes of velocity and acceleration in a tick, and a new curve's acceleration: in pixels, and as shares of the speed.
-DRIFT, DRAG, NEW_PULL, NEW_DRAG = 0.25, 0.04, 1.0, 0.15
+DRIFT = 0.25
+DRAG = 0.04
+NEW_PULL = 1.0
+NEW_DRAG = 0.15
 # The scales of the speeds of clutter, in pixels and in its radii, and of a ball that has just been hit.
-STROLL, STROLL_RADII, LAUNCH = 4.0, 0.5, 20.0
+STROLL = 4.0
+STROLL_RADII = 0.5
+LAUNCH = 20.0
 # The density of clutter that has nothing to do with the last sighting, times 2 pi.
 ANYWHERE = 2e-5
 # The most that one frame can add: at rest, for each stroll's speed, at all, and while the velocity is a guess.
-AT_REST, PER_STROLL, MOST_GAIN, MOST_FOR_A_GUESS = -0.5, 4.0, 7.0, 2.0
-SIZE_CHANGE, MOST_FOR_SIZE, TONE_CHANGE = 0.3, 4.0, 1.0
+AT_REST = -0.5
+PER_STROLL = 4.0
+MOST_GAIN = 7.0
+MOST_FOR_A_GUESS = 2.0
+SIZE_CHANGE = 0.3
+MOST_FOR_SIZE = 4.0
+TONE_CHANGE = 1.0
 # Pixels added to each radius, since a faint speck seems smaller than it is.
 BLUR = 1.5
 # A ball that passes a player has poor odds for as long as that lasts. On a curve of so many links, they count as these.
-SETTLED, POOREST = 4, -2.5
+SETTLED = 4
+POOREST = -2.5
 _WAYS = 3
 """For each rival: the two best ways along a curve, and the best after a hit."""
 
@@ -55,7 +73,8 @@ class Clock:
 
     def __init__(self) -> None:
         self._steps: deque[float] = deque(maxlen=5)
-        self.tick, self.rate = 0.0, float(TICKS_A_SECOND)
+        self.tick = 0.0
+        self.rate = float(TICKS_A_SECOND)
 
     def advance(self, step: float) -> float:
         self._steps.append(step)
@@ -68,12 +87,16 @@ class Chains:
     """Keeps the last `room` links."""
 
     def __init__(self, room: int) -> None:
-        self._links, self._count, self._frame = np.empty((room, COLUMNS)), 0, 0
-        self._best, self._score = -1, 0.0
+        self._links = np.empty((room, COLUMNS))
+        self._count = 0
+        self._frame = 0
+        self._best = -1
+        self._score = 0.0
 
     def add(self, rivals: np.ndarray, tick: float, turn: complex = 1, shift: complex = 0) -> None:
         """One more frame. As a complex number, a place in the scene has moved from z to `turn * z + shift`."""
-        self._first_new, self._score_before = self._count, self._score
+        self._first_new = self._count
+        self._score_before = self._score
         state = self._count, self._best, self._score
         self._count, self._best, self._score = _extend(
             self._links, *state, rivals, tick, self._frame, complex(turn), complex(shift)
@@ -108,14 +131,17 @@ def _extend(
     turn: complex,
     shift: complex,
 ) -> tuple[int, int, float]:
-    room, least = len(links), score - START - 3
-    scores, sources = np.full((len(rivals), _WAYS), least), np.full((len(rivals), _WAYS), -1)
+    room = len(links)
+    least = score - START - 3
+    scores = np.full((len(rivals), _WAYS), least)
+    sources = np.full((len(rivals), _WAYS), -1)
     for number in range(count - 1, max(count - room + (_WAYS + 1) * len(rivals), 0) - 1, -1):
         link = links[number % room]
         if tick - link[TICK] > LONGEST_GAP:
             break
         place = turn * complex(link[AT_X], link[AT_Y]) + shift
-        link[AT_X], link[AT_Y] = place.real, place.imag
+        link[AT_X] = place.real
+        link[AT_Y] = place.imag
         so_far = link[SCORE] - MISS * (frame - link[FRAME] - 1)
         if so_far < least:
             continue
@@ -123,10 +149,13 @@ def _extend(
             onward, anew = _gains(link, rivals[at], tick - link[TICK])
             way = _WAYS - 1 if link[SEEN] > 1 else 1
             if so_far + anew > scores[at, way]:
-                scores[at, way], sources[at, way] = so_far + anew, number
+                scores[at, way] = so_far + anew
+                sources[at, way] = number
             if so_far + onward > min(scores[at, 0], scores[at, 1]):
                 _rank(links, scores[at], sources[at], so_far + onward, number)
-    first, start, before = count, score - START, best
+    first = count
+    start = score - START
+    before = best
     for at, rival in enumerate(rivals):
         for way in range(_WAYS + 1):
             if way < _WAYS and sources[at, way] < 0:
@@ -134,14 +163,21 @@ def _extend(
             new = links[count % room]
             new[:] = 0
             new[: len(rival)] = rival
-            new[AT_X], new[AT_Y], new[TICK], new[FRAME] = rival[X], rival[Y], tick, frame
+            new[AT_X] = rival[X]
+            new[AT_Y] = rival[Y]
+            new[TICK] = tick
+            new[FRAME] = frame
             new[SIZE] = math.log(_radius(rival) + BLUR)
             if way == _WAYS:
                 gain = max(min(TEMPER * (rival[ODDS] + LEEWAY), MOST_FOR_A_GUESS), rival[TRUST])
-                new[SCORE], new[BACK], new[SEEN], new[IS_START] = start + gain, before, 1, 1
+                new[SCORE] = start + gain
+                new[BACK] = before
+                new[SEEN] = 1
+                new[IS_START] = 1
             else:
                 link = links[sources[at, way] % room]
-                new[SCORE], new[BACK] = scores[at, way], sources[at, way]
+                new[SCORE] = scores[at, way]
+                new[BACK] = sources[at, way]
                 new[SIZE] += 0.75 * (link[SIZE] - new[SIZE])
                 if way == _WAYS - 1 or link[SEEN] == 1:
                     _set_off(new, link)
@@ -150,31 +186,40 @@ def _extend(
             count += new[SCORE] > least
     for number in range(first, count):
         if links[number % room, SCORE] > score:
-            best, score = number, links[number % room, SCORE]
+            best = number
+            score = links[number % room, SCORE]
     return count, best, score
 
 
 @kernel
 def _rank(links: np.ndarray, scores: np.ndarray, sources: np.ndarray, score: float, number: int) -> None:
     """Keep the best two ways that come from different rivals."""
-    link, leader = links[number % len(links)], links[sources[0] % len(links)]
+    link = links[number % len(links)]
+    leader = links[sources[0] % len(links)]
     is_other = sources[0] >= 0 and (link[X] != leader[X] or link[FRAME] != leader[FRAME])
     if score > scores[0]:
         if is_other and scores[0] > scores[1]:
-            scores[1], sources[1] = scores[0], sources[0]
-        scores[0], sources[0] = score, number
+            scores[1] = scores[0]
+            sources[1] = sources[0]
+        scores[0] = score
+        sources[0] = number
     elif is_other:
-        scores[1], sources[1] = score, number
+        scores[1] = score
+        sources[1] = number
 
 
 @kernel
 def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, float]:
     """What a path gains by this rival if it goes on as it was, and if it sets off anew."""
-    right, down, radius = rival[X] - link[AT_X], rival[Y] - link[AT_Y], _radius(rival)
+    right = rival[X] - link[AT_X]
+    down = rival[Y] - link[AT_Y]
+    radius = _radius(rival)
     far = math.sqrt(right**2 + down**2)
     if far > FASTEST * ticks:
         return -math.inf, -math.inf
-    speed, stroll, streak = far / ticks, STROLL + STROLL_RADII * radius, _streak(rival)
+    speed = far / ticks
+    stroll = STROLL + STROLL_RADII * radius
+    streak = _streak(rival)
     unlike = min(((math.log(radius + BLUR) - link[SIZE]) / SIZE_CHANGE) ** 2 / 2, MOST_FOR_SIZE)
     unlike += TONE_CHANGE * (rival[TONE] * link[TONE] < 0)
     # Blur lies along the path, and is no longer than a frame's travel. A limb or a racket is long for other reasons.
@@ -184,14 +229,16 @@ def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, fl
         TEMPER * (rival[ODDS] + LEEWAY) - unlike + math.log((1 + streak / radius) ** 0.5 / (1 + unexplained / radius))
     )
     looks -= math.log(max(_spread(speed, stroll) / min(ticks, 1.0) ** 2, ANYWHERE))
-    most, trust = min(AT_REST + PER_STROLL * speed / stroll, MOST_GAIN), rival[TRUST] - unlike / 2
+    most = min(AT_REST + PER_STROLL * speed / stroll, MOST_GAIN)
+    trust = rival[TRUST] - unlike / 2
     launch = max(LAUNCH, radius) * ticks
     lively = min(looks + math.log(_spread(far, launch)), most, MOST_FOR_A_GUESS)
     anew = max(lively, trust - 1.5 * math.log1p((far / launch) ** 2)) - HIT * (link[SEEN] > 1)
     if link[SEEN] == 1:
         return -math.inf, anew
     variance = _doubt(link, ticks) + _error(rival, link) ** 2
-    off_x, off_y = right - ticks * (link[VX] + ticks * link[AX] / 2), down - ticks * (link[VY] + ticks * link[AY] / 2)
+    off_x = right - ticks * (link[VX] + ticks * link[AX] / 2)
+    off_y = down - ticks * (link[VY] + ticks * link[AY] / 2)
     surprise = (off_x**2 + off_y**2) / variance
     if surprise > 30:
         return -math.inf, anew
@@ -204,9 +251,15 @@ def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, fl
 @kernel
 def _set_off(new: np.ndarray, link: np.ndarray) -> None:
     ticks = new[TICK] - link[TICK]
-    new[VX], new[VY], new[SEEN] = (new[X] - link[AT_X]) / ticks, (new[Y] - link[AT_Y]) / ticks, 2
-    variance, pull = _error(new, new) ** 2, (NEW_PULL + NEW_DRAG * _speed(new)) ** 2
-    new[PP], new[PV], new[AA], new[VA] = variance, variance / ticks, pull, pull * ticks / 2
+    new[VX] = (new[X] - link[AT_X]) / ticks
+    new[VY] = (new[Y] - link[AT_Y]) / ticks
+    new[SEEN] = 2
+    variance = _error(new, new) ** 2
+    pull = (NEW_PULL + NEW_DRAG * _speed(new)) ** 2
+    new[PP] = variance
+    new[PV] = variance / ticks
+    new[AA] = pull
+    new[VA] = pull * ticks / 2
     new[VV] = 2 * variance / ticks**2 + pull * ticks**2 / 4
     if link[SEEN] > 1:  # The hit came at any moment in between.
         new[VV] += (0.5 * _speed(new) + 0.3 * _speed(link)) ** 2
@@ -214,8 +267,10 @@ def _set_off(new: np.ndarray, link: np.ndarray) -> None:
 
 @kernel
 def _go_on(new: np.ndarray, link: np.ndarray) -> None:
-    t, drift = new[TICK] - link[TICK], _drift(link)
-    pp, aa = _doubt(link, t), link[AA] + drift * t
+    t = new[TICK] - link[TICK]
+    drift = _drift(link)
+    pp = _doubt(link, t)
+    aa = link[AA] + drift * t
     pv = link[PV] + t * (link[VV] + link[PA]) + 1.5 * t**2 * link[VA] + t**3 / 2 * link[AA]
     pv += drift * (t**4 / 8 + t**2 / 2)
     pa = link[PA] + t * link[VA] + t**2 / 2 * link[AA] + drift * t**3 / 6
@@ -223,13 +278,19 @@ def _go_on(new: np.ndarray, link: np.ndarray) -> None:
     va = link[VA] + t * link[AA] + drift * t**2 / 2
     total = pp + _error(new, link) ** 2
     for axis in range(2):
-        velocity, pull = link[VX + axis], link[AX + axis]
+        velocity = link[VX + axis]
+        pull = link[AX + axis]
         expected = link[AT_X + axis] + t * (velocity + t * pull / 2)
         miss = (new[X + axis] - expected) / total
-        new[AT_X + axis], new[VX + axis] = expected + pp * miss, velocity + t * pull + pv * miss
+        new[AT_X + axis] = expected + pp * miss
+        new[VX + axis] = velocity + t * pull + pv * miss
         new[AX + axis] = pull + pa * miss
-    new[PP], new[PV], new[PA] = pp - pp * pp / total, pv - pp * pv / total, pa - pp * pa / total
-    new[VV], new[VA], new[AA] = vv - pv * pv / total, va - pv * pa / total, aa - pa * pa / total
+    new[PP] = pp - pp * pp / total
+    new[PV] = pv - pp * pv / total
+    new[PA] = pa - pp * pa / total
+    new[VV] = vv - pv * pv / total
+    new[VA] = va - pv * pa / total
+    new[AA] = aa - pa * pa / total
     new[SEEN] = link[SEEN] + 1
 
 
@@ -274,7 +335,8 @@ def _radius(rival: np.ndarray) -> float:
 
 @kernel
 def _trace(links: np.ndarray, count: int, best: int, tick: float) -> np.ndarray:
-    numbers, room = [0][:0], len(links)
+    numbers = [0][:0]
+    room = len(links)
     while best >= max(count - room, 0) and links[best % room, TICK] >= tick:
         numbers.append(best % room)
         best = int(links[best % room, BACK])

@@ -21,7 +21,8 @@ class Difference:
 
 
 def difference(reference: Track, other: Track) -> Difference:
-    if not ((a := reference.box) and (b := other.box)):
+    a = reference.box
+    if not (a and (b := other.box)):
         return Difference(reference.state, other.state)
     return Difference(reference.state, other.state, a.iou(b), math.dist(a.centre, b.centre))
 

@@ -10,13 +10,17 @@ import numpy as np
 from nodes.messages import Track
 from nodes.track.parabolas import cut_into_parabolas, warm_up
 
-FEWEST_POINTS, SHORTEST, LONGEST = 5, 0.2, 6.0
+FEWEST_POINTS = 5
+SHORTEST = 0.2
+LONGEST = 6.0
 """What a flight has: sightings, and seconds."""
-LEAST_GRAVITY, MOST_SIDEWAYS = 12.0, 0.5
+LEAST_GRAVITY = 12.0
+MOST_SIDEWAYS = 0.5
 """In radii per second squared (a basketball has 82, less in slow motion), and as a share of that."""
 LEAST_SAG = 0.4
 """How far a flight bends from a straight line, in radii; less could be noise."""
-NOISE_RADII, NOISE_SECONDS = 0.1, 0.012
+NOISE_RADII = 0.1
+NOISE_SECONDS = 0.012
 """How far off a sighting may be. Screen recordings and converted clips repeat and skip frames."""
 PRICE = 20.0
 """What one more parabola must gain, in squared standard deviations."""
@@ -53,10 +57,12 @@ class FlightFinder:
         warm_up()
 
     def add(self, tracks: Iterable[Track]) -> list[Flight]:
-        ended, self._paths = self._paths, {}
+        ended = self._paths
+        self._paths = {}
         flights = []
         for track in tracks:
-            if (box := track.box) is not None and np.isfinite(sum(box)):
+            box = track.box
+            if box is not None and np.isfinite(sum(box)):
                 identity = track.id or 0
                 path = self._paths[identity] = ended.pop(identity, [])
                 # A moving ball that is exactly where it was is in a repeated frame.
@@ -99,7 +105,8 @@ def _as_flight(identity: int, path: list[PathPoint], weights: np.ndarray, is_las
     if len(path) < FEWEST_POINTS or seconds < SHORTEST - 1e-3:
         return None
     table = np.array(path)
-    times, radius = table[:, 1] - path[0].time, float(np.median(table[:, 4]))
+    times = table[:, 1] - path[0].time
+    radius = float(np.median(table[:, 4]))
     curve = np.polynomial.polynomial.polyfit(times, table[:, 2:4], 2, w=np.sqrt(weights))
     sideways, gravity = (2 * curve[2]).tolist()
     falls = gravity >= LEAST_GRAVITY * radius and gravity * seconds**2 / 8 >= LEAST_SAG * radius

@@ -31,9 +31,11 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 # Catching up happens within one frame's turn, so a longer way is taken in strides.
-MOST_CATCHING_UP, MOST_AFTER_HOLD = 8, 24
+MOST_CATCHING_UP = 8
+MOST_AFTER_HOLD = 24
 # Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
-LONGEST_STEP, SHORTEST_STEP = 1.0, 1e-4
+LONGEST_STEP = 1.0
+SHORTEST_STEP = 1e-4
 # Further room for frames where a later node looks ahead. Most of them wait for that anyway.
 AHEAD_BYTES = 256 << 20
 _CUT = Pan(0.0, 0.0, is_cut=True)
@@ -58,7 +60,9 @@ class Follower:
         is_live: bool = False,
     ) -> None:
         """`choices` has `method` and every tracker's settings, which may change between frames."""
-        self._choices, self._random, self._cues = choices, random, cues
+        self._choices = choices
+        self._random = random
+        self._cues = cues
         self._is_live = is_live
         self._settings = _new_settings()
         self._chosen: object = None
@@ -118,7 +122,10 @@ class Follower:
     def reset(self) -> None:
         """Forget the target, and start again as the method does."""
         self.learn()
-        self._selection = self._object = self._setup = self._recalled = None
+        self._selection = None
+        self._object = None
+        self._setup = None
+        self._recalled = None
         self._has_chosen_ball = False
 
     def recall(self, model: Mapping[str, np.ndarray]) -> None:
@@ -128,7 +135,8 @@ class Follower:
 
             if self._choices.method != "ball":
                 raise ValueError("it is a ball, which only the method ball can find")
-            self._recalled, self._setup = BallLooks.of(model), None
+            self._recalled = BallLooks.of(model)
+            self._setup = None
             return
         from nodes.track.object.tracker import ObjectTracker
 
@@ -173,7 +181,9 @@ class Follower:
                 not self._has_chosen_ball and (self._first_mask_objects(observation) or interrupted)
             ):
                 self._start(self._finder(self._random, [make() for make in self._cues], self._recalled))
-                self._setup, self._has_chosen_ball, self._recalled = setup, self._recalled is not None, None
+                self._setup = setup
+                self._has_chosen_ball = self._recalled is not None
+                self._recalled = None
         if self._history:
             self._history.add(observation)
         estimates = self._update(observation, rate)
@@ -202,7 +212,8 @@ class Follower:
         return settings.method == "colour" or observation.size, settings.size, settings.method, settings.targets
 
     def _read_choices(self) -> None:
-        if (chosen := _CHOSEN(self._choices)) != self._chosen:
+        chosen = _CHOSEN(self._choices)
+        if chosen != self._chosen:
             self._chosen = chosen
             for settings in self._settings:
                 vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
@@ -215,15 +226,19 @@ class Follower:
         earlier = self._history.since(selection.frame) if self._history and selection.frame is not None else []
         strides = MOST_CATCHING_UP
         if self._history and self._history.held is not None:
-            self._history.held, strides = None, MOST_AFTER_HOLD
+            self._history.held = None
+            strides = MOST_AFTER_HOLD
         seen = earlier[0] if earlier else observation
         if fault := fault_of(selection if isinstance(selection, Click) else selection.box, seen.size):
             _log.warning("The selection is ignored: %s", fault)
             return
         box = grow_box(seen.picture.image, selection.x, selection.y) if isinstance(selection, Click) else selection.box
-        cues, self._has_chosen_ball = [make() for make in self._cues], self._choices.method == "ball"
+        cues = [make() for make in self._cues]
+        self._has_chosen_ball = self._choices.method == "ball"
         if self._has_chosen_ball:
-            self._object, self._recalled, self._setup = None, None, self._setup_for(observation)
+            self._object = None
+            self._recalled = None
+            self._setup = self._setup_for(observation)
             self._start(self._finder(self._random, cues, box))
         else:
             self._loader.request()
@@ -237,7 +252,8 @@ class Follower:
         self._time: float | None = None
         self._ids: dict[int, int] = {}
         self._estimates: Sequence[Estimate] = ()
-        self._repeats, self._cadence = RepeatDetector(), Cadence()
+        self._repeats = RepeatDetector()
+        self._cadence = Cadence()
         self._skipped: list[Observation] = []
 
     def _first_mask_objects(self, observation: Observation) -> bool:
@@ -260,11 +276,13 @@ class Follower:
             self._step = 0.0
             return [replace(found, jumped=False, pan=None) for found in self._estimates]
         self._repeats.add(observation)
-        skipped, self._skipped = self._skipped, []
+        skipped = self._skipped
+        self._skipped = []
         detections = observation.detections
         if not detections and (unused := [past for past in skipped if past.detections]):
             detections = carry(unused[-1].detections, [unused[-1], observation], observation.size)
-        step, self._time = 0.0 if self._time is None else observation.time - self._time, observation.time
+        step = 0.0 if self._time is None else observation.time - self._time
+        self._time = observation.time
         step = 1 / rate if step < SHORTEST_STEP else self._cadence.step(step, len(skipped) + 1)
         self._step = float(step)
         self._estimates = self._tracker.update(observation.picture, observation.mask, self._step, detections)

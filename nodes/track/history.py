@@ -6,7 +6,9 @@ from typing import NamedTuple
 from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 
-MOST_BYTES, MOST_SECONDS, MOST_KEPT = 64 << 20, 1.0, 120
+MOST_BYTES = 64 << 20
+MOST_SECONDS = 1.0
+MOST_KEPT = 120
 # However slow the frame rate, a window may be this many frames behind.
 LEAST_KEPT = 16
 LONGEST_HOLD = 20.0
@@ -42,7 +44,8 @@ class History:
 
     def __init__(self, most_bytes: int = MOST_BYTES, most_seconds: float = MOST_SECONDS) -> None:
         self._kept: deque[Observation] = deque()
-        self._room, self._most_seconds = most_bytes, most_seconds
+        self._room = most_bytes
+        self._most_seconds = most_seconds
         self.held: int | None = None
         """A frame that is to stay. Those after it are thinned out instead."""
 
@@ -50,7 +53,8 @@ class History:
         self._kept.append(observation)
         self._room -= observation.nbytes
         while (is_full := self._room < 0 or len(self._kept) > MOST_KEPT) or self._spans_too_long():
-            kept, at = self._kept, 0
+            kept = self._kept
+            at = 0
             if self.held is not None and len(kept) > 2 and kept[1].frame > self.held:
                 if observation.time - kept[0].time > LONGEST_HOLD:
                     self.held = None

@@ -9,7 +9,8 @@ from nodes.track.view import lay_over
 
 BINS = HUES, SATURATIONS, VALUES = 90, 16, 16
 # What earlier masks, and neighbouring colours, count beside a pixel of the colour itself.
-EARLIER, NEIGHBOURING = 0.5, 0.01
+EARLIER = 0.5
+NEIGHBOURING = 0.01
 
 
 class MaskColours:

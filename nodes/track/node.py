@@ -113,7 +113,8 @@ class ParticleFilter(Node):
 
         names = [self.cues] if isinstance(self.cues, Path) else self.cues
         cues = [load_class(each.name, each.parent, Cue) for each in names]
-        self._ids, self._keepsake = IdRecord(self.context.keepsake("ids")), self.context.keepsake(TARGET_FILE)
+        self._ids = IdRecord(self.context.keepsake("ids"))
+        self._keepsake = self.context.keepsake(TARGET_FILE)
         self._follower = Follower(self, self.context.random, cues, self._ids.start, self.context.live)
         kept = kept_target(self._keepsake)
         is_for_objects = self.method == "object" or bool(self.method != "ball" and (self.box or self.target or kept))
@@ -128,7 +129,8 @@ class ParticleFilter(Node):
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
         self._outcome = TrackingRecord(RunCounts(self.context.keepsake("frames")))
         self._given_box: object = None
-        self._shows_mask = self._has_begun = False
+        self._shows_mask = False
+        self._has_begun = False
         self._target_path: Path | None = None
         # A slow disk must not hold up the positions.
         self._saver = ThreadPoolExecutor(1)
@@ -136,7 +138,8 @@ class ParticleFilter(Node):
         self._latest: Track | None = None
         if kept is not None:
             # The box was that of a frame long gone.
-            self._given_box, self._has_begun = self.box, True
+            self._given_box = self.box
+            self._has_begun = True
             if kept:
                 self._follower.recall(kept)
         elif self.target:
@@ -187,7 +190,8 @@ class ParticleFilter(Node):
             if not self._has_begun and (fault := fault_of(Box(*self.box), frame.size)):
                 raise EngineError(fault)
             self._follower.select(Select(Box(*self.box)))
-        self._given_box, self._has_begun = self.box, True
+        self._given_box = self.box
+        self._has_begun = True
         usable = as_detections(detections, frame.size)
         observation = Observation(int(frame.index), float(frame.time), frame.picture, mask, usable)
         now = Origin(observation.frame, observation.time)
@@ -274,7 +278,8 @@ class MultiTracker(Node):
         self, detections: tuple[Detection, ...] | list[Detection] | None, frame: Frame | None
     ) -> tuple[Track, ...]:
         """No detections at all, as opposed to an empty tuple, means that none were looked for in this frame."""
-        self._settings.threshold, self._settings.coast = self.threshold, self.coast
+        self._settings.threshold = self.threshold
+        self._settings.coast = self.coast
         now = Origin(self.context.stamp.frame, self.context.stamp.time)
         found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
         taken = None if origin == now else origin.time
@@ -297,7 +302,8 @@ def _origin_of(context: Context, port: str, now: Origin) -> Origin:
 class TrackDifference(Node):
     """Say how far a track differs from a reference: on each frame, and in a report at the end."""
 
-    only_writes_files = is_quick = True
+    only_writes_files = True
+    is_quick = True
 
     file: Annotated[str, Field(min_length=1)] = "difference.json"
     """The report's name in the output folder."""
@@ -308,7 +314,8 @@ class TrackDifference(Node):
         self._totals = Totals(self._counts)
 
     def process(self, reference: Track, other: Track) -> Difference:
-        self._totals.add(found := difference(reference, other))
+        found = difference(reference, other)
+        self._totals.add(found)
         self._counts.save()
         return found
 

@@ -18,14 +18,17 @@ class ParticleSet:
     """A particle is a row of `state` that begins x, y. The weights sum to the chance that the target is there."""
 
     def __init__(self, state: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> None:
-        self.state, self.weights, self._random = state, weights, random
+        self.state = state
+        self.weights = weights
+        self._random = random
 
     def resample(self, count: int, below: float) -> None:
         """Draw `count` particles anew, if their number changes or the effective share has fallen under `below`."""
         total, effective = _weight_and_worth(self.weights)
         if total < 1e-12:
             if count != len(self.weights):
-                self.state, self.weights = np.resize(self.state, (count, self.state.shape[1])), np.zeros(count)
+                self.state = np.resize(self.state, (count, self.state.shape[1]))
+                self.weights = np.zeros(count)
         elif count != len(self.weights) or effective < below * count:
             self.state, self.weights = _redrawn(self.state, self.weights, count, self._random.random())
 
@@ -44,7 +47,8 @@ class ParticleSet:
             return counted
         points = self.state[counted, :2]
         if rounding:
-            points, gap = np.round(points / gap * rounding), rounding
+            points = np.round(points / gap * rounding)
+            gap = rounding
         return counted[cluster_cloud(points, self.weights[counted], gap=gap).labels == 1]
 
     def mean(self, members: np.ndarray) -> tuple[np.ndarray, float]:
@@ -70,7 +74,8 @@ def _weight_and_worth(weights: np.ndarray) -> tuple[float, float]:
 def _redrawn(state: np.ndarray, weights: np.ndarray, count: int, chance: float) -> tuple[np.ndarray, np.ndarray]:
     """Drawing by the square root, and leaving the other root as weight, keeps light rivals alive without bias."""
     roots = np.sqrt(weights)
-    new_state, new_weights = np.empty((count, state.shape[1])), np.empty(count)
+    new_state = np.empty((count, state.shape[1]))
+    new_weights = np.empty(count)
     for place, particle in enumerate(systematic(roots, count, chance)):
         new_weights[place] = roots[particle]
         for column in range(state.shape[1]):
@@ -82,9 +87,11 @@ def _redrawn(state: np.ndarray, weights: np.ndarray, count: int, chance: float) 
 @kernel
 def _alive(state: np.ndarray, weights: np.ndarray, scale: np.ndarray, least: float) -> tuple:
     alive = np.flatnonzero(weights > least * weights.max())
-    points, kept = np.empty((len(alive), 2)), np.empty(len(alive))
+    points = np.empty((len(alive), 2))
+    kept = np.empty(len(alive))
     for place, particle in enumerate(alive):
-        points[place, 0], points[place, 1] = state[particle, 0] * scale[0], state[particle, 1] * scale[1]
+        points[place, 0] = state[particle, 0] * scale[0]
+        points[place, 1] = state[particle, 1] * scale[1]
         kept[place] = weights[particle]
     kept /= kept.sum()
     return points, kept
@@ -93,9 +100,15 @@ def _alive(state: np.ndarray, weights: np.ndarray, scale: np.ndarray, least: flo
 @kernel
 def _extent(state: np.ndarray, counted: np.ndarray) -> float:
     """The diagonal of the box round these particles."""
-    left = top = math.inf
-    right = bottom = -math.inf
+    left = math.inf
+    top = math.inf
+    right = -math.inf
+    bottom = -math.inf
     for particle in counted:
-        x, y = state[particle, 0], state[particle, 1]
-        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+        x = state[particle, 0]
+        y = state[particle, 1]
+        left = min(left, x)
+        top = min(top, y)
+        right = max(right, x)
+        bottom = max(bottom, y)
     return math.hypot(right - left, bottom - top)

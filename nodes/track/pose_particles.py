@@ -14,13 +14,18 @@ VX, VY, UNSEEN, DOUBT = range(4, COLUMNS)
 thing than the one that was followed."""
 
 # A prediction's error: in radii at any rate, in radii per second unseen, and as a share of the way predicted.
-SLACK, WANDER, OVERSHOOT = 0.25, 4.5, 0.5
+SLACK = 0.25
+WANDER = 4.5
+OVERSHOOT = 0.5
 # The chance that the object turns up anywhere at all, that it hides, and that it stays hidden.
-LEAP, HIDES, STAYS_HIDDEN = 2e-3, 0.05, 0.7
+LEAP = 2e-3
+HIDES = 0.05
+STAYS_HIDDEN = 0.7
 # Log odds that a doubted story loses on each frame, so that clutter cannot win by merely staying put.
 STRANGER = 5.0
 DOUBTED_SECONDS = 0.7
-VELOCITY_SECONDS, DRAG_SECONDS = 0.05, 0.25
+VELOCITY_SECONDS = 0.05
+DRAG_SECONDS = 0.25
 LONGEST_PREDICTION = 0.6
 # A sudden change in the logarithm of the radius that is five times less likely than none.
 RESIZING = 0.25
@@ -35,7 +40,9 @@ class PoseParticles(ParticleSet):
     ) -> None:
         """A move that ends over `max_jump` radii from the prediction is doubted, and fully so at twice that."""
         super().__init__(np.zeros((count, COLUMNS)), np.full(count, 1 / count), random)
-        self.state[:, :VX], self.state[:, UNSEEN], self.state[:, DOUBT] = pose, 100.0 * lost, lost
+        self.state[:, :VX] = pose
+        self.state[:, UNSEEN] = 100.0 * lost
+        self.state[:, DOUBT] = lost
         self._new = not lost
         self._max_jump = max_jump
 
@@ -65,7 +72,8 @@ class PoseParticles(ParticleSet):
 
     def move(self, candidates: np.ndarray, odds: np.ndarray, step: float) -> np.ndarray:
         """Draw each particle's fate from its odds. Returns the candidate that each went to, or -1."""
-        chance, scatter = self._random.random(len(odds)), self._random.standard_normal((len(odds), 2))
+        chance = self._random.random(len(odds))
+        scatter = self._random.standard_normal((len(odds), 2))
         return _move(self.state, self.weights, candidates, odds, chance, scatter, step, self._max_jump)
 
     def weigh(self, log_odds: np.ndarray) -> None:
@@ -89,10 +97,12 @@ def _odds(
     max_jump: float,
 ) -> np.ndarray:
     count = len(candidates)
-    odds, evidence = np.empty((len(particles), 2 * count + 1)), np.exp(scores)
+    odds = np.empty((len(particles), 2 * count + 1))
+    evidence = np.exp(scores)
     for index in range(len(particles)):
         particle = particles[index]
-        radius, unseen = particle[RADIUS], min(particle[UNSEEN], 2.0)
+        radius = particle[RADIUS]
+        unseen = min(particle[UNSEEN], 2.0)
         travelled = (particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 * unseen
         variance = (radius * (SLACK + WANDER * unseen)) ** 2 + (OVERSHOOT * travelled) ** 2
         hidden = particle[UNSEEN] > 1.5 * step
@@ -121,15 +131,18 @@ def _move(
     step: float,
     max_jump: float,
 ) -> np.ndarray:
-    count, met = len(candidates), np.full(len(particles), -1)
+    count = len(candidates)
+    met = np.full(len(particles), -1)
     roots = np.empty(odds.shape[1])
     for index in range(len(particles)):
-        particle, total = particles[index], 0.0
+        particle = particles[index]
+        total = 0.0
         # As in resampling, square roots give the unlikely fates some particles, at a lower weight.
         for fate in range(len(roots)):
             roots[fate] = odds[index, fate] ** 0.5
             total += roots[fate]
-        fate, remaining = 0, chance[index] * total
+        fate = 0
+        remaining = chance[index] * total
         while fate < 2 * count and remaining >= roots[fate]:
             remaining -= roots[fate]
             fate += 1
@@ -137,7 +150,8 @@ def _move(
         if fate == 2 * count:
             continue
         met[index] = fate % count
-        candidate, unseen = candidates[fate % count], particle[UNSEEN]
+        candidate = candidates[fate % count]
+        unseen = particle[UNSEEN]
         leapt = fate >= count or unseen - step > DOUBTED_SECONDS
         particle[DOUBT] = 1.0 if leapt else max(particle[DOUBT], (unseen - step) / DOUBTED_SECONDS)
         particle[DOUBT] = max(particle[DOUBT], _jump_doubt(particle, candidate, max_jump))

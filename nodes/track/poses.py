@@ -35,7 +35,8 @@ def sides(pose: np.ndarray) -> tuple[float, float]:
 
 def pose_of(box: Box, scale: np.ndarray) -> np.ndarray:
     """The pose of a box in the picture, which is `scale` times the analysed image across and down."""
-    width, height = max(box.w / scale[0], LEAST_SIDE), max(box.h / scale[1], LEAST_SIDE)
+    width = max(box.w / scale[0], LEAST_SIDE)
+    height = max(box.h / scale[1], LEAST_SIDE)
     return np.array([*(box.centre / scale), math.sqrt(width * height) / 2, math.sqrt(width / height)])
 
 
@@ -46,5 +47,7 @@ def box_of(pose: np.ndarray, scale: np.ndarray) -> Box:
 def placed(pose: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """Copies of a pose at each point of a grid, as (rows, columns, 4)."""
     grid = np.empty((len(ys), len(xs), 4))
-    grid[..., X], grid[..., Y], grid[..., RADIUS:] = xs, ys[:, None], pose[RADIUS:]
+    grid[..., X] = xs
+    grid[..., Y] = ys[:, None]
+    grid[..., RADIUS:] = pose[RADIUS:]
     return grid

@@ -16,7 +16,8 @@ from nodes.track.history import Observation
 # Seconds. A picture that stays for longer shows a scene that stands still.
 LONGEST_HOLD = 0.09
 # In levels: the most that lossy coding changes in a repeat, and the least change that is surely movement.
-CODING_NOISE, MOVEMENT = 12.0, 4.0
+CODING_NOISE = 12.0
+MOVEMENT = 4.0
 # A repeat changes by less than this share of what the picture before it did.
 REPEAT_SHARE = 0.3
 # Seconds. Repeats further apart than this are hiccups, and no conversion's rhythm.
@@ -30,7 +31,8 @@ class Grid(NamedTuple):
     cells: int
 
 
-NEAR, WHOLE = Grid(48, 8), Grid(128, 64)
+NEAR = Grid(48, 8)
+WHOLE = Grid(128, 64)
 
 
 class RepeatDetector:
@@ -59,7 +61,8 @@ class RepeatDetector:
         regions = [widened(box, 0.25) for box in targets]
         regions = regions or [Box(0.0, 0.0, *map(float, last.size))]
         grid = NEAR if targets else WHOLE
-        (width, height), count = observation.size, grid.samples
+        width, height = observation.size
+        count = grid.samples
         places = [(_spaced(x, w, width, count), _spaced(y, h, height, count)) for x, y, w, h in regions]
         shown = _cells(last, places, grid)
         change = _change(shown, _cells(observation, places, grid))
@@ -81,16 +84,19 @@ class Cadence:
     def __init__(self) -> None:
         # A cycle ends with the first new picture after a repeat: its number of pictures, and its seconds.
         self._cycles: deque[tuple[int, float]] = deque(maxlen=12)
-        self._pictures, self._seconds = 0, math.inf
+        self._pictures = 0
+        self._seconds = math.inf
 
     def step(self, stamped: float, frames: int) -> float:
         """The true seconds to a new picture that came `stamped` seconds and so many frames after the last."""
-        self._pictures, self._seconds = self._pictures + 1, self._seconds + stamped
+        self._pictures = self._pictures + 1
+        self._seconds = self._seconds + stamped
         pictures = self._pictures
         if frames > 1:
             if self._seconds < LONGEST_CYCLE:
                 self._cycles.append((self._pictures, self._seconds))
-            self._pictures, self._seconds = 0, 0.0
+            self._pictures = 0
+            self._seconds = 0.0
         if not self._cycles:
             return stamped
         usual = statistics.mode(count for count, _ in self._cycles)
@@ -121,7 +127,8 @@ def _spaced(start: float, length: float, limit: int, count: int) -> np.ndarray:
 @kernel
 def _means(samples: np.ndarray, cells: int) -> np.ndarray:
     side = len(samples) // cells
-    means, sums = np.empty((cells, cells, 3), np.int32), np.empty(3 * len(samples), np.int32)
+    means = np.empty((cells, cells, 3), np.int32)
+    sums = np.empty(3 * len(samples), np.int32)
     for row in range(cells):
         sums[:] = 0
         for y in range(row * side, (row + 1) * side):
@@ -141,7 +148,8 @@ def _means(samples: np.ndarray, cells: int) -> np.ndarray:
 def _greatest_change(before: np.ndarray, after: np.ndarray, patch: int) -> float:
     """Patches at the edges are filled up by mirroring."""
     cells = len(before)
-    sums, most = np.zeros((cells + patch, cells + patch, 3), np.int64), 0
+    sums = np.zeros((cells + patch, cells + patch, 3), np.int64)
+    most = 0
     for row in range(1, cells + patch):
         y = cells - 1 - abs(cells - 1 - abs(row - 1 - patch // 2))
         for column in range(1, cells + patch):
@@ -152,6 +160,7 @@ def _greatest_change(before: np.ndarray, after: np.ndarray, patch: int) -> float
                 plane[row, column] = square + plane[row - 1, column] + plane[row, column - 1]
                 plane[row, column] -= plane[row - 1, column - 1]
                 if row >= patch and column >= patch:
-                    top, left = row - patch, column - patch
+                    top = row - patch
+                    left = column - patch
                     most = max(most, plane[row, column] - plane[top, column] - plane[row, left] + plane[top, left])
     return math.sqrt(most) / patch

@@ -14,8 +14,10 @@ def effective_size(weights: np.ndarray) -> float:
 @kernel
 def systematic(weights: np.ndarray, count: int, chance: float) -> np.ndarray:
     """`count` indices, in which each particle occurs its fair number of times, rounded up or down by one `chance`."""
-    drawn, step = np.empty(count, np.int64), weights.sum() / count
-    particle, running = 0, weights[0]
+    drawn = np.empty(count, np.int64)
+    step = weights.sum() / count
+    particle = 0
+    running = weights[0]
     for mark in range(count):
         while running <= (mark + chance) * step and particle + 1 < len(weights):
             particle += 1

@@ -14,7 +14,8 @@ X, Y, W, H, ODDS, TRUST, STREAK_X, STREAK_Y, TONE, CONFIDENCE, TARGET = range(CO
 - `TONE`: 1 if it is brighter than what it hides, -1 if darker, 0 if that is not known.
 - `TARGET`: which of the tracker's targets it may be.
 """
-UNTRUSTED, UNLIKELY = -100.0, -10.0
+UNTRUSTED = -100.0
+UNLIKELY = -10.0
 FULL_TRUST = 8.0
 NO_RIVALS = np.empty((0, COLUMNS))
 SIZE = 1280

@@ -50,12 +50,14 @@ def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detecti
     # The compiled loops are to meet one array type only.
     if fine.shape[:2] != (height, width) or fine.flags.writeable or not fine.flags.c_contiguous:
         fine = give_up(cv2.resize(fine, (width, height)))
-    coarse, grey = np.empty((height // 2, width // 2, 3), np.uint8), np.empty((height // 2, width // 2), np.uint8)
+    coarse = np.empty((height // 2, width // 2, 3), np.uint8)
+    grey = np.empty((height // 2, width // 2), np.uint8)
     brightness = max(_halve(fine, coarse, grey), 8.0)
     laid = None if mask is None else lay_over(mask, picture.size[::-1], grey.shape)
     if not detections:
         return View(fine, coarse, grey, laid, brightness, step, _NO_DETECTIONS)
-    across, down = width / picture.size[0], height / picture.size[1]
+    across = width / picture.size[0]
+    down = height / picture.size[1]
     circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections])
     return View(fine, coarse, grey, laid, brightness, step, circles * (across, down, math.sqrt(across * down), 1))
 
@@ -63,16 +65,23 @@ def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detecti
 @kernel
 def _halve(fine: np.ndarray, coarse: np.ndarray, grey: np.ndarray) -> float:
     """Fill in both as OpenCV would, and give the mean grey level."""
-    total, means = 0, np.empty(3 * fine.shape[1], np.uint8)
+    total = 0
+    means = np.empty(3 * fine.shape[1], np.uint8)
     for row in range(len(coarse)):
-        upper, lower = fine[2 * row].reshape(-1), fine[2 * row + 1].reshape(-1)
-        colours, levels = coarse[row].reshape(-1), grey[row]
+        upper = fine[2 * row].reshape(-1)
+        lower = fine[2 * row + 1].reshape(-1)
+        colours = coarse[row].reshape(-1)
+        levels = grey[row]
         # Twice the means that are needed, since contiguous ones are quicker.
         for at in range(len(means) - 3):
             means[at] = (upper[at] + upper[at + 3] + lower[at] + lower[at + 3] + 2) >> 2
         for x in range(len(levels)):
-            blue, green, red = means[6 * x], means[6 * x + 1], means[6 * x + 2]
-            colours[3 * x], colours[3 * x + 1], colours[3 * x + 2] = blue, green, red
+            blue = means[6 * x]
+            green = means[6 * x + 1]
+            red = means[6 * x + 2]
+            colours[3 * x] = blue
+            colours[3 * x + 1] = green
+            colours[3 * x + 2] = red
             levels[x] = np.uint32(3735 * blue + 19235 * green + 9798 * red + 16384) >> 15
         line = np.uint32(0)
         for x in range(len(levels)):
@@ -88,7 +97,9 @@ def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np
         return np.zeros(shape, np.uint8)
     if mask.pixels.shape == shape and (x, y, h, w) == (0, 0, *picture[:2]):
         return mask.pixels.copy()
-    across, down = shape[1] / picture[1], shape[0] / picture[0]
-    wide, tall = across * w / mask.pixels.shape[1], down * h / mask.pixels.shape[0]
+    across = shape[1] / picture[1]
+    down = shape[0] / picture[0]
+    wide = across * w / mask.pixels.shape[1]
+    tall = down * h / mask.pixels.shape[0]
     placing = np.array([[wide, 0, x * across + (wide - 1) / 2], [0, tall, y * down + (tall - 1) / 2]])
     return cv2.warpAffine(mask.pixels, placing, (shape[1], shape[0]), flags=cv2.INTER_NEAREST)

@@ -77,15 +77,18 @@ class Looped(Reader):
     """A clip over and over, with numbers and times that keep rising."""
 
     def __init__(self, clip: Clip) -> None:
-        self._clip, self._period = clip, clip.measure()
+        self._clip = clip
+        self._period = clip.measure()
         self.info = replace(clip.info, frames=None, period=self._period)
 
     def frames(self) -> Generator[Frame]:
-        numbers, offset = None, 0.0
+        numbers = None
+        offset = 0.0
         while True:
             time = 0.0
             for frame in self._clip.frames():
-                numbers, time = numbers or itertools.count(frame.index), frame.time
+                numbers = numbers or itertools.count(frame.index)
+                time = frame.time
                 yield Frame.of(frame.picture, next(numbers), offset + time)
             offset += self._period if self._period > time else time + 1 / self._clip.rate
 

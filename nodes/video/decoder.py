@@ -60,18 +60,22 @@ class Decoder:
     """
 
     def __init__(self, container: InputContainer, stream: VideoStream, cores: int = 1) -> None:
-        self.damaged = self.gave_up = False
-        self._container, self._stream = container, stream
+        self.damaged = False
+        self.gave_up = False
+        self._container = container
+        self._stream = stream
         self._step = 1 / rate_of(stream)
         self._timed = is_timed(stream)
         self._count = 0
-        self._is_matroska, self._reached = "matroska" in container.format.name, 0.0
+        self._is_matroska = "matroska" in container.format.name
+        self._reached = 0.0
         codec = stream.codec_context
         # A stream may change its size after the header was checked.
         codec.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
         least = 2 if codec.width * codec.height > _LARGE_PIXELS else 1
-        codec.thread_type, codec.thread_count = "AUTO", min(max(cores // 2, least), cores, _MOST_THREADS)
+        codec.thread_type = "AUTO"
+        codec.thread_count = min(max(cores // 2, least), cores, _MOST_THREADS)
         self._is_threaded = codec.thread_count > 1
         if self._is_threaded and codec.name == "h264":
             codec.options["err_detect"] = "explode"
@@ -86,22 +90,27 @@ class Decoder:
     def frames(self, skip_to: float | None = None) -> Iterator[Decoded]:
         """Every readable frame, or those from the last key frame before `skip_to`."""
         packets = self.packets() if skip_to is None else self._from_key_frame(self.packets(), skip_to)
-        previous, shift, tick = None, 0.0, self._stream.time_base
+        previous = None
+        shift = 0.0
+        tick = self._stream.time_base
         for frame in self._decode_while_sure(packets) if self._is_threaded else self._decode(packets):
             expected = 0.0 if previous is None else previous + self._step
             stamp = frame.best_effort_timestamp if self._timed else None
             time = expected if stamp is None else _in_seconds(stamp, tick) + shift
             if previous is not None and time < previous - 2 * self._step:
                 # The clock started again, as where two recordings were joined.
-                shift, time = shift + expected - time, expected
+                shift = shift + expected - time
+                time = expected
             elif previous is not None and time <= previous:
                 time = previous + self._step / 10
             yield Decoded(frame, self._count, time)
-            previous, self._count = time, self._count + 1
+            previous = time
+            self._count = self._count + 1
 
     def packets(self) -> Iterator[av.Packet]:
         """The video's packets, less a last one that was cut in two."""
-        suspect, index = None, self._stream.index
+        suspect = None
+        index = self._stream.index
         try:
             for packet in self._container.demux():
                 if self._is_matroska and (time := seconds(packet)) is not None:
@@ -109,7 +118,9 @@ class Decoder:
                 if packet.stream_index != index or not packet.size:
                     continue
                 if not self._timed:
-                    packet.pts, packet.dts, packet.duration = None, None, 0
+                    packet.pts = None
+                    packet.dts = None
+                    packet.duration = 0
                 # A transport stream also marks whole packets, wherever its counters jump.
                 if suspect is not None:
                     yield suspect
@@ -121,7 +132,8 @@ class Decoder:
         self.damaged |= suspect is not None or self._ends_early()
 
     def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        begun = patched = False
+        begun = False
+        patched = False
         for packet in itertools.chain(packets, [None]):
             try:
                 frames = self._decode_packet(packet)
@@ -130,7 +142,8 @@ class Decoder:
                 self.damaged |= begun
                 continue
             for frame in frames:
-                begun, patched = True, patched or frame.is_corrupt
+                begun = True
+                patched = patched or frame.is_corrupt
                 yield frame
         self.damaged |= patched
 
@@ -185,7 +198,8 @@ class Decoder:
 
     def _ends_early(self) -> bool:
         """Whether the container promises data that the file lacks. Frame counts are too often wrong to tell."""
-        container, entries = self._container, self._stream.index_entries
+        container = self._container
+        entries = self._stream.index_entries
         if self._is_matroska:
             return (container.duration or 0) / av.time_base > self._reached + self._step + _DURATION_SLACK
         if "mp4" in container.format.name and len(entries) and container.size:

@@ -44,10 +44,12 @@ def encode_image(image: np.ndarray, suffix: str, photo: Path) -> bytes:
         profile = b""
     data = cv2.imencode(suffix, image)[1].tobytes()
     if is_png:
-        at, tags = _PNG_HEADER_END, _png_profile(profile) + b"".join(_png_colour_chunks(photo))
+        at = _PNG_HEADER_END
+        tags = _png_profile(profile) + b"".join(_png_colour_chunks(photo))
     else:
         # After the JFIF segment, which must come first.
-        at, tags = 4 + int.from_bytes(data[4:6]), b"".join(_jpeg_profile(profile))
+        at = 4 + int.from_bytes(data[4:6])
+        tags = b"".join(_jpeg_profile(profile))
     return data[:at] + tags + data[at:]
 
 

@@ -20,7 +20,10 @@ from nodes.video.upright import Upright
 
 class FileClip(Clip):
     def __init__(self, file: Path, span: Span, scale: float, hardware: HWAccel | None = None, cores: int = 1) -> None:
-        self._file, self._span, self._hardware, self._cores = file, span, hardware, cores
+        self._file = file
+        self._span = span
+        self._hardware = hardware
+        self._cores = cores
         with open_local(file, hardware) as container:
             stream = video_stream(container, file)
             note_fallback(hardware, stream.codec_context)
@@ -30,7 +33,8 @@ class FileClip(Clip):
             self.rate = rate_of(stream)
             self._upright = Upright(stream.sample_aspect_ratio, scale, f"'{file}'", stated_parity(stream.codec_context))
             self._upright.size_of(first.frame)
-            self._origin, has_sound = first.time, bool(container.streams.audio)
+            self._origin = first.time
+            has_sound = bool(container.streams.audio)
             # A header's duration is right more often than its frame count.
             ticks = (stream.duration or 0) * (stream.time_base or 0)
             length = float(ticks or (container.duration or 0) / av.time_base)
@@ -45,12 +49,15 @@ class FileClip(Clip):
 
     def frames(self) -> Generator[Frame]:
         """Every readable frame of the span; then `VideoError`, if there was damage."""
-        count, first, latest = 0, 0, None
+        count = 0
+        first = 0
+        latest = None
         is_damaged = False
         for cores in self._cores, 1:
             with self._decoder(cores) as decoder:
                 for frame, number, time in self._in_span(decoder, after=latest):
-                    first, latest = first if count else number, time
+                    first = first if count else number
+                    latest = time
                     yield Frame.of(self._upright(frame), first + count, round(time - self.info.start, 9))
                     count += 1
             is_damaged |= decoder.damaged

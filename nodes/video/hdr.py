@@ -12,7 +12,8 @@ from av.video.reformatter import ColorPrimaries, ColorTrc
 TRANSFERS = frozenset({ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67})
 
 # Diffuse white and the brightest highlight, in cd/m².
-_WHITE, _PEAK = 203, 1000
+_WHITE = 203
+_PEAK = 1000
 # Light up to this share of white is kept as it is, and the rest is squeezed in above it.
 _KNEE = 0.5
 _LEVELS = 65_535
@@ -39,7 +40,8 @@ def _to_light(transfer: int) -> np.ndarray:
     signal = np.linspace(0, 1, 256)
     light = (_pq(signal) if transfer == ColorTrc.SMPTE2084 else _hlg(signal)) / _WHITE
     # Reinhard's curve, stretched so that the peak lands on white.
-    over, most = (light - _KNEE).clip(0) / (1 - _KNEE), (_PEAK / _WHITE - _KNEE) / (1 - _KNEE)
+    over = (light - _KNEE).clip(0) / (1 - _KNEE)
+    most = (_PEAK / _WHITE - _KNEE) / (1 - _KNEE)
     light = light.clip(max=_KNEE) + (1 - _KNEE) * over * (1 + over / most**2) / (1 + over)
     return np.rint(_LEVELS * light.clip(0, 1)).astype(np.uint16)
 

@@ -60,7 +60,8 @@ def read_unchanged(path: Path) -> np.ndarray:
 def scaled(image: np.ndarray, scale: float, subject: str) -> np.ndarray:
     if scale == 1:
         return image
-    check_size(size := scaled_size(image.shape[1::-1], scale), f"{subject} at scale {scale:g}")
+    size = scaled_size(image.shape[1::-1], scale)
+    check_size(size, f"{subject} at scale {scale:g}")
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 

@@ -29,9 +29,13 @@ def paced(frames: Iterable[Frame], stopping: threading.Event, delay: Callable[[]
 
     `delay` gives the seconds by which pauses have put the playing back.
     """
-    began, playhead, asked, before = None, Playhead(), time.monotonic(), 0.0
+    began = None
+    playhead = Playhead()
+    asked = time.monotonic()
+    before = 0.0
     for frame in frames:
-        now, second = time.monotonic(), playhead.advance(frame.time)
+        now = time.monotonic()
+        second = playhead.advance(frame.time)
         began = now if began is None else began
         wait = began + delay() + second - now
         due = time.time() + wait
@@ -41,7 +45,8 @@ def paced(frames: Iterable[Frame], stopping: threading.Event, delay: Callable[[]
         # Where there is time to spare, making the next frame does not compete with the work on this one.
         if wait > 0 and (spare := min(second - before - 3 * (now - asked), _LONGEST_REST)) > 0:
             stopping.wait(spare)
-        asked, before = time.monotonic(), second
+        asked = time.monotonic()
+        before = second
 
 
 class ShowPacer:

@@ -46,7 +46,9 @@ def adjustments_of(options: ReadOptions) -> dict[str, float]:
 
 def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
     """Raises `VideoError` unless the input has a frame to give."""
-    uri, scale, rate = options.uri, options.scale, options.rate
+    uri = options.uri
+    scale = options.scale
+    rate = options.rate
     feed = partial(Feed, span=span, stopping=context.stopping, live=context.live, persist=context.restarted)
     match live_kind(uri):
         case "browser" if not context.has_console:
@@ -72,6 +74,7 @@ def open_clip(
     """`rate` is the frames per second of images."""
     if uri.startswith("demo:"):
         return DemoClip(uri.removeprefix("demo:"), span, scale)
-    if (path := Path(uri)).is_dir() or is_image_name(path):
+    path = Path(uri)
+    if path.is_dir() or is_image_name(path):
         return StillsClip(path, span, scale, rate or USUAL_RATE)
     return FileClip(path, span, scale, accelerator(hardware), cores)

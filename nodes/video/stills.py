@@ -13,7 +13,8 @@ _MOST_NAMED = 10
 
 class StillsClip(Clip):
     def __init__(self, source: Path, span: Span, scale: float, rate: float) -> None:
-        self._scale, self.rate = scale, rate
+        self._scale = scale
+        self.rate = rate
         files = list_images(source) if source.is_dir() else [source]
         if not files:
             raise VideoError(f"'{source}' holds no images. Name a folder of JPEG or PNG files, or one video.")

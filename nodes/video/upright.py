@@ -17,7 +17,9 @@ from nodes.video.clip import check_size
 from nodes.video.deinterlace import Deinterlacer, deinterlacer_for
 from nodes.video.turn import Turn
 
-_BT709, _UNTAGGED_MATRIX, _BT601 = 1, 2, (5, 6)
+_BT709 = 1
+_UNTAGGED_MATRIX = 2
+_BT601 = (5, 6)
 # Players take untagged video with a side this long for BT.709.
 _HD_SIDE = 1280
 _traits = attrgetter("format.name", "width", "height", "colorspace", "color_range", "color_trc", "interlaced_frame")
@@ -48,7 +50,9 @@ class Upright:
         """A picture that nothing will write to. It keeps the frame's planes where they need no more than turning."""
         traits = _traits(frame)
         if traits != self._traits:
-            self._size, self._coding, self._traits = self.size_of(frame), self._coding_of(frame), traits
+            self._size = self.size_of(frame)
+            self._coding = self._coding_of(frame)
+            self._traits = traits
             self._deinterlacer = deinterlacer_for(frame, self._parity)
         progressive = self._deinterlacer(frame) if self._deinterlacer else frame
         return _turn_of(frame).apply(self._picture_of(progressive))

@@ -13,7 +13,9 @@ from safetensors.numpy import load_file
 from engine.kit.errors import Refused
 from nodes.inference import OnnxSession, PinnedFile
 
-NAME, FILE, VARIABLE = "timm/mobilenetv3_small_100.lamb_in1k", "model.safetensors", "ENGINE_CROP_BACKBONE"
+NAME = "timm/mobilenetv3_small_100.lamb_in1k"
+FILE = "model.safetensors"
+VARIABLE = "ENGINE_CROP_BACKBONE"
 SIDE = 256
 # Of the file that the shipped head learned from.
 _SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
@@ -29,9 +31,11 @@ MAX_HUB_SECONDS = 3.0
 
 def find_weights(folder: Path | None = None) -> Path:
     """From the named folder, whose weights are the user's choice, else the one known file from the hub."""
-    if named := folder or os.environ.get(VARIABLE):
+    named = folder or os.environ.get(VARIABLE)
+    if named:
         path = Path(named).expanduser()
-        if not (path := path if path.is_file() else path / FILE).is_file():
+        path = path if path.is_file() else path / FILE
+        if not path.is_file():
             raise Refused(f"the backbone {path} does not exist. {_ADVICE}")
         return path
     return _PINNED.fetch("the backbone", _ADVICE)
@@ -120,7 +124,8 @@ class _Graph:
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8).SerializeToString()
 
     def _block(self, source: str, stage: int, block: int, stride: int) -> str:
-        name, activation = f"blocks.{stage}.{block}.", "Relu" if stage < 2 else "HardSwish"
+        name = f"blocks.{stage}.{block}."
+        activation = "Relu" if stage < 2 else "HardSwish"
         x = self._op(activation, self._conv(source, name + "conv_pw", name + "bn1")) if stage else source
         x = self._op(activation, self._conv(x, name + "conv_dw", name + ("bn2" if stage else "bn1"), stride))
         if name + "se.conv_reduce.weight" in self._weights:
@@ -136,14 +141,17 @@ class _Graph:
                 self._weights[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")
             )
             gain = gain / np.sqrt(variance + 1e-5)
-            kernel, bias = kernel * gain[:, None, None, None], shift - mean * gain
+            kernel = kernel * gain[:, None, None, None]
+            bias = shift - mean * gain
         else:
             bias = self._weights[name + ".bias"]
         for part, values in ((".w", kernel), (".b", bias)):
             self._constants.append(numpy_helper.from_array(values.astype(np.float32), name + part))
-        group, pads = len(kernel) if name.endswith("_dw") else 1, [kernel.shape[2] // 2] * 4
+        group = len(kernel) if name.endswith("_dw") else 1
+        pads = [kernel.shape[2] // 2] * 4
         return self._op("Conv", x, name + ".w", name + ".b", strides=[stride] * 2, pads=pads, group=group)
 
     def _op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(kind, inputs, [output := f"t{len(self._nodes)}"], **attributes))
+        output = f"t{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
         return output

@@ -9,7 +9,8 @@ from engine.kit.compiled import fast_kernel
 from nodes.messages import Pan
 
 GRID = 7
-LEAST_AGREEING, LEAST_SPAN = 10, 0.6
+LEAST_AGREEING = 10
+LEAST_SPAN = 0.6
 # In pixels of the grey image. Smaller movements add up until they are worth a warp.
 LEAST_SHIFT = 0.4
 # Squared differences of levels over a patch, in the direction where they are least.
@@ -26,7 +27,8 @@ class CameraMotion:
     def movement(self, grey: np.ndarray) -> np.ndarray | None:
         """The 2x3 map from earlier positions to those in this image, or `None` if the camera stood still."""
         small = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        reference, self._reference = self._reference, small
+        reference = self._reference
+        self._reference = small
         if reference is None:
             shares = (np.mgrid[:GRID, :GRID].reshape(2, -1).T + 0.5) / GRID
             self._grid = np.ascontiguousarray(shares * small.shape[::-1], np.float32)
@@ -38,7 +40,8 @@ class CameraMotion:
             reference, small, self._grid, self._grid.copy(), winSize=(8, 8), maxLevel=2, criteria=(3, 6, 0.03)
         )
         followed = status.ravel() > 0
-        before, after = 2 * self._grid[followed], 2 * moved[followed]
+        before = 2 * self._grid[followed]
+        after = 2 * moved[followed]
         if len(before) < LEAST_AGREEING:
             return None
         if 2 * np.count_nonzero(np.abs(after - before).max(axis=1) < LEAST_SHIFT) > len(before):
@@ -57,8 +60,10 @@ def as_pan(movement: np.ndarray | None, shape: tuple[int, ...], size: tuple[int,
     if movement is None:
         return None
     (a, b, right), (c, d, down) = movement.tolist()
-    (height, width), scale = shape, size[0] / shape[1]
-    x, y = ((a - 1) * width + b * height) / 2 + right, (c * width + (d - 1) * height) / 2 + down
+    height, width = shape
+    scale = size[0] / shape[1]
+    x = ((a - 1) * width + b * height) / 2 + right
+    y = (c * width + (d - 1) * height) / 2 + down
     return Pan(x * scale, y * scale, math.atan2(c, a), math.hypot(a, c))
 
 
@@ -66,17 +71,23 @@ def as_pan(movement: np.ndarray | None, shape: tuple[int, ...], size: tuple[int,
 def _stands_still(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> bool:
     """Whether one step of Lucas and Kanade's method plainly leaves most points where they are. It spares the rest."""
     height, width = before.shape
-    textured = still = 0
+    textured = 0
+    still = 0
     for point in points:
-        left, top = int(point[0]) - 4, int(point[1]) - 4
+        left = int(point[0]) - 4
+        top = int(point[1]) - 4
         xx = xy = yy = xt = yt = tt = np.int64(0)
         for y in range(max(top, 1), min(top + 8, height - 1)):
             for x in range(max(left, 1), min(left + 8, width - 1)):
                 across = np.int64(before[y, x + 1]) - np.int64(before[y, x - 1])
                 down = np.int64(before[y + 1, x]) - np.int64(before[y - 1, x])
                 change = 2 * (np.int64(after[y, x]) - np.int64(before[y, x]))
-                xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
-                xt, yt, tt = xt + across * change, yt + down * change, tt + change * change
+                xx = xx + across * across
+                xy = xy + across * down
+                yy = yy + down * down
+                xt = xt + across * change
+                yt = yt + down * change
+                tt = tt + change * change
         determinant = float(xx) * yy - float(xy) * xy
         if determinant > _LEAST_TEXTURE * (xx + yy):
             textured += 1

@@ -18,7 +18,8 @@ FLIGHT_COLUMNS = ("id", *(f"{at}_{part}" for at in ("start", "apex", "end") for 
 class FlightWriter(Node):
     """Write each flight's start, apex and end as a CSV row. A flight is a stretch of a track in free fall."""
 
-    only_writes_files = is_quick = True
+    only_writes_files = True
+    is_quick = True
 
     file: Annotated[str, Field(min_length=1)] = "flights.csv"
     """The file's name in the output folder."""

@@ -13,7 +13,8 @@ from nodes.write.formats.mot import LabelsFile, MotFile, labels_name
 class MotWriter(Node):
     """Write the tracks that were seen as MOTChallenge text, which TrackEval and CVAT read, and list their labels."""
 
-    only_writes_files = is_quick = True
+    only_writes_files = True
+    is_quick = True
 
     file: Annotated[str, Field(min_length=1)] | None = "mot.txt"
     """The file's name in the output folder. With null, nothing is written."""

@@ -14,7 +14,8 @@ FLUSH_SECONDS = 0.5
 
 
 class RowWriter(Node):
-    only_writes_files = is_quick = True
+    only_writes_files = True
+    is_quick = True
     idle_seconds = FLUSH_SECONDS
     read_at_start = ("segment", "keep")
 
@@ -33,7 +34,8 @@ class RowWriter(Node):
     _extension: ClassVar[str]
 
     def open(self) -> None:
-        context, name = self.context, self.file or self.context.name + self._extension
+        context = self.context
+        name = self.file or self.context.name + self._extension
         self._series = Series(context, name, self.segment, self.keep) if self.segment or self.keep else None
         path = self._series.next_path() if self._series else context.path(name, append=True)
         self._rows = self._format(path, resume=context.restarted and not self._series)
@@ -57,6 +59,7 @@ class RowWriter(Node):
 
     def _flush_if_due(self) -> None:
         # A size can be kept to only if it is known. Live, the run outlasts a crash, and so must the rows.
-        if (now := time.monotonic()) >= self._next_flush or self.keep or self.context.live:
+        now = time.monotonic()
+        if now >= self._next_flush or self.keep or self.context.live:
             self._next_flush = now + FLUSH_SECONDS
             self._rows.flush()

@@ -117,7 +117,8 @@ def test_a_saved_pipeline_gives_the_same_table_under_the_command(tmp_path):
 
 
 def test_save_replaces_only_what_it_wrote_and_keeps_no_password(tmp_path):
-    pipeline, path = Pipeline.load("webcam"), tmp_path / "mine.yaml"
+    pipeline = Pipeline.load("webcam")
+    path = tmp_path / "mine.yaml"
     pipeline.save(path)
     pipeline.set("tracker", Particles=99)
     pipeline.remove("publish")

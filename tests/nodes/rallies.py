@@ -5,9 +5,14 @@ import numpy as np
 
 from engine import Frame
 
-SIZE, RATE, FINE = (640, 360), 30, 4
-FLOOR, GRAVITY = 300.0, 500.0
-LEFT, RIGHT, CROSSING = 110.0, 530.0, 1.0
+SIZE = (640, 360)
+RATE = 30
+FINE = 4
+FLOOR = 300.0
+GRAVITY = 500.0
+LEFT = 110.0
+RIGHT = 530.0
+CROSSING = 1.0
 BOUNCE = 0.7
 """The share of each crossing after which the ball meets the floor."""
 
@@ -26,7 +31,8 @@ def ball_at(time):
 def disc(image, centre, radius, colour, blur=(0, 0)):
     """With its true coverage of each pixel, smeared along `blur`."""
     reach = int(radius + np.abs(blur).max() / 2 + 2)
-    left, top = int(centre[0]) - reach, int(centre[1]) - reach
+    left = int(centre[0]) - reach
+    top = int(centre[1]) - reach
     if min(left, top) < 0 or left + 2 * reach > image.shape[1] or top + 2 * reach > image.shape[0]:
         return
     y, x = (np.mgrid[: 2 * reach * FINE, : 2 * reach * FINE] + 0.5) / FINE
@@ -43,12 +49,15 @@ def rally(count=90, radius=2.0, colour=(240, 250, 250), pan=0.0, shutter=0.0, hi
     texture = cv2.resize(random.integers(-22, 22, (45, 130, 1)).astype(np.float32), (1040, 360))
     scene = (np.array([110, 130, 90]) + texture[..., None]).astype(np.uint8)
     cv2.rectangle(scene, (260, 200), (780, 320), (200, 200, 200), 2)
-    frames, centres = [], []
+    frames = []
+    centres = []
     for index in range(count):
-        time, shift = index / RATE, pan * (index - count / 2)
+        time = index / RATE
+        shift = pan * (index - count / 2)
         image = cv2.warpAffine(scene, np.array([[1, 0, -200 - shift], [0, 1, 0]]), SIZE)
         for number, x in enumerate((LEFT - 45, RIGHT + 45)):
-            x, swing = x - shift + 10 * np.sin(3 * time + number), 5 * time + number
+            x = x - shift + 10 * np.sin(3 * time + number)
+            swing = 5 * time + number
             cv2.ellipse(image, (int(x), 255), (13, 42), 0, 0, 360, (40, 40, 150), -1)
             disc(image, (x, 203), 9, (120, 150, 200))
             hand = int(x + 34 * np.cos(swing)), int(228 + 34 * np.sin(swing))

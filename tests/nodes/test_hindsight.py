@@ -70,9 +70,11 @@ def test_hits_and_bounces_are_listed_and_measured_in_metres(tmp_path, scale):
         (60, "hit"),
     ]
     assert (float(hits[0]["y"]), float(hits[1]["x"])) == pytest.approx((FLOOR, RIGHT), abs=2)
-    tolerance, row = 0.01 if "ruler" in scale else 0.06, table(tmp_path / "motion.csv")[10]
+    tolerance = 0.01 if "ruler" in scale else 0.06
+    row = table(tmp_path / "motion.csv")[10]
     time = float(row["time"])
-    place, velocity = (ball_at(time) - np.divide(SIZE, 2)) / 100, (ball_at(time + 1e-3) - ball_at(time - 1e-3)) * 5
+    place = (ball_at(time) - np.divide(SIZE, 2)) / 100
+    velocity = (ball_at(time + 1e-3) - ball_at(time - 1e-3)) * 5
     assert [float(row[key]) for key in ("x", "y", "vx", "vy")] == pytest.approx(
         [*place * (1, -1), *velocity * (1, -1)], rel=tolerance, abs=0.03
     )
@@ -105,7 +107,8 @@ def test_a_click_on_a_small_ball_says_which(tmp_path):
 def test_a_chosen_ball_is_found_again_beside_another(tmp_path, way, is_second):
     frames, first = rally(70, radius=6, colour=(40, 230, 240), other=(230, 60, 200))
     second = np.array([ball_at(each.time + 1.4) * (1, 0.9) - (0, 110) for each in frames])
-    centres, options = second if is_second else first, {"method": "ball", "folder": tmp_path, "live": way == "restart"}
+    centres = second if is_second else first
+    options = {"method": "ball", "folder": tmp_path, "live": way == "restart"}
     with Harness(ParticleFilter, box=(*centres[0] - 6, 12, 12), **options) as tracker:
         for frame in frames[:15]:
             tracker.step(frame=frame)
@@ -132,7 +135,8 @@ def test_a_picture_that_changes_size_begins_a_new_path(tmp_path):
 
 
 def test_live_tracks_pass_unchanged_and_hits_follow_soon():
-    tracker, hits = ParticleFilter(method="ball"), []
+    tracker = ParticleFilter(method="ball")
+    hits = []
     with Harness(Hindsight, live=True, hits=True, diameter=0.04, unaligned=["rivals"]) as live:
         for frame in rally(50)[0]:
             tracked = tracker(frame)
@@ -158,10 +162,12 @@ def judged(tables, pans=None):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_flight_is_picked_from_clutter_that_looks_better_and_is_smoothed(seed):
-    random, ticks = np.random.default_rng(seed), np.arange(400)[:, None]
+    random = np.random.default_rng(seed)
+    ticks = np.arange(400)[:, None]
     speck = functools.partial(rival, trust=UNTRUSTED, confidence=1)
     true = (640, 360) + (500, 250) * np.sin(ticks / (20, 17) + random.uniform(0, 6, 2))
-    seen, clutter = true + random.normal(0, 0.7, true.shape), random.uniform(0, 700, (6, 2))
+    seen = true + random.normal(0, 0.7, true.shape)
+    clutter = random.uniform(0, 700, (6, 2))
     tables = []
     for x, y in seen:
         clutter += random.normal(0, 0.5, clutter.shape)

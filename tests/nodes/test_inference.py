@@ -39,7 +39,8 @@ def hub(tmp_path):
             self.wfile.write(self.server.weights)
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.paths, server.weights = set(), backbone.find_weights().read_bytes()
+        server.paths = set()
+        server.weights = backbone.find_weights().read_bytes()
         server.revision = ""
         server.variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -76,7 +77,8 @@ def test_a_mirror_of_the_main_branch_serves_the_backbone(hub):
 
 
 def test_other_weights_are_refused_from_the_hub_and_its_cache_until_deleted(hub, tmp_path):
-    right, hub.weights = hub.weights, hub.weights[:-1] + bytes([hub.weights[-1] ^ 1])
+    right = hub.weights
+    hub.weights = hub.weights[:-1] + bytes([hub.weights[-1] ^ 1])
     assert "is damaged or has changed" in python(LOAD, **hub.variables).stderr
     hub.weights = right
     named = next(tmp_path.rglob(backbone.FILE)).resolve()
@@ -86,7 +88,8 @@ def test_other_weights_are_refused_from_the_hub_and_its_cache_until_deleted(hub,
 
 
 def test_weights_in_a_named_folder_may_be_the_users_own(tmp_path):
-    weights, image = load_file(backbone.find_weights()), np.zeros((backbone.SIDE, backbone.SIDE, 3), np.float32)
+    weights = load_file(backbone.find_weights())
+    image = np.zeros((backbone.SIDE, backbone.SIDE, 3), np.float32)
     last = {"blocks.5.0.bn1.weight": np.zeros(576, np.float32), "blocks.5.0.bn1.bias": np.full(576, 5, np.float32)}
     save_file(weights | last, tmp_path / backbone.FILE)
     assert np.allclose(backbone.Backbone(tmp_path)(image)[-1], 5)

@@ -11,7 +11,9 @@ from nodes import text
 from tests.pipelines import engine
 
 # Characters for private use, which no font of the machine is likely to have.
-BLOCK, ABSENT, ALSO_ABSENT = "\U000f1234", "\U000f1235", "\U000f1236"
+BLOCK = "\U000f1234"
+ABSENT = "\U000f1235"
+ALSO_ABSENT = "\U000f1236"
 
 
 def font_of_one_block():

@@ -21,7 +21,8 @@ from tools.bench.footage import OPENING, Footage
 from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
-CLUSTERS, MARGIN = 4, 0.15
+CLUSTERS = 4
+MARGIN = 0.15
 Rect = tuple[int, int, int, int]
 
 
@@ -65,11 +66,13 @@ def scipy_clusters(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def measure(footage: Footage, rounds: int) -> str:
-    if len(frames := footage.opening) < OPENING:
+    frames = footage.opening
+    if len(frames) < OPENING:
         raise BenchError(f"The clip must have more than {OPENING} frames.")
     x, y, w, h = box = subject(frames)
     # Both get the box's surroundings only, since OpenCV's time grows with the whole picture.
-    left, top = max(x - w, 0), max(y - h, 0)
+    left = max(x - w, 0)
+    top = max(y - h, 0)
     patch = frames[-1].image[top : y + 2 * h, left : x + 2 * w].copy(), (x - left, y - top, w, h)
     contests = {
         ("following a box to the clip's end, per frame", "cv2.TrackerCSRT"): (

@@ -17,8 +17,11 @@ from tools.bench.footage import Footage
 from tools.bench.rounds import interleave
 from tools.bench.tables import table
 
-CAMERAS, RATE, DETECTIONS = 16, 10, 2
-SETTLING_SECONDS, SECONDS = 5, 10
+CAMERAS = 16
+RATE = 10
+DETECTIONS = 2
+SETTLING_SECONDS = 5
+SECONDS = 10
 
 
 class Load(NamedTuple):
@@ -44,7 +47,8 @@ def _measure(commands: Sequence[Sequence[object]], tables: Callable[[], list[Pat
         return [len({line.partition(",")[0] for line in path.read_text().splitlines()}) for path in tables()]
 
     with contextlib.ExitStack() as stack:
-        roots, quiet = [], subprocess.DEVNULL
+        roots = []
+        quiet = subprocess.DEVNULL
         for command in commands:
             roots.append(psutil.Popen([sys.executable, *map(str, command)], cwd=ROOT, stdout=quiet, stderr=quiet))
             stack.callback(roots[-1].wait)

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LIMIT, GRACE = 120, 3
+LIMIT = 120
+GRACE = 3
 
 
 class BenchError(Exception):
@@ -39,7 +40,8 @@ class Reading:
 def metered(arguments: Callable[[Path], Sequence[object]]) -> Reading:
     """Run `python -m` with the arguments for a scratch path, at which the child's `Meter` is to save."""
     with tempfile.TemporaryDirectory() as folder:
-        result, log = Path(folder) / "meter.json", Path(folder) / "log"
+        result = Path(folder) / "meter.json"
+        log = Path(folder) / "log"
         command = [sys.executable, "-m", *map(str, arguments(result))]
         with log.open("wb") as output:
             began = time.monotonic()

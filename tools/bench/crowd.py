@@ -11,13 +11,16 @@ from tools.bench.footage import Footage
 from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
-FRAMES, RATE = 300, 30
+FRAMES = 300
+RATE = 30
 
 
 def walkers(count: int) -> list[np.ndarray]:
     """Each frame's rows of x, y, w, h and score: people who are sometimes missed, and as many faint false boxes."""
-    random, side = np.random.default_rng(0), 400 * count**0.5
-    starts, speeds = random.uniform(0, side, (count, 2)), random.normal(0, 2, (count, 2))
+    random = np.random.default_rng(0)
+    side = 400 * count**0.5
+    starts = random.uniform(0, side, (count, 2))
+    speeds = random.normal(0, 2, (count, 2))
     sizes = random.uniform(0.7, 1.5, (count, 1)) * (50, 130)
     frames = []
     for number in range(FRAMES):
@@ -43,7 +46,8 @@ def bot_sort(frames: list[np.ndarray]) -> float:
 
     corners = (np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]) for rows in frames)
     given = [Detections(xyxy, confidence=rows[:, 4]) for xyxy, rows in zip(corners, frames, strict=True)]
-    tracker, began = BoTSORTTracker(frame_rate=RATE, enable_cmc=False), time.perf_counter()
+    tracker = BoTSORTTracker(frame_rate=RATE, enable_cmc=False)
+    began = time.perf_counter()
     for detections in given:
         tracker.update(detections)
     return 1000 * (time.perf_counter() - began) / len(frames)

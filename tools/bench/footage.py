@@ -16,12 +16,16 @@ from nodes.video.node import Video
 from tests.nodes.detect.models import red_finder
 from tools.bench import graphs
 
-SECONDS, RATE, OPENING = 4, 30, 40
+SECONDS = 4
+RATE = 30
+OPENING = 40
 
 
 class Footage:
     def __init__(self, video: Path | None, model: Path | None, folder: Path) -> None:
-        self._video, self._model, self._folder = video, model, folder
+        self._video = video
+        self._model = model
+        self._folder = folder
         self._is_warm = False
 
     @cached_property
@@ -64,7 +68,8 @@ class Footage:
             self._is_warm = True
 
     def _encode(self, name: str, images: Iterable[np.ndarray], preset: str, rate: int = RATE, **options: str) -> Path:
-        path, rest = self._folder / f"{name}.mp4", iter(images)
+        path = self._folder / f"{name}.mp4"
+        rest = iter(images)
         first = next(rest)
         # 4:2:0 needs even sides.
         height, width = (side // 2 * 2 for side in first.shape[:2])

@@ -28,7 +28,8 @@ def fresh_images(
 
 def peak_megabytes() -> float:
     # On Linux, getrusage also counts the parent's memory from before exec.
-    if (status := Path("/proc/self/status")).exists():
+    status = Path("/proc/self/status")
+    if status.exists():
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 

@@ -7,7 +7,8 @@ from tools.bench.footage import Footage
 from tools.bench.rounds import interleave
 from tools.bench.tables import table
 
-RELAYS, COUNT = 10, 800
+RELAYS = 10
+COUNT = 800
 
 
 def measure(_: Footage, rounds: int) -> str:

@@ -14,12 +14,18 @@ from nodes.detect.network import Network
 
 
 def main() -> None:
-    capture, network, rate = cv2.VideoCapture(sys.argv[1]), Network(sys.argv[2]), float(sys.argv[3])
-    tracker, frames_per_second = ByteTrackTracker(frame_rate=rate), capture.get(cv2.CAP_PROP_FPS)
-    began, number, turn = time.monotonic(), 0, -1
+    capture = cv2.VideoCapture(sys.argv[1])
+    network = Network(sys.argv[2])
+    rate = float(sys.argv[3])
+    tracker = ByteTrackTracker(frame_rate=rate)
+    frames_per_second = capture.get(cv2.CAP_PROP_FPS)
+    began = time.monotonic()
+    number = 0
+    turn = -1
     with Path(sys.argv[4]).open("w", buffering=1) as result:
         while (read := capture.read())[0]:
-            wait, number = began + number / frames_per_second - time.monotonic(), number + 1
+            wait = began + number / frames_per_second - time.monotonic()
+            number = number + 1
             time.sleep(max(wait, 0))
             if wait > -1 / frames_per_second and turn < (turn := math.floor(rate * number / frames_per_second)):
                 found = network.detect(read[1], 0.15, 0.55)

@@ -14,10 +14,12 @@ from tools.bench.meter import Meter
 
 
 def main() -> None:
-    meter, capture = Meter(Path(sys.argv[1])), cv2.VideoCapture(sys.argv[2])
+    meter = Meter(Path(sys.argv[1]))
+    capture = cv2.VideoCapture(sys.argv[2])
     first, *box = map(int, sys.argv[3:])
     images = itertools.takewhile(lambda image: image is not None, (capture.read()[1] for _ in itertools.count()))
-    tracker, spent = cv2.TrackerCSRT.create(), 0.0
+    tracker = cv2.TrackerCSRT.create()
+    spent = 0.0
     tracker.init(next(itertools.islice(images, first, None)), box)
     for image in images:
         began = time.perf_counter()

@@ -9,7 +9,9 @@ from tools.bench.meter import Meter
 
 
 def main() -> None:
-    meter, capture, end = Meter(Path(sys.argv[1])), cv2.VideoCapture(sys.argv[2]), 1000 * float(sys.argv[3])
+    meter = Meter(Path(sys.argv[1]))
+    capture = cv2.VideoCapture(sys.argv[2])
+    end = 1000 * float(sys.argv[3])
     while capture.read()[0] and capture.get(cv2.CAP_PROP_POS_MSEC) < end:
         meter.tick()
     meter.save()

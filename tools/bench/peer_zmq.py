@@ -60,7 +60,8 @@ class Imagezmq:
 
 def stage(library: str, inlet: str | None, outlet: str | None, shape: Shape, count: int, result: Path) -> None:
     with ExitStack() as cleanup:
-        peer, meter = {"pyzmq": Pyzmq, "imagezmq": Imagezmq}[library](cleanup), Meter(result)
+        peer = {"pyzmq": Pyzmq, "imagezmq": Imagezmq}[library](cleanup)
+        meter = Meter(result)
         deliver = peer.sender(outlet) if outlet else meter.take
         for image in peer.received(inlet, shape, count) if inlet else fresh_images(shape[1], shape[0], count):
             deliver(image)
@@ -69,7 +70,8 @@ def stage(library: str, inlet: str | None, outlet: str | None, shape: Shape, cou
 
 
 def main() -> None:
-    result, library = Path(sys.argv[1]), sys.argv[6]
+    result = Path(sys.argv[1])
+    library = sys.argv[6]
     hops, width, height, count = map(int, sys.argv[2:6])
     with ExitStack() as held:
         ports = [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(hops)]

@@ -7,7 +7,10 @@ from tools.bench.footage import Footage
 from tools.bench.rounds import interleave, ratios
 from tools.bench.tables import table
 
-PIXELS, PARTICLES, NODES, COUNT = 640 * 360, 256, 5, 200
+PIXELS = 640 * 360
+PARTICLES = 256
+NODES = 5
+COUNT = 200
 # Frames pass in batches and wait for hindsight, so a rate taken over a few dozen is far off.
 LAPS = 8
 

@@ -28,7 +28,9 @@ def rate(side: str, hops: int, size: tuple[int, int]) -> float:
 
 
 def measure(_: Footage, rounds: int) -> str:
-    sides, rates, gains = (*OURS, *PEERS), [], []
+    sides = (*OURS, *PEERS)
+    rates = []
+    gains = []
     for hops in (1, 3):
         for name, size in SIZES.items():
             got = interleave({side: partial(rate, side, hops, size) for side in sides}, rounds)

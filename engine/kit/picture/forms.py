@@ -25,11 +25,13 @@ class Picture:
         self._forms: dict[Hashable, np.ndarray] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         if isinstance(pixels, Planes):
-            self.planes, self.size = pixels, pixels.size
+            self.planes = pixels
+            self.size = pixels.size
             for plane in pixels.y, pixels.u, pixels.v, pixels.whole:
                 give_up(plane)
         else:
-            self._forms["image"], self.size = pixels, (pixels.shape[1], pixels.shape[0])
+            self._forms["image"] = pixels
+            self.size = (pixels.shape[1], pixels.shape[0])
 
     @classmethod
     def of(cls, pixels: "np.ndarray | Picture") -> "Picture":

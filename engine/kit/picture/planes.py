@@ -30,7 +30,8 @@ class Coding(NamedTuple):
     @property
     def from_bgr(self) -> np.ndarray:
         """Rows for Y, U and V: the factors of blue, green and red, and an offset."""
-        (black, span, colour_span), shares = self.levels, np.array(self.shares)
+        black, span, colour_span = self.levels
+        shares = np.array(self.shares)
         u, v = ((np.eye(3)[at] - shares) / (2 * (1 - shares[at])) for at in (0, 2))
         return np.column_stack([np.array([span * shares, colour_span * u, colour_span * v]) / 255, (black, 128, 128)])
 
@@ -52,7 +53,8 @@ class Planes:
         """Views of an array whose rows are the brightness plane's, followed by both colour planes."""
         if i420.dtype != np.uint8 or i420.ndim != 2 or i420.shape[0] % 3 or i420.shape[1] % 2 or not i420.size:
             raise ValueError(f"{i420.dtype} of shape {i420.shape} is no I420 picture")
-        height, width = i420.shape[0] // 3 * 2, i420.shape[1]
+        height = i420.shape[0] // 3 * 2
+        width = i420.shape[1]
         colours = i420[height:].reshape(2, height // 2, width // 2)
         return cls(i420[:height], colours[0], colours[1], width, coding, i420)
 

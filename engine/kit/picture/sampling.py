@@ -29,7 +29,8 @@ def reduce(planes: Planes, factor: int) -> np.ndarray | None:
 
 
 def part(planes: Planes, left: int, top: int, right: int, bottom: int) -> np.ndarray | None:
-    right, bottom = min(right, planes.width), min(bottom, len(planes.y))
+    right = min(right, planes.width)
+    bottom = min(bottom, len(planes.y))
     if right <= left or bottom <= top or (gains := _gains(planes.coding)) is None:
         return None
     first = left - left % 2
@@ -39,7 +40,8 @@ def part(planes: Planes, left: int, top: int, right: int, bottom: int) -> np.nda
 
 
 def at(planes: Planes, columns: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
-    if (gains := _gains(planes.coding)) is None:
+    gains = _gains(planes.coding)
+    if gains is None:
         return None
     found = np.empty((len(rows), len(columns), 3), np.uint8)
     _gather(planes.y, planes.u, planes.v, gains, columns, rows, found)
@@ -56,8 +58,10 @@ def warm_up() -> None:
 @cache
 def _gains(coding: Coding) -> Gains | None:
     """Black, and in fixed point the gains of brightness, U to blue, U and V to green, and V to red."""
-    (blue, green, red), (black, span, colour_span) = coding.shares, coding.levels
-    to_blue, to_red = 2 * (1 - blue) * 255 / colour_span, 2 * (1 - red) * 255 / colour_span
+    blue, green, red = coding.shares
+    black, span, colour_span = coding.levels
+    to_blue = 2 * (1 - blue) * 255 / colour_span
+    to_red = 2 * (1 - red) * 255 / colour_span
     exact = 255 / span, to_blue, -to_blue * blue / green, -to_red * red / green, to_red
     gains = np.int16(black), *(np.int16(round(_ONE * gain)) for gain in exact)
     planes = _noise(coding)
@@ -86,7 +90,8 @@ def _level(brightness: np.int16, colour: np.int16) -> np.int16:
 @kernel
 def _pixel(y: int, u: int, v: int, gains: Gains) -> tuple[np.int16, np.int16, np.int16]:
     brightness = _scaled(y, int(gains[0]), gains[1])
-    blue, red = _scaled(u, 128, gains[2]), _scaled(v, 128, gains[5])
+    blue = _scaled(u, 128, gains[2])
+    red = _scaled(v, 128, gains[5])
     green = np.int16(_scaled(u, 128, gains[3]) + _scaled(v, 128, gains[4]))
     return _level(brightness, blue), _level(brightness, green), _level(brightness, red)
 
@@ -96,24 +101,34 @@ def _gather(
     y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, columns: np.ndarray, rows: np.ndarray, out: np.ndarray
 ) -> None:
     for down in range(len(rows)):
-        ys, us, vs, line = y[rows[down]], u[rows[down] >> 1], v[rows[down] >> 1], out[down].reshape(-1)
+        ys = y[rows[down]]
+        us = u[rows[down] >> 1]
+        vs = v[rows[down] >> 1]
+        line = out[down].reshape(-1)
         for across in range(len(columns)):
-            whole, half = np.uint32(columns[across]), np.uint32(columns[across] >> 1)
+            whole = np.uint32(columns[across])
+            half = np.uint32(columns[across] >> 1)
             line[3 * across], line[3 * across + 1], line[3 * across + 2] = _pixel(ys[whole], us[half], vs[half], gains)
 
 
 @cache
 def _loop(factor: int) -> Callable[..., None]:
     """Fills `out` from the even column `left` and the row `top` on. Only constant strides vectorise."""
-    first, second, half = (factor - 1) // 2, factor // 2, factor // 2
+    first = (factor - 1) // 2
+    second = factor // 2
+    half = factor // 2
 
     def pick(y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, left: int, top: int, out: np.ndarray) -> None:
         """An odd factor's samples each fall on one pixel. Their colour planes' pattern repeats with every pair."""
         for row in range(len(out)):
             at = top + factor * row + first
-            ys, us, vs, line = y[at, left:], u[at >> 1, left >> 1 :], v[at >> 1, left >> 1 :], out[row].reshape(-1)
+            ys = y[at, left:]
+            us = u[at >> 1, left >> 1 :]
+            vs = v[at >> 1, left >> 1 :]
+            line = out[row].reshape(-1)
             for pair in range(out.shape[1] // 2):
-                one, other = factor * pair + first // 2, factor * pair + (factor + first) // 2
+                one = factor * pair + first // 2
+                other = factor * pair + (factor + first) // 2
                 line[6 * pair], line[6 * pair + 1], line[6 * pair + 2] = _pixel(
                     ys[2 * factor * pair + first], us[one], vs[one], gains
                 )
@@ -124,16 +139,25 @@ def _loop(factor: int) -> Callable[..., None]:
     def blend(y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, left: int, top: int, out: np.ndarray) -> None:
         """An even factor's samples fall between four pixels."""
         for row in range(len(out)):
-            above, below = top + factor * row + first, top + factor * row + second
-            y0, u0, v0 = y[above, left:], u[above >> 1, left >> 1 :], v[above >> 1, left >> 1 :]
+            above = top + factor * row + first
+            below = top + factor * row + second
+            y0 = y[above, left:]
+            u0 = u[above >> 1, left >> 1 :]
+            v0 = v[above >> 1, left >> 1 :]
             # Saying that the rows share their colours lets the compiler work those out once.
-            y1, shared = y[below, left:], first // 2 == second // 2
+            y1 = y[below, left:]
+            shared = first // 2 == second // 2
             u1, v1 = (u0, v0) if shared else (u[below >> 1, left >> 1 :], v[below >> 1, left >> 1 :])
             line = out[row].reshape(-1)
             for x in range(out.shape[1]):
-                x0, x1, c0, c1 = factor * x + first, factor * x + second, half * x + first // 2, half * x + second // 2
-                a, b = _pixel(y0[x0], u0[c0], v0[c0], gains), _pixel(y0[x1], u0[c1], v0[c1], gains)
-                c, d = _pixel(y1[x0], u1[c0], v1[c0], gains), _pixel(y1[x1], u1[c1], v1[c1], gains)
+                x0 = factor * x + first
+                x1 = factor * x + second
+                c0 = half * x + first // 2
+                c1 = half * x + second // 2
+                a = _pixel(y0[x0], u0[c0], v0[c0], gains)
+                b = _pixel(y0[x1], u0[c1], v0[c1], gains)
+                c = _pixel(y1[x0], u1[c0], v1[c0], gains)
+                d = _pixel(y1[x1], u1[c1], v1[c1], gains)
                 line[3 * x] = (a[0] + b[0] + c[0] + d[0] + 2) >> 2
                 line[3 * x + 1] = (a[1] + b[1] + c[1] + d[1] + 2) >> 2
                 line[3 * x + 2] = (a[2] + b[2] + c[2] + d[2] + 2) >> 2

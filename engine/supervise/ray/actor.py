@@ -88,14 +88,16 @@ class EngineHost:
             command = [sys.executable, "-P", "-c", _DETACH, sys.executable, "-P", "-c", _SERVE]
             self._supervisor = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             self._supervisor.wait()
-        if self._runs.get(number := assignment.run[0]) != assignment.run:
+        number = assignment.run[0]
+        if self._runs.get(number) != assignment.run:
             self._runs[number] = assignment.run
             self._answered.pop(number, None)
             self._call((assignment, get_node_ip_address()))
 
     def ask(self, poll: Poll) -> News | None:
         """A poll that is repeated, because its answer was lost, gets the same answer."""
-        if self._runs.get(number := poll.run[0]) != poll.run:
+        number = poll.run[0]
+        if self._runs.get(number) != poll.run:
             return None
         if number not in self._answered or self._answered[number][0] != poll.serial:
             self._answered[number] = poll.serial, self._call(poll)
@@ -115,9 +117,11 @@ class _Life:
 
     def __init__(self, assignment: HostAssignment, plan: Plan, ip: str, pool: ProcessPool | None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="vision-engine-ray-", ignore_cleanup_errors=True)
-        self._host, self._unbound = assignment.host, endpoint(ip, 0)
+        self._host = assignment.host
+        self._unbound = endpoint(ip, 0)
         folder = RunFolder(Path(self._scratch.name, "results"), plan)
-        self._sender, self._addresses = ResultSender(folder.path, assignment.stubs), {self._host: self._unbound}
+        self._sender = ResultSender(folder.path, assignment.stubs)
+        self._addresses = {self._host: self._unbound}
         network = HostNetwork(self._host, frozenset(plan.hosts) - {RAY_DRIVER}, self._addresses, assignment.keys)
         keepsakes = Path(self._scratch.name, "keepsakes")
         self._keepsakes = KeepsakeSender(keepsakes, assignment.keepsakes)
@@ -126,7 +130,8 @@ class _Life:
         )
         self.logs: deque[tuple[int, str]] = deque(maxlen=1000)
         self._sweep: Iterator[list[FileChange]] = iter(())
-        self._is_last_sweep, self._next_sweep = False, 0.0
+        self._is_last_sweep = False
+        self._next_sweep = 0.0
         self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         self._thread.start()
 
@@ -138,13 +143,17 @@ class _Life:
         self._addresses |= {host: address for host, address in poll.addresses.items() if host != self._host}
         for ask in (self._supervisor.stop, self._supervisor.interrupt)[: poll.stops]:
             ask()
-        has_ended, changes = not self._thread.is_alive(), next(self._sweep, [])
+        has_ended = not self._thread.is_alive()
+        changes = next(self._sweep, [])
         if not (changes or self._is_last_sweep) and (has_ended or time.monotonic() > self._next_sweep):
-            began, self._is_last_sweep, self._sweep = time.monotonic(), has_ended, self._sender.sweep(has_ended)
+            began = time.monotonic()
+            self._is_last_sweep = has_ended
+            self._sweep = self._sender.sweep(has_ended)
             changes = next(self._sweep, [])
             self._next_sweep = began + 10 * (time.monotonic() - began)  # a folder may hold a file for each frame
+        address = self._addresses[self._host]
         return News(
-            address if (address := self._addresses[self._host]) != self._unbound else None,
+            address if address != self._unbound else None,
             [self.logs.popleft() for _ in range(len(self.logs))],
             changes,
             self._keepsakes.changes(),
@@ -179,18 +188,22 @@ def _write(pipe: IO[bytes], message: object) -> None:
 
 
 def serve() -> None:
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what nodes print goes to Ray's logs
     tune_process()
     allow_many_sockets()
     logging.getLogger().addHandler(_ToDriver())
-    working_folder, pool = Path.cwd(), None
+    working_folder = Path.cwd()
+    pool = None
     with contextlib.ExitStack() as cleanup, contextlib.suppress(EOFError, BrokenPipeError):
         try:
             while True:
-                if isinstance(request := pickle.load(requests), Poll):
-                    _write(answers, news := _lives[request.run].answer(request))
+                request = pickle.load(requests)
+                if isinstance(request, Poll):
+                    news = _lives[request.run].answer(request)
+                    _write(answers, news)
                     if news.final:
                         _lives.pop(request.run).end()
                     continue

@@ -29,7 +29,8 @@ from engine.transport.keys import Keys
 from engine.transport.network import HostNetwork
 
 _log = logging.getLogger("engine")
-_TICK, _POLL_SECONDS = 0.02, 0.2
+_TICK = 0.02
+_POLL_SECONDS = 0.2
 _SILENCE_SECONDS = 10.0
 """How long a host may be unheard of before that is mentioned, or before a run that is ending goes on without it."""
 _HEALTHY_SECONDS = 10.0
@@ -39,16 +40,23 @@ class _RemoteHost:
     """The driver's record of one host, through all its lives."""
 
     def __init__(self, name: str, actor: Any, results: ResultReceiver) -> None:
-        self.name, self.actor, self.results = name, actor, results
+        self.name = name
+        self.actor = actor
+        self.results = results
         self.call: Any = None
-        self.serial = self.lives = self.strikes = 0
+        self.serial = 0
+        self.lives = 0
+        self.strikes = 0
         self.heard_at = self.born_at = self.poll_at = time.monotonic()
-        self.is_over = self.is_missed = False
+        self.is_over = False
+        self.is_missed = False
 
 
 class RayLauncher:
     def __init__(self, plan: Plan, actors: Actors) -> None:
-        self._plan, self._actors, self._run = plan, actors, (plan.copy, secrets.token_hex(8))
+        self._plan = plan
+        self._actors = actors
+        self._run = (plan.copy, secrets.token_hex(8))
         self._pairs = {name: zmq.curve_keypair() for name in plan.hosts}
         self.network = HostNetwork(RAY_DRIVER, frozenset(plan.hosts) - {RAY_DRIVER}, {}, self._keys_of(RAY_DRIVER))
         self._finals: dict[str, Tally] = {}
@@ -95,7 +103,9 @@ class RayLauncher:
                 stops = 2 if self._supervisor.is_forced else int(self._is_ending)
                 remote.call = remote.actor.ask.remote(Poll(self._run, remote.serial, self.network.addresses, stops))
         elif ray.wait([remote.call], timeout=0)[0]:
-            call, remote.call, remote.poll_at = remote.call, None, time.monotonic() + _POLL_SECONDS
+            call = remote.call
+            remote.call = None
+            remote.poll_at = time.monotonic() + _POLL_SECONDS
             try:
                 # Unavailable means that Ray is restarting it, or has yet to decide that it is lost.
                 with contextlib.suppress(ray.exceptions.ActorUnavailableError):
@@ -108,7 +118,8 @@ class RayLauncher:
             self._check_silence(remote)
 
     def _hear(self, remote: _RemoteHost, news: News | None) -> None:
-        remote.heard_at, remote.is_missed = time.monotonic(), False
+        remote.heard_at = time.monotonic()
+        remote.is_missed = False
         if news is None:
             self._assign(remote)
             return
@@ -123,7 +134,8 @@ class RayLauncher:
             remote.results.apply(change)
         remote.results.keepsakes |= news.keepsakes
         if news.final:
-            self._finals[remote.name], remote.is_over = news.final, True
+            self._finals[remote.name] = news.final
+            remote.is_over = True
             self._supervisor.stop()
 
     def _assign(self, remote: _RemoteHost) -> None:
@@ -135,14 +147,17 @@ class RayLauncher:
             if remote.lives:
                 _log.warning("Process '%s' was lost, and Ray has restarted it.", remote.name)
                 self._supervisor.tally.restarts += 1
-            plan, keys = self._plan.seen_from(remote.name).sent_to(remote.name), self._keys_of(remote.name)
+            plan = self._plan.seen_from(remote.name).sent_to(remote.name)
+            keys = self._keys_of(remote.name)
             stubs = remote.results.begin_life()
             # An actor takes calls in order, so the next answer is the new life's.
             assignment = HostAssignment(
                 self._run, plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs, remote.results.keepsakes
             )
             remote.actor.assign.remote(assignment)
-            remote.lives, remote.strikes, remote.poll_at = remote.lives + 1, remote.strikes + 1, 0.0
+            remote.lives = remote.lives + 1
+            remote.strikes = remote.strikes + 1
+            remote.poll_at = 0.0
             remote.born_at = time.monotonic()
 
     def _check_silence(self, remote: _RemoteHost) -> None:

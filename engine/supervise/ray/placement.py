@@ -20,17 +20,20 @@ class Actors:
     """Those of one command, for all its inputs. A file has a set of its own; cameras share one set for each machine."""
 
     def __init__(self, address: str, plans: Sequence[Plan]) -> None:
-        self._address, self._files = address, {name: file for plan in plans for name, file in files_for(plan).items()}
+        self._address = address
+        self._files = {name: file for plan in plans for name, file in files_for(plan).items()}
         self._sets: dict[object, tuple[dict[str, Any], contextlib.ExitStack]] = {}
         self._users: Counter[object] = Counter()
-        self._packs, self._lock = 0, threading.Lock()
+        self._packs = 0
+        self._lock = threading.Lock()
 
     @contextlib.contextmanager
     def used_by(self, plan: Plan) -> Iterator[dict[str, Any]]:
         """An actor by each host's name."""
         with joined(self._address, self._files):
             with self._lock:
-                if (key := self._key_of(plan)) not in self._sets:
+                key = self._key_of(plan)
+                if key not in self._sets:
                     releasing = contextlib.ExitStack()
                     self._sets[key] = releasing.enter_context(_actors_for(plan)), releasing
                 self._users[key] += 1
@@ -80,7 +83,8 @@ def _actors_for(plan: Plan) -> Iterator[dict[str, Any]]:
         actors = {}
         try:
             # All or none, so that several runs never each hold a part of what the others wait for.
-            if group := ray.util.placement_group(list(bundles.values())) if bundles else None:
+            group = ray.util.placement_group(list(bundles.values())) if bundles else None
+            if group:
                 releasing.callback(ray.util.remove_placement_group, group)
             for name, resources in wanted.items():
                 options: dict[str, Any] = {"num_cpus": 0, "max_restarts": -1 if plan.live else 0}
@@ -120,5 +124,6 @@ def check_resources(wanted: dict[str, dict[str, float]], machines: list[dict[str
             listed = ", ".join(f"{key}: {amount:g}" for key, amount in resources.items())
             raise Refused(f"no machine of the cluster has what '{name}' asks for ({listed}). {remedy}")
     for key, amount in total.items():
-        if round(amount, 4) > (available := sum(has.get(key, 0) for has in machines)):
+        available = sum(has.get(key, 0) for has in machines)
+        if round(amount, 4) > available:
             raise Refused(f"the processes ask for {amount:g} {key} in all, and the cluster has {available:g}. {remedy}")

@@ -53,14 +53,16 @@ class ResultSender:
         self._folder = folder
         self._skipped = {file: len(stub.data) for file, stub in stubs.items() if not stub.is_whole}
         self._sent: dict[str, _Sent] = {}
-        self._read_bytes, self.is_sweeping = 0, False
+        self._read_bytes = 0
+        self.is_sweeping = False
         folder.mkdir(exist_ok=True)
         for file, stub in stubs.items():
             Ledger(folder).claim(file).write_bytes(stub.data)
 
     def sweep(self, is_last: bool) -> Iterator[list[FileChange]]:
         """What changed since the sweep before, in batches of bounded size."""
-        batch, self._read_bytes = [], 0
+        batch = []
+        self._read_bytes = 0
         self.is_sweeping = True
         for path in self._folder.rglob("[!.]*"):
             self._sent.setdefault(path.relative_to(self._folder).as_posix(), _Sent())
@@ -69,7 +71,8 @@ class ResultSender:
                 batch.append(change)
                 if self._read_bytes >= _BATCH_BYTES:
                     yield batch
-                    batch, self._read_bytes = [], 0
+                    batch = []
+                    self._read_bytes = 0
         self.is_sweeping = False
         if batch:
             yield batch
@@ -77,7 +80,8 @@ class ResultSender:
     def _changes(self, file: str, sent: _Sent, is_last: bool) -> Iterator[FileChange]:
         try:
             stat = (self._folder / file).stat()
-            identity, skipped = (stat.st_ino, stat.st_size, stat.st_mtime_ns), self._skipped.get(file, 0)
+            identity = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+            skipped = self._skipped.get(file, 0)
             if identity == sent.identity and not is_last:
                 return
             only_grew = stat.st_ino == sent.identity[0] and _REREAD_BYTES < sent.identity[1] < identity[1]
@@ -93,7 +97,8 @@ class ResultSender:
                     elif self._read_bytes >= _BATCH_BYTES:  # lest checking a huge file be taken for silence
                         yield FileChange(file, size, {offset: b""})
                     offset += len(block)
-            sent.identity, sent.digests = identity, {at: digest for at, digest in sent.digests.items() if at < size}
+            sent.identity = identity
+            sent.digests = {at: digest for at, digest in sent.digests.items() if at < size}
             yield FileChange(file, size)
         except (FileNotFoundError, IsADirectoryError, PermissionError):
             if sent.identity[2] or sent.digests:
@@ -128,7 +133,8 @@ class ResultReceiver:
     """The driver's side, for all the lives of one host."""
 
     def __init__(self, folder: RunFolder, host: str) -> None:
-        self._folder, self._host = folder, host
+        self._folder = folder
+        self._host = host
         self._kept: dict[str, int] = {}
         """The bytes of each file that earlier lives wrote."""
         self._torn: set[str] = set()

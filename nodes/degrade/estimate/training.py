@@ -43,14 +43,16 @@ def _play(patches: Patches, iterations: int) -> Iterator[tuple[np.ndarray, float
     """Each step's kernel, the discriminator's error (0.5 when it can only guess) and the generator's loss."""
     generator = Generator()
     discriminator = Discriminator(torch.from_numpy(patches.real(16 * BATCH)))
-    making, judging = list(generator.parameters()), list(discriminator.parameters())
+    making = list(generator.parameters())
+    judging = list(discriminator.parameters())
     maker = torch.optim.Adam(making, GENERATOR_RATE, betas=(0.5, 0.999), fused=True)
     judge = torch.optim.Adam(judging, DISCRIMINATOR_RATE, betas=(0.5, 0.999), fused=True)
     for step in range(iterations):
         maker.param_groups[0]["lr"] = GENERATOR_RATE * min(1, 2 * (1 - step / iterations))
         kernel = generator()
         halved = generator.halve(torch.from_numpy(patches.sources(BATCH)), kernel / kernel.sum())
-        fake, real = discriminator(halved), discriminator(torch.from_numpy(patches.real(BATCH)))
+        fake = discriminator(halved)
+        real = discriminator(torch.from_numpy(patches.real(BATCH)))
         loss = softplus(-fake).mean() + penalty(kernel)
         maker.zero_grad()
         judge.zero_grad()

@@ -64,7 +64,8 @@ def add(folder: OutputFolder, entry: ManifestEntry, contents: list[bytes]) -> No
 
 
 def link(folder: OutputFolder, original: str, name: str) -> None:
-    (path := folder.claim(name)).unlink(missing_ok=True)
+    path = folder.claim(name)
+    path.unlink(missing_ok=True)
     try:
         path.hardlink_to(folder.path / original)
     except OSError:

@@ -65,7 +65,8 @@ def class_limits(root: Path) -> tuple[float, float] | None:
 def class_links(root: Path, limits: tuple[float, float]) -> Iterator[tuple[str, str]]:
     """Each image, and its name in its class."""
     for entry in manifest.pairs(root):
-        split, kind = entry["split"], "_sub" if "patches" in entry else ""
+        split = entry["split"]
+        kind = "_sub" if "patches" in entry else ""
         for item in _rated(entry):
             level = CLASSES[sum(item["psnr"] < limit for limit in limits)]
             for side in ("HR", "LR"):

@@ -29,7 +29,8 @@ class PairJob:
 
 
 def make(job: PairJob) -> Made:
-    entry, settings = job.entry, job.settings
+    entry = job.entry
+    settings = job.settings
     if "skipped" in entry:
         return entry, []
     try:
@@ -44,7 +45,8 @@ def make(job: PairJob) -> Made:
     contents = [png(hr), png(lr)]
     if settings.patch:
         entry["patches"] = []
-        scale, side = settings.scale, settings.patch // settings.scale
+        scale = settings.scale
+        side = settings.patch // settings.scale
         step = settings.stride // scale if settings.stride else max(side // 2, 1)
         for number, (y, x) in enumerate(corners(lr.shape[0], lr.shape[1], side, step), 1):
             small = lr[y : y + side, x : x + side]

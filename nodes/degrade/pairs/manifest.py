@@ -8,7 +8,8 @@ from typing import Any
 from nodes.degrade.pairs.settings import PairSettings
 
 FILE = "manifest.jsonl"
-FORMAT, VERSION = "sr-pairs", 1
+FORMAT = "sr-pairs"
+VERSION = 1
 SPLITS = ("train", "val")
 CLASSES = ("easy", "medium", "hard")
 

@@ -49,7 +49,8 @@ def _make_from(job: PairJob, files: dict[str, bytes]) -> Made:
         copies = {path: str(Path(folder, f"{number}{Path(path).suffix}")) for number, path in enumerate(files)}
         for path, copy in copies.items():
             Path(copy).write_bytes(files[path])
-        source, record = job.entry["source"], job.entry["record"]
+        source = job.entry["source"]
+        record = job.entry["record"]
         moved = {
             "source": copies.get(source, source),
             "record": [step | {"patch": copies[step["patch"]]} if "patch" in step else step for step in record],

@@ -12,8 +12,12 @@ from nodes.geometry import scaled_size
 from nodes.text import draw_text
 from nodes.video.images import read_image
 
-_PAIRS, _COLUMNS = 12, 2
-_SIDE, _GAP, _CAPTION, _GROUND = 224, 6, 22, 32
+_PAIRS = 12
+_COLUMNS = 2
+_SIDE = 224
+_GAP = 6
+_CAPTION = 22
+_GROUND = 32
 
 
 def contact_sheet(root: Path, scale: int) -> bytes:
@@ -25,16 +29,19 @@ def contact_sheet(root: Path, scale: int) -> bytes:
     cards += [np.full_like(cards[0], _GROUND)] * (-len(cards) % columns)
     sheet = np.vstack([np.hstack(cards[start : start + columns]) for start in range(0, len(cards), columns)])
     # The mark lets --overwrite tell this file from a user's of the same name.
-    (mark := PngImagePlugin.PngInfo()).add_text("Software", manifest.FORMAT)
+    mark = PngImagePlugin.PngInfo()
+    mark.add_text("Software", manifest.FORMAT)
     Image.fromarray(sheet[..., ::-1]).save(encoded := io.BytesIO(), "PNG", pnginfo=mark)
     return encoded.getvalue()
 
 
 def _card(hr_path: Path, lr_path: Path, scale: int) -> np.ndarray:
-    hr, lr = read_image(hr_path), read_image(lr_path)
+    hr = read_image(hr_path)
+    lr = read_image(lr_path)
     height, width = lr.shape[:2]
     side = min(_SIDE // scale, height, width)
-    y, x = (height - side) // 2, (width - side) // 2
+    y = (height - side) // 2
+    x = (width - side) // 2
     panels = (
         (hr_path.stem[-24:], lr),
         ("HR", hr[y * scale : (y + side) * scale, x * scale : (x + side) * scale]),
@@ -42,7 +49,8 @@ def _card(hr_path: Path, lr_path: Path, scale: int) -> np.ndarray:
     )
     card = np.full((_CAPTION + _SIDE + _GAP, 3 * (_SIDE + _GAP) + 2 * _GAP, 3), _GROUND, np.uint8)
     for place, (caption, image) in enumerate(panels):
-        left, factor = _GAP + place * (_SIDE + _GAP), _SIDE / max(image.shape[:2])
+        left = _GAP + place * (_SIDE + _GAP)
+        factor = _SIDE / max(image.shape[:2])
         size = scaled_size(image.shape[1::-1], factor)
         fitted = cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_NEAREST)
         card[_CAPTION : _CAPTION + size[1], left : left + size[0]] = fitted

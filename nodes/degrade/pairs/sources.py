@@ -55,9 +55,11 @@ def fingerprint(files: list[Path]) -> str:
 
 def survey(files: list[Path], settings: PairSettings) -> tuple[int, int]:
     """About how many sources there are, as a video's header may be wrong, and the pixels of the largest."""
-    count, most_pixels = 0, 0
+    count = 0
+    most_pixels = 0
     for path in files:
-        frames, size = 1, (0, 0)
+        frames = 1
+        size = (0, 0)
         with suppress(VideoError, OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # named later
             if is_image_name(path):
                 with Image.open(path) as header:
@@ -65,8 +67,10 @@ def survey(files: list[Path], settings: PairSettings) -> tuple[int, int]:
             else:
                 clip = FileClip(path, Span(), 1)
                 with closing(clip.frames()) as pictures:
-                    frames, size = -(-(clip.info.frames or 1) // settings.every), next(pictures).image.shape[:2]
-        count, most_pixels = count + frames, max(most_pixels, size[0] * size[1])
+                    frames = -(-(clip.info.frames or 1) // settings.every)
+                    size = next(pictures).image.shape[:2]
+        count = count + frames
+        most_pixels = max(most_pixels, size[0] * size[1])
     return count, most_pixels
 
 

@@ -17,7 +17,8 @@ from nodes.degrade.pairs.make import Made, PairJob, make
 Runner = Callable[[Iterable[PairJob]], Iterator[Made]]
 
 # Above the most that a shipped recipe was seen to need.
-_WORKER_BYTES, _PIXEL_BYTES = 200 << 20, 200
+_WORKER_BYTES = 200 << 20
+_PIXEL_BYTES = 200
 
 
 def affordable_workers(pixels: int) -> int:

@@ -8,7 +8,9 @@ import numpy as np
 from nodes.track.ball.kalman import KalmanPath
 
 # In radii: how far from its prediction a ball may claim, besides two frames' travel, and the miss that costs one unit.
-REACH, NEW_REACH, MISS = 1.5, 4.0, 0.25
+REACH = 1.5
+NEW_REACH = 4.0
+MISS = 0.25
 # Centres nearer than this share of the larger radius are one ball.
 SAME = 0.6
 
@@ -41,5 +43,6 @@ def clear_of(candidates: np.ndarray, circles: Sequence[np.ndarray]) -> np.ndarra
 
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:
-    larger, smaller = max(one[2], other[2]), min(one[2], other[2])
+    larger = max(one[2], other[2])
+    smaller = min(one[2], other[2])
     return bool(math.dist(one[:2], other[:2]) < SAME * larger + (larger - smaller))

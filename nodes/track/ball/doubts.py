@@ -9,9 +9,11 @@ from nodes.track.ball.cues.speck import SpeckCue
 from nodes.track.ball.filter import BallFilter, box_of
 
 # A candidate with this score has even odds as a rival, and one with less than the least is none.
-EVEN_SCORE, LEAST_SCORE = 5.0, -2.0
+EVEN_SCORE = 5.0
+LEAST_SCORE = -2.0
 # The least trust in a ball that is seen. If nobody has said what it looks like, it must earn its path by moving.
-LEAST_TRUST, UNAIDED_TRUST = 1.5, 0.3
+LEAST_TRUST = 1.5
+UNAIDED_TRUST = 0.3
 # Under this radius, a speck says more of where a ball is than an outline does.
 ROUND_RADIUS = 4.5
 
@@ -35,7 +37,8 @@ def with_others(
     scores: np.ndarray,
     specks: SpeckCue | None,
 ) -> np.ndarray:
-    seen, least = ball.sighting, ROUND_RADIUS if specks else 0.0
+    seen = ball.sighting
+    least = ROUND_RADIUS if specks else 0.0
     tables = [
         np.array([rivals.rival(box_of((x, y, radius), scale), score - EVEN_SCORE, rivals.UNTRUSTED, 0.5)])
         for (x, y, radius), score in zip(candidates.tolist(), scores.tolist(), strict=True)
@@ -43,7 +46,8 @@ def with_others(
     ]
     if specks:
         if seen and seen.radius < ROUND_RADIUS and (speck := specks.speck_at(seen)) is not None:
-            trust, choice = choice[0, rivals.TRUST], rivals.NO_RIVALS
+            trust = choice[0, rivals.TRUST]
+            choice = rivals.NO_RIVALS
             speck[rivals.TRUST] = trust if trust >= LEAST_TRUST else rivals.UNTRUSTED
         tables.append(rivals.scaled(specks.found, scale[0]))
     return np.concatenate([choice, *tables]) if tables else choice

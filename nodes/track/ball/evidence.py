@@ -19,18 +19,24 @@ from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.view import PixelBounds, View
 
 # In radii, how far from a seed the cues read while it climbs: to each side, and below, where a head has its body.
-REACH, REACH_BELOW = 2.2, 5.6
+REACH = 2.2
+REACH_BELOW = 5.6
 
 
 class Evidence:
     """Each frame brings one `observe`, one or two calls of `attend`, several of `score`, and one `learn`."""
 
     def __init__(self, extra: Sequence[Cue], specks: SpeckCue | None = None) -> None:
-        self._colour, self._movement, self._size, self._flight = ColourCue(), MovementCue(), SizeCue(), FlightCue()
-        self._extra, self._specks = extra, specks
+        self._colour = ColourCue()
+        self._movement = MovementCue()
+        self._size = SizeCue()
+        self._flight = FlightCue()
+        self._extra = extra
+        self._specks = specks
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._view, self._sees_all = view, False
+        self._view = view
+        self._sees_all = False
         self._movement.observe(view, camera)
         if not (self._specks or self._flight.is_resting):
             self.attend(None)
@@ -61,7 +67,10 @@ class Evidence:
 
     def score(self, circles: np.ndarray) -> np.ndarray:
         """For rows of (x, y, radius), the log odds of the ball being there."""
-        view, movement, size, scores = self._view, self._movement, self._size, np.zeros(len(circles))
+        view = self._view
+        movement = self._movement
+        size = self._size
+        scores = np.zeros(len(circles))
         maps = view.fine, view.brightness, self._colour.likeness, movement.change, movement.still_odds
         _add_all(scores, circles, *maps, size.log_radii, size.trust, self._flight.heads, view.detections)
         if self._specks:
@@ -108,7 +117,8 @@ def _around(circles: np.ndarray, width: int, height: int) -> PixelBounds:
     reaches = [(x - REACH * r, y - REACH * r, x + REACH * r, y + REACH_BELOW * r) for x, y, r in circles.tolist()]
     lefts, tops, rights, bottoms = zip(*reaches, strict=True)
     left, top = (max(math.floor(min(edges) / 2) - 1, 0) for edges in (lefts, tops))
-    right, bottom = min(math.ceil(max(rights) / 2) + 1, width), min(math.ceil(max(bottoms) / 2) + 1, height)
+    right = min(math.ceil(max(rights) / 2) + 1, width)
+    bottom = min(math.ceil(max(bottoms) / 2) + 1, height)
     return (left, top, right, bottom) if left < right and top < bottom else (0, 0, 0, 0)
 
 

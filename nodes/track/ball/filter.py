@@ -17,19 +17,25 @@ from nodes.track.settings import BallSettings
 from nodes.track.view import View
 
 # The least evidence and speed, in radii per second, at which the cues may learn.
-CERTAIN_SCORE, CERTAIN_SPEED = 4.0, 8.0
+CERTAIN_SCORE = 4.0
+CERTAIN_SPEED = 8.0
 # With this much evidence, a proven ball is plain to see.
 PLAIN_SCORE = 4.0
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
-EVEN_SCORE, SCORE_UNIT = 1.0, 2.0
+EVEN_SCORE = 1.0
+SCORE_UNIT = 2.0
 # The evidence that a newcomer needs to be reported. Once a ball has been proven, its like is expected for a while.
-FIRST_BAR, LATER_BAR, BAR_SECONDS = 0.5, 3.5, 5.0
+FIRST_BAR = 0.5
+LATER_BAR = 3.5
+BAR_SECONDS = 5.0
 # Scenery is there in every frame, so slight evidence adds up. A still newcomer needs this much more.
-STILL_BAR, STILL_SPEED = 1.3, 4.0
+STILL_BAR = 1.3
+STILL_SPEED = 4.0
 # One that falls short keeps this share of its weight, so that it does not crowd out a faint ball.
 SCENERY = 0.1
 # A move of this many radii, beyond what its own speed and this many radii per second explain, is to another thing.
-JUMP_RADII, JUMP_SPEED = 4.0, 100.0
+JUMP_RADII = 4.0
+JUMP_SPEED = 100.0
 NOWHERE = (0.0, 0.0, 0.0), 0.0
 
 
@@ -54,7 +60,8 @@ class BallFilter:
     def choose(self, ball: Sighting) -> None:
         """Start on this one, as if it had proved itself."""
         self._particles.gather(ball.x, ball.y, ball.radius)
-        self._last, self._proven = np.array([ball.x, ball.y, ball.radius, 0.0, 0.0]), True
+        self._last = np.array([ball.x, ball.y, ball.radius, 0.0, 0.0])
+        self._proven = True
         self.path = KalmanPath(ball.x, ball.y, ball.radius, ROUGH * ball.radius)
 
     def predict(self, step: float, camera: np.ndarray | None) -> list[tuple[float, float, float]]:
@@ -90,8 +97,10 @@ class BallFilter:
     def _judge(self, view: View, scale: np.ndarray, cloud: Cloud, score: Scorer) -> Estimate:
         self._life.unseen += view.step
         self._since_proven = 0.0 if self._proven else self._since_proven + view.step
-        self.plain, self.sighting = False, None
-        last, verdict = self._last, self._particles.verdict()
+        self.plain = False
+        self.sighting = None
+        last = self._last
+        verdict = self._particles.verdict()
         if verdict is None:
             self._last = None
             return self._lose(cloud)
@@ -132,7 +141,8 @@ class BallFilter:
         return FIRST_BAR + max(raised, STILL_BAR if speed < STILL_SPEED else 0.0)
 
     def _lose(self, cloud: Cloud) -> Estimate:
-        self._proven, self.path = False, None
+        self._proven = False
+        self.path = None
         return self._life.missed(cloud)
 
 

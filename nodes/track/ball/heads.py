@@ -9,14 +9,16 @@ from nodes.track.rivals import W, X, Y
 
 ROOM = 2048
 # The log odds at the head of a path that only just keeps up with the best story so far, and the most.
-LEVEL, BEST = 5.0, 9.0
+LEVEL = 5.0
+BEST = 9.0
 NO_HEADS = np.empty((0, 6))
 """Rows of (x, y, radius, vx, vy, log odds), in the view's pixels and seconds."""
 
 
 class Heads:
     def __init__(self) -> None:
-        self._clock, self._chains = chains.Clock(), chains.Chains(ROOM)
+        self._clock = chains.Clock()
+        self._chains = chains.Chains(ROOM)
 
     def after(self, rivals: np.ndarray, camera: np.ndarray | None, step: float, scale: float) -> np.ndarray:
         """Take one more frame. `scale` leads from the pixels of the rivals and the camera's map to the view's."""
@@ -27,11 +29,16 @@ class Heads:
 
 @kernel
 def _heads(links: np.ndarray, leads: np.ndarray, scale: float, rate: float) -> np.ndarray:
-    heads, count = np.empty((len(links), 6)), 0
+    heads = np.empty((len(links), 6))
+    count = 0
     for at, link in enumerate(links):
         if link[chains.SEEN] > 1 and LEVEL + leads[at] > 0:
-            head, count = heads[count], count + 1
-            head[0], head[1], head[2] = link[X] * scale, link[Y] * scale, max(link[W] / 2 * scale, LEAST_RADIUS)
-            head[3], head[4] = link[chains.VX] * scale * rate, link[chains.VY] * scale * rate
+            head = heads[count]
+            count = count + 1
+            head[0] = link[X] * scale
+            head[1] = link[Y] * scale
+            head[2] = max(link[W] / 2 * scale, LEAST_RADIUS)
+            head[3] = link[chains.VX] * scale * rate
+            head[4] = link[chains.VY] * scale * rate
             head[5] = min(LEVEL + leads[at], BEST)
     return heads[:count]

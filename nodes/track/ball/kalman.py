@@ -5,7 +5,10 @@ import numpy as np
 from engine.kit.compiled import kernel
 
 # Standard deviations, in radii and seconds: a new leg's velocity, its acceleration across and down, and their drift.
-NEW_VELOCITY, NEW_ACROSS, NEW_DOWN, DRIFT = 100.0, 15.0, 50.0, 12.0
+NEW_VELOCITY = 100.0
+NEW_ACROSS = 15.0
+NEW_DOWN = 50.0
+DRIFT = 12.0
 # A measurement this many standard deviations from the prediction starts a new leg.
 SURPRISE = 3.0
 # A leg of this many measurements predicts better than the particles, which must allow for anything.
@@ -17,10 +20,13 @@ class KalmanPath:
 
     def __init__(self, x: float, y: float, radius: float, error: float) -> None:
         # Per axis: position, velocity and acceleration, and their covariance.
-        self._mean, self._covariance = np.array([[x, 0, 0], [y, 0, 0]], float), np.zeros((2, 3, 3))
+        self._mean = np.array([[x, 0, 0], [y, 0, 0]], float)
+        self._covariance = np.zeros((2, 3, 3))
         _begin(self._covariance, radius, error)
-        self._measured, self._error = (x, y), error
-        self._since, self._count = 0.0, 1
+        self._measured = (x, y)
+        self._error = error
+        self._since = 0.0
+        self._count = 1
         self.radius = radius
 
     @property
@@ -37,7 +43,8 @@ class KalmanPath:
         """Move on by `step` seconds, and with the camera, whose map is in coarse pixels."""
         if camera is not None:
             (a, b, right), (c, d, down) = camera.tolist()
-            (x, y), (old_x, old_y) = self.state[:2], self._measured
+            x, y = self.state[:2]
+            old_x, old_y = self._measured
             self._mean[:, 0] = a * x + b * y + 2 * right, c * x + d * y + 2 * down
             self._measured = a * old_x + b * old_y + 2 * right, c * old_x + d * old_y + 2 * down
         _advance(self._mean, self._covariance, step, DRIFT * self.radius)
@@ -46,7 +53,8 @@ class KalmanPath:
     def correct(self, x: float, y: float, radius: float, error: float) -> None:
         """Take a measured circle, whose centre has this standard error."""
         self.radius += 0.6 * (radius - self.radius)
-        mean, covariance = self._mean, self._covariance
+        mean = self._mean
+        covariance = self._covariance
         if _surprise(mean, covariance, x, y, error) > SURPRISE**2:
             # The new leg starts at the last measurement. Only gravity outlasts a bounce.
             fall = max(mean[1, 2], 0.0) if self.settled else min(max(mean[1, 2], 0.0), 2 * NEW_DOWN * radius)
@@ -55,15 +63,18 @@ class KalmanPath:
             _advance(mean, covariance, self._since, DRIFT * self.radius)
             self._count = 1
         _correct(mean, covariance, x, y, error)
-        self._measured, self._error = (x, y), error
-        self._since, self._count = 0.0, self._count + 1
+        self._measured = (x, y)
+        self._error = error
+        self._since = 0.0
+        self._count = self._count + 1
 
 
 @kernel
 def _begin(covariance: np.ndarray, radius: float, error: float) -> None:
     covariance[:] = 0
     for axis in range(2):
-        covariance[axis, 0, 0], covariance[axis, 1, 1] = error**2, (NEW_VELOCITY * radius) ** 2
+        covariance[axis, 0, 0] = error**2
+        covariance[axis, 1, 1] = (NEW_VELOCITY * radius) ** 2
         covariance[axis, 2, 2] = ((NEW_DOWN if axis else NEW_ACROSS) * radius) ** 2
 
 
@@ -94,7 +105,8 @@ def _surprise(mean: np.ndarray, covariance: np.ndarray, x: float, y: float, erro
 def _correct(mean: np.ndarray, covariance: np.ndarray, x: float, y: float, error: float) -> None:
     for axis in range(2):
         shared = covariance[axis, 0].copy()
-        miss, variance = (y if axis else x) - mean[axis, 0], shared[0] + error**2
+        miss = (y if axis else x) - mean[axis, 0]
+        variance = shared[0] + error**2
         for row in range(3):
             mean[axis, row] += shared[row] * miss / variance
             for column in range(3):

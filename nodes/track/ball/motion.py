@@ -15,9 +15,13 @@ candidate, and `HIDDEN` is 1 if it met none in the frame before. `FALL` is the s
 
 NEW_DOUBT = 40.0
 """What is known of a new ball's velocity, in radii per second."""
-BOUNCE_SHARE, PUSH_SHARE, HELD_SHARE = 0.08, 0.12, 0.3
+BOUNCE_SHARE = 0.08
+PUSH_SHARE = 0.12
+HELD_SHARE = 0.3
 # Accelerations that the model does not know of, in radii per second squared, and a throw's change of velocity.
-FLIGHT_NOISE, HELD_NOISE, PUSH = 60.0, 150.0, 25.0
+FLIGHT_NOISE = 60.0
+HELD_NOISE = 150.0
+PUSH = 25.0
 FALL_CHANGES = 0.25
 JITTER = 0.2
 
@@ -27,20 +31,30 @@ def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: flo
     """Move the particles on by `step` seconds, in place, each in a manner picked by its row of three uniform draws."""
     for index in range(len(particles)):
         particle = particles[index]
-        x, y, radius, vx, vy = particle[X], particle[Y], particle[RADIUS], particle[VX], particle[VY]
+        x = particle[X]
+        y = particle[Y]
+        radius = particle[RADIUS]
+        vx = particle[VX]
+        vy = particle[VY]
         speed = (vx * vx + vy * vy) ** 0.5
         particle[HIDDEN] = particle[UNSEEN] > 0
         # Out of sight, a ball most likely carries on as it was.
         manner = chance[index, 0] * (1 + particle[HIDDEN])
-        moved_x, moved_y = vx * step, vy * step
+        moved_x = vx * step
+        moved_y = vy * step
         if manner < BOUNCE_SHARE and vy > 0:
-            rebound, before = -(0.5 + 0.4 * chance[index, 1]) * vy, chance[index, 2]
-            moved_y, vy = (before * vy + (1 - before) * rebound) * step, rebound
+            rebound = -(0.5 + 0.4 * chance[index, 1]) * vy
+            before = chance[index, 2]
+            moved_y = (before * vy + (1 - before) * rebound) * step
+            vy = rebound
             noise = 0.25 * speed + HELD_NOISE * radius * step
         elif manner < BOUNCE_SHARE + PUSH_SHARE:
             # Caught, thrown or deflected: much of the old velocity may be gone.
             kept = chance[index, 1]
-            moved_x, moved_y, vx, vy = kept * moved_x, kept * moved_y, kept * vx, kept * vy
+            moved_x = kept * moved_x
+            moved_y = kept * moved_y
+            vx = kept * vx
+            vy = kept * vy
             noise = 0.4 * speed + PUSH * radius
         elif manner < BOUNCE_SHARE + PUSH_SHARE + HELD_SHARE:
             noise = HELD_NOISE * radius * step
@@ -49,11 +63,13 @@ def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: flo
             if chance[index, 2] < FALL_CHANGES:
                 particle[FALL] = min(max(2 * chance[index, 1] - 0.5, 0.0), 1.0)
             gained = gravity * radius * step * particle[FALL]
-            moved_y, vy = moved_y + gained * step / 2, vy + gained
+            moved_y = moved_y + gained * step / 2
+            vy = vy + gained
             noise = FLIGHT_NOISE * radius * step
         particle[X] = camera[0, 0] * x + camera[0, 1] * y + 2 * camera[0, 2] + moved_x
         particle[Y] = camera[1, 0] * x + camera[1, 1] * y + 2 * camera[1, 2] + moved_y
-        particle[VX], particle[VY] = vx, vy
+        particle[VX] = vx
+        particle[VY] = vy
         particle[DOUBT] = (particle[DOUBT] ** 2 + noise**2) ** 0.5
         particle[UNSEEN] += step
         particle[SPREAD] = (

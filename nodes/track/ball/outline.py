@@ -7,14 +7,18 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.track.cues.sampling import ring
 
-SPOKES, SAMPLES, ROUNDS = 32, 12, 6
+SPOKES = 32
+SAMPLES = 12
+ROUNDS = 6
 _DIRECTIONS = ring(SPOKES)
 # The edge is sought this far to either side of the rough circle: a share of the radius, and at least so many pixels.
-BAND, LEAST_BAND = 0.36, 2.5
+BAND = 0.36
+LEAST_BAND = 2.5
 # An edge of this share of the picture's brightness counts half.
 FAINT = 0.08
 # How many spokes' worth of say the rough centre and radius keep, which steadies the fit on a short arc.
-CENTRE_SAY, RADIUS_SAY = 0.3, 2.0
+CENTRE_SAY = 0.3
+RADIUS_SAY = 2.0
 # The error, in radii, of a fit whose spokes all point one way.
 BENT = 0.1
 # The error of the rough circle itself, in radii.
@@ -28,24 +32,45 @@ def fit_outline(
     """The x, y and radius of the outline near a rough circle in a BGR image, and the centre's standard error."""
     band = max(BAND * radius, LEAST_BAND)
     offsets, strengths = _edges(image, x, y, radius, band, FAINT * brightness)
-    right = down = grown = 0.0
+    right = 0.0
+    down = 0.0
+    grown = 0.0
     error = slack = band
     for _ in range(ROUNDS):
         # Weighted least squares, in which a spoke that met a hand, a seam or a post counts less with each round.
         xx = yy = CENTRE_SAY
         rr = RADIUS_SAY
-        xy = xr = yr = bx = by = br = squares = 0.0
+        xy = 0.0
+        xr = 0.0
+        yr = 0.0
+        bx = 0.0
+        by = 0.0
+        br = 0.0
+        squares = 0.0
         for spoke in range(SPOKES):
-            c, s, offset = _DIRECTIONS[spoke, 0], _DIRECTIONS[spoke, 1], offsets[spoke]
+            c = _DIRECTIONS[spoke, 0]
+            s = _DIRECTIONS[spoke, 1]
+            offset = offsets[spoke]
             misfit = offset - right * c - down * s - grown
             weight = strengths[spoke] / (1 + (misfit / slack) ** 2) ** 2
-            xx, yy, rr = xx + weight * c * c, yy + weight * s * s, rr + weight
-            xy, xr, yr = xy + weight * c * s, xr + weight * c, yr + weight * s
-            bx, by, br = bx + weight * c * offset, by + weight * s * offset, br + weight * offset
+            xx = xx + weight * c * c
+            yy = yy + weight * s * s
+            rr = rr + weight
+            xy = xy + weight * c * s
+            xr = xr + weight * c
+            yr = yr + weight * s
+            bx = bx + weight * c * offset
+            by = by + weight * s * offset
+            br = br + weight * offset
             squares += strengths[spoke] * min(misfit**2, band**2 / 4)
-        xx, xy, yy = xx - xr * xr / rr, xy - xr * yr / rr, yy - yr * yr / rr
-        bx, by, determinant = bx - xr * br / rr, by - yr * br / rr, xx * yy - xy * xy
-        right, down = (bx * yy - by * xy) / determinant, (by * xx - bx * xy) / determinant
+        xx = xx - xr * xr / rr
+        xy = xy - xr * yr / rr
+        yy = yy - yr * yr / rr
+        bx = bx - xr * br / rr
+        by = by - yr * br / rr
+        determinant = xx * yy - xy * xy
+        right = (bx * yy - by * xy) / determinant
+        down = (by * xx - bx * xy) / determinant
         grown = (br - xr * right - yr * down) / rr
         # Whatever hides part of the outline also bends the rest, all one way, which no scatter shows.
         error = (
@@ -63,19 +88,24 @@ def _edges(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Per spoke, how far outside the circle the colour changes most, and how plainly, from 0 to 1."""
     height, width = image.shape[:2]
-    offsets, strengths = np.zeros(SPOKES), np.zeros(SPOKES)
+    offsets = np.zeros(SPOKES)
+    strengths = np.zeros(SPOKES)
     colours = np.zeros((SAMPLES, 3))
     pitch = 2 * band / (SAMPLES - 1)
     for spoke in range(SPOKES):
-        total = moment = 0.0
+        total = 0.0
+        moment = 0.0
         for sample in range(SAMPLES):
             reach = radius - band + sample * pitch
-            across, down = x + reach * _DIRECTIONS[spoke, 0] - 0.5, y + reach * _DIRECTIONS[spoke, 1] - 0.5
+            across = x + reach * _DIRECTIONS[spoke, 0] - 0.5
+            down = y + reach * _DIRECTIONS[spoke, 1] - 0.5
             if not (0 <= across < width - 1 and 0 <= down < height - 1):
                 total = 0.0
                 break
-            left, top = int(across), int(down)
-            across, down = across - left, down - top
+            left = int(across)
+            top = int(down)
+            across = across - left
+            down = down - top
             for channel in range(3):
                 upper = (1 - across) * image[top, left, channel] + across * image[top, left + 1, channel]
                 lower = (1 - across) * image[top + 1, left, channel] + across * image[top + 1, left + 1, channel]
@@ -86,7 +116,9 @@ def _edges(
                 red = colours[sample, 2] - colours[sample - 1, 2]
                 # Shading and seams change the brightness, so a change of hue says more.
                 change = 0.25 * green**2 + (red - green) ** 2 + (blue - green) ** 2
-                total, moment = total + change, moment + change * (reach - pitch / 2 - radius)
+                total = total + change
+                moment = moment + change * (reach - pitch / 2 - radius)
         if total > 0:
-            offsets[spoke], strengths[spoke] = moment / total, total / (total + faint**2 / 4)
+            offsets[spoke] = moment / total
+            strengths[spoke] = total / (total + faint**2 / 4)
     return offsets, strengths

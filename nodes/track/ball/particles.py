@@ -11,20 +11,25 @@ from nodes.track.cues.cue import Scorer
 from nodes.track.particles import NEGLIGIBLE, ParticleSet
 
 # The prior odds that a candidate is the target, if there is none and if it was thought to be elsewhere.
-BIRTH, JUMP = 0.05, 2e-3
+BIRTH = 0.05
+JUMP = 2e-3
 # How far a hidden target counts as none: it often comes out far from where it was expected.
 ASTRAY = 0.5
 BORN_PER_CANDIDATE = 0.015
 # The chance that a visible target is missed in the next frame, and that a hidden one stays hidden.
-HIDES, STAYS_HIDDEN = 0.1, 0.8
+HIDES = 0.1
+STAYS_HIDDEN = 0.8
 # A prediction this sharp, in radii, neither adds to a candidate's evidence nor takes from it.
 SHARP = 0.6
 # Clutter stands or strolls. A path at this speed, in radii per second, gains this much log odds over a still one.
-BRISK, LIVELINESS = 20.0, 2.0
-SIZE_CHANGE, SCATTER = 0.18, 0.04
+BRISK = 20.0
+LIVELINESS = 2.0
+SIZE_CHANGE = 0.18
+SCATTER = 0.04
 # In radii: rivals further apart than this are different things.
 GAP = 1.0
-_STILL, _UNSCORED = np.eye(2, 3), np.empty(0)
+_STILL = np.eye(2, 3)
+_UNSCORED = np.empty(0)
 
 
 class BallParticles(ParticleSet):
@@ -41,7 +46,8 @@ class BallParticles(ParticleSet):
 
     def gather(self, x: float, y: float, radius: float) -> None:
         """The target is known to be here."""
-        self.state[:], self.weights[:] = 0, 1 / len(self.weights)
+        self.state[:] = 0
+        self.weights[:] = 1 / len(self.weights)
         self.state[:, [X, Y, RADIUS, DOUBT]] = x, y, radius, motion.NEW_DOUBT * radius
 
     def update(
@@ -52,8 +58,10 @@ class BallParticles(ParticleSet):
         With no `score`, its candidate's evidence stands for that. Those that are born on one of the `heads`, which
         begin (x, y, radius, vx, vy), have its velocity.
         """
-        chance, scatter = self._random.random(len(self.state)), self._random.standard_normal((len(self.state), 3))
-        circles, promised = np.empty_like(scatter), np.zeros(len(scatter))
+        chance = self._random.random(len(self.state))
+        scatter = self._random.standard_normal((len(self.state), 3))
+        circles = np.empty_like(scatter)
+        promised = np.zeros(len(scatter))
         absent = _guide(self.state, self.weights, candidates, scores, heads, chance, scatter, coast, circles, promised)
         _weigh(self.state, self.weights, score(circles) if score else _UNSCORED, promised, absent)
 
@@ -62,7 +70,8 @@ class BallParticles(ParticleSet):
         counted, radius = _counted(self.state, self.weights)
         if not len(counted):
             return None
-        members, mean = self.heaviest(counted, GAP * radius), np.zeros(motion.COLUMNS)
+        members = self.heaviest(counted, GAP * radius)
+        mean = np.zeros(motion.COLUMNS)
         return mean, _average(self.state, self.weights, members, mean), members
 
 
@@ -84,16 +93,20 @@ def _guide(
     Fills in their circles, and for each the score that its weight already includes. Returns the prior chance that
     there is no target.
     """
-    absent, hidden = max(1 - weights.sum(), 1e-6), 0.0
+    absent = max(1 - weights.sum(), 1e-6)
+    hidden = 0.0
     for index in range(len(particles)):
         hidden += weights[index] * particles[index, HIDDEN]
-    birth, each = (absent + ASTRAY * hidden) * BIRTH + JUMP, max(1, int(BORN_PER_CANDIDATE * len(particles)))
+    birth = (absent + ASTRAY * hidden) * BIRTH + JUMP
+    each = max(1, int(BORN_PER_CANDIDATE * len(particles)))
     lightest = _lightest(weights, min(each * len(candidates), len(particles) // 4))
     running = np.zeros(len(candidates))
     for index in range(len(particles)):
         particle = particles[index]
-        radius, variance = particle[RADIUS], particle[SPREAD] ** 2
-        total, shows = 0.0, 1 - (STAYS_HIDDEN if particle[HIDDEN] else HIDES)
+        radius = particle[RADIUS]
+        variance = particle[SPREAD] ** 2
+        total = 0.0
+        shows = 1 - (STAYS_HIDDEN if particle[HIDDEN] else HIDES)
         pace = min((particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 / (BRISK * radius), 1.0)
         shows *= math.exp(LIVELINESS * (pace - 0.5))
         for candidate in range(len(candidates)):
@@ -115,20 +128,28 @@ def _guide(
                 particle[VX] += explained * (candidates[candidate, 0] - particle[X]) / elapsed
                 particle[VY] += explained * (candidates[candidate, 1] - particle[Y]) / elapsed
                 particle[DOUBT] = max(particle[DOUBT] * (1 - explained) ** 0.5, 0.3 * motion.JITTER * radius / elapsed)
-                particle[X], particle[Y] = candidates[candidate, 0], candidates[candidate, 1]
+                particle[X] = candidates[candidate, 0]
+                particle[Y] = candidates[candidate, 1]
                 particle[RADIUS] += 0.6 * (candidates[candidate, 2] - radius)
-                particle[UNSEEN], promised[index] = 0.0, scores[candidate]
+                particle[UNSEEN] = 0.0
+                promised[index] = scores[candidate]
                 break
     for born in range(len(lightest)):
-        index, candidate = lightest[born], born // each
+        index = lightest[born]
+        candidate = born // each
         particle = particles[index]
         particle[: RADIUS + 1] = candidates[candidate]
-        particle[VX] = particle[VY] = particle[UNSEEN] = 0.0
+        particle[VX] = 0.0
+        particle[VY] = 0.0
+        particle[UNSEEN] = 0.0
         for head in heads:
             if math.hypot(head[X] - particle[X], head[Y] - particle[Y]) < head[RADIUS]:
-                particle[VX], particle[VY] = head[VX], head[VY]
-        particle[DOUBT], particle[FALL] = motion.NEW_DOUBT * particle[RADIUS], chance[index]
-        weights[index], promised[index] = birth * math.exp(scores[candidate]) / each, scores[candidate]
+                particle[VX] = head[VX]
+                particle[VY] = head[VY]
+        particle[DOUBT] = motion.NEW_DOUBT * particle[RADIUS]
+        particle[FALL] = chance[index]
+        weights[index] = birth * math.exp(scores[candidate]) / each
+        promised[index] = scores[candidate]
     for index in range(len(particles)):
         reach = SCATTER * particles[index, RADIUS] * (particles[index, UNSEEN] == 0)
         for column in range(3):
@@ -173,7 +194,8 @@ def _counted(particles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, fl
 @kernel
 def _average(particles: np.ndarray, weights: np.ndarray, members: np.ndarray, mean: np.ndarray) -> float:
     """Fill in the mean of the members that were seen, or of all if those weigh under half. Returns their weight."""
-    belief = total = 0.0
+    belief = 0.0
+    total = 0.0
     for index in members:
         belief += weights[index] * (particles[index, UNSEEN] == 0)
     for index in members:

@@ -6,7 +6,8 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.track.cues.cue import Scorer
 
-SEEDS, MORE_PER_TARGET = 20, 4
+SEEDS = 20
+MORE_PER_TARGET = 4
 LEAST_RADIUS = 2.5
 LEAST_RESPONSE = 0.06
 # Each round of the climb: the step as a share of the radius, and how many circles go on.
@@ -29,7 +30,8 @@ def climb(seeds: np.ndarray, score: Scorer, targets: int = 1, close: bool = Fals
 
     Seeds that are `close` skip the widest round.
     """
-    circles, scores = np.ascontiguousarray(seeds), np.zeros(len(seeds))
+    circles = np.ascontiguousarray(seeds)
+    scores = np.zeros(len(seeds))
     for step, keep in ROUNDS[1:] if close else ROUNDS:
         trials = _neighbours(circles, step)
         circles, scores = _best_distinct(trials, score(trials), len(_MOVES), keep + MORE_PER_TARGET * (targets - 1))
@@ -38,8 +40,10 @@ def climb(seeds: np.ndarray, score: Scorer, targets: int = 1, close: bool = Fals
 
 @kernel
 def _box_sum(sums: np.ndarray, x: int, y: int, reach: int) -> tuple[float, int]:
-    left, right = max(x - reach, 0), min(x + reach + 1, sums.shape[1] - 1)
-    top, bottom = max(y - reach, 0), min(y + reach + 1, sums.shape[0] - 1)
+    left = max(x - reach, 0)
+    right = min(x + reach + 1, sums.shape[1] - 1)
+    top = max(y - reach, 0)
+    bottom = min(y + reach + 1, sums.shape[0] - 1)
     return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left], (right - left) * (
         bottom - top
     )
@@ -50,7 +54,8 @@ def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, least: float) -> np.n
     """Rows of (x, y, radius, response) where the hint most exceeds its surroundings."""
     height, width = hint.shape
     found = np.zeros((count, 4))
-    weakest, bar = 0, least
+    weakest = 0
+    bar = least
     reach = 1
     while reach < min(height, width) / 2:
         stride = max(1, (reach + 1) // 2)
@@ -74,8 +79,10 @@ def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, least: float) -> np.n
                         place = other
                         break
                 if response > found[place, 3]:
-                    found[place, 0], found[place, 1] = 2 * x + 1, 2 * y + 1
-                    found[place, 2], found[place, 3] = radius, response
+                    found[place, 0] = 2 * x + 1
+                    found[place, 1] = 2 * y + 1
+                    found[place, 2] = radius
+                    found[place, 3] = response
                     for other in range(count):
                         if found[other, 3] < found[weakest, 3]:
                             weakest = other
@@ -98,7 +105,8 @@ def _neighbours(circles: np.ndarray, step: float) -> np.ndarray:
 @kernel
 def _best_distinct(trials: np.ndarray, scores: np.ndarray, group: int, keep: int) -> tuple[np.ndarray, np.ndarray]:
     """The best of each group of trials, best first, without those that repeat a better one."""
-    circles, best_scores = np.empty((keep, 3)), np.empty(keep)
+    circles = np.empty((keep, 3))
+    best_scores = np.empty(keep)
     taken = np.zeros(len(trials) // group, np.bool_)
     count = 0
     for _ in range(len(taken)):

@@ -13,17 +13,26 @@ from engine.kit.compiled import kernel
 from nodes.track import rivals
 from nodes.track.rivals import CONFIDENCE, ODDS, STREAK_X, STREAK_Y, TONE, TRUST, UNLIKELY, UNTRUSTED, H, W, X, Y
 
-FAINT, STRONG = 7, 28
+FAINT = 7
+STRONG = 28
 """Levels of novelty. Patches are cut out at both, so that a ball comes free of a shadow or a blur that it touches."""
 # In pixels of the novelty map: the greatest half width and half length. And the least sum of levels.
-WIDEST, LONGEST, LEAST_MASS = 14, 45, 14
+WIDEST = 14
+LONGEST = 45
+LEAST_MASS = 14
 # The log odds of a patch: a base, and per log of its contrast, of the novelty near it and of that further out.
-BASE, CONTRAST, NEAR, FAR = -3.2, 1.7, -2.0, -0.8
-USUAL_CONTRAST, AMPLE_CONTRAST, QUIET = 20, 120, 0.5
+BASE = -3.2
+CONTRAST = 1.7
+NEAR = -2.0
+FAR = -0.8
+USUAL_CONTRAST = 20
+AMPLE_CONTRAST = 120
+QUIET = 0.5
 # For standing out from its sides in the picture itself, which the place that something has left does not.
 PRESENT = 0.7
 # The reaches of near and far, in pixels of the novelty map, besides the patch's own size.
-NEAR_REACH, FAR_REACH = 5, 20
+NEAR_REACH = 5
+FAR_REACH = 20
 MOST_PATCHES = 256
 
 
@@ -57,8 +66,10 @@ def best_apart(specks: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def _patches(novelty: np.ndarray, levels: np.ndarray, sums: np.ndarray, grey: np.ndarray) -> np.ndarray:
-    found, count = np.zeros((MOST_PATCHES + 1, rivals.COLUMNS)), 0
-    pixels, taken = np.empty((novelty.size, 2), np.int16), np.zeros(novelty.shape, np.uint8)
+    found = np.zeros((MOST_PATCHES + 1, rivals.COLUMNS))
+    count = 0
+    pixels = np.empty((novelty.size, 2), np.int16)
+    taken = np.zeros(novelty.shape, np.uint8)
     for level in FAINT, STRONG:
         for y in range(len(levels)):
             row = levels[y]
@@ -85,15 +96,23 @@ def _highest(row: np.ndarray) -> int:
 @kernel
 def _flood(novelty: np.ndarray, taken: np.ndarray, level: int, x: int, y: int, pixels: np.ndarray) -> int:
     """List the pixels that hang together with this one and reach the level with its sign, and give their number."""
-    (height, width), sign = novelty.shape, np.sign(novelty[y, x])
-    pixels[0, 0], pixels[0, 1], taken[y, x], size, at = x, y, level, 1, 0
+    height, width = novelty.shape
+    sign = np.sign(novelty[y, x])
+    pixels[0, 0] = x
+    pixels[0, 1] = y
+    taken[y, x] = level
+    size = 1
+    at = 0
     while at < size:
-        x, y = pixels[at, 0], pixels[at, 1]
+        x = pixels[at, 0]
+        y = pixels[at, 1]
         at += 1
         for row in range(max(y - 1, 0), min(y + 2, height)):
             for column in range(max(x - 1, 0), min(x + 2, width)):
                 if taken[row, column] != level and sign * novelty[row, column] >= level:
-                    pixels[size, 0], pixels[size, 1], taken[row, column] = column, row, level
+                    pixels[size, 0] = column
+                    pixels[size, 1] = row
+                    taken[row, column] = level
                     size += 1
     return size
 
@@ -101,22 +120,39 @@ def _flood(novelty: np.ndarray, taken: np.ndarray, level: int, x: int, y: int, p
 @kernel
 def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: np.ndarray, speck: np.ndarray) -> bool:
     """Fill in the speck that these pixels make. False if it is no ball."""
-    peak = mass = cx = cy = xx = xy = yy = 0.0
+    peak = 0.0
+    mass = 0.0
+    cx = 0.0
+    cy = 0.0
+    xx = 0.0
+    xy = 0.0
+    yy = 0.0
     for at in range(len(pixels)):
         peak = max(peak, abs(novelty[pixels[at, 1], pixels[at, 0]]))
     for at in range(len(pixels)):
-        x, y = pixels[at, 0] + 0.5, pixels[at, 1] + 0.5
+        x = pixels[at, 0] + 0.5
+        y = pixels[at, 1] + 0.5
         # A pixel at the rim counts by how much of it the ball covers, and a ball's own pattern hardly does.
         weight = min(abs(novelty[pixels[at, 1], pixels[at, 0]]), max(0.8 * peak, FAINT))
-        mass, cx, cy = mass + weight, cx + weight * x, cy + weight * y
-        xx, xy, yy = xx + weight * x * x, xy + weight * x * y, yy + weight * y * y
-    cx, cy = cx / mass, cy / mass
-    xx, xy, yy = xx / mass - cx**2 + 1 / 12, xy / mass - cx * cy, yy / mass - cy**2 + 1 / 12
-    mean, split = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-    length, radius = 2 * math.sqrt(mean + split), 2 * math.sqrt(mean - split)
+        mass = mass + weight
+        cx = cx + weight * x
+        cy = cy + weight * y
+        xx = xx + weight * x * x
+        xy = xy + weight * x * y
+        yy = yy + weight * y * y
+    cx = cx / mass
+    cy = cy / mass
+    xx = xx / mass - cx**2 + 1 / 12
+    xy = xy / mass - cx * cy
+    yy = yy / mass - cy**2 + 1 / 12
+    mean = (xx + yy) / 2
+    split = math.hypot((xx - yy) / 2, xy)
+    length = 2 * math.sqrt(mean + split)
+    radius = 2 * math.sqrt(mean - split)
     if radius > WIDEST or length > LONGEST or mass < LEAST_MASS:
         return False
-    wide, tall = 2 * math.sqrt(xx), 2 * math.sqrt(yy)
+    wide = 2 * math.sqrt(xx)
+    tall = 2 * math.sqrt(yy)
     own = _sum_round(sums, cx, cy, wide + 1.5, tall + 1.5)
     near = _mean_between(own, _sum_round(sums, cx, cy, wide + radius + NEAR_REACH, tall + radius + NEAR_REACH))
     far = _mean_between(own, _sum_round(sums, cx, cy, 2 * radius + FAR_REACH, 2 * radius + FAR_REACH))
@@ -124,13 +160,20 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
     odds += NEAR * math.log(near + QUIET) + FAR * math.log(far + QUIET)
     if odds < UNLIKELY:
         return False
-    angle, tone = math.atan2(2 * xy, xx - yy) / 2, np.sign(novelty[pixels[0, 1], pixels[0, 0]])
-    speck[X], speck[Y], speck[W], speck[H], speck[TONE] = 2 * cx, 2 * cy, 4 * radius, 4 * radius, tone
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    tone = np.sign(novelty[pixels[0, 1], pixels[0, 0]])
+    speck[X] = 2 * cx
+    speck[Y] = 2 * cy
+    speck[W] = 4 * radius
+    speck[H] = 4 * radius
+    speck[TONE] = tone
     streak = 2 * (length - radius)
-    speck[STREAK_X], speck[STREAK_Y] = streak * math.cos(angle), streak * math.sin(angle)
+    speck[STREAK_X] = streak * math.cos(angle)
+    speck[STREAK_Y] = streak * math.sin(angle)
     middle, one, other = places_across(speck, grey.shape)
     stands_out = min(tone * (float(grey[middle]) - grey[one]), tone * (float(grey[middle]) - grey[other]))
-    speck[ODDS], speck[TRUST] = odds + PRESENT * min(max(stands_out / peak, -1.0), 1.0), UNTRUSTED
+    speck[ODDS] = odds + PRESENT * min(max(stands_out / peak, -1.0), 1.0)
+    speck[TRUST] = UNTRUSTED
     speck[CONFIDENCE] = 0.5 + 0.5 / (1 + math.exp(-speck[ODDS]))
     return True
 
@@ -138,8 +181,12 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
 @kernel
 def places_across(speck: np.ndarray, shape: tuple) -> tuple:
     """The row and column of its middle, and of what lies just beside it on either side."""
-    angle, reach = math.atan2(speck[STREAK_Y], speck[STREAK_X]), speck[W] / 2 + 2.5
-    x, y, right, down = speck[X], speck[Y], -reach * math.sin(angle), reach * math.cos(angle)
+    angle = math.atan2(speck[STREAK_Y], speck[STREAK_X])
+    reach = speck[W] / 2 + 2.5
+    x = speck[X]
+    y = speck[Y]
+    right = -reach * math.sin(angle)
+    down = reach * math.cos(angle)
     return _pixel(x, y, shape), _pixel(x + right, y + down, shape), _pixel(x - right, y - down, shape)
 
 
@@ -152,10 +199,14 @@ def _pixel(x: float, y: float, shape: tuple) -> tuple[int, int]:
 def _stir(sums: np.ndarray, circles: np.ndarray) -> np.ndarray:
     shares = np.empty((len(circles), 2))
     for at in range(len(circles)):
-        x, y, radius = circles[at, 0] / 2, circles[at, 1] / 2, circles[at, 2] / 2
+        x = circles[at, 0] / 2
+        y = circles[at, 1] / 2
+        radius = circles[at, 2] / 2
         total, area = _sum_round(sums, x, y, 0.8 * radius, 0.8 * radius)
-        own, far = _sum_round(sums, x, y, radius + 1.5, radius + 1.5), 3 * radius + NEAR_REACH
-        shares[at, 0], shares[at, 1] = total / max(area, 1), _mean_between(own, _sum_round(sums, x, y, far, far))
+        own = _sum_round(sums, x, y, radius + 1.5, radius + 1.5)
+        far = 3 * radius + NEAR_REACH
+        shares[at, 0] = total / max(area, 1)
+        shares[at, 1] = _mean_between(own, _sum_round(sums, x, y, far, far))
     return shares / STRONG
 
 

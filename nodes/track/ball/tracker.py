@@ -44,9 +44,12 @@ class BallTracker:
         any_ball: bool = False,
         chosen: Box | BallLooks | None = None,
     ) -> None:
-        self._size, self._specks = settings.size, SpeckCue() if any_ball else None
-        self._evidence, self._camera = Evidence(cues, self._specks), CameraMotion()
-        self._chosen, self._is_unaided = chosen, any_ball and not chosen
+        self._size = settings.size
+        self._specks = SpeckCue() if any_ball else None
+        self._evidence = Evidence(cues, self._specks)
+        self._camera = CameraMotion()
+        self._chosen = chosen
+        self._is_unaided = any_ball and not chosen
         self._balls = [BallFilter(settings, random) for _ in range(settings.targets)]
         self._unsearched = 0.0
 
@@ -70,8 +73,10 @@ class BallTracker:
         if isinstance(self._chosen, BallLooks):
             self._evidence.recall(self._chosen)
         elif box := self._chosen:
-            (x, y), radius = (box.centre / scale).tolist(), max((box.w + box.h) / 2 / float(scale.sum()), LEAST_RADIUS)
-            self._evidence.choose(chosen := Sighting(x, y, radius, certain=True, proven=True))
+            x, y = (box.centre / scale).tolist()
+            radius = max((box.w + box.h) / 2 / float(scale.sum()), LEAST_RADIUS)
+            chosen = Sighting(x, y, radius, certain=True, proven=True)
+            self._evidence.choose(chosen)
             self._balls[0].choose(chosen)
         self._chosen = None
         expected = [circle for ball in self._balls for circle in ball.predict(step, camera)]
@@ -94,7 +99,8 @@ class BallTracker:
 
     def _candidates(self, expected: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
         """Circles worth moving particles to, and their scores. Plain balls spare most searches for rivals."""
-        count, evidence = len(self._balls), self._evidence
+        count = len(self._balls)
+        evidence = self._evidence
         seeds = np.concatenate([expected, *evidence.seeds()])
         self._unsearched += step
         if self._unsearched < SEARCH_SECONDS and all(ball.plain for ball in self._balls):
@@ -119,10 +125,8 @@ class BallTracker:
 
     def _weigh(self, view: View, scale: np.ndarray, candidates: np.ndarray, scores: np.ndarray) -> tuple[Estimate, ...]:
         """Update each ball with the candidates that no other ball holds."""
-        balls, weighing = (
-            self._balls,
-            (self._evidence.score, self._unsearched > 0, self._specks.heads if self._specks else NO_HEADS),
-        )
+        balls = self._balls
+        weighing = (self._evidence.score, self._unsearched > 0, self._specks.heads if self._specks else NO_HEADS)
         if len(balls) == 1:
             return (balls[0].update(view, scale, candidates, scores, *weighing),)
         claims = claim([ball.path for ball in balls], candidates, scores, view.step)

@@ -17,18 +17,21 @@ from nodes.track.particles import ParticleSet
 from nodes.track.settings import CentroidSettings
 
 # The overlaps from which a blob is a detection's own measurement, and carries on from one.
-SAME_OVERLAP, NEAR_OVERLAP = 0.7, 0.2
+SAME_OVERLAP = 0.7
+NEAR_OVERLAP = 0.2
 
 
 class CentroidTracker:
     """Moves the particles as the centroid moved, weighs them by their distance from it, and draws them anew."""
 
     def __init__(self, settings: CentroidSettings, random: np.random.Generator) -> None:
-        self._settings, self._random = settings, random
+        self._settings = settings
+        self._random = random
         self._points = np.empty((0, 2))
         self._blob: Blob | None = None
         self._centre = self._velocity = np.zeros(2)
-        self._life, self._overruled_for = LifeCycle(settings), 0.0
+        self._life = LifeCycle(settings)
+        self._overruled_for = 0.0
 
     def update(
         self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
@@ -53,16 +56,19 @@ class CentroidTracker:
         return (self._follow(picture.size, blob, step),)
 
     def _follow(self, size: tuple[int, int], blob: Blob | None, step: float) -> Estimate:
-        settings, random = self._settings, self._random
+        settings = self._settings
+        random = self._random
         self._life.unseen += step
         if blob is None:
             return self._without_blob()
         centre = np.array([blob.cx, blob.cy])
         if self._blob is None:
-            self._points, moved = random.uniform((0, 0), size, (settings.particles, 2)), np.zeros(2)
+            self._points = random.uniform((0, 0), size, (settings.particles, 2))
+            moved = np.zeros(2)
         else:
             moved = centre - (self._blob.cx, self._blob.cy)
-        count, heading = len(self._points), math.atan2(moved[1], moved[0])
+        count = len(self._points)
+        heading = math.atan2(moved[1], moved[0])
         speeds = random.uniform(settings.min_speed, settings.max_speed, count)
         distances = math.hypot(*moved) + random.standard_normal(count) * speeds
         points = self._points + np.outer(distances, (math.cos(heading), math.sin(heading)))
@@ -72,12 +78,14 @@ class CentroidTracker:
         weights = np.exp(misfits.min() - misfits)
         weights /= weights.sum()
         self._points = points[random.choice(count, settings.particles, p=weights)]
-        self._blob, self._velocity = blob, moved / self._life.unseen
+        self._blob = blob
+        self._velocity = moved / self._life.unseen
 
         particles = ParticleSet(points, weights, random)
         x, y = particles.mean(particles.heaviest(np.arange(count), settings.spread))[0].tolist()
         confidence = math.exp(-((x - blob.cx) ** 2 + (y - blob.cy) ** 2) / (2 * settings.spread**2))
-        box, (vx, vy) = box_around(x, y, blob.box.w, blob.box.h), self._velocity.tolist()
+        box = box_around(x, y, blob.box.w, blob.box.h)
+        vx, vy = self._velocity.tolist()
         self._centre = np.array([x, y])
         return self._life.seen(Cloud(points, weights, blob.box), box, (vx, vy), confidence)
 
@@ -85,7 +93,9 @@ class CentroidTracker:
         if self._blob is None or self._life.unseen > self._settings.coast:
             self._blob = None
             return self._life.missed()
-        drift, count = self._velocity * self._life.unseen, len(self._points)
-        (x, y), (vx, vy) = (self._centre + drift).tolist(), self._velocity.tolist()
+        drift = self._velocity * self._life.unseen
+        count = len(self._points)
+        x, y = (self._centre + drift).tolist()
+        vx, vy = self._velocity.tolist()
         cloud = Cloud(self._points + drift, np.full(count, 1 / count))
         return self._life.missed(cloud, box_around(x, y, self._blob.box.w, self._blob.box.h), (vx, vy))

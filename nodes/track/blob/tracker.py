@@ -17,13 +17,17 @@ from nodes.track.settings import BlobSettings
 
 MOST_BLOBS = 32
 # Shares of the picture: a blob must be this large to be taken up, and to be kept.
-FIRST_SHARE, LEAST_SHARE = 4e-4, 1e-4
+FIRST_SHARE = 4e-4
+LEAST_SHARE = 1e-4
 # The log odds of a blob of the expected area, and their fall with the squared logarithm of its ratio to that.
-SCORE, MISFIT = 7.0, 1.5
+SCORE = 7.0
+MISFIT = 1.5
 # A blob that grows by this factor on meeting another holds both, until it has lasted this long.
-MERGED_GROWTH, MERGED_SECONDS = 1.15, 2.0
+MERGED_GROWTH = 1.15
+MERGED_SECONDS = 2.0
 # A blob that overlaps another of the last frame this much is that one, unless it fits the object this well.
-KNOWN_OVERLAP, OWN_OVERLAP = 0.1, 0.85
+KNOWN_OVERLAP = 0.1
+OWN_OVERLAP = 0.85
 _UNSCALED = np.ones(2)
 
 
@@ -31,13 +35,16 @@ class BlobTracker:
     """Takes up the largest solid blob. Blobs seen beside it are known as others, and are never taken for it."""
 
     def __init__(self, settings: BlobSettings, random: np.random.Generator) -> None:
-        self._settings, self._random = settings, random
+        self._settings = settings
+        self._random = random
         self._particles: PoseParticles | None = None
         self._size = np.ones(2)
         self._others: list[Box] = []
         self._life = LifeCycle(settings)
-        self._area = self._merged = 0.0
-        self._is_guess = self._is_overruled = False
+        self._area = 0.0
+        self._merged = 0.0
+        self._is_guess = False
+        self._is_overruled = False
 
     def update(
         self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
@@ -48,13 +55,16 @@ class BlobTracker:
         found = [(blob.box, blob.area) for blob in blobs_of(picture, mask, self._settings.size, MOST_BLOBS)]
         detected = [(detection.box, detection.box.w * detection.box.h) for detection in detections]
         if not self._particles:
-            self._is_guess, self._is_overruled = mask is None, False
+            self._is_guess = mask is None
+            self._is_overruled = False
         # Without a mask, the colours are only a guess at what to follow. The detector knows.
         if self._is_guess and detected:
             agreed = [box for box, _ in found if any(box.iou(other) > KNOWN_OVERLAP for other, _ in detected)]
-            self._is_guess, self._is_overruled = False, not agreed
+            self._is_guess = False
+            self._is_overruled = not agreed
             if not any(self._expected().iou(box) > KNOWN_OVERLAP for box, _ in detected):
-                self._particles, found = None, []
+                self._particles = None
+                found = []
         found = detected if self._is_overruled else found + detected
         blobs = {box: area for box, area in found if area >= LEAST_SHARE * self._size.prod()}
         return (
@@ -66,7 +76,8 @@ class BlobTracker:
         return box_of(particles.state[particles.weights.argmax(), :VX], _UNSCALED) if particles else Box(0, 0, 0, 0)
 
     def _rescale(self, size: np.ndarray) -> None:
-        (across, down), self._size = (size / self._size).tolist(), size
+        across, down = (size / self._size).tolist()
+        self._size = size
         if self._particles and (across, down) != (1, 1):
             factors = across, down, math.sqrt(across * down), math.sqrt(across / down), across, down
             self._particles.state[:, :UNSEEN] *= factors
@@ -79,7 +90,8 @@ class BlobTracker:
             return self._life.missed()
         box = max(large, key=lambda box: blobs[box] ** 2 / (box.w * box.h))
         self._particles = PoseParticles(pose_of(box, _UNSCALED), self._settings.particles, self._random, lost=False)
-        self._area, self._merged = blobs[box], 0.0
+        self._area = blobs[box]
+        self._merged = 0.0
         self._others = [other for other in blobs if not other.iou(box)]
         return self._life.seen(self._particles.cloud(_UNSCALED, box), box, (0, 0), 1.0)
 
@@ -92,7 +104,8 @@ class BlobTracker:
         scores = SCORE - MISFIT * np.log(np.array(list(candidates.values())) / self._area) ** 2
         met = particles.move(poses, particles.odds(poses, scores, step), step)
         particles.weigh(np.zeros(len(met)))
-        state, weights = particles.state, particles.weights
+        state = particles.state
+        weights = particles.weights
         seen = float(weights[met >= 0].sum()) > 0.5
         counted = np.flatnonzero((met >= 0) == seen)
         members = particles.heaviest(counted, state[weights.argmax(), RADIUS] / 4, rounding=3)
@@ -101,7 +114,8 @@ class BlobTracker:
         box = list(candidates)[met[members[weights[members].argmax()]]] if seen else None
         cloud = particles.cloud(_UNSCALED, box, NEGLIGIBLE)
         if box is None:
-            self._others, self._life.unseen = others, self._life.unseen + step
+            self._others = others
+            self._life.unseen = self._life.unseen + step
             predicted = box_of(mean[:VX], _UNSCALED) if expected.iou(Box(0, 0, *self._size)) else None
             estimate = self._life.missed(cloud, predicted, (vx, vy))
             self._particles = particles if estimate.box else None
@@ -111,14 +125,16 @@ class BlobTracker:
             # Or the story that it is still hidden where it was would win again in each gap between detections.
             particles.weigh(np.where(met >= 0, 0, math.log(NEGLIGIBLE)))
         self._others = others + [other for other in candidates if not other.iou(box)]
-        self._area, self._merged = candidates[box], self._merged + step if merged else 0.0
+        self._area = candidates[box]
+        self._merged = self._merged + step if merged else 0.0
         return self._life.seen(cloud, box, (vx, vy), belief / 2 if merged else belief, bool(mean[DOUBT] > 0.9))
 
     def _sort(self, blobs: dict[Box, float], expected: Box) -> tuple[dict[Box, float], list[Box], bool]:
         """The boxes that may be the object, with their areas; those that are others; whether it touches one."""
         candidates: dict[Box, float] = {}
         pieces: dict[Box, float] = {}
-        others, merged = [], False
+        others = []
+        merged = False
         for box, area in blobs.items():
             known = max((box.iou(other) for other in self._others), default=0.0)
             fit = box.iou(expected)
@@ -127,7 +143,8 @@ class BlobTracker:
             elif not holds(box, expected.centre):
                 others.append(box)
             elif area > MERGED_GROWTH * self._area:
-                candidates[moved_into(expected, box)], merged = self._area, True
+                candidates[moved_into(expected, box)] = self._area
+                merged = True
                 others.append(box)
             else:
                 candidates[box] = area

@@ -25,13 +25,17 @@ def contrast(coarse_map: np.ndarray, circles: np.ndarray, inside: float, around:
     height, width = coarse_map.shape
     scores = np.empty(len(circles))
     for index in range(len(circles)):
-        inner = outer = inner_count = outer_count = 0.0
+        inner = 0.0
+        outer = 0.0
+        inner_count = 0.0
+        outer_count = 0.0
         for point in range(len(_POINTS)):
             x = (circles[index, 0] + circles[index, 2] * _POINTS[point, 0]) / 2 - 0.5
             y = (circles[index, 1] + circles[index, 2] * _POINTS[point, 1]) / 2 - 0.5
             if not (0 <= x < width - 1 and 0 <= y < height - 1):
                 continue
-            left, top = int(x), int(y)
+            left = int(x)
+            top = int(y)
             upper = coarse_map[top, left] + (x - left) * (coarse_map[top, left + 1] - coarse_map[top, left])
             lower = coarse_map[top + 1, left] + (x - left) * (coarse_map[top + 1, left + 1] - coarse_map[top + 1, left])
             value = upper + (y - top) * (lower - upper)

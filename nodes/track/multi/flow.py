@@ -9,14 +9,17 @@ from engine.kit.compiled import kernel
 from nodes.track.multi.matching import median
 from nodes.track.multi.table import H, W, X, Y
 
-ACROSS, DOWN = 3, 5
+ACROSS = 3
+DOWN = 5
 # The share of a box that its points span, since its rim is mostly background.
 WIDTH_SHARE = 0.35
 HEIGHT_SHARE = 0.7
 LEAST_POINTS = 3
 # The mean difference of levels round a point, above which it has been lost.
 MOST_ERROR = 20.0
-_WINDOW, _LEVELS, _STOP = (9, 9), 2, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+_WINDOW = (9, 9)
+_LEVELS = 2
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
 def moves_of(
@@ -46,8 +49,11 @@ def moves_of(
 @kernel
 def _points(boxes: np.ndarray, guesses: np.ndarray, scale: np.ndarray, width: int, height: int) -> tuple:
     """Points on the boxes that no nearer box covers, where they are expected next, and whose each is."""
-    most, count = len(boxes) * ACROSS * DOWN, 0
-    starts, ends, owners = np.empty((most, 2), np.float32), np.empty((most, 2), np.float32), np.empty(most, np.int64)
+    most = len(boxes) * ACROSS * DOWN
+    count = 0
+    starts = np.empty((most, 2), np.float32)
+    ends = np.empty((most, 2), np.float32)
+    owners = np.empty(most, np.int64)
     nearer = np.empty(len(boxes), np.int64)
     for number, box in enumerate(boxes):
         if math.isnan(guesses[number, 0]):
@@ -65,11 +71,11 @@ def _points(boxes: np.ndarray, guesses: np.ndarray, scale: np.ndarray, width: in
                 other = boxes[place]
                 is_clear &= 2.5 * abs(x - other[X]) > other[W] or 2 * abs(y - other[Y]) > other[H]
             if is_clear:
-                starts[count, 0], starts[count, 1], owners[count] = x * scale[0], y * scale[1], number
-                ends[count, 0], ends[count, 1] = (
-                    (x + guesses[number, 0]) * scale[0],
-                    (y + guesses[number, 1]) * scale[1],
-                )
+                starts[count, 0] = x * scale[0]
+                starts[count, 1] = y * scale[1]
+                owners[count] = number
+                ends[count, 0] = (x + guesses[number, 0]) * scale[0]
+                ends[count, 1] = (y + guesses[number, 1]) * scale[1]
                 count += 1
     return starts[:count], ends[:count], owners[:count]
 
@@ -85,10 +91,12 @@ def _agree(
     moves: np.ndarray,
 ) -> None:
     """Each box moves by the median of its points."""
-    shifts, count = np.empty((2, ACROSS * DOWN)), 0
+    shifts = np.empty((2, ACROSS * DOWN))
+    count = 0
     for point, owner in enumerate(owners):
         if found[point] and errors[point] < MOST_ERROR:
-            shifts[0, count], shifts[1, count] = ends[point, 0] - starts[point, 0], ends[point, 1] - starts[point, 1]
+            shifts[0, count] = ends[point, 0] - starts[point, 0]
+            shifts[1, count] = ends[point, 1] - starts[point, 1]
             count += 1
         if point + 1 == len(owners) or owners[point + 1] != owner:
             for axis in range(2 if count >= LEAST_POINTS else 0):

@@ -7,9 +7,11 @@ import numpy as np
 from engine.kit.compiled import fast_kernel
 from nodes.track.multi.table import BINS, DETECTION_COLUMNS, HITS, LOOKS, SCORE, H, W, X, Y
 
-ACROSS, DOWN = 8, 16
+ACROSS = 8
+DOWN = 16
 # The share of a box that is sampled, since its rim is mostly background.
-WIDTH_SHARE, HEIGHT_SHARE = 0.6, 0.9
+WIDTH_SHARE = 0.6
+HEIGHT_SHARE = 0.9
 LEARNING = 0.2
 
 
@@ -18,7 +20,8 @@ def with_looks(detections: np.ndarray, image: np.ndarray, across: float, down: f
     """The detections with their looks in further columns. `across` and `down` lead to the image's pixels."""
     rows = np.zeros((len(detections), DETECTION_COLUMNS + BINS))
     for number, found in enumerate(detections):
-        rows[number, :DETECTION_COLUMNS], counts = found, rows[number, DETECTION_COLUMNS:]
+        counts = rows[number, DETECTION_COLUMNS:]
+        rows[number, :DETECTION_COLUMNS] = found
         for point in range(ACROSS * DOWN):
             x = (found[X] + found[W] * WIDTH_SHARE * ((point % ACROSS + 0.5) / ACROSS - 0.5)) * across
             y = (found[Y] + found[H] * HEIGHT_SHARE * ((point // ACROSS + 0.5) / DOWN - 0.5)) * down
@@ -40,7 +43,8 @@ def _grade(difference: float) -> int:
 @fast_kernel
 def learn_looks(row: np.ndarray, found: np.ndarray) -> None:
     if len(found) > DETECTION_COLUMNS:
-        share, total = max(LEARNING * found[SCORE], 1 / row[HITS]), 1e-12
+        share = max(LEARNING * found[SCORE], 1 / row[HITS])
+        total = 1e-12
         for at in range(BINS):
             row[LOOKS + at] += share * (found[DETECTION_COLUMNS + at] - row[LOOKS + at])
             total += row[LOOKS + at] ** 2

@@ -56,7 +56,8 @@ LEAST_WITNESSES = 3
 
 def match(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray) -> np.ndarray:
     """For each object the number of its detection, or -1. `size` is the picture's, or zeros if unknown."""
-    worth, chosen = np.zeros((len(table), len(detections))), np.empty(len(table), np.int64)
+    worth = np.zeros((len(table), len(detections)))
+    chosen = np.empty(len(table), np.int64)
     _appraise(table, detections, threshold, size, worth)
     rows, columns = linear_sum_assignment(worth, maximize=True)
     _keep_worthwhile(worth, rows, columns, chosen)
@@ -66,16 +67,22 @@ def match(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.
 @kernel
 def shift_by_common_miss(table: np.ndarray, detections: np.ndarray, chosen: np.ndarray) -> bool:
     """Move all objects by what most of them missed by. Says whether that was enough to change any match."""
-    misses, count, sizes = np.empty((2, len(table))), 0, 0.0
+    misses = np.empty((2, len(table)))
+    count = 0
+    sizes = 0.0
     for row, number in zip(table, chosen):  # noqa: B905  (Numba has no strict)
         if number >= 0 and not row[MISSES] and row[HITS] > 2:
-            misses[0, count], misses[1, count] = detections[number, X] - row[X], detections[number, Y] - row[Y]
-            count, sizes = count + 1, sizes + size_of(row)
+            misses[0, count] = detections[number, X] - row[X]
+            misses[1, count] = detections[number, Y] - row[Y]
+            count = count + 1
+            sizes = sizes + size_of(row)
     if count < LEAST_WITNESSES:
         return False
-    right, down = CAMERA_SHARE * median(misses[0, :count]), CAMERA_SHARE * median(misses[1, :count])
+    right = CAMERA_SHARE * median(misses[0, :count])
+    down = CAMERA_SHARE * median(misses[1, :count])
     for row in table:
-        row[X], row[Y] = row[X] + right, row[Y] + down
+        row[X] = row[X] + right
+        row[Y] = row[Y] + down
     return math.hypot(right, down) > 0.02 * sizes / count
 
 
@@ -83,7 +90,8 @@ def shift_by_common_miss(table: np.ndarray, detections: np.ndarray, chosen: np.n
 def median(values: np.ndarray) -> float:
     """Of a few values, which it sorts."""
     for end in range(1, len(values)):
-        at, value = end, values[end]
+        at = end
+        value = values[end]
         while at and values[at - 1] > value:
             at, values[at] = at - 1, values[at - 1]
         values[at] = value
@@ -119,7 +127,8 @@ def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, size:
             if likeness <= 0 and surprise > FAR:
                 continue
             strength = min(found[SCORE] / strong, 1.0)
-            widths, heights = _ratio(found[W], box[W]), _ratio(found[H], box[H])
+            widths = _ratio(found[W], box[W])
+            heights = _ratio(found[H], box[H])
             likeness = max(likeness, reach * math.exp(-surprise / 8) * widths * heights) * heights**HEIGHTS
             likeness *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL) * _colour_factor(row, found)
             margin = likeness - (WEAK_BAR + strength**2 * (STRONG_BAR - WEAK_BAR))

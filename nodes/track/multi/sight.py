@@ -27,7 +27,8 @@ class Sight:
     """For pictures of one size. With `expects_late`, it keeps those of the last seconds."""
 
     def __init__(self, size: int, expects_late: bool) -> None:
-        self._size, self._camera = size, CameraMotion()
+        self._size = size
+        self._camera = CameraMotion()
         self._greys: deque[tuple[float, np.ndarray]] = deque(maxlen=MOST_KEPT if expects_late else 2)
 
     def look(
@@ -40,7 +41,8 @@ class Sight:
         self._image = image = np.ascontiguousarray(picture.reduced(self._size)).view()
         image.flags.writeable = False  # One array type, so one compilation.
         self._scale = scale = np.divide(image.shape[1::-1], picture.size)
-        self._greys.append((time, grey := cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)))
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        self._greys.append((time, grey))
         while time - self._greys[0][0] > MOST_LATENESS and len(self._greys) > 2:
             self._greys.popleft()
         half = cv2.resize(grey, (max(grey.shape[1] // 2, 2), max(grey.shape[0] // 2, 2)), interpolation=cv2.INTER_AREA)

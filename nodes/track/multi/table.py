@@ -13,7 +13,8 @@ from engine.kit.compiled import kernel
 X, Y, W, H, SCORE, LABEL, VX, VY, VW, VH = range(10)
 """X and Y are the centre. Velocities are against the scene."""
 DETECTION_COLUMNS = 6
-PLACE_DOUBT, SIZE_DOUBT = 10, 13
+PLACE_DOUBT = 10
+SIZE_DOUBT = 13
 """Three columns each: the variance of the value, its covariance with its velocity, and the variance of that."""
 ID, HITS, MISSES, UNSEEN, IS_SEEN, VOTES, REST_X, REST_Y, RESTED, PROOF = range(16, 26)
 """`ID` is 0 until it is confirmed. `MISSES` counts rounds of detection, and `UNSEEN` seconds, since it was detected.
@@ -63,9 +64,15 @@ def begin(row: np.ndarray, detection: np.ndarray) -> None:
     row[:] = 0
     row[:DETECTION_COLUMNS] = detection[:DETECTION_COLUMNS]
     row[FIRST : FIRST + 4] = detection[:4]
-    row[PLACE_DOUBT], row[PLACE_DOUBT + 2] = (2 * PLACE_ERROR) ** 2, NEW_SPEED**2
-    row[SIZE_DOUBT], row[SIZE_DOUBT + 2] = (2 * SIZE_ERROR) ** 2, NEW_GROWTH**2
-    row[HITS], row[IS_SEEN], row[VOTES], row[REST_X], row[REST_Y] = 1, 1, detection[SCORE], row[X], row[Y]
+    row[PLACE_DOUBT] = (2 * PLACE_ERROR) ** 2
+    row[PLACE_DOUBT + 2] = NEW_SPEED**2
+    row[SIZE_DOUBT] = (2 * SIZE_ERROR) ** 2
+    row[SIZE_DOUBT + 2] = NEW_GROWTH**2
+    row[HITS] = 1
+    row[IS_SEEN] = 1
+    row[VOTES] = detection[SCORE]
+    row[REST_X] = row[X]
+    row[REST_Y] = row[Y]
 
 
 @kernel
@@ -75,9 +82,12 @@ def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarra
     for number, row in enumerate(table):
         right = camera[0, 0] * row[X] + camera[0, 1] * row[Y] + camera[0, 2] - row[X]
         down = camera[1, 0] * row[X] + camera[1, 1] * row[Y] + camera[1, 2] - row[Y]
-        row[UNSEEN], row[IS_SEEN] = row[UNSEEN] + step, not math.isnan(moves[number, 0])
-        row[W], row[H] = row[W] * zoom, row[H] * zoom
-        row[REST_X], row[REST_Y] = row[REST_X] + right, row[REST_Y] + down
+        row[UNSEEN] = row[UNSEEN] + step
+        row[IS_SEEN] = not math.isnan(moves[number, 0])
+        row[W] = row[W] * zoom
+        row[H] = row[H] * zoom
+        row[REST_X] = row[REST_X] + right
+        row[REST_Y] = row[REST_Y] + down
         row[FIRST + X] += right
         row[FIRST + Y] += down
         row[AGE] += step
@@ -85,20 +95,30 @@ def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarra
             share = max(1 - math.exp(-step / FLOW_SECONDS), row[PLACE_DOUBT + 2] / NEW_SPEED**2 / 2)
             row[VX] += share * ((moves[number, 0] - right) / step - row[VX])
             row[VY] += share * ((moves[number, 1] - down) / step - row[VY])
-            row[X], row[Y] = row[X] + moves[number, 0], row[Y] + moves[number, 1]
-            row[PLACE_DOUBT], row[PLACE_DOUBT + 1] = row[PLACE_DOUBT] + FLOW_DRIFT**2 * step, 0
+            row[X] = row[X] + moves[number, 0]
+            row[Y] = row[Y] + moves[number, 1]
+            row[PLACE_DOUBT] = row[PLACE_DOUBT] + FLOW_DRIFT**2 * step
+            row[PLACE_DOUBT + 1] = 0
             row[PLACE_DOUBT + 2] += share * (PLACE_PUSH**2 * FLOW_SECONDS - row[PLACE_DOUBT + 2])
         elif row[MISSES] and row[RESTED] > SETTLED_SECONDS:
             # What stood still when it was last seen is sought where it stood.
-            row[X], row[Y], row[VX], row[VY] = row[X] + right, row[Y] + down, 0, 0
+            row[X] = row[X] + right
+            row[Y] = row[Y] + down
+            row[VX] = 0
+            row[VY] = 0
             continue
         else:
-            row[X], row[Y] = row[X] + right + row[VX] * step, row[Y] + down + row[VY] * step
+            row[X] = row[X] + right + row[VX] * step
+            row[Y] = row[Y] + down + row[VY] * step
             _spread(row[PLACE_DOUBT:], step, PLACE_DRIFT, PLACE_PUSH)
         if row[MISSES]:
             kept = math.exp(-step / FADING)
-            row[VX], row[VY], row[VW], row[VH] = row[VX] * kept, row[VY] * kept, 0, 0
-        row[W], row[H] = max(row[W] + row[VW] * step, row[W] / 2), max(row[H] + row[VH] * step, row[H] / 2)
+            row[VX] = row[VX] * kept
+            row[VY] = row[VY] * kept
+            row[VW] = 0
+            row[VH] = 0
+        row[W] = max(row[W] + row[VW] * step, row[W] / 2)
+        row[H] = max(row[H] + row[VH] * step, row[H] / 2)
         _spread(row[SIZE_DOUBT:], step, SIZE_DRIFT, SIZE_PUSH)
 
 
@@ -111,12 +131,18 @@ def correct(row: np.ndarray, detection: np.ndarray) -> None:
     if math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) < REST * size_of(row):
         row[RESTED] += row[UNSEEN]
     else:
-        row[REST_X], row[REST_Y], row[RESTED] = row[X], row[Y], 0
+        row[REST_X] = row[X]
+        row[REST_Y] = row[Y]
+        row[RESTED] = 0
     votes = row[VOTES] + (detection[SCORE] if detection[LABEL] == row[LABEL] else -detection[SCORE])
     if votes < 0:
         row[LABEL] = detection[LABEL]
-    row[VOTES], row[SCORE] = min(abs(votes), MOST_VOTES), detection[SCORE]
-    row[HITS], row[MISSES], row[UNSEEN], row[IS_SEEN] = row[HITS] + 1, 0, 0, 1
+    row[VOTES] = min(abs(votes), MOST_VOTES)
+    row[SCORE] = detection[SCORE]
+    row[HITS] = row[HITS] + 1
+    row[MISSES] = 0
+    row[UNSEEN] = 0
+    row[IS_SEEN] = 1
 
 
 @kernel
@@ -129,10 +155,12 @@ def _spread(doubt: np.ndarray, step: float, drift: float, push: float) -> None:
 @kernel
 def _update(row: np.ndarray, detection: np.ndarray, first: int, at: int, error: float) -> None:
     """The two values from column `first` on, whose doubts begin at column `at`."""
-    gain, pull = row[at] / (row[at] + error**2), row[at + 1] / (row[at] + error**2)
+    gain = row[at] / (row[at] + error**2)
+    pull = row[at + 1] / (row[at] + error**2)
     for column in range(first, first + 2):
         miss = detection[column] - row[column]
         row[column] += gain * miss
         row[VX + column] += pull * miss
     row[at + 2] -= pull * row[at + 1]
-    row[at], row[at + 1] = row[at] * (1 - gain), row[at + 1] * (1 - gain)
+    row[at] *= 1 - gain
+    row[at + 1] *= 1 - gain

@@ -62,8 +62,10 @@ _STATES: dict[float, State] = {0: "coasting", 1: "tracking"}
 class ObjectsTracker:
     def __init__(self, settings: MultiSettings, expects_late: bool = False, last_id: int = 0) -> None:
         """New ids are above `last_id`."""
-        self._settings, self._expects_late = settings, expects_late
-        self._table, self._count = np.zeros((0, COLUMNS)), 0
+        self._settings = settings
+        self._expects_late = expects_late
+        self._table = np.zeros((0, COLUMNS))
+        self._count = 0
         self._numbers: dict[str | None, int] = {}
         self._labels: list[str | None] = []
         self._families = np.empty(0, np.int64)
@@ -95,7 +97,9 @@ class ObjectsTracker:
         step = SHORTEST_STEP if self._time is None else max(now.time - self._time, SHORTEST_STEP)
         if step > MAX_STEP:
             self._resumed_at = now.time
-        self._time, table, sight = now.time, self._table[: self._count], self._sight_of(picture)
+        self._time = now.time
+        table = self._table[: self._count]
+        sight = self._sight_of(picture)
         if sight and picture:
             advance(table, step, *sight.look(picture, now.time, table, step, self._cuts.jump))
         else:
@@ -126,18 +130,21 @@ class ObjectsTracker:
             if self._size[0]:  # The same view, at another resolution.
                 self._table[:, [X, W, VX, VW, REST_X, FIRST + X, FIRST + W]] *= picture.size[0] / self._size[0]
                 self._table[:, [Y, H, VY, VH, REST_Y, FIRST + Y, FIRST + H]] *= picture.size[1] / self._size[1]
-            self._sight, self._size = Sight(self._settings.size, self._expects_late), picture.size
+            self._sight = Sight(self._settings.size, self._expects_late)
+            self._size = picture.size
         return self._sight
 
     def _as_rows(self, detections: Sequence[Detection]) -> np.ndarray:
         if len(detections) > MOST_DETECTIONS:
             raise EngineError(f"a frame has over {MOST_DETECTIONS:,} detections. Raise the detector's threshold.")
         values: list[float] = []
-        numbers, least = self._numbers, LEAST_SHARE * self._settings.threshold
+        numbers = self._numbers
+        least = LEAST_SHARE * self._settings.threshold
         for found in detections:
             if found.score < least:
                 continue
-            box, label = found.box, found.label
+            box = found.box
+            label = found.label
             if label not in numbers:
                 numbers[label] = len(self._labels)
                 self._labels.append(label)
@@ -149,7 +156,8 @@ class ObjectsTracker:
     def _take(self, rows: np.ndarray, is_blind: bool, size: Size) -> None:
         if self._count + len(rows) > len(self._table):
             self._table = np.resize(self._table[: self._count], (2 * (self._count + len(rows)), COLUMNS))
-        table, threshold = self._table[: self._count], float(self._settings.threshold)
+        table = self._table[: self._count]
+        threshold = float(self._settings.threshold)
         bounds = np.array(size, float)
         chosen = match(table, rows, threshold, bounds)
         if is_blind and shift_by_common_miss(table, rows, chosen):
@@ -172,7 +180,9 @@ class ObjectsTracker:
         return tuple(replace(track, _first=sightings[track.id]) if track.id in sightings else track for track in tracks)
 
     def _tracks(self, now: Origin) -> tuple[Track, ...]:
-        frame, time, labels = now.frame, round(now.time, 6), self._labels
+        frame = now.frame
+        time = round(now.time, 6)
+        labels = self._labels
         shown = _shown(self._table[: self._count], float(self._settings.coast), *self._size).tolist()
         return tuple(
             [
@@ -197,7 +207,9 @@ def _usable(rows: np.ndarray) -> np.ndarray:
     count = 0
     for row in rows:
         if math.isfinite(row.sum()) and min(row[W], row[H], row[SCORE]) > 0:
-            row[X], row[Y], row[SCORE] = row[X] + row[W] / 2, row[Y] + row[H] / 2, min(row[SCORE], 1.0)
+            row[X] = row[X] + row[W] / 2
+            row[Y] = row[Y] + row[H] / 2
+            row[SCORE] = min(row[SCORE], 1.0)
             rows[count] = row
             count += 1
     return rows[:count]
@@ -206,7 +218,8 @@ def _usable(rows: np.ndarray) -> np.ndarray:
 @kernel
 def _shown(table: np.ndarray, coast: float, width: int, height: int) -> np.ndarray:
     """What goes into the tracks of the confirmed objects that are seen, or predicted within the picture."""
-    shown, count = np.empty((len(table), 10)), 0
+    shown = np.empty((len(table), 10))
+    count = 0
     for row in table:
         is_inside = not width or (0 <= row[X] <= width and 0 <= row[Y] <= height)
         if row[ID] and (row[IS_SEEN] or (is_inside and row[UNSEEN] <= max(coast, row[RESTED]))):
@@ -215,6 +228,8 @@ def _shown(table: np.ndarray, coast: float, width: int, height: int) -> np.ndarr
                 shown[count, column] = np.rint(10 * values[column]) / 10 + 0.0  # Adding zero turns -0.0 into 0.0.
             left = max(1 - row[UNSEEN] / max(coast, SHORTEST_STEP), 0.0)
             shown[count, 6] = np.rint(1000 * row[SCORE] * (1.0 if row[IS_SEEN] else COASTING_CONFIDENCE * left)) / 1000
-            shown[count, 7], shown[count, 8], shown[count, 9] = row[ID], row[LABEL], row[IS_SEEN]
+            shown[count, 7] = row[ID]
+            shown[count, 8] = row[LABEL]
+            shown[count, 9] = row[IS_SEEN]
             count += 1
     return shown[:count]

@@ -7,7 +7,8 @@ from nodes.track.cues.cue import Scorer
 from nodes.track.poses import LEAST_SIDE, RADIUS, STRETCH
 
 # The change in the logarithm of the radius, and of the stretch, that costs half a unit of log odds in a frame.
-GROWTH, RESHAPING = 0.035, 0.025
+GROWTH = 0.035
+RESHAPING = 0.025
 # The share of its way back to the first proportions that a box goes in a frame, if the picture does not mind.
 RESTORING = 0.025
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -29,9 +30,11 @@ def climb(poses: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
         trials = poses[:, None] + _NUDGES * (stride * poses[:, RADIUS, None, None])
         scores = score(trials.reshape(-1, 4)).reshape(len(poses), -1)
         best = scores.argmax(axis=1)
-        poses, scores = trials[every, best], scores[every, best]
+        poses = trials[every, best]
+        scores = scores[every, best]
     order = np.argsort(-scores, kind="stable")
-    poses, scores = poses[order], scores[order]
+    poses = poses[order]
+    scores = scores[order]
     close = np.abs(poses[:, None, :2] - poses[:, :2]).max(axis=2) < 0.3 * poses[:, RADIUS]
     distinct = close.argmax(axis=1) == every
     return poses[distinct], scores[distinct]
@@ -44,7 +47,8 @@ def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float
     trials[1, :, STRETCH] *= np.exp(_CHANGES)
     costs = np.square(_CHANGES / np.array([[GROWTH], [RESHAPING]])) / 2
     best = (score(trials.reshape(-1, 4)).reshape(2, -1) - costs).argmax(axis=1)
-    radius, stretch = trials[0, best[0], RADIUS], trials[1, best[1], STRETCH]
+    radius = trials[0, best[0], RADIUS]
+    stretch = trials[1, best[1], STRETCH]
     stretch *= (first_stretch / stretch) ** RESTORING
     width, height = (min(max(2 * radius * ratio, LEAST_SIDE), longest) for ratio in (stretch, 1 / stretch))
     return np.array([pose[0], pose[1], (width * height) ** 0.5 / 2, (width / height) ** 0.5])

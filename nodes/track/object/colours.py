@@ -11,13 +11,16 @@ from nodes.track.object.palette import BIN_COUNT, BINS, spill
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y
 from nodes.track.view import View
 
-LEARNING_SECONDS, PAUSE_SECONDS = 1.0, 0.09
+LEARNING_SECONDS = 1.0
+PAUSE_SECONDS = 0.09
 # The share of the first frame's colours that is never forgotten.
 FIRST_SHARE = 0.2
 # In half sides of the box: how far the surroundings that are learned reach, and those that a box is compared with.
-SURROUNDINGS, RING = 2.5, 1.4
+SURROUNDINGS = 2.5
+RING = 1.4
 # A box with `EVEN` times the object's usual contrast is no evidence either way.
-WEIGHT, EVEN = 15.0, 0.5
+WEIGHT = 15.0
+EVEN = 0.5
 # The more the colours stand out, the more they say about size.
 SIZING_WEIGHT = 45.0
 _SAMPLES = 48
@@ -29,12 +32,14 @@ class ColoursCue(Cue):
     def __init__(self) -> None:
         # The object as first seen, the object lately, and its surroundings lately.
         self._histograms = np.zeros((3, BIN_COUNT), np.float32)
-        self._usual, self._unlearned = np.zeros(1), math.inf
+        self._usual = np.zeros(1)
+        self._unlearned = math.inf
         # Where the likeness along the first box's edge lay, between that outside (0) and inside (1).
         self._edge = np.zeros(1)
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._view, self._unlearned = view, self._unlearned + view.step
+        self._view = view
+        self._unlearned = self._unlearned + view.step
         self._map_likeness()
 
     def score(self, circles: np.ndarray) -> np.ndarray:
@@ -84,12 +89,15 @@ class ColoursCue(Cue):
 @fast_kernel
 def _likeness(image: np.ndarray, histograms: np.ndarray, first_share: float) -> np.ndarray:
     """For each pixel, 255 times the chance that its colour is the object's."""
-    single, table = np.float32, np.empty(BIN_COUNT, np.uint8)
+    single = np.float32
+    table = np.empty(BIN_COUNT, np.uint8)
     for colour in range(len(table)):
         own = single(first_share) * histograms[0, colour] + single(1 - first_share) * histograms[1, colour]
         table[colour] = np.int32(single(255) * (own + single(1e-5)) / (own + histograms[2, colour] + single(5e-5)))
     height, width = image.shape[:2]
-    likeness, bins, lines = np.empty((height, width), np.uint8), np.empty(width, np.uint16), image.reshape(height, -1)
+    likeness = np.empty((height, width), np.uint8)
+    bins = np.empty(width, np.uint16)
+    lines = image.reshape(height, -1)
     for row in range(height):
         line = lines[row]
         for at in range(width):
@@ -102,16 +110,21 @@ def _likeness(image: np.ndarray, histograms: np.ndarray, first_share: float) -> 
 @fast_kernel
 def _count(image: np.ndarray, pose: np.ndarray, reach: float) -> np.ndarray:
     """Histograms of a box and of its surroundings. The middle of the box counts most, as its corners are background."""
-    seen, totals = np.zeros((2, BIN_COUNT), np.float32), np.full(2, 1e-9)
+    seen = np.zeros((2, BIN_COUNT), np.float32)
+    totals = np.full(2, 1e-9)
     for side in range(2):
         extent = reach if side else 1.0
         for row in range(_SAMPLES):
             for column in range(_SAMPLES):
-                across, down = extent * ((2 * column + 1) / _SAMPLES - 1), extent * ((2 * row + 1) / _SAMPLES - 1)
-                x, y = pose[X] + across * pose[RADIUS] * pose[STRETCH], pose[Y] + down * pose[RADIUS] / pose[STRETCH]
+                across = extent * ((2 * column + 1) / _SAMPLES - 1)
+                down = extent * ((2 * row + 1) / _SAMPLES - 1)
+                x = pose[X] + across * pose[RADIUS] * pose[STRETCH]
+                y = pose[Y] + down * pose[RADIUS] / pose[STRETCH]
                 weight = 1.0 * (max(abs(across), abs(down)) > 1.05) if side else 1 - across**2 - down**2
                 if weight > 0 and 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
-                    blue, green, red = image[int(y), int(x), 0], image[int(y), int(x), 1], image[int(y), int(x), 2]
+                    blue = image[int(y), int(x), 0]
+                    green = image[int(y), int(x), 1]
+                    red = image[int(y), int(x), 2]
                     seen[side, BINS[(blue >> 3 << 10) | (green >> 3 << 5) | (red >> 3)]] += weight
                     totals[side] += weight
         seen[side] /= totals[side]
@@ -120,7 +133,8 @@ def _count(image: np.ndarray, pose: np.ndarray, reach: float) -> np.ndarray:
 
 @kernel
 def _sum_to(sums: np.ndarray, x: float, y: float) -> float:
-    left, top = int(x), int(y)
+    left = int(x)
+    top = int(y)
     upper = sums[top, left] + (x - left) * (sums[top, left + 1] - sums[top, left])
     lower = sums[top + 1, left] + (x - left) * (sums[top + 1, left + 1] - sums[top + 1, left])
     return float(upper + (y - top) * (lower - upper))
@@ -129,9 +143,12 @@ def _sum_to(sums: np.ndarray, x: float, y: float) -> float:
 @kernel
 def _box_sum(sums: np.ndarray, x: float, y: float, across: float, down: float) -> tuple[float, float]:
     """The likeness in a box, and the box's area, as far as it is in the picture."""
-    width, height = sums.shape[1] - 1.001, sums.shape[0] - 1.001
-    left, right = min(max(x - across, 0.0), width), min(max(x + across, 0.0), width)
-    top, bottom = min(max(y - down, 0.0), height), min(max(y + down, 0.0), height)
+    width = sums.shape[1] - 1.001
+    height = sums.shape[0] - 1.001
+    left = min(max(x - across, 0.0), width)
+    right = min(max(x + across, 0.0), width)
+    top = min(max(y - down, 0.0), height)
+    bottom = min(max(y + down, 0.0), height)
     total = _sum_to(sums, right, bottom) - _sum_to(sums, left, bottom) - _sum_to(sums, right, top)
     return (total + _sum_to(sums, left, top)) / 255, (right - left) * (bottom - top)
 
@@ -139,11 +156,15 @@ def _box_sum(sums: np.ndarray, x: float, y: float, across: float, down: float) -
 @kernel
 def _profile(sums: np.ndarray, pose: np.ndarray) -> tuple[float, float, float]:
     """The mean likeness inside a box, along its edge and outside it."""
-    means, total, area = np.empty(3), 0.0, 0.0
+    means = np.empty(3)
+    total = 0.0
+    area = 0.0
     for band, reach in enumerate((0.88, 1.12, 1.6)):
         radius = reach * pose[RADIUS]
         wider, wider_area = _box_sum(sums, pose[X], pose[Y], radius * pose[STRETCH], radius / pose[STRETCH])
-        means[band], total, area = (wider - total) / max(wider_area - area, 1.0), wider, wider_area
+        means[band] = (wider - total) / max(wider_area - area, 1.0)
+        total = wider
+        area = wider_area
     return means[0], means[1], means[2]
 
 
@@ -151,7 +172,10 @@ def _profile(sums: np.ndarray, pose: np.ndarray) -> tuple[float, float, float]:
 def _surplus(sums: np.ndarray, poses: np.ndarray, level: float) -> np.ndarray:
     surpluses = np.empty(len(poses))
     for index in range(len(poses)):
-        x, y, radius, stretch = poses[index, X], poses[index, Y], poses[index, RADIUS], poses[index, STRETCH]
+        x = poses[index, X]
+        y = poses[index, Y]
+        radius = poses[index, RADIUS]
+        stretch = poses[index, STRETCH]
         total, area = _box_sum(sums, x, y, radius * stretch, radius / stretch)
         surpluses[index] = total - level * area
     return surpluses
@@ -161,7 +185,10 @@ def _surplus(sums: np.ndarray, poses: np.ndarray, level: float) -> np.ndarray:
 def _contrast(sums: np.ndarray, poses: np.ndarray, ring: float) -> np.ndarray:
     contrasts = np.empty(len(poses))
     for index in range(len(poses)):
-        x, y, radius, stretch = poses[index, X], poses[index, Y], poses[index, RADIUS], poses[index, STRETCH]
+        x = poses[index, X]
+        y = poses[index, Y]
+        radius = poses[index, RADIUS]
+        stretch = poses[index, STRETCH]
         inner, area = _box_sum(sums, x, y, radius * stretch, radius / stretch)
         outer, outer_area = _box_sum(sums, x, y, ring * radius * stretch, ring * radius / stretch)
         contrasts[index] = inner / max(area, 2.5 * radius**2) - (outer - inner) / max(outer_area - area, 1)

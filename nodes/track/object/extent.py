@@ -13,7 +13,8 @@ from nodes.track.object.features import CHANNELS, Pyramid
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y, sides
 from nodes.track.view import View
 
-CELLS, CONTEXT = 7, 1.2
+CELLS = 7
+CONTEXT = 1.2
 RUNGS = 9
 # The logarithm of the ratio between rungs, for the radius and for the stretch.
 SPACING = 0.06
@@ -40,16 +41,21 @@ class ExtentCue(Cue):
         self._pose: np.ndarray | None = None
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._pyramid, self._step, self._pose = Pyramid(view.fine, view.coarse), view.step, None
+        self._pyramid = Pyramid(view.fine, view.coarse)
+        self._step = view.step
+        self._pose = None
 
     def measure(self, pose: np.ndarray) -> None:
         """Try both ladders around a pose."""
         width, height = (CONTEXT * side / CELLS for side in sides(pose))
-        ratios, windows = np.exp(SPACING * _STEPS), np.empty((2, RUNGS, 4))
-        windows[..., :2], windows[..., 2] = pose[:2], width * ratios
+        ratios = np.exp(SPACING * _STEPS)
+        windows = np.empty((2, RUNGS, 4))
+        windows[..., :2] = pose[:2]
+        windows[..., 2] = width * ratios
         windows[..., 3] = height * ratios, height / ratios
         features = self._pyramid.describe(windows.reshape(-1, 4), CELLS, CELLS)
-        self._spectra, self._pose = _spectra(features.reshape(2, RUNGS, -1)), pose
+        self._spectra = _spectra(features.reshape(2, RUNGS, -1))
+        self._pose = pose
         matches = _match(self._filters, self._spectra) / (self._powers + 1e-2)
         responses = (matches[:, None] * _INVERSE).real.sum(axis=2)
         self._misfits = WEIGHT * (responses - responses.max(axis=1, keepdims=True))
@@ -87,9 +93,11 @@ def _spectra(features: np.ndarray) -> np.ndarray:
     for ladder in range(2):
         for part in range(2):
             for frequency in range(_FREQUENCIES):
-                spectrum, wave = spectra[ladder, part, frequency], _TRANSFORM[part, frequency]
+                spectrum = spectra[ladder, part, frequency]
+                wave = _TRANSFORM[part, frequency]
                 for rung in range(RUNGS):
-                    line, weight = features[ladder, rung], wave[rung] - wave.sum() / np.float32(RUNGS)
+                    line = features[ladder, rung]
+                    weight = wave[rung] - wave.sum() / np.float32(RUNGS)
                     for at in range(len(line)):
                         spectrum[at] += weight * line[at]
     return spectra
@@ -102,7 +110,8 @@ def _match(filters: np.ndarray, spectra: np.ndarray) -> np.ndarray:
         for frequency in range(_FREQUENCIES):
             real = imaginary = np.float32(0)
             for at in range(spectra.shape[3]):
-                cosine, sine = spectra[ladder, 0, frequency, at], spectra[ladder, 1, frequency, at]
+                cosine = spectra[ladder, 0, frequency, at]
+                sine = spectra[ladder, 1, frequency, at]
                 real += filters[ladder, 0, frequency, at] * cosine - filters[ladder, 1, frequency, at] * sine
                 imaginary += filters[ladder, 0, frequency, at] * sine + filters[ladder, 1, frequency, at] * cosine
             matches[ladder, frequency] = complex(real, imaginary)
@@ -114,11 +123,15 @@ def _blend_in(filters: np.ndarray, powers: np.ndarray, spectra: np.ndarray, want
     kept = np.float32(1 - rate)
     for ladder in range(2):
         for frequency in range(_FREQUENCIES):
-            gain, power = rate * wanted[ladder, frequency], np.float32(0)
-            real, imaginary = np.float32(gain.real), np.float32(gain.imag)
-            reals, imaginaries = filters[ladder, 0, frequency], filters[ladder, 1, frequency]
+            gain = rate * wanted[ladder, frequency]
+            power = np.float32(0)
+            real = np.float32(gain.real)
+            imaginary = np.float32(gain.imag)
+            reals = filters[ladder, 0, frequency]
+            imaginaries = filters[ladder, 1, frequency]
             for at in range(spectra.shape[3]):
-                cosine, sine = spectra[ladder, 0, frequency, at], spectra[ladder, 1, frequency, at]
+                cosine = spectra[ladder, 0, frequency, at]
+                sine = spectra[ladder, 1, frequency, at]
                 # The tiny constant keeps weights that only fade from becoming denormal, and slow.
                 reals[at] = kept * reals[at] + real * cosine + imaginary * sine + np.float32(1e-20)
                 imaginaries[at] = kept * imaginaries[at] + imaginary * cosine - real * sine + np.float32(1e-20)

@@ -8,7 +8,8 @@ import numpy as np
 from engine.kit.compiled import fast_kernel
 
 CELL = 4
-DIRECTIONS, HUES = 12, 8
+DIRECTIONS = 12
+HUES = 8
 CHANNELS = 32
 _EDGES = DIRECTIONS + DIRECTIONS // 2
 # Squared gradient sums under this are noise, and are not raised to full contrast.
@@ -56,17 +57,23 @@ def _describe(
 def _sample(image: np.ndarray, window: np.ndarray, patch: np.ndarray) -> None:
     """Fill three colour planes bilinearly, repeating the picture's border."""
     _, height, width = patch.shape
-    lefts, shares = np.empty(width, np.uint32), np.empty(width, np.float32)
+    lefts = np.empty(width, np.uint32)
+    shares = np.empty(width, np.float32)
     for column in range(width):
         x = min(max(window[0] + (column + 0.5 - width / 2) * window[2] / CELL - 0.5, 0.0), image.shape[1] - 1.001)
-        lefts[column], shares[column] = int(x), x - int(x)
-    first, last = 3 * lefts[0], 3 * lefts[width - 1] + 6
-    line, lines = np.empty(last - first, np.float32), image.reshape(image.shape[0], -1)
+        lefts[column] = int(x)
+        shares[column] = x - int(x)
+    first = 3 * lefts[0]
+    last = 3 * lefts[width - 1] + 6
+    line = np.empty(last - first, np.float32)
+    lines = image.reshape(image.shape[0], -1)
     for column in range(width):
         lefts[column] = 3 * lefts[column] - first
     for row in range(height):
         y = min(max(window[1] + (row + 0.5 - height / 2) * window[3] / CELL - 0.5, 0.0), image.shape[0] - 1.001)
-        upper, lower, down = lines[int(y), first:last], lines[int(y) + 1, first:last], np.float32(y - int(y))
+        upper = lines[int(y), first:last]
+        lower = lines[int(y) + 1, first:last]
+        down = np.float32(y - int(y))
         for at in range(len(line)):
             line[at] = np.float32(upper[at]) + down * (np.float32(lower[at]) - np.float32(upper[at]))
         for column in range(width):
@@ -79,9 +86,11 @@ def _sample(image: np.ndarray, window: np.ndarray, patch: np.ndarray) -> None:
 @fast_kernel
 def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
     """Gradient strength by direction, shared between neighbouring cells and directions. One spare cell all round."""
-    single, width = np.float32, columns * CELL
+    single = np.float32
+    width = columns * CELL
     histograms = np.zeros((rows + 2, (columns + 2) * DIRECTIONS), np.float32)
-    strengths, turns = np.empty(width, np.float32), np.empty(width, np.float32)
+    strengths = np.empty(width, np.float32)
+    turns = np.empty(width, np.float32)
     line = np.empty((columns + 2) * DIRECTIONS, np.float32)
     for row in range(rows * CELL):
         for column in range(width):
@@ -90,7 +99,8 @@ def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
                 across = patch[channel, row + 1, column + 2] - patch[channel, row + 1, column]
                 down = patch[channel, row + 2, column + 1] - patch[channel, row, column + 1]
                 energy = across * across + down * down
-                dx, dy = (across if energy > best else dx), (down if energy > best else dy)
+                dx = across if energy > best else dx
+                dy = down if energy > best else dy
                 best = max(best, energy)
             # A cubic stands in for the arctangent, which would not vectorise.
             slope = (abs(dy) - abs(dx)) / (abs(dx) + abs(dy) + single(1e-6))
@@ -106,13 +116,16 @@ def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
             later = strengths[column] * (turns[column] - single(direction))
             earlier = strengths[column] - later
             cell = np.uint32((column + CELL // 2) // CELL * DIRECTIONS)
-            beside, share = np.uint32(cell + DIRECTIONS), single(((column + CELL // 2) % CELL + 0.5) / CELL)
+            beside = np.uint32(cell + DIRECTIONS)
+            share = single(((column + CELL // 2) % CELL + 0.5) / CELL)
             line[cell + direction] += earlier - earlier * share
             line[cell + following] += later - later * share
             line[beside + direction] += earlier * share
             line[beside + following] += later * share
-        above, share = (row + CELL // 2) // CELL, single(((row + CELL // 2) % CELL + 0.5) / CELL)
-        upper, lower = histograms[above], histograms[above + 1]
+        above = (row + CELL // 2) // CELL
+        share = single(((row + CELL // 2) % CELL + 0.5) / CELL)
+        upper = histograms[above]
+        lower = histograms[above + 1]
         for at in range(len(line)):
             upper[at] += line[at] - line[at] * share
         for at in range(len(line)):
@@ -123,12 +136,15 @@ def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
 @fast_kernel
 def _add_edges(histograms: np.ndarray, features: np.ndarray, noise: float) -> None:
     """Signed and unsigned directions and their sum, relative to the contrast around each cell."""
-    single, half = np.float32, DIRECTIONS // 2
+    single = np.float32
+    half = DIRECTIONS // 2
     rows, columns = features.shape[:2]
     energies = np.zeros((rows + 2, columns + 2), np.float32)
     for row in range(rows + 2):
         for column in range(columns + 2):
-            inner_row, inner_column, energy = min(max(row, 1), rows), min(max(column, 1), columns), single(0)
+            inner_row = min(max(row, 1), rows)
+            inner_column = min(max(column, 1), columns)
+            energy = single(0)
             for direction in range(half):
                 both = histograms[inner_row, inner_column, direction]
                 both += histograms[inner_row, inner_column, direction + half]
@@ -154,17 +170,22 @@ def _add_edges(histograms: np.ndarray, features: np.ndarray, noise: float) -> No
 @fast_kernel
 def _add_colours(patch: np.ndarray, features: np.ndarray, colour_weight: float) -> None:
     """Each cell's mean colour, as soft shares of eight hues and five brightnesses."""
-    single, weight = np.float32, np.float32(colour_weight)
+    single = np.float32
+    weight = np.float32(colour_weight)
     for row in range(features.shape[0]):
         for column in range(features.shape[1]):
             blue = green = red = single(0)
             for down in range(CELL):
                 for across in range(CELL):
-                    y, x = np.uint32(row * CELL + down + 1), np.uint32(column * CELL + across + 1)
-                    blue, green, red = blue + patch[0, y, x], green + patch[1, y, x], red + patch[2, y, x]
+                    y = np.uint32(row * CELL + down + 1)
+                    x = np.uint32(column * CELL + across + 1)
+                    blue = blue + patch[0, y, x]
+                    green = green + patch[1, y, x]
+                    red = red + patch[2, y, x]
             grey = (blue + green + red) / single(3 * 255 * CELL**2)
             unit = single(1 / (255 * CELL**2)) / (grey + single(0.1))
-            warm, leafy = (red - (green + blue) / single(2)) * unit, single(0.866) * (green - blue) * unit
+            warm = (red - (green + blue) / single(2)) * unit
+            leafy = single(0.866) * (green - blue) * unit
             chroma = math.sqrt(warm * warm + leafy * leafy)
             gain = single(3.3) * weight / (chroma + single(0.2))
             for hue in range(HUES):

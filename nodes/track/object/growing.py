@@ -9,9 +9,11 @@ from nodes.messages import Box
 
 SIZE = 256
 # Distances in Lab from the clicked colour. Lightness counts less, as shading varies it within one object.
-TOLERANCES, LIGHTNESS = (7, 11, 16, 23, 32, 45), 0.4
+TOLERANCES = (7, 11, 16, 23, 32, 45)
+LIGHTNESS = 0.4
 # A larger share of the picture is background, and fewer pixels are a speck.
-MOST_SHARE, LEAST_PIXELS = 0.45, 16
+MOST_SHARE = 0.45
+LEAST_PIXELS = 16
 # The least median step in colour across a border.
 LEAST_EDGE = 6.0
 # Of two regions with equal borders the larger is the whole object, and the smaller a marking on it.
@@ -24,7 +26,8 @@ _FILLED = 128
 def grow_box(image: np.ndarray, x: float, y: float) -> Box:
     """The box of the object at a point of a BGR image, or a modest square if nothing stands out there."""
     small = cv2.medianBlur(reduce(image, SIZE), 3)
-    across, down = image.shape[1] / small.shape[1], image.shape[0] / small.shape[0]
+    across = image.shape[1] / small.shape[1]
+    down = image.shape[0] / small.shape[0]
     seed = min(int(x / across), small.shape[1] - 1), min(int(y / down), small.shape[0] - 1)
     distance = _distance_from(small, seed)
     edges = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, _CROSS)
@@ -42,7 +45,8 @@ def warm_up() -> None:
 
 
 def _distance_from(image: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
-    lab, (x, y) = cv2.cvtColor(image, cv2.COLOR_BGR2LAB), seed
+    lab = cv2.cvtColor(image, cv2.COLOR_BGR2LAB)
+    x, y = seed
     colour = np.median(lab[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3], axis=(0, 1))
     squares = np.square((np.arange(256)[:, None] - colour) * (LIGHTNESS, 1, 1)).astype(np.float32)
     return cv2.convertScaleAbs(cv2.sqrt(cv2.transform(cv2.LUT(lab, squares[None]), np.ones((1, 3)))))
@@ -62,5 +66,6 @@ def _region(
         return 0.0, tuple(box)
     contours, _ = cv2.findContours((alike == _FILLED).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     border = contours[0][:, 0]
-    edge, fullness = float(np.median(edges[border[:, 1], border[:, 0]])), area / (box[2] * box[3])
+    edge = float(np.median(edges[border[:, 1], border[:, 0]]))
+    fullness = area / (box[2] * box[3])
     return (edge * fullness * area**AREA_POWER if edge >= LEAST_EDGE else 0.0), tuple(box)

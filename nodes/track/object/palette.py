@@ -3,9 +3,11 @@
 import cv2
 import numpy as np
 
-BRIGHTNESSES, TINTS = 8, 20
+BRIGHTNESSES = 8
+TINTS = 20
 BIN_COUNT = BRIGHTNESSES * TINTS * TINTS
-_ALONG_BRIGHTNESS, _ALONG_TINT = np.array([0.2, 0.6, 0.2]), np.array([0.08, 0.84, 0.08])
+_ALONG_BRIGHTNESS = np.array([0.2, 0.6, 0.2])
+_ALONG_TINT = np.array([0.08, 0.84, 0.08])
 
 
 def _bins() -> np.ndarray:

@@ -15,12 +15,15 @@ from nodes.track.poses import RADIUS, BoxSighting, X, Y, placed, sides
 from nodes.track.view import View
 
 # The filter has about this many cells along a side, and covers this much more than the box.
-CELLS, CONTEXT = 10, 1.25
+CELLS = 10
+CONTEXT = 1.25
 # In cells: how far around the object its background is learned.
 MARGIN = 10
-WEIGHT, EVEN = 27.0, 0.11
+WEIGHT = 27.0
+EVEN = 0.11
 # A view is learned this often, and on every frame while the object scores so low that its look must be changing.
-LEARNING_SECONDS, CHANGING_SCORE = 0.09, 4.0
+LEARNING_SECONDS = 0.09
+CHANGING_SCORE = 4.0
 # Degrees of turn, and blur in radii.
 IMAGINED = ((20, 0.0), (-20, 0.0), (0, 0.12), (8, 0.05), (-8, 0.05))
 _LEARNED = "weights", "views", "duals", "trust", "mean"
@@ -37,15 +40,18 @@ class ShapeCue(Cue):
 
     def __init__(self, stretch: float) -> None:
         stretch = min(max(stretch, 0.55), 1.8)
-        self._rows, self._columns = round(CELLS / stretch), round(CELLS * stretch)
+        self._rows = round(CELLS / stretch)
+        self._columns = round(CELLS * stretch)
         self._template = Template(self._rows, self._columns, MARGIN)
         self._windows: list[SearchWindow] = []
         self._unlearned = math.inf
         self._imagined: Iterator[np.ndarray | None] = iter(())
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        self._pyramid, self._windows = Pyramid(view.fine, view.coarse), []
-        self._fine, self._unlearned = view.fine, self._unlearned + view.step
+        self._pyramid = Pyramid(view.fine, view.coarse)
+        self._windows = []
+        self._fine = view.fine
+        self._unlearned = self._unlearned + view.step
 
     def cell(self, pose: np.ndarray) -> tuple[float, float]:
         """A cell's width and height at this pose."""
@@ -54,7 +60,8 @@ class ShapeCue(Cue):
 
     def look(self, pose: np.ndarray, reach: int) -> np.ndarray:
         """Run the filter to `reach` cells around a pose. Returns the grid of poses that it tried."""
-        cell, steps = self.cell(pose), np.arange(-reach, reach + 1)
+        cell = self.cell(pose)
+        steps = np.arange(-reach, reach + 1)
         self._windows.append(SearchWindow(pose, cell, self._template.respond(self._features(pose, reach))))
         return placed(pose, pose[X] + steps * cell[0], pose[Y] + steps * cell[1])
 
@@ -66,7 +73,8 @@ class ShapeCue(Cue):
 
     def learn(self, sighting: Sighting | None) -> None:
         # One per frame, so that the frame of a selection is not late.
-        if (imagined := next(self._imagined, None)) is not None:
+        imagined = next(self._imagined, None)
+        if imagined is not None:
             self._template.add(imagined)
         if not (isinstance(sighting, BoxSighting) and sighting.certain):
             return
@@ -111,10 +119,13 @@ def _read(
     """Raise `best` to the response under each pose that is in the window and of about its size."""
     last = len(response) - 1
     for index in range(len(poses)):
-        x, y = (poses[index, X] - pose[X]) / cell[0] + last / 2, (poses[index, Y] - pose[Y]) / cell[1] + last / 2
+        x = (poses[index, X] - pose[X]) / cell[0] + last / 2
+        y = (poses[index, Y] - pose[Y]) / cell[1] + last / 2
         if not (-0.5 < x < last + 0.5 and -0.5 < y < last + 0.5 and 0.85 < poses[index, RADIUS] / pose[RADIUS] < 1.18):
             continue
-        left, top, value = math.floor(x), math.floor(y), 0.0
+        left = math.floor(x)
+        top = math.floor(y)
+        value = 0.0
         for row in range(top - 1, top + 3):
             line = 0.0
             for column in range(left - 1, left + 3):

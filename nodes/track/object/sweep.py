@@ -14,8 +14,10 @@ SIZES = (1.0, 0.78, 1.0, 1.28, 1.0, 0.6, 1.0, 1.65)
 # The same for an object that has not been seen in this run, and may be nearer or further by far.
 ANY_SIZES = (1.0, 0.5, 2.0, 0.79, 1.26, 0.63, 1.59, 0.42, 2.4)
 # In cells.
-TILE_REACH, SPOT_REACH = 14, 3
-SPOTS, MOST_POINTS = 4, 3000
+TILE_REACH = 14
+SPOT_REACH = 3
+SPOTS = 4
+MOST_POINTS = 3000
 
 
 class Sweep:
@@ -23,7 +25,9 @@ class Sweep:
 
     def __init__(self) -> None:
         self.knows_size = True
-        self._frames = self._tile = self._rounds = 0
+        self._frames = 0
+        self._tile = 0
+        self._rounds = 0
 
     def search(self, pose: np.ndarray, shape: ShapeCue, quick: Scorer, size: tuple[int, int]) -> list[np.ndarray]:
         """Grids of poses at which `shape` has now looked, in a picture of this width and height."""
@@ -50,7 +54,8 @@ class Sweep:
         row, column = divmod(self._tile % (columns * rows), columns)
         self._tile += 1
         if self._tile >= columns * rows:
-            self._tile, self._rounds = 0, self._rounds + 1
+            self._tile = 0
+            self._rounds = self._rounds + 1
         return np.array([(column + 0.5) * size[0] / columns, (row + 0.5) * size[1] / rows, *pose[RADIUS:]])
 
     def _sized(self, pose: np.ndarray, turn: int) -> np.ndarray:

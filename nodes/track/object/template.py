@@ -16,7 +16,8 @@ RIDGE = 60.0
 PEAK = 0.8
 TAPER = 0.62
 # A view's weight against the first, which a person vouched for, and how it fades with each later view.
-LATER_WEIGHT, FADING = 0.4, 0.96
+LATER_WEIGHT = 0.4
+FADING = 0.96
 REVISITED = 3
 
 
@@ -29,7 +30,8 @@ class Template:
         self.duals = np.zeros((VIEWS, 2 * margin + 1, 2 * margin + 1), np.float32)
         self.trust = np.zeros(VIEWS)
         self.mean = np.zeros(CHANNELS, np.float32)
-        self._turn, steps = 0, np.arange(-margin, margin + 1)
+        self._turn = 0
+        steps = np.arange(-margin, margin + 1)
         self._labels = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * PEAK**2)).astype(np.float32)
         down, across = ((np.arange(side) + 0.5) / side * 2 - 1 for side in (rows, columns))
         # The rim of a box is the likeliest to be background, so weight there costs more.
@@ -66,7 +68,8 @@ class Template:
 
 @fast_kernel
 def _dot(lines: np.ndarray, weights: np.ndarray, top: int, left: int) -> float:
-    total, start = np.float32(0), np.uint64(left * CHANNELS)
+    total = np.float32(0)
+    start = np.uint64(left * CHANNELS)
     for row in range(weights.shape[0]):
         for at in range(weights.shape[1]):
             total += lines[np.uint64(top + row), start + np.uint64(at)] * weights[row, at]
@@ -75,7 +78,8 @@ def _dot(lines: np.ndarray, weights: np.ndarray, top: int, left: int) -> float:
 
 @fast_kernel
 def _shift(lines: np.ndarray, weights: np.ndarray, taper: np.ndarray, top: int, left: int, amount: float) -> None:
-    gain, start = np.float32(amount), np.uint64(left * CHANNELS)
+    gain = np.float32(amount)
+    start = np.uint64(left * CHANNELS)
     for row in range(weights.shape[0]):
         for at in range(weights.shape[1]):
             weights[row, at] += gain * taper[row, at] * lines[np.uint64(top + row), start + np.uint64(at)]
@@ -83,7 +87,8 @@ def _shift(lines: np.ndarray, weights: np.ndarray, taper: np.ndarray, top: int, 
 
 @fast_kernel
 def _correlate(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    lines, flat = features.reshape(len(features), -1), weights.reshape(len(weights), -1)
+    lines = features.reshape(len(features), -1)
+    flat = weights.reshape(len(weights), -1)
     response = np.empty((features.shape[0] - weights.shape[0] + 1, features.shape[1] - weights.shape[1] + 1))
     for top in range(response.shape[0]):
         for left in range(response.shape[1]):
@@ -93,7 +98,8 @@ def _correlate(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @fast_kernel
 def _withdraw(view: np.ndarray, duals: np.ndarray, weights: np.ndarray, taper: np.ndarray) -> None:
-    lines, flat = view.reshape(len(view), -1), weights.reshape(len(weights), -1)
+    lines = view.reshape(len(view), -1)
+    flat = weights.reshape(len(weights), -1)
     for top in range(len(duals)):
         for left in range(len(duals)):
             if duals[top, left] != 0:
@@ -112,7 +118,9 @@ def _descend(
     everywhere: bool,
 ) -> None:
     """One pass of coordinate descent over a view: all of its positions, or only those that have a say so far."""
-    lines, flat, side = view.reshape(len(view), -1), weights.reshape(len(weights), -1), len(duals)
+    lines = view.reshape(len(view), -1)
+    flat = weights.reshape(len(weights), -1)
+    side = len(duals)
     energies = np.empty(view.shape[:2], np.float32)
     for row in range(view.shape[0]):
         for column in range(view.shape[1]):
@@ -123,7 +131,8 @@ def _descend(
     for visit in range(side * side):
         # A prime stride keeps neighbours, which are alike, apart.
         top, left = divmod((side * side // 2 + visit * 211) % (side * side), side)
-        label, dual = labels[top, left], duals[top, left]
+        label = labels[top, left]
+        dual = duals[top, left]
         if not everywhere and dual == 0 and label < 0.05:
             continue
         error = label - _dot(lines, flat, top, left) - ridge * dual

@@ -30,20 +30,26 @@ from nodes.vision.camera_motion import CameraMotion, as_pan
 # In cells of the shape cue: how far around the expected place it looks.
 REACH = 11
 # A plain object is first sought this close by, which is enough if it is found with this much evidence.
-NEAR_REACH, NEAR_SCORE = 5, 9.0
+NEAR_REACH = 5
+NEAR_SCORE = 9.0
 # While the object is plain to see, its size is measured only this often.
 SIZING_SECONDS = 0.05
-PEAKS, MOST_SEEDS = 4, 4
+PEAKS = 4
+MOST_SEEDS = 4
 # In radii: rivals further apart than this are different things, and a move further than this is a change of mind.
-GAP, JUMP = 0.25, 3.0
+GAP = 0.25
+JUMP = 3.0
 # The least evidence from which the cues learn, and that under which the whole picture is searched.
-CERTAIN_SCORE, PLAIN_SCORE = 2.0, 4.0
+CERTAIN_SCORE = 2.0
+PLAIN_SCORE = 4.0
 # Learned evidence levels off towards this, so that look-alikes are told apart by their paths.
 MOST_SCORE = 12.0
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
-EVEN_SCORE, SCORE_UNIT = 6.0, 2.5
+EVEN_SCORE = 6.0
+SCORE_UNIT = 2.5
 # Bounds on a model that comes from outside.
-MOST_SIDE, MOST_STRETCH = 4096, 128
+MOST_SIDE = 4096
+MOST_STRETCH = 128
 MAX_JUMP = 1.5
 """In radii: a move that ends further than this from the prediction may be onto another thing."""
 RIVAL_PENALTY = 4.0
@@ -89,12 +95,18 @@ class ObjectTracker:
         extra_cues: Sequence[Cue] = (),
         embedder: Embedder = hog_embedder,
     ) -> None:
-        self._settings, self._random, self._box = settings, random, box
+        self._settings = settings
+        self._random = random
+        self._box = box
         self._first_stretch = math.sqrt(box.w / box.h)
-        self._shape, self._colours, self._extent = ShapeCue(self._first_stretch), ColoursCue(), ExtentCue()
-        self._detected, self._extra = DetectedCue(), list(extra_cues)
+        self._shape = ShapeCue(self._first_stretch)
+        self._colours = ColoursCue()
+        self._extent = ExtentCue()
+        self._detected = DetectedCue()
+        self._extra = list(extra_cues)
         self._cues = [self._shape, self._colours, self._extent, self._detected, *self._extra]
-        self._camera, self._sweep = CameraMotion(), Sweep()
+        self._camera = CameraMotion()
+        self._sweep = Sweep()
         self._identity = Identity(embedder, random)
         self._match = 1.0
         self._since_verified = math.inf
@@ -102,7 +114,8 @@ class ObjectTracker:
         self._last_candidates = np.empty((0, 4))
         self._size: tuple[int, int] | None = None
         self._pose = self._proven_pose = np.zeros(4)
-        self._life, self._unsized = LifeCycle(settings), 0.0
+        self._life = LifeCycle(settings)
+        self._unsized = 0.0
         self._plain = True
         self._lesson: list[BoxSighting] | None = None
 
@@ -125,7 +138,8 @@ class ObjectTracker:
     ) -> Self:
         """A tracker that starts lost and searches for a known object. Raises `ValueError` for an unfit model."""
         stretch = float(checked_array(model, "first_stretch", ()))
-        pose, size = checked_array(model, "pose", (4,)), checked_array(model, "size", (2,))
+        pose = checked_array(model, "pose", (4,))
+        size = checked_array(model, "size", (2,))
         if not (size.min() >= LEAST_SIDE and size.max() <= MOST_SIDE and 1 <= pose[RADIUS] <= MOST_SIDE):
             raise ValueError("the model's sizes are out of range")
         if not all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in (stretch, pose[STRETCH])):
@@ -137,7 +151,8 @@ class ObjectTracker:
         trust = model["shape_trust"]
         if not (trust[: max(np.count_nonzero(trust), 1)] > 0).all() or model["colours_histograms"].min() < 0:
             raise ValueError("the model's weights are out of range")
-        tracker._pose, tracker._size = pose.astype(np.float64), (int(size[0]), int(size[1]))
+        tracker._pose = pose.astype(np.float64)
+        tracker._size = (int(size[0]), int(size[1]))
         tracker._proven_pose = tracker._pose
         tracker.forget_position()
         return tracker
@@ -187,13 +202,15 @@ class ObjectTracker:
             self._particles.predict(step, camera)
             estimate, sighting = self._judge(view, scale, self._filter(size, step))
         if sighting and sighting.certain:
-            self._proven_pose, self._sweep.knows_size = sighting.pose, True
+            self._proven_pose = sighting.pose
+            self._sweep.knows_size = True
         self._lesson = [sighting] if sighting else []
         return (replace(estimate, pan=as_pan(camera, view.grey.shape, picture.size)),)
 
     def learn(self) -> None:
         """Learn from the last image, unless that is done. Its estimate need not wait for this."""
-        lesson, self._lesson = self._lesson, None
+        lesson = self._lesson
+        self._lesson = None
         for cue in self._cues if lesson is not None else ():
             cue.learn_all(lesson or [])
         if lesson and lesson[0].certain:
@@ -213,7 +230,8 @@ class ObjectTracker:
         return {f"{cue}_{name}": array for cue, arrays in parts.items() for name, array in arrays.items()}
 
     def _begin(self, size: tuple[int, int], scale: np.ndarray) -> tuple[Estimate, BoxSighting]:
-        self._size, self._pose = size, pose_of(self._box, scale)
+        self._size = size
+        self._pose = pose_of(self._box, scale)
         self._particles = self._new_particles(self._pose, lost=False)
         x, y, radius, stretch = self._pose.tolist()
         estimate = self._life.seen(self._particles.cloud(scale, self._box), self._box, (0, 0), 1.0)
@@ -225,11 +243,14 @@ class ObjectTracker:
     def _rescale(self, size: tuple[int, int]) -> None:
         """Carry on in a picture of another size, taking it for the same view with the object's proportions kept."""
         assert self._size is not None
-        across, down = size[0] / self._size[0], size[1] / self._size[1]
+        across = size[0] / self._size[0]
+        down = size[1] / self._size[1]
         factors = np.array([across, down, math.sqrt(across * down), 1, across, down])
         self._particles.state[:, :UNSEEN] *= factors
-        self._pose, self._proven_pose = self._pose * factors[:VX], self._proven_pose * factors[:VX]
-        self._size, self._camera = size, CameraMotion()
+        self._pose = self._pose * factors[:VX]
+        self._proven_pose = self._proven_pose * factors[:VX]
+        self._size = size
+        self._camera = CameraMotion()
 
     def _quick_score(self, poses: np.ndarray) -> np.ndarray:
         """The evidence that is known all over the picture."""
@@ -256,7 +277,8 @@ class ObjectTracker:
 
     def _candidates(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Look where the object is expected, at its best rival, at the cues' seeds and, if need be, everywhere."""
-        state, weights = self._particles.state, self._particles.weights
+        state = self._particles.state
+        weights = self._particles.weights
         expected = state[weights.argmax(), :VX].copy()
         expected[:2] = np.clip(expected[:2], 0, size)
         found, evidence = self._peaks(self._shape.look(expected, NEAR_REACH if self._plain else REACH), PEAKS)
@@ -345,7 +367,8 @@ class ObjectTracker:
 
     def _judge(self, view: View, scale: np.ndarray, measured: _Measurement) -> tuple[Estimate, BoxSighting | None]:
         """The frame's result, from the heaviest cluster, and what the cues may learn from it."""
-        state, weights = self._particles.state, self._particles.weights
+        state = self._particles.state
+        weights = self._particles.weights
         evidence = measured.evidence
         self._match = measured.match
         self._is_holding = False
@@ -357,15 +380,18 @@ class ObjectTracker:
             counted = np.flatnonzero(seen == visible)
         members = self._particles.heaviest(counted, GAP * self._pose[RADIUS], rounding=3)
         mean, belief = self._particles.mean(members)
-        pose, (vx, vy) = mean[:VX], (mean[VX:UNSEEN] * scale).tolist()
-        self._life.unseen, self._plain = self._life.unseen + view.step, False
+        pose = mean[:VX]
+        vx, vy = (mean[VX:UNSEEN] * scale).tolist()
+        self._life.unseen = self._life.unseen + view.step
+        self._plain = False
         if visible:
             jumped = bool(mean[DOUBT] > 0.9 and math.dist(pose[:2], self._pose[:2]) > JUMP * pose[RADIUS])
             doubt = float(mean[DOUBT])
             change = view.step * self._identity.doubt_rate(measured.match, doubt)
             state[members, DOUBT] = np.clip(state[members, DOUBT] + change, 0, 1)
             proven = bool(mean[DOUBT] < 0.3)
-            self._pose, self._plain = pose, proven and evidence > PLAIN_SCORE
+            self._pose = pose
+            self._plain = proven and evidence > PLAIN_SCORE
             self._is_holding = proven and measured.match >= MIN_SEEN_MATCH
             support = evidence + doubt * (measured.doubted_evidence - evidence)
             confidence = belief * (1 + math.tanh((support - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2

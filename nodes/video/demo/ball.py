@@ -50,7 +50,8 @@ def ball_sprite(ball: Ball, time: float, centre: Point, streak: Point) -> Sprite
     steps = min(1 + int(math.hypot(*streak) / 2), 12)
     total = np.zeros((height, width, 4), np.float32)
     for share in (np.arange(steps) + 0.5) / steps - 0.5:
-        x, y = centre[0] + share * streak[0] - reach - left, centre[1] + share * streak[1] - reach - top
+        x = centre[0] + share * streak[0] - reach - left
+        y = centre[1] + share * streak[1] - reach - top
         total += cv2.warpAffine(sharp, np.array([[1, 0, x], [0, 1, y]]), (width, height))
     return Sprite(total / steps, left, top)
 
@@ -58,8 +59,10 @@ def ball_sprite(ball: Ball, time: float, centre: Point, streak: Point) -> Sprite
 def shadow_sprite(centre: Point, radius: float, ground: float) -> Sprite:
     """A dark patch under the ball, wider and fainter the higher the ball is."""
     lift = max(ground - centre[1] - radius, 0) / radius
-    spread, x = radius * (0.85 + 0.06 * lift), centre[0] + radius * (0.25 + 0.1 * lift)
-    left, top = math.floor(x - 2 * spread), math.floor(ground - 0.6 * spread)
+    spread = radius * (0.85 + 0.06 * lift)
+    x = centre[0] + radius * (0.25 + 0.1 * lift)
+    left = math.floor(x - 2 * spread)
+    top = math.floor(ground - 0.6 * spread)
     across = (np.arange(4 * spread + 1, dtype=np.float32) + left - x) / spread
     down = (np.arange(1.2 * spread + 1, dtype=np.float32) + top - ground) / (0.27 * spread)
     pixels = np.zeros((len(down), len(across), 4), np.float32)

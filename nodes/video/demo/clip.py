@@ -14,7 +14,8 @@ class DemoClip(Clip):
         if name not in SCENES:
             raise VideoError(f"there is no 'demo:{name}'. Choose from: {', '.join(f'demo:{n}' for n in SCENES)}.")
         self._scene = scene = SCENES[name]()
-        self._scale, self.rate = scale, scene.rate
+        self._scale = scale
+        self.rate = scene.rate
         self._numbers = span.numbers(scene.frames, scene.rate, f"demo:{name}")
         self.info = SourceInfo(scene.rate, len(self._numbers), None, self._numbers[0] / scene.rate)
         # The first frame builds the backdrop, which would make it late in a live run.

@@ -5,7 +5,8 @@ import numpy as np
 
 _HORIZON = 0.58
 _NAVY = (104, 62, 30)
-_PLANK_WIDTH, _PLANK_LENGTH = 9, 190
+_PLANK_WIDTH = 9
+_PLANK_LENGTH = 190
 
 
 def gym(width: int, height: int, random: np.random.Generator) -> np.ndarray:
@@ -46,7 +47,8 @@ def _wall(width: int, height: int, random: np.random.Generator) -> np.ndarray:
 
 def _floor(width: int, height: int, random: np.random.Generator) -> np.ndarray:
     """Planks and court lines, drawn from above and then put in perspective."""
-    across, deep = round(560 * width / height), 720
+    across = round(560 * width / height)
+    deep = 720
     planks = np.empty((deep, across, 3), np.uint8)
     for top in range(0, deep, _PLANK_WIDTH):
         for left in range(-int(random.integers(_PLANK_LENGTH)), across, _PLANK_LENGTH):

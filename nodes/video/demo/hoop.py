@@ -8,8 +8,13 @@ import numpy as np
 from nodes.video.demo.ball import Sprite, shadow_sprite
 
 # In metres.
-RING_HEIGHT, RING_RADIUS, NET_DEPTH = 3.05, 0.23, 0.42
-_STEEL, _BOARD, _RING, _CORD = (70, 66, 62, 255), (246, 246, 244, 255), (50, 46, 150, 255), (250, 250, 250, 255)
+RING_HEIGHT = 3.05
+RING_RADIUS = 0.23
+NET_DEPTH = 0.42
+_STEEL = (70, 66, 62, 255)
+_BOARD = (246, 246, 244, 255)
+_RING = (50, 46, 150, 255)
+_CORD = (250, 250, 250, 255)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ class Hoop:
         return shadow_sprite((self.x + 0.8 * self.metre, self.ground), 0.2 * self.metre, self.ground)
 
     def sprite(self) -> Sprite:
-        left, top = self.x - round(0.4 * self.metre), self.ground - round(4.1 * self.metre)
+        left = self.x - round(0.4 * self.metre)
+        top = self.ground - round(4.1 * self.metre)
         pixels = np.zeros((self.ground - top, round(1.5 * self.metre), 4), np.uint8)
 
         def stroke(colour: tuple[int, ...], width: float, *points: tuple[float, float]) -> None:

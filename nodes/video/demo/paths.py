@@ -21,12 +21,16 @@ def bouncing(
     """A throw that rebounds whenever its `y` reaches `floor`, and rolls on once it is spent."""
 
     def position(time: float) -> Point:
-        x, y, fall = origin[0] + velocity[0] * time, origin[1], velocity[1]
+        x = origin[0] + velocity[0] * time
+        y = origin[1]
+        fall = velocity[1]
         while (impact := math.sqrt(fall**2 + 2 * gravity * (floor - y))) > _RESTING_SPEED:
             flight = (impact - fall) / gravity
             if time <= flight:
                 return x, y + fall * time + gravity * time**2 / 2
-            time, y, fall = time - flight, floor, -impact * restitution
+            time = time - flight
+            y = floor
+            fall = -impact * restitution
         return x, floor
 
     return position

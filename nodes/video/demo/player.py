@@ -8,9 +8,13 @@ import numpy as np
 from nodes.video.demo.ball import Sprite
 from nodes.video.demo.paths import Path
 
-_KIT, _SHORTS, _LIMBS = (235, 232, 228, 255), (60, 48, 40, 255), (92, 100, 112, 255)
+_KIT = (235, 232, 228, 255)
+_SHORTS = (60, 48, 40, 255)
+_LIMBS = (92, 100, 112, 255)
 # In metres: the sprite's side, and the lengths of an arm and of a stride.
-_SIDE, _ARM, _STRIDE = 2.8, 0.68, 1.3
+_SIDE = 2.8
+_ARM = 0.68
+_STRIDE = 1.3
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,14 @@ class Player:
     metre: float
 
     def sprite(self, time: float) -> Sprite | None:
-        feet, reach, metre = self.feet(time), self.reach(time), self.metre
+        feet = self.feet(time)
+        reach = self.reach(time)
+        metre = self.metre
         side = round(_SIDE * metre)
         if feet is None or reach is None or feet[0] < -side / 2:
             return None
-        left, top = round(feet[0]) - side // 2, round(feet[1]) - side + 8
+        left = round(feet[0]) - side // 2
+        top = round(feet[1]) - side + 8
         pixels = np.zeros((side, side, 4), np.uint8)
 
         def limb(start: np.ndarray, end: np.ndarray, width: float, colour: tuple[int, ...]) -> None:
@@ -41,7 +48,8 @@ class Player:
         limb(np.add(hip, (0, 0.12)), shoulder - (0, 0.04), 0.28, _KIT)
         limb(head, head, 0.22, _LIMBS)
         way = np.subtract(reach, feet) * (1, -1) / metre - shoulder
-        hand = shoulder + way * min(_ARM / (length := float(np.hypot(*way))), 1 - 0.1 / length)
+        length = float(np.hypot(*way))
+        hand = shoulder + way * min(_ARM / length, 1 - 0.1 / length)
         bend = np.sqrt(max(_ARM**2 - length**2, 0)) / 2 * np.array([way[1], -way[0]]) / length
         for joint in shoulder, hand:
             limb((shoulder + hand) / 2 + bend, joint, 0.08, _LIMBS)

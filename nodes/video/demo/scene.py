@@ -50,7 +50,8 @@ class Scene:
 
     def render(self, index: int) -> np.ndarray:
         """Frame `index`, as a new BGR array."""
-        time, (left, top) = index / self.rate, self._corner(index)
+        time = index / self.rate
+        left, top = self._corner(index)
         image, cover = (self._view(layer, index) for layer in self._stage)
         image = image.copy()
         present = [(ball, centre) for ball in self.balls if (centre := ball.path(time))]
@@ -69,11 +70,13 @@ class Scene:
 
     def truth(self, index: int) -> list[Truth]:
         """Each ball's truth in frame `index`. A later ball hides an earlier one."""
-        time, (left, top) = index / self.rate, self._corner(index)
+        time = index / self.rate
+        left, top = self._corner(index)
         hidden = self._view(self._stage[1], index).copy()
         truths = []
         for ball in reversed(self.balls):
-            centre, radius = ball.path(time), ball.radius_at(time)
+            centre = ball.path(time)
+            radius = ball.radius_at(time)
             box = box_around(centre[0] - left, centre[1] - top, 2 * radius, 2 * radius) if centre else None
             truths.append(_claim_disc(hidden, box) if box else Truth(None, 0.0))
         return truths[::-1]
@@ -88,7 +91,8 @@ class Scene:
 
     def _streak(self, ball: Ball, time: float) -> Point:
         half = self.shutter / self.rate / 2
-        before, after = ball.path(time - half), ball.path(time + half)
+        before = ball.path(time - half)
+        after = ball.path(time + half)
         if before is None or after is None:
             return 0, 0
         x, y = np.subtract(after, before) - np.subtract(self.pan(time + half), self.pan(time - half))
@@ -115,7 +119,8 @@ class Scene:
         if corners.min() < 0:
             raise ValueError("the camera pans to a negative position; start it further right or further down")
         width, height = (corners.max(axis=0) + self.size).tolist()
-        image, cover = gym(width, height, np.random.default_rng(self.seed)), np.zeros((height, width), np.float32)
+        image = gym(width, height, np.random.default_rng(self.seed))
+        cover = np.zeros((height, width), np.float32)
         for prop in self.props:
             sprite = prop.sprite()
             _paint(image, prop.shadow(), cover)
@@ -128,7 +133,8 @@ class Scene:
 
 def _clipped(sprite: Sprite, image: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
     """The region of the image that the sprite overlaps, and the sprite's pixels there."""
-    left, top = max(sprite.left, 0), max(sprite.top, 0)
+    left = max(sprite.left, 0)
+    top = max(sprite.top, 0)
     pixels = sprite.pixels[top - sprite.top :, left - sprite.left :]
     pixels = pixels[: max(image.shape[0] - top, 0), : max(image.shape[1] - left, 0)]
     return (slice(top, top + pixels.shape[0]), slice(left, left + pixels.shape[1])), pixels
@@ -142,7 +148,9 @@ def _paint(image: np.ndarray, sprite: Sprite, cover: np.ndarray) -> None:
 
 def _claim_disc(hidden: np.ndarray, box: Box) -> Truth:
     """The truth of the disc in `box`, which is then marked as hiding what lies behind it."""
-    left, top, steps = int(np.floor(box.x)), int(np.floor(box.y)), np.arange(box.w + 2) + 0.5
+    left = int(np.floor(box.x))
+    top = int(np.floor(box.y))
+    steps = np.arange(box.w + 2) + 0.5
     disc = np.hypot(steps + left - box.centre[0], steps[:, None] + top - box.centre[1]) <= box.w / 2
     region, inside = _clipped(Sprite(disc, left, top), hidden)
     if not inside.any():

@@ -25,7 +25,8 @@ def shooter(throw: Throw, x: float, ground: int, metre: float, release: float) -
 
     def reach(time: float) -> Point:
         # The arm stays up for a moment, and then sinks.
-        (across, down), sunk = ball(min(time, release)), min(max(time - release - 0.7, 0), 0.5)
+        across, down = ball(min(time, release))
+        sunk = min(max(time - release - 0.7, 0), 0.5)
         return across, down + 3 * sunk * metre
 
     player = Player(lambda time: (x + (walked(time) - 0.5) * metre, ground), reach, metre)
@@ -34,7 +35,8 @@ def shooter(throw: Throw, x: float, ground: int, metre: float, release: float) -
 
 def basketball() -> Scene:
     """A ball bounces across, past a cone and a post, and is thrown back. Further off, a player then takes a shot."""
-    radius, ground = 32, 630
+    radius = 32
+    ground = 630
     across = bouncing((-50, 190), (345, -170), ground - radius, gravity=1900, restitution=0.88)
     back = bouncing((1330, 260), (-330, -520), ground - radius, gravity=1900, restitution=0.8)
     far, player, hoop = shooter(Throw(distance=4.4), 170, 540, 118, release=10.8)

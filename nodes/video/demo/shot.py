@@ -10,10 +10,14 @@ from nodes.geometry import Point
 from nodes.video.demo.hoop import NET_DEPTH, RING_HEIGHT, RING_RADIUS
 from nodes.video.demo.paths import bouncing
 
-GRAVITY, RADIUS = 9.81, 0.119
+GRAVITY = 9.81
+RADIUS = 0.119
 # In seconds: the lift from the waist, the push, and the way through the net.
-LIFT, PUSH, IN_NET = 0.5, 0.18, 0.26
-_HELD, _DRIBBLE = (0.1, 1.0), 0.6
+LIFT = 0.5
+PUSH = 0.18
+IN_NET = 0.26
+_HELD = (0.1, 1.0)
+_DRIBBLE = 0.6
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,8 @@ class Throw:
 
     @property
     def speed(self) -> float:
-        angle, (x, y) = math.radians(self.angle), self._target
+        angle = math.radians(self.angle)
+        x, y = self._target
         return x / math.cos(angle) * math.sqrt(GRAVITY / 2 / (x * math.tan(angle) - (y - self.height)))
 
     @property
@@ -35,7 +40,8 @@ class Throw:
         return self._target[0] / self._velocity[0]
 
     def position(self, time: float) -> Point:
-        (across, up), arrival = self._velocity, self.arrival
+        across, up = self._velocity
+        arrival = self.arrival
         if time < 0:
             return self._in_hand(time)
         if time < arrival or self.end == "air":
@@ -45,7 +51,8 @@ class Throw:
         if time > arrival + IN_NET:
             return _loose((self.distance + 0.06, RING_HEIGHT - NET_DEPTH), (-0.3, -1.3), time - arrival - IN_NET)
         # The net takes the ball's speed quickly, and then lets it slide out.
-        slowed, share = 1 - math.exp(-(time - arrival) / 0.04), (time - arrival) / IN_NET
+        slowed = 1 - math.exp(-(time - arrival) / 0.04)
+        share = (time - arrival) / IN_NET
         return self.distance + 0.16 * slowed - 0.1 * share, RING_HEIGHT - 0.14 * slowed - (NET_DEPTH - 0.14) * share
 
     @property

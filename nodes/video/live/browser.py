@@ -22,18 +22,24 @@ class Browser(Reader):
     """Keeps the newest picture that was `put`. Numbers skip those that were not fetched in time."""
 
     def __init__(self, span: Span, scale: float, rate: float | None) -> None:
-        self.info, self._span, self._scale = SourceInfo(rate), span, scale
+        self.info = SourceInfo(rate)
+        self._span = span
+        self._scale = scale
         self._newest: tuple[bytes, float, float] | None = None
-        self._number, self._has_warned = -1, False
+        self._number = -1
+        self._has_warned = False
 
     def put(self, jpeg: bytes) -> None:
-        self._newest, self._number = (jpeg, time.monotonic(), time.time()), self._number + 1
+        self._newest = (jpeg, time.monotonic(), time.time())
+        self._number = self._number + 1
 
     def frames(self) -> Generator[Frame | None]:
         _log.info("Waiting for a camera: open the console and share one.")
-        first = begun = None
+        first = None
+        begun = None
         while True:
-            newest, self._newest = self._newest, None
+            newest = self._newest
+            self._newest = None
             if newest and (image := self._decoded(newest[0])) is not None:
                 if not first:
                     _log.info("The browser's camera gives %dx%d.", *image.shape[1::-1])

@@ -42,9 +42,13 @@ class CameraRequest:
 
 class Camera:
     def __init__(self, address: str, request: CameraRequest, scale: float = 1.0, backend: int = _BACKEND) -> None:
-        self.name, self.format = f"camera {address}", ""
+        self.name = f"camera {address}"
+        self.format = ""
         self.rate: float | None = None
-        self._address, self._request, self._scale, self._backend = address, request, scale, backend
+        self._address = address
+        self._request = request
+        self._scale = scale
+        self._backend = backend
 
     def captures(self) -> Generator[Capture]:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -73,7 +77,8 @@ class Camera:
         raise Unreachable(f"{self.name} {_trouble(self._address)}")
 
     def _negotiate(self, capture: cv2.VideoCapture) -> None:
-        request, settings = self._request, []
+        request = self._request
+        settings = []
         if request.size:
             settings += [(cv2.CAP_PROP_FRAME_WIDTH, float(request.size[0]))]
             settings += [(cv2.CAP_PROP_FRAME_HEIGHT, float(request.size[1]))]
@@ -102,7 +107,8 @@ def camera_numbers() -> list[int]:
 
 def _exposure_moment(capture: cv2.VideoCapture) -> float:
     """V4L2 stamps frames on the monotonic clock; other backends count from elsewhere, or not at all."""
-    now, stamp = time.monotonic(), capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+    now = time.monotonic()
+    stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
     return stamp if 0 <= now - stamp < 1 else now
 
 

@@ -13,10 +13,12 @@ from nodes.video.live.jpeg import stated_size
 
 class PromptDecoder:
     def __init__(self, name: str, codec: VideoCodecContext) -> None:
-        self._subject, self._codec = f"A frame of {name}", codec
+        self._subject = f"A frame of {name}"
+        self._codec = codec
         check_size((codec.width, codec.height), self._subject)
         # Each frame thread would hold one frame back.
-        codec.thread_type, codec.thread_count = "SLICE", 1
+        codec.thread_type = "SLICE"
+        codec.thread_count = 1
         codec.options = {"max_pixels": str(MAX_SIDE**2)}
         if codec.name == "h264":
             # H.264 states when it reorders frames; older codecs would play out of order with this.

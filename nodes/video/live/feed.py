@@ -18,8 +18,12 @@ from nodes.video.pace import Playhead
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE, _LONGEST_PAUSE, _ASKING_PAUSE, _DENIED_PAUSE = 0.1, 0.5, 2.0, 5.0
-_POLL, _CLOSING = 0.05, 0.5
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 0.5
+_ASKING_PAUSE = 2.0
+_DENIED_PAUSE = 5.0
+_POLL = 0.05
+_CLOSING = 0.5
 _BURST = 5
 """A network delivers frames in bursts. A live run takes them all at once, and is the one to choose what it drops."""
 
@@ -33,8 +37,12 @@ class Feed(Reader):
     def __init__(
         self, device: Device, span: Span, stopping: threading.Event, *, live: bool, persist: bool, asking: float = 0
     ) -> None:
-        self.device, self._span, self._asking = device, span, asking
-        self._stopping, self._live, self._persist = stopping, live, persist
+        self.device = device
+        self._span = span
+        self._asking = asking
+        self._stopping = stopping
+        self._live = live
+        self._persist = persist
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._newest: deque[tuple[Capture, int]] = deque(maxlen=_BURST if live else 1)
@@ -62,7 +70,10 @@ class Feed(Reader):
 
     def frames(self) -> Generator[Frame]:
         """Numbers skip those that were not fetched in time."""
-        origin, begun, previous, playhead = None, None, -math.inf, Playhead()
+        origin = None
+        begun = None
+        previous = -math.inf
+        playhead = Playhead()
         while self._wait():
             with self._changed:
                 capture, count = self._newest.popleft()
@@ -113,7 +124,9 @@ class Feed(Reader):
             self._changed.notify_all()
 
     def _reconnecting(self) -> Generator[Capture]:
-        last, is_lost, pause = None, False, _FIRST_PAUSE
+        last = None
+        is_lost = False
+        pause = _FIRST_PAUSE
         answered_by = time.monotonic() + self._asking
         while True:
             try:
@@ -123,7 +136,9 @@ class Feed(Reader):
                             log.info("%s gives %s.", self.device.name, granted(self.device, capture))
                         elif is_lost:
                             log.info("%s is back.", self.device.name)
-                        last, is_lost, pause = capture, False, _FIRST_PAUSE
+                        last = capture
+                        is_lost = False
+                        pause = _FIRST_PAUSE
                         yield capture
                 return
             except Unreachable as error:
@@ -139,7 +154,8 @@ class Feed(Reader):
                     log.warning("%s Trying again until it is back.", error)
                 if self._closed.wait(_DENIED_PAUSE if isinstance(error, Denied) else pause):
                     return
-                is_lost, pause = True, min(2 * pause, _LONGEST_PAUSE)
+                is_lost = True
+                pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def _continued(captures: Iterator[Capture], last: Capture | None) -> Iterator[Capture]:

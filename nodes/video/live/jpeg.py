@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-START, END = b"\xff\xd8\xff", b"\xff\xd9"
-_SCAN, _PADDING = 0xDA, 0xFF
+START = b"\xff\xd8\xff"
+END = b"\xff\xd9"
+_SCAN = 0xDA
+_PADDING = 0xFF
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # No camera's picture is this long, so its end was lost.
 _MOST_BYTES = 64 << 20

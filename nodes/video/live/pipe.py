@@ -18,7 +18,8 @@ from nodes.video.live.decoder import PromptDecoder
 from nodes.video.live.device import Capture
 from nodes.video.upright import Upright
 
-_STDIN, _CHUNK = 0, 1 << 20
+_STDIN = 0
+_CHUNK = 1 << 20
 _REMEDY = "Pipe bare H.264 or MJPEG in, as from: rpicam-vid -t 0 -n --codec mjpeg --flush -o -"
 _H264_START = b"\0\0\1"
 _CONTAINER_MARKS = (b"ftyp", b"\x1a\x45\xdf\xa3", b"RIFF", b"\x47\x40")
@@ -28,8 +29,11 @@ class Pipe:
     name = "standard input"
 
     def __init__(self, rate: float | None, scale: float, live: bool, hardware: HWAccel | None = None) -> None:
-        self.rate, self.format = rate, ""
-        self._scale, self._live, self._hardware = scale, live, hardware
+        self.rate = rate
+        self.format = ""
+        self._scale = scale
+        self._live = live
+        self._hardware = hardware
 
     def captures(self) -> Generator[Capture]:
         if os.isatty(_STDIN):
@@ -39,7 +43,9 @@ class Pipe:
         self.format, head = _recognise(chunks)
         codec = cast(VideoCodecContext, av.CodecContext.create(self.format, "r", hwaccel=self._hardware))
         note_fallback(self._hardware, codec)
-        decoder, upright, count = PromptDecoder(self.name, codec), None, 0
+        decoder = PromptDecoder(self.name, codec)
+        upright = None
+        count = 0
         for packet in _packets(codec, itertools.chain([head], chunks)):
             moment = time.monotonic()
             for frame in decoder.frames(packet):

@@ -37,7 +37,8 @@ def tls_options(url: str, certificate: Path | None, timeout: float) -> dict[str,
         pem = b"".join(one.public_bytes(Encoding.PEM) for one in trusted)
         options["ca_file"] = f"data:application/x-pem-file;base64,{base64.b64encode(pem).decode()}"
     # A camera's own certificate seldom names its address, and need not: only the camera has the key.
-    if (shown := _shown_by(url, timeout)) and shown in trusted and (name := _name_in(shown)):
+    shown = _shown_by(url, timeout)
+    if shown and shown in trusted and (name := _name_in(shown)):
         options["verifyhost"] = name
     return options
 

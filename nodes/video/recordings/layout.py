@@ -7,7 +7,10 @@ VERSION = 2
 PRODUCT = "vision-engine"
 MAGIC = b"\x89MCAP0\r\n"
 ACTIONS_TOPIC = "(actions)"
-FRAMES, MESSAGES, ACTIONS, VIEWS = "frames", "messages", "actions", "views"
+FRAMES = "frames"
+MESSAGES = "messages"
+ACTIONS = "actions"
+VIEWS = "views"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import zstandard
 from nodes.video.clip import MAX_SIDE
 from nodes.video.live import jpeg
 
-LOSSLESS, JPEG = "zstd-rows", "jpeg"
+LOSSLESS = "zstd-rows"
+JPEG = "jpeg"
 
 
 def encode(image: np.ndarray, codec: str, quality: int) -> bytes:

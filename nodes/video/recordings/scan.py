@@ -22,9 +22,11 @@ _RECORD = struct.Struct("<BQ")
 _CHUNK = struct.Struct("<16xQII")
 # With no name: the length of its records, and the head of the first.
 _FIRST_RECORD = struct.Struct("<QBQH")
-_RECORDS_AT, _MESSAGE_HEAD = _CHUNK.size + 8, 22
+_RECORDS_AT = _CHUNK.size + 8
+_MESSAGE_HEAD = 22
 _Description = TypeVar("_Description", records.Metadata, records.Channel)
-_MOST_DESCRIPTION, _MOST_CHUNK = 1 << 16, 1 << 30
+_MOST_DESCRIPTION = 1 << 16
+_MOST_CHUNK = 1 << 30
 _PASSED_OVER = (Opcode.HEADER, Opcode.SCHEMA, Opcode.METADATA, Opcode.MESSAGE_INDEX, Opcode.ATTACHMENT)
 _Channels = dict[int, tuple[str, str]]
 
@@ -116,7 +118,8 @@ def _take(
         channel = _parsed(records.Channel, holder, start, length)
         channels[channel.id] = channel.topic, channel.metadata.get("kind", "")
     elif opcode == Opcode.MESSAGE and _MESSAGE_HEAD <= length <= _MOST_CHUNK:
-        if (number := int.from_bytes(holder.read(2), "little")) not in channels:
+        number = int.from_bytes(holder.read(2), "little")
+        if number not in channels:
             raise damaged(start)
         yield StoredMessage(*channels[number], start, holder, at - _RECORD.size, length + _RECORD.size)
     elif opcode not in _PASSED_OVER:
@@ -132,7 +135,8 @@ def _records(file: BinaryIO, at: int, chunk: int | None = None) -> Iterator[tupl
     while (start := at + _RECORD.size) <= size:
         file.seek(at)
         opcode, length = _RECORD.unpack(file.read(_RECORD.size))
-        if (at := start + length) > size:
+        at = start + length
+        if at > size:
             break
         if opcode == Opcode.DATA_END and length == 4:
             return

@@ -17,7 +17,8 @@ from nodes.video.clip import played
 from nodes.video.container import local_url
 from nodes.write.formats.sound import Sound, SoundTrack
 
-_TICKS, _PIXELS = 90_000, "yuva444p10le"
+_TICKS = 90_000
+_PIXELS = "yuva444p10le"
 _TAGS: dict[str, Any] = {"colorspace": 1, "color_primaries": ColorPrimaries.BT709, "color_trc": ColorTrc.BT709}
 
 
@@ -28,15 +29,21 @@ def write_with_alpha(
 
     If `frames` raises, the file is closed properly and holds the frames so far.
     """
-    first, tick, last, clock = next(frames), -1, 0.0, 0.0
-    (height, width), base, rate = first[1].shape[:2], Fraction(1, _TICKS), rate or USUAL_RATE
+    first = next(frames)
+    tick = -1
+    last = 0.0
+    clock = 0.0
+    height, width = first[1].shape[:2]
+    base = Fraction(1, _TICKS)
+    rate = rate or USUAL_RATE
     with ExitStack() as opened:
         output = opened.enter_context(av.open(local_url(file), "w", "mov", container_options={"fflags": "+bitexact"}))
         form: dict[str, Any] = _TAGS | {"width": width, "height": height, "pix_fmt": _PIXELS, "time_base": base}
         # The quicker of FFmpeg's two ProRes encoders takes only even widths.
         encoder = "prores_ks" if width % 2 else "prores"
         stream: Any = output.add_stream(encoder, Fraction(rate).limit_denominator(1001), {"profile": "4"}, **form)
-        if track := sound and SoundTrack(output, sound, 0.0):
+        track = sound and SoundTrack(output, sound, 0.0)
+        if track:
             opened.callback(track.close)
 
         def mux(packets: list[av.Packet]) -> None:
@@ -48,7 +55,8 @@ def write_with_alpha(
         for time, image in itertools.chain([first], frames):
             frame = av.VideoFrame.from_ndarray(np.asarray(cv2.resize(image, (width, height)), np.uint8), "bgra")
             frame = frame.reformat(format=_PIXELS, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
-            clock, last = clock + played(time - last), time
+            clock = clock + played(time - last)
+            last = time
             frame.pts = tick = max(round(clock * _TICKS), tick + 1)
             frame.time_base = base
             mux(stream.encode(frame))

@@ -10,7 +10,8 @@ from nodes.geometry import has_area
 from nodes.messages import Box
 from nodes.video.recordings import pixels
 
-_QUALITY, _CLOSED_LINE = 60, 2
+_QUALITY = 60
+_CLOSED_LINE = 2
 _GREEN, _BLACK, _CLEAR = (
     {"r": r, "g": g, "b": b, "a": a} for r, g, b, a in [(0.3, 1, 0.6, 1), (0, 0, 0, 0.6), (0, 0, 0, 0)]
 )
@@ -33,7 +34,8 @@ def _shape(kind: Any) -> PlainRecord:
     return {"type": kind} if isinstance(kind, str) else kind
 
 
-_TIME, _POINT = _object(sec="integer", nsec="integer"), _object(x="number", y="number")
+_TIME = _object(sec="integer", nsec="integer")
+_POINT = _object(x="number", y="number")
 _COLOUR = _object(**dict.fromkeys("rgba", "number"))
 _OUTLINE = _object(
     timestamp=_TIME,
@@ -71,7 +73,8 @@ def boxes_in(message: Any) -> list[PlainRecord] | None:
         return None
     found = []
     for each in items:
-        if isinstance(box := getattr(each, "box", each), Box) and has_area(box):
+        box = getattr(each, "box", each)
+        if isinstance(box, Box) and has_area(box):
             score = getattr(each, "score", getattr(each, "confidence", None))
             more = {
                 "id": (int, getattr(each, "id", None)),
@@ -89,9 +92,13 @@ def listed(boxes: list[PlainRecord], stamp: PlainRecord) -> PlainRecord:
 
 def outlined(boxes: list[PlainRecord], stamp: PlainRecord) -> PlainRecord:
     moment = {"timestamp": _timestamp(stamp["captured"])}
-    outlines, texts = [], []
+    outlines = []
+    texts = []
     for box in boxes:
-        left, top, right, bottom = box["x"], box["y"], box["x"] + box["w"], box["y"] + box["h"]
+        left = box["x"]
+        top = box["y"]
+        right = box["x"] + box["w"]
+        bottom = box["y"] + box["h"]
         corners = [{"x": x, "y": y} for x, y in [(left, top), (right, top), (right, bottom), (left, bottom)]]
         style = {"outline_color": _GREEN, "outline_colors": [], "fill_color": _CLEAR, "thickness": 2}
         outlines.append(moment | {"type": _CLOSED_LINE, "points": corners} | style)

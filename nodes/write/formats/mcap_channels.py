@@ -51,7 +51,8 @@ class Recorder:
         self._file.close()
 
     def _show(self, topic: str, schema: foxglove.Schema, record: PlainRecord, stamp: PlainRecord) -> None:
-        if (key := (topic, schema.name)) not in self._channels:
+        key = (topic, schema.name)
+        if key not in self._channels:
             number = self._file.add_schema(schema.name, json.dumps(schema.shape))
             self._channels[key] = self._file.add_channel(f"{topic}/{schema.suffix}", VIEWS, number)
         self._file.add(self._channels[key], stamp["frame"], stamp["captured"], json.dumps(record).encode())

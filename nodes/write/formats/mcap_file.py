@@ -23,7 +23,8 @@ class ChunkFile:
         self._channels: list[records.Channel] = []
         self._schemas: dict[str, records.Schema] = {}
         self._counts: dict[int, int] = {}
-        self._first, self._last = 2**64 - 1, 0
+        self._first = 2**64 - 1
+        self._last = 0
         self._file.write(MAGIC + _packed(records.Header(profile="", library=PRODUCT)))
         metadata = _packed(records.Metadata(name=PRODUCT, metadata=facts))
         self._metadata = records.MetadataIndex(offset=self._file.tell(), length=len(metadata), name=PRODUCT)
@@ -48,7 +49,8 @@ class ChunkFile:
         return channel.id
 
     def add(self, channel: int, frame: int, seconds: float, data: bytes) -> None:
-        at, start = max(round(seconds * 1e9), 0), self._file.tell()
+        at = max(round(seconds * 1e9), 0)
+        start = self._file.tell()
         message = _packed(records.Message(channel, at, data, publish_time=at, sequence=frame % 2**32))
         chunk = _packed(records.Chunk("", message, at, at, zlib.crc32(message), len(message)))
         index = _packed(records.MessageIndex(channel_id=channel, records=[(at, 0)]))
@@ -67,7 +69,8 @@ class ChunkFile:
         )
         self._index.write(_packed(entry))
         self._counts[channel] += 1
-        self._first, self._last = min(self._first, at), max(self._last, at)
+        self._first = min(self._first, at)
+        self._last = max(self._last, at)
 
     def close(self) -> None:
         count = sum(self._counts.values())

@@ -46,7 +46,8 @@ class Mp4File:
 
     def begin(self, first: Picture, origin: float, rate: float, sound: Sound | None = None) -> None:
         """Take the size from the first picture, and start the file's clock at its frame time, `origin`."""
-        self._origin, self._format = origin, YuvFormat(first)
+        self._origin = origin
+        self._format = YuvFormat(first)
         rate = max(rate, 1 / LONGEST_PAUSE)
         self._interval = max(round(_TICKS / rate), 1)
         with self._explained():
@@ -68,7 +69,8 @@ class Mp4File:
             self._sound = SoundTrack(self._output, sound, origin) if sound else None
             if self._sound:
                 self._cleanup.callback(self._sound.close)
-        self.begun = self._writing = True
+        self.begun = True
+        self._writing = True
 
     def write(self, picture: Picture, time: float) -> None:
         frame = self._format.frame(picture)
@@ -99,7 +101,8 @@ class Mp4File:
         if pause < -self._interval / _TICKS:
             self._origin += pause - self._interval / _TICKS
             return
-        if (kept := played(pause)) == pause:
+        kept = played(pause)
+        if kept == pause:
             return
         if pause <= _LONGEST_PAUSE_WITH_SOUND and self._sound and self._sound.is_heard(last + pause / 2):
             return

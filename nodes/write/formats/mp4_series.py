@@ -15,14 +15,16 @@ class Mp4Series:
 
     def __init__(self, series: Series, new_file: Callable[[Path], Mp4File]) -> None:
         self.begun = False
-        self._series, self._new_file = series, new_file
+        self._series = series
+        self._new_file = new_file
         self._current = new_file(series.next_path())
         # Draining an encoder and writing an index take many frames' time.
         self._closer = ThreadPoolExecutor(1, "segment-closer")
         self._closing: Future[None] | None = None
 
     def begin(self, first: Picture, origin: float, rate: float, sound: Sound | None = None) -> None:
-        self._rate, self._sound = rate, sound
+        self._rate = rate
+        self._sound = sound
         self._size = first.size
         self._current.begin(first, origin, rate, sound)
         self.begun = True
@@ -32,7 +34,8 @@ class Mp4Series:
             self._await_closing()
         if self._series.is_over(time) or picture.size != self._size:
             self._await_closing()
-            finished, self._current = self._current, self._new_file(self._series.next_path(time))
+            finished = self._current
+            self._current = self._new_file(self._series.next_path(time))
             self._closing = self._closer.submit(finished.close)
             self.begin(picture, time, self._rate, self._sound)
         self._current.write(picture, time)
@@ -44,6 +47,7 @@ class Mp4Series:
 
     def _await_closing(self) -> None:
         """Raises whatever went wrong in finishing the segment before."""
-        closing, self._closing = self._closing, None
+        closing = self._closing
+        self._closing = None
         if closing:
             closing.result()

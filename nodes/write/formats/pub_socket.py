@@ -38,8 +38,12 @@ class Publisher:
     _socket: zmq.Socket
 
     def __init__(self, host: str, port: int, secret: Path | None, live: bool = False) -> None:
-        self._host, self._port, self._secret, self._live = host, port, secret, live
-        self._count, self._largest = BACKLOG, 0
+        self._host = host
+        self._port = port
+        self._secret = secret
+        self._live = live
+        self._count = BACKLOG
+        self._largest = 0
         self._held: list[tuple[zmq.MessageTracker, int]] = []
         self._listen()
 
@@ -58,17 +62,21 @@ class Publisher:
     def _make_room(self, size: int) -> None:
         self._largest = max(self._largest, size)
         self._held = [(tracker, size) for tracker, size in self._held if not tracker.done]
-        backlog, fitting = sum(size for _, size in self._held), _count_for(self._largest)
+        backlog = sum(size for _, size in self._held)
+        fitting = _count_for(self._largest)
         if fitting < self._count and backlog and backlog + size > BACKLOG_BYTES:
             self.close(0 if self._live else _LINGER_MS)
-            self._count, self._held = fitting, []
+            self._count = fitting
+            self._held = []
             self._listen()
             time.sleep(0 if self._live else _RECONNECT_SECONDS)
 
     def _listen(self) -> None:
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.PUB)
-        self._socket.sndhwm, self._socket.maxmsgsize, self._socket.ipv6 = self._count, 1024, ":" in self._host
+        self._socket.sndhwm = self._count
+        self._socket.maxmsgsize = 1024
+        self._socket.ipv6 = ":" in self._host
         self._socket.copy_threshold = _SMALL
         try:
             if self._secret:
@@ -83,7 +91,9 @@ class Publisher:
         if private is None:
             raise ValueError("it holds no secret key")
         start_guard(self._context, secret.parent)
-        self._socket.curve_publickey, self._socket.curve_secretkey, self._socket.curve_server = public, private, True
+        self._socket.curve_publickey = public
+        self._socket.curve_secretkey = private
+        self._socket.curve_server = True
 
 
 def _count_for(size: int) -> int:

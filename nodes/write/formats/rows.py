@@ -25,7 +25,8 @@ class RowFile:
         self._waiting.append(stamp | record)
 
     def flush(self) -> None:
-        rows, self._waiting = self._waiting, []
+        rows = self._waiting
+        self._waiting = []
         self._file.write(utf8("".join(map(self._line, rows))))
         self._file.flush()
 
@@ -41,10 +42,12 @@ class RowFile:
     def _whole_rows_length(self) -> int:
         """Only the end is read, since a restart must not take longer the longer a run has lasted."""
         with self._path.open("rb") as file:
-            size, reach = file.seek(0, os.SEEK_END), _TAIL
+            size = file.seek(0, os.SEEK_END)
+            reach = _TAIL
             while True:
                 start = file.seek(max(size - reach, 0))
-                if (length := self._to_last_row_end(file.read(), is_whole=not start)) or not start:
+                length = self._to_last_row_end(file.read(), is_whole=not start)
+                if length or not start:
                     return start + length
                 reach *= 4
 

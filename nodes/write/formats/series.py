@@ -27,8 +27,10 @@ class Series:
     """`seconds` is the length of each file, and `megabytes` the size of all. It deletes only files that it named."""
 
     def __init__(self, context: "Context", name: str, seconds: float | None, megabytes: float | None) -> None:
-        self._context, self._names = context, numbered_names(context.folder, name)
-        self._seconds, self._bytes = seconds or math.inf, megabytes and megabytes * 1e6
+        self._context = context
+        self._names = numbered_names(context.folder, name)
+        self._seconds = seconds or math.inf
+        self._bytes = megabytes and megabytes * 1e6
         self._record = context.keepsake(f"{name}.series") if megabytes else None
         known = json.loads(self._record.read_bytes()) if self._record and self._record.exists() else []
         self._files = deque(map(Path, known))
@@ -53,7 +55,8 @@ class Series:
     def _make_room(self, limit: float) -> None:
         total = sum(map(_size, self._files))
         while len(self._files) > 1 and total > limit * (1 - 1 / PARTS):
-            total -= _size(oldest := self._files.popleft())
+            oldest = self._files.popleft()
+            total -= _size(oldest)
             with contextlib.suppress(OSError):  # Someone has taken it, or on Windows has it open.
                 oldest.unlink()
 

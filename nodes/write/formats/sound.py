@@ -20,7 +20,8 @@ from nodes.video.decoder import seconds
 from nodes.video.listing import is_image_name
 from nodes.video.sound import COPY_LEAD, sound_packets
 
-_SAMPLE_RATE, _BIT_RATE = 48_000, 128_000
+_SAMPLE_RATE = 48_000
+_BIT_RATE = 128_000
 # Timestamps are rounded; a smaller gap or overlap than this many samples is not real.
 _JITTER = _SAMPLE_RATE // 50
 # The muxer writes nothing until every track has begun, so sound that starts later than this gets silence first.
@@ -50,7 +51,9 @@ class SoundTrack:
     """The sound stream of `output`, from frame time `origin` on. It adds none if there is nothing to hear."""
 
     def __init__(self, output: OutputContainer, sound: Sound, origin: float) -> None:
-        self._output, self._sound, self._origin = output, sound, origin
+        self._output = output
+        self._sound = sound
+        self._origin = origin
         self._packets = _packets_for(output, sound, origin)
 
     def write_until(self, time: float) -> None:
@@ -85,7 +88,8 @@ class _Copied:
     _next: av.Packet | None
 
     def __init__(self, stream: AudioStream, sound: Sound, origin: float) -> None:
-        self._stream, self._sound = stream, sound
+        self._stream = stream
+        self._sound = sound
         self._written = -math.inf
         self._open(origin, 0)
 
@@ -118,7 +122,8 @@ class _Encoded:
     """AAC with no end, silent where the file is."""
 
     def __init__(self, stream: AudioStream, sound: Sound, origin: float) -> None:
-        self._stream, self._sound = stream, sound
+        self._stream = stream
+        self._sound = sound
         self._blocks = _laps(sound, origin, stream.codec_context.layout.name)
         self._position = 0
         self._ready: deque[av.Packet] = deque()
@@ -141,7 +146,9 @@ class _Encoded:
 
     def _encode(self, block: np.ndarray) -> None:
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block), "fltp", self._stream.layout.name)
-        frame.sample_rate, frame.time_base, frame.pts = _SAMPLE_RATE, Fraction(1, _SAMPLE_RATE), self._position
+        frame.sample_rate = _SAMPLE_RATE
+        frame.time_base = Fraction(1, _SAMPLE_RATE)
+        frame.pts = self._position
         self._position += block.shape[1]
         self._ready.extend(self._stream.encode(frame))
 
@@ -171,7 +178,8 @@ def _laps(sound: Sound, origin: float, layout: str) -> Generator[np.ndarray]:
     if not sound.period:
         yield from _stretch(sound.file, sound.start + origin, math.inf, layout)
         return
-    into, done = origin % sound.period, 0
+    into = origin % sound.period
+    done = 0
     for lap in itertools.count(1):
         end = round((lap * sound.period - into) * _SAMPLE_RATE)
         yield from _stretch(sound.file, sound.start + (into if lap == 1 else 0), end - done, layout)
@@ -198,7 +206,8 @@ def _stretch(file: Path, begin: float, samples: float, layout: str) -> Iterator[
 
 
 def _decoded(file: Path, begin: float, layout: str) -> Iterator[tuple[float, np.ndarray]]:
-    kind, mixer = None, None
+    kind = None
+    mixer = None
     for packet in sound_packets(file, begin):
         try:
             frames = packet.decode()
@@ -208,7 +217,8 @@ def _decoded(file: Path, begin: float, layout: str) -> Iterator[tuple[float, np.
             # Broadcasts switch between stereo and surround, and a mixer takes one kind only.
             arrived = (frame.format.name, frame.layout.name, frame.sample_rate)
             if mixer is None or arrived != kind:
-                kind, mixer = arrived, _mixer(frame, layout)
+                kind = arrived
+                mixer = _mixer(frame, layout)
             mixer.push(frame)
             with suppress(av.BlockingIOError):
                 while isinstance(block := mixer.pull(), av.AudioFrame):

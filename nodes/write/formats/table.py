@@ -97,9 +97,11 @@ class CsvFile(RowFile):
             return super()._to_last_row_end(tail, is_whole)
         opening = _OPENING_QUOTE.search(tail)
         length = 0 if is_whole else opening.end() if opening else len(tail)
-        whole, quotes = 0, int(not is_whole)
+        whole = 0
+        quotes = int(not is_whole)
         for line in io.BytesIO(tail[length:]):
-            length, quotes = length + len(line), quotes + line.count(b'"')
+            length = length + len(line)
+            quotes = quotes + line.count(b'"')
             if line.endswith(b"\n") and quotes % 2 == 0:
                 whole = length
         return whole

@@ -10,7 +10,8 @@ from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTr
 from engine.kit.picture import Coding, Picture
 from nodes.geometry import scaled_size
 
-_BT709_MATRIX, _SMPTE170M_MATRIX = 1, 6
+_BT709_MATRIX = 1
+_SMPTE170M_MATRIX = 6
 
 
 class YuvFormat:
@@ -49,7 +50,8 @@ def _even(size: tuple[int, int]) -> tuple[int, int]:
 
 def _fitted(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """An odd side gains a copy of its last pixels; any other size is scaled and centred between black bars."""
-    (height, width), (full_width, full_height) = image.shape[:2], size
+    height, width = image.shape[:2]
+    full_width, full_height = size
     if (width, height) == size:
         return image
     if _even((width, height)) == size:
@@ -57,7 +59,8 @@ def _fitted(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     scale = min(full_width / width, full_height / height)
     width, height = scaled_size((width, height), scale)
     image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    left, top = (full_width - width) // 2, (full_height - height) // 2
+    left = (full_width - width) // 2
+    top = (full_height - height) // 2
     return cv2.copyMakeBorder(
         image, top, full_height - height - top, left, full_width - width - left, cv2.BORDER_CONSTANT
     )

@@ -54,7 +54,8 @@ def test_each_input_has_a_name_of_its_own_with_no_password():
 
 
 def test_each_copy_writes_its_own_folder_and_replaces_it_only_when_told(config, tmp_path):
-    out, inputs = tmp_path / "out", ("-i", "a/x", "-i", "bb/x", "-i", "y")
+    out = tmp_path / "out"
+    inputs = ("-i", "a/x", "-i", "bb/x", "-i", "y")
     done = run(config, out, *inputs, "--seed", 7)
     assert done.returncode == 0, done.stderr
     assert [logged(out / name, key="pixel") for name in ("x", "x-2", "y")] == [[0] * 3, [1] * 4, [2]]
@@ -184,7 +185,8 @@ def test_a_camera_that_keeps_ending_the_process_is_moved_out_and_given_up_alone(
 
 
 def test_a_camera_that_is_off_at_the_start_joins_when_it_comes(tmp_path):
-    late, out = MjpegServer([np.zeros((16, 16, 3), np.uint8)]), tmp_path / "out"
+    late = MjpegServer([np.zeros((16, 16, 3), np.uint8)])
+    out = tmp_path / "out"
     with MjpegServer(late.images) as early:
         inputs = {"early": early.url, "late": late.url, "never": MjpegServer([]).url}
         with on_one_core(cameras(tmp_path, inputs, source={"type": "video"}), out) as process:

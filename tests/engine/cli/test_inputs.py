@@ -30,7 +30,8 @@ def test_folders_of_clips_and_patterns_stand_for_their_files(tmp_path, monkeypat
 
 def test_a_folder_and_a_shells_glob_give_a_run_for_each_clip(tmp_path):
     nodes = {"camera": {"type": "video"}, "annotated": {"type": "video_writer", "inputs": {"frame": "camera"}}}
-    config, clips = write(tmp_path, **nodes), tmp_path / "clips"
+    config = write(tmp_path, **nodes)
+    clips = tmp_path / "clips"
     assert run(config, clips, "--set", "source.end=0.1", "--set", "camera.scale=0.1").returncode == 0
     shutil.copy(clips / "annotated.mp4", clips / "other.mp4")
     for name, inputs in (("folder", [clips]), ("glob", clips.glob("*.mp4"))):

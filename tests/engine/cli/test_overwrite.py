@@ -173,7 +173,8 @@ def test_a_picture_that_was_edited_to_the_same_size_is_the_users(tmp_path):
 
 def test_a_folder_of_an_unknown_input_is_used_but_its_results_are_kept(tmp_path):
     """As older ledgers have it: with no owner, and only the size of a video."""
-    (old := tmp_path / "shot").mkdir()
+    old = tmp_path / "shot"
+    old.mkdir()
     (old / "annotated.mp4").write_bytes(b"old")
     (old / ".files").write_text("annotated.mp4\t3:00000000\n")
     assert assign_folders(tmp_path, {"shot": "abc"}) == {"shot": old}

@@ -57,7 +57,9 @@ def start(tmp_path_factory):
     @contextlib.contextmanager
     def console(*arguments, pipeline=PIPELINE, own="", status=0, **options):
         folder = tmp_path_factory.mktemp("console")
-        config, out, printed = folder / "scene.yaml", folder / "out", folder / "printed.txt"
+        config = folder / "scene.yaml"
+        out = folder / "out"
+        printed = folder / "printed.txt"
         config.write_text(pipeline)
         (folder / "listener.py").write_text(LISTENER)
         (folder / "own.py").write_text(own)

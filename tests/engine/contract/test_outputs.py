@@ -58,10 +58,12 @@ def giving(make, annotation=object):
     ],
 )
 def test_a_view_of_a_reused_buffer_keeps_its_frames_pixels(view, wrap, unwrap):
-    canvas, memory = np.zeros((8, 8, 3), np.uint8), bytearray(48)
+    canvas = np.zeros((8, 8, 3), np.uint8)
+    memory = bytearray(48)
 
     def draw(frame):
-        canvas[:], memory[:] = frame.index, bytes([frame.index]) * 48
+        canvas[:] = frame.index
+        memory[:] = bytes([frame.index]) * 48
         return wrap(view(canvas, memory))
 
     arrays = [unwrap(value) for value in run_node(giving(draw), PICTURES)]
@@ -70,7 +72,9 @@ def test_a_view_of_a_reused_buffer_keeps_its_frames_pixels(view, wrap, unwrap):
 
 
 def test_containers_that_a_node_keeps_filling_are_given_as_they_were():
-    seen, counts, holder = [], Counter(), Holder(0)
+    seen = []
+    counts = Counter()
+    holder = Holder(0)
 
     def gather(frame):
         seen.append(frame.index)

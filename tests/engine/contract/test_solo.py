@@ -50,7 +50,8 @@ def test_the_callers_array_stays_theirs():
 
 
 def test_results_pass_from_one_node_to_the_next():
-    mask, tracker = HsvMask(colour="Green", size=None), ParticleFilter(method="colour")
+    mask = HsvMask(colour="Green", size=None)
+    tracker = ParticleFilter(method="colour")
     for left in range(10, 40, 3):
         tracked = tracker(square(left), mask(square(left)))
     assert tracked.track.box == Box(37, 40, 20, 20)

@@ -148,7 +148,8 @@ def test_no_command_replaces_an_input_or_a_users_file(tmp_path, arguments):
 
 
 def test_a_second_run_into_one_folder_is_refused(tmp_path):
-    config, out = write(tmp_path, source=probe("Camera", count=10**6), log=probe("Log", "source")), tmp_path / "out"
+    config = write(tmp_path, source=probe("Camera", count=10**6), log=probe("Log", "source"))
+    out = tmp_path / "out"
     with running(config, out) as first:
         wait_for(lambda: logged(out))
         second = run(config, out, "--overwrite")

@@ -32,7 +32,8 @@ def noise(width, height, coding=BT601, padding=0):
 @given(st.integers(1, 12), st.integers(1, 12), codings, st.integers(0, 9), st.integers(1, 8))
 def test_a_reduced_picture_is_the_same_from_planes_as_from_the_image(across, down, coding, padding, factor):
     planes = noise(12 * across, 12 * down, coding, padding)
-    image, longest = conversion.to_bgr(planes), max(planes.size) // factor
+    image = conversion.to_bgr(planes)
+    longest = max(planes.size) // factor
     assert np.array_equal(Picture(planes).reduced(longest), Picture(image).reduced(longest))
     assert np.array_equal(Picture(planes).image, image)
 
@@ -40,10 +41,12 @@ def test_a_reduced_picture_is_the_same_from_planes_as_from_the_image(across, dow
 @seeded
 @given(codings, st.lists(st.integers(0, 70), min_size=4, max_size=4))
 def test_parts_and_samples_are_those_of_the_image(coding, edges):
-    planes, (left, top, right, bottom) = noise(62, 50, coding, 2), edges
+    planes = noise(62, 50, coding, 2)
+    left, top, right, bottom = edges
     image = conversion.to_bgr(planes)
     assert np.array_equal(Picture(planes).part(*edges), image[top:bottom, left:right])
-    columns, rows = np.array(edges) % 62, np.array(edges[1:]) % 50
+    columns = np.array(edges) % 62
+    rows = np.array(edges[1:]) % 50
     for pixels in planes, image:
         assert np.array_equal(Picture(pixels).at(columns, rows), image[rows[:, None], columns])
 
@@ -81,7 +84,8 @@ def test_a_frame_of_planes_is_still_a_dataclass():
 
 
 def test_planes_cross_to_another_process_as_planes():
-    frame, buffers = Frame.of(Picture(noise(320, 240, Coding(True, True), 32)), 3, 0.1), []
+    frame = Frame.of(Picture(noise(320, 240, Coding(True, True), 32)), 3, 0.1)
+    buffers = []
     wire = codec.encode(frame, buffers)
     assert sum(buffer.nbytes for buffer in buffers) == 320 * 240 * 3 // 2
     assert np.array_equal(codec.decode(wire, Frame, codec.flat(buffers)).image, frame.image)
@@ -92,7 +96,8 @@ def test_planes_cross_to_another_process_as_planes():
 
 def test_planes_cross_to_another_host_as_jpeg():
     planes = Planes.in_array(np.full((360, 320), 90, np.uint8), Coding(True))
-    frame, arrays = Frame.of(Picture(planes), 0, 0.0), []
+    frame = Frame.of(Picture(planes), 0, 0.0)
+    arrays = []
     wires = {"one": codec.encode(frame, arrays), "again": codec.encode([frame], arrays)}
     buffers = codec.flat(arrays)
     assert remote_frames.compress(wires, buffers, 90) == [0] and buffers[0].nbytes < 5000

@@ -8,14 +8,17 @@ from engine.runtime.mailbox import BatonMailbox
 
 
 def test_a_stuck_holder_loses_the_baton_and_cannot_give_up_anothers_turn():
-    baton, has_it, may_go_on = Baton(), threading.Event(), threading.Event()
+    baton = Baton()
+    has_it = threading.Event()
+    may_go_on = threading.Event()
 
     def stick():
         with baton:
             has_it.set()
             may_go_on.wait()
 
-    (stuck := threading.Thread(target=stick)).start()
+    stuck = threading.Thread(target=stick)
+    stuck.start()
     has_it.wait()
     with baton:
         may_go_on.set()
@@ -26,9 +29,11 @@ def test_a_stuck_holder_loses_the_baton_and_cannot_give_up_anothers_turn():
 
 async def test_stages_take_turns_only_while_that_is_needed(monkeypatch):
     monkeypatch.setattr("engine.runtime.baton._LONGEST_TURN", 60)
-    is_needed, may_go_on = threading.Event(), threading.Event()
+    is_needed = threading.Event()
+    may_go_on = threading.Event()
     is_needed.set()
-    baton, began = Baton(is_needed.is_set), queue.SimpleQueue()
+    baton = Baton(is_needed.is_set)
+    began = queue.SimpleQueue()
 
     async def stage(mailbox):
         while (mail := await mailbox.get()) != "end":

@@ -14,7 +14,9 @@ def simulate(services, link, looped=False, seconds=12):
     """When each frame was admitted and when it left the chain, with a fresh frame always at hand."""
     names = [str(number) for number in range(len(services))]
     pacer = Pacer(names, [(names[0], names[-1])] if looped else [])
-    free, reports, passages = [0.0] * len(services), [], []
+    free = [0.0] * len(services)
+    reports = []
+    passages = []
     for tick in range(int(seconds / STEP)):
         now = tick * STEP
         while reports and reports[0][0] <= now:

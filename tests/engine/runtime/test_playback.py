@@ -9,7 +9,8 @@ def play(playback, times, now=100.0):
     """The frames that pass before it pauses, each with the moment at which it does."""
     passed = []
     for time in times:
-        if (wait := playback.wait(now)) == math.inf:
+        wait = playback.wait(now)
+        if wait == math.inf:
             break
         now += wait + 0.001
         playback.passed(time, now)
@@ -18,7 +19,8 @@ def play(playback, times, now=100.0):
 
 
 def test_a_paused_file_shows_its_first_frame_steps_by_one_and_hurries_to_the_frame_sought():
-    playback, times = Playback(live=False), [number / 30 for number in range(100)]
+    playback = Playback(live=False)
+    times = [number / 30 for number in range(100)]
     for playing, frames in (
         (Playing(True), [0]),
         (Playing(True, steps=1), [1]),

@@ -173,7 +173,8 @@ def test_live_mode_drops_whole_frames_at_the_source_and_counts_them(play):
         slow=probe("Pass", "source", seconds=0.03),
         log=probe("Log", {"frame": "slow", "other": "source"}),
     )
-    frames, figures = logged(play.out), summary(play.out)
+    frames = logged(play.out)
+    figures = summary(play.out)
     assert frames == logged(play.out, key="other") == sorted(set(frames))
     assert frames[-1] == 99
     assert figures["frames"] == len(frames) == 100 - figures["dropped"] < 100

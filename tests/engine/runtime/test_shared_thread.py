@@ -12,7 +12,9 @@ async def echo(mailbox, seen, done, timeout=None):
 
 
 def started(thread, timeout=None):
-    mailbox, seen, done = SharedMailbox(thread), [], threading.Event()
+    mailbox = SharedMailbox(thread)
+    seen = []
+    done = threading.Event()
     mailbox.start(echo(mailbox, seen, done, timeout))
     return mailbox, seen, done
 
@@ -32,7 +34,8 @@ async def test_stages_take_their_mail_in_order_on_one_thread_which_ends_with_the
 
 async def test_a_timeout_comes_while_a_neighbour_is_busy():
     thread = SharedThread()
-    (waiting, timeouts, _), (busy, _, _) = started(thread, 0.01), started(thread)
+    waiting, timeouts, _ = started(thread, 0.01)
+    busy, _, _ = started(thread)
     async with asyncio.timeout(10):
         while len(timeouts) < 3:
             busy.put(1)
@@ -43,8 +46,11 @@ async def test_a_timeout_comes_while_a_neighbour_is_busy():
 
 
 async def test_a_stage_knows_how_long_a_neighbour_has_held_it_up():
-    thread, entered, release = SharedThread(), threading.Event(), threading.Event()
-    (stuck, _, _), (other, _, done) = started(thread), started(thread)
+    thread = SharedThread()
+    entered = threading.Event()
+    release = threading.Event()
+    stuck, _, _ = started(thread)
+    other, _, done = started(thread)
     stuck.put(lambda: (entered.set(), release.wait(10)))
     assert entered.wait(10)
     time.sleep(0.05)

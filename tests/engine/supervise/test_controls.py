@@ -12,7 +12,8 @@ from tests.pipelines import lines, logged, probe, run, wait_for, write
 def test_a_change_reaches_another_process_and_outlives_its_restart(tmp_path):
     middle = probe("Pass", "source", "far", do="die", once=True)
     config = write(tmp_path, source=probe("Camera", count=10**6, size=64), middle=middle, log=probe("Log", "middle"))
-    running, previews = Run(Pipeline.load(config), RunOptions(out=(out := tmp_path / "out"))), []
+    running = Run(Pipeline.load(config), RunOptions(out=(out := tmp_path / "out")))
+    previews = []
     with running.start():
         wait_for(lambda: logged(out))
         for param, value, words in (("note", "/etc/passwd", "cannot be changed"), ("every", "x", "whole number")):

@@ -20,10 +20,8 @@ def temporary():
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_nothing_behind_even_when_the_source_is_blocked(tmp_path, temporary, mode, how):
     source = probe("Count", process="a", size=200, hang_at=5)
-    config, out = (
-        write(tmp_path, mode, source=source, near=probe("Log", "source", "a"), log=probe("Log", "near", "b")),
-        tmp_path / "out",
-    )
+    config = write(tmp_path, mode, source=source, near=probe("Log", "source", "a"), log=probe("Log", "near", "b"))
+    out = tmp_path / "out"
     with running(config, out, env=os.environ | {"TMPDIR": str(temporary)}) as process:
         wait_for(lambda: 4 in logged(out))
         assert [folder.stat().st_mode & 0o777 for folder in temporary.iterdir()] == [0o700]

@@ -98,7 +98,8 @@ def test_a_run_that_cannot_be_placed_is_refused(cluster, tmp_path, address, word
 
 @pytest.mark.system
 def test_cameras_share_an_actor_and_its_processes(cluster, tmp_path):
-    names, out = [f"camera{number}" for number in range(6)], tmp_path / "out"
+    names = [f"camera{number}" for number in range(6)]
+    out = tmp_path / "out"
     top = {"inputs": {name: f"test://{name}" for name in names}, "processes": {"main": {"resources": {"worker": 3}}}}
     config = write(tmp_path, top=top, source=probe("Camera", count=10**9, rate=10), log=probe("Log", "source"))
     with cluster.running(config, out) as driver:
@@ -149,7 +150,8 @@ def test_a_lost_actor_fails_a_lossless_run_and_keeps_its_results(cluster, tmp_pa
 
 @pytest.mark.system
 def test_when_a_machine_is_lost_a_live_run_moves_and_a_lossless_one_says_why_it_failed(cluster, tmp_path):
-    out, exact = tmp_path / "out", tmp_path / "exact"
+    out = tmp_path / "out"
+    exact = tmp_path / "exact"
     exact.mkdir()
     with (
         cluster.running(endless(tmp_path, "live"), out) as driver,
@@ -205,7 +207,9 @@ class Life:
 
     def __init__(self, folder, receiver):
         folder.mkdir()
-        self.folder, self._receiver, self._sender = folder, receiver, ResultSender(folder, receiver.begin_life())
+        self.folder = folder
+        self._receiver = receiver
+        self._sender = ResultSender(folder, receiver.begin_life())
 
     def write(self, file, content, at=None):
         (self.folder / file).touch()

@@ -65,9 +65,11 @@ def test_two_hosts_that_only_dial_are_relayed_by_the_third(tmp_path, mode):
 @pytest.mark.parametrize(("mode", "codec"), [("lossless", "aac"), ("lossless", "pcm_s16le"), ("live", "aac")])
 def test_a_video_writer_on_another_host_writes_the_same_sound(tmp_path, mode, codec):
     with av.open(clip := tmp_path / "clip.mov", "w") as file:
-        video, audio = file.add_stream("libx264", 30, width=64, height=48), file.add_stream(codec, 44100, layout="mono")
+        video = file.add_stream("libx264", 30, width=64, height=48)
+        audio = file.add_stream(codec, 44100, layout="mono")
         sweep = av.AudioFrame.from_ndarray(np.int16([9000 * np.sin(np.arange(132300) ** 2 / 1e6)]), "s16", "mono")
-        sweep.sample_rate, sweep.pts = 44100, 0
+        sweep.sample_rate = 44100
+        sweep.pts = 0
         file.mux([packet for _ in range(90) for packet in video.encode(av.VideoFrame(64, 48))] + video.encode())
         file.mux(audio.encode(sweep) + audio.encode())
     writer = {"type": "video_writer", "inputs": {"frame": "source"}, "process": "b", "params": {"segment": 60}}

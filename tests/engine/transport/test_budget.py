@@ -8,15 +8,19 @@ from engine.transport.budget import Budget
 
 def streamed(rate, trip, seconds=120):
     """Through a link of `rate(time)` bytes a second: each frame's time, delay and quality."""
-    budget, under_way, log = Budget(), deque(), []
+    budget = Budget()
+    under_way = deque()
+    log = []
     budget.connect(trip)
-    free = due = 0.0
+    free = 0.0
+    due = 0.0
     for tick in range(30 * seconds):
         now = tick / 30
         while under_way and under_way[0][0] <= now:
             budget.acknowledged(under_way.popleft()[1], now, trip)
         if now >= due and len(under_way) < 60:
-            size = 500 * (quality := budget.quality(85))
+            quality = budget.quality(85)
+            size = 500 * quality
             free = max(free, now) + size / rate(now)
             under_way.append((free + trip, len(log) + 1))
             log.append((now, free + trip / 2 - now, quality))

@@ -19,7 +19,8 @@ from tests.pipelines import load, probe, write
 
 
 def pair():
-    chunks, got = [], []
+    chunks = []
+    got = []
     ends = [Session(b"i" * 16, b"k" * 32, dials, chunks.append, got.append) for dials in (True, False)]
     return *ends, chunks, got
 
@@ -73,8 +74,10 @@ def places(tree):
 
 def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
     graph = load(write(tmp_path, "live", source=probe("Count", process="a"), log=probe("Log", "source", "b")))
-    network, scratch = HostNetwork("b", frozenset("b"), {}, None), ScratchSpace("fuzz")
-    gateway = Gateway(graph, network, scratch, Hosts(graph, network, tally := Tally(graph), lambda _: None))
+    network = HostNetwork("b", frozenset("b"), {}, None)
+    scratch = ScratchSpace("fuzz")
+    tally = Tally(graph)
+    gateway = Gateway(graph, network, scratch, Hosts(graph, network, tally, lambda _: None))
     frame = codec.encode(Frame(np.zeros((2, 2, 3), np.uint8), 0, 0), [])
     state = protocol.HostState(counters={"source": tally.of("source")}, failures=(protocol.Failure("x"),))
     sound = [
@@ -90,7 +93,8 @@ def test_a_damaged_message_is_malformed_or_harmless(tmp_path):
     @given(st.sampled_from(sound), st.integers(0, 999), JUNK)
     def damage(header, choice, junk):
         message = copy.deepcopy(header)
-        holder, key = (found := list(places(message)))[choice % len(found)]
+        found = list(places(message))
+        holder, key = found[choice % len(found)]
         holder[key] = junk
         try:
             arrive(message)

@@ -29,7 +29,8 @@ def test_a_frame_is_written_once_however_it_spreads_and_its_slot_is_reused(tmp_p
     a, b, c = processes(tmp_path)
     for frame in range(20):
         original = picture(frame, 4 * LEAST_BYTES)
-        first, second = hand(a, b, original, frame), hand(a, c, original, frame)
+        first = hand(a, b, original, frame)
+        second = hand(a, c, original, frame)
         rows = hand(b, c, first[1000:3000], frame)
         assert (rows == frame).all() and (second == frame).all() and not rows.flags.writeable
         del original, first, second, rows
@@ -39,7 +40,9 @@ def test_a_frame_is_written_once_however_it_spreads_and_its_slot_is_reused(tmp_p
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.tuples(st.sampled_from("nnpppddr"), st.integers(0, 99), st.integers(0, 2)), max_size=120))
 def test_no_held_frame_ever_changes(tmp_path_factory, moves):
-    group, held, epoch = processes(tmp_path_factory.mktemp("slots")), [], 1
+    group = processes(tmp_path_factory.mktemp("slots"))
+    held = []
+    epoch = 1
     for frame, (move, choice, seat) in enumerate(moves):
         if move == "n":
             held.append(

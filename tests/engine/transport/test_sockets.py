@@ -9,7 +9,9 @@ from engine.transport.sockets import LocalSockets
 
 async def test_without_ipc_only_holders_of_the_key_get_in(tmp_path):
     scratch, stranger = (ScratchSpace("run", str(tmp_path), zmq.curve_keypair()[1].decode()) for _ in range(2))
-    inbox, friend, foe = LocalSockets(scratch, "0"), LocalSockets(scratch, "1"), LocalSockets(stranger, "2")
+    inbox = LocalSockets(scratch, "0")
+    friend = LocalSockets(scratch, "1")
+    foe = LocalSockets(stranger, "2")
     got = asyncio.Queue()
     serving = asyncio.create_task(
         inbox.serve(lambda header, buffers: got.put_nowait((header.sender, [*map(bytes, buffers)])))

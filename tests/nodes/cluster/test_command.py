@@ -48,11 +48,9 @@ def test_many_points_fall_into_their_blobs():
 def test_both_algorithms_find_the_widest_spacing_and_agree_on_ties(seed, count):
     random = np.random.default_rng(seed)
     edges = np.array(list(itertools.combinations(range(count), 2)))
-    weights, k, shuffle = (
-        random.integers(0, 3, len(edges)),
-        int(random.integers(2, count + 1)),
-        random.permutation(len(edges)),
-    )
+    weights = random.integers(0, 3, len(edges))
+    k = int(random.integers(2, count + 1))
+    shuffle = random.permutation(len(edges))
     one = graph_clusters(count, edges, weights, k)
     other = graph_clusters(count, edges[shuffle, ::-1], weights[shuffle], k, "prim", int(random.integers(count)))
     splits = np.array([split for split in itertools.product(range(k), repeat=count) if len(set(split)) == k])
@@ -156,7 +154,8 @@ def test_two_columns_suggest_points(saved, text):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_cut_with_a_least_size_is_the_last_that_leaves_k_large_pieces(seed):
     random = np.random.default_rng(seed)
-    points, pairs = random.random((40, 2)), np.array(list(itertools.combinations(range(40), 2)))
+    points = random.random((40, 2))
+    pairs = np.array(list(itertools.combinations(range(40), 2)))
     weights = cdist(points, points)[tuple(pairs.T)]
     cuts = (mst_clusters(points, count) for count in range(1, 41))
     labels = next(each for each in cuts if np.count_nonzero(np.bincount(each) >= 3) == 3)

@@ -28,7 +28,8 @@ def at(x, y=500, number=1, w=40, h=100, state="tracking", label="person"):
 
 def events(frames, rate=30, size=SIZE, **params):
     """What is counted, once every object has been gone for two seconds. A frame is an x, a track or several."""
-    counter, found = Counter(**params), []
+    counter = Counter(**params)
+    found = []
     for number, item in enumerate([*frames, *[()] * (2 * rate)]):
         tracks = item if isinstance(item, tuple) else (item if isinstance(item, Track) else at(item),)
         found += counter(tracks, time=number / rate, size=size).events
@@ -127,13 +128,15 @@ def test_a_change_of_label_is_an_event():
 
 @pytest.mark.parametrize("dip", [0.2, None])
 def test_a_parked_car_enters_once_though_its_score_dips(dip):
-    tracker, scores = MultiTracker(), [0.9] * 300 + [dip] * 200 + [0.9] * 30
+    tracker = MultiTracker()
+    scores = [0.9] * 300 + [dip] * 200 + [0.9] * 30
     frames = [tracker([Detection(Box(550, 450, 120, 80), score, "car")] if score else []) for score in scores]
     assert kinds(frames, zones={"a": band(400, 800)}) == ["enter", "exit"]
 
 
 def test_places_follow_a_change_of_resolution():
-    counter, found = Counter(zones={"a": band(400, 800)}, **MIDDLE), []
+    counter = Counter(zones={"a": band(400, 800)}, **MIDDLE)
+    found = []
     for width, height in [(1280, 720)] * 5 + [(2688, 1520)] * 5:
         found += counter((at(0.45 * width, height / 2),), size=(width, height)).events
     assert [event.event for event in found] == ["enter"]
@@ -147,7 +150,10 @@ def test_with_no_place_whatever_comes_into_the_picture_is_counted():
 
 
 def test_memory_is_flat_over_100_000_ids():
-    tracker, counter, sizes, entered = MultiTracker(coast=0.1), Counter(), [], 0
+    tracker = MultiTracker(coast=0.1)
+    counter = Counter()
+    sizes = []
+    entered = 0
     for wave in range(1000):
         boxes = [Detection(Box(99 * (at % 10) + 30 * (wave % 3), 99 * (at // 10), 5, 5)) for at in range(100)]
         for moment, found in (0, boxes), (0.03, boxes), (0.5, []), (2, []):
@@ -190,11 +196,14 @@ def test_a_walk_that_starts_and_ends_outside_crosses_a_ring_as_often_in_as_out(p
 
 
 def test_places_can_be_redrawn_without_a_false_crossing_or_unbalanced_totals():
-    counter, found = Counter(**MIDDLE, zones={"kept": band(100, 900), "moved": band(100, 900)}), []
+    counter = Counter(**MIDDLE, zones={"kept": band(100, 900), "moved": band(100, 900)})
+    found = []
     for number, x in enumerate([*range(400, 600, 10), *[600] * 10, *range(600, 800, 10)]):
         if number == 25:
-            counter.lines, counter.zones = {"middle": [(0.7, 0), (0.7, 1)]}, counter.zones | {"moved": band(0, 100)}
-        found += (counted := counter((at(x),), time=number / 30, size=SIZE)).events
+            counter.lines = {"middle": [(0.7, 0), (0.7, 1)]}
+            counter.zones = counter.zones | {"moved": band(0, 100)}
+        counted = counter((at(x),), time=number / 30, size=SIZE)
+        found += counted.events
     crossings = [("middle", "right"), ("moved", "exit"), ("middle", "right")]
     assert [(event.place, event.event) for event in found] == [("kept", "enter"), ("moved", "enter"), *crossings]
     assert [total.count for total in counted.totals[0].totals] == [2]

@@ -51,7 +51,8 @@ def test_a_bus_that_fills_the_picture_moves_no_line(caplog):
     def scene():
         for left in range(-1400, 800, 16):
             image = ROAD.copy()
-            start, end = max(left, 0), min(left + 1400, SIZE[0])
+            start = max(left, 0)
+            end = min(left + 1400, SIZE[0])
             image[40:, start : max(start, end)] = bus[:, start - left : max(start, end) - left]
             yield image, []
 

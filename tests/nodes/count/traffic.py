@@ -28,8 +28,10 @@ def passing(places, size, score=0.85, wall=None, label=lambda frame: "car"):
     for frame, (x, y) in enumerate([*[AWAY] * 12, *places, *[AWAY] * 12]):
         image = ROAD.copy()
         found = [Detection(Box(5, 5, 20, 20), 0.9, "bench")]
-        left, top = max(x, 0), max(y, 0)
-        right, bottom = min(x + size[0], SIZE[0]), min(y + size[1], SIZE[1])
+        left = max(x, 0)
+        top = max(y, 0)
+        right = min(x + size[0], SIZE[0])
+        bottom = min(y + size[1], SIZE[1])
         if wall:
             left, right = (left, min(right, wall[0])) if left < wall[0] else (max(left, wall[1]), right)
         if right > left and bottom > top:

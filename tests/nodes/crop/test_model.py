@@ -45,7 +45,8 @@ def test_a_score_is_repeatable_and_ignores_the_other_boxes():
 
 
 def test_depth_and_alpha_change_nothing():
-    image, box = scene(), [(300, 20, 300, 300)]
+    image = scene()
+    box = [(300, 20, 300, 300)]
     for same in (image / 255, image.astype(np.uint16) * 257, cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)):
         assert score_crops(same, box) == pytest.approx(score_crops(image, box), abs=0.1)
 
@@ -76,7 +77,8 @@ def test_bad_input_is_named(call, message):
 @pytest.mark.parametrize(("pooling", "expected"), [("average", 5.5), ("max", 8), ("none", 3)])
 def test_pooling_reads_the_window(pooling, expected):
     weights = {name: np.zeros(shape, np.float32) for name, shape in head.shapes(pooling, 1).items()}
-    weights["fc1"][0, 0, 0] = weights["fc2"][0, 0, 0] = 1
+    weights["fc1"][0, 0, 0] = 1
+    weights["fc2"][0, 0, 0] = 1
     columns = np.tile(np.arange(16, dtype=np.float32)[:, None], (1, 16, 1, head.MAPS))
     box = np.float32([[[4, 2, 10, 8]]]) / 16
     assert head.score(weights, columns, box, np.float32([1]), pooling, True).item() == pytest.approx(expected)
@@ -98,7 +100,8 @@ def test_agreeing_windows_outvote_a_lone_peak():
 
 
 def test_a_model_is_read_again_when_its_file_changes(tmp_path):
-    shipped, box = load_model(), [(0, 0, 300, 300)]
+    shipped = load_model()
+    box = [(0, 0, 300, 300)]
     for factor in (1, -2):
         CropModel({**shipped.weights, "fc2": factor * shipped.weights["fc2"]}, "average", True).save(tmp_path / "m")
         assert score_crops(scene(), box, tmp_path / "m") == pytest.approx(factor * score_crops(scene(), box))
@@ -118,7 +121,8 @@ def test_the_backbone_comes_from_the_cache_or_a_folder_without_the_network(tmp_p
         raise ConnectionError
 
     monkeypatch.delenv(backbone.VARIABLE, raising=False)
-    cached, expected = backbone.find_weights(), best_crop(scene())
+    cached = backbone.find_weights()
+    expected = best_crop(scene())
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     assert backbone.find_weights() == cached
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)

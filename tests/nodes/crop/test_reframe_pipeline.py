@@ -44,7 +44,8 @@ def test_the_video_has_the_aspect_and_its_sound_in_sync(tmp_path):
 
 
 def test_the_detectors_subject_is_held_from_the_first_frame(tmp_path):
-    places, out = [40 + 8 * number for number in range(60)], tmp_path / "out"
+    places = [40 + 8 * number for number in range(60)]
+    out = tmp_path / "out"
     clip = write(tmp_path / "wide.mp4", [red_square(x) for x in places])
     done = run(
         "reframe", out, "-i", clip, "--skip", "reframed", "--set", f"detector.model={red_finder(tmp_path / 'm.onnx')}"
@@ -55,7 +56,8 @@ def test_the_detectors_subject_is_held_from_the_first_frame(tmp_path):
 
 def test_it_runs_live(tmp_path):
     settings = "source.end=1", "reframed.segment=60", f"detector.model={red_finder(tmp_path / 'finder.onnx')}"
-    done = run("reframe", tmp_path := tmp_path / "out", "--mode", "live", *(f"--set={each}" for each in settings))
+    tmp_path = tmp_path / "out"
+    done = run("reframe", tmp_path, "--mode", "live", *(f"--set={each}" for each in settings))
     assert done.returncode == 0, done.stderr
     (video,) = tmp_path.glob("*.mp4")
     assert len(read(video)[0]) == len(table(tmp_path / "crops.csv")) == summary(tmp_path)["frames"] > 0
@@ -65,7 +67,8 @@ def test_it_runs_live(tmp_path):
 def test_a_dragged_box_becomes_the_subject(tmp_path):
     image = np.full((360, 640, 3), 90, np.uint8)
     image[100:160, 80:140] = np.kron(np.random.default_rng(0).integers(0, 256, (6, 6, 3)), np.ones((10, 10, 1)))
-    clip, out = write(tmp_path / "wide.mp4", [image] * 120), tmp_path / "out"
+    clip = write(tmp_path / "wide.mp4", [image] * 120)
+    out = tmp_path / "out"
     options = ["-i", clip, "--skip", "preview", "--skip", "detector"]
     with virtual_screen() as screen, running("reframe", out, *options, env=screen.env) as process:
         screen.drag(screen.window("Vision engine"), (140, 160), (85, 105), (80, 100))

@@ -17,7 +17,8 @@ from nodes.crop.windows import candidates
 from nodes.messages import Box, Detection, Framing, Track
 from tests.nodes.crop.test_reframe import scene
 
-PICTURE, WINDOW = Picture(scene()), 202
+PICTURE = Picture(scene())
+WINDOW = 202
 
 
 def thing(identity, x, label="person", size=(50, 150), vx=0.0, y=150):
@@ -39,7 +40,9 @@ def test_a_person_comes_before_a_larger_car_and_furniture_is_nobody():
 
 
 def test_the_subject_is_kept_past_a_rival_and_given_up_only_for_a_far_greater_one():
-    first, similar, great = thing(1, 200), thing(2, 450, size=(60, 180)), thing(3, 420, size=(170, 300), y=20)
+    first = thing(1, 200)
+    similar = thing(2, 450, size=(60, 180))
+    great = thing(3, 420, size=(170, 300), y=20)
     ids = [each.track.id for each in chosen([[first]] * 5 + [[first, similar]] * 90 + [[first, great]] * 140)]
     assert (set(ids[:210]), ids[-1]) == ({1}, 3)
 
@@ -50,7 +53,8 @@ def test_someone_who_passes_close_by_is_not_followed():
 
 
 def test_a_speck_in_the_background_soon_gives_way():
-    speck, near = thing(1, 100, size=(12, 30)), thing(2, 420)
+    speck = thing(1, 100, size=(12, 30))
+    near = thing(2, 420)
     assert chosen([[speck]] * 5 + [[speck, near]] * 55)[-1].track.id == 2
 
 
@@ -58,7 +62,8 @@ def test_a_ball_leads_only_once_it_has_moved_free_and_a_selection_always():
     def ball(x, vx):
         return thing(9, x, "sports ball", (16, 16), vx, y=200)
 
-    held, thrown = [[thing(1, 200), ball(205, 300)]] * 20, [[thing(1, 200), ball(250 + 10 * n, 300)] for n in range(20)]
+    held = [[thing(1, 200), ball(205, 300)]] * 20
+    thrown = [[thing(1, 200), ball(250 + 10 * n, 300)] for n in range(20)]
     found = chosen(held + thrown)
     assert (found[19].track.id, found[-1].track.id) == (1, 9)
     assert thing(1, 200).box in found[-1].framing.boxes
@@ -76,7 +81,8 @@ def unseen(track):
 
 
 def test_an_unseen_subject_passes_to_its_new_track_but_not_to_its_neighbour():
-    own, neighbour = thing(1, 300), thing(2, 360, size=(45, 140))
+    own = thing(1, 300)
+    neighbour = thing(2, 360, size=(45, 140))
     frames = [[own, neighbour]] * 5 + [[unseen(own), neighbour]] * 10 + [[unseen(own), neighbour, thing(3, 170)]] * 5
     assert [each.track.id for each in chosen(frames)] == [1] * 15 + [3] * 5
 
@@ -90,7 +96,8 @@ def directed(frames, detections=None):
 
 
 def test_a_subject_that_will_be_seen_again_is_not_given_up_for_a_second_box_on_it():
-    own, double = thing(1, 300), thing(2, 305, "bicycle")
+    own = thing(1, 300)
+    double = thing(2, 305, "bicycle")
     frames = [[own, double]] * 20 + [[unseen(own), double]] * 5 + [[own, double]] * 30
     assert {track.id for track, _ in directed(frames)} == {1}
 
@@ -115,14 +122,18 @@ def test_a_running_animal_has_its_head_in_front(side):
     assert side * (head.centre[0] - body.centre[0]) > 130
 
 
-RED, BLUE, GREEN = (40, 40, 190), (170, 90, 40), (60, 160, 60)
+RED = (40, 40, 190)
+BLUE = (170, 90, 40)
+GREEN = (60, 160, 60)
 
 
 def subjects_colours(*shots):
     """Each shot lists its people as (colour, x, height), and has a background and ids of its own."""
-    steps, colours = [], {}
+    steps = []
+    colours = {}
     for number, people in enumerate(shots):
-        image, things = scene(number), []
+        image = scene(number)
+        things = []
         for colour, x, height in people:
             image[40 : 40 + height, x - 30 : x + 30] = np.multiply(colour, 1 - 0.08 * (number % 2))
             things.append(thing(len(colours), x, size=(60, height), y=40))
@@ -135,7 +146,8 @@ def subjects_colours(*shots):
 
 
 def test_the_subject_is_recognised_after_each_cut_although_the_other_looms_larger():
-    first, second = [(RED, 300, 280), (BLUE, 500, 150)], [(RED, 480, 150), (BLUE, 300, 280)]
+    first = [(RED, 300, 280), (BLUE, 500, 150)]
+    second = [(RED, 480, 150), (BLUE, 300, 280)]
     assert subjects_colours(first, second, first, second) == [RED] * 4
 
 
@@ -155,7 +167,8 @@ def test_a_group_is_held_together_where_it_fits():
 
 
 def planned(centres, rate=30, cuts=()):
-    reframer, path = Reframer(Reframe(), 9 / 16, None, 0), []
+    reframer = Reframer(Reframe(), 9 / 16, None, 0)
+    path = []
     framings = [
         (index / rate, Framing(() if x is None else (Box(x - 10, 40, 20, 20),), cut=index in cuts))
         for index, x in enumerate(centres)
@@ -194,7 +207,8 @@ def test_a_crop_keeps_the_head_of_someone_who_leans():
             return (Detection(Box(150, 60, 340, 300), 0.9, "person"),)
 
     image = np.full((360, 640, 3), 200, np.uint8)
-    image[180:, 160:480], image[70:180, 390:470] = (120, 40, 40), (90, 130, 190)
+    image[180:, 160:480] = (120, 40, 40)
+    image[70:180, 390:470] = (90, 130, 190)
     for left, top, right, _ in find_keeps(image, Network()).fitting(candidates(202 / 640)) * (640, 360, 640, 360):
         assert left <= 390 < 470 <= right
         assert top <= 70

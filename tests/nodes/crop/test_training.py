@@ -8,7 +8,8 @@ from nodes.crop.examples import read_examples
 from nodes.crop.training import train
 from nodes.vision.backbone import Backbone
 
-LEFT, RIGHT = (0, 0, 80, 120), (80, 0, 80, 120)
+LEFT = (0, 0, 80, 120)
+RIGHT = (80, 0, 80, 120)
 
 
 def picture(x):
@@ -48,14 +49,17 @@ def test_the_hinge_has_a_margin_of_one():
 @pytest.mark.parametrize("pooling", ["none", "max", "average"])
 def test_it_learns_a_taste_for_the_empty_half(photos, tmp_path, pooling):
     crops = {path: [RIGHT if x < 80 else LEFT] for path, x in photos.items()}
-    train(list(photos), crops, {}, out := tmp_path / "model.npz", pooling=pooling, epochs=100)
+    out = tmp_path / "model.npz"
+    train(list(photos), crops, {}, out, pooling=pooling, epochs=100)
     assert [score_crops(picture(x), [LEFT, RIGHT], out).argmax() for x in (38, 122)] == [1, 0]
 
 
 @pytest.mark.system
 def test_it_learns_from_votes(photos, tmp_path):
-    empty, full = (0, 0, 40, 30), (20, 20, 120, 80)
-    train(list(photos), {}, {path: [(empty, full)] for path in photos}, out := tmp_path / "model.npz")
+    empty = (0, 0, 40, 30)
+    full = (20, 20, 120, 80)
+    out = tmp_path / "model.npz"
+    train(list(photos), {}, {path: [(empty, full)] for path in photos}, out)
     assert [score_crops(picture(45), [empty, full], model).argmax() for model in (None, out)] == [1, 0]
 
 
@@ -71,7 +75,8 @@ def test_the_papers_recipe_prefers_the_whole_and_repeats(photos, tmp_path):
 
 @pytest.mark.system
 def test_photographs_alone_give_a_model_that_finds_the_subject(photos, tmp_path):
-    train(list(photos), {}, {}, out := tmp_path / "model.npz")
+    out = tmp_path / "model.npz"
+    train(list(photos), {}, {}, out)
     for subject in (35, 125):
         x, _, w, _ = best_crop(picture(subject), 9 / 16, out)
         assert x < subject - 10 and subject + 10 < x + w

@@ -148,7 +148,8 @@ def test_the_generator_halves_by_correlating():
 
     from nodes.degrade.estimate.networks import Generator
 
-    source, kernel = torch.rand(25, 25), torch.rand(13, 13)
+    source = torch.rand(25, 25)
+    kernel = torch.rand(13, 13)
     halved = Generator().halve(source.reshape(1, -1), kernel).reshape(7, 7)
     assert np.allclose(halved, signal.correlate2d(source.numpy(), kernel.numpy(), "valid")[::2, ::2], atol=1e-3)
 
@@ -165,7 +166,9 @@ def test_the_estimate_follows_the_images_blur(tmp_path, lean):
 
 @pytest.mark.system
 def test_files_are_kernelgans_and_follow_the_seed(tmp_path):
-    image, lines, kernels = leaves(tmp_path / "a.png", gaussian(1, 1)), [], []
+    image = leaves(tmp_path / "a.png", gaussian(1, 1))
+    lines = []
+    kernels = []
     for run, seed in enumerate((1, 1, 2)):
         x2, x4, *_, sheet = save(
             estimate(image, iterations=8, seed=seed, progress=lines.append), "a", tmp_path / str(run)

@@ -76,7 +76,8 @@ def test_unreadable_images_are_named_and_skipped(tmp_path):
 
 
 def test_equal_stems_never_collide_and_reruns_add_nothing(tmp_path):
-    one, two = photo(tmp_path / "1/a.png", seed=1), photo(tmp_path / "2/a.png", seed=2)
+    one = photo(tmp_path / "1/a.png", seed=1)
+    two = photo(tmp_path / "2/a.png", seed=2)
     for images in ([one], [two], [one, two]):
         collect(images, tmp_path / "out", "256")
     assert len(list((tmp_path / "out").glob("*.png"))) == 2

@@ -52,7 +52,8 @@ def test_a_saved_pair_can_be_made_again_from_its_record(tmp_path):
 
 
 def test_the_difference_of_two_boxes():
-    one, other = Track(0, 0, "tracking", 0, 0, 10, 10), Track(0, 0, "coasting", 5, 0, 10, 10)
+    one = Track(0, 0, "tracking", 0, 0, 10, 10)
+    other = Track(0, 0, "coasting", 5, 0, 10, 10)
     assert difference(one, other) == Difference("tracking", "coasting", 1 / 3, 5)
     assert difference(one, Track(0, 0, "lost")) == Difference("tracking", "lost")
 

@@ -230,7 +230,8 @@ def test_overwrite_removes_only_its_own_and_does_not_read_them_back(photos):
 
 def test_resume_mends_a_cut_manifest_and_refuses_changes(photos, out):
     make(photos, out, "bsrgan")
-    whole, first = tree(out), (out / "train/LR/0.png").stat()
+    whole = tree(out)
+    first = (out / "train/LR/0.png").stat()
     (out / "train/LR/4.png").unlink()
     with (out / manifest.FILE).open("a") as file:
         file.write('{"name":')

@@ -30,7 +30,8 @@ def test_what_is_shipped():
 def test_a_record_makes_the_pair_again(name):
     recipe = pickle.loads(pickle.dumps(load_recipe(name)))
     json.dumps(recipe.source)
-    before, state = PHOTO.copy(), (random.getstate(), np.random.get_state()[1].tobytes())
+    before = PHOTO.copy()
+    state = (random.getstate(), np.random.get_state()[1].tobytes())
     for seed, scale in enumerate((1, 2, 3, 4, 4, 8)):
         low = degrade(PHOTO, name, scale, seed)
         assert low.shape == (99 // scale, 131 // scale, 3) and low.dtype == np.uint8

@@ -149,7 +149,8 @@ def test_varying_blur_follows_its_pattern(run):
 @pytest.mark.parametrize(("stride", "side", "channels"), [(3, 7, 3), (4, 21, 1), (8, 3, 3)])
 def test_a_strided_blur_is_the_full_one_thinned(border, stride, side, channels):
     random = np.random.default_rng(0)
-    image, kernel = random.uniform(0, 255, (37, 50, channels)).astype(np.float32), random.random((side, side))
+    image = random.uniform(0, 255, (37, 50, channels)).astype(np.float32)
+    kernel = random.random((side, side))
     kernel /= kernel.sum()
     assert np.allclose(
         correlate(image, kernel, border, stride), correlate(image, kernel, border)[::stride, ::stride], atol=0.05

@@ -13,7 +13,9 @@ import cv2
 import torch
 from PIL import Image
 
-WIDTH, HEIGHT, OVERLAP = 320, 256, 0.55
+WIDTH = 320
+HEIGHT = 256
+OVERLAP = 0.55
 NAMES = ["ant", "bee", "cat"]
 
 
@@ -36,7 +38,8 @@ def enliven(model):
 
 def resized(picture, size):
     """Libraries resize differently, and random transformers magnify that, so those get a picture that fits."""
-    cv2.imwrite(name := f"{size[0]}x{size[1]}.png", cv2.resize(cv2.imread(picture), size))
+    name = f"{size[0]}x{size[1]}.png"
+    cv2.imwrite(name, cv2.resize(cv2.imread(picture), size))
     return Path(name).absolute()
 
 
@@ -66,7 +69,8 @@ def ultralytics(picture):
     }
     for case, (name, options) in cases.items():
         kind = RTDETR if case == "rtdetr" else YOLO
-        model, size = kind(f"{name}.yaml"), (WIDTH, WIDTH if case in ("rtdetr", "any size") else HEIGHT)
+        model = kind(f"{name}.yaml")
+        size = (WIDTH, WIDTH if case in ("rtdetr", "any size") else HEIGHT)
         with torch.no_grad():
             for name, bias in model.model.model[-1].named_parameters():
                 # Or every box would fill the picture, and every score be next to nothing.
@@ -126,7 +130,8 @@ class Deployed(Logits):
 
 
 def from_transformers(case, model, processor, picture, **options):
-    (folder := Path(case)).mkdir()
+    folder = Path(case)
+    folder.mkdir()
     model.config.save_pretrained(folder)
     processor.save_pretrained(folder)
     image = Image.open(picture).convert("RGB")
@@ -143,7 +148,8 @@ def from_transformers(case, model, processor, picture, **options):
 def transformers(picture):
     import transformers as library
 
-    picture, labels = resized(picture, (WIDTH, HEIGHT)), {"id2label": dict(enumerate(NAMES))}
+    picture = resized(picture, (WIDTH, HEIGHT))
+    labels = {"id2label": dict(enumerate(NAMES))}
     size = {"width": WIDTH, "height": HEIGHT}
     small = {"decoder_layers": 2, "num_queries": 30, "anchor_image_size": None, **labels}
     for case, kind in ("rtdetr", library.RTDetrForObjectDetection), ("dfine", library.DFineForObjectDetection):
@@ -155,7 +161,8 @@ def transformers(picture):
             enliven(model.eval().model.backbone), enliven(model.model.encoder), enliven(model.model.decoder_input_proj)
             model(pixel_values=batch_of(str(picture)) / 255)
         tensor, rows = from_transformers(case, model, library.RTDetrImageProcessor(size=size), picture)
-    inputs, names = (tensor, torch.tensor([[WIDTH, HEIGHT]])), ["images", "orig_target_sizes"]
+    inputs = (tensor, torch.tensor([[WIDTH, HEIGHT]]))
+    names = ["images", "orig_target_sizes"]
     file = export(Deployed(model), inputs, "deployed.onnx", names, ["labels", "boxes", "scores"])
     note("deployed", file, picture, rows, NAMES, names=NAMES)
     sizes = {"hidden_size": 48, "num_hidden_layers": 2, "intermediate_size": 96, "initializer_range": 0.2}
@@ -167,11 +174,10 @@ def transformers(picture):
 def detr(picture):
     import transformers as library
 
-    name, any_size = "facebook/detr-resnet-50", {"pixel_values": {2: "height", 3: "width"}}
-    model, processor = (
-        library.DetrForObjectDetection.from_pretrained(name),
-        library.DetrImageProcessor.from_pretrained(name),
-    )
+    name = "facebook/detr-resnet-50"
+    any_size = {"pixel_values": {2: "height", 3: "width"}}
+    model = library.DetrForObjectDetection.from_pretrained(name)
+    processor = library.DetrImageProcessor.from_pretrained(name)
     from_transformers("detr", model, processor, picture, dynamic_axes=any_size)
 
 

@@ -52,8 +52,10 @@ def red_finder(path, side=160):
 def yolox_rows(classes=80):
     """Raw, for 64 by 64: class 2 in a box of 16 by 8 round (28, 20), from two cells."""
     rows = np.zeros((84, 5 + classes))
-    rows[2 * 8 + 3, :5], rows[2 * 8 + 3, 7] = (0.5, 0.5, np.log(2), 0, 0.9), 0.8
-    rows[64 + 4 + 1, :5], rows[64 + 4 + 1, 7] = (0.75, 0.25, 0, np.log(0.5), 0.6), 0.8
+    rows[2 * 8 + 3, :5] = (0.5, 0.5, np.log(2), 0, 0.9)
+    rows[2 * 8 + 3, 7] = 0.8
+    rows[64 + 4 + 1, :5] = (0.75, 0.25, 0, np.log(0.5), 0.6)
+    rows[64 + 4 + 1, 7] = 0.8
     return rows
 
 

@@ -33,7 +33,8 @@ def test_boxes_come_back_in_the_pictures_pixels(file, size):
 
 
 def test_yolox_is_told_raw_from_decoded_and_its_doubles_are_suppressed(file):
-    rows, grid = yolox_rows(), cells((64, 64))
+    rows = yolox_rows()
+    grid = cells((64, 64))
     assert seen(constant(file, {"output": rows})) == [(40, 32, 32, 16, 0.72, "car")]
     assert len(seen(file, overlap=1)) == 2
     rows[:, :4] = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4])]) * grid[:, 2:]
@@ -216,7 +217,8 @@ def test_a_missing_provider_is_told_of(file, caplog):
 
 
 def test_it_feeds_the_particle_filter(file):
-    detector, tracker = Detector(model=red_finder(file)), ParticleFilter()
+    detector = Detector(model=red_finder(file))
+    tracker = ParticleFilter()
     for x in range(100, 200, 10):
         track = tracker(red_square(x), detections=detector(red_square(x))).track
     assert track.box.centre == pytest.approx((220, 130), abs=8)

@@ -52,7 +52,8 @@ def test_boxes_are_those_of_the_makers_own_code(family, tmp_path):
     least_overlap, tolerance = (0.9, 0.1) if family == "detr" else (0.99, 0.01)
     for name, case in cases.items():
         image = cv2.imread(case["picture"])
-        found, expected = Detector(**case["params"])(image), expected_in(case, *image.shape[1::-1])
+        found = Detector(**case["params"])(image)
+        expected = expected_in(case, *image.shape[1::-1])
         assert len(found) == len(expected) > 0, name
         for box, score, label in expected:
             ours = max(found, key=lambda each: each.box.iou(box) + (each.label == label))

@@ -58,7 +58,8 @@ def hub(tmp_path):
             self.wfile.write(self.body)
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.paths, server.files = [], {}
+        server.paths = []
+        server.files = {}
         server.variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hf")}
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server

@@ -26,7 +26,8 @@ def inferences(detector):
 
 @pytest.mark.parametrize("sigma", [0, 3, 10])
 def test_a_still_scene_is_looked_at_every_ten_seconds_and_a_small_change_at_once(tmp_path, sigma):
-    detector, random = Detector(model=red_finder(tmp_path / "model.onnx"), rate=2), np.random.default_rng(0)
+    detector = Detector(model=red_finder(tmp_path / "model.onnx"), rate=2)
+    random = np.random.default_rng(0)
     scene = red_square(200)
     found = [detector(noisy(scene, random, sigma), time=step / 2) for step in range(30)]
     assert (inferences(detector), found[:20]) == (2, 20 * found[:1])
@@ -37,7 +38,8 @@ def test_a_still_scene_is_looked_at_every_ten_seconds_and_a_small_change_at_once
 
 def test_a_creeping_object_and_a_new_threshold_are_noticed_and_with_no_rate_every_frame_is(tmp_path):
     model = red_finder(tmp_path / "model.onnx")
-    detector, eager = Detector(model=model, rate=5), Detector(model=model)
+    detector = Detector(model=model, rate=5)
+    eager = Detector(model=model)
     for step in range(20):
         assert detector(red_square(200 + step), time=step / 5)[0].box.x == pytest.approx(200 + step, abs=5)
         eager(red_square(200))
@@ -47,7 +49,8 @@ def test_a_creeping_object_and_a_new_threshold_are_noticed_and_with_no_rate_ever
 
 def test_detectors_share_a_model_and_keep_their_own_classes(tmp_path):
     model = red_finder(tmp_path / "model.onnx")
-    red, other = Network(model), Network(model, ["other"])
+    red = Network(model)
+    other = Network(model, ["other"])
     assert red.model is other.model
     assert [len(each.detect(red_square(200), 0.5, 0.5)) for each in (red, other)] == [1, 0]
 
@@ -66,14 +69,17 @@ def brightness_model(path, batch, shape=(-1, 1, 1)):
 
 @pytest.mark.parametrize(("batch", "shape", "most"), [("n", (-1, 1, 1), 2), (4, (-1, 1, 1), 4), ("n", (1, 1, 1), 1)])
 def test_batches_are_made_where_they_work_and_each_picture_gets_its_own_answer(tmp_path, batch, shape, most):
-    network, levels = Network(brightness_model(tmp_path / "m.onnx", batch, shape), is_batched=True), range(50, 250)
+    network = Network(brightness_model(tmp_path / "m.onnx", batch, shape), is_batched=True)
+    levels = range(50, 250)
     with ThreadPoolExecutor(16) as threads:
         found = threads.map(lambda level: network.detect(np.full((32, 32, 3), level, np.uint8), 0.1, 0.5), levels)
     assert (network.model.batch, [round(255 * each.score) for (each,) in found]) == (most, list(levels))
 
 
 def test_what_waits_is_run_together_by_shape_and_a_failure_reaches_all_of_its_batch():
-    batcher, may_finish, sizes = Batcher(1, 3), threading.Event(), []
+    batcher = Batcher(1, 3)
+    may_finish = threading.Event()
+    sizes = []
 
     def model(tensors):
         sizes.append(tensors.shape)
@@ -103,16 +109,23 @@ def test_what_waits_is_run_together_by_shape_and_a_failure_reaches_all_of_its_ba
 @pytest.mark.parametrize("cost", [0.02, 0.3])
 def test_under_load_cameras_get_equal_turns_and_no_picture_waits_long(seed, cost):
     """Sixteen cameras at 5 to 30 frames a second ask one model, which is kept busy."""
-    random, now, free_at = np.random.default_rng(seed), 0.0, 0.0
-    turns, served, refused, waits = Turns(1, lambda: now), Counter(), Counter(), []
-    steps, stacks = 1 / random.choice([5, 10, 30], 16), [contextlib.ExitStack() for _ in range(16)]
+    random = np.random.default_rng(seed)
+    now = 0.0
+    free_at = 0.0
+    turns = Turns(1, lambda: now)
+    served = Counter()
+    refused = Counter()
+    waits = []
+    steps = 1 / random.choice([5, 10, 30], 16)
+    stacks = [contextlib.ExitStack() for _ in range(16)]
     moments = [(random.random(), camera, False) for camera in range(16)]
     heapq.heapify(moments)
     while now < 100:
         now, camera, is_done = heapq.heappop(moments)
         if not is_done and stacks[camera].enter_context(turns.taken(camera)):
             waits.append(max(free_at - now, 0))
-            free_at, served[camera] = max(free_at, now) + cost, served[camera] + 1
+            free_at = max(free_at, now) + cost
+            served[camera] = served[camera] + 1
             heapq.heappush(moments, (free_at, camera, True))
         else:
             refused[camera] += not is_done

@@ -106,9 +106,11 @@ def test_any_size_and_position_can_be_drawn(width, height, box, particles):
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.tuples(*[st.floats(-20, 60)] * 4), st.floats(1, 12))
 def test_a_line_covers_the_pixels_within_its_radius(ends, width):
-    canvas = Canvas(image := np.zeros((30, 40, 3), np.uint8))
+    image = np.zeros((30, 40, 3), np.uint8)
+    canvas = Canvas(image)
     canvas.lines(ends, style.WHITE, width)
-    start, end = complex(*ends[:2]), complex(*ends[2:])
+    start = complex(*ends[:2])
+    end = complex(*ends[2:])
     pixels = np.arange(40) + 0.5 + 1j * (np.arange(30)[:, None] + 0.5) - start
     along = ((pixels * (end - start).conjugate()).real / (abs(end - start) ** 2 + 1e-12)).clip(0, 1)
     expected = (width * canvas.unit / 2 + 0.5 - abs(pixels - along * (end - start))).clip(0, 1)

@@ -4,7 +4,8 @@ from nodes.video.pace import ShowPacer
 
 
 def showings(times, arrivals, slow=1.0, overshoot=0.0):
-    pacer, shown = ShowPacer(), []
+    pacer = ShowPacer()
+    shown = []
     for time, arrival in zip(times, arrivals, strict=True):
         shown.append(max(arrival, pacer.due(time, slow) + overshoot))
         pacer.shown(time, slow, shown[-1])

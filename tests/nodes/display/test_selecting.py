@@ -9,7 +9,8 @@ import pytest
 from tests.pipelines import free_port, run, running, table, wait_for
 from tests.screen import virtual_screen
 
-GREEN, BLUE = (100, 80, 90, 60), (400, 150, 60, 100)
+GREEN = (100, 80, 90, 60)
+BLUE = (400, 150, 60, 100)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,8 @@ def test_a_named_colour_is_found_with_no_mouse(clip, tmp_path):
 
 @pytest.mark.system
 def test_drag_reset_click_mask_save_and_start_again(clip, tmp_path):
-    out, live = tmp_path / "first", ("--mode", "live", "--set", "source.loop=true", "--set", "window.max_width=320")
+    out = tmp_path / "first"
+    live = ("--mode", "live", "--set", "source.loop=true", "--set", "window.max_width=320")
     with virtual_screen() as screen, running("webcam", out, *options(clip), *live, env=screen.env) as process:
         window = screen.window()
 

@@ -21,7 +21,9 @@ def screen():
 
 class Player:
     def __init__(self, process, log, window):
-        self.process, self.log, self.window = process, log, window
+        self.process = process
+        self.log = log
+        self.window = window
 
     def frames(self):
         return len(self.log.read_text().splitlines())
@@ -40,7 +42,8 @@ class Player:
 def play(screen, tmp_path):
     @contextmanager
     def start(**options):
-        command, log = [sys.executable, Path(__file__).with_name("player.py"), json.dumps(options)], tmp_path / "log"
+        command = [sys.executable, Path(__file__).with_name("player.py"), json.dumps(options)]
+        log = tmp_path / "log"
         pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
         with log.open("w") as out, subprocess.Popen(command, env=screen.env, stdout=out, **pipes) as process:
             try:

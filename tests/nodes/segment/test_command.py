@@ -17,7 +17,12 @@ TRUTH = np.zeros((120, 160), bool)
 TRUTH[30:80, 50:110] = True
 NOISE = np.random.default_rng(0).integers(0, 20, (120, 160, 3))
 PHOTO = (np.where(TRUTH[..., None], (40, 180, 230), (110, 60, 30)) + NOISE).astype(np.uint8)
-WHITE, BLACK, GREY, GREEN, RED, BLUE = (255,) * 3, (0,) * 3, (128,) * 3, (76, 177, 34), (36, 28, 237), (255, 0, 0)
+WHITE = (255,) * 3
+BLACK = (0,) * 3
+GREY = (128,) * 3
+GREEN = (76, 177, 34)
+RED = (36, 28, 237)
+BLUE = (255, 0, 0)
 BOX = "40,20,80,70"
 
 
@@ -38,7 +43,8 @@ def painted(path, canvas, inside, outside):
     """Strokes on a colour, on a picture, or with `None` on transparency."""
     picture = np.zeros((120, 160, 4), np.uint8)
     if canvas is not None:
-        picture[..., :3], picture[..., 3] = canvas, 255
+        picture[..., :3] = canvas
+        picture[..., 3] = 255
     cv2.line(picture, (60, 50), (100, 50), (*inside, 255), 5, cv2.LINE_AA)
     cv2.line(picture, (10, 105), (150, 105), (*outside, 255), 5, cv2.LINE_AA)
     cv2.imwrite(str(path), picture[..., :3] if path.suffix == ".jpg" else picture)

@@ -21,7 +21,8 @@ def test_the_cut_equals_dinic_on_random_grids(largest):
         dense = np.zeros((count + 2, count + 2), np.int32)
         nodes, arcs = np.nonzero(is_link)
         dense[nodes, neighbours[nodes, arcs]] = capacities[nodes, arcs]
-        dense[count, :count], dense[:count, count + 1] = terminals.clip(0), (-terminals).clip(0)
+        dense[count, :count] = terminals.clip(0)
+        dense[:count, count + 1] = (-terminals).clip(0)
 
         graph = FlowGraph(neighbours, capacities)
         for _ in range(random.integers(3)):  # Earlier cuts must change nothing.

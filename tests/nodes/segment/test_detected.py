@@ -26,7 +26,8 @@ def test_shoulders_beyond_the_box_are_kept(scale):
 
 
 def test_a_doubtful_thing_is_the_subject_only_in_the_middle():
-    aside, central = Box(20, 20, 60, 60), Box(150, 100, 100, 100)
+    aside = Box(20, 20, 60, 60)
+    central = Box(150, 100, 100, 100)
     assert main_subject([Detection(aside, 0.4, "orange")], (400, 300)) is None
     for found in Detection(central, 0.4, "orange"), Detection(aside, 0.8, "orange"), Detection(aside, 0.4, "dog"):
         assert main_subject([found], (400, 300)) == found

@@ -74,7 +74,9 @@ def test_the_same_input_gives_the_same_mask():
 @pytest.mark.parametrize("fine_nodes", [1, 10**6])
 def test_thin_strokes_are_obeyed_even_outside_the_box(fine_nodes):
     strokes = np.zeros(DISC.shape, np.uint8)
-    strokes[120, 100:200], strokes[121, 100:200], strokes[5, 300] = BACKGROUND, OBJECT, OBJECT
+    strokes[120, 100:200] = BACKGROUND
+    strokes[121, 100:200] = OBJECT
+    strokes[5, 300] = OBJECT
     mask = solve(IMAGE, BOX, strokes, Settings(fine_nodes=fine_nodes))
     assert mask[strokes == OBJECT].all()
     assert not mask[strokes == BACKGROUND].any()
@@ -83,7 +85,8 @@ def test_thin_strokes_are_obeyed_even_outside_the_box(fine_nodes):
 
 @pytest.mark.parametrize(("colour", "stroke"), [((0, 255, 255), BACKGROUND), ((30, 220, 30), OBJECT)])
 def test_a_stroke_turns_the_whole_region_that_it_touches(colour, stroke):
-    image, patch = IMAGE.copy(), np.s_[45:70, 75:100]
+    image = IMAGE.copy()
+    patch = np.s_[45:70, 75:100]
     image[patch] = colour
     strokes = np.zeros(DISC.shape, np.uint8)
     strokes[57, 79:96] = stroke

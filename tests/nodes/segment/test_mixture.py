@@ -28,7 +28,9 @@ def test_three_gaussians_are_recovered(seed):
 
 @pytest.mark.parametrize("components", [2, 3, 6])
 def test_likelihood_never_falls(components):
-    points, mixture, likelihoods = draw(components), None, []
+    points = draw(components)
+    mixture = None
+    likelihoods = []
     for steps in [0] + [1] * 40:
         mixture = fit(points, components, steps, floor=0, start=mixture)
         likelihoods.append(mixture.log_density(points).mean())
@@ -38,7 +40,8 @@ def test_likelihood_never_falls(components):
 
 def test_density_matches_scipy():
     random = np.random.default_rng(0)
-    roots, points = random.normal(size=(3, 3, 3)), random.normal(size=(3, 50))
+    roots = random.normal(size=(3, 3, 3))
+    points = random.normal(size=(3, 50))
     mixture = Mixture(TRUE.weights, random.normal(size=(3, 3)), roots @ roots.mT + np.eye(3))
     expected = sum(w * multivariate_normal(mean, cov).pdf(points.T) for w, mean, cov in zip(*mixture, strict=True))
     np.testing.assert_allclose(mixture.log_density(points), np.log(expected))

@@ -24,7 +24,8 @@ def step(index=0, radius=30, start=(200, 180), size=(640, 360), box=None, target
 @pytest.mark.parametrize("radius", [12, 30, 150])
 def test_a_loose_box_becomes_the_ball(radius):
     for index, (segment,) in enumerate(run_node(GrabCut, [step(index, radius) for index in range(4)])):
-        x, slack = 200 + 5 * index, 1.5 + 0.08 * radius
+        x = 200 + 5 * index
+        slack = 1.5 + 0.08 * radius
         assert segment.id == 1
         assert segment.area == pytest.approx(np.pi * radius**2, rel=0.15)
         assert tuple(segment.box) == pytest.approx((x - radius, 180 - radius, 2 * radius, 2 * radius), abs=2 * slack)
@@ -66,7 +67,8 @@ def segments_in(*frames):
     return [len(segments) for segments in run_node(GrabCut, steps)]
 
 
-RED, YELLOW = (40, 40, 230), (40, 230, 230)
+RED = (40, 40, 230)
+YELLOW = (40, 230, 230)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,8 @@ def test_a_predicted_target_or_one_carried_over_a_cut_must_be_there(after, count
 
 
 def test_the_overlay_draws_the_outline_and_leaves_the_middle():
-    [segments], black = run_node(GrabCut, [step()]), Frame(np.zeros((360, 640, 3), np.uint8), 0, 0)
+    [segments] = run_node(GrabCut, [step()])
+    black = Frame(np.zeros((360, 640, 3), np.uint8), 0, 0)
     [drawn] = run_node(Overlay, [{"frame": black, "segments": segments}])
     rows, columns = np.nonzero(drawn.image[..., 0] > 100)
     assert len(rows) > 100
@@ -117,9 +120,12 @@ def test_background_that_slides_through_the_box_is_dropped(flow, is_right):
             (colour + cv2.resize(random.normal(0, 14, (40, 60)), (480, 320))[..., None]).clip(0, 255).astype(np.uint8)
         )
 
-    wall, coat, truth = texture((60, 120, 60)), texture((90, 60, 60)), np.zeros((320, 480), bool)
+    wall = texture((60, 120, 60))
+    coat = texture((90, 60, 60))
+    truth = np.zeros((320, 480), bool)
     wall[75:165, 170:270] = texture((200, 200, 210))[75:165, 170:270]
-    truth[200:260, 130:330] = truth[60:260, 300:330] = True
+    truth[200:260, 130:330] = True
+    truth[60:260, 300:330] = True
     steps = [
         {"frame": Frame(np.where(truth[..., None], coat, np.roll(wall, -2 * index, 1)), index, 0)}
         | {"tracks": (Track(index, 0, "tracking", 110, 40, 240, 240, id=1),)}

@@ -6,7 +6,11 @@ from engine import Frame
 from nodes import ParticleFilter, Shots
 from nodes.video.demo import Ball, Scene, Throw, shooter
 
-SIZE, METRE, GROUND, X, RELEASE = (640, 360), 62, 320, 110, 1.2
+SIZE = (640, 360)
+METRE = 62
+GROUND = 320
+X = 110
+RELEASE = 1.2
 
 
 def court(*throws, gap=3.0, ground=GROUND, **scene):
@@ -19,7 +23,8 @@ def court(*throws, gap=3.0, ground=GROUND, **scene):
     ball, player, hoop = turns[0]
     ball = replace(ball, path=lambda time: turn(time)[0].path(time))
     player = replace(player, feet=lambda time: turn(time)[1].feet(time), reach=lambda time: turn(time)[1].reach(time))
-    props, balls = [*hoop.parts, *scene.pop("props", ())], [ball, *scene.pop("balls", ())]
+    props = [*hoop.parts, *scene.pop("props", ())]
+    balls = [ball, *scene.pop("balls", ())]
     frames = round((gap * len(turns) + 0.2) * scene.get("rate", 30))
     return Scene(balls, SIZE, **{"frames": frames, "props": props, "players": [player]} | scene)
 

@@ -16,7 +16,8 @@ def filmed(random, playback=1.0, noise=0.03):
     angle, yaw, pitch = np.radians(random.uniform((40, -55, 0), (60, 55, 15)))
     speed = random.uniform(55, 70)
     velocity = speed * np.array([math.cos(angle) * math.cos(yaw), -math.sin(angle), math.cos(angle) * math.sin(yaw)])
-    place, points = np.array([-20.0, -7, 80]), []
+    place = np.array([-20.0, -7, 80])
+    points = []
     for step in range(3300):
         if step % 100 == 0:
             points.append(cv2.Rodrigues(np.array([-pitch, 0, 0]))[0] @ place)
@@ -60,15 +61,19 @@ def test_stray_sightings_and_uneven_frames_do_little_harm():
 def test_a_short_rise_knows_little_of_where_the_ball_comes_down():
     *_, times, circles = filmed(np.random.default_rng(3))
     arc = fitted(times[:6], circles[:6])
-    miss, spread = (circles[-1] - arc.circle(times[-1]))[:2] / circles[-1, 2], arc.spread(times[-1])
+    miss = (circles[-1] - arc.circle(times[-1]))[:2] / circles[-1, 2]
+    spread = arc.spread(times[-1])
     assert spread.trace() > 100 * arc.spread(times[6]).trace()
     assert miss @ np.linalg.solve(spread, miss) < 9
 
 
 @pytest.mark.parametrize("pan", [Pan(9, 0), Pan(0, -7), Pan(0, 0, turn=0.02), Pan(0, 0, zoom=1.05)])
 def test_a_pose_undoes_the_scenes_movement(pan):
-    lens, (x, y) = Lens((640, 360), 67), (110, -60)
-    c, s = pan.zoom * math.cos(pan.turn), pan.zoom * math.sin(pan.turn)
+    lens = Lens((640, 360), 67)
+    x = 110
+    y = -60
+    c = pan.zoom * math.cos(pan.turn)
+    s = pan.zoom * math.sin(pan.turn)
     moved = lens.circles((320 + c * x - s * y + pan.x, 180 + s * x + c * y + pan.y, 8 * pan.zoom))
     before = lens.pixels(carry(moved, lens.turned(STILL, pan), STILL))
     assert before == pytest.approx((320 + x, 180 + y, 8), abs=0.8)

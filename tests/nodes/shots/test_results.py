@@ -86,7 +86,8 @@ def test_a_live_shot_is_published_within_a_second_of_its_end(clips, tmp_path):
     address = f"tcp://127.0.0.1:{free_port()}"
     options = "--headless", "--mode=live", "-i", clips / f"{ODD_NAME}.mp4", f"--set=publish.address={address}"
     with zmq.Context() as context, context.socket(zmq.SUB) as socket, running("basketball", tmp_path, *options) as live:
-        socket.rcvtimeo, socket.linger = 120_000, 0
+        socket.rcvtimeo = 120_000
+        socket.linger = 0
         socket.subscribe(b"")
         socket.connect(address)
         record = msgpack.unpackb(socket.recv())

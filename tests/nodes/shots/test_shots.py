@@ -9,7 +9,9 @@ from nodes.messages import Box, MarkHoop, Pan, Track
 from nodes.video.demo import Ball, Post, Throw, bouncing
 from tests.nodes.shots.court import GROUND, METRE, RELEASE, court, hoop_of, lone_ball, scored, shots_in, tracked
 
-SWISH, RIM, AIR = Throw(), Throw(end="rim"), Throw(end="air")
+SWISH = Throw()
+RIM = Throw(end="rim")
+AIR = Throw(end="air")
 
 
 @cache
@@ -25,7 +27,8 @@ def assert_measures(shot, throw, playback=1.0):
 
 def test_a_swish_has_its_release_figures_and_errors():
     (shot,), _ = scored(tracks_of(SWISH))
-    across, up = SWISH.speed * np.cos(np.radians(52)), SWISH.speed * np.sin(np.radians(52))
+    across = SWISH.speed * np.cos(np.radians(52))
+    up = SWISH.speed * np.sin(np.radians(52))
     entry = np.degrees(np.arctan2(9.81 * SWISH.arrival - up, across))
     assert (shot.shot, shot.release_frame, shot.outcome) == (1, RELEASE * 30, "made")
     truths = {"angle": 52, "speed": SWISH.speed, "rise": up**2 / 2 / 9.81, "entry_angle": entry, "distance": 5}
@@ -48,7 +51,8 @@ class Rattle(Throw):
     """It pops up off the ring, and falls freely through the middle."""
 
     def position(self, time):
-        (x, y), after = super().position(min(time, self.arrival)), max(time - self.arrival, 0)
+        x, y = super().position(min(time, self.arrival))
+        after = max(time - self.arrival, 0)
         return x + 0.55 * after, max(y + 1.9 * after - 9.81 * after**2 / 2, 0.119)
 
 
@@ -69,7 +73,8 @@ def test_a_shot_is_given_within_a_second_and_the_board_follows_it():
     _, outputs = scored(tracks_of(SWISH))
     (given,) = [at for at, output in enumerate(outputs) if output.shot]
     assert 0 < given / 30 - (RELEASE + SWISH.arrival) < 1
-    flying, last = outputs[round((RELEASE + 0.7) * 30)].board, outputs[-1].board
+    flying = outputs[round((RELEASE + 0.7) * 30)].board
+    last = outputs[-1].board
     assert (outputs[20].board.arc, flying.shot, flying.made) == (None, None, 0)
     assert flying.arc[-1] == pytest.approx(tracks_of(SWISH)[round((RELEASE + 0.7) * 30)][1].track.box.centre, abs=2)
     assert (last.made, last.is_decided, last.shot) == (1, True, outputs[given].shot)
@@ -102,7 +107,8 @@ def test_repeated_frames_change_nothing():
 
 def test_a_smaller_ball_is_not_taken_for_a_faster_clip():
     tracks = tracks_of(SWISH)
-    (half,), (told,) = scored(tracks, ball_size=0.119)[0], scored(tracks, ball_size=0.119, playback=0.707)[0]
+    (half,) = scored(tracks, ball_size=0.119)[0]
+    (told,) = scored(tracks, ball_size=0.119, playback=0.707)[0]
     assert half.playback == pytest.approx(0.707, abs=0.03)
     assert half.speed == pytest.approx(told.speed, rel=0.04) == pytest.approx(SWISH.speed * 0.707, rel=0.05)
     assert Shots(ball_size=6).ball_size == 0.23
@@ -119,7 +125,8 @@ def test_a_smaller_ball_is_not_taken_for_a_faster_clip():
     ids=["over the top edge", "hidden rising", "hidden falling", "panning"],
 )
 def test_an_interrupted_flight_is_one_shot(scene):
-    ground, (x, y) = scene.get("ground", GROUND), scene.get("pan", lambda _: (0, 0))(0)
+    ground = scene.get("ground", GROUND)
+    x, y = scene.get("pan", lambda _: (0, 0))(0)
     left, top, *size = hoop_of(ground=ground)
     tracks = tracked(court(**scene))
     for hoop in None, (left - x, top - y, *size):
@@ -189,14 +196,22 @@ def test_a_mistyped_setting_is_refused_by_its_cause(params, cause):
 def test_any_tracks_times_and_sizes_are_survived(seed):
     random = np.random.default_rng(seed)
     images = [random.integers(0, 255, (*size, 3), np.uint8) for size in ((90, 160), (90, 160), (1, 1), (700, 33))]
-    place, velocity, time, radius, image = np.array([80.0, 20]), np.zeros(2), 0.0, 2.0, 0
+    place = np.array([80.0, 20])
+    velocity = np.zeros(2)
+    time = 0.0
+    radius = 2.0
+    image = 0
     with Shots(hoop=(100, 20, 8, 2)) as node:
         for index in range(700):
             if random.random() < 0.04:
-                place, velocity = random.uniform(-20, 120, 2), random.normal(0, 120, 2)
-                radius, image = random.choice([0.1, 2, 2, 2, 500]), random.choice([0, 0, 0, 0, 0, 2, 3])
+                place = random.uniform(-20, 120, 2)
+                velocity = random.normal(0, 120, 2)
+                radius = random.choice([0.1, 2, 2, 2, 500])
+                image = random.choice([0, 0, 0, 0, 0, 2, 3])
             step = random.choice([1 / 30, 0, -1, 1e-7, 5], p=[0.95, 0.02, 0.01, 0.01, 0.01])
-            velocity, place, time = velocity + np.array([0, 165 / 30]), place + velocity / 30, time + step
+            place = place + velocity / 30
+            velocity = velocity + np.array([0, 165 / 30])
+            time = time + step
             track = Track(index, time, "tracking", *(place - radius), 2 * radius, 2 * radius, 1.0, *velocity, id=1)
             pan = Pan(*random.normal(0, 9, 2), random.normal(0, 0.1), 0.9) if random.random() < 0.03 else None
             board = node(Frame(images[image or index % 2], index, time), (track,), pan).board

@@ -56,7 +56,8 @@ def test_resampling_waits_for_uneven_weights_and_keeps_each_side_its_weight():
 
 
 def test_particles_at_one_candidate_are_weighed_by_what_lies_under_each():
-    particles, score = BallParticles(256, np.random.default_rng(0)), peak_at(np.array([50.0, 50, 10]))
+    particles = BallParticles(256, np.random.default_rng(0))
+    score = peak_at(np.array([50.0, 50, 10]))
     particles.predict(1 / 30, 0.0, None)
     particles.update(np.array([[50.0, 50, 10]]), np.array([10.0]), score, 0.5, np.empty((0, 6)))
     born = particles.weights > 0
@@ -108,7 +109,8 @@ def test_a_disc_is_rounder_than_a_square_a_bar_or_nothing():
     image = np.full((80, 320, 3), 120, np.uint8)
     cv2.circle(image, (40, 40), 20, (20, 60, 200), -1, cv2.LINE_AA)
     image[20:60, 100:140] = image[:, 180:220] = 20, 60, 200
-    view, scores = prepare(Picture(image), None, 640, 1 / 30), np.zeros(4)
+    view = prepare(Picture(image), None, 640, 1 / 30)
+    scores = np.zeros(4)
     add_roundness(scores, np.array([[x, 40, 20.0] for x in (40, 120, 200, 280)]), view.fine, view.brightness)
     disc, *others = scores
     assert disc > max(others) + 4

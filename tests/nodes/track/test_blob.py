@@ -39,7 +39,8 @@ def test_a_moving_object_has_its_velocity_and_may_grow():
 
 
 def test_a_larger_newcomer_is_taken_only_once_the_object_is_lost():
-    own, other = Box(40, 40, 20, 30), Box(90, 40, 50, 60)
+    own = Box(40, 40, 20, 30)
+    other = Box(90, 40, 50, 60)
     tracks = follow([scene(own)] * 3 + [scene(own, other)] * 20 + [scene(other)] * 20)
     assert {(track.box, track.id) for track in tracks[:23]} == {(own, 1)}
     assert {track.state for track in tracks[23:36]} == {"coasting"}
@@ -56,13 +57,15 @@ def test_the_object_is_held_while_it_crosses_another(other):
 
 
 def test_it_is_lost_when_gone_and_keeps_its_id_over_a_blink():
-    there, gone = [scene(Box(40, 40, 20, 30))], [scene()]
+    there = [scene(Box(40, 40, 20, 30))]
+    gone = [scene()]
     tracks = follow(gone + there * 5 + gone * 3 + there * 5 + gone * 20)
     assert [tracks[index].state for index in (0, 7, 13, -1)] == ["lost", "coasting", "tracking", "lost"]
     assert tracks[13].id == 1
 
 
 def test_the_same_object_is_held_when_the_picture_changes_size():
-    own, other = Box(40, 40, 20, 30), Box(190, 40, 50, 60)
+    own = Box(40, 40, 20, 30)
+    other = Box(190, 40, 50, 60)
     tracks = follow([scene(own)] + [scene(own, other)] * 3 + [scene(own, other, scale=2)] * 3)
     assert (tracks[-1].box, tracks[-1].id) == (Box(80, 80, 40, 60), 1)

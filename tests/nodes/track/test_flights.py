@@ -10,7 +10,8 @@ from nodes.track.flights import FlightFinder
 from nodes.write.flight_writer import FlightWriter
 from tests.pipelines import table
 
-RADIUS, GRAVITY = 10, 820
+RADIUS = 10
+GRAVITY = 820
 
 
 def tracks(centres, rate=30, ids=None):
@@ -33,7 +34,8 @@ def flights_of(frames):
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.floats(0.5, 2), min_size=1, max_size=4), st.sampled_from([24, 30, 60]), st.integers(0, 99))
 def test_each_bounce_between_rests_is_one_flight_with_its_apex(durations, rate, seed):
-    centres, apexes = [(100, 500)] * rate, []
+    centres = [(100, 500)] * rate
+    apexes = []
     for seconds in durations:
         apexes.append((len(centres) / rate + seconds / 2, 500 - GRAVITY * seconds**2 / 8))
         centres += thrown(seconds, rate, x=centres[-1][0])
@@ -61,7 +63,8 @@ def test_the_table_has_a_header_always_and_the_flight_under_way_at_the_end(tmp_p
 
 
 def test_a_long_plot_shows_the_longest_flights_and_not_the_walk_between():
-    plot, image = PathPlot(640, flights=True), np.zeros((640, 640, 3), np.uint8)
+    plot = PathPlot(640, flights=True)
+    image = np.zeros((640, 640, 3), np.uint8)
     centres = [(5 * n, 620) for n in range(120)] + thrown(1) * MOST_FLIGHTS + thrown(0.5, x=400)
     for frame in tracks(centres):
         plot.add(image, frame[0].time, frame)

@@ -42,7 +42,8 @@ def masks():
 
 def follow(port, values, every, late, fresh=False, own_masks=False, **params):
     """The tracks when every so many values arrive, so many frames late."""
-    tracks, held = [], None
+    tracks = []
+    held = None
     with Harness(ParticleFilter, unaligned=["detections", "mask"], **params) as tracker:
         for frame in shown():
             index = frame.index - late
@@ -112,7 +113,8 @@ nodes:
 """)
     done = run(tmp_path / "pipeline.yaml", tmp_path / "out")
     assert done.returncode == 0, done.stderr
-    scene, rows = basketball(), table(tmp_path / "out" / "track.csv")[15:]
+    scene = basketball()
+    rows = table(tmp_path / "out" / "track.csv")[15:]
     found = [Box(*(float(row[key]) for key in "xywh")).centre for row in rows]
     true = [scene.truth(int(row["frame"]))[0].box.centre for row in rows]
     assert np.median(list(map(math.dist, found, true))) < 1

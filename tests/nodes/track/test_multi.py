@@ -82,7 +82,8 @@ def square_at(x):
 
 
 def test_between_detections_a_box_follows_the_picture_round_a_turn():
-    tracker, xs = MultiTracker(), [*range(100, 160, 4), *range(160, 100, -4)]
+    tracker = MultiTracker()
+    xs = [*range(100, 160, 4), *range(160, 100, -4)]
     for number, x in enumerate(xs):
         (track,) = tracker(None if number else square_at(x), red_square(x))
         assert (track.state, track.x) == ("tracking", pytest.approx(x, abs=3))
@@ -90,7 +91,8 @@ def test_between_detections_a_box_follows_the_picture_round_a_turn():
 
 
 def test_the_cameras_movement_is_no_velocity():
-    scene, tracker = red_square(400, size=(1000, 360)), MultiTracker()
+    scene = red_square(400, size=(1000, 360))
+    tracker = MultiTracker()
     for number in range(30):
         (track,) = tracker(None if number % 10 else square_at(400 - 6 * number), scene[:, 6 * number :][:, :640])
     assert (track.x, track.vx) == (pytest.approx(400 - 6 * 29, abs=3), pytest.approx(0, abs=15))
@@ -113,7 +115,9 @@ def test_colours_say_which_of_two_came_back():
             image[100:200, x : x + 40] = colour
         return [person(x) for x, _ in things], image
 
-    tracker, red, blue = MultiTracker(), (30, 30, 220), (220, 60, 30)
+    tracker = MultiTracker()
+    red = (30, 30, 220)
+    blue = (220, 60, 30)
     for things in [[(300, red)]] * 5 + [[]] * 20 + [[(290, blue), (325, red)]]:
         tracks = tracker(*picture(*things))
     assert [(track.id, round(track.x, -1)) for track in tracks] == [(1, 320), (2, 290)]

@@ -71,7 +71,8 @@ def test_is_not_sure_while_hidden_and_picks_up_behind_the_wall():
 
 
 def test_coasts_is_lost_learns_nothing_and_finds_it_again_elsewhere():
-    tracker, back = start(WALK[0]), Box(250, 20, 36, 44)
+    tracker = start(WALK[0])
+    back = Box(250, 20, 36, 44)
     follow(tracker, map(render, WALK[:15]))
     before = tracker.model()
     away = follow(tracker, [render()] * 60)
@@ -106,7 +107,8 @@ def test_follows_size_and_proportions(wider, taller):
 
 
 def test_dropped_frames_and_a_long_gap():
-    tracker, frames = start(WALK[0]), [0, 1, 2, 3, 7, 8, 14, 15, 17, 27, 28, 40]
+    tracker = start(WALK[0])
+    frames = [0, 1, 2, 3, 7, 8, 14, 15, 17, 27, 28, 40]
     for frame, gap in zip(frames, np.diff(frames, prepend=-1), strict=True):
         assert overlap(tracker.update(render(WALK[frame]), None, gap * STEP)[0].box, WALK[frame]) > 0.7
     tracker.update(render(WALK[0]), None, 3600.0)
@@ -139,7 +141,8 @@ def restarted(*cues: Cue) -> ObjectTracker:
 
 
 def test_starts_lost_from_a_model_and_finds_the_object():
-    tracker, there = restarted(), Box(230, 170, 45, 55)
+    tracker = restarted()
+    there = Box(230, 170, 45, 55)
     assert {estimate.state for estimate in follow(tracker, [render()] * 20)} == {"lost"}
     assert overlap(follow(tracker, [render(there)] * 25)[-1].box, there) > 0.7
 

@@ -173,7 +173,8 @@ def test_a_long_wait_does_no_harm():
 
 @pytest.mark.parametrize("method", ["evidence", "centroid"])
 def test_results_depend_on_the_seed_and_not_on_threads(method):
-    scene, threads = Scene([Ball(THROW, 12)], SMALL, frames=15, pan=lambda time: (90 * time, 0)), cv2.getNumThreads()
+    scene = Scene([Ball(THROW, 12)], SMALL, frames=15, pan=lambda time: (90 * time, 0))
+    threads = cv2.getNumThreads()
 
     def clouds(seed, count):
         cv2.setNumThreads(count)

@@ -15,7 +15,8 @@ from nodes.track.node import ParticleFilter
 from nodes.track.repeats import Cadence
 from nodes.video.demo import Ball, Scene, bouncing
 
-GREEN, SIZE = (40, 180, 40), (480, 270)
+GREEN = (40, 180, 40)
+SIZE = (480, 270)
 THROW = bouncing((30, 200), (360, -550), floor=250, gravity=1000)
 every_method = pytest.mark.parametrize("method", ["evidence", "object", "colour", "centroid"])
 
@@ -27,7 +28,8 @@ def scene(path, rate=30, radius=14, **options):
 @cache
 def converted(rate, to):
     """A second's throw at another frame rate, after lossy coding."""
-    throw, file = scene(THROW, rate), io.BytesIO()
+    throw = scene(THROW, rate)
+    file = io.BytesIO()
     with av.open(file, "w", "mp4") as clip:
         stream = clip.add_stream("libx264", to, {"crf": "23", "threads": "1"}, width=SIZE[0], height=SIZE[1])
         for index in range(to):
@@ -92,5 +94,6 @@ def test_a_tiny_slow_ball_is_followed(method):
 
 
 def test_frames_lost_at_random_keep_their_timestamps():
-    cadence, gaps = Cadence(), [1] * 9 + [2] + [1] * 12 + [3] + [1] * 8 + [2, 1, 1]
+    cadence = Cadence()
+    gaps = [1] * 9 + [2] + [1] * 12 + [3] + [1] * 8 + [2, 1, 1]
     assert [cadence.step(gap / 30, gap) for gap in gaps] == [gap / 30 for gap in gaps]

@@ -42,7 +42,8 @@ def test_a_box_is_not_taken_up_again_and_a_reset_lasts(tmp_path):
 
 
 def test_many_objects_ids_are_never_given_twice(tmp_path):
-    found, ids = tuple(Detection(Box(30 * at, 10, 20, 40), 0.9) for at in range(3)), []
+    found = tuple(Detection(Box(30 * at, 10, 20, 40), 0.9) for at in range(3))
+    ids = []
     for lives in range(1, 4):
         with Harness(MultiTracker, folder=tmp_path, live=True) as tracker:
             ids += [track.id for track in [tracker.step(detections=found) for _ in range(10)][-1]]

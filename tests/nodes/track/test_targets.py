@@ -9,7 +9,8 @@ from engine.testing import frames, run_node
 from nodes.track.node import ParticleFilter
 from nodes.video.demo import Ball, Scene, bouncing, in_turn, straight
 
-SMALL, RADIUS = (480, 270), 12
+SMALL = (480, 270)
+RADIUS = 12
 CROSSING = [
     straight((30, 60), (260, 70)),
     straight((450, 60), (-260, 70)),

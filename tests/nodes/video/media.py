@@ -38,7 +38,8 @@ def write(path, images, *, codec="libx264", times=None, options=None, sound=None
                 dst_colorspace={1: "itu709"}.get(video.colorspace),
                 dst_color_range=video.color_range,
             )
-            frame.pts, frame.time_base = round(time * 30), Fraction(1, 30)
+            frame.pts = round(time * 30)
+            frame.time_base = Fraction(1, 30)
             output.mux(video.encode(frame))
         output.mux(video.encode(None))
         if audio:
@@ -52,7 +53,9 @@ def _tones(start, end, beeps):
     sounding = sum(((clock >= beep) & (clock < beep + 0.05) for beep in beeps), np.zeros_like(clock))
     samples = (0.7 * sounding * np.sin(2 * np.pi * 1000 * clock)).astype(np.float32)
     frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
-    frame.sample_rate, frame.time_base, frame.pts = SAMPLE_RATE, Fraction(1, SAMPLE_RATE), round(start * SAMPLE_RATE)
+    frame.sample_rate = SAMPLE_RATE
+    frame.time_base = Fraction(1, SAMPLE_RATE)
+    frame.pts = round(start * SAMPLE_RATE)
     return frame
 
 

@@ -26,7 +26,8 @@ def test_bad_pictures_are_dropped_while_numbers_and_times_rise(caplog):
     harness.node.context.has_console = True
     with harness:
         assert harness.node.is_live() and harness.node.takes_uploads()
-        frames, results = harness.node.produce(), []
+        frames = harness.node.produce()
+        results = []
         assert next(frames) is None
         for data in (good, huge, b"", png, good[:-20], good[:200] + good[-2:], jpeg(32, 80, 200)):
             harness.control(Upload(data))

@@ -26,7 +26,8 @@ def test_the_ball_enters_hides_leaves_and_returns():
 
 def test_a_frame_depends_on_its_number_alone():
     scene = basketball()
-    first, following = scene.render(40), scene.render(41)
+    first = scene.render(40)
+    following = scene.render(41)
     assert np.array_equal(first, basketball().render(40))
     assert 0 < np.abs(first[:100].astype(int) - following[:100]).mean() < 3
 

@@ -100,7 +100,8 @@ def test_a_lost_stream_is_reopened_at_another_size(fault):
             server.start()
         server.silent = fault == "silence"
         pipelines.wait_for(lambda: server.connections > 1)
-        server.images, server.silent = [picture(64, 48)], False
+        server.images = [picture(64, 48)]
+        server.silent = False
         after = until_size(frames, (64, 48))
     assert after.index > before.index and after.time > before.time and after.captured > before.captured
 
@@ -164,7 +165,8 @@ def test_a_files_name_is_literal(tmp_path, monkeypatch, name):
 
 def test_a_camera_is_tried_again_while_the_system_asks_for_access(caplog):
     caplog.set_level(logging.INFO)
-    server, stopping = MjpegServer([picture()]), threading.Event()
+    server = MjpegServer([picture()])
+    stopping = threading.Event()
     camera = Camera(server.url, CameraRequest(), 1, cv2.CAP_FFMPEG)
     with (
         pytest.raises(Unreachable),

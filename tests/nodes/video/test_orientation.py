@@ -49,7 +49,8 @@ def field(moment):
     """A bar that moves 8 px between fields, above fine horizontal lines that stand still."""
     image = np.zeros((96, 192, 3), np.uint8)
     image[:64, 8 * moment : 8 * moment + 32] = 255
-    image[80:82] = image[84:86] = 255
+    image[80:82] = 255
+    image[84:86] = 255
     return image
 
 

@@ -67,7 +67,9 @@ def shots(tmp_path_factory):
 
 
 def test_planes_and_arrays_give_the_same_results_wherever_nodes_run(shots):
-    mask, tracker, refiner = HsvMask(), ParticleFilter(), GrabCut()
+    mask = HsvMask()
+    tracker = ParticleFilter()
+    refiner = GrabCut()
     expected = []
     for frame in Video(uri=shots):
         bare = frame.with_image(frame.image)
@@ -92,7 +94,8 @@ def test_the_overlay_draws_on_planes_as_on_an_image(tmp_path, coding):
         "tracks": (Track(0, 0.0, "tracking", 300, 200, 200, 200, 0.9, id=1),),
         "mask": Mask(np.full((2, 2), 255, np.uint8), Box(800, 100, 200, 200)),
     }
-    on_planes, on_image = Overlay()(frame, **drawing), Overlay()(frame.with_image(frame.image), **drawing)
+    on_planes = Overlay()(frame, **drawing)
+    on_image = Overlay()(frame.with_image(frame.image), **drawing)
     assert on_planes.picture.planes and np.array_equal(frame.picture.planes.y, before)
     assert np.array_equal(on_planes.image[420:], frame.image[420:])
     blurred = (cv2.blur(drawn.image, (8, 8)) for drawn in (on_planes, on_image))

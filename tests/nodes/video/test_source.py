@@ -60,7 +60,8 @@ def test_frames_keep_their_own_timing(tmp_path):
 def test_time_starts_at_zero_wherever_the_files_clock_does(tmp_path):
     path = write(tmp_path / "a.ts", 30, times=100 + np.arange(30) / 30)
     with Harness(Video, uri=path) as harness:
-        info, frames = harness.node.describe(), list(harness.node.produce())
+        info = harness.node.describe()
+        frames = list(harness.node.produce())
     assert [frame.time for frame in frames] == pytest.approx(np.arange(30) / 30)
     assert (info.rate, info.frames, info.path, info.start, info.period) == (30, 30, path, 100, None)
 
@@ -99,7 +100,8 @@ def test_a_bare_stream_with_no_timestamps_is_counted(tmp_path):
 @pytest.mark.parametrize(("span", "lap"), [({}, range(12)), ({"start": 0.1, "end": 0.3}, range(3, 9))])
 def test_a_loop_keeps_numbers_and_time_rising(tmp_path, span, lap):
     with Harness(Video, uri=write(tmp_path / "a.mp4", 12), loop=True, **span) as harness:
-        info, frames = harness.node.describe(), list(itertools.islice(harness.node.produce(), 3 * len(lap)))
+        info = harness.node.describe()
+        frames = list(itertools.islice(harness.node.produce(), 3 * len(lap)))
     assert shown(frames) == list(lap) * 3
     assert [frame.index for frame in frames] == list(range(lap[0], lap[0] + len(frames)))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(len(frames)) / 30)
@@ -174,7 +176,8 @@ def test_any_name_is_a_file_name(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize("name", REFERENCES)
 def test_a_local_file_does_not_reach_the_network(tmp_path, name, disguise):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        port, path = server.getsockname()[1], tmp_path / (name + disguise)
+        port = server.getsockname()[1]
+        path = tmp_path / (name + disguise)
         write(tmp_path / "a.ts", 3)
         path.write_text(REFERENCES[name].format(port=port, url=f"http://127.0.0.1:{port}/a.ts"))
         with pytest.raises(EngineError, match=name):
@@ -193,7 +196,9 @@ def test_untagged_video_is_bt709_from_hd_up(tmp_path, width, colour):
 @pytest.mark.parametrize(("transfer", "signal"), [(18, (46, 73, 146)), (16, (60, 82, 121))])
 def test_hdr_is_mapped_to_an_ordinary_screen(tmp_path, transfer, signal):
     def tag(video):
-        video.pix_fmt, video.color_trc, video.color_primaries = "yuv444p10le", transfer, 9
+        video.pix_fmt = "yuv444p10le"
+        video.color_trc = transfer
+        video.color_primaries = 9
 
     images = [np.full((64, 64, 3), colour, np.uint8) for colour in (signal, 0, 255)]
     frames = run_source(Video, uri=write(tmp_path / "a.mp4", images, prepare=tag, options={"qp": "0"}))

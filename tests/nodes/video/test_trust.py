@@ -23,7 +23,8 @@ LOGIN = ("me", "s3cret")
 def issue(tmp_path_factory):
     def issue(host=None, by=None, days=1):
         """A PEM file of a key and its certificate. With no host it is an authority, which has only a common name."""
-        key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+        key = ec.generate_private_key(ec.SECP256R1())
+        now = datetime.now(UTC)
         name = x509.Name.from_rfc4514_string(f"CN={'device' if host else 'authority'}")
         issuer = x509.load_pem_x509_certificate(by.read_bytes()).subject if by else name
         span = now - timedelta(9), now + timedelta(days)

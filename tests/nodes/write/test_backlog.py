@@ -24,9 +24,11 @@ SIZES = {
 
 class Link:
     def __init__(self):
-        self.port, self.context = free_port(), zmq.Context()
+        self.port = free_port()
+        self.context = zmq.Context()
         self.publisher = Publisher("127.0.0.1", self.port, None)
-        self._numbers, self._sockets = itertools.count(), []
+        self._numbers = itertools.count()
+        self._sockets = []
 
     def subscribe(self, **options):
         socket = self.context.socket(zmq.SUB)

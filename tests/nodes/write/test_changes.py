@@ -72,7 +72,8 @@ def test_changing_each_parameter_in_turn(method):
                 setattr(*change)
             mask = masker.step(frame=frame)
             _, tracks, cloud, *_ = tracker.step(frame=frame, mask=mask)
-            tree, segments = clusterer.step(cloud=cloud).tree, refiner.step(frame=frame, tracks=tracks)
+            tree = clusterer.step(cloud=cloud).tree
+            segments = refiner.step(frame=frame, tracks=tracks)
             overlay.step(frame=frame, tracks=tracks, cloud=cloud, tree=tree, mask=mask, segments=segments)
             assert len(tracks) == tracker.node.targets
 

@@ -75,9 +75,11 @@ def test_new_and_version_1_recordings_replay_frames_and_actions_in_order(tmp_pat
 def rewritten(path, target, **options):
     """As `mcap compress` and its kin do it: other chunks, other ids, and the metadata last."""
     with path.open("rb") as file:
-        reader, writer = make_reader(file), Writer(str(target), **options)
+        reader = make_reader(file)
+        writer = Writer(str(target), **options)
         writer.start()
-        summary, ids = reader.get_summary(), {}
+        summary = reader.get_summary()
+        ids = {}
         for channel in reversed(summary.channels.values()):
             schema = summary.schemas.get(channel.schema_id)
             number = writer.register_schema(schema.name, schema.encoding, schema.data) if schema else 0
@@ -198,7 +200,8 @@ def test_memory_stays_flat(tmp_path):
 @pytest.mark.parametrize("compression", [None, *CompressionType])
 def test_no_cut_or_changed_byte_gives_a_wrong_frame_or_a_traceback(tmp_path, compression):
     sound = rewritten(VERSION_1, tmp_path / "other.mcap", compression=compression) if compression else VERSION_1
-    whole, path = sound.read_bytes(), tmp_path / "broken.mcap"
+    whole = sound.read_bytes()
+    path = tmp_path / "broken.mcap"
     for at in range(0, len(whole), 7):
         for data in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x81]) + whole[at + 1 :]):
             path.write_bytes(data)

@@ -31,7 +31,8 @@ def test_a_table_is_cut_by_time_and_each_part_has_its_header(tmp_path):
 )
 def test_a_size_is_kept_to_through_a_restart_and_no_other_file_is_deleted(tmp_path, kind, port, megabytes):
     name = {CsvWriter: "a.csv", JsonlWriter: "a.jsonl", Record: "a.mcap", VideoWriter: "a.mp4"}[kind]
-    (theirs := tmp_path / name.replace("a.", "a-0001.")).write_text("a user's")
+    theirs = tmp_path / name.replace("a.", "a-0001.")
+    theirs.write_text("a user's")
     for restarted in False, True:
         with Harness(kind, folder=tmp_path, file=name, keep=megabytes, live=True, restarted=restarted) as writer:
             for frame in NOISE:

@@ -119,7 +119,8 @@ values = st.none() | texts | st.dictionaries(st.sampled_from("xy"), st.none() | 
 @given(st.lists(st.dictionaries(st.sampled_from("abc"), values), max_size=6))
 def test_changing_columns_lose_nothing_whenever_flushed(tmp_path_factory, records):
     folder = tmp_path_factory.mktemp("tables")
-    eager, late = CsvFile(folder / "eager"), CsvFile(folder / "late")
+    eager = CsvFile(folder / "eager")
+    late = CsvFile(folder / "late")
     for record in records:
         eager.add({"frame": 0, "time": 0}, record)
         late.add({"frame": 0, "time": 0}, record)
@@ -148,7 +149,9 @@ def test_restart_appends_after_the_last_whole_row(table, tmp_path, torn):
 @pytest.mark.parametrize("seed", range(30))
 def test_a_restart_finds_the_last_whole_row_from_the_files_end(tmp_path, monkeypatch, seed):
     monkeypatch.setattr("nodes.write.formats.rows._TAIL", 24)
-    random, path, lengths = np.random.default_rng(seed), tmp_path / "out", []
+    random = np.random.default_rng(seed)
+    path = tmp_path / "out"
+    lengths = []
     written = CsvFile(path)
     for index in range(12):
         written.add({"frame": index, "time": 0}, {"text": "".join(random.choice(list('ab",\n'), random.integers(6)))})
@@ -195,7 +198,8 @@ def test_full_disk_raises(kind):
 
 
 def test_a_table_that_is_written_again_stays_as_it_was_on_a_full_disk(tmp_path):
-    path, limits = tmp_path / "shots.csv", resource.getrlimit(resource.RLIMIT_FSIZE)
+    path = tmp_path / "shots.csv"
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     write_table(path, [{"shot": 1, "reason": "in, off the board"}], ("shot", "angle", "reason"))
     resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
     try:

@@ -122,7 +122,8 @@ def test_sound_of_many_unnamed_channels_is_kept(tmp_path):
         stream = output.add_stream("pcm_s16le", 8000, layout="9 channels")
         samples = np.repeat(np.where(np.arange(8000) // 400 == 10, 20_000, 0), 9).astype(np.int16)
         frame = av.AudioFrame.from_ndarray(samples[None], "s16", "9 channels")
-        frame.sample_rate, frame.pts = 8000, 0
+        frame.sample_rate = 8000
+        frame.pts = 0
         output.mux(stream.encode(frame))
     path = record(tmp_path, noise(30), source=SourceInfo(30, path=str(tmp_path / "a.mkv")))
     assert beeps_in(path) == pytest.approx([0.5], abs=0.003)

@@ -11,7 +11,9 @@ from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 from nodes.track.cues.sampling import contrast
 from nodes.track.view import PixelBounds, View
 
-HUES, SATURATIONS, VALUES = 45, 8, 4
+HUES = 45
+SATURATIONS = 8
+VALUES = 4
 # The share of a ball that one colour bin is taken to hold, before any ball has been seen.
 PRIOR_SHARE = 0.01
 # The prior keeps a say, so that a change of light or a wrong lesson can be undone.
@@ -20,7 +22,9 @@ MOST_TRUST = 0.7
 CHOSEN_TRUST = 0.9
 LEARNING_SECONDS = 0.3
 FORGETTING_SECONDS = 5.0
-INSIDE, AROUND, OFFSET = 11.0, -4.5, -8.0
+INSIDE = 11.0
+AROUND = -4.5
+OFFSET = -8.0
 # A ball can lose its colour against the sky, and be followed by the other cues meanwhile.
 WORST = -5.0
 
@@ -31,7 +35,8 @@ class ColourCue:
     def __init__(self) -> None:
         self._ball, self._scene = np.zeros((2, HUES * SATURATIONS * VALUES), np.float32)
         self._trust = 0.0
-        self._is_chosen, self._least_trust = False, 0.0
+        self._is_chosen = False
+        self._least_trust = 0.0
         self._last = (0.0, 0.0, 0.0)
         self._bins: np.ndarray = np.zeros((0, 0), np.uint16)
         self.likeness: np.ndarray = np.zeros((0, 0), np.float32)
@@ -40,7 +45,8 @@ class ColourCue:
     def attend(self, view: View, window: PixelBounds, is_whole: bool) -> None:
         """The scene's colours are counted anew only in the whole picture."""
         if self._bins.shape != view.grey.shape:
-            self._bins, self.likeness = np.zeros(view.grey.shape, np.uint16), np.zeros(view.grey.shape, np.float32)
+            self._bins = np.zeros(view.grey.shape, np.uint16)
+            self.likeness = np.zeros(view.grey.shape, np.float32)
         allowed = select(view.coarse, [BASKETBALL]) if view.mask is None else view.mask
         _sort_into_bins(view.coarse, window, self._bins)
         if is_whole:
@@ -49,14 +55,16 @@ class ColourCue:
 
     def choose(self, ball: Sighting) -> None:
         _blend_in(self._ball, self._bins, ball.x / 2, ball.y / 2, max(0.4 * ball.radius, 0.75), 1.0)
-        self._is_chosen, self._trust = True, CHOSEN_TRUST
+        self._is_chosen = True
+        self._trust = CHOSEN_TRUST
         self._last = ball.x / 2, ball.y / 2, 0.6 * ball.radius
 
     def model(self) -> np.ndarray:
         return self._ball.copy()
 
     def recall(self, colours: np.ndarray) -> None:
-        self._ball[:], self._is_chosen = colours, True
+        self._ball[:] = colours
+        self._is_chosen = True
         self._trust = self._least_trust = CHOSEN_TRUST
 
     def learn(self, view: View, sighting: Sighting | None) -> None:
@@ -69,7 +77,8 @@ class ColourCue:
             rate = 1 - math.exp(-view.step / LEARNING_SECONDS)
             most = CHOSEN_TRUST if self._is_chosen else MOST_TRUST
             self._trust += rate * (most - self._trust)
-            self._least_trust, share = self._trust * self._is_chosen, rate * most / self._trust
+            self._least_trust = self._trust * self._is_chosen
+            share = rate * most / self._trust
             _blend_in(self._ball, self._bins, sighting.x / 2, sighting.y / 2, 0.4 * sighting.radius, share)
 
 
@@ -84,7 +93,8 @@ def add_colour(scores: np.ndarray, circles: np.ndarray, likeness: np.ndarray) ->
 def _sort_into_bins(image: np.ndarray, window: PixelBounds, bins: np.ndarray) -> None:
     left, top, right, bottom = window
     for row in range(top, bottom):
-        colours, found = image[row].reshape(-1)[3 * left :], bins[row, left:right]
+        colours = image[row].reshape(-1)[3 * left :]
+        found = bins[row, left:right]
         for x in range(len(found)):
             hue, saturation, value = hsv_of(colours[3 * x], colours[3 * x + 1], colours[3 * x + 2])
             found[x] = (min(int(hue) >> 2, HUES - 1) * SATURATIONS + (saturation >> 5)) * VALUES + (value >> 6)
@@ -117,7 +127,9 @@ def _liken(
             table[colour, inside] = share / (share + scene[colour] + 0.1 * PRIOR_SHARE)
     left, top, right, bottom = window
     for row in range(top, bottom):
-        colours, flags, found = bins[row, left:right], allowed[row, left:right], likeness[row, left:right]
+        colours = bins[row, left:right]
+        flags = allowed[row, left:right]
+        found = likeness[row, left:right]
         for x in range(len(found)):
             found[x] = table[colours[x], flags[x] >> 7]
 

@@ -18,8 +18,10 @@ TOLERANCE = 0.35
 def add_detections(scores: np.ndarray, circles: np.ndarray, found: np.ndarray) -> None:
     """Favour circles that fit a detector's box, by its score. It has no say in a frame without detections."""
     for index in range(len(circles) if len(found) else 0):
-        fit = surest = 0.0
+        fit = 0.0
+        surest = 0.0
         for x, y, radius, score in found:
             misfit = (circles[index, 0] - x) ** 2 + (circles[index, 1] - y) ** 2 + (circles[index, 2] - radius) ** 2
-            fit, surest = max(fit, score * math.exp(-misfit / (TOLERANCE * radius) ** 2 / 2)), max(surest, score)
+            fit = max(fit, score * math.exp(-misfit / (TOLERANCE * radius) ** 2 / 2))
+            surest = max(surest, score)
         scores[index] += (WEIGHT - ELSEWHERE) * fit + ELSEWHERE * surest

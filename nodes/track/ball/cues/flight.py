@@ -13,10 +13,13 @@ from nodes.track.cues.sampling import contrast
 from nodes.track.view import View
 
 # How much movement a patch must hold, after these multiples of that around it and twice as far out.
-LONE, AROUND, FURTHER = 0.3, -1.0, -2.0
+LONE = 0.3
+AROUND = -1.0
+FURTHER = -2.0
 # A thing whose channels differ by more levels than this has a colour, and is judged by that.
 MOST_CHROMA = 40
-PATCH_ODDS, BEST = 2.0, 7.0
+PATCH_ODDS = 2.0
+BEST = 7.0
 TOLERANCE = 0.7
 # Under this radius, in pixels, a patch is more likely a bird or a ball on another court.
 AMPLE = 5.0
@@ -27,7 +30,8 @@ class FlightCue:
 
     def __init__(self) -> None:
         self._paths: Heads | None = None
-        self.heads, self.is_resting = NO_HEADS, False
+        self.heads = NO_HEADS
+        self.is_resting = False
 
     def observe(self, view: View, change: np.ndarray, camera: np.ndarray | None) -> None:
         patches = np.ascontiguousarray(blob_seeds(change, least=LONE))
@@ -42,19 +46,26 @@ class FlightCue:
         if sighting and self.is_resting and len(self.heads):
             self.is_resting = _support(self.heads, sighting.x, sighting.y, sighting.radius) < 1
         if self.is_resting:
-            self._paths, self.heads = None, NO_HEADS
+            self._paths = None
+            self.heads = NO_HEADS
 
 
 @kernel
 def _colourless(patches: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """As rivals, at twice the view's size."""
-    found, count = np.zeros((len(patches), rivals.COLUMNS)), 0
+    found = np.zeros((len(patches), rivals.COLUMNS))
+    count = 0
     for x, y, radius in patches:
         pixel = coarse[int(y / 2), int(x / 2)]
         if max(pixel[0], pixel[1], pixel[2]) - min(pixel[0], pixel[1], pixel[2]) <= MOST_CHROMA:
-            row, count = found[count], count + 1
-            row[rivals.X], row[rivals.Y], row[rivals.W], row[rivals.H] = 2 * x, 2 * y, 4 * radius, 4 * radius
-            row[rivals.ODDS], row[rivals.TRUST] = PATCH_ODDS, rivals.UNTRUSTED
+            row = found[count]
+            count = count + 1
+            row[rivals.X] = 2 * x
+            row[rivals.Y] = 2 * y
+            row[rivals.W] = 4 * radius
+            row[rivals.H] = 4 * radius
+            row[rivals.ODDS] = PATCH_ODDS
+            row[rivals.TRUST] = rivals.UNTRUSTED
     return found[:count]
 
 

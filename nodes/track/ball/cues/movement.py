@@ -13,16 +13,19 @@ from nodes.track.view import PixelBounds, View
 
 BACKGROUND_SECONDS = 0.4
 # Differences, as shares of the picture's brightness, that count as noise and as surely a change.
-NOISE, CLEAR = 0.06, 0.25
+NOISE = 0.06
+CLEAR = 0.25
 # A slightly misplaced edge changes its pixels by this share of its strength.
 EDGE_SLACK = 0.2
 STILL_HINT = 0.4
-INSIDE, AROUND = 5.0, -3.0
+INSIDE = 5.0
+AROUND = -3.0
 # What a circle loses if all moves where a head would have its body: these points, in radii.
 BELOW = -2.5
 _BODY = np.array([(x, y) for x in (-1.2, -0.4, 0.4, 1.2) for y in (2.2, 3.2, 4.2)])
 # What a still thing loses, before and after a moving ball has been seen.
-STILL_AT_FIRST, STILL_LATER = -1.0, -3.0
+STILL_AT_FIRST = -1.0
+STILL_LATER = -3.0
 
 
 class MovementCue:
@@ -34,19 +37,23 @@ class MovementCue:
         """How surely each pixel of `View.coarse` has changed, from 0 to 1."""
         self.still_odds = math.nan
         """The log odds of a thing that stands still; NaN in the first frame, where movement says nothing."""
-        self._brightness = self._gain = 1.0
+        self._brightness = 1.0
+        self._gain = 1.0
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         if not self._background.size:
-            self._background, self._brightness = view.coarse.astype(np.float32), view.brightness
+            self._background = view.coarse.astype(np.float32)
+            self._brightness = view.brightness
             self.change = np.zeros(view.grey.shape, np.float32)
         elif camera is not None:
             # What comes into view at the edges starts as background.
-            present, size = view.coarse.astype(np.float32), view.grey.shape[::-1]
+            present = view.coarse.astype(np.float32)
+            size = view.grey.shape[::-1]
             self._background = cv2.warpAffine(
                 self._background, camera, size, present, borderMode=cv2.BORDER_TRANSPARENT
             )
-        self._gain, self._brightness = view.brightness / self._brightness, view.brightness
+        self._gain = view.brightness / self._brightness
+        self._brightness = view.brightness
 
     def attend(self, view: View, window: PixelBounds) -> None:
         _compare(view.coarse, view.grey, self._background, window, self._gain, view.brightness, self.change)
@@ -69,7 +76,9 @@ class MovementCue:
 
 
 def _under(background: np.ndarray, sighting: Sighting) -> np.ndarray:
-    x, y, reach = sighting.x / 2, sighting.y / 2, sighting.radius / 2
+    x = sighting.x / 2
+    y = sighting.y / 2
+    reach = sighting.radius / 2
     top, bottom, left, right = (max(0, round(edge)) for edge in (y - reach, y + reach, x - reach, x + reach))
     return background[top:bottom, left:right]
 
@@ -90,7 +99,10 @@ def add_movement(scores: np.ndarray, circles: np.ndarray, change: np.ndarray, st
 
 @fast_kernel
 def _blend(background: np.ndarray, image: np.ndarray, kept: float, added: float) -> None:
-    old, new, keep, add = background.reshape(-1), image.reshape(-1), np.float32(kept), np.float32(added)
+    old = background.reshape(-1)
+    new = image.reshape(-1)
+    keep = np.float32(kept)
+    add = np.float32(added)
     for at in range(len(old)):
         # The small constant keeps a black scene from decaying into slow, subnormal numbers.
         old[at] = keep * old[at] + add * np.float32(new[at]) + np.float32(1e-6)
@@ -112,17 +124,31 @@ def _compare(
     change: np.ndarray,
 ) -> None:
     """Fill in `change` within the window. `gain` is the change of exposure."""
-    (left, top, right, bottom), (height, width), single = window, grey.shape, np.float32
-    exposure, noise, slope = single(gain), single(NOISE * brightness), single(1 / ((CLEAR - NOISE) * brightness))
+    left, top, right, bottom = window
+    height, width = grey.shape
+    single = np.float32
+    exposure = single(gain)
+    noise = single(NOISE * brightness)
+    slope = single(1 / ((CLEAR - NOISE) * brightness))
     # Each column's extremes over three rows, with the outer columns repeated.
-    highs, lows = np.empty(width + 2, np.uint8), np.empty(width + 2, np.uint8)
+    highs = np.empty(width + 2, np.uint8)
+    lows = np.empty(width + 2, np.uint8)
     for row in range(top, bottom):
-        above, here, below = grey[max(row - 1, 0)], grey[row], grey[min(row + 1, height - 1)]
+        above = grey[max(row - 1, 0)]
+        here = grey[row]
+        below = grey[min(row + 1, height - 1)]
         for x in range(width):
-            highs[x + 1], lows[x + 1] = max(above[x], here[x], below[x]), min(above[x], here[x], below[x])
-        highs[0], lows[0], highs[-1], lows[-1] = highs[1], lows[1], highs[-2], lows[-2]
-        now, before = image[row].reshape(-1)[3 * left :], background[row].reshape(-1)[3 * left :]
-        high, low, found = highs[left:], lows[left:], change[row, left:right]
+            highs[x + 1] = max(above[x], here[x], below[x])
+            lows[x + 1] = min(above[x], here[x], below[x])
+        highs[0] = highs[1]
+        lows[0] = lows[1]
+        highs[-1] = highs[-2]
+        lows[-1] = lows[-2]
+        now = image[row].reshape(-1)[3 * left :]
+        before = background[row].reshape(-1)[3 * left :]
+        high = highs[left:]
+        low = lows[left:]
+        found = change[row, left:right]
         for x in range(len(found)):
             edge = single(max(high[x], high[x + 1], high[x + 2])) - single(min(low[x], low[x + 1], low[x + 2]))
             blue = single(now[3 * x]) - exposure * before[3 * x]

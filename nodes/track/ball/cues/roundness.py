@@ -8,10 +8,12 @@ from nodes.track.cues.sampling import ring
 SPOKES = 20
 _DIRECTIONS = ring(SPOKES)
 # The outline is sought this far to either side of the circle: a share of the radius, and at least so many pixels.
-BAND, LEAST_BAND = 0.16, 1.1
+BAND = 0.16
+LEAST_BAND = 1.1
 # An edge of this share of the picture's brightness counts half.
 FAINT = 0.25
-WEIGHT, OFFSET = 16.0, -6.0
+WEIGHT = 16.0
+OFFSET = -6.0
 # Under a few pixels of radius every speck looks round.
 SPECK = 5.2
 
@@ -19,7 +21,8 @@ SPECK = 5.2
 @fast_kernel
 def add_roundness(scores: np.ndarray, circles: np.ndarray, image: np.ndarray, brightness: float) -> None:
     """Favour circles across which the colour changes, and along which it does not."""
-    (height, width), faint = image.shape[:2], FAINT * brightness
+    height, width = image.shape[:2]
+    faint = FAINT * brightness
     # Per side of the outline and spoke: green, red less green and blue less green.
     colours = np.zeros((2, 3, SPOKES + 1), np.float32)
     visible = np.zeros(SPOKES + 1, np.float32)
@@ -36,8 +39,12 @@ def add_roundness(scores: np.ndarray, circles: np.ndarray, image: np.ndarray, br
                     visible[spoke] = 0
                     continue
                 # Whole-number weights and unsigned indices make this loop twice as fast.
-                left, top, right, bottom = np.uint32(x), np.uint32(y), np.uint32(x + 1), np.uint32(y + 1)
-                across, down = int(16 * x) & 15, int(16 * y) & 15
+                left = np.uint32(x)
+                top = np.uint32(y)
+                right = np.uint32(x + 1)
+                bottom = np.uint32(y + 1)
+                across = int(16 * x) & 15
+                down = int(16 * y) & 15
                 for channel in range(3):
                     upper = (16 - across) * image[top, left, channel] + across * image[top, right, channel]
                     lower = (16 - across) * image[bottom, left, channel] + across * image[bottom, right, channel]

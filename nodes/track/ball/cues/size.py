@@ -11,9 +11,12 @@ from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 LEARNING_SECONDS = 0.25
 FORGETTING_SECONDS = 5.0
 # The log of the ratio of radii that costs one unit of log odds, and the most that a wrong size can cost.
-TOLERANCE, MOST_PENALTY = 0.25, 5.0
+TOLERANCE = 0.25
+MOST_PENALTY = 5.0
 # Until the size is known: log odds per unit of log radius, from nothing at a usual radius to an ample one, in pixels.
-LARGER, USUAL, AMPLE = 1.5, 6.0, 12.0
+LARGER = 1.5
+USUAL = 6.0
+AMPLE = 12.0
 
 
 class SizeCue:
@@ -21,17 +24,21 @@ class SizeCue:
 
     def __init__(self) -> None:
         self.log_radii = np.zeros(1)
-        self.trust, self._is_unconfirmed = 0.0, False
+        self.trust = 0.0
+        self._is_unconfirmed = False
 
     def choose(self, radius: float) -> None:
-        self.log_radii, self.trust, self._is_unconfirmed = np.log([radius]), 1.0, True
+        self.log_radii = np.log([radius])
+        self.trust = 1.0
+        self._is_unconfirmed = True
 
     def learn(self, step: float, sightings: Sequence[Sighting]) -> None:
         known = float(self.log_radii[0])
         if not sightings:
             self.trust *= math.exp(-step / (DOUBTING_SECONDS if self._is_unconfirmed else FORGETTING_SECONDS))
         elif sightings[0].certain:
-            rate, self._is_unconfirmed = 1 - math.exp(-step / LEARNING_SECONDS), False
+            rate = 1 - math.exp(-step / LEARNING_SECONDS)
+            self._is_unconfirmed = False
             self.trust += rate * (1 - self.trust)
             known += rate / self.trust * (math.log(sightings[0].radius) - known)
         self.log_radii = np.array([known, *(math.log(other.radius) for other in sightings[1:])])
@@ -41,7 +48,8 @@ class SizeCue:
 def add_size(scores: np.ndarray, circles: np.ndarray, log_radii: np.ndarray, trust: float) -> None:
     """Mark down circles far larger or smaller than any known ball."""
     for index in range(len(circles)):
-        log_radius, penalty = math.log(circles[index, 2]), MOST_PENALTY
+        log_radius = math.log(circles[index, 2])
+        penalty = MOST_PENALTY
         for known in log_radii:
             penalty = min(penalty, ((log_radius - known) / TOLERANCE) ** 2)
         scores[index] += (1 - trust) * LARGER * (min(log_radius, math.log(AMPLE)) - math.log(USUAL)) - trust * penalty

@@ -19,10 +19,16 @@ from nodes.track.view import View
 KEPT = 16
 TOLERANCE = 0.7
 # What a circle loses if all round it is new, as round a head, and if nothing in it is. The first is capped.
-CROWDED, MOST_FOR_CROWDED, STILL = 30.0, 8.0, 5.0
+CROWDED = 30.0
+MOST_FOR_CROWDED = 8.0
+STILL = 5.0
 # Misfits that cost one unit of log odds, in levels of colour and in the log of the size, and the most that each costs.
-COLOUR_MISFIT, SIZE_MISFIT, MOST_FOR_COLOUR, MOST_FOR_SIZE = 18.0, 0.5, 8.0, 6.0
-LEARNING_SECONDS, FORGETTING_SECONDS = 0.5, 5.0
+COLOUR_MISFIT = 18.0
+SIZE_MISFIT = 0.5
+MOST_FOR_COLOUR = 8.0
+MOST_FOR_SIZE = 6.0
+LEARNING_SECONDS = 0.5
+FORGETTING_SECONDS = 5.0
 # A ball that was only found, and not chosen, may be the wrong thing.
 MOST_TRUST = 0.4
 MAX_TINT_ANGLE = math.radians(25)
@@ -37,9 +43,13 @@ class SpeckCue:
     """Works on a picture of its own, finer than the view. Its circles are in the view's pixels all the same."""
 
     def __init__(self) -> None:
-        self._novelty, self._paths = Novelty(), Heads()
-        self._colour, self._log_width, self._is_chosen = np.zeros(3), 0.0, False
-        self._trust = self._least_trust = 0.0
+        self._novelty = Novelty()
+        self._paths = Heads()
+        self._colour = np.zeros(3)
+        self._log_width = 0.0
+        self._is_chosen = False
+        self._trust = 0.0
+        self._least_trust = 0.0
         self._followed = np.empty((0, 3))
         self.found = rivals.NO_RIVALS
         """This frame's likeliest specks, in the pixels of the view."""
@@ -64,16 +74,22 @@ class SpeckCue:
         return _weigh(circles, scores, self._specks.stir(circles / self._scale), self.heads, self._followed)
 
     def choose(self, ball: Sighting) -> None:
-        self._is_chosen, self._trust, self._followed = True, 1.0, np.array([[ball.x, ball.y, ball.radius]])
-        self._colour, self._log_width = self._colour_at(ball.x, ball.y, ball.radius), self._log_of(2 * ball.radius)
+        self._is_chosen = True
+        self._trust = 1.0
+        self._followed = np.array([[ball.x, ball.y, ball.radius]])
+        self._colour = self._colour_at(ball.x, ball.y, ball.radius)
+        self._log_width = self._log_of(2 * ball.radius)
 
     def model(self) -> np.ndarray:
         """The ball's colour, and its width as a share of the picture's longer side."""
         return np.append(self._colour, math.exp(self._log_width) / max(self._image.shape))
 
     def recall(self, model: np.ndarray) -> None:
-        self._colour, self._log_width = model[:3].astype(float), math.log(model[3] * max(self._image.shape))
-        self._is_chosen, self._trust, self._least_trust = True, 1.0, 1.0
+        self._colour = model[:3].astype(float)
+        self._log_width = math.log(model[3] * max(self._image.shape))
+        self._is_chosen = True
+        self._trust = 1.0
+        self._least_trust = 1.0
 
     def learn(self, step: float, sightings: list[Sighting]) -> None:
         proven = [(each.x, each.y, each.radius) for each in sightings if each.proven]
@@ -85,9 +101,11 @@ class SpeckCue:
         elif (ball := sightings[0]).certain:
             speck = self.speck_at(ball)
             x, y, radius = (ball.x, ball.y, ball.radius) if speck is None else (speck[X], speck[Y], speck[W] / 2)
-            rate, most = 1 - math.exp(-step / LEARNING_SECONDS), 1.0 if self._is_chosen else MOST_TRUST
+            rate = 1 - math.exp(-step / LEARNING_SECONDS)
+            most = 1.0 if self._is_chosen else MOST_TRUST
             self._trust += rate * (most - self._trust)
-            self._least_trust, share = self._trust * self._is_chosen, rate * most / self._trust
+            self._least_trust = self._trust * self._is_chosen
+            share = rate * most / self._trust
             self._colour += share * (self._colour_at(x, y, radius) - self._colour)
             self._log_width += share * (self._log_of(2 * radius) - self._log_width)
 
@@ -109,7 +127,8 @@ class SpeckCue:
         return None
 
     def _colour_at(self, x: float, y: float, radius: float) -> np.ndarray:
-        side, middle = max(round(radius / self._scale), 1), (x / self._scale - 0.5, y / self._scale - 0.5)
+        side = max(round(radius / self._scale), 1)
+        middle = (x / self._scale - 0.5, y / self._scale - 0.5)
         return np.median(cv2.getRectSubPix(self._image, (side, side), middle).reshape(-1, 3), axis=0).astype(float)
 
     def _log_of(self, width: float) -> float:
@@ -124,7 +143,8 @@ def _mark_down_unlike(
     for speck in specks:
         middle, one, other = places_across(speck, image.shape)
         behind = (image[one].astype(np.float64) + image[other]) / 2
-        seen, full = image[middle] - behind, colour - behind
+        seen = image[middle] - behind
+        full = colour - behind
         share = min(max((seen * full).sum() / max((full**2).sum(), 1.0), 0.15), 1.5)
         off_colour = min(((seen - share * full) ** 2).mean() / COLOUR_MISFIT**2, MOST_FOR_COLOUR)
         speck[ODDS] -= trust * (off_colour + min(((math.log(speck[W]) - log_width) / SIZE_MISFIT) ** 2, MOST_FOR_SIZE))
