@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from engine.context import Context, SourceInfo, Upload
 from engine.frame import Frame, Stamp
 from engine.kit.action import Action
+from engine.kit.console_tools import BoxTool, ButtonTool, ShapeTool
 from engine.kit.errors import EngineError, Failed, Refused
 from engine.kit.machine import has_screen
 from engine.node import Node, Source, Uri
@@ -20,8 +21,31 @@ if TYPE_CHECKING:
     from engine.pipeline import Pipeline, ahead, fresh, latest, previous
     from engine.run import Run, stream
 
-__all__ = ["Action", "Context", "EngineError", "Failed", "Frame", "Node", "Pipeline", "Refused", "Run", "Source"]
-__all__ += ["SourceInfo", "Stamp", "Upload", "Uri", "ahead", "fresh", "has_screen", "latest", "previous", "stream"]
+__all__ = [
+    "Action",
+    "BoxTool",
+    "ButtonTool",
+    "Context",
+    "EngineError",
+    "Failed",
+    "Frame",
+    "Node",
+    "Pipeline",
+    "Refused",
+    "Run",
+    "ShapeTool",
+    "Source",
+    "SourceInfo",
+    "Stamp",
+    "Upload",
+    "Uri",
+    "ahead",
+    "fresh",
+    "has_screen",
+    "latest",
+    "previous",
+    "stream",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -82,18 +82,32 @@ class NodeRunner(Protocol):
 
 
 @dataclass
+class ContextState:
+    """What the engine keeps behind a context's methods. Nodes do not see it."""
+
+    peers: frozenset[str] = frozenset()
+    """The names of the pipeline's nodes."""
+    origins: Mapping[str, Stamp] = field(default_factory=dict)
+    """The frame of each input that is not aligned, for `stamp_of`."""
+    later: dict[str, Sequence[tuple[Stamp, Any]]] = field(default_factory=dict)
+    """The coming values of each input that looks ahead, for `ahead`."""
+    counts: NodeFigures = field(default_factory=dict)
+    set_counts: NodeFigures = field(default_factory=dict)
+    gauges: NodeFigures = field(default_factory=dict)
+
+
+@dataclass
 class Context:
     """A node's `self.context`."""
 
     name: str
     folder: Path
     _run: NodeRunner
+    _state: ContextState
     seed: int = 0
     live: bool = False
     restarted: bool = False
     """Whether this node has been open before in this run."""
-    peers: frozenset[str] = frozenset()
-    """The names of the pipeline's nodes."""
     source: SourceInfo = field(default_factory=SourceInfo)
     stamp: Stamp = field(default_factory=lambda: Stamp(-1, 0.0, 0.0, 0, 0))
     """The source frame now being processed."""
@@ -113,37 +127,35 @@ class Context:
     """For a source that plays a file live: the seconds that the user's pauses have added, less those skipped."""
     inputs: Mapping[str, Wiring] = field(default_factory=dict)
     """Those that the pipeline connects."""
-    origins: Mapping[str, Stamp] = field(default_factory=dict)
-    """The frame of each input that is not aligned. Read it with `stamp_of`."""
-    later: dict[str, Sequence[tuple[Stamp, Any]]] = field(default_factory=dict)
-    """Read it with `ahead`."""
     lead: float = 0.0
     """The seconds by which this node may run ahead of those that it feeds, because some look ahead."""
 
-    counts: NodeFigures = field(default_factory=dict)
-    set_counts: NodeFigures = field(default_factory=dict)
-    gauges: NodeFigures = field(default_factory=dict)
-
     def count(self, name: str, amount: float = 1, /, **labels: object) -> None:
-        """Add to a total, which `summary.json` and `/metrics` show by its labels. It outlasts a restart."""
-        key = _key_of(name, labels, self.counts)
-        self.counts[key] = self.counts.get(key, 0) + float(amount)
+        """Add `amount` to the total `name`, which `summary.json` and `/metrics` show by its labels.
+
+        The total survives a restart of the node.
+        """
+        counts = self._state.counts
+        key = _key_of(name, labels, counts)
+        counts[key] = counts.get(key, 0) + float(amount)
 
     def set_count(self, name: str, total: float, /, **labels: object) -> None:
         """As `count`, for a total that the node keeps itself, in a `keepsake`, and so knows whole after a restart."""
-        self.set_counts[_key_of(name, labels, self.set_counts)] = float(total)
+        totals = self._state.set_counts
+        totals[_key_of(name, labels, totals)] = float(total)
 
     def gauge(self, name: str, value: float, /, **labels: object) -> None:
         """As `count`, for a figure that describes the present. It is not shown while the node's camera is down."""
-        self.gauges[_key_of(name, labels, self.gauges)] = float(value)
+        gauges = self._state.gauges
+        gauges[_key_of(name, labels, gauges)] = float(value)
 
     def stamp_of(self, input: str) -> Stamp:
         """The frame that an input's value belongs to: with a `take`, it may be an earlier one, or another source's."""
-        return self.origins.get(input, self.stamp)
+        return self._state.origins.get(input, self.stamp)
 
     def ahead(self, input: str) -> list[tuple[Stamp, Any]]:
         """What an input with `ahead` will get for the next frames, each with its frame. Live, there is nothing."""
-        return list(self.later.get(input, ()))
+        return list(self._state.later.get(input, ()))
 
     def picture_size(self) -> tuple[int, int]:
         """The source frame's width and height. A node that is called by itself knows them from `size=`."""
@@ -182,8 +194,8 @@ class Context:
 
     def require(self, node: str) -> None:
         """Raise a clear error unless the pipeline has this node."""
-        if node not in self.peers:
-            raise EngineError(f"there is no node '{node}' to send to. {suggest(node, sorted(self.peers))}")
+        if node not in self._state.peers:
+            raise EngineError(f"there is no node '{node}' to send to. {suggest(node, sorted(self._state.peers))}")
 
     def send(self, node: str, message: object) -> None:
         """Pass a message to another node's `on_control`, wherever that node runs."""

@@ -19,18 +19,19 @@ The engine guarantees that:
 - returning `None` means "nothing for this frame": an input typed `X | None` then gets `None`, and a node
   that lacks a required input is skipped;
 - a node's methods run one at a time, all on one thread (the event loop's, if `process` is `async`);
-- an input may be kept for as long as the node likes. In return, a returned array is given away.
+- a node may keep an input for as long as it likes, but must never change an array that it has returned.
+
+`Node` has six methods. Rarer hooks and flags are declared beside their callers: see `engine.contract.hooks`.
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, dataclass_transform
+from collections.abc import Coroutine, Iterator
+from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar, dataclass_transform, overload
 
 from engine.context import Context, SourceInfo
 from engine.contract.params import URI_MARK
-from engine.contract.solo import Solo
 from engine.contract.spec import spec_of
+from engine.contract.standalone import StandaloneRunner
 from engine.frame import Frame
 from engine.kit.addresses import redact_texts, redact_uri
 
@@ -45,64 +46,51 @@ class _Signature:
         return None if node or kind.__module__ == __name__ else inspect.signature(spec_of(kind).params)
 
 
+Result = TypeVar("Result", covariant=True)
+
+
+class _Returning(Protocol[Result]):
+    """Lets type checkers give a call of a node the return type of its `process`."""
+
+    def process(self, *inputs: Any, **ports: Any) -> Result: ...
+
+
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class Node:
     """One step of a pipeline. Define `process`; the other methods are optional."""
 
     __signature__ = _Signature()
-
-    main_thread: ClassVar[bool] = False
-    """Run on the main thread of a process of its own, as windows must."""
-
-    needs_screen: ClassVar[bool] = False
-    """Leave this node out of headless runs."""
-
-    only_writes_files: ClassVar[bool] = False
-    """It is there for its files: a run that keeps none leaves it out, unless another node needs its output."""
-
-    is_quick: ClassVar[bool] = False
-    """Its calls are brief and wait for nothing, so it may share a thread with others that say so."""
-
-    serves_all_inputs: ClassVar[bool] = False
-    """With several live inputs, all their copies of it run in one process, where they can share a loaded model."""
-
-    idle_seconds: ClassVar[float | None] = None
-    """Run `idle` only after waiting this long for a frame."""
-
-    moves_pixels: ClassVar[bool] = False
-    """Things are not where they were in its pictures, so the console lets nobody point at them there."""
-
-    witness: ClassVar[bool] = False
-    """Pass every user's `Action` in the run to this node's `on_control`."""
-
-    read_at_start: ClassVar[tuple[str, ...]] = ()
-    """The parameters that a change cannot reach once the node is open. The console does not offer them."""
-
-    supersedes: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """For a parameter, those that would override it. Setting it for one run drops their values in the file."""
+    _is_source: ClassVar[bool] = False
+    _is_run_by_engine: ClassVar[bool] = False
 
     context: Context
 
     def __init__(self, **params: Any) -> None:
-        """Raises `Refused` for a wrong parameter."""
-        if "_solo" not in vars(self):
-            spec_of(type(self)).configure(self, params)
-            # By itself, a node needs a context and must be opened just once, whichever of these is called first.
-            vars(self).update(open=self._alone().open, close=self._alone().close, on_control=self._alone().control)
+        """Make a node to call from your own loop, or to add to a `Pipeline`. Raises `Refused` for a bad parameter."""
+        if self._is_run_by_engine:
+            return
+        spec_of(type(self)).configure(self, params)
+        # The caller may begin with any of these methods. The runner first gives the node a context, and opens it once.
+        runner = self._standalone()
+        vars(self).update(open=runner.open, close=runner.close, on_control=runner.control)
 
-    def __call__(self, *inputs: Any, **ports: Any) -> Any:
-        """Process one frame, given by position or name; an array serves as a `Frame`.
+    @overload
+    def __call__(self: _Returning[Coroutine[Any, Any, Result]], *inputs: Any, **ports: Any) -> Result: ...
+    @overload
+    def __call__(self: _Returning[Result], *inputs: Any, **ports: Any) -> Result: ...
+    def __call__(self: Any, *inputs: Any, **ports: Any) -> Any:
+        """Process one frame's inputs, given by position or by name. A BGR array serves as a `Frame`.
 
-        Calls are numbered from 0, and timed at 30 a second unless `time=` is given.
+        Calls are numbered from 0, and timed at 30 a second unless `time=` gives the seconds.
         """
-        return self._alone().call(inputs, ports)
+        return self._standalone().call(inputs, ports)
 
     def __enter__(self) -> Self:
-        self._alone().open()
+        self._standalone().open()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._alone().close()
+        self._standalone().close()
 
     def __repr__(self) -> str:
         values = spec_of(type(self)).values_of(self)
@@ -110,75 +98,48 @@ class Node:
         arguments = [f"{name}={redact_texts(value)!r}" for name, value in values.items()]
         return f"{type(self).__name__}({', '.join(arguments)})"
 
-    def _alone(self) -> Solo:
-        self._solo: Solo = vars(self).get("_solo") or Solo(self)
-        return self._solo
+    def _standalone(self) -> StandaloneRunner:
+        if "_standalone_runner" not in vars(self):
+            self._standalone_runner = StandaloneRunner(self)
+        return self._standalone_runner
 
     def check(self) -> None:
         """Raise `ValueError` if the parameters do not fit together. Runs before anything starts."""
 
-    def check_picture(self, size: tuple[int, int]) -> None:
-        """As `check`, for a change during the run: raise `ValueError` if it does not fit a picture of this size."""
-
-    def awaits_selection(self) -> bool:
-        """Whether it can do nothing until the user selects something. The console then holds a file at its start."""
-        return False
-
-    def why_idle(self, name: str, live: bool) -> str | None:
-        """If it would do nothing in this run, a sentence for the user, or "". It is left out, with what only fed it."""
-        return None
-
-    def needs_sound(self) -> bool:
-        """Whether a source on another host is to send its sound first, as `context.source.sound_copy`."""
-        return False
-
     def open(self) -> None:
         """Make the node's state. Slow imports and compilation belong here."""
 
-    def close(self) -> None:
-        """Release the state. Runs however the run ends, provided that `open` returned."""
-
-    def combine(self, folders: Mapping[str, Path], path: Callable[[str], Path]) -> str | None:
-        """After a run on each of several inputs, sum up the results in their `folders`, in files that `path` names.
-
-        It is called on a node that was never opened, and may return a sentence for the user.
-        """
-        return None
+    def process(self, *inputs: Any, **ports: Any) -> Any:
+        """Handle one frame. The arguments are the node's input ports, and the return type gives its outputs."""
+        raise NotImplementedError
 
     def on_control(self, message: Any) -> None:
-        """Take a message from `context.send`, between frames. Annotate `message` with the types it accepts."""
+        """Take a message from `context.send`, between frames. Annotate `message` with the types that it accepts."""
 
     def idle(self) -> None:
         """Runs about 30 times a second while no frame is waiting, and in live mode soon after each frame."""
 
+    def close(self) -> None:
+        """Release the state. Runs however the run ends, provided that `open` returned."""
+
 
 class Source(Node):
-    """A node that makes frames. Define `produce`."""
+    """A node that makes frames. Define `produce` in place of `process`."""
+
+    _is_source: ClassVar[bool] = True
 
     def __iter__(self) -> Iterator[Frame]:
         with self:
-            yield from self._alone().frames()
+            yield from self._standalone().frames()
 
     def produce(self) -> Iterator[Frame | None]:
-        """Yield frames; in live mode each at its own moment. `None` waits a moment for a control message."""
+        """Yield frames, in live mode each when it is due. Yield `None` to wait briefly for a control message."""
         raise NotImplementedError
 
-    @classmethod
-    def inputs_in(cls, uri: str) -> list[str]:
-        """The separate inputs that one `-i` stands for, as a folder of clips does; none if it is just itself."""
-        return []
-
-    def copy_sound(self, file: Path) -> None:
-        """Write its sound for another host, if `describe` says that it has some. It runs on another thread."""
-
-    def takes_uploads(self) -> bool:
-        """Whether the console is to pass its viewer's camera to `on_control`, as `Upload`s. Asked before `open`."""
-        return False
-
     def is_live(self) -> bool:
-        """Whether frames come whether or not they are read, as from a camera. Asked before `open`."""
+        """Whether frames come whether or not they are read, as from a camera. Called before `open`."""
         return False
 
     def describe(self) -> SourceInfo:
-        """What other nodes learn of this source as `context.source`. Asked after `open`."""
+        """What other nodes learn of this source as `context.source`. Called after `open`."""
         return SourceInfo()

@@ -11,9 +11,10 @@ import weakref
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from engine.context import Upload
+from engine.contract.hooks import implements
 from engine.contract.params import BadParameter
 from engine.frame import Stamp
 from engine.graph.options import RunOptions
@@ -39,6 +40,11 @@ from engine.transport.control import ENGINE, PROGRAM, Control
 from engine.transport.network import network_of
 
 StreamedOutputs = Output | str | Sequence[Output | str]
+
+
+class ChecksPicture(Protocol):
+    def check_picture(self, size: tuple[int, int]) -> None:
+        """Raise `ValueError` if parameters that were changed during the run do not fit this width and height."""
 
 
 @dataclass(frozen=True)
@@ -178,7 +184,7 @@ class Run:
             checked = vertex.spec.tuned(self.params(node), changes)
             vertex.spec.require_variables(changes)
             stamp = self.tally.of(vertex.source).last
-            if stamp and stamp.width:
+            if stamp and stamp.width and implements(checked, ChecksPicture):
                 checked.check_picture((stamp.width, stamp.height))
         except BadParameter as error:
             raise BadParameter(vertex.name, error.name, error.reason) from None

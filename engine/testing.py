@@ -14,9 +14,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.context import Context, SourceInfo, Wiring
-from engine.contract.solo import Solo
+from engine.context import Context, ContextState, SourceInfo, Wiring
 from engine.contract.spec import spec_of
+from engine.contract.standalone import StandaloneRunner
 from engine.frame import Frame, Stamp
 from engine.kit.action import Action
 from engine.kit.ledger import Ledger
@@ -33,7 +33,7 @@ def frames(images: Iterable[np.ndarray], rate: float = USUAL_RATE) -> list[Frame
     return [Frame(image, index, index / rate) for index, image in enumerate(images)]
 
 
-class Harness(Solo):
+class Harness(StandaloneRunner):
     """One node, to be fed step by step in a `with` block. Values and messages are treated as in a pipeline.
 
     `sent` collects what it sends as (node, message), `finding` is what it concluded, and `stopped` says whether it
@@ -63,7 +63,9 @@ class Harness(Solo):
             self._cleanup.callback(weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True))
         self.sent: list[tuple[str, object]] = []
         self.replayed: list[Action] = []
-        context = self.node.context = Context("node", self.folder, self, seed, live, restarted, frozenset(peers))
+        self._state = ContextState(frozenset(peers))
+        context = Context("node", self.folder, self, self._state, seed, live, restarted)
+        self.node.context = context
         context.source = source or SourceInfo(USUAL_RATE)
         context.interactive = interactive
         context.inputs = dict.fromkeys(unaligned, Wiring(is_aligned=False))
@@ -83,7 +85,7 @@ class Harness(Solo):
 
     def step(self, origins: Mapping[str, Stamp] | None = None, /, **inputs: Any) -> Any:
         """The output for one frame. `origins` gives the frames of the inputs that were named as `unaligned`."""
-        self.node.context.origins = origins or {}
+        self._state.origins = origins or {}
         count = self.node.context.stamp.frame + 1
         return self.run(inputs, Stamp(count, count / USUAL_RATE, 0.0, *_USUAL_SIZE))
 

@@ -13,13 +13,14 @@ from engine.cli.signals import terminating_as_ctrl_c
 from engine.cli.terminal import drop_unwritable_output, prepare_stdout, show_logs, tell_error
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, Failed, describe
+from engine.kit.packages import DISTRIBUTION
 
 _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(version("vision-engine"))
+        print(version(DISTRIBUTION))
         raise typer.Exit
 
 

@@ -3,16 +3,18 @@
 import contextlib
 import contextvars
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from engine.cli import terminal
 from engine.cli.folders import assign_folders
 from engine.cli.job import Job, free_folder, tell_errors
 from engine.cli.progress import show_inputs
-from engine.contract.spec import defines
+from engine.contract.hooks import implements
 from engine.graph.options import RunOptions
+from engine.graph.schedule import schedule_for
 from engine.kit.addresses import redact_uri
 from engine.kit.errors import Refused, describe, matching
 from engine.kit.files import FileIdentity, identities
@@ -23,7 +25,7 @@ from engine.observe.trace import Trace
 from engine.pipeline import Pipeline
 from engine.run import Common, Run
 from engine.supervise.pool import process_pool
-from engine.supervise.process_setup import CORES_FOR_A_FILE, allow_many_sockets
+from engine.supervise.process_setup import allow_many_sockets
 from engine.supervise.ray.placement import Actors
 
 MOST_CAMERAS = 256
@@ -31,6 +33,19 @@ _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 5.0
 _COMBINED = "batch"
 """The owner of the results that sum up all inputs."""
+
+
+class CombinesInputs(Protocol):
+    def combine(self, folders: Mapping[str, Path], path: Callable[[str], Path]) -> str | None:
+        """Summarise the results of all inputs. It is called on a node that was never opened.
+
+        Args:
+            folders: Each input's output folder, by the input's name.
+            path: Gives the path to write for a file's name.
+
+        Returns:
+            A sentence for the user, if there is one.
+        """
 
 
 class Batch(Job):
@@ -49,6 +64,7 @@ class Batch(Job):
             self.folder = self._root.path
             self._plan(replace(options, input_names=list(inputs)))
             plans = [run.plan for run in self.runs.values()]
+            self._concurrent_files = schedule_for(plans[0], cores()).concurrent_files
             read |= identities({*inputs.values(), *(text for plan in plans for text in inputs_of(plan))})
             folders = assign_folders(self.folder, {name: owner_of(run.plan) for name, run in self.runs.items()})
             for name, run in self.runs.items():
@@ -109,7 +125,7 @@ class Batch(Job):
         return not (run.plan.live or run.plan.has_camera or run.options.ray)
 
     def _has_room(self) -> bool:
-        return sum(map(self._takes_turns, self._running.values())) < max(2, cores() // CORES_FOR_A_FILE)
+        return sum(map(self._takes_turns, self._running.values())) < self._concurrent_files
 
     def _start(self, name: str) -> None:
         context = contextvars.copy_context()
@@ -152,7 +168,7 @@ class Batch(Job):
         if not folders:
             return
         for name, vertex in next(iter(self.runs.values())).plan.nodes.items():
-            if vertex.kind and defines(vertex.kind, "combine"):
+            if vertex.kind and implements(vertex.kind, CombinesInputs):
                 try:
                     if finding := vertex.spec.create(vertex.params).combine(folders, self._root.claim):
                         self._findings[name] = finding

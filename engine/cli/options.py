@@ -28,6 +28,8 @@ Set = Annotated[
 Skip = Annotated[
     list[str] | None, typer.Option("--skip", metavar="NODE", help="Leave out a node and whatever only fed it.")
 ]
+Headless = Annotated[bool, typer.Option("--headless", help="Open no window, and run a file at full speed.")]
+Mode = Annotated[str | None, typer.Option(metavar="lossless|live", help="Keep every frame, or keep up.")]
 
 
 def given(inputs: list[str] | None, more: list[str] | None) -> list[str]:
@@ -46,9 +48,18 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def planned(config: str, texts: list[str], assignments: list[str] | None, skip: list[str] | None) -> list[Plan]:
-    """One for each input."""
+def planned(
+    config: str,
+    texts: list[str],
+    assignments: list[str] | None,
+    skip: list[str] | None,
+    headless: bool = False,
+    mode: str | None = None,
+) -> list[Plan]:
+    """The plan of each input."""
     pipeline = Pipeline.load(config)
     inputs = named_inputs(texts, pipeline)
-    common = RunOptions(params=settings(assignments), skip=skip or (), input_names=list(inputs))
+    common = RunOptions(
+        params=settings(assignments), skip=skip or (), headless=headless, mode=mode, input_names=list(inputs)
+    )
     return [pipeline.plan(replace(common, input=uri, input_name=name)) for name, uri in (inputs or {"": None}).items()]

@@ -34,8 +34,8 @@ def command(
     overwrite: Overwrite = False,
     set: options.Set = None,
     skip: options.Skip = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Open no window, and run a file at full speed.")] = False,
-    mode: Annotated[str | None, typer.Option(metavar="lossless|live", help="Keep every frame, or keep up.")] = None,
+    headless: options.Headless = False,
+    mode: options.Mode = None,
     seed: Annotated[int | None, SEED] = None,
     process: Annotated[
         str | None, typer.Option(metavar="NAME", help="Run just this process; the others run elsewhere.")

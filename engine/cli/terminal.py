@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from rich.console import Console
 from rich.text import Text
 
+from engine.kit.packages import show_info_logs
 from engine.kit.words import printable
 
 out = Console(highlight=False, markup=False, emoji=False)
@@ -51,5 +52,4 @@ class _ToTerminal(logging.Handler):
 
 def show_logs() -> None:
     logging.getLogger().addHandler(_ToTerminal(logging.INFO))
-    for package in ("engine", "nodes"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    show_info_logs()

@@ -18,6 +18,7 @@ from engine.console.outline import first_view, outline, upload_takers, views_of
 from engine.console.player import FilePlayer
 from engine.console.results import outcome_of
 from engine.console.status import status_of
+from engine.console.tools import control_message
 from engine.console.viewer import Viewer
 from engine.context import Upload
 from engine.kit.errors import EngineError, describe
@@ -166,7 +167,7 @@ class Audience:
             case requests.WatchRequest(view=view) if view in (None, *views_of(player.run.plan)):
                 viewer.watch(view, request.is_visible)
             case requests.SendRequest(node=node):
-                player.run.send(node, request.control(), CONSOLE)
+                player.run.send(node, control_message(request.gesture, request.message), CONSOLE)
             case requests.ChangeRequest(node=node, param=param, value=value) if node in player.run.plan.nodes:
                 viewer.tell({"type": "answer", "node": node, "param": param} | _change(player.run, node, param, value))
             case requests.PlayRequest(action="pause" | "step" as action):

@@ -1,15 +1,26 @@
 """What the page needs to know once: the nodes, their edges, and the shape of each control."""
 
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import TypeAdapter
 
-from engine.console.requests import gestures
+from engine.console.tools import message_classes, tool_descriptions
+from engine.contract.hooks import flags_of, implements
 from engine.contract.params import shape_of
 from engine.contract.spec import ONLY_OUTPUT
 from engine.graph import reference
 from engine.graph.plan import Plan, Vertex
 from engine.observe.preview import is_viewable
+
+
+class ViewFlags(NamedTuple):
+    moves_pixels: bool = False
+    """The node's output is not in source coordinates, so the console disables pointing at it."""
+
+
+class MayTakeUploads(Protocol):
+    def takes_uploads(self) -> bool:
+        """For a source: whether the console sends its viewer's camera to `on_control`, as `Upload` messages."""
 
 
 def outline(plan: Plan, title: str) -> dict[str, Any]:
@@ -22,6 +33,7 @@ def outline(plan: Plan, title: str) -> dict[str, Any]:
         "views": views_of(plan),
         "firstView": first_view(plan),
         "wantsCamera": bool(upload_takers(plan)),
+        "tools": tool_descriptions(),
     }
 
 
@@ -48,13 +60,14 @@ def _moved(plan: Plan) -> set[str]:
     moved: set[str] = set()
     for name, vertex in plan.nodes.items():
         pictures = [edge for edge in vertex.edges if is_viewable(plan.nodes[edge.producer].spec.outputs[edge.port])]
-        if vertex.kind.moves_pixels or any(edge.producer in moved for edge in pictures):
+        if flags_of(vertex.kind, ViewFlags).moves_pixels or any(edge.producer in moved for edge in pictures):
             moved.add(name)
     return moved
 
 
 def upload_takers(plan: Plan) -> list[str]:
-    sources = (plan.nodes[name] for name in plan.sources)
+    """The sources that want the viewer's camera."""
+    sources = [plan.nodes[name] for name in plan.sources if implements(plan.nodes[name].kind, MayTakeUploads)]
     return [source.name for source in sources if source.spec.create(source.params).takes_uploads()]
 
 
@@ -72,7 +85,7 @@ def _node(vertex: Vertex) -> dict[str, Any]:
         "process": vertex.process,
         "source": vertex.source,
         "inputs": [{"from": edge.producer, "take": edge.take} for edge in vertex.edges],
-        "accepts": [name for name, kind in gestures().items() if spec.accepts(kind) and not vertex.muted],
+        "accepts": [name for name, kind in message_classes().items() if spec.accepts(kind) and not vertex.muted],
         "params": [
             {
                 "name": key,

@@ -4,13 +4,19 @@ import logging
 import math
 import time
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from engine.console.job import ShownJob
 from engine.console.outline import first_view
 from engine.context import SourceInfo
+from engine.contract.hooks import implements
 from engine.run import Run
 from engine.runtime.playback import Playing
+
+
+class MayAwaitSelection(Protocol):
+    def awaits_selection(self) -> bool:
+        """Whether the node can do nothing until the user selects something. A file is then paused at its start."""
 
 
 class FilePlayer:
@@ -80,13 +86,15 @@ class FilePlayer:
             self._begin()
 
     def _begin(self) -> None:
-        """A tracker with nothing to follow would race through the file."""
+        """Pause at the start if a node awaits a selection, since the file would otherwise race past unused."""
         run = self.run
         nodes = run.plan.nodes.values()
         view = first_view(run.plan)
         self._shown = run.plan.nodes[view[0] if view else run.plan.sources[0]]
-        self._awaits_selection = not any(each.is_live or each.is_window for each in nodes) and any(
-            each.awaits_selection and each.spec.create(run.params(each.name)).awaits_selection() for each in nodes
+        may_pause = not any(vertex.is_live or vertex.is_window for vertex in nodes)
+        selecting = (vertex for vertex in nodes if implements(vertex.kind, MayAwaitSelection))
+        self._awaits_selection = may_pause and any(
+            vertex.spec.create(run.params(vertex.name)).awaits_selection() for vertex in selecting
         )
         if self._awaits_selection:
             self.paused_until = math.inf

@@ -1,31 +1,17 @@
 """What the page may ask."""
 
-import json
-from functools import cache
-from importlib.metadata import entry_points
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from engine.kit.errors import choose
-
-
-@cache
-def gestures() -> dict[str, type]:
-    """The installed control messages for a press (`hold`), a drag (`select`, `hoop`), a `click` and a `key`."""
-    return {point.name: point.load() for point in entry_points(group="engine.gestures")}
-
 
 class SendRequest(BaseModel):
+    """A gesture or a tool was used on the picture. `message` holds the fields of its control message."""
+
     type: Literal["send"]
     node: str
     gesture: str
-    message: Any
-
-    def control(self) -> object:
-        """Raises `ValueError` unless the message has the gesture's fields, and finite numbers."""
-        text = json.dumps(self.message, allow_nan=False)
-        return TypeAdapter(gestures()[choose(self.gesture, gestures(), "gesture")]).validate_json(text)
+    message: Any = None
 
 
 class ChangeRequest(BaseModel):

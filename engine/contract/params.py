@@ -4,20 +4,22 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
 import pydantic
 
 from engine.kit.addresses import redact, redact_texts
 from engine.kit.annotations import alternatives
+from engine.kit.console_tools import ShapeTool, tool_named
 from engine.kit.errors import Refused, matching, suggest
 from engine.kit.variables import VARIABLE, escape, fill, has_variables
 
 URI_MARK = "uri"
-SHAPE_MARKS = "box", "lines", "zones"
-"""For parameters that can be drawn: x, y, w, h in pixels, or names to points in fractions of the picture."""
+BOX_MARK = "box"
+"""Marks a parameter that holds x, y, w and h in pixels, which the console then labels so."""
 _PLAIN_WORDS = {
     "Input should": "should",
     "a valid integer": "a whole number",
@@ -69,6 +71,16 @@ def explain(error: pydantic.ValidationError, written: Mapping[str, Any] | None =
     return name, text
 
 
+@cache
+def parameter_hints(kind: type) -> dict[str, Any]:
+    """A node class's parameters, which are its public annotations, with their types."""
+    return {
+        name: hint
+        for name, hint in get_type_hints(kind, include_extras=True).items()
+        if not name.startswith("_") and name != "context" and ClassVar not in (hint, get_origin(hint))
+    }
+
+
 def as_meant(value: Any, annotation: Any, folder: Path = Path()) -> Any:
     """With paths that start at `folder`, and choices in their own letter case."""
     kinds = alternatives(annotation)
@@ -111,7 +123,9 @@ def is_uri(annotation: Any) -> bool:
 
 
 def shape_of(annotation: Any) -> str | None:
-    return next((mark for mark in _marks(annotation) if isinstance(mark, str) and mark in SHAPE_MARKS), None)
+    """The parameter's mark, if that is `BOX_MARK` or the name of a `ShapeTool`."""
+    words = (mark for mark in _marks(annotation) if isinstance(mark, str) and mark != URI_MARK)
+    return next((word for word in words if word == BOX_MARK or isinstance(tool_named(word), ShapeTool)), None)
 
 
 def is_tunable(annotation: Any) -> bool:

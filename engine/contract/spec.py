@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
 from types import NoneType
-from typing import Any, ClassVar, NamedTuple, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import pydantic
 
-from engine.contract.params import BadParameter, as_meant, explain, is_tunable, is_uri, needs_filling
+from engine.contract.hooks import flags_of
+from engine.contract.params import BadParameter, as_meant, explain, is_tunable, is_uri, needs_filling, parameter_hints
 from engine.frame import Frame
 from engine.kit.annotations import alternatives, fits, is_named_tuple, is_record, present, type_name
 from engine.kit.errors import Refused, choose, describe
 from engine.kit.variables import check_variables, fill, has_variables
 
 ONLY_OUTPUT = "out"
-_BASES = "engine.node"
+_BASE_MODULE = "engine.node"
+"""The module of `Node` and `Source`, which lies above this one and so cannot be imported here."""
 _PARAMS = pydantic.ConfigDict(
     extra="forbid", allow_inf_nan=False, protected_namespaces=(), arbitrary_types_allowed=True
 )
@@ -27,6 +29,11 @@ _PARAMS = pydantic.ConfigDict(
 class Port(NamedTuple):
     type: Any
     optional: bool
+
+
+class TuningFlags(NamedTuple):
+    read_at_start: tuple[str, ...] = ()
+    """The parameters that only `open` reads. A change to one during the run is refused."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +70,14 @@ class Spec:
 
     @cached_property
     def tunables(self) -> list[str]:
-        free = (name for name in self.params.model_fields if name not in self.kind.read_at_start)
-        return [name for name in free if is_tunable(self.annotation(name))]
+        """The parameters that may be changed while the node runs."""
+        fixed = flags_of(self.kind, TuningFlags).read_at_start
+        return [name for name in self.params.model_fields if name not in fixed and is_tunable(self.annotation(name))]
 
     @cached_property
     def known(self) -> tuple[type, ...]:
         """The message classes that the node's modules can name, which a port of any type may therefore tell apart."""
-        modules = [sys.modules.get(base.__module__) for base in self.kind.__mro__ if base.__module__ != _BASES]
+        modules = [sys.modules.get(base.__module__) for base in self.kind.__mro__ if base.__module__ != _BASE_MODULE]
         items = [item for module in modules if module for item in vars(module).values() if isinstance(item, type)]
         return tuple(item for item in items if is_record(item) or (issubclass(item, Enum) and len(item)))
 
@@ -81,7 +89,8 @@ class Spec:
     def create(self, values: Mapping[str, Any]) -> Any:
         """A node for the engine to run, not yet open."""
         node = self.kind.__new__(self.kind)
-        node._solo = None  # which tells `Node.__init__` that the parameters follow; a user's own takes none
+        # A user's own `__init__` takes no parameters, so they are set after it has run.
+        node._is_run_by_engine = True
         node.__init__()
         self.configure(node, values)
         return node
@@ -173,18 +182,19 @@ spec_of: Callable[[Any], Spec] = cache(_spec_of)
 
 def defines(kind: Any, method: str) -> bool:
     """Whether the class has this method, other than from `Node` or `Source`."""
-    return getattr(getattr(kind, method, None), "__module__", _BASES) != _BASES
+    return getattr(getattr(kind, method, None), "__module__", _BASE_MODULE) != _BASE_MODULE
 
 
 def _read(kind: Any) -> Spec:
     params = _parameters(kind)
     control = next(iter(_arguments(kind.on_control).values()), Any) if defines(kind, "on_control") else None
-    if any("produce" in vars(base) for base in kind.__mro__ if base.__module__ == _BASES):
+    if kind._is_source:
         if not defines(kind, "produce"):
             raise Refused(f"{kind.__name__} has no produce method. Add one that yields frames.")
         return Spec(kind, params, control, inspect.isasyncgenfunction(kind.produce), {}, {ONLY_OUTPUT: Frame})
-    process = getattr(kind, "process", None)
-    if process is None or not (arguments := _arguments(process)):
+    process = kind.process
+    arguments = _arguments(process) if defines(kind, "process") else {}
+    if not arguments:
         raise Refused(f"{kind.__name__} has no inputs. Give it a method such as process(self, frame: Frame).")
     defaults = inspect.signature(process).parameters
     inputs = {
@@ -206,11 +216,10 @@ def _arguments(method: Any) -> dict[str, Any]:
 
 
 def _parameters(kind: Any) -> type[pydantic.BaseModel]:
+    reserved = {name for base in kind.__mro__ if base.__module__ == _BASE_MODULE for name in vars(base)}
     fields: dict[str, Any] = {}
-    for name, hint in get_type_hints(kind, include_extras=True).items():
-        if name.startswith("_") or name == "context" or ClassVar in (hint, get_origin(hint)):
-            continue
-        if name == "process" or any(name in vars(base) for base in kind.__mro__ if base.__module__ == _BASES):
+    for name, hint in parameter_hints(kind).items():
+        if name in reserved:
             raise Refused(f"{kind.__name__} has a parameter '{name}', a name that Node uses. Rename it.")
         fields[name] = (hint, getattr(kind, name, ...))
     return pydantic.create_model(kind.__name__, __config__=_PARAMS, **fields)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from engine.contract.hooks import flags_of
 from engine.contract.spec import Spec, spec_of
+from engine.graph.hooks import PlanFlags
 
 Take = Literal["aligned", "previous", "latest", "fresh"]
 OnError = Literal["skip", "restart", "fail"]
@@ -72,7 +74,6 @@ class Vertex:
     is_live: bool = False
     """Whether it is a camera, or the like."""
     needs_sound: bool = False
-    awaits_selection: bool = False
     needs_own_process: bool = False
     """Whether it needs the main thread or the standard input, which inputs cannot share."""
     serves_all_inputs: bool = False
@@ -85,6 +86,10 @@ class Vertex:
     @property
     def spec(self) -> Spec:
         return spec_of(self.kind)
+
+    @property
+    def flags(self) -> PlanFlags:
+        return flags_of(self.kind, PlanFlags)
 
     @property
     def host(self) -> str:

@@ -7,11 +7,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
+from engine.contract.hooks import flags_of, implements
 from engine.contract.params import BadParameter, as_stored
 from engine.contract.spec import Spec, spec_of
 from engine.graph import inputs as listed
 from engine.graph import placement, topology
 from engine.graph.blame import key_at_fault
+from engine.graph.hooks import MayBeIdle, MayNeedSound, PlanFlags, SplitsInputs
 from engine.graph.options import RunOptions
 from engine.graph.plan import DEFAULT_PATIENCE, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
 from engine.graph.prune import without
@@ -53,59 +55,50 @@ class Planner:
         own = [name for name, host in self._hosts.items() if host == here or not here]
         mode = document.choice(("mode",), self._top.get("mode") or "auto", MODES, "mode")
         mode = choose(options.mode, MODES, "mode", "--mode") if options.mode else mode
-        # Another host's classes are imported only for what nothing else can tell.
+
+        # Another host's classes may not be installed here. They are imported only for the console, or to find the mode.
         needed = [*own, *(entries if options.console else self._sources if mode == "auto" else ())]
         specs = {name: self.spec(name, is_foreign=name not in own) for name in entries if name in needed}
+        own_specs = {name: specs[name] for name in own}
         edges = {name: read_edges(name, entries[name].get("inputs"), entries, specs, document) for name in entries}
         changes = self._changes(specs)
-        own_specs = {name: specs[name] for name in own}
-        made = cache(lambda name: self._node(name, specs[name], self.params(name, specs[name], changes.get(name, {}))))
+
+        @cache
+        def params_of(name: str) -> dict[str, Any]:
+            return self.params(name, specs[name], changes.get(name, {}))
+
+        @cache
+        def node_of(name: str) -> Any:
+            return self._node(name, specs[name], params_of(name))
+
         companions = placement.companions(document)
         kept = without(edges, own_specs, options, companions)
-        sources = [made(name) for name in self._sources if name in specs and (here or name in kept)]
+        sources = [node_of(name) for name in self._sources if name in specs and (here or name in kept)]
         live = mode == "live" or (mode == "auto" and any(source.is_live() for source in sources))
-        idle = {name: why for name in own if name in kept and (why := made(name).why_idle(name, live)) is not None}
-        if idle and not options.console:  # which can show what fed them
-            with contextlib.suppress(Refused):  # nothing else would be left
+        idle = _idle_reasons({name: node_of(name) for name in own if name in kept}, live)
+        if idle and not options.console:  # The console can show the nodes that feed an idle one.
+            with contextlib.suppress(Refused):  # If nothing else would be left, the idle nodes stay.
                 kept = without(edges, own_specs, options, companions, idle)
+
         vertices = {}
         for name, inputs in (edges if here else kept).items():
-            timeout = entries[name].get("timeout")
             vertex = Vertex(name, str(entries[name].get("type")), inputs, self._hosts[name])
             if name in specs:
-                params = self.params(name, specs[name], changes.get(name, {}))
                 if needs_variables and name in own and name in kept and not options.ray:
-                    self._require_variables(name, specs[name], params)
-                layers = {key: document.place(("nodes", name, "params", key)).layer for key in params}
-                serves_all = made(name).serves_all_inputs and live and len(options.input_names) > 1
-                uri = fill(params.get(specs[name].input_param or ""))
-                is_apart = name in own and (made(name).main_thread or serves_all)
-                vertex = replace(
-                    vertex,
-                    process=f"{vertex.host}.{name}" if is_apart else vertex.host,
-                    timeout=None if timeout is None else self._seconds(("nodes", name, "timeout"), timeout),
-                    kind=specs[name].kind,
-                    target=self.target(name),
-                    folder=str(document.place(("nodes", name, "type")).folder.absolute()),
-                    params=params,
-                    overridden=tuple(key for key, layer in layers.items() if layer == self._top_layer),
-                    muted=name in own and name not in kept and bool(inputs),
-                    is_window=made(name).needs_screen,
-                    on_error=self._on_error(name, made(name), live),
-                    is_live=not inputs and made(name).is_live(),
-                    needs_sound=name in kept and made(name).needs_sound(),
-                    awaits_selection=made(name).awaits_selection(),
-                    needs_own_process=made(name).main_thread or uri in _STDIN,
-                    serves_all_inputs=serves_all,
-                )
+                    self._require_variables(name, specs[name], params_of(name))
+                vertex = replace(vertex, kind=specs[name].kind, params=params_of(name))
+                vertex = self._completed(vertex, node_of(name), live, is_own=name in own, is_kept=name in kept)
             vertices[name] = vertex
+
+        used_hosts = {vertex.host: hosts[vertex.host] for vertex in vertices.values()}
+        if options.ray:
+            used_hosts[RAY_DRIVER] = Host()
         keys = self._top.get("keys")
         plan = Plan(
             topology.arrange(vertices, document, live),
             live=live,
             seed=self._seed(),
-            hosts={vertex.host: hosts[vertex.host] for vertex in vertices.values()}
-            | ({RAY_DRIVER: Host()} if options.ray else {}),
+            hosts=used_hosts,
             traits=self._traits(vertices),
             keys=str(document.place(("keys",)).folder / Path(str(keys)).expanduser()) if keys else None,
             patience=self._seconds(("patience",), self._top.get("patience", DEFAULT_PATIENCE)),
@@ -146,7 +139,7 @@ class Planner:
             values[param] = value
             document.replace_places((*key, param), place)
         places = {param: document.place((*key, param)) for param in values}
-        for param, others in spec.kind.supersedes.items():
+        for param, others in flags_of(spec.kind, PlanFlags).supersedes.items():
             for other in others:
                 if values.get(param) is not None and other in values and places[other].layer < places[param].layer:
                     values[other] = spec.params.model_fields[other].default
@@ -166,7 +159,34 @@ class Planner:
 
     def inputs_in(self, uri: str) -> list[str]:
         specs = {name: self.spec(name) for name in self._sources}
-        return list(specs[self.reader(specs) or ""].kind.inputs_in(uri))
+        kind = specs[self.reader(specs) or ""].kind
+        return list(kind.inputs_in(uri)) if implements(kind, SplitsInputs) else []
+
+    def _completed(self, vertex: Vertex, node: Any, live: bool, is_own: bool, is_kept: bool) -> Vertex:
+        """The vertex with everything that its node's class and parameters decide."""
+        name = vertex.name
+        flags = vertex.flags
+        place = self._document.place
+        timeout = self._entries[name].get("timeout")
+        serves_all_inputs = flags.serves_all_inputs and live and len(self._options.input_names) > 1
+        has_own_process = is_own and (flags.main_thread or serves_all_inputs)
+        reads_stdin = fill(vertex.params.get(vertex.spec.input_param or "")) in _STDIN
+        overridden = [key for key in vertex.params if place(("nodes", name, "params", key)).layer == self._top_layer]
+        return replace(
+            vertex,
+            process=f"{vertex.host}.{name}" if has_own_process else vertex.host,
+            timeout=None if timeout is None else self._seconds(("nodes", name, "timeout"), timeout),
+            target=self.target(name),
+            folder=str(place(("nodes", name, "type")).folder.absolute()),
+            overridden=tuple(overridden),
+            muted=is_own and not is_kept and not vertex.is_source,
+            is_window=flags.needs_screen,
+            on_error=self._on_error(name, node, live),
+            is_live=vertex.is_source and node.is_live(),
+            needs_sound=is_kept and implements(node, MayNeedSound) and node.needs_sound(),
+            needs_own_process=flags.main_thread or reads_stdin,
+            serves_all_inputs=serves_all_inputs,
+        )
 
     def _changes(self, specs: Mapping[str, Spec]) -> dict[str, dict[str, tuple[DocumentPlace, Any]]]:
         """By node and parameter: the input's own values, under those of the options."""
@@ -234,7 +254,7 @@ class Planner:
         return Traits(
             bool(windows or self._options.console or self._options.embedded),
             windows,
-            tuple(name for name, vertex in known.items() if vertex.kind.witness),
+            tuple(name for name, vertex in known.items() if vertex.flags.witness),
             {edge.name: leaf_fields(known[edge.producer].spec.outputs[edge.port]) for edge in edges},
         )
 
@@ -263,6 +283,12 @@ class Planner:
             where = self._document if self._options.seed is None else Document("--seed")
             raise where.error(("seed",), f"a seed is a whole number from 0 to 2^63, not {seed!r}.")
         return seed
+
+
+def _idle_reasons(nodes: Mapping[str, Any], live: bool) -> dict[str, str]:
+    """What each node that has nothing to do in this run tells the user."""
+    reasons = {name: node.why_idle(name, live) for name, node in nodes.items() if implements(node, MayBeIdle)}
+    return {name: reason for name, reason in reasons.items() if reason is not None}
 
 
 @lru_cache(maxsize=256)

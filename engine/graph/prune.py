@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+from engine.contract.hooks import flags_of
 from engine.contract.spec import Spec
+from engine.graph.hooks import PlanFlags
 from engine.graph.options import RunOptions
 from engine.graph.plan import Edge
 from engine.graph.topology import Links, downstream, reachable, upstream
@@ -18,16 +20,17 @@ def without(
     edges = [edge for group in inputs.values() for edge in group]
     feeders = upstream(edges)
     consumers = downstream(edges)
-    windows = [name for name, spec in specs.items() if spec.kind.needs_screen and options.headless]
-    writers = [name for name, spec in specs.items() if spec.kind.only_writes_files and not consumers[name]]
+    flags = {name: flags_of(spec.kind, PlanFlags) for name, spec in specs.items()}
+    windows = [name for name in specs if flags[name].needs_screen and options.headless]
+    writers = [name for name in specs if flags[name].only_writes_files and not consumers[name]]
     gone = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)
     gone |= set(() if options.keeps_files else writers)
     gone |= {name for name in idle if not consumers[name]}
     fed_them = reachable(gone, feeders)
     wanted = [name for name in inputs if name not in fed_them or (name not in gone and not consumers[name])]
-    if options.keeps_files:  # one that writes files is wanted for those, whatever else it feeds
-        wanted += [name for name, spec in specs.items() if spec.kind.only_writes_files and name not in gone]
-    if options.console and not options.skip:  # a console takes the window's place
+    if options.keeps_files:  # A writer is wanted for its files, whatever else it feeds.
+        wanted += [name for name in specs if flags[name].only_writes_files and name not in gone]
+    if options.console and not options.skip:  # The console shows what the window would have shown.
         wanted += [name for window in windows for name in feeders[window]]
     kept = reachable(wanted, upstream(edge for edge in edges if edge.producer not in gone))
     if not kept and options.skip:

@@ -2,19 +2,17 @@
 
 import sys
 from functools import cache
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from engine.kit.errors import Refused, matching, suggest
+from engine.kit.packages import is_shipped, node_entry_points
 from engine.kit.plugins import file_of
 
 
 @cache
 def installed_types() -> dict[str, str]:
     """`module:Class` by type name. Another package's name wins, so that a newly shipped type breaks no pipeline."""
-    points = sorted(
-        entry_points(group="engine.nodes"), key=lambda point: (point.name, not point.module.startswith("nodes."))
-    )
+    points = sorted(node_entry_points(), key=lambda point: (point.name, not is_shipped(point)))
     return {point.name: point.value for point in points}
 
 

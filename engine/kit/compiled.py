@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import weakref
 from collections.abc import Callable, Iterator
 from enum import Enum, EnumType
 from numbers import Number
@@ -21,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ONCE = "this happens once"
 _EVERY_TIME = "set NUMBA_CACHE_DIR to a folder of your own, or this happens at every start"
+_kernels: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 def kernel(function: Function) -> Function:
@@ -41,6 +43,7 @@ def _compiled(function: Function, **options: Any) -> Function:
         cache = _Cache(function, dispatcher)
         if os.environ.get("NUMBA_CACHE_DIR") or Path(cache.cache_path).is_absolute():
             dispatcher._cache = cache
+    _kernels.add(dispatcher)
     return cast(Function, dispatcher)
 
 
@@ -103,6 +106,12 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+def _subject_of(function: Any) -> str:
+    """A word for the user: the subpackage that holds the function, such as `track`, or else its file's name."""
+    parts = function.__module__.removeprefix("engine.").split(".")
+    return parts[1] if len(parts) > 1 else Path(function.__code__.co_filename).stem
+
+
 class _CompileNotice(event.Listener):
     """Tells the user why this start is slow. Loading from the cache raises no event."""
 
@@ -111,11 +120,13 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, started: Any) -> None:
         dispatcher = started.data["dispatcher"]
-        package = str(dispatcher.py_func.__module__).replace("engine.kit.", "engine.").split(".")[:2]
-        if package[0] in ("engine", "nodes") and package[-1] not in self._told:
-            self._told.add(package[-1])
+        if dispatcher not in _kernels:
+            return
+        subject = _subject_of(dispatcher.py_func)
+        if subject not in self._told:
+            self._told.add(subject)
             outlook = _ONCE if isinstance(dispatcher._cache, _Cache) else _EVERY_TIME
-            logging.getLogger(__name__).info("Compiling the %s loops for this machine; %s.", package[-1], outlook)
+            logging.getLogger(__name__).info("Compiling the %s loops for this machine; %s.", subject, outlook)
 
     def on_end(self, ended: Any) -> None:
         # Numba keeps helpers such as `**` with the arithmetic of the first kernel that used them. Results would

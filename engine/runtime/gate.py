@@ -15,27 +15,16 @@ from typing import Any
 from engine.contract.spec import ONLY_OUTPUT
 from engine.frame import Frame
 from engine.graph.plan import Plan
+from engine.graph.schedule import MAX_WINDOW_BYTES, Schedule
 from engine.observe.counters import Counters
 from engine.runtime.horizon import Lag
 from engine.runtime.pacer import Pacer
 from engine.transport.packets import ALL_LANES, END, Ticket
 
-WINDOW = 8
-"""Frames under way in lossless mode, or the graph's depth if that is more: enough to keep every stage busy."""
-BATCHED_WINDOW = 36
-BATCHES = 3
-"""Where nobody waits for a frame, they go in a few at a time: each node then finds its code and data in the cache."""
-KEEPING_UP = 0.2
-"""While more than this share of the window is free, the source is what sets the pace."""
-WINDOW_BYTES = 128 << 20
-"""Large frames get a smaller window, down to two."""
 CREDIT_EVERY = 4
 """A lossless credit stands for all before it, so only some need cross to another process."""
-BACKLOG_FRAMES = 5
-BACKLOG_SECONDS = 0.5
-"""Many cameras' frames come in bursts and meet a shared CPU, so each may fall this far behind before it loses any."""
-HOP_DEPTH = 4
-"""The threads that a frame passes on its way into another process."""
+MAX_BACKLOG_SECONDS = 0.5
+"""A live frame that has waited this long is dropped if a newer one has arrived."""
 
 
 def creditors(plan: Plan, source: str) -> set[str]:
@@ -50,7 +39,7 @@ def creditors(plan: Plan, source: str) -> set[str]:
 
 def is_worth_sending(ticket: Ticket) -> bool:
     """Whether a lossless gate needs this ticket's credit. It does if frames are so large that its window shrinks."""
-    is_large = 3 * ticket.stamp.width * ticket.stamp.height * 4 * CREDIT_EVERY > WINDOW_BYTES
+    is_large = 3 * ticket.stamp.width * ticket.stamp.height * 4 * CREDIT_EVERY > MAX_WINDOW_BYTES
     return ticket.void or is_large or (ticket.serial + 1) % CREDIT_EVERY == 0
 
 
@@ -60,12 +49,14 @@ class Gate:
     def __init__(
         self,
         plan: Plan,
+        schedule: Schedule,
         source: str,
         counters: Counters,
         emit: Callable[[Ticket, dict[str, Any]], None],
         drained: Callable[[int], None],
     ) -> None:
         self._plan = plan
+        self._schedule = schedule
         self._source = source
         self._counters = counters
         self._emit = emit
@@ -79,10 +70,8 @@ class Gate:
         self._is_open = False
         self._ending = False
         self._end_sent = False
-        self.may_batch = False
-        """Whether the source reads as fast as it can, and nobody is watching."""
-        self.may_catch_up = False
-        """Whether a camera's frames may wait, rather than give way to the newest."""
+        self.is_file = False
+        """Whether the source reads a file, as fast as it can. It is known once the source has opened."""
         self.actions: list[Any] = []
         """For the next frame that is admitted."""
         self.wake: Callable[[], None] = lambda: None
@@ -126,10 +115,6 @@ class Gate:
     def has_room(self) -> bool:
         raise NotImplementedError
 
-    def sets_the_pace(self) -> bool:
-        """Whether the nodes keep up with a source that reads as fast as it can."""
-        return False
-
     def offer(self, frame: Frame) -> None:
         raise NotImplementedError
 
@@ -167,10 +152,9 @@ class Gate:
 class LosslessGate(Gate):
     """Holds the source back while a window of frames is under way. Those that a look-ahead needs come on top."""
 
-    _window = WINDOW
-
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self._window = self._schedule.window
         nodes = self._plan.nodes
         producers = {edge.name: edge.producer for edge in self._plan.edges}
         self._behind = {name: nodes[producers.get(name, name)].behind for name in self._credited}
@@ -184,15 +168,9 @@ class LosslessGate(Gate):
     def has_room(self) -> bool:
         return self._is_open and self._room() > 0
 
-    def sets_the_pace(self) -> bool:
-        return self.may_batch and not self._ending and self._room() > KEEPING_UP * self._window
-
     def offer(self, frame: Frame) -> None:
         with self._lock:
-            if self._serial == 0:
-                self._most = max(BATCHED_WINDOW if self.may_batch else WINDOW, _depth(self._plan))
-            self._window = max(2, min(self._most, WINDOW_BYTES // max(1, frame.picture.nbytes)))
-            self._batch_size = max(min(self._window, BATCHED_WINDOW) // BATCHES, 1) if self.may_batch else 1
+            self._window, self._batch_size = self._schedule.flow_limits(self.is_file, frame.picture.nbytes)
             if not self._ending:
                 self._counters.frames_in += 1
                 for lag in self._lags.values():
@@ -250,8 +228,7 @@ class LiveGate(Gate):
     def _advance(self) -> None:
         now = time.monotonic()
         waiting = self._waiting
-        most = BACKLOG_FRAMES if self.may_catch_up else 1
-        while len(waiting) > most or (len(waiting) > 1 and now - waiting[0][0] > BACKLOG_SECONDS):
+        while len(waiting) > self._schedule.backlog or (len(waiting) > 1 and now - waiting[0][0] > MAX_BACKLOG_SECONDS):
             waiting.popleft()
             self._counters.dropped += 1
         while waiting and self._is_open:
@@ -279,12 +256,3 @@ class LiveGate(Gate):
         with self._lock:
             self._alarm = math.inf
             self._advance()
-
-
-def _depth(plan: Plan) -> int:
-    depth: dict[str, int] = {}
-    for name, vertex in plan.nodes.items():
-        producers = [plan.nodes[edge.producer] for edge in vertex.edges if edge.take == "aligned"]
-        steps = (depth[each.name] + (1 if each.process == vertex.process else HOP_DEPTH) for each in producers)
-        depth[name] = max(steps, default=1)
-    return max(depth.values())

@@ -13,8 +13,6 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from engine.runtime.baton import Baton
-
 ThreadJob = Callable[[], None]
 
 
@@ -51,25 +49,6 @@ class ThreadMailbox:
             return await pending
 
         return asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
-
-
-class BatonMailbox(ThreadMailbox):
-    """Its stage has the baton from when mail comes until it next waits."""
-
-    def __init__(self, name: str, baton: Baton) -> None:
-        super().__init__(name)
-        self._baton = baton
-        self._is_at_work = False
-
-    async def get(self, timeout: float | None = None) -> Any:
-        if self.is_empty():
-            self._baton.put_down()
-            self._is_at_work = False
-        mail = await super().get(timeout)
-        if mail is not None and not self._is_at_work:
-            self._baton.take()
-            self._is_at_work = True
-        return mail
 
 
 class LoopMailbox:

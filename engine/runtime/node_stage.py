@@ -1,8 +1,9 @@
 """The stage of a node that takes inputs."""
 
 from time import monotonic, time
-from typing import Any
+from typing import Any, NamedTuple
 
+from engine.contract.hooks import flags_of
 from engine.contract.spec import defines
 from engine.graph.plan import Edge
 from engine.kit.ownership import is_mutable, snapshot
@@ -17,6 +18,11 @@ from engine.transport.packets import Packed, Ticket
 IDLE_SECONDS = 1 / 30
 SETTLING_SECONDS = 0.003
 """Live, a node is idle this soon after a frame: its result is out by then, and the next frame is not yet due."""
+
+
+class IdleFlags(NamedTuple):
+    idle_seconds: float | None = None
+    """Call `idle` only after the node has waited this long for a frame."""
 
 
 class Muted(Node):
@@ -36,10 +42,12 @@ class NodeStage(Stage):
         self._gives_credit = vertex.name in creditors(plan, vertex.source)
         self._required = [name for name, port in spec.inputs.items() if not port.optional]
         self._unwired = dict.fromkeys(spec.inputs.keys() - {edge.input for edge in vertex.edges})
-        self._patience = spec.kind.idle_seconds or IDLE_SECONDS if defines(spec.kind, "idle") else None
-        self._first_patience = self._patience and (
-            spec.kind.idle_seconds or (SETTLING_SECONDS if plan.live else IDLE_SECONDS)
-        )
+        self._idle_interval: float | None = None
+        self._first_idle_delay: float | None = None
+        if defines(spec.kind, "idle"):
+            declared = flags_of(spec.kind, IdleFlags).idle_seconds
+            self._idle_interval = declared or IDLE_SECONDS
+            self._first_idle_delay = declared or (SETTLING_SECONDS if plan.live else IDLE_SECONDS)
         self._types = {edge.input: self._type_on(edge) for edge in vertex.edges}
 
     def deliver(self, ticket: Ticket, values: list[tuple[str, Any]]) -> None:
@@ -49,18 +57,18 @@ class NodeStage(Stage):
     async def _work(self) -> None:
         join = self._join
         mailbox = self.mailbox
-        patience = self._patience
+        idle_delay = self._idle_interval
         while True:
             # All mail is read before each frame, so that a control message overtakes the frames that wait.
             if mailbox.is_empty():
                 if join.is_ready():
                     await self._step()
-                    patience = self._first_patience
+                    idle_delay = self._first_idle_delay
                     continue
                 if self._closing:
                     return
-            mail = await mailbox.get(patience)
-            patience = self._patience
+            mail = await mailbox.get(idle_delay)
+            idle_delay = self._idle_interval
             if type(mail) is tuple:
                 for name, value in mail[1]:
                     join.put(name, mail[0], value, mail[2])
@@ -100,12 +108,12 @@ class NodeStage(Stage):
             inputs[name] = self._own(name, value)
         for name, port in self._join.aheads.items():
             port.later.extend([(stamp, self._own(name, value)) for stamp, value in port.unseen()])
-            self.context.later[name] = port.later
+            self._state.later[name] = port.later
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp = ticket.stamp
         self._activity.enter(NodeMoment.PROCESSING, ticket.stamp.frame, started)
-        self.context.origins = self._join.hand_over(inputs)
+        self._state.origins = self._join.hand_over(inputs)
         counters.frames_in += 1
         result = self.node.process(**inputs, **self._unwired)
         if spec.is_async:

@@ -1,6 +1,5 @@
 """One thread for several quick nodes. Handing a frame to another thread costs more than such a node's own work."""
 
-import contextlib
 import contextvars
 import math
 import queue
@@ -11,15 +10,13 @@ from collections.abc import Coroutine, Generator
 from time import monotonic
 from typing import Any
 
-from engine.runtime.baton import Baton
 from engine.runtime.mailbox import ThreadMailbox
 
 
 class SharedThread:
     """Resumes each stage that has mail or has waited out its timeout. A stage runs until it has nothing to do."""
 
-    def __init__(self, baton: Baton | None = None) -> None:
-        self._baton = baton or contextlib.nullcontext()
+    def __init__(self) -> None:
         self._called: queue.SimpleQueue[SharedMailbox] = queue.SimpleQueue()
         self._stages: dict[SharedMailbox, Coroutine[Any, Any, None]] = {}
         self._lock = threading.Lock()
@@ -50,8 +47,7 @@ class SharedThread:
             assert mailbox
             self.turn = mailbox, monotonic()
             try:
-                with self._baton:
-                    deadlines[mailbox] = self._stages[mailbox].send(None)
+                deadlines[mailbox] = self._stages[mailbox].send(None)
             except StopIteration:
                 deadlines.pop(mailbox, None)
                 with self._lock:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from engine.context import SourceInfo
+from engine.graph.schedule import Schedule
 from engine.runtime.activity import NodeMoment
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.playback import Playback, Playing
@@ -18,7 +19,7 @@ _PAUSE_SECONDS = 0.05
 
 
 class SourceStage(Stage):
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, schedule: Schedule, *arguments: Any) -> None:
         super().__init__(*arguments)
         vertex = self.vertex
         plan = self._plan
@@ -26,7 +27,7 @@ class SourceStage(Stage):
         around = self._around
         kind = LiveGate if plan.live else LosslessGate
         emit = partial(around.emit, vertex.name)
-        self.gate = kind(plan, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
+        self.gate = kind(plan, schedule, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
         self.info = SourceInfo()
         self._playback = Playback(plan.live)
@@ -37,8 +38,7 @@ class SourceStage(Stage):
         self.info = self.context.source = self.node.describe()
 
     async def _work(self) -> None:
-        is_file = bool(self.info.path and (self.info.frames or self.info.period))
-        self.gate.may_batch = is_file and not self.context.interactive
+        self.gate.is_file = bool(self.info.path and (self.info.frames or self.info.period))
         while True:
             try:
                 await self._produce()

@@ -10,10 +10,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from engine.context import Context
+from engine.context import Context, ContextState
+from engine.contract.hooks import flags_of
 from engine.contract.outputs import Outputs
 from engine.contract.spec import Spec
 from engine.frame import Stamp
+from engine.graph.hooks import PlanFlags
 from engine.graph.plan import Plan, Vertex
 from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
@@ -49,13 +51,21 @@ CLOSE = object()
 
 class Stage:
     def __init__(
-        self, vertex: Vertex, plan: Plan, spec: Spec, context: Context, mailbox: Mailbox, around: Surroundings
+        self,
+        vertex: Vertex,
+        plan: Plan,
+        spec: Spec,
+        context: Context,
+        state: ContextState,
+        mailbox: Mailbox,
+        around: Surroundings,
     ) -> None:
         self.vertex = vertex
         self.spec = spec
         self.context = context
         self.mailbox = mailbox
-        self.counters = Counters(counts=context.counts, gauges=context.gauges, set_counts=context.set_counts)
+        self._state = state
+        self.counters = Counters(counts=state.counts, gauges=state.gauges, set_counts=state.set_counts)
         self._plan = plan
         self.params = {} if vertex.muted else dict(vertex.params)
         self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
@@ -63,7 +73,7 @@ class Stage:
         self._around = around
         self._outputs = Outputs(spec)
         # A writer that fails is losing results, which must not go on unseen.
-        is_tolerant = plan.live and not spec.kind.only_writes_files
+        is_tolerant = plan.live and not flags_of(spec.kind, PlanFlags).only_writes_files
         self._errors = ErrorPolicy(vertex.name, vertex.on_error, is_tolerant, plan.live)
         self._is_open = False
         self._opened: Future[bool] = Future()

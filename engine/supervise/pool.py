@@ -14,7 +14,7 @@ from dataclasses import astuple
 from functools import partial
 
 from engine.graph.plan import Plan
-from engine.kit.machine import cores
+from engine.graph.schedule import Schedule
 from engine.supervise import launch
 from engine.supervise.launch import WorkerHandle
 from engine.transport.scratch import ScratchSpace, scratch_space
@@ -67,6 +67,7 @@ class ProcessPool:
         self,
         handle: WorkerHandle,
         plan: Plan,
+        schedule: Schedule,
         scratch: ScratchSpace,
         supervisor: str,
         on_end: Callable[[WorkerHandle, str], None],
@@ -75,7 +76,7 @@ class ProcessPool:
         key = f"{scratch.name}/{handle.inbox}"
         tell_end = launch.on_this_loop(on_end, handle)
         with self._lock:
-            process = self._process_for(plan, handle.process)
+            process = self._process_for(plan, schedule, handle.process)
             process.workers[key] = tell_end
             process.order("start", key, astuple(scratch), handle.inbox, supervisor)
         handle.pid = process.child.pid
@@ -103,10 +104,12 @@ class ProcessPool:
                 process.ended.wait()
         self.reaper.dismiss()
 
-    def _process_for(self, plan: Plan, name: str) -> _SharedProcess:
+    def _process_for(self, plan: Plan, schedule: Schedule, name: str) -> _SharedProcess:
+        is_common = any(vertex.serves_all_inputs for vertex in plan.within(name))
+        max_processes = 1 if is_common else schedule.pool_processes
         fitting = [each for each in self._processes if each.is_sound and each.purpose == (name, plan.live)]
         emptiest = min(fitting, key=lambda each: len(each.workers), default=None)
-        if emptiest and (not emptiest.workers or (plan.live and len(fitting) >= _most_processes(plan, name))):
+        if emptiest and (not emptiest.workers or (plan.live and len(fitting) >= max_processes)):
             return emptiest
         # One that is still loading does so at a low priority, and on a busy machine a new process is ready sooner.
         spare = self._spare()
@@ -158,11 +161,6 @@ class ProcessPool:
             while process.workers:
                 process.workers.popitem()[1](how)
         process.ended.set()
-
-
-def _most_processes(plan: Plan, name: str) -> int:
-    common = {vertex.process for vertex in plan.nodes.values() if vertex.serves_all_inputs}
-    return 1 if name in common else max((cores() - len(common)) // len(set(plan.processes) - common), 1)
 
 
 @contextlib.contextmanager

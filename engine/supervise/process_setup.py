@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gc
 import importlib
-import logging
 import os
 import sys
 import threading
@@ -13,21 +12,16 @@ import numpy as np
 import psutil
 import zmq
 
-from engine.graph.plan import Plan
-from engine.kit.machine import cores
+from engine.kit.packages import node_packages, show_info_logs
 
-CORES_FOR_A_FILE = 2
 _MOST_FILES = 65_536
-_GIVING_WAY = 10
+_BACKGROUND_NICENESS = 10
 
 
 def tune_process() -> None:
-    # A node that returns from OpenCV would otherwise wait up to 5 ms for a neighbour that runs Python.
-    sys.setswitchinterval(0.0005)
     # Once glibc has freed a block this large, it keeps freed frames for reuse instead of faulting new pages in.
     np.empty(31 << 20, np.uint8)
-    for package in ("engine", "nodes"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    show_info_logs()
 
 
 def allow_many_sockets() -> None:
@@ -42,24 +36,13 @@ def allow_many_sockets() -> None:
     zmq.Context.instance().set(zmq.MAX_SOCKETS, 8192)
 
 
-def is_crowded(plan: Plan) -> bool:
-    """Whether there are more cameras than cores."""
-    return plan.live and plan.copies > cores()
-
-
-def favour_many_cameras() -> None:
-    """With a hundred threads, waking up to ask for the GIL and helpers that spin cost a third of the CPU."""
-    sys.setswitchinterval(0.005)
+def limit_opencv_threads() -> None:
+    """For more cameras than cores, where OpenCV's helper threads find no free core. Call it before OpenCV is loaded."""
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
-def cores_for_one(plan: Plan) -> int:
-    """This input's share. Cameras all run at once, and files take turns."""
-    return min(max(cores() // plan.copies, 1 if plan.live else CORES_FOR_A_FILE), cores())
-
-
-def give_way() -> None:
-    """A model uses all the CPU that it gets, and the cameras that it serves must keep their frames."""
+def lower_process_priority() -> None:
+    """For a shared model's process. It would use all the CPU, and the cameras must keep their frames."""
     if sys.platform == "win32":
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:  # Only on Linux has each thread a priority of its own.
@@ -69,33 +52,33 @@ def give_way() -> None:
 
 def _lower_priority(number: int) -> None:
     with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, number, max(os.getpriority(os.PRIO_PROCESS, number), _GIVING_WAY))
+        os.setpriority(os.PRIO_PROCESS, number, max(os.getpriority(os.PRIO_PROCESS, number), _BACKGROUND_NICENESS))
 
 
-def favour_throughput() -> None:
-    """On Linux, no thread pre-empts the one that wakes it, which still holds the GIL or has more to send."""
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        for thread in psutil.Process().threads():  # ZeroMQ's too. Later threads inherit it.
-            with contextlib.suppress(OSError):
-                os.sched_setscheduler(thread.id, os.SCHED_BATCH, os.sched_param(0))
+def preloadable_modules() -> tuple[str, ...]:
+    """The loaded modules of the engine's kit and of installed node packages.
+
+    A user's loose files are left out, since importing one may have side effects.
+    """
+    prefixes = ("engine.kit.", *(f"{package}." for package in node_packages()))
+    return tuple(name for name in list(sys.modules) if f"{name}.".startswith(prefixes))
 
 
-def own_modules() -> tuple[str, ...]:
-    """Not the user's, which may do anything when they are imported."""
-    return tuple(name for name in list(sys.modules) if name.startswith(("engine.kit.", "nodes.")))
+def preload(modules: list[str]) -> None:
+    """Import the modules, and call each one's `warm_up()` if it has one, which loads its Numba kernels.
 
-
-def load_ahead(modules: list[str]) -> None:
-    """Call it on a thread of its own, which gives way to the cameras."""
+    Call it on a thread of its own, whose priority it lowers so that the cameras keep their frames.
+    """
     if sys.platform == "linux":
         _lower_priority(threading.get_native_id())
     for name in modules:
-        # Numba does most of its loading at a loop's first call.
-        getattr(importlib.import_module(name), "warm_up", int)()
+        module = importlib.import_module(name)
+        if hasattr(module, "warm_up"):
+            module.warm_up()
 
 
-def spare_loaded_objects() -> None:
-    """Numba alone leaves so many objects that a full collection would stall the frames for a tenth of a second."""
+def freeze_loaded_objects() -> None:
+    """Keep what is loaded now out of garbage collection. A full collection of Numba's objects takes 50 ms."""
     gc.freeze()
 
 

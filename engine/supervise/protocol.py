@@ -16,6 +16,7 @@ import pydantic
 from engine.context import SourceInfo
 from engine.frame import Stamp
 from engine.graph.plan import Plan, Traits
+from engine.graph.schedule import Schedule
 from engine.observe.counters import Counters
 from engine.observe.preview import Preview
 from engine.runtime.playback import Playing
@@ -41,6 +42,7 @@ class Assign(Message):
     """Open your sources."""
 
     plan: Plan
+    schedule: Schedule
     process: str
     folder: str
     restarted: bool
@@ -64,7 +66,7 @@ class Open(Message):
 
 class Ready(Message):
     modules: tuple[str, ...] = ()
-    """Those of the product that it has loaded, for a spare process to load too."""
+    """The modules that it has loaded, for a spare process to preload."""
 
 
 class Synced(Message):

@@ -2,13 +2,14 @@
 
 import logging
 import tempfile
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from engine.context import SourceInfo
+from engine.contract.hooks import implements
 from engine.kit.errors import describe
 from engine.supervise.protocol import CopySound, SoundCopy
 
@@ -16,13 +17,19 @@ MOST_BYTES = 512 << 20
 """Nine hours at a phone's rate."""
 
 
-def sound_copy(copy_sound: Callable[[Path], None], order: CopySound) -> SoundCopy:
-    """On the source's host."""
+class CopiesSound(Protocol):
+    def copy_sound(self, file: Path) -> None:
+        """For a source whose `describe` reports sound: write the sound to `file`. Runs on another thread."""
+
+
+def sound_copy(source: object, order: CopySound) -> SoundCopy:
+    """Copy a source's sound, on the source's own host. A failure gives an empty copy and a warning."""
     data = b""
     with tempfile.TemporaryDirectory() as folder:
         try:
             file = Path(folder, "sound")
-            copy_sound(file)
+            if implements(source, CopiesSound):
+                source.copy_sound(file)
             if file.exists() and file.stat().st_size > MOST_BYTES:
                 raise ValueError(f"it takes over {MOST_BYTES >> 20} MB")
             data = file.read_bytes() if file.exists() else b""

@@ -23,7 +23,7 @@ from typing import IO, NoReturn
 from engine.kit.addresses import redact
 from engine.runtime.mailbox import ThreadJob
 from engine.supervise import protocol
-from engine.supervise.process_setup import allow_many_sockets, load_ahead, new_event_loop, tune_process
+from engine.supervise.process_setup import allow_many_sockets, new_event_loop, preload, tune_process
 from engine.supervise.stacks import offer_stacks
 from engine.supervise.worker import Worker
 from engine.transport.scratch import ScratchSpace
@@ -121,7 +121,7 @@ def _take_orders(orders: IO[bytes]) -> bool:
     for line in orders:
         match json.loads(line):
             case "load", modules, sign:
-                loading = threading.Thread(target=load_ahead, args=[modules], daemon=True)
+                loading = threading.Thread(target=preload, args=[modules], daemon=True)
                 loading.start()
                 loading.join()
                 Path(sign).touch()
@@ -144,7 +144,7 @@ def _exit_at_once() -> NoReturn:
 
 def _ask_to_stop() -> None:
     for worker in _workers[:] or os._exit(1):
-        worker.stop()
+        worker.tell(protocol.Stop())
 
 
 def main() -> None:

@@ -14,8 +14,10 @@ from typing import Any
 
 from engine.context import ANNOUNCEMENT, announcements
 from engine.graph.plan import Plan
+from engine.graph.schedule import schedule_for
 from engine.kit.addresses import redact
 from engine.kit.errors import describe
+from engine.kit.machine import cores
 from engine.observe.folder import RunFolder
 from engine.observe.preview import Preview
 from engine.observe.summary import Summary, Tally
@@ -64,7 +66,8 @@ class Supervisor:
         self._pool = pool
         self._watchdog = Watchdog(plan, self.tally.sources)
         self.hosts = Hosts(plan, network, self.tally, self._on_news)
-        self._workers = Workers(plan, embedded, self._watchdog, self._assignment, self._on_news)
+        self._schedule = schedule_for(plan, cores())
+        self._workers = Workers(plan, self._schedule, embedded, self._watchdog, self._assignment, self._on_news)
         self.bus = ControlBus(plan, self.hosts, folder, self._workers.tell)
         self._loop = new_event_loop()
         self._changed = asyncio.Event()
@@ -142,7 +145,9 @@ class Supervisor:
         plan = self.plan.sent_to(handle.process if handle.is_spawned else "")
         folder = str(self.folder.path)
         changes = self.bus.changes
-        return protocol.Assign(plan, handle.process, folder, handle.restarted, changes, sys.path, self._keepsakes)
+        return protocol.Assign(
+            plan, self._schedule, handle.process, folder, handle.restarted, changes, sys.path, self._keepsakes
+        )
 
     async def _supervise(self) -> None:
         hosts = self.hosts

@@ -2,11 +2,9 @@
 
 import asyncio
 import functools
-import hashlib
 import itertools
 import re
 import sys
-import tempfile
 import threading
 import traceback
 from collections.abc import Callable
@@ -15,36 +13,32 @@ from typing import Any
 
 import numpy as np
 
-from engine.context import Context, Wiring
+from engine.context import Context, ContextState, SourceInfo, Wiring
+from engine.contract.hooks import flags_of
 from engine.contract.outputs import REUSE_ADVICE
 from engine.contract.spec import Spec, spec_of
 from engine.frame import Stamp
-from engine.graph.plan import Plan, Vertex
-from engine.kit.action import Action
+from engine.graph.hooks import PlanFlags
+from engine.graph.plan import Plan, Traits, Vertex
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
-from engine.kit.ledger import Ledger
 from engine.kit.plugins import load_class
-from engine.kit.variables import escape
 from engine.node import Node
 from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, NodeMoment, activities
-from engine.runtime.baton import Baton
-from engine.runtime.mailbox import BatonMailbox, LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
+from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
 from engine.runtime.shared_thread import SharedMailbox, SharedThread
 from engine.runtime.source_stage import SourceStage
 from engine.runtime.stage import Reset, Stage
 from engine.supervise import protocol
+from engine.supervise.node_services import NodeServices
 from engine.supervise.process_setup import (
-    cores_for_one,
-    favour_many_cameras,
-    favour_throughput,
-    give_way,
-    is_crowded,
-    own_modules,
-    spare_loaded_objects,
+    freeze_loaded_objects,
+    limit_opencv_threads,
+    lower_process_priority,
+    preloadable_modules,
 )
 from engine.supervise.sounds import sound_copy
 from engine.transport.control import Control
@@ -56,8 +50,6 @@ from engine.transport.sockets import LocalSockets
 REPORT_SECONDS = 0.25
 PATIENCE = 1.0
 """How long closing waits for a node that is blocked in one call, before leaving it behind."""
-_BATONS = itertools.cycle([Baton(), Baton()])
-"""Two, since about half of a turn is spent without the GIL."""
 
 
 class Worker:
@@ -85,6 +77,7 @@ class Worker:
         self._stages: dict[str, Stage] = {}
         self._sources: list[SourceStage] = []
         self._closing: asyncio.Task[None] | None = None
+        self._services: NodeServices | None = None
         self._previewer = Previewer(self.tell)
         self.stuck: list[str] = []
         """The nodes that were left behind, still blocked."""
@@ -126,32 +119,20 @@ class Worker:
             case protocol.Play(node, playing) if node in self._stages:
                 self._stages[node].mailbox.put(playing)
             case protocol.CopySound(node) as order if hasattr(self._stages.get(node), "node"):
-                copy = functools.partial(sound_copy, self._stages[node].node.copy_sound, order)
+                copy = functools.partial(sound_copy, self._stages[node].node, order)
                 threading.Thread(target=lambda: self.tell(copy()), name="sound", daemon=True).start()
             case order:
                 self._orders.put_nowait(order)
 
     async def _obey(self) -> None:
+        """Carry out the orders that bring a worker up, one at a time."""
         while True:
             match await self._orders.get():
                 case protocol.Assign() as assignment:
                     if self._build(assignment) and await self._open(self._sources):
                         self.tell(protocol.Described({stage.vertex.name: stage.info for stage in self._sources}))
                 case protocol.Open(sources, traits):
-                    for stage in self._router.stages.values():
-                        context = stage.context
-                        context.source = sources[stage.vertex.source]
-                        context.interactive = traits.is_interactive or context.source.interactive
-                        context.inputs = {
-                            edge.input: Wiring(edge.take == "aligned", traits.fields.get(edge.name, ()), edge.ahead)
-                            for edge in stage.vertex.edges
-                        }
-                    if await self._open(list(self._router.stages.values())):
-                        if not self._whole_plan:
-                            spare_loaded_objects()
-                        if any(stage.vertex.serves_all_inputs for stage in self._stages.values()):
-                            give_way()
-                        self.tell(protocol.Ready(own_modules()))
+                    await self._open_nodes(sources, traits)
                 case protocol.Sync(epoch, addresses):
                     self._sync(epoch, addresses)
                 case protocol.Go(epoch, last):
@@ -160,74 +141,95 @@ class Worker:
                             source.timeline.resume_after(last[source.vertex.name])
                         source.gate.open(epoch)
 
+    async def _open_nodes(self, sources: dict[str, SourceInfo], traits: Traits) -> None:
+        """Open the nodes that are not sources, now that all sources have described themselves."""
+        stages = list(self._router.stages.values())
+        for stage in stages:
+            context = stage.context
+            context.source = sources[stage.vertex.source]
+            context.interactive = traits.is_interactive or context.source.interactive
+            context.inputs = {
+                edge.input: Wiring(edge.take == "aligned", traits.fields.get(edge.name, ()), edge.ahead)
+                for edge in stage.vertex.edges
+            }
+        if not await self._open(stages):
+            return
+        if not self._whole_plan:
+            freeze_loaded_objects()
+        if any(stage.vertex.serves_all_inputs for stage in stages):
+            lower_process_priority()
+        self.tell(protocol.Ready(preloadable_modules()))
+
     def _build(self, assignment: protocol.Assign) -> bool:
+        """Make a stage for each of this process's nodes. False if a node's class cannot be loaded."""
         plan = self._whole_plan or assignment.plan
         process = assignment.process
-        if not (plan.live or self._whole_plan):
-            favour_throughput()
-        if is_crowded(plan):
-            favour_many_cameras()
-        # On two cores the nodes leave one to the source, for as long as they keep up with it.
-        self._baton = Baton(self._sources_set_the_pace) if not plan.live and cores_for_one(plan) <= 2 else None
-        # The other half of the cores is for decoding and encoding.
-        baton = next(_BATONS) if is_crowded(plan) else self._baton
-        count = max(cores_for_one(plan) // 2, 1)
-        self._shared_threads = itertools.cycle([SharedThread(baton) for _ in range(count)])
+        if assignment.schedule.regime == "crowded":
+            limit_opencv_threads()
+        self._shared_threads = itertools.cycle([SharedThread() for _ in range(assignment.schedule.shared_threads)])
         self._has_console = plan.has_console
-        self._keepsakes = assignment.keepsakes or self._scratch.folder
-        self._ledger = Ledger(Path(assignment.folder))
-        seats = plan.processes
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
-        self._pool = ShmPool(self._scratch.memory, self._inbox, seats.index(process), len(seats) + 1)
+        # The gateway to other hosts takes part in the shared memory too.
+        participants = len(plan.processes) + 1
+        self._pool = ShmPool(self._scratch.memory, self._inbox, plan.processes.index(process), participants)
         self._router = Router(plan, process, self.sockets, self._pool)
+        keepsakes = assignment.keepsakes or self._scratch.folder
+        self._services = NodeServices(
+            self.tell, self._stages, self._router, self._pool, Path(assignment.folder), keepsakes
+        )
         sys.path += [entry for entry in assignment.import_path if entry not in sys.path]
         for vertex in plan.within(process):
             try:
-                stage = self._stages[vertex.name] = self._stage(vertex, plan, assignment)
+                stage = self._stage(vertex, plan, assignment)
             except EngineError as error:
                 self.failed(vertex.name, NodeMoment.OPENING, -1, error)
                 return False
+            self._stages[vertex.name] = stage
             if isinstance(stage, SourceStage):
                 self._sources.append(stage)
                 self._router.gates[vertex.name] = stage.gate
-                stage.gate.may_catch_up = is_crowded(plan)
             else:
                 self._router.stages[vertex.name] = stage
         return True
 
     def _stage(self, vertex: Vertex, plan: Plan, assignment: protocol.Assign) -> SourceStage | NodeStage:
+        assert self._services
         spec = spec_of(Muted if vertex.muted else vertex.kind or load_class(vertex.target, Path(vertex.folder), Node))
-        folder = Path(assignment.folder)
-        peers = frozenset(plan.nodes)
-        context = Context(vertex.name, folder, self, plan.seed, plan.live, assignment.restarted, peers)
-        context.interactive = plan.traits.is_interactive
-        context.has_console = plan.has_console
-        context.input_name = plan.input_name
-        context.copy = plan.copy
-        context.copies = plan.copies
-        context.cores = cores_for_one(plan)
-        context.lead = vertex.lead
-        mailbox = self._mailbox(vertex, spec, plan)
-        stage = (SourceStage if vertex.is_source else NodeStage)(vertex, plan, spec, context, mailbox, self)
-        stage.params |= {} if vertex.muted else assignment.changes.get(vertex.name, {})
+        state = ContextState(peers=frozenset(plan.nodes))
+        context = Context(
+            vertex.name,
+            Path(assignment.folder),
+            self._services,
+            state,
+            seed=plan.seed,
+            live=plan.live,
+            restarted=assignment.restarted,
+            interactive=plan.traits.is_interactive,
+            input_name=plan.input_name,
+            copy=plan.copy,
+            copies=plan.copies,
+            cores=assignment.schedule.cores,
+            has_console=plan.has_console,
+            lead=vertex.lead,
+        )
+        mailbox = self._mailbox(vertex, spec, may_share=assignment.schedule.shared_threads > 0)
+        arguments = vertex, plan, spec, context, state, mailbox, self
+        stage = SourceStage(assignment.schedule, *arguments) if vertex.is_source else NodeStage(*arguments)
+        if not vertex.muted:
+            stage.params |= assignment.changes.get(vertex.name, {})
         return stage
 
-    def _mailbox(self, vertex: Vertex, spec: Spec, plan: Plan) -> Mailbox:
-        if spec.kind.main_thread and self._on_main_thread:
+    def _mailbox(self, vertex: Vertex, spec: Spec, may_share: bool) -> Mailbox:
+        """The mailbox decides which thread runs the node."""
+        flags = flags_of(spec.kind, PlanFlags)
+        if flags.main_thread and self._on_main_thread:
             return ThreadMailbox(vertex.name, self._on_main_thread)
         if spec.is_async:
             return LoopMailbox()
-        # Live, a slow disk under one node must not age another's results, unless the CPU is what is short.
-        is_shared = spec.kind.is_quick and not vertex.is_source and (not plan.live or is_crowded(plan))
-        if is_shared:
+        if may_share and flags.is_quick and not vertex.is_source:
             return SharedMailbox(next(self._shared_threads))
-        if self._baton and not vertex.is_source:
-            return BatonMailbox(vertex.name, self._baton)
         return ThreadMailbox(vertex.name)
-
-    def _sources_set_the_pace(self) -> bool:
-        return bool(self._sources) and all(source.gate.sets_the_pace() for source in self._sources)
 
     async def _open(self, stages: list[Any]) -> bool:
         # One at a time: libraries such as OpenCV break when two threads import them at once.
@@ -259,8 +261,8 @@ class Worker:
         for name, stage in self._stages.items():
             if not await stage.close(PATIENCE):
                 self.stuck.append(name)
-        if folder := vars(self).get("_own_folder"):
-            folder.cleanup()
+        if self._services:
+            self._services.close()
         self._report()
         self.tell(protocol.Closed(tuple(self.stuck)))
 
@@ -279,7 +281,7 @@ class Worker:
                 del stage.slices[: len(slices[name])]
         self.tell(protocol.Report({name: stage.counters.copy() for name, stage in self._stages.items()}, slices))
 
-    # What stages and contexts ask for, from any thread.
+    # The `Surroundings` of the stages, which call these from any thread.
 
     def activity_of(self, node: str) -> Activity:
         return self._activities[node]
@@ -308,42 +310,3 @@ class Worker:
 
     def drained(self, source: str, epoch: int) -> None:
         self.tell(protocol.Drained(source, epoch))
-
-    def send(self, sender: str, node: str, message: object) -> None:
-        self._stages[sender].context.require(node)
-        self.tell(protocol.Deliver(node, Control.of(sender, message)))
-
-    def replay(self, source: str, action: Action) -> None:
-        self._router.gates[source].actions.append((action.node, Control.from_action(action)))
-
-    def claim(self, node: str, file: str) -> Path:
-        self.tell(protocol.Claim(node, self._ledger.name_of(file)))
-        return self._ledger.claim(file)
-
-    def keepsake(self, node: str, name: str) -> Path | None:
-        stage = self._stages[node]
-        file = hashlib.sha256(f"{node}/{name}".encode()).hexdigest()[:32]
-        if not (stage.context.live or stage.vertex.on_error == "restart"):
-            return None
-        if self._keepsakes:
-            return Path(self._keepsakes, f"keepsake-{file}")
-        return Path(self._own_folder.name, file) if stage.vertex.on_error == "restart" else None
-
-    @functools.cached_property
-    def _own_folder(self) -> tempfile.TemporaryDirectory[str]:
-        """For a run within one process, which has no scratch folder."""
-        return tempfile.TemporaryDirectory()
-
-    def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None:
-        return self._pool.lend(shape) if self._router.sends_far(node) else None
-
-    def adopt(self, node: str, values: dict[str, Any]) -> None:
-        values = escape(values)
-        self._stages[node].params |= values
-        self.tell(protocol.Adopted(node, values))
-
-    def conclude(self, node: str, finding: str) -> None:
-        self.tell(protocol.Finding(node, redact(finding)))
-
-    def stop(self) -> None:
-        self.tell(protocol.Stop())

@@ -10,6 +10,7 @@ from typing import Any
 
 from engine.frame import Stamp
 from engine.graph.plan import Plan
+from engine.graph.schedule import Schedule
 from engine.observe.counters import Counters
 from engine.runtime.activity import Call, NodeMoment, activities
 from engine.supervise import launch, protocol
@@ -36,12 +37,14 @@ class Workers:
     def __init__(
         self,
         plan: Plan,
+        schedule: Schedule,
         embedded: str | None,
         watchdog: Watchdog,
         assignment: Callable[[WorkerHandle], protocol.Assign | None],
         on_news: Callable[[object], None],
     ) -> None:
         self.plan = plan
+        self._schedule = schedule
         self.embedded = embedded
         self._watchdog = watchdog
         self._assignment = assignment
@@ -70,7 +73,7 @@ class Workers:
         file = None if process == self.embedded else self._scratch.file("activity", inbox)
         handle = self._handles[process] = WorkerHandle(process, inbox, restarted, activities(names, file))
         if file and self._pool and process not in self._apart:
-            self._pool.seat(handle, self.plan, self._scratch, self._sockets.address, self._ended)
+            self._pool.seat(handle, self.plan, self._schedule, self._scratch, self._sockets.address, self._ended)
         elif file and self._reaper:
             launch.spawn(handle, self._scratch, self._sockets.address, self._ended)
             self._reaper.mind(handle.pid)

@@ -7,9 +7,13 @@ const REMEDIES = {
   NotFoundError: "This computer has no camera. Connect one, then start it again.",
   NotReadableError: "The camera is in use by another program. Close that, then start it again.",
 };
-const button = byId("camera"), problem = byId("camera-error");
-const video = html("video", { playsinline: "" }), canvas = html("canvas");
-let stream = null, sentAt = 0, isUnderWay = false;
+const button = byId("camera");
+const problem = byId("camera-error");
+const video = html("video", { playsinline: "" });
+const canvas = html("canvas");
+let stream = null;
+let sentAt = 0;
+let isUnderWay = false;
 
 async function start() {
   problem.textContent = "";
@@ -31,7 +35,8 @@ async function start() {
 
 function stop(reason = "") {
   stream?.getTracks().forEach((track) => track.stop());
-  [stream, isUnderWay] = [null, false];
+  stream = null;
+  isUnderWay = false;
   button.textContent = "Start camera";
   problem.textContent = reason;
 }
@@ -40,7 +45,8 @@ function capture() {
   if (!stream || isUnderWay) return;
   isUnderWay = true;
   sentAt = performance.now();
-  [canvas.width, canvas.height] = [video.videoWidth, video.videoHeight];
+  canvas.width = video.videoWidth;
+  canvas.height = video.videoHeight;
   canvas.getContext("2d").drawImage(video, 0, 0);
   const jpeg = atob(canvas.toDataURL("image/jpeg", 0.85).split(",")[1]); // toBlob waits for the page to be idle
   const bytes = new Uint8Array(jpeg.length);
@@ -66,7 +72,8 @@ on("figures", ({ outcome }) => outcome && stream && stop());
 on("link", ({ cause }) => {
   isUnderWay = false;
   if (!cause) capture();
-  else if (cause !== "silent" && stream) stop(cause === "exited" ? "" : "The camera was stopped, since the link was lost.");
+  else if (cause !== "silent" && stream)
+    stop(cause === "exited" ? "" : "The camera was stopped, since the link was lost.");
 });
 
 button.addEventListener("click", () => (stream ? stop() : start()));

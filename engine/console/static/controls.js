@@ -4,33 +4,52 @@ import { field, places } from "./fields.js";
 import { on } from "./link.js";
 import { change, isPending, valueOf } from "./values.js";
 
-const SLIDE_MS = 80, ERROR_MS = 10_000;
+const SLIDE_MS = 80;
+const ERROR_MS = 10_000;
 const menu = byId("node");
-let nodes = [], controls = new Map();
+let nodes = [];
+let controls = new Map();
 
 function control(node, { name, help, schema, shape }) {
   const kinds = (schema.anyOf ?? [schema]).filter((kind) => kind.type !== "null");
-  const isDrawn = shape === "lines" || shape === "zones";
+  const isDrawn = Boolean(shape) && shape !== "box";
   const input = isDrawn ? places(name, submit) : field(kinds.length === 1 ? kinds[0] : {}, name, schema.$defs, shape);
   const unset = html("input", { type: "checkbox", "aria-label": `${name} unset` });
   const mayBeUnset = !isDrawn && kinds.length < (schema.anyOf?.length ?? 0);
-  const error = html("p", { class: "error", role: "alert" }), waits = html("span", { class: "help" });
+  const error = html("p", { class: "error", role: "alert" });
+  const waits = html("span", { class: "help" });
   const element = html(
-    "div", { class: "control", "data-param": name },
-    html("div", { class: "heading" }, html("strong", {}, name), waits, mayBeUnset ? html("label", {}, unset, " unset") : ""),
-    html("div", { class: "rows" }, input.element), error, html("p", { class: "help" }, ...prose(help)),
+    "div",
+    { class: "control", "data-param": name },
+    html(
+      "div",
+      { class: "heading" },
+      html("strong", {}, name),
+      waits,
+      mayBeUnset ? html("label", {}, unset, " unset") : "",
+    ),
+    html("div", { class: "rows" }, input.element),
+    error,
+    html("p", { class: "help" }, ...prose(help)),
   );
   // While `isEdited`, the fields are the user's. At all other times they are the engine's.
-  let isEdited = false, isSliding = false, slide = null, written, errorAt = 0;
+  let isEdited = false;
+  let isSliding = false;
+  let slide = null;
+  let written;
+  let errorAt = 0;
 
   function submit() {
     clearTimeout(slide);
-    [slide, isEdited, error.textContent] = [null, isSliding, ""];
+    slide = null;
+    isEdited = isSliding;
+    error.textContent = "";
     written = JSON.stringify(valueOf(node, name));
     change(node, name, unset.checked ? null : input.read());
   }
   function refresh(isForced = false) {
-    const value = valueOf(node, name), isNews = JSON.stringify(value) !== written;
+    const value = valueOf(node, name);
+    const isNews = JSON.stringify(value) !== written;
     waits.textContent = isPending(node, name) ? "from the next frame" : "";
     if ((isNews && !isForced) || performance.now() - errorAt > ERROR_MS) error.textContent = "";
     if (value === undefined || isEdited || !(isNews || isForced)) return;
@@ -39,11 +58,13 @@ function control(node, { name, help, schema, shape }) {
     input.write(value);
   }
   function answered(problem) {
-    [error.textContent, errorAt] = [problem ? `Not changed: ${problem}` : "", performance.now()];
+    error.textContent = problem ? `Not changed: ${problem}` : "";
+    errorAt = performance.now();
     refresh(true);
   }
   element.addEventListener("input", ({ target }) => {
-    [isEdited, isSliding] = [true, target.type === "range"];
+    isEdited = true;
+    isSliding = target.type === "range";
     if (target !== unset) unset.checked = false;
     if (isSliding && !input.isGroup) slide ??= setTimeout(submit, SLIDE_MS);
   });
@@ -55,7 +76,10 @@ function control(node, { name, help, schema, shape }) {
   });
   element.addEventListener("keydown", ({ key }) => {
     if (key === "Enter" && isEdited) submit();
-    if (key === "Escape") (isEdited = false), refresh(true);
+    if (key === "Escape") {
+      isEdited = false;
+      refresh(true);
+    }
   });
   element.addEventListener("focusout", ({ relatedTarget }) => isEdited && !element.contains(relatedTarget) && submit());
   return { element, refresh, answered };
@@ -66,14 +90,18 @@ export function tuneNode(name) {
   menu.value = name;
   controls = new Map(node.params.map((param) => [param.name, control(name, param)]));
   const about = controls.size ? node.about : `${node.about} Nothing in it can be changed while it runs.`;
-  byId("controls").replaceChildren(html("p", { class: "help about" }, ...prose(about)), ...[...controls.values()].map((each) => each.element));
+  byId("controls").replaceChildren(
+    html("p", { class: "help about" }, ...prose(about)),
+    ...[...controls.values()].map((each) => each.element),
+  );
   for (const box of document.querySelectorAll(".node")) box.classList.toggle("chosen", box.dataset.node === name);
   controls.forEach((each) => each.refresh());
 }
 
 on("outline", (outline) => {
   nodes = outline.nodes;
-  const first = nodes.find((node) => node.name === menu.value) ?? nodes.find((node) => node.inputs.length && node.params.length);
+  const first =
+    nodes.find((node) => node.name === menu.value) ?? nodes.find((node) => node.inputs.length && node.params.length);
   menu.replaceChildren(...nodes.map((node) => html("option", {}, node.name)));
   tuneNode((first ?? nodes[0]).name);
 });

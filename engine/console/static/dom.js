@@ -19,8 +19,12 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 
 /** Whether the JPEG was drawn. It may no longer be wanted by the time that it is decoded. */
 export async function paint(canvas, jpeg, isWanted = () => true) {
-  const bitmap = await createImageBitmap(jpeg), isDrawn = isWanted();
-  if (isDrawn && (canvas.width !== bitmap.width || canvas.height !== bitmap.height)) [canvas.width, canvas.height] = [bitmap.width, bitmap.height];
+  const bitmap = await createImageBitmap(jpeg);
+  const isDrawn = isWanted();
+  if (isDrawn && (canvas.width !== bitmap.width || canvas.height !== bitmap.height)) {
+    canvas.width = bitmap.width;
+    canvas.height = bitmap.height;
+  }
   if (isDrawn) canvas.getContext("2d").drawImage(bitmap, 0, 0);
   bitmap.close();
   return isDrawn;

@@ -11,7 +11,9 @@ export function field(schema, label, definitions, shape) {
   if (!schema.prefixItems) return literal(label);
   const names = shape === "box" ? BOX : schema.prefixItems.map((_, index) => index + 1);
   const parts = schema.prefixItems.map((item, index) => field(item, `${label} ${names[index]}`, definitions));
-  const rows = parts.map(({ element }, index) => (shape ? html("label", { class: "row" }, names[index], element) : element));
+  const rows = parts.map(({ element }, index) =>
+    shape ? html("label", { class: "row" }, names[index], element) : element,
+  );
   return {
     element: html("div", { class: shape ? "rows box" : "rows" }, ...rows),
     read: () => parts.map((part) => part.read()),
@@ -20,22 +22,40 @@ export function field(schema, label, definitions, shape) {
   };
 }
 
-/** Lines or zones. They are drawn on the picture, and renamed or removed here. */
+/** Named shapes, which are drawn on the picture, and renamed or removed here. */
 export function places(label, submit) {
   const element = html("div", { class: "rows" });
   function row([name, points]) {
-    const text = Object.assign(html("input", { type: "text", maxlength: 64, "aria-label": `${label} ${name}` }), { value: name });
+    const text = Object.assign(html("input", { type: "text", maxlength: 64, "aria-label": `${label} ${name}` }), {
+      value: name,
+    });
     const remove = html("button", { "aria-label": `Remove ${name}` }, "Remove");
-    const made = Object.assign(html("div", { class: "row" }, text, remove), { entry: () => [text.value.trim(), points] });
-    remove.addEventListener("click", () => (made.remove(), submit()));
+    const made = Object.assign(html("div", { class: "row" }, text, remove), {
+      entry: () => [text.value.trim(), points],
+    });
+    remove.addEventListener("click", () => {
+      made.remove();
+      submit();
+    });
     return made;
   }
   function read() {
     const entries = [...element.children].map((each) => each.entry());
     // Two of one name would lose one in silence. As a list, they are refused.
-    return new Set(entries.map(([name]) => name)).size < entries.length ? entries.map(([name]) => name) : Object.fromEntries(entries);
+    return new Set(entries.map(([name]) => name)).size < entries.length
+      ? entries.map(([name]) => name)
+      : Object.fromEntries(entries);
   }
-  return { element, read, write: (value) => element.replaceChildren(...Object.entries(value ?? {}).filter(([, points]) => points).map(row)) };
+  return {
+    element,
+    read,
+    write: (value) =>
+      element.replaceChildren(
+        ...Object.entries(value ?? {})
+          .filter(([, points]) => points)
+          .map(row),
+      ),
+  };
 }
 
 function choice(values, label) {
@@ -50,11 +70,20 @@ function toggle(label) {
 }
 
 function number(schema, label) {
-  const min = schema.minimum ?? schema.exclusiveMinimum, max = schema.maximum ?? schema.exclusiveMaximum;
+  const min = schema.minimum ?? schema.exclusiveMinimum;
+  const max = schema.maximum ?? schema.exclusiveMaximum;
   const isWhole = schema.type === "integer";
-  const box = html("input", { type: "number", min, max, step: isWhole ? 1 : "any", placeholder: "unset", "aria-label": label });
+  const box = html("input", {
+    type: "number",
+    min,
+    max,
+    step: isWhole ? 1 : "any",
+    placeholder: "unset",
+    "aria-label": label,
+  });
   const step = isWhole ? 1 : 10 ** Math.floor(Math.log10((max - min) / 100));
-  const sliders = max - min <= 2000 ? [html("input", { type: "range", min, max, step, "aria-label": `${label} slider` })] : [];
+  const sliders =
+    max - min <= 2000 ? [html("input", { type: "range", min, max, step, "aria-label": `${label} slider` })] : [];
   for (const slider of sliders) {
     slider.addEventListener("input", () => (box.value = slider.value));
     box.addEventListener("input", () => (slider.value = box.value));

@@ -4,10 +4,12 @@ import { on, send } from "./link.js";
 import { STATES } from "./status.js";
 
 const grid = byId("grid");
-let tiles = new Map(), chosen = null;
+let tiles = new Map();
+let chosen = null;
 
 function tile(name) {
-  const canvas = html("canvas", { width: 16, height: 9 }), state = html("span", { class: "help" });
+  const canvas = html("canvas", { width: 16, height: 9 });
+  const state = html("span", { class: "help" });
   const element = html("button", { class: "tile", "data-input": name }, canvas, html("strong", {}, name), state);
   element.addEventListener("click", () => send({ type: "choose", input: name }));
   return { element, canvas, state };

@@ -1,7 +1,10 @@
 // The WebSocket to the engine, which speaks twice a second. A `link` event says why it has stopped.
-const ENGINE_EXITED = 4000, SILENCE_MS = 2000;
+const ENGINE_EXITED = 4000;
+const SILENCE_MS = 2000;
 const handlers = {};
-let socket, silence, isUp = false;
+let socket;
+let silence;
+let isUp = false;
 
 export const token = new URLSearchParams(location.search).get("token");
 export const on = (type, handler) => (handlers[type] ??= []).push(handler);

@@ -2,7 +2,8 @@
 import { byId } from "./dom.js";
 import { on, send } from "./link.js";
 
-const slider = byId("position"), fast = byId("fast");
+const slider = byId("position");
+const fast = byId("fast");
 let isSeeking = false;
 /** What the engine last said of the file, or null at a camera. */
 export let player = null;

@@ -1,20 +1,27 @@
-// Lines and zones over the picture, with a handle on each corner. Points are fractions of the picture.
+// The shapes of the parameters that shape tools edit, with a handle on each corner. Points are fractions of the picture.
 import { byId, svg } from "./dom.js";
 import { on } from "./link.js";
 import { change, valueOf } from "./values.js";
 import { isAimable } from "./video.js";
 
-const LEAST_POINTS = { lines: 2, zones: 3 }, DOUBLE_MS = 400;
+const DOUBLE_CLICK_MS = 400;
 const layer = byId("shapes");
-let params = [], grabbed = null, sketched = null, drawn = "", pressed = {};
+let params = [];
+let grabbed = null;
+let sketched = null;
+let drawn = "";
+let pressed = {};
 
 export const canDraw = (kind) => params.some(({ shape }) => shape === kind);
-const placesOf = ({ node, name }) => Object.fromEntries(Object.entries(valueOf(node, name) ?? {}).filter(([, points]) => points));
+const placesOf = ({ node, name }) =>
+  Object.fromEntries(Object.entries(valueOf(node, name) ?? {}).filter(([, points]) => points));
 const percent = (fraction) => `${100 * fraction}%`;
 
 export function fractionAt({ clientX, clientY }) {
   const { left, top, width, height } = layer.getBoundingClientRect();
-  return [(clientX - left) / width, (clientY - top) / height].map((share) => Math.round(1e4 * Math.min(Math.max(share, 0), 1)) / 1e4);
+  return [(clientX - left) / width, (clientY - top) / height].map(
+    (share) => Math.round(1e4 * Math.min(Math.max(share, 0), 1)) / 1e4,
+  );
 }
 
 /** Show the corners of a drag under way. */
@@ -24,14 +31,17 @@ export function sketch(points) {
 }
 
 export function addPlace(kind, points) {
-  const param = params.find(({ shape }) => shape === kind), taken = params.flatMap((each) => Object.keys(placesOf(each)));
+  const param = params.find(({ shape }) => shape === kind);
+  const taken = params.flatMap((each) => Object.keys(placesOf(each)));
   let number = 1;
-  while (taken.includes(`${kind.slice(0, -1)}${number}`)) number++;
-  change(param.node, param.name, { ...placesOf(param), [`${kind.slice(0, -1)}${number}`]: points });
+  while (taken.includes(`${param.tool.noun}${number}`)) number++;
+  change(param.node, param.name, { ...placesOf(param), [`${param.tool.noun}${number}`]: points });
 }
 
-const sides = (points, isClosed) => points.slice(0, isClosed ? undefined : -1).map((point, at) => [point, points[(at + 1) % points.length]]);
-const side = ([[x1, y1], [x2, y2]]) => svg("line", { x1: percent(x1), y1: percent(y1), x2: percent(x2), y2: percent(y2) });
+const sides = (points, isClosed) =>
+  points.slice(0, isClosed ? undefined : -1).map((point, at) => [point, points[(at + 1) % points.length]]);
+const side = ([[x1, y1], [x2, y2]]) =>
+  svg("line", { x1: percent(x1), y1: percent(y1), x2: percent(x2), y2: percent(y2) });
 
 function handle([x, y], kind, grab) {
   const dot = svg("circle", { class: kind, cx: percent(x), cy: percent(y), r: kind === "corner" ? 7 : 4 });
@@ -39,9 +49,12 @@ function handle([x, y], kind, grab) {
 }
 
 function figure(param, name, points) {
-  const edges = sides(points, param.shape === "zones"), place = { param, name };
+  const edges = sides(points, param.tool.isClosed);
+  const place = { param, name };
   return svg(
-    "g", { "data-place": name }, ...edges.map(side),
+    "g",
+    { "data-place": name },
+    ...edges.map(side),
     ...edges.map(([[x1, y1], [x2, y2]], at) => {
       const middle = [(x1 + x2) / 2, (y1 + y2) / 2];
       return handle(middle, "middle", { ...place, at: at + 1, points: points.toSpliced(at + 1, 0, middle) });
@@ -53,21 +66,32 @@ function figure(param, name, points) {
 function draw() {
   const isGrabbed = (param, name) => grabbed?.param === param && grabbed.name === name;
   const places = (isAimable() ? params : []).flatMap((param) =>
-    Object.entries(placesOf(param)).map(([name, points]) => [param, name, isGrabbed(param, name) ? grabbed.points : points]));
-  if (drawn === (drawn = JSON.stringify([places.map((place) => place.slice(1)), sketched]))) return;
-  layer.replaceChildren(...places.map((place) => figure(...place)), ...sides(sketched ?? [], sketched?.length > 2).map(side));
+    Object.entries(placesOf(param)).map(([name, points]) => [
+      param,
+      name,
+      isGrabbed(param, name) ? grabbed.points : points,
+    ]),
+  );
+  const drawing = JSON.stringify([places.map((place) => place.slice(1)), sketched]);
+  if (drawing === drawn) return;
+  drawn = drawing;
+  layer.replaceChildren(
+    ...places.map((place) => figure(...place)),
+    ...sides(sketched ?? [], sketched?.length > 2).map(side),
+  );
 }
 
 function commit({ param, name, points }) {
   const places = { ...placesOf(param), [name]: points };
-  if (points.length < LEAST_POINTS[param.shape]) delete places[name];
+  if (points.length < (param.tool.isClosed ? 3 : 2)) delete places[name];
   change(param.node, param.name, places);
 }
 
 layer.addEventListener("pointerdown", ({ target: { grab }, pointerId, timeStamp }) => {
   if (!grab) return;
   const key = `${grab.name}/${grab.at}`;
-  if (pressed.key === key && timeStamp - pressed.timeStamp < DOUBLE_MS) commit({ ...grab, points: grab.points.toSpliced(grab.at, 1) });
+  if (pressed.key === key && timeStamp - pressed.timeStamp < DOUBLE_CLICK_MS)
+    commit({ ...grab, points: grab.points.toSpliced(grab.at, 1) });
   else {
     grabbed = { ...grab };
     layer.setPointerCapture(pointerId);
@@ -86,8 +110,11 @@ layer.addEventListener("lostpointercapture", () => {
   grabbed = null;
 });
 
-on("outline", ({ nodes }) => {
-  params = nodes.flatMap((node) => node.params.filter(({ shape }) => shape in LEAST_POINTS).map((param) => ({ ...param, node: node.name })));
+on("outline", ({ nodes, tools }) => {
+  const toolOf = ({ shape }) => tools.find(({ name, kind }) => kind === "shape" && name === shape);
+  params = nodes.flatMap((node) =>
+    node.params.filter(toolOf).map((param) => ({ ...param, node: node.name, tool: toolOf(param) })),
+  );
   drawn = "";
 });
 

@@ -3,8 +3,15 @@ import { byId, count, html } from "./dom.js";
 import { on, send, token } from "./link.js";
 
 export const STATES = {
-  queued: "Waiting its turn", starting: "Starting", running: "Running", paused: "Paused", stalled: "Stalled",
-  done: "Done", stopped: "Stopped", failed: "Failed", refused: "Refused",
+  queued: "Waiting its turn",
+  starting: "Starting",
+  running: "Running",
+  paused: "Paused",
+  stalled: "Stalled",
+  done: "Done",
+  stopped: "Stopped",
+  failed: "Failed",
+  refused: "Refused",
 };
 const LINK = {
   silent: ["No answer", "The engine does not answer: it is suspended, or the link to it has stalled."],
@@ -12,7 +19,10 @@ const LINK = {
   exited: ["Ended", "The engine has exited."],
   replaced: ["Replaced", "Another run has this address now. Open the URL that it printed."],
 };
-let mode = "", figures = null, lost = null, listed = "";
+let mode = "";
+let figures = null;
+let lost = null;
+let listed = "";
 
 function show() {
   const hasEnded = Boolean(figures?.outcome) && lost !== "replaced";
@@ -23,21 +33,40 @@ function show() {
   for (const part of document.querySelectorAll(".remote")) part.inert = Boolean(lost);
   if (!figures) return;
   const { frames, dropped, restarts } = figures;
-  const totals = [mode, count(frames, "frame"), `${dropped.toLocaleString()} dropped`, restarts && count(restarts, "restart")];
+  const totals = [
+    mode,
+    count(frames, "frame"),
+    `${dropped.toLocaleString()} dropped`,
+    restarts && count(restarts, "restart"),
+  ];
   byId("totals").textContent = totals.filter(Boolean).join(" · ");
 }
 
 function showOutcome({ outcome, state, frames }) {
   byId("outcome").hidden = !outcome;
-  if (listed === (listed = JSON.stringify(outcome)) || !outcome) return;
+  const listing = JSON.stringify(outcome);
+  if (listing === listed) return;
+  listed = listing;
+  if (!outcome) return;
   const link = ({ name, path }) =>
-    html("a", { class: "button", target: "_blank", href: `results/${token}/${path.split("/").map(encodeURIComponent).join("/")}` }, name);
+    html(
+      "a",
+      {
+        class: "button",
+        target: "_blank",
+        href: `results/${token}/${path.split("/").map(encodeURIComponent).join("/")}`,
+      },
+      name,
+    );
   const where = outcome.folder ? `Results are in ${outcome.folder}` : "Nothing was written.";
   byId("summary").replaceChildren(
     html("p", {}, `${STATES[state]}: ${count(frames, "frame")} in ${outcome.seconds.toFixed(1)} s. ${where}`),
     ...Object.entries(outcome.findings).map(([node, text]) => html("p", {}, html("strong", {}, `${node}: `), text)),
   );
-  byId("files").replaceChildren(...outcome.files.map(link), outcome.unlisted ? `and ${count(outcome.unlisted, "other")}` : "");
+  byId("files").replaceChildren(
+    ...outcome.files.map(link),
+    outcome.unlisted ? `and ${count(outcome.unlisted, "other")}` : "",
+  );
 }
 
 on("outline", (outline) => {

@@ -1,14 +1,17 @@
 // The parameters in force. They change here only when the engine says so.
 import { emit, on, send } from "./link.js";
 
-let values = {}, pending = [], unanswered = new Map();
+let values = {};
+let pending = [];
+let unanswered = new Map();
 
 export const valueOf = (node, param) => values[node]?.[param];
 export const isPending = (node, param) => pending.some((each) => each[0] === node && each[1] === param);
 
 export function change(node, param, value) {
   const key = `${node}.${param}`;
-  if (!send({ type: "change", node, param, value })) return emit({ type: "answer", node, param, error: "not sent, since the engine does not answer." });
+  if (!send({ type: "change", node, param, value }))
+    return emit({ type: "answer", node, param, error: "not sent, since the engine does not answer." });
   if (!unanswered.has(key)) unanswered.set(key, Promise.withResolvers());
 }
 

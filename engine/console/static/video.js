@@ -3,8 +3,13 @@ import { byId, html, paint } from "./dom.js";
 import { emit, on, send } from "./link.js";
 
 const OLD_MS = 2500;
-const menu = byId("view"), canvas = byId("picture"), waiting = byId("waiting");
-let outline = { views: [] }, cameAt = 0, isHeld = false, missed = null;
+const menu = byId("view");
+const canvas = byId("picture");
+const waiting = byId("waiting");
+let outline = { views: [] };
+let cameAt = 0;
+let isHeld = false;
+let missed = null;
 /** The header of the picture on the screen. */
 export let shown = null;
 
@@ -13,7 +18,8 @@ const watch = () => send({ type: "watch", view: document.hidden ? null : current
 const labelOf = ([node, port]) => (port === "out" ? node : `${node}.${port}`);
 
 /** Whether a point of the picture on the screen is that point of the source's. */
-export const isAimable = () => Boolean(shown?.has_source_size && !outline.nodes.find(({ name }) => name === shown.node).movesPixels);
+export const isAimable = () =>
+  Boolean(shown?.has_source_size && !outline.nodes.find(({ name }) => name === shown.node).movesPixels);
 
 /** Keep the picture as it is, for a drag. */
 export function hold(isOn) {
@@ -25,7 +31,9 @@ function restart() {
   shown = missed = null;
   canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
   byId("caption").textContent = "";
-  waiting.textContent = !current() ? "No node gives an image or a mask" : `No picture from this output${outline.wantsCamera ? ". Is the camera started?" : ""}`;
+  waiting.textContent = !current()
+    ? "No node gives an image or a mask"
+    : `No picture from this output${outline.wantsCamera ? ". Is the camera started?" : ""}`;
   watch();
   emit({ type: "shown" });
 }
@@ -38,17 +46,22 @@ export function showNode(name) {
 }
 
 async function draw(picture) {
-  const isWanted = () => picture.input === outline.input && picture.node === current()?.[0] && picture.port === current()[1];
-  [cameAt, missed] = [performance.now(), picture];
+  const isWanted = () =>
+    picture.input === outline.input && picture.node === current()?.[0] && picture.port === current()[1];
+  cameAt = performance.now();
+  missed = picture;
   if (!(await paint(canvas, picture.jpeg, () => isWanted() && !isHeld))) return;
-  [shown, missed, waiting.textContent] = [picture, null, ""];
+  shown = picture;
+  missed = null;
+  waiting.textContent = "";
   byId("frame").style.setProperty("--aspect", canvas.width / canvas.height);
   byId("caption").textContent = `frame ${picture.frame} · ${picture.width}×${picture.height}`;
   emit({ type: "shown" });
 }
 
 on("outline", (news) => {
-  const before = menu.value, labels = news.views.map(labelOf);
+  const before = menu.value;
+  const labels = news.views.map(labelOf);
   outline = news;
   menu.replaceChildren(...labels.map((label) => html("option", {}, label)));
   menu.value = labels.includes(before) ? before : labelOf(news.firstView ?? []);

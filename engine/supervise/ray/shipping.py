@@ -10,6 +10,7 @@ from typing import Any
 
 from engine.graph.plan import RAY_DRIVER, Plan, Vertex
 from engine.kit.errors import Refused
+from engine.kit.packages import is_shipped, node_entry_points, package_of
 from engine.kit.plugins import file_of
 
 MOST_BYTES = 32 << 20
@@ -26,8 +27,11 @@ def files_for(plan: Plan) -> dict[str, Path]:
         files |= set(filter(is_small_file, paths_in(vertex)))
         code_folders |= {file.parent for path in (vertex.target, *paths_in(vertex)) if (file := file_of(str(path)))}
         top = Path(vertex.folder, vertex.target.partition(":")[0].partition(".")[0])
-        is_ours = top.name == "nodes" and sys.modules["engine"].__path__[0] == str(top.with_name("engine"))
-        if not file_of(vertex.target) and not is_ours and (top.is_dir() or top.with_suffix(".py").is_file()):
+        if (
+            not file_of(vertex.target)
+            and not _is_installed_with_engine(top)
+            and (top.is_dir() or top.with_suffix(".py").is_file())
+        ):
             code_folders.add(top.parent)
     return {_name_of(file): file for file in itertools.chain(files, *map(_code_in, code_folders))}
 
@@ -58,6 +62,12 @@ def paths_in(vertex: Vertex) -> list[Path]:
 
 def is_small_file(path: Path) -> bool:
     return path.is_file() and path.stat().st_size <= MOST_BYTES
+
+
+def _is_installed_with_engine(package: Path) -> bool:
+    """Whether this folder is one of the engine's own packages, which every machine of the cluster has already."""
+    is_beside_engine = sys.modules["engine"].__path__[0] == str(package.with_name("engine"))
+    return is_beside_engine and package.name in map(package_of, filter(is_shipped, node_entry_points()))
 
 
 def _name_of(path: Path) -> str:

@@ -63,7 +63,7 @@ def start(tmp_path_factory):
         config.write_text(pipeline)
         (folder / "listener.py").write_text(LISTENER)
         (folder / "own.py").write_text(own)
-        options["env"] = options.get("env", os.environ) | {"PYTHONPATH": str(ROOT)}
+        options["env"] = {"PYTHONPATH": str(ROOT)} | dict(options.get("env", os.environ))
         arguments = ("--headless", "--web", *arguments)
         with printed.open("w") as log, running(config, out, *arguments, stdout=log, stderr=log, **options) as process:
             wait_for(lambda: "token=" in printed.read_text() or process.poll() is not None)

@@ -80,7 +80,7 @@ def test_track_waits_for_a_selection_and_its_buttons_answer(page, start, walk):
         assert "box" not in json.dumps(downloaded(page))
         page.click("text=Save target")
         sees(page, "#latest", "There is no target to save")
-        page.click("#keys >> text=Mask")
+        page.click("#tools >> text=Mask")
         sees(page, "#journal", "The target's mask is on")
         drag(page, (20 / 640, 100 / 360), (80 / 640, 160 / 360))
         sees(page, "#state", "Done")

@@ -21,7 +21,7 @@ def noisy(image, random, sigma):
 
 
 def inferences(detector):
-    return detector.context.counts[("inferences",)]
+    return detector.context._state.counts[("inferences",)]
 
 
 @pytest.mark.parametrize("sigma", [0, 3, 10])

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.context import Context, SourceInfo
+from engine.context import Context, ContextState, SourceInfo
 from engine.contract.clock import CallClock
 from engine.contract.outputs import Outputs, fitting, kind_of
 from engine.contract.spec import spec_of
@@ -24,7 +24,7 @@ from engine.kit.errors import Refused, choose
 from engine.kit.ownership import snapshot
 from engine.kit.timing import USUAL_RATE
 
-_open: "weakref.WeakSet[Solo]" = weakref.WeakSet()
+_open: "weakref.WeakSet[StandaloneRunner]" = weakref.WeakSet()
 
 
 @functools.cache
@@ -37,11 +37,11 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 @atexit.register
 def _close_all() -> None:
-    for solo in list(_open):
-        solo.close()
+    for runner in list(_open):
+        runner.close()
 
 
-class Solo:
+class StandaloneRunner:
     """It opens the node on first use. Files go to the current folder."""
 
     def __init__(self, node: Any) -> None:
@@ -54,7 +54,7 @@ class Solo:
         self.close()
 
     def new_context(self) -> Context:
-        return Context("node", Path.cwd(), self, source=SourceInfo(USUAL_RATE))
+        return Context("node", Path.cwd(), self, ContextState(), source=SourceInfo(USUAL_RATE))
 
     def open(self) -> None:
         if not self._is_open:

@@ -1,0 +1,76 @@
+"""The buttons above the console's picture. A package adds its own through the entry points `engine.console_tools`."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+
+from engine.kit.errors import Refused, describe
+
+
+@dataclass(frozen=True)
+class ButtonTool:
+    """A click sends `message` to the `on_control` of every node that accepts its class."""
+
+    label: str
+    message: object
+
+
+@dataclass(frozen=True)
+class BoxTool:
+    """The next drag sends a box to the `on_control` of every node that accepts `message_class`.
+
+    Args:
+        label: The button's text.
+        hint: What the page says while the tool is chosen.
+        message_class: A dataclass with the fields `box`, which has `x`, `y`, `w` and `h` in pixels, and `frame`.
+    """
+
+    label: str
+    hint: str
+    message_class: type
+
+
+@dataclass(frozen=True)
+class ShapeTool:
+    """The next drag adds a shape to a parameter that is marked `Annotated[..., "NAME"]` with the tool's name.
+
+    Such a parameter maps each shape's name to its `[x, y]` points, in fractions of the picture.
+
+    Args:
+        label: The button's text.
+        hint: What the page says while the tool is chosen.
+        noun: New shapes are named with this word and a number.
+        is_closed: Whether the shapes are polygons rather than open polylines.
+    """
+
+    label: str
+    hint: str
+    noun: str
+    is_closed: bool
+
+
+ConsoleTool = ButtonTool | BoxTool | ShapeTool
+
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="engine.console_tools")}
+
+
+def tool_names() -> list[str]:
+    return sorted(_entry_points())
+
+
+@cache
+def tool_named(name: str) -> ConsoleTool | None:
+    """The installed tool of this name, if there is one. Raises `Refused` if it cannot be loaded."""
+    point = _entry_points().get(name)
+    if point is None:
+        return None
+    try:
+        tool = point.load()
+    except Exception as error:
+        raise Refused(f"the console tool '{name}' cannot be loaded: {describe(error)}") from error
+    if not isinstance(tool, ConsoleTool):
+        raise Refused(f"the console tool '{name}' ({point.value}) is not a ButtonTool, a BoxTool or a ShapeTool.")
+    return tool
