@@ -18,8 +18,9 @@ from engine.kit.files import numbered
 from engine.kit.machine import cores
 
 NodeFigures = dict[tuple[str, ...], float]
-"""By a name, followed by each label's name and value in turn."""
-MOST_FIGURES = 100_000
+"""A node's totals. A key is the total's name, followed by each label's name and value in turn."""
+MAX_FIGURES = 100_000
+"""The totals that one node may keep. More than this means that a label is new for each object."""
 ANNOUNCEMENT = logging.INFO - 1
 """The level at which `announce` logs, which the terminal does not show."""
 announcements = logging.getLogger("engine.announcements")
@@ -28,7 +29,7 @@ announcements.setLevel(ANNOUNCEMENT)
 
 @dataclass(frozen=True)
 class SourceInfo:
-    """What a source says of itself; `None` where it does not know."""
+    """What a source reports about itself. A field is `None` if it is unknown."""
 
     rate: float | None = None
     """Frames per second."""
@@ -43,16 +44,18 @@ class SourceInfo:
     interactive: bool = False
     """Whether it replays a run in which someone could click or press keys."""
     has_sound: bool = False
-    """Whether its `copy_sound` has something to copy."""
+    """Whether the source has sound, which its `copy_sound` can write."""
     sound_copy: str | None = None
-    """On another host, for the nodes that need sound: the file that `copy_sound` wrote."""
+    """On another host than the source's, the file that `copy_sound` wrote, if a node there needs sound."""
     adjustments: dict[str, float] = field(default_factory=dict)
-    """The parameters by which its frames were resized or turned. A recording keeps them, so as not to repeat that."""
+    """The parameters that resized or rotated its frames. A recording stores them, so that a replay does not apply them
+    twice.
+    """
 
 
 @dataclass(frozen=True)
 class Upload:
-    """Control, for a source that `takes_uploads`: a picture from the camera of whoever has the console open."""
+    """Control, for a source that `takes_uploads`: one picture from the camera of the console's viewer."""
 
     jpeg: bytes
 
@@ -63,13 +66,13 @@ class Wiring:
 
     is_aligned: bool = True
     fields: tuple[str, ...] = ()
-    """Those that its producer declares for its messages, with nested ones as `box.x`."""
+    """The fields that the producer declares for its messages, with nested ones as `box.x`."""
     ahead: float = 0.0
     """The seconds that it looks ahead in this run."""
 
 
 class NodeRunner(Protocol):
-    """What a context asks of whatever runs its node."""
+    """What a context needs from the code that runs its node: a worker, a caller's own loop or a test harness."""
 
     def send(self, sender: str, node: str, message: object) -> None: ...
     def claim(self, node: str, file: str) -> Path: ...
@@ -116,19 +119,19 @@ class Context:
     interactive: bool = False
     """Whether someone may click or press keys during the run."""
     input_name: str = ""
-    """That of the input, if it is one of several or is listed in the pipeline."""
+    """The camera's or file's name. It is empty for a single input with no name."""
     copy: int = 0
     """With several inputs, which copy of the pipeline this is."""
     copies: int = 1
     cores: int = field(default_factory=cores)
-    """This input's share of the machine."""
+    """The number of cores that this input may use."""
     has_console: bool = False
     delay: float = 0.0
-    """For a source that plays a file live: the seconds that the user's pauses have added, less those skipped."""
+    """For a source that plays a file live: the seconds added by the user's pauses, minus those that seeking skipped."""
     inputs: Mapping[str, Wiring] = field(default_factory=dict)
-    """Those that the pipeline connects."""
+    """How each connected input is wired. Unconnected inputs are absent."""
     lead: float = 0.0
-    """The seconds by which this node may run ahead of those that it feeds, because some look ahead."""
+    """How many seconds this node may run ahead of its consumers, because some of them look ahead."""
 
     def count(self, name: str, amount: float = 1, /, **labels: object) -> None:
         """Add `amount` to the total `name`, which `summary.json` and `/metrics` show by its labels.
@@ -140,21 +143,23 @@ class Context:
         counts[key] = counts.get(key, 0) + float(amount)
 
     def set_count(self, name: str, total: float, /, **labels: object) -> None:
-        """As `count`, for a total that the node keeps itself, in a `keepsake`, and so knows whole after a restart."""
+        """Set a total that the node tracks itself, in a `keepsake`. Unlike `count`, it loses nothing in a crash."""
         totals = self._state.set_counts
         totals[_key_of(name, labels, totals)] = float(total)
 
     def gauge(self, name: str, value: float, /, **labels: object) -> None:
-        """As `count`, for a figure that describes the present. It is not shown while the node's camera is down."""
+        """Set a figure that describes the present, such as an occupancy. It is hidden while the node's
+        camera is down.
+        """
         gauges = self._state.gauges
         gauges[_key_of(name, labels, gauges)] = float(value)
 
     def stamp_of(self, input: str) -> Stamp:
-        """The frame that an input's value belongs to: with a `take`, it may be an earlier one, or another source's."""
+        """The frame that an input's value belongs to. With a `take`, it may be an earlier frame or another source's."""
         return self._state.origins.get(input, self.stamp)
 
     def ahead(self, input: str) -> list[tuple[Stamp, Any]]:
-        """What an input with `ahead` will get for the next frames, each with its frame. Live, there is nothing."""
+        """The coming values of an input that looks ahead, each with its frame's stamp. It is empty in live mode."""
         return list(self._state.later.get(input, ()))
 
     def picture_size(self) -> tuple[int, int]:
@@ -180,11 +185,16 @@ class Context:
         return self._run.claim(self.name, name)
 
     def keepsake(self, name: str) -> Path | None:
-        """A file for what is to outlast a restart of the node, which goes with the run. `None` if none can happen."""
+        """A checkpoint file, for state that must survive a restart of the node. It is deleted when the run ends.
+
+        Returns `None` if the node cannot be restarted in this run.
+        """
         return self._run.keepsake(self.name, name)
 
     def new_image(self, width: int, height: int) -> np.ndarray:
-        """A BGR array of arbitrary content to fill and return. Another process then gets it without a copy."""
+        """An uninitialised BGR array to fill and return. It lies in shared memory if another process takes
+        the result.
+        """
         return self.new_array((height, width, 3))
 
     def new_array(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -210,12 +220,14 @@ class Context:
         self._run.conclude(self.name, finding)
 
     def announce(self, text: str) -> None:
-        """Tell whoever has the console open of something that has just happened."""
+        """Show a line among the console's events, if the run has a console."""
         if self.has_console:
             announcements.log(ANNOUNCEMENT, "%s", text)
 
     def adopt(self, **values: Any) -> None:
-        """Say that these parameters now describe it, as after a drag. A restart and the console's download get them."""
+        """Record parameter values that the node has taken on by itself, as after a drag. A restart and the console's
+        download use them.
+        """
         self._run.adopt(self.name, values)
 
     def stop(self) -> None:
@@ -228,6 +240,6 @@ def _key_of(name: str, labels: Mapping[str, object], known: NodeFigures) -> tupl
     if key not in known:
         if "node" in labels or not all(word.isidentifier() and word.isascii() for word in (name, *labels)):
             raise EngineError(f"the total '{name}' and its labels need names like line_1, and no label 'node'.")
-        if len(known) >= MOST_FIGURES:
-            raise EngineError(f"it keeps over {MOST_FIGURES:,} totals. Use no label that is new for each object.")
+        if len(known) >= MAX_FIGURES:
+            raise EngineError(f"it keeps over {MAX_FIGURES:,} totals. Use no label that is new for each object.")
     return key

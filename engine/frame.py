@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kit.errors import Refused
-from engine.kit.ownership import sealed
+from engine.kit.ownership import read_only
 from engine.kit.picture import Picture, Planes
+
+_NOTEBOOK_SIDE = 960
+"""Pixels. Larger pictures are reduced, which keeps a notebook's file small."""
 
 
 class Stamp(NamedTuple):
@@ -35,11 +38,22 @@ class Frame:
     captured: float = field(default_factory=clock.time)
 
     def __own_arrays__(self) -> list[np.ndarray]:
+        """For `snapshot`: the arrays that it holds, without converting a decoder's planes to BGR."""
         return [] if self.picture.planes else [self.image]
+
+    def __repr__(self) -> str:
+        width, height = self.size
+        return f"Frame(index={self.index}, time={self.time:.3f}, size={width}x{height})"
+
+    def _repr_png_(self) -> bytes:
+        """The image, as a notebook shows it."""
+        import cv2
+
+        return cv2.imencode(".png", self.reduced(_NOTEBOOK_SIDE))[1].tobytes()
 
     @classmethod
     def of(cls, picture: Picture, index: int, time: float, captured: float | None = None) -> "Frame":
-        """A frame that shares a picture's forms, and so converts nothing."""
+        """A frame that shares an existing picture, and the forms that have been made of it."""
         return cls(picture, index, time, clock.time() if captured is None else captured)  # type: ignore[arg-type]
 
     @property
@@ -56,7 +70,7 @@ class Frame:
         return self.picture.reduced(longest)
 
     def with_image(self, image: np.ndarray | Planes) -> "Frame":
-        """The same moment with other pixels."""
+        """A frame with the same index and times, and other pixels."""
         return Frame(image, self.index, self.time, self.captured)  # type: ignore[arg-type]
 
     @property
@@ -69,23 +83,23 @@ class Frame:
         return Stamp(int(self.index), float(self.time), float(self.captured), *self.size)
 
 
-def _take_image(frame: Frame, image: object) -> None:
+def _set_image(frame: Frame, image: object) -> None:
     if isinstance(image, Planes):
         image = Picture(image)
     elif not isinstance(image, Picture):
         if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
             found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise TypeError(f"a frame's image is a uint8 array of shape (height, width, 3), not {found}")
-        image = Picture(sealed(image))
+        image = Picture(read_only(image))
     object.__setattr__(frame, "_picture", image)
 
 
 # Set here, so that to `dataclasses`, to tables and to type checkers `image` stays a plain field.
-Frame.image = property(lambda frame: frame.picture.image, _take_image)  # type: ignore[assignment]
+Frame.image = property(lambda frame: frame.picture.image, _set_image)  # type: ignore[assignment]
 
 
 def frame_of(image: object, index: int, time: float, subject: str) -> Frame:
-    """A frame with a copy of a user's array, which stays theirs."""
+    """A frame with a copy of a user's array. `subject` names the array in the error, if it is no BGR image."""
     try:
         return Frame(np.array(image, order="C") if isinstance(image, np.ndarray) else image, index, time)  # type: ignore[arg-type]
     except TypeError as error:

@@ -73,7 +73,12 @@ def ahead(output: Output | str, seconds: float) -> Input:
 
 
 class Pipeline:
-    """What a run is made of. Running it changes nothing in it, so it may be run again, or several times at once."""
+    """A graph of nodes. Running it does not change it, so it may be run again, or several times at once.
+
+    Args:
+        mode: `lossless` keeps every frame, and `live` keeps up with the source. By default a camera makes it live.
+        seed: Seeds every node's `context.random`. The default is 0.
+    """
 
     def __init__(self, *, mode: str | None = None, seed: int | None = None) -> None:
         top: dict[str, Any] = {"mode": mode, "seed": seed, "nodes": {}}
@@ -83,7 +88,7 @@ class Pipeline:
 
     @classmethod
     def load(cls, config: str | Path) -> Self:
-        """From a YAML file, or by a shipped pipeline's name."""
+        """Read a pipeline from a YAML file, or by a shipped pipeline's name such as `basketball`."""
         pipeline = cls()
         pipeline._document = read_pipeline(config)
         pipeline._input_places = take_places(pipeline._document)
@@ -95,7 +100,7 @@ class Pipeline:
 
     @property
     def inputs(self) -> list[str]:
-        """The names of those that it lists."""
+        """The names of the entries under the pipeline's `inputs:`."""
         return [name for name, entry in (self._document.data.get("inputs") or {}).items() if entry is not None]
 
     def add(
@@ -109,7 +114,16 @@ class Pipeline:
         on_error: OnError | None = None,
         **inputs: Input,
     ) -> Output:
-        """Add a node with `node`'s class and parameters. Each run makes its own, so `node` itself never runs."""
+        """Add a node, and return its output for wiring into later nodes.
+
+        Args:
+            name: The node's name in this pipeline.
+            node: Gives the class and the parameters. Each run makes its own instance, so this one never runs.
+            process: The process to run it in. By default it runs in the main one.
+            timeout: The seconds that it may spend on one frame.
+            on_error: What an exception does: `skip` the frame, `restart` the node or `fail` the run.
+            **inputs: For each input port, what `add` returned for the producer, or a string such as `"tracker.tracks"`.
+        """
         place = _place_of_call()
         checked_name(Document(place.text), (), name)
         if matching(name, self._entries):
@@ -121,7 +135,7 @@ class Pipeline:
         """Change some of a node's parameters."""
         spec = self._planner().spec(name := choose(name, self._entries, "node"))
         upper = Document(_place_of_call().text, {"nodes": {name: {"params": dict.fromkeys(params)}}})
-        document = self._document.under(upper)  # which finds each name's spelling, and gives it its place
+        document = self._document.under(upper)  # Merging matches each name's spelling, and records this line.
         given = document.data["nodes"][name]["params"]
         given.update({matching(param, given) or param: value for param, value in params.items()})
         spec.create(Planner(document, self._classes, RunOptions()).params(name, spec, {}))
@@ -138,7 +152,12 @@ class Pipeline:
         return self._planner(options).plan()
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
-        """Write a YAML file that gives the same results. One that `save` wrote, and nobody has edited, is replaced."""
+        """Write a YAML file that gives the same results.
+
+        Args:
+            path: The file to write. It may be an earlier, unedited result of `save`.
+            overwrite: Also replace any other file.
+        """
         path = Path(path).expanduser().absolute()
         text = io.StringIO()
         plan = self._plan_to_save()
@@ -166,7 +185,9 @@ class Pipeline:
     def with_ends(
         self, source: Node | None, sink: Node | None, outputs: Mapping[str, Input], process: str
     ) -> "Pipeline":
-        """A copy for one run, with a node in its source's place and one that takes these outputs."""
+        """A copy for one streamed run: `source` replaces the pipeline's source, and `sink` is added to take the
+        `outputs`.
+        """
         pipeline = Pipeline()
         place = DocumentPlace("stream")
         top = self._document.data | {"nodes": dict(self._entries)}
@@ -195,13 +216,13 @@ class Pipeline:
         return self._planner(options).plan(needs_variables=False)
 
     def _saved_input(self, name: str, common: Plan, folder: Path) -> dict[str, Any]:
-        """Its entry, with the values in which its nodes differ from the pipeline's."""
-        usual = common.nodes
+        """An input's entry to save, with only the values that differ from the pipeline's."""
+        shared = common.nodes
         own = self._plan_to_save(name).nodes
         entry: dict[str, Any] = {}
         for node, vertex in own.items():
             for key, value in vertex.params.items():
-                if key not in usual[node].params or value != usual[node].params[key]:
+                if key not in shared[node].params or value != shared[node].params[key]:
                     entry.setdefault(node, {})[key] = _portable(value, vertex.spec, key, folder)
         return entry
 
@@ -253,7 +274,7 @@ def _portable(value: Any, spec: Spec, param: str, folder: Path) -> Any:
 
 
 def _relative(path: str, folder: Path) -> str:
-    """So that a folder can be moved with the pipeline in it."""
+    """The path relative to the folder, if it lies inside, so that the folder can be moved with its pipeline."""
     whole = Path(path).absolute()
     return f"./{whole.relative_to(folder).as_posix()}" if whole.is_relative_to(folder) else str(whole)
 

@@ -28,7 +28,7 @@ from engine.observe.preview import Preview, ViewKey
 from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
 from engine.pipeline import Output, Pipeline
-from engine.runtime.ends import Arrays, Outlet
+from engine.runtime.ends import ArraySource, Outlet
 from engine.runtime.playback import Playing
 from engine.supervise.pool import ProcessPool
 from engine.supervise.protocol import Deliver, Play, Watch
@@ -48,8 +48,8 @@ class ChecksPicture(Protocol):
 
 
 @dataclass(frozen=True)
-class Common:
-    """What the runs of several inputs use together. Whoever makes it closes it."""
+class SharedResources:
+    """What the runs of several inputs share. Its creator closes it."""
 
     pool: ProcessPool | None = None
     actors: Actors | None = None
@@ -59,7 +59,9 @@ class Common:
 
 
 class _Results:
-    """All that the run's threads share with its `Run`, which can therefore be dropped while they go on."""
+    """The state that a run's threads share with its `Run`. They hold no reference to the `Run`, so it can be garbage
+    collected.
+    """
 
     def __init__(self) -> None:
         self.waiting: queue.SimpleQueue[tuple[tuple[Any, ...], Stamp] | None] = queue.SimpleQueue()
@@ -96,7 +98,7 @@ class Run:
         self._results = _Results()
         self._is_single = isinstance(outputs, Output | str)
         named = {str(place): output for place, output in enumerate(_listed(outputs))}
-        source = None if images is None else Arrays(images=lambda: images)
+        source = None if images is None else ArraySource(images=lambda: images)
         outlet = Outlet(hand_over=self._results.hand_over) if named else None
         self.options = options
         self._pipeline = pipeline
@@ -108,11 +110,11 @@ class Run:
         self._changes: Mapping[str, Mapping[str, Any]] = {}
         self._playing: Playing | None = None
         self.refusal = ""
-        """Why it could not be started, if whoever tried has noted that."""
+        """Why the run could not be started. The caller of `start` sets it."""
         self._has_result = False
         self.has_started = False
 
-    def start(self, common: Common | None = None) -> Self:
+    def start(self, shared: SharedResources | None = None) -> Self:
         if is_importing.get():
             raise Refused(
                 'a file that defines a node starts a run when imported. Put that under if __name__ == "__main__".'
@@ -120,8 +122,8 @@ class Run:
         plan = self.plan
         options = self.options
         network = None
-        common = common or Common(actors=Actors(options.ray, [plan]) if options.ray else None)
-        launcher = RayLauncher(plan, common.actors) if common.actors else None
+        shared = shared or SharedResources(actors=Actors(options.ray, [plan]) if options.ray else None)
+        launcher = RayLauncher(plan, shared.actors) if shared.actors else None
         if launcher:
             network = launcher.network
         elif options.host:
@@ -130,9 +132,9 @@ class Run:
             network = replace(network, stream_ports={name: host.stream_port for name, host in plan.hosts.items()})
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undoing:
             out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-            folder = RunFolder(out, plan, options.overwrite, common.inputs)
+            folder = RunFolder(out, plan, options.overwrite, shared.inputs)
             undoing.callback(folder.files.undo)
-            trace = common.trace
+            trace = shared.trace
             if trace is None and options.trace:
                 if options.trace.parent.resolve() == folder.path.resolve():
                     folder.assign("--trace", options.trace.name)
@@ -140,7 +142,7 @@ class Run:
                 cleanup.callback(trace.close)
             seen = plan.seen_from(network.here) if network else plan
             supervisor = self._supervisor = Supervisor(
-                seen, folder, self.tally, options.embedded, network, trace=trace, pool=common.pool
+                seen, folder, self.tally, options.embedded, network, trace=trace, pool=shared.pool
             )
             results = self._results
             supervisor.bus.on_preview = lambda preview: results.on_preview(preview)
@@ -159,7 +161,7 @@ class Run:
         return self
 
     def again(self, out: Path | None, overwrite: bool) -> "Run":
-        """One like this, with the parameters as they are now, not yet started."""
+        """A new run with the same options and the current parameters, not yet started."""
         run = Run(self._pipeline, replace(self.options, out=out, overwrite=overwrite, trace=None))
         run._changes = self.changes
         return run
@@ -172,9 +174,9 @@ class Run:
         self.change(node, params, PROGRAM)
 
     def change(self, node: Output | str, params: Mapping[str, Any], sender: str) -> None:
-        """As `set`, in another's name. Only the program's own text may name environment variables.
+        """As `set`, on behalf of `sender`. Only the calling program's values may name environment variables.
 
-        A change that is refused leaves no trace, so nothing is stored until it is known that it can be sent.
+        Nothing is stored until the change is known to be valid and sendable, so a refused change has no effect.
         """
         vertex = self._vertex(node)
         changes = {choose(name, vertex.spec.params.model_fields, "parameter"): value for name, value in params.items()}
@@ -209,20 +211,22 @@ class Run:
         self._route(Deliver(vertex.name, Control.of(ENGINE if isinstance(message, Upload) else sender, message)))
 
     def watch(self, view: ViewKey, on_preview: Callable[[Preview], Any]) -> None:
-        """For the next few seconds, get this output's pictures, on another thread. The last callback gets all."""
+        """Ask for previews of an output for the next few seconds. The latest callback gets all previews, on another
+        thread.
+        """
         self._results.on_preview = on_preview
         self._route(Watch(*view))
 
     def play(self, playing: Playing) -> None:
-        """Pause, step or pace the sources that are no cameras."""
+        """Pause, step or pace every source that is not a camera."""
         self._playing = playing
         for name in self.plan.sources:
             if not self.plan.nodes[name].is_live:
                 self._route(Play(name, playing))
 
-    def hold_up(self) -> str:
+    def stall_reason(self) -> str:
         """Why no frames move, if they do not."""
-        return self._supervisor.hold_up() if self.has_started else ""
+        return self._supervisor.stall_reason() if self.has_started else ""
 
     def pending_changes(self) -> list[tuple[str, str]]:
         """The nodes and parameters that have been changed, and have seen no frame since."""
@@ -233,7 +237,7 @@ class Run:
         return self._supervisor.folder.path if self.has_started else self.options.out
 
     def params(self, node: Output | str) -> dict[str, Any]:
-        """Those that were given, with the changes so far."""
+        """A node's given parameters, with the changes made so far."""
         vertex = self._vertex(node)
         return {**vertex.params, **self.changes.get(vertex.name, {})}
 
@@ -247,11 +251,13 @@ class Run:
         return self._results.summary
 
     def stop(self, at_once: bool = False) -> None:
-        """Admit no more frames. Those under way are still finished, unless this is the second call and `at_once`."""
+        """Admit no more frames, and finish those in flight. With `at_once`, a second call ends the run without
+        finishing them.
+        """
         (self._supervisor.interrupt if at_once else self._supervisor.stop)()
 
     def wait(self) -> Summary:
-        """Let it run to its end, passing over its results. Raises as iterating does."""
+        """Run to the end, discarding the streamed results. Raises the same errors as iterating does."""
         self._results.discard()
         self._results.ended.wait()
         return self._outcome()
@@ -352,14 +358,26 @@ def stream(
     ray: str | None = None,
     **params: Any,
 ) -> Run:
-    """Start a pipeline, and yield what an output gives; for a list of outputs, a tuple for each frame.
+    """Start a pipeline, and return a `Run` that yields its results frame by frame.
 
-    Frames for which they all gave nothing are left out. `input` is a URI, the name of one of the pipeline's
-    `inputs`, or any iterable of BGR arrays. The other
-    keywords are `engine run`'s options, or set parameters, as `tracker={"particles": 500}`. Without `out` no file is
-    kept, and nodes that only serve files are left out.
+    Frames for which no requested output gave anything are left out.
 
-    Raises `Refused` for a bad pipeline or input, and `Failed` after the last good result if the run fails.
+    Args:
+        pipeline: A `Pipeline`, a YAML file, or a shipped pipeline's name.
+        outputs: `NODE` or `NODE.PORT`, whose values are yielded. A list of them yields a tuple for each frame.
+        input: A URI, the name of one of the pipeline's `inputs`, or any iterable of BGR arrays or frames.
+        out: The output folder. Without it no file is kept, and nodes that only serve files are left out.
+        overwrite: Replace earlier results in `out`.
+        skip: Nodes to leave out, with whatever only feeds them.
+        headless: Leave out the nodes that open windows.
+        mode: `lossless` or `live`, in place of the pipeline's mode.
+        seed: Replaces the pipeline's seed.
+        ray: The address of a Ray cluster to run on.
+        **params: Parameters by node, as in `tracker={"particles": 500}`.
+
+    Raises:
+        Refused: The pipeline or its input is bad.
+        Failed: The run failed part way. It is raised by iterating, after the last good result.
     """
     if not isinstance(pipeline, Pipeline | str | Path):
         raise Refused(f"stream takes a Pipeline, a file or a shipped pipeline's name, not a {type(pipeline).__name__}.")

@@ -20,24 +20,36 @@ from engine.contract.standalone import StandaloneRunner
 from engine.frame import Frame, Stamp
 from engine.kit.action import Action
 from engine.kit.ledger import Ledger
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from engine.node import Node, Source
 from engine.transport.control import Control
 
-_USUAL_SIZE = 1280, 720
-"""The source frame's, where no input is a frame."""
+_DEFAULT_SIZE = 1280, 720
+"""The source frame's width and height, if no input is a frame."""
 
 
-def frames(images: Iterable[np.ndarray], rate: float = USUAL_RATE) -> list[Frame]:
-    """The images as the frames of a steady source."""
+def frames(images: Iterable[np.ndarray], rate: float = DEFAULT_RATE) -> list[Frame]:
+    """Wrap BGR images as the frames of a source with `rate` frames a second."""
     return [Frame(image, index, index / rate) for index, image in enumerate(images)]
 
 
 class Harness(StandaloneRunner):
-    """One node, to be fed step by step in a `with` block. Values and messages are treated as in a pipeline.
+    """Feeds one node step by step, in a `with` block. Values and messages are treated as in a pipeline.
 
-    `sent` collects what it sends as (node, message), `finding` is what it concluded, and `stopped` says whether it
-    asked to end the run.
+    `sent` collects what the node sends, as (node, message). `finding` is what it concluded, and `stopped` says whether
+    it asked to end the run.
+
+    Args:
+        kind: The node's class.
+        folder: The output folder. By default it is a temporary one.
+        seed: Seeds `context.random`.
+        live: Sets `context.live`.
+        restarted: Sets `context.restarted`.
+        source: Sets `context.source`. By default the rate is 30.
+        peers: The names of the nodes that it may send to.
+        interactive: Sets `context.interactive`.
+        unaligned: The inputs to treat as wired with a `take`.
+        **params: The node's parameters.
     """
 
     def __init__(
@@ -66,7 +78,7 @@ class Harness(StandaloneRunner):
         self._state = ContextState(frozenset(peers))
         context = Context("node", self.folder, self, self._state, seed, live, restarted)
         self.node.context = context
-        context.source = source or SourceInfo(USUAL_RATE)
+        context.source = source or SourceInfo(DEFAULT_RATE)
         context.interactive = interactive
         context.inputs = dict.fromkeys(unaligned, Wiring(is_aligned=False))
 
@@ -87,7 +99,7 @@ class Harness(StandaloneRunner):
         """The output for one frame. `origins` gives the frames of the inputs that were named as `unaligned`."""
         self._state.origins = origins or {}
         count = self.node.context.stamp.frame + 1
-        return self.run(inputs, Stamp(count, count / USUAL_RATE, 0.0, *_USUAL_SIZE))
+        return self.run(inputs, Stamp(count, count / DEFAULT_RATE, 0.0, *_DEFAULT_SIZE))
 
     def control(self, message: object) -> None:
         """Deliver a control message. Raises `EngineError` if a pipeline would not."""

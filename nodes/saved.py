@@ -11,8 +11,8 @@ import numpy as np
 from engine.kit.files import replacing
 
 # Unpacked; a real target or crop model takes a tenth of this.
-MOST_BYTES = 32 << 20
-MOST_VALUE = 1e12
+MAX_BYTES = 32 << 20
+MAX_VALUE = 1e12
 _DAMAGE = ValueError, EOFError, MemoryError, OverflowError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
@@ -27,7 +27,7 @@ def load_arrays(path: Path, version: int, what: str) -> dict[str, np.ndarray]:
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise ValueError("too large")
             for name in archive.namelist():
                 with archive.open(name) as entry:
@@ -46,6 +46,6 @@ def load_arrays(path: Path, version: int, what: str) -> dict[str, np.ndarray]:
 
 def checked_array(model: Mapping[str, np.ndarray], name: str, shape: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(model.get(name))
-    if array.shape != shape or array.dtype.kind not in "fiu" or not (np.abs(array.astype(float)) < MOST_VALUE).all():
+    if array.shape != shape or array.dtype.kind not in "fiu" or not (np.abs(array.astype(float)) < MAX_VALUE).all():
         raise ValueError(f"the model needs {name}: finite numbers of shape {shape}")
     return array

@@ -23,14 +23,15 @@ from engine.kit.machine import cores
 from engine.observe.folder import inputs_of, is_complete, owner_of
 from engine.observe.trace import Trace
 from engine.pipeline import Pipeline
-from engine.run import Common, Run
+from engine.run import Run, SharedResources
 from engine.supervise.pool import process_pool
 from engine.supervise.process_setup import allow_many_sockets
 from engine.supervise.ray.placement import Actors
 
-MOST_CAMERAS = 256
-_FIRST_PAUSE = 0.5
-_LONGEST_PAUSE = 5.0
+MAX_CAMERAS = 256
+_FIRST_RETRY_SECONDS = 0.5
+"""The wait before trying an absent camera again. It doubles with each try."""
+_MAX_RETRY_SECONDS = 5.0
 _COMBINED = "batch"
 """The owner of the results that sum up all inputs."""
 
@@ -73,7 +74,9 @@ class Batch(Job):
             if trace:
                 undoing.callback(trace.close)
             actors = Actors(options.ray, plans) if options.ray else None
-            self._common = Common(None if actors else undoing.enter_context(process_pool()), actors, trace, read)
+            self._common = SharedResources(
+                None if actors else undoing.enter_context(process_pool()), actors, trace, read
+            )
             self.push(undoing.pop_all())
 
     def _leave_root(self, error: type[BaseException] | None, *_: object) -> None:
@@ -108,8 +111,8 @@ class Batch(Job):
                 refusals[name] = error
         if not self.runs:
             raise next(iter(refusals.values()))
-        if sum(run.plan.live for run in self.runs.values()) > MOST_CAMERAS:
-            raise Refused(f"a run takes up to {MOST_CAMERAS} live inputs. Split them over several runs.")
+        if sum(run.plan.live for run in self.runs.values()) > MAX_CAMERAS:
+            raise Refused(f"a run takes up to {MAX_CAMERAS} live inputs. Split them over several runs.")
         for name, refusal in refusals.items():
             self._refuse(name, refusal)
 
@@ -121,7 +124,7 @@ class Batch(Job):
         return super()._has_work()
 
     def _takes_turns(self, run: Run) -> bool:
-        """A camera cannot wait its turn, and a cluster has a queue of its own."""
+        """Whether the run must queue for a free slot. A camera cannot wait, and a Ray cluster has its own queue."""
         return not (run.plan.live or run.plan.has_camera or run.options.ray)
 
     def _has_room(self) -> bool:
@@ -129,7 +132,7 @@ class Batch(Job):
 
     def _start(self, name: str) -> None:
         context = contextvars.copy_context()
-        context.run(terminal.speaker.set, name)
+        context.run(terminal.current_input.set, name)
         try:
             earlier = self.runs[name]
             if earlier.has_started:
@@ -154,15 +157,15 @@ class Batch(Job):
             for node, finding in summary.findings.items() if summary.frames else ():
                 terminal.tell(f"{node}: {finding}", name)
             tell_errors(summary, name)
-        pause = self._absent.pop(name, _FIRST_PAUSE / 2)
+        pause = self._absent.pop(name, _FIRST_RETRY_SECONDS / 2)
         if summary.status == "refused" and run.plan.has_camera:
-            self._absent[name] = min(2 * pause, _LONGEST_PAUSE)
+            self._absent[name] = min(2 * pause, _MAX_RETRY_SECONDS)
             self._due[name] = time.monotonic() + self._absent[name]
             if not was_absent:
                 terminal.tell("It will be tried again for as long as another input runs.", name)
 
     def _sum_up(self) -> None:
-        """Let each node sum up its runs, and keep what they say."""
+        """Call each node's `combine` on the inputs' results, and keep its finding."""
         # The folder of an input that was refused, or never started, may hold an earlier command's results.
         folders = {name: run.folder for name, run in self.runs.items() if run.folder and _has_results(run)}
         if not folders:

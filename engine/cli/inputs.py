@@ -12,7 +12,9 @@ from engine.pipeline import Pipeline
 
 
 def named_inputs(given: list[str], pipeline: Pipeline) -> dict[str, str | None]:
-    """Each input by its name: `None` for one that the pipeline lists. With none given, all those."""
+    """Each input's URI by its name, or `None` for one that the pipeline lists. If none is given, all listed inputs are
+    used.
+    """
     if not given:
         return dict.fromkeys(pipeline.inputs)
     spellings = {folded(name): name for name in pipeline.inputs}
@@ -24,7 +26,7 @@ def named_inputs(given: list[str], pipeline: Pipeline) -> dict[str, str | None]:
 
 
 def expand(given: list[str], pipeline: Pipeline) -> list[str]:
-    """A pattern that the shell has left alone gives its matches, and a folder of clips gives those."""
+    """Replace each glob pattern by its matches, and each folder of clips by those clips."""
     inputs: list[str] = []
     for text in given:
         for each in _matches(text) or [text]:
@@ -35,7 +37,7 @@ def expand(given: list[str], pipeline: Pipeline) -> list[str]:
 
 
 def _matches(text: str) -> list[str]:
-    """None if the text is no pattern."""
+    """The files that match. The list is empty if the text is not a pattern."""
     pattern = _path_of(text)
     if not re.search(r"[*?]|\[.+\]", pattern) or os.path.lexists(pattern) or is_address(text):
         return []

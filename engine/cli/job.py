@@ -15,14 +15,14 @@ from engine.graph.options import RunOptions
 from engine.kit.files import numbered
 from engine.observe.summary import EXIT_STATUS, Summary
 from engine.pipeline import Pipeline
-from engine.run import Common, Run
+from engine.run import Run, SharedResources
 
 _TICK = 0.02
-_MOST_ERRORS = 2
+_MAX_ERRORS = 2
 
 
 class Job(contextlib.ExitStack):
-    """Use it in a `with` block."""
+    """The runs of one command. Use it in a `with` block."""
 
     folder: Path | None = None
     """Where the inputs' results are summed up, if there are several."""
@@ -31,7 +31,7 @@ class Job(contextlib.ExitStack):
         super().__init__()
         self.pipeline = pipeline
         self.runs = dict[str, Run]()
-        self._common: Common | None = None
+        self._common: SharedResources | None = None
         self._queued: deque[str] = deque()
         """The inputs that wait for their first turn, in order."""
         self._due: dict[str, float] = {}
@@ -39,12 +39,14 @@ class Job(contextlib.ExitStack):
         self._running: dict[str, Run] = {}
 
     @staticmethod
-    def speaker() -> str:
+    def current_input() -> str:
         """The input that a log message is about, if any one."""
-        return terminal.speaker.get()
+        return terminal.current_input.get()
 
     def again(self, name: str) -> Run:
-        """Start the input anew, as tuned. The results of a run that has ended stay; those of one cut short do not."""
+        """Restart an input with its current parameters. The results of a finished run are kept, and those of an
+        interrupted one are replaced.
+        """
         run = self.runs[name]
         if not run.has_started:
             return run
@@ -58,8 +60,10 @@ class Job(contextlib.ExitStack):
         self._due[name] = 0.0
         return self.runs[name]
 
-    async def attend(self, signals: list[int], is_wanted: Callable[[], bool] = bool) -> None:
-        """Until all runs have ended and the job is no longer wanted. After a signal, no more are started."""
+    async def supervise(self, signals: list[int], is_wanted: Callable[[], bool] = bool) -> None:
+        """Start and watch the runs, until all have ended and `is_wanted` is false. After a signal, no more
+        are started.
+        """
         self._queued = deque(name for name, run in self.runs.items() if self._takes_turns(run))
         self._due = {name: 0.0 for name, run in self.runs.items() if not self._takes_turns(run)}
         is_stopping = False
@@ -89,7 +93,7 @@ class Job(contextlib.ExitStack):
             await asyncio.sleep(_TICK)
 
     def conclude(self) -> int:
-        """The exit status."""
+        """Print the outcome, and return the exit status."""
         raise NotImplementedError
 
     def _start(self, name: str) -> None:
@@ -112,7 +116,7 @@ class Job(contextlib.ExitStack):
         return None
 
     def _folder_after(self, name: str) -> Path | None:
-        """For a further run; `None` for a new dated one."""
+        """The folder for a repeat of an input's run, or `None` for a new dated folder."""
         raise NotImplementedError
 
 
@@ -140,11 +144,11 @@ class OneInput(Job):
 
 
 def free_folder(first: Path, taken: Callable[[str], bool] = lambda _: False) -> Path:
-    """Beside it, with a number."""
+    """The first numbered sibling of a folder that does not exist and is not `taken`."""
     folders = (first.with_name(name) for name in numbered(first.name) if not taken(name))
     return next(folder for folder in folders if not os.path.lexists(folder))
 
 
-def tell_errors(summary: Summary, speaker: str = "") -> None:
-    for problem in summary.errors[: 1 if summary.status == "refused" else _MOST_ERRORS]:
-        terminal.tell_error(problem.message, speaker)
+def tell_errors(summary: Summary, current_input: str = "") -> None:
+    for problem in summary.errors[: 1 if summary.status == "refused" else _MAX_ERRORS]:
+        terminal.tell_error(problem.message, current_input)

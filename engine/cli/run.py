@@ -81,12 +81,12 @@ def command(
     is_one = not found or (len(found) == 1 and (process or (given and uri in (None, *given))))
     one = replace(chosen, input=uri, input_name="" if uri else name)
     with OneInput(pipeline, one) if is_one else Batch(pipeline, chosen, found) as job:
-        asyncio.run(_attend(job, find_pipeline(config), port if web else None))
+        asyncio.run(_supervise(job, find_pipeline(config), port if web else None))
         status = job.conclude()
     raise typer.Exit(status)
 
 
-async def _attend(job: Job, file: Path, port: int | None) -> None:
+async def _supervise(job: Job, file: Path, port: int | None) -> None:
     async with contextlib.AsyncExitStack() as stack:
         signals = stack.enter_context(stop_requests())
         is_wanted = None
@@ -98,4 +98,4 @@ async def _attend(job: Job, file: Path, port: int | None) -> None:
         progress = asyncio.create_task(show_progress(job.runs))
         stack.push_async_callback(asyncio.wait, [progress])
         stack.callback(progress.cancel)
-        await job.attend(signals, is_wanted or (lambda: False))
+        await job.supervise(signals, is_wanted or (lambda: False))

@@ -1,4 +1,4 @@
-"""Hearing Ctrl-C and its kin."""
+"""Handling SIGINT, SIGTERM and SIGHUP."""
 
 import contextlib
 import math
@@ -12,7 +12,7 @@ _REPEAT_SECONDS = 1.0
 
 @contextlib.contextmanager
 def stop_requests() -> Iterator[list[int]]:
-    """A list that gains the number of each such signal."""
+    """A list to which the number of each such signal is appended."""
     requests: list[int] = []
     with _handling([signal.SIGINT, *_terminations()], requests.append):
         yield requests
@@ -48,9 +48,9 @@ def _terminations() -> list[signal.Signals]:
 
 @contextlib.contextmanager
 def _handling(numbers: list[signal.Signals], handle: Callable[[int], None]) -> Iterator[None]:
-    usual = {number: signal.signal(number, lambda number, _: handle(number)) for number in numbers}
+    previous = {number: signal.signal(number, lambda number, _: handle(number)) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in usual.items():
+        for number, handler in previous.items():
             signal.signal(number, handler or signal.SIG_DFL)

@@ -14,8 +14,8 @@ from engine.kit.words import printable
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
-speaker = ContextVar("speaker", default="")
-"""Which of several runs the log messages are from."""
+current_input = ContextVar("speaker", default="")
+"""The name of the input that log messages are about, when several run at once."""
 
 
 def prepare_stdout() -> None:
@@ -29,7 +29,7 @@ def prepare_stdout() -> None:
 
 
 def drop_unwritable_output() -> None:
-    """After a failed write, or Python would report the failure again as it exits."""
+    """Discard output that cannot be written. Python would otherwise report the failure again when it exits."""
     try:
         print(end="", flush=True)
     except OSError:
@@ -47,7 +47,7 @@ def tell_error(message: str, name: str = "") -> None:
 
 class _ToTerminal(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage(), speaker.get(), "yellow" if record.levelno >= logging.WARNING else "")
+        tell(record.getMessage(), current_input.get(), "yellow" if record.levelno >= logging.WARNING else "")
 
 
 def show_logs() -> None:

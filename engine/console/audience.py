@@ -28,14 +28,21 @@ from engine.transport.control import CONSOLE
 
 MAX_VIEWERS = 32
 MAX_REQUEST = 65_536
+"""Characters."""
 MAX_PICTURE = 4 * 2**20
+"""Bytes."""
 RUN_ENDED = 4000
 """The closing code by which the page tells the engine's exit from a cut link."""
 _TICK = 0.5
+"""The seconds between updates of a page."""
 _CAMERA_HOLD = 2.0
+"""The seconds for which a silent page keeps the right to send its camera."""
 _RELOAD_SECONDS = 3.0
+"""How long the console stays up after its last page has closed, in case it is being reloaded."""
 _FIRST_PAGE_SECONDS = 60.0
+"""How long a finished run waits for its first page, on a terminal."""
 _FIRST_PAGE_UNATTENDED = 10.0
+"""The same, when the output is not a terminal."""
 
 
 class Audience:
@@ -47,14 +54,14 @@ class Audience:
         self._players = {name: FilePlayer(job, name) for name in job.runs}
         self._viewers: set[Viewer] = set()
         self._pictures: dict[tuple[str, ViewKey], tuple[Run, Preview]] = {}
-        """The last of each, since a run that is paused or over sends no more."""
+        """The last preview of each view, since a paused or finished run sends no more."""
         self._feeders: dict[str, tuple[Viewer, float]] = {}
         self._wanted_until = time.monotonic() + (_FIRST_PAGE_SECONDS if sys.stdout.isatty() else _FIRST_PAGE_UNATTENDED)
         self._has_had_page = False
         self._has_explained = False
 
     def is_wanted(self) -> bool:
-        """Once the runs are over: whether a page is open, or may yet be."""
+        """Whether the console should stay up after the runs have ended, because a page is open or may soon be."""
         has_results = any(run.summary and run.summary.frames for run in self._job.runs.values())
         is_wanted = bool(self._viewers) or (
             (has_results or self._has_had_page) and time.monotonic() < self._wanted_until
@@ -91,15 +98,15 @@ class Audience:
             self._loop.call_later(_RELOAD_SECONDS, self._pace)
         return socket
 
-    async def dismiss(self) -> None:
-        async def see_off(viewer: Viewer) -> None:
+    async def shut_down(self) -> None:
+        async def close_page(viewer: Viewer) -> None:
             self._inform(viewer)
             await viewer.flush()
             await viewer.socket.close(code=RUN_ENDED)
 
         with contextlib.suppress(TimeoutError, ConnectionError):
             async with asyncio.timeout(2):
-                await asyncio.gather(*map(see_off, self._viewers))
+                await asyncio.gather(*map(close_page, self._viewers))
 
     async def _keep_informed(self, viewer: Viewer) -> None:
         while True:
@@ -107,7 +114,7 @@ class Audience:
             await asyncio.sleep(_TICK)
 
     def _inform(self, viewer: Viewer) -> None:
-        """All that the page shows comes from here, so no page can keep what is no longer so."""
+        """Send a page the whole current state. A page shows nothing else, so it cannot show anything stale."""
         name = viewer.input
         player = self._players[viewer.input]
         names = list(self._players)
@@ -187,7 +194,9 @@ class Audience:
             self._inform(each)
 
     def _feed(self, viewer: Viewer, jpeg: bytes) -> None:
-        """One page feeds an input at a time; two cameras' frames in turn would be no video."""
+        """Pass on a picture from a page's camera. Only one page feeds an input at a time, or two videos would
+        interleave.
+        """
         run = self._players[viewer.input].run
         now = time.monotonic()
         takers = upload_takers(run.plan)

@@ -22,7 +22,9 @@ _SECRET_NAME = re.compile(r"(\w*_)?(password|passwd|secret|token|api_key)", re.I
 
 
 def tuned_yaml(original: bytes, tuning: Mapping[tuple[str, ...], Any]) -> str:
-    """`tuning` has values by their keys, from the top."""
+    """The pipeline file with new values put in. `tuning` maps each value's key path, from the top level, to
+    the value.
+    """
     yaml = YAML()
     yaml.preserve_quotes = True
     yaml.width = 4096
@@ -60,7 +62,7 @@ def _spell_inputs_out(document: CommentedMap, original: bytes) -> None:
 
 
 def _put(parent: Any, key: Any, value: Any, is_shared: bool) -> None:
-    """In place, where the shape is the same, so that each comment stays beside its item."""
+    """Set a value. A collection of the same shape is updated in place, so that each comment stays beside its item."""
     old = parent[key] if isinstance(parent, list) else parent.get(key)
     is_own = isinstance(old, CommentedMap | CommentedSeq) and not (is_shared or old.anchor.value)
     if is_own and isinstance(old, list) and isinstance(value, list) and len(old) == len(value):
@@ -75,7 +77,7 @@ def _put(parent: Any, key: Any, value: Any, is_shared: bool) -> None:
 
 
 def _set(parent: Any, key: Any, value: Any) -> None:
-    """A new key does not go last, where it would come after the comments on what follows."""
+    """Set a key. A new one goes first, because last it would follow the comments that belong to the next section."""
     if isinstance(parent, CommentedMap) and key not in parent and any(_tokens(parent)):
         parent.insert(0, key, value)
     else:
@@ -83,7 +85,7 @@ def _set(parent: Any, key: Any, value: Any) -> None:
 
 
 def _keep_comments(parent: Any, key: Any, old: Any) -> None:
-    """Those within a collection that is replaced, which include all up to the next key."""
+    """Keep the comments inside a replaced collection. For ruamel, those include all comments up to the next key."""
     if not isinstance(old, CommentedMap | CommentedSeq):
         return
     tokens = {id(token): token for token in _tokens([parent.ca.items.pop(key, None), old])}

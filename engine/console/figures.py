@@ -11,9 +11,9 @@ from engine.graph.plan import Plan, Vertex
 from engine.observe.summary import Tally
 from engine.run import Run
 
-_SECONDS = 4.0
-"""Workers report in steps, which a window smooths."""
-_MOST_TOTALS = 200
+_WINDOW_SECONDS = 4.0
+"""Rates are averaged over this long, which smooths the steps in which workers report."""
+_MAX_TOTALS = 200
 
 
 class Figures:
@@ -25,7 +25,7 @@ class Figures:
     def sample(self, now: float) -> dict[str, Any]:
         latest = {name: self._tally.node(name) for name in self._plan.nodes}
         self._samples.append((now, latest))
-        while now - self._samples[0][0] > _SECONDS:
+        while now - self._samples[0][0] > _WINDOW_SECONDS:
             self._samples.popleft()
         then, earlier = self._samples[0]
         nodes = {}
@@ -35,7 +35,7 @@ class Figures:
             frames = getattr(latest[name], counter) - getattr(earlier[name], counter)
             seconds = latest[name].seconds - earlier[name].seconds
             nodes[name] = {
-                "rate": frames / (now - then) if now - then > _SECONDS / 10 else None,
+                "rate": frames / (now - then) if now - then > _WINDOW_SECONDS / 10 else None,
                 "ms": 1000 * seconds / frames if frames else latest[name].ms_per_frame,
                 "dropped": latest[name].dropped,
             }
@@ -56,7 +56,7 @@ class Figures:
             figures = totals | self._tally.gauges(node)
             for (name, *labels), value in sorted(figures.items()):
                 rows.append({"node": node, "name": name, "labels": labels[1::2], "value": value})
-        return [row for row in rows if math.isfinite(row["value"])][:_MOST_TOTALS]  # type: ignore[arg-type]
+        return [row for row in rows if math.isfinite(row["value"])][:_MAX_TOTALS]  # type: ignore[arg-type]
 
     def _waits(self, vertex: Vertex) -> bool:
         """Whether its time is mostly spent waiting for a camera or the clock."""

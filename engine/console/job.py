@@ -9,12 +9,12 @@ from engine.run import Run
 
 
 class ShownJob(Protocol):
-    """The command's own `Job` says what each means."""
+    """The part of `engine.cli.job.Job` that the console uses."""
 
     pipeline: Pipeline
     folder: Path | None
 
     @property
     def runs(self) -> Mapping[str, Run]: ...
-    def speaker(self) -> str: ...
+    def current_input(self) -> str: ...
     def again(self, name: str) -> Run: ...

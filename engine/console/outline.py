@@ -43,9 +43,10 @@ def views_of(plan: Plan) -> list[tuple[str, str]]:
 
 
 def first_view(plan: Plan) -> tuple[str, str] | None:
-    """The last that can be pointed at. A node's only output is more likely to hold a picture than one of several.
+    """The view to show first: the last one in source coordinates.
 
-    A picture that feeds nothing was drawn for the window whose place the console has taken.
+    A node's only output is preferred, as it is more likely to hold a picture. So is an output that feeds nothing, which
+    was drawn for the window that the console replaces.
     """
     moved = _moved(plan)
     feeding = {edge.producer for edge in plan.edges}
@@ -56,7 +57,7 @@ def first_view(plan: Plan) -> tuple[str, str] | None:
 
 
 def _moved(plan: Plan) -> set[str]:
-    """The nodes in whose pictures things are not where the source had them."""
+    """The nodes whose pictures are not in source coordinates."""
     moved: set[str] = set()
     for name, vertex in plan.nodes.items():
         pictures = [edge for edge in vertex.edges if is_viewable(plan.nodes[edge.producer].spec.outputs[edge.port])]

@@ -20,7 +20,9 @@ class MayAwaitSelection(Protocol):
 
 
 class FilePlayer:
-    """Every frame up to the one sought is processed, so going back means starting again. The results stay whole."""
+    """Seeking processes every frame up to the target, so the results stay complete. Seeking backwards
+    restarts the run.
+    """
 
     def __init__(self, job: ShownJob, name: str) -> None:
         self._job = job
@@ -36,7 +38,7 @@ class FilePlayer:
         return self._job.runs[self._name]
 
     def describe(self) -> dict[str, Any] | None:
-        """`None` unless there is a file to play."""
+        """The player's state for the page, or `None` if the source is not a file."""
         found = self._file()
         if not found:
             return None
@@ -63,7 +65,7 @@ class FilePlayer:
         self._tell()
 
     def abandon(self) -> None:
-        """No page is left to end a pause."""
+        """Resume when the last page has closed, since nobody is left to end the pause."""
         if not self._awaits_selection:
             self.resume()
 
@@ -77,7 +79,7 @@ class FilePlayer:
         elif self.run.summary or second < now - step / 2:
             self._job.again(self._name)
             self._begin()
-        self._tell(hurry_to=second)
+        self._tell(skip_to=second)
 
     def again(self) -> None:
         if self.run.summary:
@@ -117,7 +119,7 @@ class FilePlayer:
         return bool(self._source()[1].period and not self.run.summary)
 
     def _file(self) -> tuple[float, float, float] | None:
-        """The seconds that have been played, those that it lasts, and those of one frame."""
+        """The position, the duration and the frame interval, in seconds. It is `None` if the source is not a file."""
         name, info = self._source()
         if self.run.plan.nodes[name].is_live or not (info.rate and (info.frames or info.period)):
             return None

@@ -15,7 +15,7 @@ class SendRequest(BaseModel):
 
 
 class ChangeRequest(BaseModel):
-    """Of one parameter."""
+    """Changes one parameter."""
 
     type: Literal["change"]
     node: str
@@ -24,7 +24,7 @@ class ChangeRequest(BaseModel):
 
 
 class WatchRequest(BaseModel):
-    """For the pictures of a node and port, or for none."""
+    """Asks for the previews of a node and port, or for none."""
 
     type: Literal["watch"]
     view: tuple[str, str] | None
@@ -32,7 +32,7 @@ class WatchRequest(BaseModel):
 
 
 class ChooseRequest(BaseModel):
-    """The input that the page's other requests are about."""
+    """Chooses the input that the page's other requests are about."""
 
     type: Literal["choose"]
     input: str

@@ -6,11 +6,11 @@ from typing import Any
 from engine.kit.ledger import Ledger
 from engine.run import Run
 
-_MOST_LISTED = 60
+_MAX_LISTED = 60
 
 
 def files_in(folder: Path | None) -> dict[str, Path]:
-    """Only those that a run wrote."""
+    """The files that a run wrote to the folder, by name. The user's own files are never listed."""
     if not folder:
         return {}
     ledger = Ledger(folder)
@@ -23,11 +23,11 @@ def outcome_of(run: Run, place: int, common: Path | None) -> dict[str, Any]:
     assert summary
     has_folder = bool(summary.frames) and Path(summary.folder).is_dir()
     names = sorted(files_in(run.folder) if has_folder else (), key=lambda name: ("/" in name, name))
-    files = [{"name": name, "path": f"{place}/{name}"} for name in names[:_MOST_LISTED]]
+    files = [{"name": name, "path": f"{place}/{name}"} for name in names[:_MAX_LISTED]]
     files += [{"name": f"{name} (all inputs)", "path": f"all/{name}"} for name in files_in(common)]
     figures = {"seconds": summary.seconds, "fps": summary.fps, "findings": summary.findings}
     return {
         "folder": summary.folder if has_folder else None,
         "files": files,
-        "unlisted": len(names[_MOST_LISTED:]),
+        "unlisted": len(names[_MAX_LISTED:]),
     } | figures

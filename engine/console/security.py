@@ -49,7 +49,7 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 def _offered(request: web.Request) -> str:
-    """Not a cookie, which the browser would hand to every other port of localhost."""
+    """The token in the request. It is never a cookie, which the browser would send to every other port of localhost."""
     scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
     in_url = request.match_info.get("token") or request.query.get("token")
     return in_url or (bearer if scheme.lower() == "bearer" else "")

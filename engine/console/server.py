@@ -29,7 +29,7 @@ _SHOWN = {".html": "text/html", ".png": "image/png", ".jpg": "image/jpeg", ".mp4
 async def serve(job: ShownJob, pipeline: Path, port: int) -> AsyncIterator[tuple[str, Callable[[], bool]]]:
     """Serve the console on loopback. Yields its URL, and what says whether it is still wanted. Port 0 is any."""
     token = security.choose_token()
-    journal = Journal(job.speaker)
+    journal = Journal(job.current_input)
     audience = Audience(job, pipeline.name, journal)
     runner = web.AppRunner(_application(job, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
     await runner.setup()
@@ -42,7 +42,7 @@ async def serve(job: ShownJob, pipeline: Path, port: int) -> AsyncIterator[tuple
         yield f"http://{security.LOOPBACK}:{runner.addresses[0][1]}/?token={token}", audience.is_wanted
     finally:
         logging.getLogger().removeHandler(journal)
-        await audience.dismiss()
+        await audience.shut_down()
         await runner.cleanup()
 
 

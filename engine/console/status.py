@@ -6,8 +6,10 @@ from typing import Any
 from engine.kit.addresses import redact
 from engine.run import Run
 
-_LEAST_SILENCE = 1.5
+_MIN_SILENCE = 1.5
+"""The seconds without a frame after which a run counts as stalled."""
 _SILENT_FRAMES = 2.5
+"""The same for a slow source, in frame intervals."""
 
 
 def status_of(run: Run, paused_until: float) -> dict[str, Any]:
@@ -15,7 +17,7 @@ def status_of(run: Run, paused_until: float) -> dict[str, Any]:
     tally = run.tally
     now = time.monotonic()
     rates = [info.rate for info in tally.sources.values() if info.rate]
-    silence = max(_LEAST_SILENCE, _SILENT_FRAMES / max(rates, default=1e3))
+    silence = max(_MIN_SILENCE, _SILENT_FRAMES / max(rates, default=1e3))
     state: str
     if run.refusal:
         state = "refused"
@@ -25,13 +27,13 @@ def status_of(run: Run, paused_until: float) -> dict[str, Any]:
         cause = " ".join(problem.message for problem in summary.errors[:2])
     elif not tally.has_started:
         state = "starting" if run.has_started else "queued"
-        cause = run.hold_up()
+        cause = run.stall_reason()
     elif now < paused_until:
         state = "paused"
         cause = ""
     elif now - max(tally.moved_at, paused_until) > silence:
         state = "stalled"
-        cause = run.hold_up()
+        cause = run.stall_reason()
     else:
         state = "running"
         cause = ""

@@ -12,7 +12,7 @@ from engine.run import Run
 
 
 def tuning_of(job: ShownJob) -> dict[tuple[str, ...], Any]:
-    """Values by their keys in the file."""
+    """The values that differ from the pipeline file, by their key paths in it."""
     first = next(iter(job.runs.values()))
     options = {("mode",): first.options.mode and first.plan.mode, ("seed",): first.options.seed}
     tuning: dict[tuple[str, ...], Any] = {key: value for key, value in options.items() if value is not None}
@@ -40,7 +40,7 @@ def _own_values(run: Run) -> dict[tuple[str, str], Any]:
             # A path on the command line starts at the current folder, and one in the file at the file.
             if is_uri(vertex.spec.annotation(param)) and value and os.path.lexists(value):
                 value = hide_values(str(Path(value).absolute()))
-            # Under `extends` mappings merge, so a name that was taken out must be said to be.
+            # Under `extends` mappings merge, so a removed name must be set to null.
             if isinstance(before, dict) and isinstance(value, dict) and not run.plan.input_name:
                 value = value | dict.fromkeys(before.keys() - value.keys())
             values[node, param] = value

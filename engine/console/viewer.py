@@ -12,7 +12,7 @@ from engine.console.figures import Figures
 from engine.observe.preview import Preview
 from engine.run import Run
 
-_MOST_ENTRIES = 200
+_MAX_ENTRIES = 200
 
 
 class Viewer:
@@ -25,7 +25,7 @@ class Viewer:
         self._pictures: dict[tuple[str, bool], Preview] = {}
         self._shown: dict[tuple[str, bool], Preview] = {}
         self._has_taken = True
-        self._stirred = asyncio.Event()
+        self._has_news = asyncio.Event()
         self.choose(name)
 
     def choose(self, name: str) -> None:
@@ -44,12 +44,12 @@ class Viewer:
 
     def tell(self, message: dict[str, Any]) -> None:
         self._waiting[message["type"], message.get("node"), message.get("param")] = message
-        self._stirred.set()
+        self._has_news.set()
 
     def note(self, entries: list[dict[str, Any]]) -> None:
         earlier = self._waiting.get(("journal", None, None), {"entries": []})["entries"]
         self.serial = entries[-1]["serial"]
-        self.tell({"type": "journal", "input": self.input, "entries": [*earlier, *entries][-_MOST_ENTRIES:]})
+        self.tell({"type": "journal", "input": self.input, "entries": [*earlier, *entries][-_MAX_ENTRIES:]})
 
     def watch(self, view: tuple[str, str] | None, is_visible: bool) -> None:
         self.view = view
@@ -61,16 +61,16 @@ class Viewer:
         place = (name, preview.is_small)
         if self._shown.get(place) is not preview:
             self._shown[place] = self._pictures[place] = preview
-            self._stirred.set()
+            self._has_news.set()
 
     def took_picture(self) -> None:
         self._has_taken = True
-        self._stirred.set()
+        self._has_news.set()
 
     async def write(self) -> None:
         with contextlib.suppress(ConnectionError):
-            while await self._stirred.wait():
-                self._stirred.clear()
+            while await self._has_news.wait():
+                self._has_news.clear()
                 await self.flush()
                 if self._has_taken and self._pictures:
                     place = next(iter(self._pictures))

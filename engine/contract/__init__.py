@@ -1,1 +1,1 @@
-"""What holds for one node, wherever it runs: its declared parameters and ports, and its results."""
+"""What holds for one node wherever it runs: its declared parameters, ports and hooks, and the checks on its results."""

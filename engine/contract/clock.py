@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 
 
 class CallClock:
-    """A call takes the `time` of its messages, such as tracks. With none, it follows on at the recent pace."""
+    """Gives each call a time: that of its messages, such as tracks, or else one interval after the last call."""
 
     def __init__(self) -> None:
         self._known_time = 0.0
         self._calls_since = -1
-        self._rate = USUAL_RATE
+        self._rate = DEFAULT_RATE
         self._message_time = 0.0
 
     def set(self, time: float) -> float:
-        """The caller, or a message, has given this call's time."""
+        """Use a time that the caller or a message has given, and update the estimated rate from it."""
         if self._calls_since >= 0 and time > self._known_time:
             self._rate = (self._calls_since + 1) / (time - self._known_time)
         self._known_time = time
@@ -24,7 +24,7 @@ class CallClock:
 
     def time_of(self, inputs: Iterable[object]) -> float:
         time = _time_in(inputs)
-        # Messages that all carry one time, as those built by hand may, say nothing.
+        # Messages that were built by hand may all carry the same time, which is then ignored.
         if time is not None and time != self._message_time:
             self._message_time = time
             return self.set(time)

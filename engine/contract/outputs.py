@@ -1,4 +1,4 @@
-"""Taking over what a node returned: it must be of the declared type, and must not change afterwards."""
+"""Checking what a node returns. It must have the declared type, and must not change afterwards."""
 
 import numbers
 import weakref
@@ -9,26 +9,27 @@ import numpy as np
 
 from engine.contract.spec import ONLY_OUTPUT, Spec
 from engine.frame import Frame
-from engine.kit.annotations import is_named_tuple, present, type_name
+from engine.kit.annotations import is_named_tuple, non_null, type_name
 from engine.kit.errors import EngineError
 from engine.kit.ownership import snapshot
 
 REUSE_ADVICE = "Arrays that a node takes or gives are read-only: draw on a copy, and do not reuse a buffer."
 _SAMPLES = 1024
+"""The elements that are compared to detect a change to an array."""
 
 Test = Callable[[Any], bool]
 
 
 class Outputs:
-    """One node's results."""
+    """Checks one node's results, and makes them read-only."""
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._tests = {port: fitting(annotation) for port, annotation in spec.outputs.items()}
+        self._tests = {port: type_test(annotation) for port, annotation in spec.outputs.items()}
         self._given: dict[int, tuple[weakref.ref[np.ndarray], bytes | None]] = {}
 
     def split(self, result: Any) -> dict[str, Any]:
-        """The result by port."""
+        """The value of each output port. Raises `EngineError` if the result does not fit the return type."""
         spec = self._spec
         if result is None or not spec.outputs:
             return {}
@@ -46,6 +47,7 @@ class Outputs:
         return values
 
     def frame(self, yielded: Any) -> Frame:
+        """As `split`, for what a source yields."""
         if not isinstance(yielded, Frame):
             raise EngineError(f"produce yielded {type(yielded).__name__}. Yield Frame(image=, index=, time=).")
         for array in yielded.__own_arrays__():
@@ -53,7 +55,9 @@ class Outputs:
         return yielded
 
     def _watch(self, array: np.ndarray) -> None:
-        """A view made before an array was sealed can still write to it. That shows when the array is given again."""
+        """Detect a reused buffer. An older view can still write to a read-only array, which shows when it is returned
+        again.
+        """
         given = self._given
         key = id(array)
         if key not in given:
@@ -65,16 +69,16 @@ class Outputs:
         given[key] = given[key][0], sample
 
 
-def fitting(annotation: Any) -> Test:
-    """Whether a value is of this type, or `None`."""
-    tests = [_test_for_one(kind) for kind in present(annotation)]
+def type_test(annotation: Any) -> Test:
+    """A function that tells whether a value is `None` or has this type."""
+    tests = [_test_for_one(kind) for kind in non_null(annotation)]
     if len(tests) == 1:
         return lambda value: value is None or tests[0](value)
     return lambda value: value is None or any(test(value) for test in tests)
 
 
 def _test_for_one(kind: Any) -> Test:
-    """As lenient as a reader would be: any number will do for a number, and a list for a tuple."""
+    """The test is lenient: any number passes for any number type, and a list passes for a tuple."""
     origin = get_origin(kind) or kind
     items = get_args(kind)
     if origin is Literal:
@@ -86,7 +90,7 @@ def _test_for_one(kind: Any) -> Test:
     if origin is Any or not isinstance(origin, type) or getattr(origin, "_is_protocol", False):
         return lambda _: True
     if origin in (list, tuple, Sequence, Iterable):
-        each = [fitting(item) for item in items if item is not ...] or [lambda _: True]
+        each = [type_test(item) for item in items if item is not ...] or [lambda _: True]
         is_fixed = len(each) > 1
         return lambda value: (
             isinstance(value, np.ndarray | range)
@@ -94,7 +98,7 @@ def _test_for_one(kind: Any) -> Test:
             or (isinstance(value, list | tuple) and _all_pass(each if is_fixed else each * len(value), value))
         )
     if origin in (dict, Mapping):
-        each = [fitting(items[1] if items else Any)]
+        each = [type_test(items[1] if items else Any)]
         return lambda value: isinstance(value, Mapping) and all(map(each[0], value.values()))
     return lambda value: isinstance(value, origin) or (origin is np.ndarray and isinstance(value, np.generic))
 
@@ -104,6 +108,7 @@ def _all_pass(tests: list[Test], values: Sequence[Any]) -> bool:
 
 
 def kind_of(value: Any) -> str:
+    """The value's type in words, for an error message."""
     name = type(value).__name__
     if isinstance(value, list | tuple | dict) and value and not is_named_tuple(type(value)):
         items = value.values() if isinstance(value, dict) else value

@@ -1,4 +1,4 @@
-"""Reading a node's parameters as they were meant, and saying what is wrong with them."""
+"""Coercing a node's parameters to what the user meant, and explaining what is wrong with them."""
 
 import os
 import re
@@ -41,7 +41,7 @@ _PLAIN_WORDS = {
 
 
 class BadParameter(Refused):
-    """`name` is empty if the parameters do not fit together."""
+    """`name` is the parameter at fault. It is empty if the fault lies in a combination of them."""
 
     def __init__(self, node: str, name: str, reason: str) -> None:
         self.name = name
@@ -50,7 +50,10 @@ class BadParameter(Refused):
 
 
 def explain(error: pydantic.ValidationError, written: Mapping[str, Any] | None = None) -> tuple[str, str]:
-    """The first parameter at fault, and what is wrong with it. One that is in `written` is quoted from there."""
+    """The first parameter at fault, and what is wrong with it.
+
+    A value that is in `written` is quoted from there, so that a `${NAME}` is shown and not its secret.
+    """
     problems = error.errors()
     name = str(problems[0]["loc"][0])
     # A union reports each alternative; the one that got furthest is the one that was meant.
@@ -81,15 +84,15 @@ def parameter_hints(kind: type) -> dict[str, Any]:
     }
 
 
-def as_meant(value: Any, annotation: Any, folder: Path = Path()) -> Any:
-    """With paths that start at `folder`, and choices in their own letter case."""
+def coerced(value: Any, annotation: Any, folder: Path = Path()) -> Any:
+    """The value with relative paths resolved against `folder`, and a choice in the letter case that its type has."""
     kinds = alternatives(annotation)
     if is_uri(annotation) and isinstance(value, str | int | Path) and not isinstance(value, bool):
         return _located(str(value), folder)
     if Path in kinds and isinstance(value, str | Path):
         return (folder / Path(value).expanduser()).absolute()
     if isinstance(value, list | tuple) and _takes_paths(annotation):
-        return [as_meant(item, Path, folder) for item in value]
+        return [coerced(item, Path, folder) for item in value]
     if isinstance(value, str):
         words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
         return matching(value, [word for word in words if isinstance(word, str)]) or value
@@ -98,17 +101,17 @@ def as_meant(value: Any, annotation: Any, folder: Path = Path()) -> Any:
     return value
 
 
-def as_stored(written: Any, annotation: Any, folder: Path) -> Any:
-    """As `as_meant`, for a plan: each `${NAME}` stays, and is filled in by the process that makes the node."""
+def coerced_for_plan(written: Any, annotation: Any, folder: Path) -> Any:
+    """As `coerced`, for a plan: each `${NAME}` stays, and is filled in by the process that makes the node."""
     if not has_variables(written) or _is_literal_file(written, annotation, folder):
-        return as_meant(written, annotation, folder)
+        return coerced(written, annotation, folder)
     if isinstance(written, list | tuple) and _takes_paths(annotation):
-        return [as_stored(item, Path, folder) for item in written]
+        return [coerced_for_plan(item, Path, folder) for item in written]
     if not _names_file(written, annotation):
         return written
     value = fill(str(written))
     is_relative = not (os.path.isabs(value) or value.startswith("~") or VARIABLE.match(value))  # noqa: PTH117
-    if is_relative and as_meant(value, annotation, folder) != value:
+    if is_relative and coerced(value, annotation, folder) != value:
         return f"{escape(str(folder.absolute()))}/{written}"
     return str(written)
 
@@ -129,7 +132,9 @@ def shape_of(annotation: Any) -> str | None:
 
 
 def is_tunable(annotation: Any) -> bool:
-    """Only what cannot name a file, an address or code may change while a node runs."""
+    """Whether a parameter of this type may change during a run. One that could name a file, an address or
+    code may not.
+    """
     return bool(shape_of(annotation)) or all(
         kind in (bool, int, float, NoneType)
         or get_origin(kind) is Literal
@@ -160,6 +165,7 @@ def _marks(annotation: Any) -> Iterator[Any]:
 
 
 def _located(uri: str, folder: Path) -> str:
+    """The URI as a path in `folder`, if such a file exists there. Otherwise it is unchanged."""
     try:
         beside = folder / Path(uri).expanduser()
         return str(beside) if uri and (folder != Path() or uri.startswith("~")) and beside.exists() else uri

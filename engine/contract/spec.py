@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, get_type_hints
 import pydantic
 
 from engine.contract.hooks import flags_of
-from engine.contract.params import BadParameter, as_meant, explain, is_tunable, is_uri, needs_filling, parameter_hints
+from engine.contract.params import BadParameter, coerced, explain, is_tunable, is_uri, needs_filling, parameter_hints
 from engine.frame import Frame
-from engine.kit.annotations import alternatives, fits, is_named_tuple, is_record, present, type_name
+from engine.kit.annotations import alternatives, fits, is_named_tuple, is_record, non_null, type_name
 from engine.kit.errors import Refused, choose, describe
 from engine.kit.variables import check_variables, fill, has_variables
 
@@ -38,6 +38,8 @@ class TuningFlags(NamedTuple):
 
 @dataclass(frozen=True)
 class Spec:
+    """What a node class declares, read once from its annotations. `kind` is the class."""
+
     kind: Any
     params: type[pydantic.BaseModel]
     control: Any
@@ -76,7 +78,7 @@ class Spec:
 
     @cached_property
     def known(self) -> tuple[type, ...]:
-        """The message classes that the node's modules can name, which a port of any type may therefore tell apart."""
+        """The message classes that the node's modules import. A port of an open type decodes messages into these."""
         modules = [sys.modules.get(base.__module__) for base in self.kind.__mro__ if base.__module__ != _BASE_MODULE]
         items = [item for module in modules if module for item in vars(module).values() if isinstance(item, type)]
         return tuple(item for item in items if is_record(item) or (issubclass(item, Enum) and len(item)))
@@ -96,10 +98,10 @@ class Spec:
         return node
 
     def configure(self, node: Any, values: Mapping[str, Any]) -> None:
-        """Raises `Refused` if the values are wrong.
+        """Validate the values, set them on the node and call its `check`. Raises `Refused` if they are wrong.
 
-        A variable that is not set stays as it is, since the node may be meant for another machine. Whoever is about
-        to open the node calls `require_variables` first.
+        A `${NAME}` that is not set stays as it is, since the node may be meant for another machine. Call
+        `require_variables` before opening the node.
         """
         title = self.kind.__name__
         given = {choose(name, self.params.model_fields, "parameter", title): value for name, value in values.items()}
@@ -118,12 +120,14 @@ class Spec:
         node._written = {name: (value, getattr(node, name)) for name, value in written.items()}
 
     def validated(self, values: Mapping[str, Any]) -> pydantic.BaseModel:
-        """All the parameters as the node gets them. Never show those that are among `with_variables`."""
+        """All parameters as the node gets them. Those that `with_variables` returns may hold secrets, so never show
+        them.
+        """
         filled = {**values, **fill(self.with_variables(values))}
-        return self.params(**{name: as_meant(value, self.annotation(name)) for name, value in filled.items()})
+        return self.params(**{name: coerced(value, self.annotation(name)) for name, value in filled.items()})
 
     def with_variables(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of the values, and of the other parameters' defaults, that are filled in from the environment."""
+        """The given values and the defaults that hold a `${NAME}`."""
         candidates = {**self._defaults_with_variables, **values}
         return {name: value for name, value in candidates.items() if needs_filling(value, self.annotation(name))}
 
@@ -136,26 +140,28 @@ class Spec:
                 raise BadParameter(self.kind.__name__, name, str(error)) from None
 
     def written_in(self, node: Any) -> dict[str, Any]:
-        """The node's parameters that have variables, as they were written, unless they were assigned to since."""
+        """The original text of the node's parameters that hold a `${NAME}`, except those that were assigned
+        to since.
+        """
         pairs = vars(node).get("_written", {})
         return {name: written for name, (written, filled) in pairs.items() if getattr(node, name) is filled}
 
     def refill(self, node: Any) -> None:
-        """Before a node opens by itself: take its variables from the environment as it is now, or raise `Refused`."""
+        """Fill in the node's variables again from the current environment. Raises `Refused` if one is not set."""
         if written := self.written_in(node):
             values = {name: getattr(node, name) for name in self.params.model_fields} | written
             self.require_variables(values)
             self.configure(node, values)
 
     def tuned(self, values: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
-        """As `create`, with changes that a running node may take."""
+        """As `create`, with changes applied. Raises `Refused` for a change that a running node cannot take."""
         if fixed := [name for name in changes if name not in self.tunables]:
             raise Refused(f"'{str(fixed[0])[:80]}' cannot be changed while the pipeline runs.")
         return self.create({**values, **changes})
 
     def accepts(self, kind: type) -> bool:
         """Whether it takes control messages of this class."""
-        names = [getattr(each, "__name__", "") for each in present(self.control)]
+        names = [getattr(each, "__name__", "") for each in non_null(self.control)]
         return self.control is not None and (fits(kind, self.control) or kind.__name__ in names)
 
     def check_control(self, message: object) -> None:
@@ -181,7 +187,7 @@ spec_of: Callable[[Any], Spec] = cache(_spec_of)
 
 
 def defines(kind: Any, method: str) -> bool:
-    """Whether the class has this method, other than from `Node` or `Source`."""
+    """Whether the class overrides this method of `Node` or `Source`."""
     return getattr(getattr(kind, method, None), "__module__", _BASE_MODULE) != _BASE_MODULE
 
 
@@ -203,7 +209,7 @@ def _read(kind: Any) -> Spec:
     }
     rest = [inputs.pop(name).type for name in arguments if defaults[name].kind is inspect.Parameter.VAR_KEYWORD]
     returned = get_type_hints(process).get("return", Any)
-    kinds = present(returned)
+    kinds = non_null(returned)
     bundle = kinds[0] if len(kinds) == 1 and is_named_tuple(kinds[0]) else None
     outputs = get_type_hints(bundle) if bundle else {ONLY_OUTPUT: returned} if kinds else {}
     any_input = Port(rest[0], True) if rest else None

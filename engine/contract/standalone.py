@@ -15,21 +15,23 @@ import numpy as np
 
 from engine.context import Context, ContextState, SourceInfo
 from engine.contract.clock import CallClock
-from engine.contract.outputs import Outputs, fitting, kind_of
+from engine.contract.outputs import Outputs, kind_of, type_test
 from engine.contract.spec import spec_of
 from engine.frame import Frame, Stamp, frame_of
 from engine.kit.action import Action
-from engine.kit.annotations import present, type_name
+from engine.kit.annotations import non_null, type_name
 from engine.kit.errors import Refused, choose
 from engine.kit.ownership import snapshot
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 
 _open: "weakref.WeakSet[StandaloneRunner]" = weakref.WeakSet()
 
 
 @functools.cache
 def _event_loop() -> asyncio.AbstractEventLoop:
-    """For `async` nodes. On a thread of its own, since the caller's may run a loop already, as a notebook's does."""
+    """The loop for `async` nodes. It has its own thread, because the caller's may be running a loop, as in
+    a notebook.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name=__name__, daemon=True).start()
     return loop
@@ -42,7 +44,9 @@ def _close_all() -> None:
 
 
 class StandaloneRunner:
-    """It opens the node on first use. Files go to the current folder."""
+    """The `NodeRunner` of a node that is called directly. It opens the node on first use, and puts files in the current
+    folder.
+    """
 
     def __init__(self, node: Any) -> None:
         self.node = node
@@ -54,7 +58,7 @@ class StandaloneRunner:
         self.close()
 
     def new_context(self) -> Context:
-        return Context("node", Path.cwd(), self, ContextState(), source=SourceInfo(USUAL_RATE))
+        return Context("node", Path.cwd(), self, ContextState(), source=SourceInfo(DEFAULT_RATE))
 
     def open(self) -> None:
         if not self._is_open:
@@ -62,25 +66,25 @@ class StandaloneRunner:
             self._spec.refill(self.node)
             self._outputs = Outputs(self._spec)
             self._claimed = set[Path]()
-            self._tests = {name: fitting(port.type) for name, port in self._spec.inputs.items()}
+            self._tests = {name: type_test(port.type) for name, port in self._spec.inputs.items()}
             self._clock = CallClock()
             self.node.context = self.new_context()
-            self._finish(type(self.node).open(self.node))
+            self._resolved(type(self.node).open(self.node))
             self._is_open = True
             _open.add(self)
 
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            self._finish(type(self.node).close(self.node))
+            self._resolved(type(self.node).close(self.node))
 
     def control(self, message: object) -> None:
         self.open()
         self._spec.check_control(message)
-        self._finish(type(self.node).on_control(self.node, message))
+        self._resolved(type(self.node).on_control(self.node, message))
 
     def call(self, values: tuple[Any, ...], ports: dict[str, Any]) -> Any:
-        """The caller keeps its arrays."""
+        """Bind a call's arguments to the node's ports, and run it. Arrays are copied, so the caller may reuse them."""
         self.open()
         spec = self._spec
         title = type(self.node).__name__
@@ -99,33 +103,37 @@ class StandaloneRunner:
         time = self._clock.time_of(inputs.values()) if time is None else self._clock.set(float(time))
         for name, value in inputs.items():
             if isinstance(value, np.ndarray):
-                is_picture = Frame in present(spec.port(name).type)
+                is_picture = Frame in non_null(spec.port(name).type)
                 inputs[name] = frame_of(value, index, time, f"{title}'s '{name}'") if is_picture else value.copy()
             if name in self._tests and not self._tests[name](inputs[name]):
                 raise Refused(f"{title}'s '{name}' takes {type_name(spec.port(name).type)}, not {kind_of(value)}.")
         return self.run(inputs, Stamp(index, time, 0.0, *size))
 
     def run(self, inputs: Mapping[str, Any], stamp: Stamp) -> Any:
-        """As in a pipeline, the node is skipped if a required input is `None`. A frame among them has the say."""
+        """Process one frame's inputs. As in a pipeline, the node is skipped if a required input is `None`.
+
+        If an input is a `Frame`, its stamp replaces `stamp`.
+        """
         spec = self._spec
         self.node.context.stamp = next((value.stamp for value in inputs.values() if isinstance(value, Frame)), stamp)
         arguments = dict.fromkeys(spec.inputs) | snapshot(dict(inputs), [])
         if any(arguments[name] is None and not port.optional for name, port in spec.inputs.items()):
             return None
-        outputs = self._outputs.split(self._finish(self.node.process(**arguments)))
+        outputs = self._outputs.split(self._resolved(self.node.process(**arguments)))
         return spec.bundle(**outputs) if outputs and spec.bundle else next(iter(outputs.values()), None)
 
     def frames(self) -> Iterator[Frame]:
         self.open()
         frames = self.node.produce()
         while True:
-            frame = self._finish(anext(frames, self)) if self._spec.is_async else next(frames, self)
+            frame = self._resolved(anext(frames, self)) if self._spec.is_async else next(frames, self)
             if frame is self:
                 return
             if frame is not None:
                 yield self._outputs.frame(frame)
 
-    def _finish(self, result: Any) -> Any:
+    def _resolved(self, result: Any) -> Any:
+        """The result, after waiting for it if the method was `async`."""
         if not inspect.isawaitable(result):
             return result
 
@@ -150,7 +158,7 @@ class StandaloneRunner:
         return Path(path)
 
     def keepsake(self, node: str, name: str) -> Path | None:
-        """Nothing restarts it."""
+        """The node is never restarted."""
         return None
 
     def lend(self, node: str, shape: tuple[int, ...]) -> None:
@@ -160,7 +168,7 @@ class StandaloneRunner:
         """There is no other node to repeat it to."""
 
     def adopt(self, node: str, values: dict[str, Any]) -> None:
-        """By itself, a node has nobody to tell."""
+        """There is no restart or console that would need the values."""
 
     def conclude(self, node: str, finding: str) -> None:
         self.finding = finding

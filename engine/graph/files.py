@@ -15,7 +15,7 @@ _NODE_KEYS = ("type", "params", "inputs", "process", "goes_with", "timeout", "on
 
 
 def read_pipeline(config: str | Path) -> Document:
-    """Of a file, or of a shipped pipeline's name."""
+    """Read a pipeline from a file, or by a shipped pipeline's name."""
     document = _read(find_pipeline(config), ())
     if not 0 < len(document.data["nodes"]) <= MAX_NODES:
         message = f"a pipeline has 1 to {MAX_NODES} nodes under 'nodes:'. See an example with `engine init`."
@@ -24,7 +24,10 @@ def read_pipeline(config: str | Path) -> Document:
 
 
 def remove_node(document: Document, name: str, place: str) -> None:
-    """With the inputs that it fed, and the nodes that go with it. `place` is blamed if one of those was needed."""
+    """Remove a node, the inputs that it fed, and the nodes that `goes_with` ties to it.
+
+    If one of those inputs was required, the resulting error points to `place`.
+    """
     nodes = document.data["nodes"]
     del nodes[name]
     for own in filter(None, (document.data.get("inputs") or {}).values()):
@@ -44,6 +47,7 @@ def remove_node(document: Document, name: str, place: str) -> None:
 
 
 def _read(path: Path, above: tuple[Path, ...]) -> Document:
+    """`above` lists the files that extend this one, to detect a cycle."""
     document = read_document(path)
     top = document.data = document.mapping((), document.data, _TOP_KEYS)
     normalise(document)

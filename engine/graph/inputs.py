@@ -34,7 +34,7 @@ def checked_name(document: Document, key: KeyPath, word: object) -> str:
 
 
 def names_for(uris: list[str], taken: Iterable[str] = ()) -> list[str]:
-    """Fit for folders: they differ even where the file system ignores letter case, and hold no secret."""
+    """A name for each input that is fit for a folder. The names differ in any letter case, and hold no secret."""
     return _numbered_stems(uris, [_stem(uri) for uri in uris], FreeNames(taken))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """Those with no note are `engine run`'s options of the same names."""
+    """A field with no description has the meaning of the `engine run` option of the same name."""
 
     input: str | None = field(default=None, repr=False)
     params: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -20,9 +20,11 @@ class RunOptions:
     out: Path | None = None
     overwrite: bool = False
     keeps_files: bool = True
-    """If not, the nodes that only write files are left out, and the folder is a temporary one."""
+    """If false, nodes that only write files are left out, and the output folder is temporary."""
     host: str | None = None
-    """`--process`: the one that runs on this machine. Then `skip` and `headless` only mute its own nodes."""
+    """The process that runs on this machine, from `--process`. With it, `skip` and `headless` only mute that process's
+    nodes.
+    """
     keys: Path | None = None
     ray: str | None = None
     embedded: str | None = None
@@ -32,6 +34,6 @@ class RunOptions:
     copy: int = 0
     """With several inputs, this one's number."""
     input_names: Sequence[str] = ()
-    """Those of all the command's inputs."""
+    """The names of all the command's inputs."""
     console: bool = False
     trace: Path | None = None

@@ -42,7 +42,7 @@ class _HostEntry(pydantic.BaseModel):
 
 
 def read_hosts(value: Any, names: Collection[str], options: RunOptions, document: Document) -> dict[str, Host]:
-    """An entry for each name. The `--set` values that start with `processes.` apply here."""
+    """The settings of each named process, from the `processes:` table and from `--set processes.NAME.KEY`."""
     written = {name: entry for name, entry in document.mapping(("processes",), value).items() if entry is not None}
     for name in written:
         if not matching(name, names):  # It may be unused only because a later file has moved its nodes.
@@ -97,7 +97,7 @@ def check_crossings(plan: Plan, embedded: str | None, document: Document) -> Non
 
 
 def host_of(name: str, document: Document) -> str:
-    """Its `process`, or else that of the node that it `goes_with`."""
+    """The node's `process`, or else the process of the node that it `goes_with`."""
     nodes = document.data["nodes"]
     passed = {name}
     while not nodes[name].get("process") and (other := nodes[name].get("goes_with")) is not None:
@@ -112,7 +112,7 @@ def host_of(name: str, document: Document) -> str:
 
 
 def companions(document: Document) -> dict[str, list[str]]:
-    """For each node, those that go with it."""
+    """For each node, the nodes whose `goes_with` names it."""
     nodes = document.data["nodes"]
     found = defaultdict(list)
     for name, entry in nodes.items():

@@ -15,9 +15,13 @@ MAIN_PROCESS = "main"
 RAY_DRIVER = "(driver)"
 """The host that starts a run on Ray, and collects its results."""
 DEFAULT_TIMEOUT = 10.0
+"""Seconds that a node may spend on one frame, in live mode or once the run is stopping."""
 DEFAULT_PATIENCE = 30.0
-LEAST_AHEAD = 0.001
-MOST_AHEAD = 60.0
+"""Seconds that a lossless run waits when nothing moves."""
+MIN_AHEAD = 0.001
+"""Seconds."""
+MAX_AHEAD = 60.0
+"""Seconds. Frames wait in memory for this long."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,9 @@ class Edge:
     input: str
     take: Take = "aligned"
     label: str = ""
-    """The port as the pipeline writes it, in lower case. Hosts agree on that without knowing each other's classes."""
+    """The port as the pipeline names it, in lower case. Hosts can agree on this without importing each
+    other's classes.
+    """
     closes_loop: bool = False
     """Whether the producer waits, directly or not, for the consumer."""
     ahead: float = 0.0
@@ -49,18 +55,18 @@ class Vertex:
 
     name: str
     type: str
-    """As the user wrote it."""
+    """The `type:` as the user wrote it."""
     edges: tuple[Edge, ...] = ()
     process: str = MAIN_PROCESS
     timeout: float | None = None
     kind: Any = None
-    """Its class, where that has been imported."""
+    """Its class, if this process has imported it."""
     target: str = ""
     """How another process imports the class: `module:Class`, or `/absolute/file.py:Class`."""
     folder: str = ""
-    """Where that module may lie."""
+    """A folder in which to look for the class's module."""
     params: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """With each `${NAME}` as it was written. They may hold secrets all the same."""
+    """Each `${NAME}` is still unfilled. Other values may hold secrets, so they are kept out of the `repr`."""
     overridden: tuple[str, ...] = ()
     """The parameters that options have set."""
     source: str = ""
@@ -68,18 +74,18 @@ class Vertex:
     lane: int = 0
     """0 if it sees every admitted frame; else the number of the `latest` branch that it lies in."""
     muted: bool = False
-    """Left out on its own host. It only passes tickets on, so that every host sees the same graph."""
+    """Whether its own host has left it out. It then only forwards tickets, so that every host sees the same graph."""
     is_window: bool = False
     on_error: OnError | None = None
     is_live: bool = False
-    """Whether it is a camera, or the like."""
+    """Whether it is a source whose frames come whether or not they are read, such as a camera."""
     needs_sound: bool = False
     needs_own_process: bool = False
     """Whether it needs the main thread or the standard input, which inputs cannot share."""
     serves_all_inputs: bool = False
     """Whether its process is one that every input's copy of this node runs in."""
     behind: tuple[float, ...] = ()
-    """The seconds of each look-ahead that its frames pass on their way from the source, in order; none if live."""
+    """The seconds of each look-ahead between the source and this node, in order. It is empty in live mode."""
     lead: float = 0.0
     """The seconds by which it may run ahead of the nodes that it feeds."""
 
@@ -93,7 +99,7 @@ class Vertex:
 
     @property
     def host(self) -> str:
-        """The `process:` that the user gave; a node that needs a process to itself has one beside that."""
+        """The `process:` that the user gave. A node that needs its own process has `HOST.NODE` as its process."""
         return self.process.partition(".")[0]
 
     @property
@@ -103,6 +109,8 @@ class Vertex:
 
 @dataclass(frozen=True)
 class Host:
+    """One entry of the `processes:` table."""
+
     address: str | None = None
     jpeg: int | None = 85
     """The quality of the frames that other hosts send here in live mode; `None` for exact pixels."""
@@ -112,13 +120,13 @@ class Host:
 
 @dataclass(frozen=True)
 class Traits:
-    """What the nodes' classes say that matters beyond their own host. Each host tells the others what it knows."""
+    """Facts about one host's node classes that the other hosts need. Each host sends its own to the rest."""
 
     is_interactive: bool = False
     windows: tuple[str, ...] = ()
     witnesses: tuple[str, ...] = ()
     fields: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Those of the messages on each edge, by the edge's name."""
+    """The fields of the messages on each edge, by the edge's name."""
 
     def __or__(self, other: "Traits") -> "Traits":
         is_interactive = self.is_interactive or other.is_interactive
@@ -138,7 +146,7 @@ class Plan:
     patience: float = DEFAULT_PATIENCE
     """The seconds for which a lossless run waits when nothing moves."""
     notices: tuple[str, ...] = ()
-    """Why nodes have nothing to do."""
+    """For the user: why some nodes have nothing to do."""
     input_name: str = ""
     copy: int = 0
     copies: int = 1
@@ -168,17 +176,20 @@ class Plan:
         return list(dict.fromkeys(vertex.process for vertex in self.nodes.values()))
 
     def within(self, process: str) -> list[Vertex]:
+        """The nodes of one process."""
         return [vertex for vertex in self.nodes.values() if vertex.process == process]
 
     def crosses_sources(self, edge: Edge) -> bool:
         return self.nodes[edge.producer].source != self.nodes[edge.consumer].source
 
     def seen_from(self, host: str) -> "Plan":
-        """Each other host is one process."""
+        """The plan as one host sees it, with each other host's processes merged into one."""
         return self.with_nodes(lambda each: each if each.host == host else replace(each, process=each.host))
 
     def sent_to(self, place: str) -> "Plan":
-        """With no classes, and only the parameters of this host or process."""
+        """The plan to send to a host or process. It has no classes, and only the parameters of the nodes that run
+        there.
+        """
         return self.with_nodes(
             lambda each: replace(each, kind=None, params=each.params if place in (each.host, each.process) else {})
         )

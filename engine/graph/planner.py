@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from engine.contract.hooks import flags_of, implements
-from engine.contract.params import BadParameter, as_stored
+from engine.contract.params import BadParameter, coerced_for_plan
 from engine.contract.spec import Spec, spec_of
 from engine.graph import inputs as listed
 from engine.graph import placement, topology
@@ -31,7 +31,13 @@ _STDIN = ("-", "/dev/stdin", Path("/dev/stdin"))
 
 
 class Planner:
-    """`classes` holds those that were given from Python. Raises `Refused`, with the place at fault."""
+    """Makes a plan. Its methods raise `Refused`, with the file and line at fault.
+
+    Args:
+        document: The pipeline, as `read_pipeline` gives it.
+        classes: The classes of nodes that were added from Python, by node name.
+        options: The options of this run.
+    """
 
     def __init__(self, document: Document, classes: Mapping[str, type], options: RunOptions) -> None:
         self._document = replace(document, places=dict(document.places))
@@ -113,7 +119,7 @@ class Planner:
         return plan
 
     def target(self, name: str) -> str:
-        """Empty for a class that no other process can import."""
+        """How another process imports the node's class. It is empty if none can, as for a class in a notebook."""
         kind = self._entries[name].get("type")
         if name in self._classes and kind == self._classes[name].__name__:
             return ""
@@ -131,7 +137,7 @@ class Planner:
             raise self._document.error(key, f"{error}{remedy}") from error
 
     def params(self, name: str, spec: Spec, changes: Mapping[str, tuple[DocumentPlace, Any]]) -> dict[str, Any]:
-        """The values that make the node in any process."""
+        """The node's parameters with `changes` applied, in the form that the plan stores."""
         document = self._document
         key = ("nodes", name, "params")
         values = document.mapping(key, self._entries[name].get("params"), spec.params.model_fields, "parameter")
@@ -145,11 +151,12 @@ class Planner:
                     values[other] = spec.params.model_fields[other].default
                     document.places[*key, other] = places[param]
         return {
-            param: as_stored(value, spec.annotation(param), places[param].folder) for param, value in values.items()
+            param: coerced_for_plan(value, spec.annotation(param), places[param].folder)
+            for param, value in values.items()
         }
 
     def reader(self, specs: Mapping[str, Spec]) -> str | None:
-        """The source that `-i` is for, unless that is another host's."""
+        """The source that `-i` applies to, or `None` if that source runs on another host."""
         readers = [name for name in self._sources if name not in specs or specs[name].input_param]
         name = readers[0] if len(readers) == 1 else matching("source", readers)
         if not name:
@@ -189,7 +196,7 @@ class Planner:
         )
 
     def _changes(self, specs: Mapping[str, Spec]) -> dict[str, dict[str, tuple[DocumentPlace, Any]]]:
-        """By node and parameter: the input's own values, under those of the options."""
+        """The values that override the file's, by node and parameter. Options override a listed input's own values."""
         given = self._of_listed_input(specs)
         for address, value in self._options.params.items():
             place = DocumentPlace(f"--set {address}", layer=self._top_layer)

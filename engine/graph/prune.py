@@ -16,23 +16,33 @@ Inputs = dict[str, tuple[Edge, ...]]
 def without(
     inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions, companions: Links, idle: Iterable[str] = ()
 ) -> Inputs:
-    """Each remaining node's inputs, once those nodes and whatever only fed them are gone. `specs` are this host's."""
+    """The inputs of each node that remains, after removing the unwanted nodes and those that only fed them.
+
+    Args:
+        inputs: Every node's edges.
+        specs: The specs of this host's nodes.
+        options: These decide which nodes are unwanted: `skip`, `headless` and `keeps_files`.
+        companions: For each node, the nodes that are skipped with it.
+        idle: The nodes that would do nothing in this run.
+    """
     edges = [edge for group in inputs.values() for edge in group]
     feeders = upstream(edges)
     consumers = downstream(edges)
     flags = {name: flags_of(spec.kind, PlanFlags) for name, spec in specs.items()}
     windows = [name for name in specs if flags[name].needs_screen and options.headless]
     writers = [name for name in specs if flags[name].only_writes_files and not consumers[name]]
-    gone = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)
-    gone |= set(() if options.keeps_files else writers)
-    gone |= {name for name in idle if not consumers[name]}
-    fed_them = reachable(gone, feeders)
-    wanted = [name for name in inputs if name not in fed_them or (name not in gone and not consumers[name])]
+    removed = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)
+    removed |= set(() if options.keeps_files else writers)
+    removed |= {name for name in idle if not consumers[name]}
+    upstream_of_removed = reachable(removed, feeders)
+    wanted = [
+        name for name in inputs if name not in upstream_of_removed or (name not in removed and not consumers[name])
+    ]
     if options.keeps_files:  # A writer is wanted for its files, whatever else it feeds.
-        wanted += [name for name in specs if flags[name].only_writes_files and name not in gone]
+        wanted += [name for name in specs if flags[name].only_writes_files and name not in removed]
     if options.console and not options.skip:  # The console shows what the window would have shown.
         wanted += [name for window in windows for name in feeders[window]]
-    kept = reachable(wanted, upstream(edge for edge in edges if edge.producer not in gone))
+    kept = reachable(wanted, upstream(edge for edge in edges if edge.producer not in removed))
     if not kept and options.skip:
         raise Refused(f"--skip: nothing is left to run without {', '.join(options.skip)}.")
     if not kept and not options.keeps_files:
@@ -41,8 +51,8 @@ def without(
         raise Refused("the pipeline only shows a window, and this run has no screen. Add a writer node.")
     result = {name: tuple(edge for edge in inputs[name] if edge.producer in kept) for name in inputs if name in kept}
     for edge in edges:
-        if edge.consumer in kept and edge.producer in gone:
-            left = any(other.take == "aligned" for other in result[edge.consumer])
-            if not left or (edge.consumer in specs and not specs[edge.consumer].port(edge.input).optional):
+        if edge.consumer in kept and edge.producer in removed:
+            has_aligned_input = any(other.take == "aligned" for other in result[edge.consumer])
+            if not has_aligned_input or (edge.consumer in specs and not specs[edge.consumer].port(edge.input).optional):
                 raise Refused(f"--skip: '{edge.consumer}' needs '{edge.producer}'. Skip it too, or keep both.")
     return result

@@ -13,7 +13,7 @@ import pydantic_core
 from pydantic.fields import FieldInfo
 
 from engine.contract.spec import Port, Spec
-from engine.kit.annotations import is_record, present, type_name, written_fields
+from engine.kit.annotations import is_record, non_null, type_name, written_fields
 from engine.node import Node, Source
 
 _BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -31,7 +31,7 @@ def about(spec: Spec) -> str:
 
 
 def ports(spec: Spec) -> dict[str, list[str]]:
-    """By title, `name: type` of each input and output, and the control messages that it takes."""
+    """The inputs, outputs and accepted controls, as `name: type` under each of those titles."""
     inputs = [f"{name}: {type_name(port.type)}" for name, port in spec.inputs.items()]
     inputs += [f"any name: {type_name(spec.any_input.type)}"] if spec.any_input else []
     outputs = [f"{name}: {type_name(kind)}" if spec.bundle else type_name(kind) for name, kind in spec.outputs.items()]
@@ -54,7 +54,7 @@ def messages(specs: Iterable[Spec]) -> dict[str, str]:
     waiting = [kind.type if isinstance(kind, Port) else kind for kind in waiting]
     found = {}
     while waiting:
-        for kind in present(waiting.pop()):
+        for kind in non_null(waiting.pop()):
             if not is_record(kind):
                 waiting += get_args(kind)
             elif kind.__name__ not in found:

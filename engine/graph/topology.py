@@ -13,7 +13,7 @@ Links = Mapping[str, Iterable[str]]
 
 
 def reachable(starts: Iterable[str], links: Links) -> set[str]:
-    """The starts and all that they lead to."""
+    """The starts, and every node that the links lead to from them."""
     found = set(starts)
     waiting = list(starts)
     while waiting:
@@ -24,10 +24,12 @@ def reachable(starts: Iterable[str], links: Links) -> set[str]:
 
 
 def upstream(edges: Iterable[Edge]) -> dict[str, list[str]]:
+    """Each node's producers."""
     return _links((edge.consumer, edge.producer) for edge in edges)
 
 
 def downstream(edges: Iterable[Edge]) -> dict[str, list[str]]:
+    """Each node's consumers."""
     return _links((edge.producer, edge.consumer) for edge in edges)
 
 
@@ -59,7 +61,7 @@ def arrange(nodes: dict[str, Vertex], document: Document, live: bool) -> dict[st
             raise document.error(_key(edge), f"{cause}. Take the feedback from before it, or set ahead: 0.", wiring)
         return replace(edge, closes_loop=closes_loop, ahead=0.0 if live else edge.ahead)
 
-    # A node waits for its furthest look-ahead, and so for all.
+    # Only a node's longest look-ahead matters, since waiting for that covers the others.
     furthest = (max(nodes[name].edges, key=lambda edge: edge.ahead) for name in order if nodes[name].edges)
     aheads = [edge for edge in furthest if edge.ahead and not live]
     consumers = downstream(edge for edge in edges if source[edge.producer] == source[edge.consumer])
@@ -83,7 +85,7 @@ def _key(edge: Edge) -> tuple[str, ...]:
 
 
 def _keys_upstream(name: str, nodes: dict[str, Vertex]) -> list[tuple[str, ...]]:
-    """Those of all the inputs by which anything reaches this node."""
+    """The document keys of the `inputs` of this node and of all nodes that feed it."""
     edges = [edge for vertex in nodes.values() for edge in vertex.edges]
     feeders = reachable([name], upstream(edges))
     return [("nodes", node, "inputs") for node in nodes if node in feeders]
@@ -119,22 +121,26 @@ def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> 
 
 
 def _lanes(order: list[str], edges: list[Edge], source: dict[str, str]) -> dict[str, int]:
-    """A `latest` branch is a node taken as `latest`, what waits for it, and what serves only those."""
-    tight = [edge for edge in edges if not edge.takes_newest]
-    consumers = downstream(tight)
-    aside: set[str] = set()
+    """Number each `latest` branch from 1, and give all other nodes 0.
+
+    A branch is a node whose output is taken as `latest` or `fresh`, the nodes that wait for it, and the nodes that feed
+    only those.
+    """
+    waiting_edges = [edge for edge in edges if not edge.takes_newest]
+    consumers = downstream(waiting_edges)
+    in_branches: set[str] = set()
     for edge in edges:
         if edge.takes_newest and source[edge.producer] == source[edge.consumer]:
-            held_up = reachable([edge.producer], consumers)
-            if edge.consumer not in held_up and edge.producer not in reachable([edge.consumer], consumers):
-                aside |= held_up
+            dependents = reachable([edge.producer], consumers)
+            if edge.consumer not in dependents and edge.producer not in reachable([edge.consumer], consumers):
+                in_branches |= dependents
     for name in reversed(order):
-        if source[name] != name and consumers[name] and aside.issuperset(consumers[name]):
-            aside.add(name)
-    pairs = [(edge.producer, edge.consumer) for edge in tight if aside >= {edge.producer, edge.consumer}]
+        if source[name] != name and consumers[name] and in_branches.issuperset(consumers[name]):
+            in_branches.add(name)
+    pairs = [(edge.producer, edge.consumer) for edge in waiting_edges if in_branches >= {edge.producer, edge.consumer}]
     neighbours = _links([*pairs, *((end, start) for start, end in pairs)])
     lane = dict.fromkeys(order, 0)
     for name in order:
-        if name in aside and not lane[name]:
+        if name in in_branches and not lane[name]:
             lane |= dict.fromkeys(reachable([name], neighbours), max(lane.values()) + 1)
     return lane

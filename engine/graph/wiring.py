@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, cast, get_args
 
 from engine.contract.spec import Spec
-from engine.graph.plan import LEAST_AHEAD, MOST_AHEAD, Edge, Take
+from engine.graph.plan import MAX_AHEAD, MIN_AHEAD, Edge, Take
 from engine.kit.annotations import fits, type_name
 from engine.kit.errors import folded, matching
 from engine.kit.yaml import Document, KeyPath
@@ -27,7 +27,7 @@ def read_edges(name: str, value: Any, nodes: Collection[str], specs: Specs, docu
 
 
 def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, document: Document) -> Edge | None:
-    """`None` for an inherited, optional input whose producer now has another type, without that output."""
+    """One input's edge. It is `None` for an inherited optional input whose producer's new type lacks that output."""
     consumer = str(key[1])
     name = str(key[-1])
     take = "aligned"
@@ -81,8 +81,8 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
 def _ahead(key: KeyPath, value: Any, take: str, document: Document) -> float:
     if value is None or (value == 0 and value is not False):
         return 0.0
-    if isinstance(value, bool) or not isinstance(value, int | float) or not LEAST_AHEAD <= value <= MOST_AHEAD:
-        raise document.error(key, f"'ahead' takes seconds, from 0 to {MOST_AHEAD:g}, such as 1.5.")
+    if isinstance(value, bool) or not isinstance(value, int | float) or not MIN_AHEAD <= value <= MAX_AHEAD:
+        raise document.error(key, f"'ahead' takes seconds, from 0 to {MAX_AHEAD:g}, such as 1.5.")
     if take != "aligned":
         text = f"an input with take: {take} cannot look ahead. Leave one of the two out."
         raise document.error(key, text, [(*key[:-1], "take")])

@@ -11,9 +11,9 @@ class Action:
     node: str
     sender: str
     text: str
-    """As JSON, for people."""
+    """The action as JSON, for people to read."""
     data: bytes
-    """For `Context.replay`."""
+    """The encoded action, for `Context.replay`."""
 
     @property
     def is_change(self) -> bool:

@@ -21,8 +21,8 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
     return (types.NoneType if annotation is None else annotation,)
 
 
-def present(annotation: Any) -> tuple[Any, ...]:
-    """The alternatives other than `None`."""
+def non_null(annotation: Any) -> tuple[Any, ...]:
+    """The members of a union other than `None`."""
     return tuple(member for member in alternatives(annotation) if member is not types.NoneType)
 
 
@@ -31,6 +31,7 @@ def is_named_tuple(kind: Any) -> bool:
 
 
 def is_record(kind: Any) -> bool:
+    """Whether the class is a dataclass or a named tuple."""
     return isinstance(kind, type) and (dataclasses.is_dataclass(kind) or is_named_tuple(kind))
 
 
@@ -51,12 +52,14 @@ def written_fields(kind: Any) -> dict[str, Any]:
 
 
 def leaf_fields(annotation: Any) -> tuple[str, ...]:
-    """The fields that a table of such messages has, with nested ones as `box.x`; none if the type does not say."""
+    """The columns of a table of such messages, with nested fields as `box.x`. Empty if the type does not
+    declare them.
+    """
     rows = [
         row
-        for kind in present(annotation)
+        for kind in non_null(annotation)
         for item in (get_args(kind) if get_origin(kind) in (list, tuple, Sequence) else [kind])
-        for row in present(item)
+        for row in non_null(item)
     ]
     if records := list(filter(is_record, rows)):
         return tuple(dict.fromkeys(name for record in records for name in _leaves(record, ())))
@@ -66,13 +69,13 @@ def leaf_fields(annotation: Any) -> tuple[str, ...]:
 
 def _leaves(record: Any, outer: tuple[Any, ...]) -> Iterator[str]:
     for name, annotation in written_fields(record).items():
-        inner = [kind for kind in present(annotation) if is_record(kind) and kind not in (record, *outer)]
+        inner = [kind for kind in non_null(annotation) if is_record(kind) and kind not in (record, *outer)]
         yield from [f"{name}.{leaf}" for kind in inner for leaf in _leaves(kind, (record, *outer))] or [name]
 
 
 def fits(given: Any, wanted: Any) -> bool:
     """Whether every value of type `given`, `None` aside, is of type `wanted`."""
-    return all(any(_fits_one(one, other) for other in present(wanted)) for one in present(given))
+    return all(any(_fits_one(one, other) for other in non_null(wanted)) for one in non_null(given))
 
 
 def _fits_one(given: Any, wanted: Any) -> bool:

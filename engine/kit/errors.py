@@ -21,7 +21,7 @@ class EngineError(Exception):
 
 
 class Refused(EngineError, ValueError):
-    """What was asked for cannot be done, and nothing has been begun."""
+    """The request is invalid, and nothing has been started or written."""
 
 
 class Failed(EngineError):
@@ -52,7 +52,9 @@ def folded(word: object) -> str:
 
 
 def choose(word: object, valid: Collection[str], what: str, place: str = "") -> str:
-    """As `matching`, but an unknown word is refused."""
+    """As `matching`, but raises `Refused` for an unknown word. `what` says what it should name, and `place` where it
+    stands.
+    """
     name = matching(word, valid)
     if name is None:
         text = f"unknown {what} '{redact(str(word))[:80]}'. {suggest(str(word), valid)}"

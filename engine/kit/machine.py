@@ -14,7 +14,7 @@ def cores() -> int:
 
 
 def free_memory() -> int:
-    """In bytes, within the limits of a container or a systemd unit."""
+    """The available memory in bytes, within the limits of a container or a systemd unit."""
     return min([psutil.virtual_memory().available, *_limits()])
 
 

@@ -1,4 +1,4 @@
-"""Values that are given away: whoever receives one may keep it, so it must never change again."""
+"""Ownership of messages. A receiver may keep a value, so it must never change after it has been sent."""
 
 import copy
 import mmap
@@ -13,11 +13,11 @@ _MUTABLE = list, dict, set, deque, bytearray
 
 
 class LentMemory(mmap.mmap):
-    """Shared memory that an array was made in so as to be given away, and that nothing else writes to."""
+    """Shared memory that is lent to one node for its result. Nothing else writes to it."""
 
 
-def sealed(array: np.ndarray) -> np.ndarray:
-    """The array, now read-only; or a copy, if it is a view of memory that can still be written."""
+def read_only(array: np.ndarray) -> np.ndarray:
+    """The array, made read-only; or a read-only copy, if it is a view of memory that can still be written."""
     root = array
     while isinstance(root.base, np.ndarray):
         root = root.base
@@ -30,8 +30,8 @@ def sealed(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def give_up(array: np.ndarray) -> np.ndarray:
-    """Promise that nothing will write to the memory under this view again, so that it need not be copied."""
+def freeze(array: np.ndarray) -> np.ndarray:
+    """Make a view and its bases read-only. The caller promises that nothing else writes to that memory."""
     view: Any = array
     while isinstance(view, np.ndarray):
         view.flags.writeable = False
@@ -45,11 +45,13 @@ def is_mutable(value: Any) -> bool:
 
 
 def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
-    """The value as it is now: arrays are sealed, and added to `arrays`; containers that can change are copied."""
-    if _is_fixed(value):
+    """An immutable view of the value. Its arrays are made read-only and added to `arrays`, and its mutable containers
+    are copied.
+    """
+    if _is_immutable(value):
         return value
     if isinstance(value, np.ndarray):
-        value = sealed(value)
+        value = read_only(value)
         arrays.append(value)
         return value
     if isinstance(value, tuple):
@@ -57,7 +59,7 @@ def snapshot(value: Any, arrays: list[np.ndarray]) -> Any:
             return getattr(type(value), "_make", tuple)([changes.get(at, item) for at, item in enumerate(value)])
         return value
     if own := getattr(type(value), "__own_arrays__", None):
-        # It has sealed them itself, and reading its fields could be costly.
+        # Its arrays are read-only already, and reading its fields could trigger a conversion.
         arrays += own(value)
     elif fields := getattr(value, "__dataclass_fields__", None):
         items = [(name, item) for name in fields if type(item := getattr(value, name, None)) not in SCALARS]
@@ -81,14 +83,14 @@ def _changes(items: Any, arrays: list[np.ndarray]) -> dict[Any, Any]:
     return changes
 
 
-def _is_fixed(value: Any) -> bool:
-    """A quick way to tell the commonest messages: numbers and text, in tuples and frozen dataclasses."""
+def _is_immutable(value: Any) -> bool:
+    """A fast path for the commonest messages: numbers and text, in tuples and frozen dataclasses."""
     kind: type = type(value)
     parts = value if kind is tuple else vars(value).values() if _is_frozen(kind) else None
     if parts is None:
         return False
     for part in parts:  # noqa: SIM110  (twice as fast as `all`)
-        if type(part) not in SCALARS and not _is_fixed(part):
+        if type(part) not in SCALARS and not _is_immutable(part):
             return False
     return True
 

@@ -19,6 +19,10 @@ PlainRecord = dict[str, Any]
 
 @dataclass(frozen=True)
 class Simplifier:
+    """Converts messages to plain data, rounding to `decimals` and summarising arrays of more than `largest_array`
+    elements.
+    """
+
     decimals: int
     largest_array: int
 

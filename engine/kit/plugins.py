@@ -15,7 +15,7 @@ from engine.kit.errors import Refused, describe, suggest
 Base = TypeVar("Base")
 
 is_importing = ContextVar("is_importing", default=False)
-"""Whether a user's module is being imported for a class of its, and so must not start a run."""
+"""True while a user's module is imported to find its class. It must not start a run then."""
 
 
 def file_of(target: str) -> Path | None:
@@ -25,7 +25,9 @@ def file_of(target: str) -> Path | None:
 
 
 def load_class(target: str, folder: Path, base: type[Base]) -> type[Base]:
-    """A module may also lie in `folder`."""
+    """Import the subclass of `base` that `target` names. Relative files start at `folder`, and a module may lie there
+    too.
+    """
     place, _, name = target.rpartition(":")
     if not place:
         raise Refused(f"'{target}' names no class. Write ./file.py:Class or package.module:Class.")

@@ -40,7 +40,7 @@ def joined(address: str, files: Mapping[str, Path] | None = None) -> Iterator[No
 
 
 def gist(error: Exception) -> str:
-    """Ray's errors run to many lines, of which the last names the cause."""
+    """The last line of one of Ray's long errors, which names the cause."""
     return (str(error).strip() or type(error).__name__).splitlines()[-1][:300].rstrip(". ") + "."
 
 
@@ -74,7 +74,9 @@ def _host_and_port(address: str) -> tuple[str, int]:
 
 
 def _own_ip_towards(host: str, port: int) -> str:
-    """Also finds out in seconds that nothing answers, which takes Ray minutes."""
+    """This machine's address on the route to the head. It also detects a dead head in seconds, which takes
+    Ray minutes.
+    """
     try:
         with socket.create_connection((host, port), _CONNECT_SECONDS) as probe:
             return str(probe.getsockname()[0])

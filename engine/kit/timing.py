@@ -1,6 +1,6 @@
 """What is assumed of frames' times."""
 
-USUAL_RATE = 30.0
-"""Frames per second, where nothing says."""
+DEFAULT_RATE = 30.0
+"""Frames per second, for a source that states no rate."""
 ROUNDING = 0.0006
-"""Containers round timestamps to as little as a millisecond, so a frame this close to a moment is on it."""
+"""Seconds. Containers may round timestamps to a millisecond, so times that differ by less than this count as equal."""

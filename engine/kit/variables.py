@@ -56,7 +56,7 @@ def fill(value: Any) -> Any:
 
 
 def escape(value: Any) -> Any:
-    """What `fill` turns into this very value, without reading the environment."""
+    """Escape the value's `${NAME}` texts, so that `fill` returns the value unchanged."""
     return _with_texts(value, lambda text: _REFERENCE.sub(r"$\g<0>", text))
 
 

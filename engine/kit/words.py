@@ -10,7 +10,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """With no secret, and nothing that a terminal would act on."""
+    """The text with secrets hidden and terminal control characters escaped."""
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], redact(text))
 
 
@@ -25,5 +25,5 @@ def cell_text(text: str) -> str:
 
 
 def short_path(path: Path) -> str:
-    """From the current folder, if it lies within that."""
+    """The path relative to the current folder, if it lies inside it."""
     return printable(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))

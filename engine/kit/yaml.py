@@ -32,7 +32,7 @@ class DocumentPlace(NamedTuple):
     folder: Path = Path()
     """Where its relative paths start."""
     layer: int = 0
-    """How many documents lie under the one that gave it."""
+    """How many documents this one overrides: 0 for a base file, 1 for a file that extends it, and so on."""
 
 
 @dataclass
@@ -51,9 +51,10 @@ class Document:
         return Refused(f"{self.blamed(key, *related).text}: {message}")
 
     def blamed(self, *keys: KeyPath) -> DocumentPlace:
-        """Where the uppermost document wrote at or within these keys. Among equals, the first key's place.
+        """The place to blame for a conflict between these keys: the one in the highest layer, and among equals the
+        first key's.
 
-        What a file extends was presumably sound, so a conflict is the fault of the change that was made last.
+        A base file was presumably valid by itself, so the latest change is the likeliest cause.
         """
         within = [place for at, place in self.places.items() if any(at[: len(key)] == key for key in keys)]
         return max([*map(self.place, keys), *within], key=lambda place: place.layer)
@@ -67,7 +68,9 @@ class Document:
         return choose(word, valid, what, self.place(key).text)
 
     def under(self, upper: "Document") -> "Document":
-        """Both as one. Mappings merge, whatever the letter case of their keys; elsewhere the upper value wins."""
+        """Merge `upper` over this document. Mappings merge, whatever the letter case of their keys; other values are
+        replaced.
+        """
         merged = Document(upper.name, None, dict(self.places))
         layer = 1 + max((place.layer for place in self.places.values()), default=0)
 

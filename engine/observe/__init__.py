@@ -1,1 +1,1 @@
-"""What a run tells of itself."""
+"""A run's counters, summary, previews and traces."""

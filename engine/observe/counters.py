@@ -10,7 +10,7 @@ from engine.frame import Stamp
 class Counters:
     frames_in: int = 0
     frames_out: int = 0
-    """Frames for which it gave something; for a node without outputs, those that it finished."""
+    """The frames for which it gave a result. For a node without outputs, the frames that it finished."""
     dropped: int = 0
     seconds: float = 0.0
     lane_drops: dict[int, int] = field(default_factory=dict)
@@ -18,7 +18,7 @@ class Counters:
     last: Stamp | None = None
     counts: NodeFigures = field(default_factory=dict)
     gauges: NodeFigures = field(default_factory=dict)
-    """Those two and `set_counts` are the node's own."""
+    """`counts`, `gauges` and `set_counts` are the node's own figures, from its context."""
     errors: int = 0
     """Exceptions after which the run went on."""
     age: float = 0.0

@@ -20,8 +20,8 @@ from engine.transport.control import Control
 
 SUMMARY = "summary.json"
 CONTROLS = "controls.jsonl"
-_MOST_OWNERS = 10_000
-"""Later names are not kept, as there may be one for each frame."""
+_MAX_OWNERS = 10_000
+"""The number of file names whose writers are remembered. A node may write a file for each frame."""
 _FILE_DIGITS = 16
 _URL_DIGITS = 6
 """A URL's path may be a key, which a longer digest would help to guess."""
@@ -46,7 +46,7 @@ class RunFolder:
         """Note that a node writes a file."""
         if self._owners.get(file, node) != node:
             raise Refused(f"'{node}' and '{self._owners[file]}' both write {file}. Give one of them another name.")
-        if len(self._owners) < _MOST_OWNERS:
+        if len(self._owners) < _MAX_OWNERS:
             self._owners[file] = node
 
     def log_control(self, node: str, control: Control, stamp: Stamp) -> None:

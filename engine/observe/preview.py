@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 from engine.frame import Frame, Stamp
-from engine.kit.annotations import present
+from engine.kit.annotations import non_null
 
 WATCH_SECONDS = 3.0
 """A request lapses unless it is repeated, so a viewer or a link that goes away leaves nothing running."""
-_MOST_RATE = 25
-_LONGEST_SIDE = 1280
-_QUALITY = 80
+_MAX_RATE = 25
+"""Previews a second."""
+_MAX_SIDE = 1280
+"""Pixels."""
+_JPEG_QUALITY = 80
 _SMALL_RATE = 4
+"""Previews a second, for a tile in a grid of cameras."""
 _SMALL_SIDE = 400
+"""Pixels."""
 
 ViewKey = tuple[str, str, bool]
 """A node, its port, and whether the picture is a small one, as for a grid of cameras."""
@@ -37,12 +41,12 @@ class Preview:
     width: int
     height: int
     has_source_size: bool
-    """Whether the picture had, before it was made to fit the page."""
+    """Whether the node's picture had the source's size, before it was reduced for the page."""
 
 
 def is_viewable(annotation: Any) -> bool:
     """Frames, arrays, and messages with a method `preview(width, height)` that draws them at that size."""
-    return any(kind in (Frame, np.ndarray) or hasattr(kind, "preview") for kind in present(annotation))
+    return any(kind in (Frame, np.ndarray) or hasattr(kind, "preview") for kind in non_null(annotation))
 
 
 class Previewer:
@@ -59,7 +63,7 @@ class Previewer:
             self.watched = self.watched | {(node, port, is_small): time.monotonic() + WATCH_SECONDS}
 
     def offer(self, node: str, stamp: Stamp, values: dict[str, Any]) -> None:
-        """Only keeps a reference, so the node is not slowed. A paused run still has that to show."""
+        """Keep a reference to a node's newest outputs. That does not slow the node, and lets a paused run be shown."""
         for port, value in values.items():
             if value is not None:
                 self._newest[node, port] = value, stamp
@@ -67,7 +71,7 @@ class Previewer:
     def _encode(self) -> None:
         sent: dict[ViewKey, tuple[Stamp, float]] = {}
         while True:
-            time.sleep(1 / (_SMALL_RATE if all(is_small for *_, is_small in self.watched) else _MOST_RATE))
+            time.sleep(1 / (_SMALL_RATE if all(is_small for *_, is_small in self.watched) else _MAX_RATE))
             for view in self.watched:
                 last, moment = sent.get(view, (None, -math.inf))
                 is_due = not view[2] or time.monotonic() - moment >= 1 / _SMALL_RATE
@@ -85,7 +89,7 @@ class Previewer:
 def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
     import cv2
 
-    longest = _SMALL_SIDE if view[2] else _LONGEST_SIDE
+    longest = _SMALL_SIDE if view[2] else _MAX_SIDE
     size = (stamp.width, stamp.height)
     image = value.preview(*size) if hasattr(value, "preview") else getattr(value, "image", value)
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "biuf" or not image.size:
@@ -98,5 +102,5 @@ def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
     scale = longest / max(image.shape[:2])
     if scale < 1:
         image = cv2.resize(image, [max(round(side * scale), 1) for side in image.shape[1::-1]])
-    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
     return Preview(*view, jpeg, stamp.frame, stamp.time, *size, has_source_size)

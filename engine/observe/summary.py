@@ -62,6 +62,8 @@ class Summary:
 
 
 class Tally:
+    """Adds up the counters that workers report, across their restarts, and collects the run's errors."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._earlier = {name: Counters() for name in plan.nodes}
@@ -116,6 +118,7 @@ class Tally:
         self.rejected = self.rejected + other.rejected
 
     def of(self, node: str) -> Counters:
+        """A node's counters over the whole run."""
         return self._earlier[node] + self._current[node]
 
     def is_up(self, source: str) -> bool:
@@ -128,7 +131,7 @@ class Tally:
         return time.monotonic() - arrivals[-1] < max(MIN_SILENCE, SILENT_FRAMES * interval)
 
     def gauges(self, node: str) -> NodeFigures:
-        """Those that describe the present. A camera that is down leaves none, since nobody knows what it would see."""
+        """A node's gauges. There are none while its camera is down, since their values are then unknown."""
         source = self._plan.nodes[self._plan.nodes[node].source]
         is_stale = source.is_live and self._plan.live and not self.is_up(source.name)
         return {} if is_stale else self.of(node).gauges

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from engine.observe.counters import Counters
 
-_FIELDS = _SINCE, _MOMENT, _FRAME, _THREAD, _FRAMES_IN, _FRAMES_OUT = range(6)
+_FIELDS = _SINCE, _PHASE, _FRAME, _THREAD, _FRAMES_IN, _FRAMES_OUT = range(6)
 
 
-class NodeMoment(IntEnum):
+class NodePhase(IntEnum):
     OPENING = 0
     PRODUCING = 1
     PROCESSING = 2
@@ -21,15 +21,13 @@ class NodeMoment(IntEnum):
 
 class Call(NamedTuple):
     node: str
-    moment: NodeMoment
+    phase: NodePhase
     frame: int
     since: float
     """On the host's monotonic clock."""
 
     def __str__(self) -> str:
-        doing = {NodeMoment.OPENING: "opening", NodeMoment.CLOSING: "closing"}.get(
-            self.moment, f"on frame {self.frame}"
-        )
+        doing = {NodePhase.OPENING: "opening", NodePhase.CLOSING: "closing"}.get(self.phase, f"on frame {self.frame}")
         return f"'{self.node}' was {doing}"
 
 
@@ -40,9 +38,9 @@ class Activity:
         self._node = node
         self._fields = fields
 
-    def enter(self, moment: NodeMoment, frame: int, now: float) -> None:
+    def enter(self, phase: NodePhase, frame: int, now: float) -> None:
         fields = self._fields
-        fields[_MOMENT] = moment
+        fields[_PHASE] = phase
         fields[_FRAME] = frame
         fields[_THREAD] = threading.get_ident()
         fields[_SINCE] = now
@@ -55,12 +53,12 @@ class Activity:
 
     @property
     def call(self) -> Call | None:
-        since, moment, frame, *_ = self._fields.tolist()
-        return Call(self._node, NodeMoment(int(moment)), int(frame), since) if since else None
+        since, phase, frame, *_ = self._fields.tolist()
+        return Call(self._node, NodePhase(int(phase)), int(frame), since) if since else None
 
     @property
     def frame(self) -> int:
-        """That of its latest call."""
+        """The frame of its latest call."""
         return int(self._fields[_FRAME])
 
     @property
@@ -69,12 +67,14 @@ class Activity:
 
     @property
     def frames(self) -> tuple[int, int]:
-        """In and out."""
+        """The numbers of frames in and out."""
         return int(self._fields[_FRAMES_IN]), int(self._fields[_FRAMES_OUT])
 
 
 def activities(nodes: Sequence[str], file: Path | None) -> dict[str, Activity]:
-    """Each node's entry in the file, which the first caller makes. With no file, they are this process's alone."""
+    """Each node's entry in a memory-mapped file, which the first caller creates. With no file, the memory
+    is private.
+    """
     size = 8 * len(_FIELDS)
     if file is None:
         memory = mmap.mmap(-1, size * len(nodes))

@@ -8,19 +8,21 @@ from pydantic import Field
 
 from engine.context import SourceInfo
 from engine.frame import Frame, Stamp, frame_of
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from engine.node import Node, Source
 
 
-class Arrays(Source):
-    """The program's own pictures. Each is copied, and a `Frame` keeps its number and time while these rise."""
+class ArraySource(Source):
+    """The calling program's own pictures. Arrays are copied. A `Frame` keeps its index and time, as long as these
+    increase.
+    """
 
     images: Callable[[], Iterable[Any]]
     rate: Annotated[float, Field(gt=0)] | None = None
     """Frames per second. Unset, it is 30, and in live mode each picture's time is when it came."""
 
     def describe(self) -> SourceInfo:
-        return SourceInfo(self.rate or (None if self.context.live else USUAL_RATE))
+        return SourceInfo(self.rate or (None if self.context.live else DEFAULT_RATE))
 
     def produce(self) -> Iterator[Frame]:
         rate = self.describe().rate

@@ -10,12 +10,14 @@ from engine.kit.errors import EngineError, describe
 
 _log = logging.getLogger(__name__)
 
-MOST_IN_A_ROW = 100
-MOST_SECONDS = 30.0
-"""A node is given up on after this many frames in a row; live, only once they have also lasted this long."""
-MOST_FROM_THE_START = 10
-"""One that has never worked most likely has a mistake in it."""
-_MOST_CAUSES = 20
+MAX_IN_A_ROW = 100
+"""A node fails the run after this many consecutive bad frames."""
+MIN_FAILING_SECONDS = 30.0
+"""In live mode, the bad frames must also have lasted this long."""
+MAX_FROM_THE_START = 10
+"""Live, the limit for a node that has never succeeded, which most likely has a bug."""
+_MAX_CAUSES = 20
+"""The distinct causes that are logged for one node."""
 
 
 class ErrorPolicy:
@@ -35,25 +37,26 @@ class ErrorPolicy:
         self._has_worked = True
         self.in_a_row = 0
 
-    def answer(self, error: BaseException, frame: int) -> OnError:
+    def decide(self, error: BaseException, frame: int) -> OnError:
+        """What to do about an exception at this frame."""
         # An EngineError is raised on purpose, to tell the user what to put right.
-        usual: OnError = "skip" if self._is_tolerant and not isinstance(error, EngineError) else "fail"
-        action = self._chosen or usual
+        default: OnError = "skip" if self._is_tolerant and not isinstance(error, EngineError) else "fail"
+        action = self._chosen or default
         if action == "fail" or not isinstance(error, Exception):
             return "fail"
         self._since = self._since if self.in_a_row else monotonic()
         self.in_a_row = self.in_a_row + 1
-        has_lasted = not self._live or monotonic() - self._since >= MOST_SECONDS
-        is_broken = self._live and not self._has_worked and self.in_a_row >= MOST_FROM_THE_START
-        if is_broken or (self.in_a_row >= MOST_IN_A_ROW and has_lasted):
+        has_lasted = not self._live or monotonic() - self._since >= MIN_FAILING_SECONDS
+        is_broken = self._live and not self._has_worked and self.in_a_row >= MAX_FROM_THE_START
+        if is_broken or (self.in_a_row >= MAX_IN_A_ROW and has_lasted):
             return "fail"
-        self._tell_once(error, frame)
+        self._log_once(error, frame)
         return action
 
-    def _tell_once(self, error: Exception, frame: int) -> None:
+    def _log_once(self, error: Exception, frame: int) -> None:
         place = traceback.extract_tb(error.__traceback__)[-1]
         cause = (type(error), place.filename, place.lineno)
-        if cause not in self._causes and len(self._causes) < _MOST_CAUSES:
+        if cause not in self._causes and len(self._causes) < _MAX_CAUSES:
             self._causes.add(cause)
             where = "" if isinstance(error, EngineError) else f" ({place.filename}:{place.lineno})"
             text = f"'{self._node}' failed at frame {frame}: {describe(error).rstrip('.')}{where}."

@@ -1,7 +1,7 @@
-"""Where a source's frames enter the graph. All flow control happens here.
+"""Where a source's frames enter the graph. All backpressure is applied here, by credit-based flow control.
 
-Nodes return a credit for each frame that they finish, wherever they run. Since only the gate lets frames
-in, and only against credits, every queue and socket behind it is bounded without limits of its own.
+Nodes return a credit for each frame that they finish, wherever they run. Only the gate admits frames, and only against
+credits, so every queue and socket behind it is bounded without a limit of its own.
 """
 
 import asyncio
@@ -22,13 +22,15 @@ from engine.runtime.pacer import Pacer
 from engine.transport.packets import ALL_LANES, END, Ticket
 
 CREDIT_EVERY = 4
-"""A lossless credit stands for all before it, so only some need cross to another process."""
+"""A lossless credit also covers all earlier frames, so only every fourth is sent to another process."""
 MAX_BACKLOG_SECONDS = 0.5
 """A live frame that has waited this long is dropped if a newer one has arrived."""
 
 
 def creditors(plan: Plan, source: str) -> set[str]:
-    """Who returns credits: in live mode every node, to be paced by; else the ends of the graph."""
+    """The nodes that return credits to a source. Live, all of them do, for the pacer. Lossless, only the graph's sinks
+    do.
+    """
     names = {name for name, vertex in plan.nodes.items() if vertex.source == source != name}
     if plan.live:
         return names
@@ -37,14 +39,17 @@ def creditors(plan: Plan, source: str) -> set[str]:
     return ends | {edge.name for edge in edges if plan.crosses_sources(edge)}
 
 
-def is_worth_sending(ticket: Ticket) -> bool:
-    """Whether a lossless gate needs this ticket's credit. It does if frames are so large that its window shrinks."""
+def is_credit_needed(ticket: Ticket) -> bool:
+    """Whether to send this ticket's credit to a lossless gate in another process. A small window needs every one."""
     is_large = 3 * ticket.stamp.width * ticket.stamp.height * 4 * CREDIT_EVERY > MAX_WINDOW_BYTES
     return ticket.void or is_large or (ticket.serial + 1) % CREDIT_EVERY == 0
 
 
 class Gate:
-    """Safe to call from any thread. `emit` passes a frame on; `drained` is called once the end has gone through."""
+    """The base of both gates. It is safe to call from any thread.
+
+    `emit` passes an admitted frame on. `drained` is called when the end-of-stream ticket has passed every creditor.
+    """
 
     def __init__(
         self,
@@ -73,7 +78,7 @@ class Gate:
         self.is_file = False
         """Whether the source reads a file, as fast as it can. It is known once the source has opened."""
         self.actions: list[Any] = []
-        """For the next frame that is admitted."""
+        """Replayed actions, which travel with the next admitted frame."""
         self.wake: Callable[[], None] = lambda: None
         """Tells the source that `has_room` may have changed."""
 
@@ -92,7 +97,7 @@ class Gate:
             self._is_open = False
 
     def end(self) -> None:
-        """No more frames: those under way are finished, and then the gate reports that it has drained."""
+        """Admit no more frames. Once those in flight are finished, the gate reports that it has drained."""
         with self._lock:
             self._ending = True
             self._advance()
@@ -110,7 +115,7 @@ class Gate:
             if self._end_sent:
                 self._report_if_drained()
             else:
-                self._note(creditor, seconds, waited)
+                self._on_credit(creditor, seconds, waited)
 
     def has_room(self) -> bool:
         raise NotImplementedError
@@ -124,7 +129,7 @@ class Gate:
             while self._batch:
                 self._emit(*self._batch.pop(0))
 
-    def _note(self, creditor: str, seconds: float, waited: float) -> None:
+    def _on_credit(self, creditor: str, seconds: float, waited: float) -> None:
         raise NotImplementedError
 
     def _admit(self, frame: Frame, lanes: int) -> None:
@@ -150,7 +155,7 @@ class Gate:
 
 
 class LosslessGate(Gate):
-    """Holds the source back while a window of frames is under way. Those that a look-ahead needs come on top."""
+    """Blocks the source while a full window of frames is in flight. Frames that wait for a look-ahead do not count."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -166,7 +171,7 @@ class LosslessGate(Gate):
             super().open(epoch)
 
     def has_room(self) -> bool:
-        return self._is_open and self._room() > 0
+        return self._is_open and self._free_slots() > 0
 
     def offer(self, frame: Frame) -> None:
         with self._lock:
@@ -180,26 +185,26 @@ class LosslessGate(Gate):
     def _begin_lags(self) -> None:
         self._lags = {aheads: Lag(aheads) for aheads in set(self._behind.values())}
 
-    def _room(self) -> int:
+    def _free_slots(self) -> int:
         lags = self._lags
         behind = self._behind
-        under_way = [lags[behind[name]].count - serial - 1 for name, serial in self._credited.items()]
-        return self._window - max(under_way, default=0)
+        in_flight = [lags[behind[name]].count - serial - 1 for name, serial in self._credited.items()]
+        return self._window - max(in_flight, default=0)
 
-    def _note(self, creditor: str, seconds: float, waited: float) -> None:
-        if self._room() >= self._batch_size:
+    def _on_credit(self, creditor: str, seconds: float, waited: float) -> None:
+        if self._free_slots() >= self._batch_size:
             self.wake()
 
 
 class LiveGate(Gate):
-    """Never holds the source back. Keeps its newest frame, and admits it when the pacer allows."""
+    """Never blocks the source. It keeps the newest frames, up to the backlog, and admits one when the pacer allows."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._loop = asyncio.get_running_loop()
         self._waiting: deque[tuple[float, Frame]] = deque()
         self._pacers: dict[int, Pacer] = {}
-        self._alarm = math.inf
+        self._timer_due = math.inf
 
     def open(self, epoch: int) -> None:
         lanes = {name: self._plan.nodes[name].lane for name in self._credited}
@@ -221,7 +226,7 @@ class LiveGate(Gate):
                 self._waiting.append((time.monotonic(), frame))
                 self._advance()
 
-    def _note(self, creditor: str, seconds: float, waited: float) -> None:
+    def _on_credit(self, creditor: str, seconds: float, waited: float) -> None:
         self._pacers[self._plan.nodes[creditor].lane].finish(creditor, time.monotonic(), seconds, waited)
         self._advance()
 
@@ -234,9 +239,9 @@ class LiveGate(Gate):
         while waiting and self._is_open:
             moment = self._pacers[0].opens_at(now)
             if moment > now:
-                if moment < self._alarm:
-                    self._alarm = moment
-                    self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._ring)
+                if moment < self._timer_due:
+                    self._timer_due = moment
+                    self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._on_timer)
                 break
             self._admit(waiting.popleft()[1], self._enter_lanes(now))
         if not waiting:
@@ -252,7 +257,7 @@ class LiveGate(Gate):
                 self._counters.lane_drops[lane] = self._counters.lane_drops.get(lane, 0) + 1
         return lanes
 
-    def _ring(self) -> None:
+    def _on_timer(self) -> None:
         with self._lock:
-            self._alarm = math.inf
+            self._timer_due = math.inf
             self._advance()

@@ -5,35 +5,38 @@ from collections.abc import Iterable
 
 from engine.frame import Stamp
 
-MOST_FRAMES = 600
-MOST_BYTES = 768 << 20
-"""Other nodes' frames wait for the one that looks ahead, so it sees no more than these, counted as BGR."""
+MAX_FRAMES = 600
+"""The most frames that an input sees ahead. They wait in memory."""
+MAX_BYTES = 768 << 20
+"""The same limit in bytes, with frames counted as BGR."""
 
 
 class Horizon:
-    """A frame is ripe once one has come that is `seconds` later."""
+    """Tracks which frames have their whole look-ahead: a frame is ready once one has arrived that is
+    `seconds` later.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._unripe = deque[Stamp]()
+        self._waiting = deque[Stamp]()
 
     def add(self, stamp: Stamp) -> list[tuple[Stamp, int]]:
-        """The frames that this one ripens, each with the number that it sees after itself."""
-        unripe = self._unripe
-        ripe = []
-        unripe.append(stamp)
-        most = min(max(MOST_BYTES // max(3 * stamp.width * stamp.height, 1), 1), MOST_FRAMES)
-        while len(unripe) > most or stamp.time >= unripe[0].time + self._seconds:
-            ripe.append((unripe.popleft(), len(unripe)))
-        return ripe
+        """The frames that this one makes ready, each with the number of later frames that it sees."""
+        waiting = self._waiting
+        ready = []
+        waiting.append(stamp)
+        max_waiting = min(max(MAX_BYTES // max(3 * stamp.width * stamp.height, 1), 1), MAX_FRAMES)
+        while len(waiting) > max_waiting or stamp.time >= waiting[0].time + self._seconds:
+            ready.append((waiting.popleft(), len(waiting)))
+        return ready
 
     def end(self) -> list[tuple[Stamp, int]]:
-        """No more will come, so all are ripe."""
-        return [(self._unripe.popleft(), len(self._unripe)) for _ in range(len(self._unripe))]
+        """At the end of the stream, all waiting frames are ready."""
+        return [(self._waiting.popleft(), len(self._waiting)) for _ in range(len(self._waiting))]
 
 
 class Lag:
-    """Which frames can have passed several look-aheads, one after the other."""
+    """Counts the frames that can have passed a chain of look-aheads."""
 
     def __init__(self, aheads: Iterable[float]) -> None:
         self._horizons = [Horizon(seconds) for seconds in aheads]
@@ -42,6 +45,6 @@ class Lag:
     def add(self, stamp: Stamp) -> list[Stamp]:
         stamps = [stamp]
         for horizon in self._horizons:
-            stamps = [ripe for each in stamps for ripe, _ in horizon.add(each)]
+            stamps = [ready for each in stamps for ready, _ in horizon.add(each)]
         self.count += len(stamps)
         return stamps

@@ -28,7 +28,9 @@ class _Input:
 
 
 class _Queued(_Input):
-    """An aligned input; with `lag`, the one of the frame before; with `keeps`, the last that was not `None`."""
+    """An input that is matched by position. With `lag` it gives the previous frame's value, and with `keeps` the last
+    that was not `None`.
+    """
 
     def __init__(self, lag: bool, keeps: bool) -> None:
         self._lag = lag
@@ -57,7 +59,7 @@ class _Queued(_Input):
 
 
 class _Ahead(_Queued):
-    """An aligned input that waits for later values too. `later` are those that the last one taken may see."""
+    """An aligned input that also waits for later values. `later` holds those that the current frame may see."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -71,8 +73,8 @@ class _Ahead(_Queued):
 
     def put(self, ticket: Ticket, value: Any, arrived: float) -> None:
         super().put(ticket, value, arrived)
-        ripe = [*self._horizon.end(), (END, 0)] if ticket.void else self._horizon.add(ticket.stamp)
-        self._counts.extend(count for _, count in ripe)
+        ready = [*self._horizon.end(), (END, 0)] if ticket.void else self._horizon.add(ticket.stamp)
+        self._counts.extend(count for _, count in ready)
 
     def is_ready(self, ticket: Ticket) -> bool:
         return bool(self._counts)
@@ -85,7 +87,7 @@ class _Ahead(_Queued):
         return value, void
 
     def unseen(self) -> list[tuple[Stamp, Any]]:
-        """What has come into view with the last one taken, for the caller to add to `later`."""
+        """The values that have just entered the look-ahead. The caller decodes them and adds them to `later`."""
         return [(self.queue[at][0].stamp, self.queue[at][1]) for at in range(len(self.later), self._count)]
 
 
@@ -191,7 +193,7 @@ class Join:
         return ticket, values, arrived
 
     def hand_over(self, values: dict[str, Any]) -> dict[str, Stamp]:
-        """The node is given what was taken, so its `fresh` values are spent. Returns the unaligned values' frames."""
+        """Mark `fresh` values as used, now that the node runs on them. Returns the frames of the unaligned values."""
         for port in self._fresh:
             port.held = None
         return {name: port.origin for name, port in self._unaligned.items() if values[name] is not None}

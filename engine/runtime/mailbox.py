@@ -1,7 +1,7 @@
-"""Where a stage waits: on the event loop if its node is `async`, else on a thread of its own.
+"""Where a stage waits for its mail: on the event loop if its node is `async`, and otherwise on a thread.
 
-A stage is one coroutine either way. On a thread its awaits never suspend, they block, so frames pass from
-one plain node to the next without a trip through the loop, and plain nodes overlap across cores.
+A stage is one coroutine in both cases. On a thread its awaits block instead of suspending. Frames therefore pass
+between ordinary nodes without going through the loop, and such nodes run in parallel.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ class ThreadMailbox:
         except queue.Empty:
             return None
 
-    def held_up(self) -> float:
+    def seconds_blocked(self) -> float:
         """For how many seconds another stage has had this one's thread."""
         return 0.0
 
@@ -71,7 +71,7 @@ class LoopMailbox:
         except TimeoutError:
             return None
 
-    def held_up(self) -> float:
+    def seconds_blocked(self) -> float:
         """For how many seconds another stage has had this one's thread."""
         return 0.0
 

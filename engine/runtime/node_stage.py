@@ -8,7 +8,7 @@ from engine.contract.spec import defines
 from engine.graph.plan import Edge
 from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
-from engine.runtime.activity import NodeMoment
+from engine.runtime.activity import NodePhase
 from engine.runtime.gate import creditors
 from engine.runtime.join import Join
 from engine.runtime.stage import Reset, Stage
@@ -16,8 +16,11 @@ from engine.transport import codec
 from engine.transport.packets import Packed, Ticket
 
 IDLE_SECONDS = 1 / 30
+"""The interval between calls of `idle` while no frame comes."""
 SETTLING_SECONDS = 0.003
-"""Live, a node is idle this soon after a frame: its result is out by then, and the next frame is not yet due."""
+"""Live, the first `idle` comes this soon after a frame. The result has gone out by then, and the next frame is not yet
+due.
+"""
 
 
 class IdleFlags(NamedTuple):
@@ -77,8 +80,8 @@ class NodeStage(Stage):
             elif mail is not None:
                 await self._handle(mail)
             elif not self._has_failed:
-                await self._guarded(self.node.idle, NodeMoment.PROCESSING)
-            del mail  # or the last frame would be held for as long as the stage waits
+                await self._guarded(self.node.idle, NodePhase.PROCESSING)
+            del mail  # Otherwise the last frame stays in memory while the stage waits.
 
     async def _step(self) -> None:
         ticket, inputs, arrived = self._join.take()
@@ -86,13 +89,13 @@ class NodeStage(Stage):
         started = monotonic()
         try:
             outputs = {} if ticket.void or self._has_failed else await self._process(ticket, inputs, started)
-            self._around.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
+            self._host.emit(name, ticket._replace(void=True) if self._has_failed else ticket, outputs)
         except BaseException as error:
-            goes_on = await self._recover(NodeMoment.PROCESSING, ticket.stamp.frame, error)
-            self._around.emit(name, ticket if goes_on else ticket._replace(void=True), {})
+            goes_on = await self._recover(NodePhase.PROCESSING, ticket.stamp.frame, error)
+            self._host.emit(name, ticket if goes_on else ticket._replace(void=True), {})
         self._activity.leave(self.counters)
         if self._gives_credit:
-            self._around.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
+            self._host.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
 
     async def _process(self, ticket: Ticket, inputs: dict[str, Any], started: float) -> dict[str, Any]:
         counters = self.counters
@@ -100,19 +103,19 @@ class NodeStage(Stage):
         counters.last = ticket.stamp
         for node, control in ticket.actions:
             if node == self.vertex.name:
-                await self._obey(control)
+                await self._apply_control(control)
         for name in self._required:
             if inputs.get(name) is None:
                 return {}
         for name, value in inputs.items():
-            inputs[name] = self._own(name, value)
+            inputs[name] = self._private_value(name, value)
         for name, port in self._join.aheads.items():
-            port.later.extend([(stamp, self._own(name, value)) for stamp, value in port.unseen()])
+            port.later.extend([(stamp, self._private_value(name, value)) for stamp, value in port.unseen()])
             self._state.later[name] = port.later
         if self._controls:
             self._log_controls(ticket.stamp)
         self.context.stamp = ticket.stamp
-        self._activity.enter(NodeMoment.PROCESSING, ticket.stamp.frame, started)
+        self._activity.enter(NodePhase.PROCESSING, ticket.stamp.frame, started)
         self._state.origins = self._join.hand_over(inputs)
         counters.frames_in += 1
         result = self.node.process(**inputs, **self._unwired)
@@ -126,14 +129,17 @@ class NodeStage(Stage):
         counters.frames_out += bool(outputs) or not spec.outputs
         return outputs
 
-    def _own(self, name: str, value: Any) -> Any:
+    def _private_value(self, name: str, value: Any) -> Any:
+        """The value for this node alone: decoded if it came from another process, and copied if it is mutable."""
         if type(value) is Packed:
             annotation, known = self._types[name]
             return codec.decode(value.wire, annotation, value.buffers, known)
         return snapshot(value, []) if is_mutable(value) else value  # Other nodes get it too.
 
     def _type_on(self, edge: Edge) -> tuple[Any, tuple[type, ...]]:
-        """An open port gets the producer's own classes, if this process has those."""
+        """The type to decode an edge's messages as. For an untyped port it is the producer's, if that class is loaded
+        here.
+        """
         producer = self._plan.nodes[edge.producer]
         wanted = object if self.vertex.muted else self.spec.port(edge.input).type
         if producer.kind and wanted in (object, Any):
@@ -141,4 +147,4 @@ class NodeStage(Stage):
         return wanted, self.spec.known
 
     def _consumed(self, edge: Edge, ticket: Ticket) -> None:
-        self._around.credit(self._plan.nodes[edge.producer].source, edge.name, ticket, 0.0, 0.0)
+        self._host.credit(self._plan.nodes[edge.producer].source, edge.name, ticket, 0.0, 0.0)

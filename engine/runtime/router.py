@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine.graph.plan import Edge, Plan
-from engine.runtime.gate import Gate, is_worth_sending
+from engine.runtime.gate import Gate, is_credit_needed
 from engine.runtime.node_stage import NodeStage
 from engine.transport import codec
 from engine.transport.packets import Credit, Packed, Packet, Ticket
@@ -23,32 +23,32 @@ class Router:
         self._pool = pool
         self.stages: dict[str, NodeStage] = {}
         self.gates: dict[str, Gate] = {}
-        self._near: dict[str, dict[str, list[tuple[str, str, int]]]] = defaultdict(dict)
-        self._far: dict[str, dict[str, list[Edge]]] = defaultdict(dict)
+        self._local: dict[str, dict[str, list[tuple[str, str, int]]]] = defaultdict(dict)
+        self._remote: dict[str, dict[str, list[Edge]]] = defaultdict(dict)
         self._lane_bits: dict[Edge, int] = {}
         for edge in plan.edges:
             consumer = plan.nodes[edge.consumer]
             # A `latest` input takes whatever there is; any other takes just the frames of its own lane.
             self._lane_bits[edge] = 1 if edge.takes_newest else 1 << consumer.lane
             if consumer.process != process:
-                self._far[edge.producer].setdefault(consumer.process, []).append(edge)
+                self._remote[edge.producer].setdefault(consumer.process, []).append(edge)
         self._ports = {edge.producer: dict[str, str]() for edge in plan.edges}
-        self.peers = {peer for vertex in plan.within(process) for peer in self._far[vertex.name]}
+        self.peers = {peer for vertex in plan.within(process) for peer in self._remote[vertex.name]}
         """The processes that this one writes to."""
         for edge in (edge for vertex in plan.within(process) for edge in vertex.edges):
             route = edge.input, edge.port, self._lane_bits[edge]
-            self._near[edge.producer].setdefault(edge.consumer, []).append(route)
+            self._local[edge.producer].setdefault(edge.consumer, []).append(route)
             self._ports[edge.producer][edge.label] = edge.port
             self.peers.add(plan.nodes[plan.nodes[edge.producer].source].process)
         self.peers.discard(process)
 
-    def sends_far(self, producer: str) -> bool:
-        return bool(self._far.get(producer))
+    def has_remote_consumers(self, producer: str) -> bool:
+        return bool(self._remote.get(producer))
 
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
-        if far := self._far.get(producer):
+        if remote := self._remote.get(producer):
             # Everything is encoded first: if that fails, nothing has gone out, and a void ticket can follow.
-            for packet, arrays in [self._packet(producer, ticket, values, *route) for route in far.items()]:
+            for packet, arrays in [self._packet(producer, ticket, values, *route) for route in remote.items()]:
                 if packet:
                     packet.placement[:], buffers = self._pool.pack(arrays, ticket.epoch, ticket.stamp)
                     self._sockets.send(packet, buffers)
@@ -57,7 +57,7 @@ class Router:
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         if gate := self.gates.get(source):
             gate.credit(creditor, ticket.epoch, ticket.serial, seconds, waited)
-        elif self._plan.live or is_worth_sending(ticket):
+        elif self._plan.live or is_credit_needed(ticket):
             peer = self._plan.nodes[source].process
             self._sockets.send(Credit(peer, source, creditor, ticket.epoch, ticket.serial, seconds, waited))
 
@@ -71,7 +71,7 @@ class Router:
             self._deliver(header.producer, header.ticket, values)
 
     def _deliver(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None:
-        for consumer, routes in self._near.get(producer, {}).items():
+        for consumer, routes in self._local.get(producer, {}).items():
             if inputs := [(name, values.get(port)) for name, port, bit in routes if ticket.lanes & bit]:
                 self.stages[consumer].deliver(ticket, inputs)
 

@@ -74,7 +74,7 @@ class SharedMailbox(ThreadMailbox):
             await _wait_until(math.inf if timeout is None else monotonic() + timeout)
         return self._mail.popleft() if self._mail else None
 
-    def held_up(self) -> float:
+    def seconds_blocked(self) -> float:
         turn = self._thread.turn
         return monotonic() - turn[1] if turn and turn[0] is not self else 0.0
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.context import SourceInfo
 from engine.graph.schedule import Schedule
-from engine.runtime.activity import NodeMoment
+from engine.runtime.activity import NodePhase
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.playback import Playback, Playing
 from engine.runtime.stage import Stage
@@ -16,6 +16,7 @@ from engine.runtime.timeline import Timeline
 _WAKE = object()
 _END = object()
 _PAUSE_SECONDS = 0.05
+"""How long to wait for mail after the source has yielded `None` or failed."""
 
 
 class SourceStage(Stage):
@@ -24,10 +25,10 @@ class SourceStage(Stage):
         vertex = self.vertex
         plan = self._plan
         mailbox = self.mailbox
-        around = self._around
+        host = self._host
         kind = LiveGate if plan.live else LosslessGate
-        emit = partial(around.emit, vertex.name)
-        self.gate = kind(plan, schedule, vertex.name, self.counters, emit, partial(around.drained, vertex.name))
+        emit = partial(host.emit, vertex.name)
+        self.gate = kind(plan, schedule, vertex.name, self.counters, emit, partial(host.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
         self.info = SourceInfo()
         self._playback = Playback(plan.live)
@@ -46,10 +47,10 @@ class SourceStage(Stage):
             except BaseException as error:
                 frame = self.context.stamp.frame + 1
                 if not (self._plan.live and self.node.is_live()):
-                    self._fail(NodeMoment.PRODUCING, frame, error)
+                    self._fail(NodePhase.PRODUCING, frame, error)
                     break
                 await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
-                if not await self._recover(NodeMoment.PRODUCING, frame, error):
+                if not await self._recover(NodePhase.PRODUCING, frame, error):
                     break
                 if frame:
                     self.timeline.resume_after(self.context.stamp)
@@ -62,7 +63,7 @@ class SourceStage(Stage):
         frames: Any = None
         while await self._wait_for_room():
             started = time.monotonic()
-            self._activity.enter(NodeMoment.PRODUCING, self.context.stamp.frame + 1, started)
+            self._activity.enter(NodePhase.PRODUCING, self.context.stamp.frame + 1, started)
             frames = frames or self.node.produce()
             frame = await self.mailbox.result_of(anext(frames, _END)) if self.spec.is_async else next(frames, _END)
             if frame is _END:

@@ -19,7 +19,7 @@ from engine.graph.hooks import PlanFlags
 from engine.graph.plan import Plan, Vertex
 from engine.kit.errors import EngineError
 from engine.observe.counters import Counters
-from engine.runtime.activity import Activity, NodeMoment
+from engine.runtime.activity import Activity, NodePhase
 from engine.runtime.errors import ErrorPolicy
 from engine.runtime.mailbox import Mailbox
 from engine.runtime.unread_changes import UnreadChanges
@@ -29,13 +29,13 @@ from engine.transport.packets import Ticket
 _log = logging.getLogger(__name__)
 
 
-class Surroundings(Protocol):
-    """What a stage asks of its process. Every method is safe on any thread."""
+class StageHost(Protocol):
+    """What a stage needs from its worker. Every method is safe on any thread."""
 
     def activity_of(self, node: str) -> Activity: ...
     def emit(self, producer: str, ticket: Ticket, values: dict[str, Any]) -> None: ...
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None: ...
-    def failed(self, node: str, moment: NodeMoment, frame: int, error: BaseException) -> None: ...
+    def failed(self, node: str, phase: NodePhase, frame: int, error: BaseException) -> None: ...
     def controlled(self, node: str, control: Control, stamp: Stamp) -> None: ...
     def unread(self, node: str, params: list[str]) -> None: ...
     def drained(self, source: str, epoch: int) -> None: ...
@@ -43,6 +43,8 @@ class Surroundings(Protocol):
 
 @dataclass(frozen=True)
 class Reset:
+    """Mail: drop the frames in flight, and accept only tickets of this epoch."""
+
     epoch: int
 
 
@@ -50,6 +52,8 @@ CLOSE = object()
 
 
 class Stage:
+    """Runs one node as a coroutine, on whichever thread its mailbox chooses. Subclasses define `_work`."""
+
     def __init__(
         self,
         vertex: Vertex,
@@ -58,7 +62,7 @@ class Stage:
         context: Context,
         state: ContextState,
         mailbox: Mailbox,
-        around: Surroundings,
+        host: StageHost,
     ) -> None:
         self.vertex = vertex
         self.spec = spec
@@ -69,8 +73,8 @@ class Stage:
         self._plan = plan
         self.params = {} if vertex.muted else dict(vertex.params)
         self.slices: list[tuple[int, float, float]] | None = [] if plan.is_traced else None
-        self._activity = around.activity_of(vertex.name)
-        self._around = around
+        self._activity = host.activity_of(vertex.name)
+        self._host = host
         self._outputs = Outputs(spec)
         # A writer that fails is losing results, which must not go on unseen.
         is_tolerant = plan.live and not flags_of(spec.kind, PlanFlags).only_writes_files
@@ -88,11 +92,14 @@ class Stage:
     async def open(self) -> bool:
         """Start the stage, and say whether its node opened."""
         self._started = True
-        self.mailbox.start(self._live())
+        self.mailbox.start(self._run())
         return await asyncio.shield(asyncio.wrap_future(self._opened))
 
     async def close(self, patience: float) -> bool:
-        """Finish what is queued, and close. False if it was abandoned, or stuck for `patience` seconds before that."""
+        """Finish the queued frames, and close the node.
+
+        Returns False if the node was abandoned, or was stuck in one call for `patience` seconds.
+        """
         if not self._started:
             return True
         self.mailbox.put(CLOSE)
@@ -101,34 +108,34 @@ class Stage:
         while not (closed.done() or self._abandoned):
             await asyncio.wait([closed], timeout=0.05)
             call = self._activity.call
-            if call and call.moment != NodeMoment.CLOSING:
+            if call and call.phase != NodePhase.CLOSING:
                 self._abandoned |= time.monotonic() - max(call.since, asked) > patience
-            self._abandoned |= min(self.mailbox.held_up(), time.monotonic() - asked) > patience
+            self._abandoned |= min(self.mailbox.seconds_blocked(), time.monotonic() - asked) > patience
         return closed.done()
 
     def abandon(self) -> None:
-        """Closing is to wait no longer for this node."""
+        """Stop waiting for this node to close."""
         self._abandoned = True
 
     def report_overdue_changes(self) -> None:
-        """Tell of the changes that the node should have read by now. Safe on any thread."""
+        """Report the parameter changes that the node should have read by now. Safe on any thread."""
         if self._unread and (names := self._unread.take_overdue(self.counters.frames_in)):
-            self._around.unread(self.vertex.name, names)
+            self._host.unread(self.vertex.name, names)
 
-    async def _live(self) -> None:
-        self._activity.enter(NodeMoment.OPENING, -1, time.monotonic())
+    async def _run(self) -> None:
+        self._activity.enter(NodePhase.OPENING, -1, time.monotonic())
         try:
             await self._open()
         except BaseException as error:
-            self._fail(NodeMoment.OPENING, -1, error)
+            self._fail(NodePhase.OPENING, -1, error)
         self._activity.leave(self.counters)
         self._opened.set_result(not self._has_failed)
         if not self._has_failed:
             await self._work()
         if self._is_open:
-            await self._guarded(self.node.close, NodeMoment.CLOSING)
+            await self._guarded(self.node.close, NodePhase.CLOSING)
         if self._unread and (names := self._unread.take_all(self.counters.frames_in)) and not self._has_failed:
-            self._around.unread(self.vertex.name, names)
+            self._host.unread(self.vertex.name, names)
         self._closed.set_result(None)
 
     async def _open(self) -> None:
@@ -142,15 +149,15 @@ class Stage:
             await self._call(self.node.open)
         self._is_open = True
 
-    async def _recover(self, moment: NodeMoment, frame: int, error: BaseException) -> bool:
+    async def _recover(self, phase: NodePhase, frame: int, error: BaseException) -> bool:
         """Deal with an exception as `on_error` says. False if the node has failed for good."""
-        action = "fail" if moment == NodeMoment.CLOSING else self._errors.answer(error, frame)
+        action = "fail" if phase == NodePhase.CLOSING else self._errors.decide(error, frame)
         if action == "fail":
-            self._fail(moment, frame, error)
+            self._fail(phase, frame, error)
             return False
         self.counters.errors += 1
         # A generator that has raised is over, so a source can only start again.
-        if moment == NodeMoment.PRODUCING or (action == "restart" and not self.vertex.is_source):
+        if phase == NodePhase.PRODUCING or (action == "restart" and not self.vertex.is_source):
             await self._reopen(frame)
         return not self._has_failed
 
@@ -159,11 +166,11 @@ class Stage:
         self.context.restarted = True
         with contextlib.suppress(Exception):  # It is broken already, and that is what the user was told.
             await self._call(self.node.close)
-        self._activity.enter(NodeMoment.OPENING, frame, time.monotonic())
+        self._activity.enter(NodePhase.OPENING, frame, time.monotonic())
         try:
             await self._open()
         except BaseException as error:
-            self._fail(NodeMoment.OPENING, frame, error)
+            self._fail(NodePhase.OPENING, frame, error)
 
     async def _work(self) -> None:
         raise NotImplementedError
@@ -172,38 +179,39 @@ class Stage:
         result = method(*arguments)
         return await self.mailbox.result_of(result) if inspect.isawaitable(result) else result
 
-    async def _guarded(self, method: Callable[..., Any], moment: NodeMoment, *arguments: Any) -> bool:
-        frame = -1 if moment == NodeMoment.CLOSING else self.context.stamp.frame + 1
-        self._activity.enter(moment, frame, time.monotonic())
+    async def _guarded(self, method: Callable[..., Any], phase: NodePhase, *arguments: Any) -> bool:
+        """Call a node's method under the error policy. Returns whether it succeeded."""
+        frame = -1 if phase == NodePhase.CLOSING else self.context.stamp.frame + 1
+        self._activity.enter(phase, frame, time.monotonic())
         worked = True
         try:
             await self._call(method, *arguments)
         except BaseException as error:
             worked = False
-            await self._recover(moment, frame, error)
+            await self._recover(phase, frame, error)
         self._activity.leave(self.counters)
         return worked and not self._has_failed
 
-    def _fail(self, moment: NodeMoment, frame: int, error: BaseException) -> None:
+    def _fail(self, phase: NodePhase, frame: int, error: BaseException) -> None:
         if isinstance(error, asyncio.CancelledError | GeneratorExit) and self._abandoned:
             raise error
         self._has_failed = True
-        self._around.failed(self.vertex.name, moment, frame, error)
+        self._host.failed(self.vertex.name, phase, frame, error)
 
     async def _handle(self, mail: Any) -> None:
         if mail is CLOSE:
             self._closing = True
         elif isinstance(mail, Control) and not self._has_failed:
-            await self._obey(mail)
+            await self._apply_control(mail)
 
-    async def _obey(self, control: Control) -> None:
+    async def _apply_control(self, control: Control) -> None:
         try:
             if control.is_change:
                 self._change(control.read(Any))
             elif self.spec.control is None:
                 raise EngineError("it has no on_control method.")
             elif not await self._guarded(
-                self.node.on_control, NodeMoment.PROCESSING, control.read(self.spec.control, self.spec.known)
+                self.node.on_control, NodePhase.PROCESSING, control.read(self.spec.control, self.spec.known)
             ):
                 return
         except EngineError as error:
@@ -232,7 +240,9 @@ class Stage:
             self.slices.append((frame, started, seconds))
 
     def _log_controls(self, stamp: Stamp) -> None:
-        """Controls take effect at the first frame after them, whose number is known only when it comes."""
+        """Log the controls received since the last frame. They took effect at this frame, whose number is known only
+        now.
+        """
         for control in self._controls:
-            self._around.controlled(self.vertex.name, control, stamp)
+            self._host.controlled(self.vertex.name, control, stamp)
         self._controls.clear()

@@ -1,7 +1,7 @@
 """Keeping a source's frame numbers and times rising, through a restart and from one chained clip to the next."""
 
 from engine.frame import Frame, Stamp
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 
 MAX_JITTER = 1.0
 """Seconds. If the time falls by more than this while the numbers rise, another clip has begun all the same."""
@@ -51,6 +51,6 @@ class Timeline:
         if is_renumbered:
             self._index_shift = last.frame + 1 - frame.index
         if step < -MAX_JITTER or (is_renumbered and step < MIN_STEP):
-            self._time_shift = last.time + (self._interval or 1 / (rate or USUAL_RATE)) - frame.time
+            self._time_shift = last.time + (self._interval or 1 / (rate or DEFAULT_RATE)) - frame.time
         elif step > 0:
             self._interval = step

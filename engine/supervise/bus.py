@@ -1,4 +1,4 @@
-"""Where control messages, parameter changes and previews find their node, in any process and on any host."""
+"""Routes control messages, parameter changes and previews to their nodes, in any process and on any host."""
 
 import logging
 import time
@@ -15,7 +15,7 @@ from engine.supervise.protocol import Controlled, Deliver, Play, Unread, Watch
 from engine.transport.control import ENGINE, Control
 
 _log = logging.getLogger(__name__)
-_MOST_WAITING = 1000
+_MAX_WAITING = 1000
 
 
 class ControlBus:
@@ -29,8 +29,8 @@ class ControlBus:
         self.changes: dict[str, dict[str, Any]] = {}
         """By node, the parameters that were set while the run went on. A restarted process has them too."""
         self.on_preview: Callable[[Preview], None] = lambda _: None
-        self._waiting: deque[Deliver] | None = deque(maxlen=_MOST_WAITING)
-        self._unconfirmed: dict[str, deque[Deliver]] = defaultdict(lambda: deque(maxlen=_MOST_WAITING))
+        self._waiting: deque[Deliver] | None = deque(maxlen=_MAX_WAITING)
+        self._unconfirmed: dict[str, deque[Deliver]] = defaultdict(lambda: deque(maxlen=_MAX_WAITING))
         """By node, the changes that were passed to its worker and have not yet taken effect."""
         self._watched_until = 0.0
         self._plays: dict[str, Play] = {}
@@ -50,11 +50,11 @@ class ControlBus:
         return [(each.node, name) for each in waiting if each.control.is_change for name in each.control.read(Any)]
 
     def hold(self) -> None:
-        """While processes start, what is sent waits."""
-        self._waiting = deque(self._waiting or (), _MOST_WAITING)
+        """Queue messages instead of delivering them, while processes start."""
+        self._waiting = deque(self._waiting or (), _MAX_WAITING)
 
     def take_back(self, process: str) -> None:
-        """While held: the changes that a process took with it wait for its successor, which will log them."""
+        """While held: queue again the changes that a dead process had not yet applied, for its replacement."""
         assert self._waiting is not None
         for vertex in self._plan.within(process):
             self._waiting.extendleft(reversed(self._unconfirmed.pop(vertex.name, ())))
@@ -66,7 +66,7 @@ class ControlBus:
             self.route(message)
 
     def remember(self, node: str, changes: dict[str, Any]) -> None:
-        """Safe on any thread."""
+        """Record a node's changed parameters. Safe on any thread."""
         self.changes = self.changes | {node: self.changes.get(node, {}) | changes}
 
     def route(self, message: Deliver | Watch | Play) -> None:
@@ -74,8 +74,8 @@ class ControlBus:
         if isinstance(message, Play):
             earlier = self._plays.get(message.node)
             playing = replace(message.playing, steps=0)
-            if self.is_held and earlier and playing.hurry_to is None:
-                playing = replace(playing, hurry_to=earlier.playing.hurry_to)
+            if self.is_held and earlier and playing.skip_to is None:
+                playing = replace(playing, skip_to=earlier.playing.skip_to)
             self._plays[message.node] = Play(message.node, playing)
         if self._waiting is not None:
             if isinstance(message, Deliver) and message.control.sender != ENGINE:
@@ -87,7 +87,7 @@ class ControlBus:
         else:
             self._hosts.tell(vertex.host, message)
 
-    def hear(self, message: Deliver | Watch | Play | Controlled | Preview) -> None:
+    def receive(self, message: Deliver | Watch | Play | Controlled | Preview) -> None:
         """Take what a worker or another host has sent."""
         vertex = self._plan.nodes.get(message.node)
         if vertex is None:
@@ -99,12 +99,12 @@ class ControlBus:
         elif isinstance(message, Controlled):
             self._record(message, self._hosts.is_here(vertex.host))
         else:
-            if isinstance(message, Watch):  # which only another host's console sends this way
+            if isinstance(message, Watch):  # Only another host's console sends one this way.
                 self._watched_until = time.monotonic() + WATCH_SECONDS
             self.route(message)
 
     def warn_of_unread(self, message: Unread) -> None:
-        """Every host says it, since the change may have been made on any of them."""
+        """Warn of a change that had no effect. Every host warns, since the change may have been made on any of them."""
         vertex = self._plan.nodes.get(message.node)
         if vertex is None:
             return

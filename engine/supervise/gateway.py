@@ -32,14 +32,14 @@ class GatewayOwner(Protocol):
     @property
     def epoch(self) -> int: ...
 
-    def hear(self, host: str, message: Any, clock_offset: float) -> None: ...
+    def receive(self, host: str, message: Any, clock_offset: float) -> None: ...
     def connected(self, link: Link) -> None: ...
     def lost_message(self, link: Link) -> None: ...
     def refused(self, reason: str) -> None: ...
 
 
 def terms_of(plan: Plan) -> dict[str, Any]:
-    """What all hosts must share. Parameters are left out, since a host may set its own nodes'."""
+    """What all hosts must agree on. Parameters are left out, since each host may set those of its own nodes."""
     nodes = sorted((each.name, folded(each.type.rpartition(":")[2]), each.host) for each in plan.nodes.values())
     shape = nodes, sorted((edge.name, edge.producer, edge.label, edge.take, edge.ahead) for edge in plan.edges)
     digest = hashlib.sha256(repr(shape).encode()).hexdigest()[:12]
@@ -54,10 +54,10 @@ class Gateway:
         self._sockets = LocalSockets(scratch, _INBOX)
         self.address = self._sockets.address
         self._pool = ShmPool(scratch.memory, _INBOX, len(plan.processes), len(plan.processes) + 1)
-        self._takers: dict[tuple[str, str], set[str]] = {}
+        self._consumer_processes: dict[tuple[str, str], set[str]] = {}
         """By producer and host, the processes there that take its values."""
         for edge, consumer in ((edge, plan.nodes[edge.consumer]) for edge in plan.edges):
-            self._takers.setdefault((edge.producer, consumer.host), set()).add(consumer.process)
+            self._consumer_processes.setdefault((edge.producer, consumer.host), set()).add(consumer.process)
         self._creditors = {source: creditors(plan, source) for source in plan.sources}
         self.exchange = Exchange(network, plan.hosts, terms_of(plan), not plan.live, self)
         self.connected = owner.connected
@@ -110,7 +110,7 @@ class Gateway:
     def _take(self, link: Link, header: Header, buffers: list[Any]) -> None:
         plan = self._plan
         match header:
-            case Packet(to, producer, ticket) if (producer, to) in self._takers:
+            case Packet(to, producer, ticket) if (producer, to) in self._consumer_processes:
                 stamp = ticket.stamp._replace(captured=ticket.stamp.captured - link.clock_offset)
                 header = header._replace(ticket=ticket._replace(stamp=stamp))
                 epoch = ticket.epoch
@@ -130,7 +130,7 @@ class Gateway:
         if to != self._network.here:
             self._send(header, buffers)
         elif isinstance(header, Note):
-            self._owner.hear(header.sender, protocol.read_checked(header, buffers), link.clock_offset)
+            self._owner.receive(header.sender, protocol.read_checked(header, buffers), link.clock_offset)
         elif isinstance(header, Credit):
             self._sockets.send(header._replace(to=plan.nodes[header.source].process))
         else:
@@ -142,6 +142,6 @@ class Gateway:
             buffers[position] = remote_frames.expand(buffers[position], images[position])
         for wire in packet.wires.values():
             codec.decode(wire, Any, buffers)
-        for process in self._takers[packet.producer, packet.to]:
+        for process in self._consumer_processes[packet.producer, packet.to]:
             placement, inline = self._pool.pack(buffers, packet.ticket.epoch, packet.ticket.serial)
             self._sockets.send(packet._replace(to=process, placement=placement), inline)

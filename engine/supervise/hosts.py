@@ -25,12 +25,15 @@ from engine.transport.scratch import ScratchSpace
 
 _log = logging.getLogger(__name__)
 _STATE_SECONDS = 0.25
+"""The interval at which a host sends its counters to the others."""
 _SLOW_STATE_SECONDS = 2.0
-_FAREWELL_SECONDS = 2.0
+"""The same on a slow link."""
+_SHUTDOWN_SECONDS = 2.0
+"""How long a live or failed run waits for the other hosts to learn that it has ended."""
 
 
 class Hosts:
-    """With no `network` there are no others, and every question about them is answered at once."""
+    """The other hosts' states. Without a `network` there are none, and nothing waits for them."""
 
     def __init__(
         self, plan: Plan, network: HostNetwork | None, tally: Tally, on_news: Callable[[object], None]
@@ -44,12 +47,14 @@ class Hosts:
         self.own = protocol.HostState(plan.traits)
         self.gateway: Gateway | None = None
         self._told_at = 0.0
-        hearers = [each for each in plan.nodes.values() if each.needs_sound and self.is_here(each.host)]
+        sound_users = [each for each in plan.nodes.values() if each.needs_sound and self.is_here(each.host)]
         self._sounds = ReceivedSounds(
-            {each.source for each in hearers if not self.is_here(plan.nodes[each.source].host)}
+            {each.source for each in sound_users if not self.is_here(plan.nodes[each.source].host)}
         )
         self._sounds_sent: dict[protocol.CopySound, int] = {}
-        """In which epoch, since a cut may lose one."""
+        """The epoch in which each copy was sent. It is sent again in a later epoch, since a cut link may
+        have lost it.
+        """
 
     @property
     def epoch(self) -> int:
@@ -60,6 +65,7 @@ class Hosts:
         return functools.reduce(operator.or_, (state.traits for state in self.states.values()), self.own.traits)
 
     def have_described(self) -> bool:
+        """Whether every host has reported, every source is described, and any needed sound has arrived."""
         are_known = len(self.states) == len(self.others) and len(self._tally.sources) == len(self._plan.sources)
         return are_known and not self.own.lacks_sound
 
@@ -90,10 +96,10 @@ class Hosts:
             self._sounds.close()
 
     def _is_state_due(self, links: Iterable[Link]) -> bool:
-        """Changes are told at once. The regular news is only of counters, which a slow link gets less often."""
+        """Whether to send the periodic state. It only updates counters, since other changes are sent at once."""
         linked = [link for link in links if link.session]
         now = time.monotonic()
-        is_slow = any(not link.is_keeping_up or link.trip > _STATE_SECONDS for link in linked)
+        is_slow = any(not link.is_keeping_up or link.round_trip > _STATE_SECONDS for link in linked)
         is_due = bool(linked) and (not is_slow or now - self._told_at > _SLOW_STATE_SECONDS)
         self._told_at = now if is_due else self._told_at
         return is_due
@@ -112,7 +118,7 @@ class Hosts:
             self.gateway.tell(host, message)
 
     def offer(self, message: object) -> None:
-        """Tell each host that has taken in nearly all that it was sent, so that a slow link is never made slower."""
+        """Send an optional message to each host whose link has no backlog, so that a slow link is never made slower."""
         for link in self.gateway.exchange.links.values() if self.gateway else ():
             if link.is_keeping_up:
                 for host in self.others:
@@ -134,21 +140,21 @@ class Hosts:
     def have_ended(self) -> bool:
         return any(state.closed for state in self.states.values())
 
-    async def part(self, is_forced: Callable[[], bool]) -> None:
-        """Say that the run is over for all, and stay until the others know it."""
+    async def announce_end(self, is_forced: Callable[[], bool]) -> None:
+        """Tell the other hosts that the run has ended, and wait until they have confirmed it."""
         self.publish(closed=True)
         if not self.gateway:
             return
-        self.gateway.exchange.is_parting = True
+        self.gateway.exchange.is_ending_run = True
         links = list(self.gateway.exchange.links.values())
-        is_hasty = self._plan.live or self.own.failures
-        farewell = _FAREWELL_SECONDS + 6 * max((link.trip for link in links), default=0)
-        heard = 0.0
-        until = time.monotonic() + (farewell if is_hasty else self._plan.patience)
-        while any(link.life for link in links) and not is_forced() and time.monotonic() < until:
+        is_urgent = self._plan.live or self.own.failures
+        short_wait = _SHUTDOWN_SECONDS + 6 * max((link.round_trip for link in links), default=0)
+        confirmed_at = 0.0
+        until = time.monotonic() + (short_wait if is_urgent else self._plan.patience)
+        while any(link.incarnation_id for link in links) and not is_forced() and time.monotonic() < until:
             if all(state.closed for state in self.states.values()):
-                heard = heard or time.monotonic()
-                if time.monotonic() - heard > (0.5 if all(link.is_flushed for link in links) else farewell):
+                confirmed_at = confirmed_at or time.monotonic()
+                if time.monotonic() - confirmed_at > (0.5 if all(link.is_flushed for link in links) else short_wait):
                     return
             await asyncio.sleep(0.02)
 
@@ -165,7 +171,7 @@ class Hosts:
 
     # What the gateway reports.
 
-    def hear(self, host: str, message: Any, clock_offset: float) -> None:
+    def receive(self, host: str, message: Any, clock_offset: float) -> None:
         if isinstance(message, protocol.HostState):
             self._adopt(host, message, clock_offset)
         elif isinstance(message, protocol.SoundCopy):

@@ -23,7 +23,7 @@ from engine.supervise.worker import Worker
 from engine.transport.scratch import ScratchSpace
 
 
-class Phase(IntEnum):
+class WorkerPhase(IntEnum):
     STARTING = 0
     DESCRIBED = 1
     OPENING = 2
@@ -33,7 +33,7 @@ class Phase(IntEnum):
 
 @dataclass
 class WorkerHandle:
-    """One life of one process."""
+    """The supervisor's record of one worker. A restarted worker gets a new one."""
 
     process: str
     inbox: str
@@ -41,22 +41,24 @@ class WorkerHandle:
     activities: dict[str, Activity]
     pid: int = field(default_factory=os.getpid)
     kill: Callable[[], object] = lambda: None
-    """Ends its process, with any other input's worker in it."""
+    """Kills its process, including any other inputs' workers in that process."""
     leave: Callable[[bool], None] | None = None
-    """If it shares a process: ends this worker alone. The argument says whether all its nodes have closed."""
+    """In a shared process, this ends only this worker. Its argument says whether all of the worker's nodes
+    have closed.
+    """
     stacks: Path | None = None
-    """Where a spawned process writes them."""
+    """The file to which a spawned process writes its stack traces."""
     stuck: tuple[str, ...] = ()
     suspicion: int = 0
-    """Whether one of its nodes ended the process: 1 for perhaps, 2 for certainly."""
+    """The evidence that one of this worker's nodes crashed the process: 0 for none, 1 for some, 2 for proof."""
     address: str = ""
-    phase: Phase = Phase.STARTING
+    phase: WorkerPhase = WorkerPhase.STARTING
     epoch: int = 0
     counters: dict[str, Counters] = field(default_factory=dict)
     heard_at: float = field(default_factory=time.monotonic)
     running_since: float | None = None
-    trouble: Failure | None = None
-    """Why it can no longer take part."""
+    failure: Failure | None = None
+    """Why the worker can no longer take part in the run."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -67,13 +69,13 @@ class WorkerHandle:
         return [call for activity in self.activities.values() if (call := activity.call)]
 
 
-_APART: dict[str, Any] = {
+_NEW_SESSION: dict[str, Any] = {
     "start_new_session": True,
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
-"""A session of its own, so that Ctrl-C reaches only the supervisor."""
-_APART_IN_SESSION = _APART if sys.platform == "win32" else {"process_group": 0}
-"""Linux may share the CPU out by sessions, and priorities then count only within one."""
+"""Options for `Popen`. In a new session, Ctrl-C reaches only the supervisor."""
+_NEW_GROUP = _NEW_SESSION if sys.platform == "win32" else {"process_group": 0}
+"""For shared processes. Linux may divide the CPU between sessions, and niceness then counts only within one."""
 
 
 class Reaper:
@@ -82,14 +84,15 @@ class Reaper:
     def __init__(self, scratch: ScratchSpace) -> None:
         command = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), *scratch.folders]
         quiet = subprocess.DEVNULL
-        self._process = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **_APART)
+        self._process = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **_NEW_SESSION)
 
-    def mind(self, pid: int) -> None:
+    def watch(self, pid: int) -> None:
+        """Have this process killed if the supervisor dies."""
         assert self._process.stdin
         with contextlib.suppress(OSError):
             self._process.stdin.write(b"%d\n" % pid)
 
-    def dismiss(self) -> None:
+    def shut_down(self) -> None:
         with self._process:
             self._process.kill()
 
@@ -126,15 +129,21 @@ def spawn(
 def start_process(
     name: str, scratch: ScratchSpace, stacks: Path, on_end: Callable[[str], None], worker: tuple[str, str] | None = None
 ) -> "subprocess.Popen[bytes]":
-    """For one worker, given by its inbox and its supervisor's address; or for all that its standard input asks for."""
-    # Otherwise glibc keeps freed frames apart for each of a hundred threads.
-    usual = {} if worker else {"MALLOC_ARENA_MAX": "2"}
+    """Start a process that runs `spawned.py`.
+
+    Args:
+        on_end: Called on another thread when the process ends, with a phrase such as "exited with status 1".
+        worker: The inbox and the supervisor's address of its only worker. Without it, the process is a shared one, and
+            reads from its standard input which workers to run.
+    """
+    # By default glibc keeps freed memory in many per-thread arenas, which costs a shared process 12% more.
+    defaults = {} if worker else {"MALLOC_ARENA_MAX": "2"}
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", "engine.supervise.spawned", name],
         0,
         stdin=None if worker else subprocess.PIPE,
-        env=usual | dict(os.environ) | {"ENGINE_WORKER": json.dumps([astuple(scratch), str(stacks), worker])},
-        **(_APART if worker else _APART_IN_SESSION),
+        env=defaults | dict(os.environ) | {"ENGINE_WORKER": json.dumps([astuple(scratch), str(stacks), worker])},
+        **(_NEW_SESSION if worker else _NEW_GROUP),
     )
 
     def watch() -> None:

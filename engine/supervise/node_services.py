@@ -73,7 +73,7 @@ class NodeServices:
         return None
 
     def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None:
-        return self._pool.lend(shape) if self._router.sends_far(node) else None
+        return self._pool.lend(shape) if self._router.has_remote_consumers(node) else None
 
     def adopt(self, node: str, values: dict[str, Any]) -> None:
         values = escape(values)

@@ -1,8 +1,8 @@
 """The processes that several inputs share.
 
-Each input keeps a supervisor and workers of its own, and so its own state, restarts and outcome. Only the processes
-that those workers run in are common: cameras are spread over about one for each core, and a file has one to itself,
-which the next file then finds warm.
+Each input has its own supervisor and workers, and so its own state, restarts and outcome. Only the processes in which
+the workers run are shared. Cameras are spread over about one process for each core. A file has a process to itself, and
+the next file reuses it with everything already loaded.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from engine.transport.scratch import ScratchSpace, scratch_space
 _EXIT_SECONDS = 3.0
 _SPARE = "(spare)"
 _SPARE_AFTER = 2.0
-"""Seconds, so that it does not compete with those that are starting."""
+"""Seconds before a spare process starts, so that it does not compete with the workers that are starting."""
 
 
 class _SharedProcess:
@@ -34,18 +34,18 @@ class _SharedProcess:
         self.loaded = scratch.file("loaded", str(number))
         """A spare makes this file when it is ready."""
         self.workers: dict[str, Callable[[str], None]] = {}
-        """By its address, whom to tell of each one's end."""
-        self.is_sound = True
-        """Whether no node is stuck in it. If one is, it takes no more workers, and goes with its last."""
+        """The callback for the end of each worker, by the worker's key."""
+        self.is_healthy = True
+        """False once a node is stuck in it. It then takes no more workers, and is killed when the last one ends."""
         self.ended = threading.Event()
         self.child = launch.start_process(name, scratch, self.stacks, partial(on_end, self))
 
     def order(self, *words: object) -> None:
         assert self.child.stdin
-        with contextlib.suppress(OSError, ValueError):  # it has ended, which is told another way
+        with contextlib.suppress(OSError, ValueError):  # The process has ended, which `on_end` reports.
             self.child.stdin.write(f"{json.dumps(words)}\n".encode())
 
-    def dismiss(self) -> None:
+    def shut_down(self) -> None:
         assert self.child.stdin
         self.child.stdin.close()
 
@@ -63,7 +63,7 @@ class ProcessPool:
         self._spare_timer: threading.Timer | None = None
         self._is_closed = False
 
-    def seat(
+    def assign(
         self,
         handle: WorkerHandle,
         plan: Plan,
@@ -72,7 +72,7 @@ class ProcessPool:
         supervisor: str,
         on_end: Callable[[WorkerHandle, str], None],
     ) -> None:
-        """As `launch.spawn`."""
+        """Run a worker in a shared process. The arguments are those of `launch.spawn`."""
         key = f"{scratch.name}/{handle.inbox}"
         tell_end = launch.on_this_loop(on_end, handle)
         with self._lock:
@@ -85,7 +85,9 @@ class ProcessPool:
         handle.leave = partial(self._leave, process, key)
 
     def keep_a_spare(self, modules: Iterable[str]) -> None:
-        """A process with these loaded is to stand by, since loading them is most of the time that a restart takes."""
+        """Keep a spare process with these modules loaded, since loading them is most of the time that a
+        restart takes.
+        """
         with self._lock:
             self._modules |= dict.fromkeys(modules)
             self._order_spare()
@@ -97,17 +99,17 @@ class ProcessPool:
                 spare.child.kill()
             processes = list(self._processes)
             for process in processes:
-                process.dismiss()
+                process.shut_down()
         for process in processes:
             if not process.ended.wait(_EXIT_SECONDS):
                 process.child.kill()
                 process.ended.wait()
-        self.reaper.dismiss()
+        self.reaper.shut_down()
 
     def _process_for(self, plan: Plan, schedule: Schedule, name: str) -> _SharedProcess:
         is_common = any(vertex.serves_all_inputs for vertex in plan.within(name))
         max_processes = 1 if is_common else schedule.pool_processes
-        fitting = [each for each in self._processes if each.is_sound and each.purpose == (name, plan.live)]
+        fitting = [each for each in self._processes if each.is_healthy and each.purpose == (name, plan.live)]
         emptiest = min(fitting, key=lambda each: len(each.workers), default=None)
         if emptiest and (not emptiest.workers or (plan.live and len(fitting) >= max_processes)):
             return emptiest
@@ -137,17 +139,17 @@ class ProcessPool:
 
     def _start(self, name: str, live: bool) -> _SharedProcess:
         self._processes.append(_SharedProcess(name, live, self.scratch, next(self._numbers), self._ended))
-        self.reaper.mind(self._processes[-1].child.pid)
+        self.reaper.watch(self._processes[-1].child.pid)
         return self._processes[-1]
 
     def _kill(self, process: _SharedProcess) -> None:
-        process.is_sound = False
+        process.is_healthy = False
         process.child.kill()
 
-    def _leave(self, process: _SharedProcess, key: str, is_sound: bool) -> None:
+    def _leave(self, process: _SharedProcess, key: str, is_healthy: bool) -> None:
         with self._lock:
-            process.is_sound &= is_sound
-            if not (process.is_sound or process.workers.keys() - {key}):
+            process.is_healthy &= is_healthy
+            if not (process.is_healthy or process.workers.keys() - {key}):
                 process.child.kill()
             elif tell_end := process.workers.pop(key, None):
                 process.order("end", key)
@@ -156,7 +158,7 @@ class ProcessPool:
     def _ended(self, process: _SharedProcess, how: str) -> None:
         with self._lock:
             self._processes.remove(process)
-            process.dismiss()
+            process.shut_down()
             process.loaded.unlink(missing_ok=True)
             while process.workers:
                 process.workers.popitem()[1](how)

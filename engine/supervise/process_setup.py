@@ -14,7 +14,7 @@ import zmq
 
 from engine.kit.packages import node_packages, show_info_logs
 
-_MOST_FILES = 65_536
+_MAX_FILES = 65_536
 _BACKGROUND_NICENESS = 10
 
 
@@ -31,7 +31,7 @@ def allow_many_sockets() -> None:
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with contextlib.suppress(ValueError, OSError):
-            most = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+            most = _MAX_FILES if hard == resource.RLIM_INFINITY else min(hard, _MAX_FILES)
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
     zmq.Context.instance().set(zmq.MAX_SOCKETS, 8192)
 

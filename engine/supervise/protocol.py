@@ -65,6 +65,8 @@ class Open(Message):
 
 
 class Ready(Message):
+    """All of the worker's nodes are open."""
+
     modules: tuple[str, ...] = ()
     """The modules that it has loaded, for a spare process to preload."""
 
@@ -115,7 +117,7 @@ class Log(Message):
     level: int
     text: str
     is_own: bool = True
-    """If not, it may be about any of the inputs that share the process."""
+    """False if the message may be about any of the inputs that share the process."""
 
 
 class AboutNode(Message):
@@ -137,7 +139,7 @@ class Claim(AboutNode):
 
 
 class Finding(AboutNode):
-    """What it concluded."""
+    """The sentence that a node passed to `context.conclude`."""
 
     text: str
 
@@ -173,13 +175,13 @@ class Play(AboutNode):
 
 
 class CopySound(AboutNode):
-    """Of this source, for that host."""
+    """Asks a source to copy its sound for another host."""
 
     host: str
 
 
 class SoundCopy(AboutNode):
-    """With no `data` if it could not be made."""
+    """A source's sound for another host. `data` is empty if it could not be copied."""
 
     host: str
     data: np.ndarray

@@ -13,7 +13,7 @@ from engine.contract.hooks import implements
 from engine.kit.errors import describe
 from engine.supervise.protocol import CopySound, SoundCopy
 
-MOST_BYTES = 512 << 20
+MAX_BYTES = 512 << 20
 """Nine hours at a phone's rate."""
 
 
@@ -30,8 +30,8 @@ def sound_copy(source: object, order: CopySound) -> SoundCopy:
             file = Path(folder, "sound")
             if implements(source, CopiesSound):
                 source.copy_sound(file)
-            if file.exists() and file.stat().st_size > MOST_BYTES:
-                raise ValueError(f"it takes over {MOST_BYTES >> 20} MB")
+            if file.exists() and file.stat().st_size > MAX_BYTES:
+                raise ValueError(f"it takes over {MAX_BYTES >> 20} MB")
             data = file.read_bytes() if file.exists() else b""
         except Exception as error:
             logging.getLogger("engine").warning("'%s' gets no sound: %s", order.host, describe(error))
@@ -39,7 +39,7 @@ def sound_copy(source: object, order: CopySound) -> SoundCopy:
 
 
 class ReceivedSounds:
-    """On a host whose nodes need the sound of these sources."""
+    """The sound files that this host has received. `needed` names the remote sources whose sound its nodes need."""
 
     def __init__(self, needed: set[str]) -> None:
         self._needed = needed
@@ -58,7 +58,7 @@ class ReceivedSounds:
             self._files[copy.node] = str(file) if copy.data.size else None
 
     def as_seen_here(self, source: str, info: SourceInfo) -> SourceInfo:
-        """A path on another machine names nothing here."""
+        """The source's description for this host: without the other machine's path, and with the local sound file."""
         return replace(info, path=None, sound_copy=self._files.get(source))
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
-"""A spawned process. With one worker it lives as long as its supervisor's socket does.
+"""The main program of a spawned process.
 
-One that several inputs share is told on its standard input which workers to start and end, and lives as long as that.
+With a single worker, the process exits when its supervisor's socket closes. A process that several inputs share reads
+from its standard input which workers to start and end, and exits when that input closes.
 """
 
 import asyncio
@@ -36,19 +37,19 @@ _END_ORDER_SECONDS = 10.0
 
 _jobs: queue.SimpleQueue[ThreadJob] = queue.SimpleQueue()
 _workers: list[Worker] = []
-_speaker: contextvars.ContextVar[Worker | None] = contextvars.ContextVar("speaker", default=None)
+_log_owner: contextvars.ContextVar[Worker | None] = contextvars.ContextVar("speaker", default=None)
 
 
 class _ToSupervisor(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        own = _speaker.get()
+        own = _log_owner.get()
         workers = _workers[:]
         worker = own if own in workers else next(iter(workers), None)
         if worker:
             worker.tell(protocol.Log(record.levelno, redact(record.getMessage()), worker is own))
 
 
-class _Tenant:
+class _WorkerThread:
     """One worker, with an event loop and a thread for it."""
 
     def __init__(self, scratch: ScratchSpace, inbox: str, supervisor: str, is_alone: bool) -> None:
@@ -62,7 +63,7 @@ class _Tenant:
         self._asked_to_end.set_result(None)
 
     def wait(self) -> bool:
-        """Whether every node closed."""
+        """Wait for the worker to end. Returns whether every node closed."""
         self._thread.join()
         return self.has_closed
 
@@ -90,7 +91,7 @@ class _Tenant:
 
     async def _serve(self, scratch: ScratchSpace, inbox: str, supervisor: str) -> None:
         worker = Worker(scratch, inbox, supervisor, _jobs.put if self._is_alone else None)
-        _speaker.set(worker)
+        _log_owner.set(worker)
         _workers.append(worker)
         running = asyncio.create_task(worker.run())
         ending: asyncio.Future[None]
@@ -115,9 +116,9 @@ class _Tenant:
 
 
 def _take_orders(orders: IO[bytes]) -> bool:
-    """Until there are no more. Whether every node closed."""
-    tenants: dict[str, _Tenant] = {}
-    leaving: list[_Tenant] = []
+    """Start and end workers until the input closes. Returns whether every node closed."""
+    threads: dict[str, _WorkerThread] = {}
+    leaving: list[_WorkerThread] = []
     for line in orders:
         match json.loads(line):
             case "load", modules, sign:
@@ -126,13 +127,13 @@ def _take_orders(orders: IO[bytes]) -> bool:
                 loading.join()
                 Path(sign).touch()
             case "start", key, scratch, inbox, supervisor:
-                tenants[key] = _Tenant(ScratchSpace(*scratch), inbox, supervisor, is_alone=False)
+                threads[key] = _WorkerThread(ScratchSpace(*scratch), inbox, supervisor, is_alone=False)
             case "end", key:
-                leaving = [*(tenant for tenant in leaving if not tenant.has_closed), tenants.pop(key)]
+                leaving = [*(thread for thread in leaving if not thread.has_closed), threads.pop(key)]
                 leaving[-1].end()
-    for tenant in tenants.values():
-        tenant.end()
-    return all([tenant.wait() for tenant in (*leaving, *tenants.values())])  # noqa: C419  (wait for each)
+    for thread in threads.values():
+        thread.end()
+    return all([thread.wait() for thread in (*leaving, *threads.values())])  # noqa: C419  (wait for each)
 
 
 def _exit_at_once() -> NoReturn:
@@ -160,7 +161,9 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     def serve() -> None:
-        has_closed = _Tenant(scratch, worker[0], worker[1], is_alone=True).wait() if worker else _take_orders(orders)
+        has_closed = (
+            _WorkerThread(scratch, worker[0], worker[1], is_alone=True).wait() if worker else _take_orders(orders)
+        )
         scratch.remove()
         _jobs.put(sys.exit) if has_closed else _exit_at_once()
 

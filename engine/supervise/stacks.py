@@ -1,4 +1,4 @@
-"""Where a process's threads stand. `faulthandler` writes that without the GIL, and also in a crash."""
+"""Stack traces of a process's threads. `faulthandler` writes them without the GIL, and also after a crash."""
 
 import faulthandler
 import os
@@ -17,7 +17,7 @@ _ANSWER_SECONDS = 0.3
 
 
 def offer_stacks(file: Path) -> None:
-    """In a worker: write them to the file when asked, and in a crash."""
+    """In a worker: write the stack traces to the file on request, and in a crash."""
     descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     faulthandler.enable(descriptor)
     if _REQUEST:
@@ -25,7 +25,7 @@ def offer_stacks(file: Path) -> None:
 
 
 def ask_for_stacks(pid: int, file: Path) -> str:
-    """Nothing on Windows, which has no signal to ask with."""
+    """Another process's stack traces. The result is empty on Windows, which has no signal for the request."""
     if not _REQUEST:
         return ""
     file.write_bytes(b"")
@@ -42,7 +42,7 @@ def own_stacks() -> str:
 
 
 def with_node_names(stacks: str, nodes: Mapping[str, Activity], only_those: bool = False) -> str:
-    """`only_those` leaves out the other threads, of which a process that inputs share has hundreds."""
+    """Label each thread with its node. `only_those` omits all other threads, since a shared process has hundreds."""
     names = {activity.thread: f"Node '{node}'" for node, activity in nodes.items()}
     parts = [
         part

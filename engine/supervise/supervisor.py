@@ -1,4 +1,4 @@
-"""Supervising one host's part of a run: bringing it up, healing it, and ending it."""
+"""Supervising one host's part of a run: starting it, restarting what fails, and ending it."""
 
 import asyncio
 import contextlib
@@ -25,11 +25,11 @@ from engine.observe.trace import Trace
 from engine.supervise import protocol
 from engine.supervise.bus import ControlBus
 from engine.supervise.hosts import Hosts
-from engine.supervise.launch import Phase, WorkerHandle
+from engine.supervise.launch import WorkerHandle, WorkerPhase
 from engine.supervise.pool import ProcessPool
 from engine.supervise.process_setup import new_event_loop
 from engine.supervise.watchdog import Watchdog
-from engine.supervise.workers import MOST_STRIKES, Workers
+from engine.supervise.workers import MAX_FAILURES_IN_A_ROW, Workers
 from engine.transport.network import HostNetwork
 from engine.transport.scratch import part_of, scratch_space
 
@@ -40,9 +40,13 @@ _TICK = 0.25
 class Supervisor:
     """`run` blocks until the end. From any other thread, use `call`, `stop` and `interrupt`.
 
-    `embedded` names the process whose nodes run here, in the caller's; the others are spawned. With a `network`,
-    only those of its own host are. With a `pool`, they run in processes that other inputs use too.
-    `keepsakes` is a folder for the nodes' keepsakes, if these are to outlast the supervisor itself.
+    Args:
+        tally: Receives the run's counters and errors.
+        embedded: The process whose nodes run inside the caller's own. All others are spawned.
+        network: This host's links. With it, only this host's processes are started.
+        restarted: Whether an earlier supervisor has run this host in the same run.
+        pool: Processes to share with other inputs, instead of spawning new ones.
+        keepsakes: A folder for the nodes' keepsakes, if these must outlast the supervisor.
     """
 
     def __init__(
@@ -75,8 +79,8 @@ class Supervisor:
         self.is_forced = False
         self._has_stalled = False
         self._is_done = False
-        # A live host comes and goes by itself, so that restarting a camera does not end its server.
-        self._leaves_alone = plan.live and bool(self.hosts.others)
+        # A live host stops without stopping the others, so that restarting a camera does not end its server.
+        self._stops_independently = plan.live and bool(self.hosts.others)
 
     def run(self) -> None:
         try:
@@ -88,16 +92,16 @@ class Supervisor:
     def summary(self) -> Summary:
         return self.tally.summary(stopped=not self._is_done, folder=self.folder.path)
 
-    def hold_up(self) -> str:
+    def stall_reason(self) -> str:
         """Why no frames move, as far as can be told. Safe on any thread."""
         if absent := self.hosts.absent():
             return f"Waiting for {' and '.join(map(repr, absent))}, on another machine."
         if self.bus.is_held:
             return "A process is being started again." if self.tally.has_started else ""
-        return self._workers.hold_up() or f"No frames come from {' or '.join(map(repr, self.plan.sources))}."
+        return self._workers.stall_reason() or f"No frames come from {' or '.join(map(repr, self.plan.sources))}."
 
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
-        """On the supervisor's loop, unless the run is over."""
+        """Schedule a call on the supervisor's loop. Nothing happens if the run is over."""
         with contextlib.suppress(RuntimeError):
             self._loop.call_soon_threadsafe(function, *arguments)
 
@@ -106,7 +110,7 @@ class Supervisor:
         self.call(self._stop)
 
     def interrupt(self) -> None:
-        """Stop; and if already stopping, wait no longer."""
+        """Stop the run. If it is stopping already, end it without waiting for the nodes."""
         self.call(lambda: self._stop(is_forced=self._stopping))
 
     async def _run(self) -> None:
@@ -126,15 +130,15 @@ class Supervisor:
                 for service in services:
                     service.cancel()
                 await asyncio.wait(services)
-                await self._workers.dismiss()
+                await self._workers.shut_down()
 
     def _stop(self, is_forced: bool = False) -> None:
         self.is_forced |= is_forced
         if not self._stopping:
             self._stopping = True
-            self._watchdog.hurry()
+            self._watchdog.enforce_timeouts()
             self._workers.tell_all(protocol.Stop())
-            if not self._leaves_alone:
+            if not self._stops_independently:
                 self.hosts.publish(stopping=True)
         self._changed.set()
 
@@ -153,32 +157,33 @@ class Supervisor:
         hosts = self.hosts
         workers = self._workers
 
-        def is_upset() -> bool:
-            has_left = self._stopping and self._leaves_alone
-            return bool(workers.troubled()) or hosts.epoch != hosts.own.synced or has_left or self._has_stalled
+        def is_interrupted() -> bool:
+            has_left = self._stopping and self._stops_independently
+            return bool(workers.first_failed()) or hosts.epoch != hosts.own.synced or has_left or self._has_stalled
 
         while not (self._stopping or self.is_forced or hosts.have_ended()):
             self.bus.hold()
-            if handle := workers.troubled():
+            if handle := workers.first_failed():
                 await self._replace(handle)
             elif await self._bring_up():
-                await self._until(lambda: hosts.all_drained() or is_upset())
+                await self._until(lambda: hosts.all_drained() or is_interrupted())
                 if hosts.all_drained():
                     break
         self._is_done = not self._stopping
 
     async def _replace(self, handle: WorkerHandle) -> None:
-        assert handle.trouble
+        """Restart a failed process, or stop the run if that is not possible."""
+        assert handle.failure
         # Before the start, a crash is this input's own mistake, unless other inputs share the process.
         may_recover = self.tally.has_started or handle.leave is not None
         if not (self.plan.live and may_recover and handle.is_spawned):
             self._stop()
-        elif (pause := await self._workers.bury(handle)) is None:
-            message = f"{handle.trouble.message} It failed {MOST_STRIKES} times in a row."
-            handle.trouble = replace(handle.trouble, message=message)
+        elif (pause := await self._workers.reap(handle)) is None:
+            message = f"{handle.failure.message} It failed {MAX_FAILURES_IN_A_ROW} times in a row."
+            handle.failure = replace(handle.failure, message=message)
             self._stop()
         else:
-            _log.warning("%s Restarting it.", handle.trouble.message)
+            _log.warning("%s Restarting it.", handle.failure.message)
             await asyncio.sleep(pause)
             self.tally.restart(handle.process)
             self.bus.take_back(handle.process)
@@ -186,25 +191,28 @@ class Supervisor:
             self.hosts.raise_epoch()
 
     async def _bring_up(self) -> bool:
+        """Take all workers through the start-up protocol. Returns False if a failure, a stop or a new epoch interrupted
+        it.
+        """
         hosts = self.hosts
         workers = self._workers
         sources = self.tally.sources
 
         async def reach(goal: Callable[[], bool], epoch: int | None = None) -> bool:
-            def is_upset() -> bool:
+            def is_interrupted() -> bool:
                 is_over = self._stopping or hosts.have_ended()
-                return bool(workers.troubled()) or is_over or epoch not in (None, hosts.epoch)
+                return bool(workers.first_failed()) or is_over or epoch not in (None, hosts.epoch)
 
-            await self._until(lambda: is_upset() or goal())
-            return not (is_upset() or self.is_forced)
+            await self._until(lambda: is_interrupted() or goal())
+            return not (is_interrupted() or self.is_forced)
 
-        if not await reach(lambda: workers.have_reached(Phase.DESCRIBED) and hosts.have_described()):
+        if not await reach(lambda: workers.have_reached(WorkerPhase.DESCRIBED) and hosts.have_described()):
             return False
         for handle in workers:
-            if handle.phase == Phase.DESCRIBED:
-                handle.phase = Phase.OPENING
+            if handle.phase == WorkerPhase.DESCRIBED:
+                handle.phase = WorkerPhase.OPENING
                 workers.tell(handle.process, protocol.Open(sources, hosts.traits))
-        if not await reach(lambda: workers.have_reached(Phase.READY)):
+        if not await reach(lambda: workers.have_reached(WorkerPhase.READY)):
             return False
         epoch = hosts.epoch
         addresses = {handle.process: handle.address for handle in workers}
@@ -226,16 +234,17 @@ class Supervisor:
 
     async def _close(self) -> None:
         self.tally.finish()
-        self._report_troubles()
+        self._report_failures()
         self._workers.tell_all(protocol.Close())
         await self._until(self._workers.are_closed)
-        self._report_troubles()
+        self._report_failures()
         if self.is_forced:
             self._fail(protocol.Failure("stopped at once, without waiting for the nodes; files may be cut short."))
-        elif self._is_done or not self._leaves_alone:
-            await self.hosts.part(lambda: self.is_forced)
+        elif self._is_done or not self._stops_independently:
+            await self.hosts.announce_end(lambda: self.is_forced)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
+        """Wait for a condition, while watching for stuck nodes and a stalled run."""
         while not (condition() or self.is_forced):
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
@@ -247,10 +256,10 @@ class Supervisor:
                 self._has_stalled = True
                 self._fail(protocol.Failure(stall, traceback=self._workers.stacks()), shows_stacks=True)
 
-    def _report_troubles(self) -> None:
+    def _report_failures(self) -> None:
         for handle in self._workers:
-            if handle.trouble:
-                self._fail(handle.trouble, shows_stacks=True)
+            if handle.failure:
+                self._fail(handle.failure, shows_stacks=True)
 
     def _service_ended(self, task: "asyncio.Task[None]") -> None:
         if not task.cancelled() and (error := task.exception()):
@@ -263,18 +272,18 @@ class Supervisor:
         if self.tally.fail(failure.message, failure.frame, failure.traceback):
             if shows_stacks and failure.traceback:
                 _log.warning("%s", failure.traceback)
-            if not self._leaves_alone:
+            if not self._stops_independently:
                 self.hosts.publish(failures=(*self.hosts.own.failures, failure))
         self._stop()
 
     def _on_news(self, message: object) -> None:
         try:
-            self._hear(message)
+            self._handle_news(message)
         except Exception as error:
             self._fail(protocol.Failure(describe(error)))
         self._changed.set()
 
-    def _hear(self, message: object) -> None:
+    def _handle_news(self, message: object) -> None:
         hosts = self.hosts
         match message:
             case protocol.Described(sources):
@@ -284,7 +293,7 @@ class Supervisor:
                 if self._trace:
                     self._trace.add(self.plan, slices)
                 self.tally.update(counters)
-            case protocol.Drained(source, hosts.own.synced) if not (self._stopping and self._leaves_alone):
+            case protocol.Drained(source, hosts.own.synced) if not (self._stopping and self._stops_independently):
                 hosts.publish(drained=(*hosts.own.drained, source))
             case protocol.Stop():
                 self._stop()
@@ -306,4 +315,4 @@ class Supervisor:
             case protocol.Unread():
                 self.bus.warn_of_unread(message)
             case protocol.Deliver() | protocol.Watch() | protocol.Play() | protocol.Controlled() | Preview():
-                self.bus.hear(message)
+                self.bus.receive(message)

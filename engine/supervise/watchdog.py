@@ -13,63 +13,68 @@ import psutil
 
 from engine.context import SourceInfo
 from engine.graph.plan import DEFAULT_TIMEOUT, Plan
-from engine.runtime.activity import Call, NodeMoment
-from engine.supervise.launch import Phase, WorkerHandle
+from engine.runtime.activity import Call, NodePhase
+from engine.supervise.launch import WorkerHandle, WorkerPhase
 
-_LEAST_CLOSING_SECONDS = 3.0
-_DEAF_SECONDS = 2.0
-"""Several reports missed. The supervisor's own pause of this length, as under Ctrl-Z, says nothing of the others."""
+_MIN_CLOSING_SECONDS = 3.0
+_SILENCE_SECONDS = 2.0
+"""Long enough for several reports to be missed. If the supervisor itself pauses this long, as under Ctrl-Z, all timers
+restart.
+"""
 _IDLE_SHARE = 0.05
-"""Of one core. Reports and `idle` take less."""
+"""A process that uses less than this share of one core counts as idle. Reports and `idle` calls use less."""
 _OPENING_PATIENCE = 10
-"""Times as long, since a slow download looks like no work."""
+"""The factor on `patience` while nodes open, since a slow download uses no CPU."""
 
 
 class Watchdog:
     def __init__(self, plan: Plan, sources: Mapping[str, SourceInfo]) -> None:
         self._plan = plan
         self._sources = sources
-        self._hurried_at = -math.inf if plan.live else math.inf
+        self._enforced_since = -math.inf if plan.live else math.inf
         self._now = self._awake_since = self._moved_at = time.monotonic()
         self._progress: object = None
         self._worked: dict[int, float] = {}
 
-    def hurry(self) -> None:
-        self._hurried_at = min(self._hurried_at, time.monotonic())
+    def enforce_timeouts(self) -> None:
+        """From now on, apply the default timeout also in lossless mode."""
+        self._enforced_since = min(self._enforced_since, time.monotonic())
 
     def tick(self) -> None:
         before = self._now
         self._now = time.monotonic()
-        if self._now - before > _DEAF_SECONDS:
+        if self._now - before > _SILENCE_SECONDS:
             self._awake_since = self._moved_at = self._now
 
     def overdue(self, handle: WorkerHandle) -> dict[str, str]:
-        """What to say of each node that has been in one call for too long."""
+        """An error message for each node that has been in one call for too long."""
         late = {}
         for call in handle.calls():
             timeout = self._plan.nodes[call.node].timeout
             since = call.since
             if timeout is None:
                 timeout = DEFAULT_TIMEOUT
-                since = max(since, self._hurried_at)
-            if call.moment == NodeMoment.CLOSING:
-                timeout = max(timeout, _LEAST_CLOSING_SECONDS)
-            if call.moment >= NodeMoment.PROCESSING and self._now - since > timeout:
-                doing = "closing" if call.moment == NodeMoment.CLOSING else f"on frame {call.frame}"
+                since = max(since, self._enforced_since)
+            if call.phase == NodePhase.CLOSING:
+                timeout = max(timeout, _MIN_CLOSING_SECONDS)
+            if call.phase >= NodePhase.PROCESSING and self._now - since > timeout:
+                doing = "closing" if call.phase == NodePhase.CLOSING else f"on frame {call.frame}"
                 remedy = "Raise its timeout if it needs longer."
                 late[call.node] = f"'{call.node}' spent over {timeout:g} s {doing}. {remedy}"
         return late
 
-    def is_deaf(self, handle: WorkerHandle, is_stopping: bool) -> bool:
+    def is_unresponsive(self, handle: WorkerHandle, is_stopping: bool) -> bool:
         """Whether to give up on a process that has fallen silent, as one does while a node holds the GIL."""
         silence = self._now - max(handle.heard_at, self._awake_since)
-        if handle.trouble:
-            return silence > _DEAF_SECONDS
+        if handle.failure:
+            return silence > _SILENCE_SECONDS
         limit = 1 + max(vertex.timeout or DEFAULT_TIMEOUT for vertex in self._plan.within(handle.process))
-        return (is_stopping or handle.phase == Phase.READY) and min(silence, self._now - self._hurried_at) > limit
+        return (is_stopping or handle.phase == WorkerPhase.READY) and min(
+            silence, self._now - self._enforced_since
+        ) > limit
 
     def stall(self, handles: Collection[WorkerHandle], is_paused: bool) -> str | None:
-        """What to say if the run has stalled."""
+        """An error message, if the run has stalled."""
         calls = [call for handle in handles for call in handle.calls()]
         progress = [(handle.phase, [each.frames for each in handle.activities.values()]) for handle in handles]
         if is_paused or progress != self._progress or any(map(self._may_wait, calls)):
@@ -77,7 +82,7 @@ class Watchdog:
             self._moved_at = self._now
             self._worked = {}
             return None
-        is_opening = any(handle.phase < Phase.READY for handle in handles)
+        is_opening = any(handle.phase < WorkerPhase.READY for handle in handles)
         patience = self._plan.patience * (_OPENING_PATIENCE if is_opening else 1)
         if not self._worked and self._now - self._moved_at > min(1, patience / 2):
             self._worked = {handle.pid: _cpu_seconds(handle.pid) for handle in handles}
@@ -94,10 +99,10 @@ class Watchdog:
 
     def _may_wait(self, call: Call) -> bool:
         vertex = self._plan.nodes[call.node]
-        if call.moment == NodeMoment.PRODUCING:  # for a camera, a pipe or a folder to fill; but not for a file
+        if call.phase == NodePhase.PRODUCING:  # for a camera, a pipe or a folder to fill; but not for a file
             info = self._sources.get(call.node, SourceInfo())
             return not (info.path or info.frames) or self._plan.live or vertex.timeout is not None
-        return call.moment != NodeMoment.OPENING and (vertex.is_window or vertex.timeout is not None)
+        return call.phase != NodePhase.OPENING and (vertex.is_window or vertex.timeout is not None)
 
 
 def _cpu_seconds(pid: int) -> float:

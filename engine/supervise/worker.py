@@ -25,7 +25,7 @@ from engine.kit.errors import EngineError, describe
 from engine.kit.plugins import load_class
 from engine.node import Node
 from engine.observe.preview import Previewer
-from engine.runtime.activity import Activity, NodeMoment, activities
+from engine.runtime.activity import Activity, NodePhase, activities
 from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.router import Router
@@ -48,14 +48,19 @@ from engine.transport.shm_pool import ShmPool
 from engine.transport.sockets import LocalSockets
 
 REPORT_SECONDS = 0.25
+"""The interval between reports of the counters."""
 PATIENCE = 1.0
 """How long closing waits for a node that is blocked in one call, before leaving it behind."""
 
 
 class Worker:
-    """`on_main_thread` runs a job on the process's main thread, for a node that needs that.
+    """Runs one process's stages.
 
-    One in the supervisor's own process is `embedded`: it is handed the plan with its classes, and its activities.
+    Args:
+        inbox: The name of its socket.
+        supervisor: The supervisor's address.
+        on_main_thread: Runs a job on the process's main thread, for a node that needs that.
+        embedded: For a worker inside the supervisor's process, the plan with its classes, and the nodes' activities.
     """
 
     def __init__(
@@ -183,7 +188,7 @@ class Worker:
             try:
                 stage = self._stage(vertex, plan, assignment)
             except EngineError as error:
-                self.failed(vertex.name, NodeMoment.OPENING, -1, error)
+                self.failed(vertex.name, NodePhase.OPENING, -1, error)
                 return False
             self._stages[vertex.name] = stage
             if isinstance(stage, SourceStage):
@@ -281,7 +286,7 @@ class Worker:
                 del stage.slices[: len(slices[name])]
         self.tell(protocol.Report({name: stage.counters.copy() for name, stage in self._stages.items()}, slices))
 
-    # The `Surroundings` of the stages, which call these from any thread.
+    # The `StageHost` of the stages, which call these from any thread.
 
     def activity_of(self, node: str) -> Activity:
         return self._activities[node]
@@ -294,9 +299,9 @@ class Worker:
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         self._router.credit(source, creditor, ticket, seconds, waited)
 
-    def failed(self, node: str, moment: NodeMoment, frame: int, error: BaseException) -> None:
-        outside_frames = {NodeMoment.OPENING: "could not start", NodeMoment.CLOSING: "failed while closing"}
-        when = outside_frames.get(moment, f"failed at frame {frame}")
+    def failed(self, node: str, phase: NodePhase, frame: int, error: BaseException) -> None:
+        outside_frames = {NodePhase.OPENING: "could not start", NodePhase.CLOSING: "failed while closing"}
+        when = outside_frames.get(phase, f"failed at frame {frame}")
         is_write = not isinstance(error, EngineError) and re.search(r"read-?only(?! file)", str(error), re.IGNORECASE)
         advice = f". {REUSE_ADVICE}" if is_write else ""
         trace = "" if isinstance(error, EngineError) else redact("".join(traceback.format_exception(error)))

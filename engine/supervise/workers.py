@@ -1,4 +1,4 @@
-"""The processes of one host: starting them, hearing from them, replacing them and seeing them off."""
+"""The workers of one host: starting them, receiving their messages, replacing them and shutting them down."""
 
 import asyncio
 import contextlib
@@ -12,9 +12,9 @@ from engine.frame import Stamp
 from engine.graph.plan import Plan
 from engine.graph.schedule import Schedule
 from engine.observe.counters import Counters
-from engine.runtime.activity import Call, NodeMoment, activities
+from engine.runtime.activity import Call, NodePhase, activities
 from engine.supervise import launch, protocol
-from engine.supervise.launch import Phase, WorkerHandle
+from engine.supervise.launch import WorkerHandle, WorkerPhase
 from engine.supervise.pool import ProcessPool
 from engine.supervise.stacks import ask_for_stacks, crashed_thread, own_stacks, with_node_names
 from engine.supervise.watchdog import Watchdog
@@ -22,13 +22,16 @@ from engine.transport.scratch import ScratchSpace
 from engine.transport.shm_pool import remove_slots_of
 from engine.transport.sockets import LocalSockets
 
-MOST_STRIKES = 5
-"""A process that fails this often in a row, each time without a second of useful work, is given up on."""
+MAX_FAILURES_IN_A_ROW = 5
+"""The run fails when a process has failed this often without working normally in between."""
 _BACK_OFF_SECONDS = 0.1
+"""The unit of the exponential back-off between restarts."""
 _HEALTHY_SECONDS = 1.0
+"""A process that gave results for this long has worked normally."""
 _EXIT_SECONDS = 3.0
-_STRIKES_TO_PART = 3
-"""After this many a worker no longer shares a process, since any one of those in it may be the cause."""
+"""How long a process may take to exit before it is killed."""
+_FAILURES_TO_ISOLATE = 3
+"""After this many failures a worker gets its own process, since any worker in the shared one may be the cause."""
 
 
 class Workers:
@@ -51,9 +54,9 @@ class Workers:
         self._on_news = on_news
         self._handles: dict[str, WorkerHandle] = {}
         self._inboxes = map(str, itertools.count(1))
-        self._strikes: dict[str, int] = {}
+        self._failure_counts: dict[str, int] = {}
         self._suspicions: Counter[str] = Counter()
-        self._apart = {vertex.process for vertex in plan.nodes.values() if vertex.needs_own_process}
+        self._isolated = {vertex.process for vertex in plan.nodes.values() if vertex.needs_own_process}
 
     def open(self, scratch: ScratchSpace, pool: ProcessPool | None) -> None:
         self._scratch = scratch
@@ -72,45 +75,49 @@ class Workers:
         names = [vertex.name for vertex in self.plan.within(process)]
         file = None if process == self.embedded else self._scratch.file("activity", inbox)
         handle = self._handles[process] = WorkerHandle(process, inbox, restarted, activities(names, file))
-        if file and self._pool and process not in self._apart:
-            self._pool.seat(handle, self.plan, self._schedule, self._scratch, self._sockets.address, self._ended)
+        if file and self._pool and process not in self._isolated:
+            self._pool.assign(handle, self.plan, self._schedule, self._scratch, self._sockets.address, self._ended)
         elif file and self._reaper:
             launch.spawn(handle, self._scratch, self._sockets.address, self._ended)
-            self._reaper.mind(handle.pid)
+            self._reaper.watch(handle.pid)
         else:
             launch.embed(handle, self._scratch, self._sockets.address, self._ended, self.plan)
 
-    def have_reached(self, phase: Phase) -> bool:
+    def have_reached(self, phase: WorkerPhase) -> bool:
         return all(handle.phase >= phase for handle in self)
 
-    def troubled(self) -> WorkerHandle | None:
-        return next((handle for handle in self if handle.trouble), None)
+    def first_failed(self) -> WorkerHandle | None:
+        return next((handle for handle in self if handle.failure), None)
 
-    async def bury(self, handle: WorkerHandle) -> float | None:
-        """Make sure that the process is gone. The seconds to wait before its next life, or `None` to give up."""
+    async def reap(self, handle: WorkerHandle) -> float | None:
+        """Make sure that a failed worker is gone. Returns the seconds to wait before restarting it, or `None` to give
+        up.
+        """
         worked = any(counters.frames_out for counters in handle.counters.values())
         healthy = worked and time.monotonic() - (handle.running_since or time.monotonic()) > _HEALTHY_SECONDS
-        strikes = self._strikes[handle.process] = 1 if healthy else self._strikes.get(handle.process, 0) + 1
+        failure_count = self._failure_counts[handle.process] = (
+            1 if healthy else self._failure_counts.get(handle.process, 0) + 1
+        )
         if not (handle.leave and await self._close_alone(handle)):
             handle.kill()
         await handle.ended.wait()
         suspicion = self._suspicions[handle.process] = (
             handle.suspicion and self._suspicions[handle.process] + handle.suspicion
         )
-        if handle.stuck or suspicion >= 2 or strikes >= _STRIKES_TO_PART:
-            self._apart.add(handle.process)
+        if handle.stuck or suspicion >= 2 or failure_count >= _FAILURES_TO_ISOLATE:
+            self._isolated.add(handle.process)
         remove_slots_of(self._scratch.memory, handle.inbox)
         for kind in ("activity", "stacks"):
             with contextlib.suppress(OSError):
                 self._scratch.file(kind, handle.inbox).unlink()
-        return None if strikes >= MOST_STRIKES else _BACK_OFF_SECONDS * (2 ** (strikes - 1) - 1)
+        return None if failure_count >= MAX_FAILURES_IN_A_ROW else _BACK_OFF_SECONDS * (2 ** (failure_count - 1) - 1)
 
     async def _close_alone(self, handle: WorkerHandle) -> bool:
         """End a worker so that the other inputs in its process go on. False if it does not answer."""
         assert handle.leave
         self.tell(handle.process, protocol.Close())
         until = time.monotonic() + _EXIT_SECONDS
-        while handle.phase != Phase.CLOSED:
+        while handle.phase != WorkerPhase.CLOSED:
             if handle.ended.is_set() or time.monotonic() > until:
                 return False
             await asyncio.sleep(0.01)
@@ -126,29 +133,29 @@ class Workers:
             self.tell(process, message)
 
     def are_closed(self) -> bool:
-        return all(handle.phase == Phase.CLOSED or handle.ended.is_set() or not handle.address for handle in self)
+        return all(handle.phase == WorkerPhase.CLOSED or handle.ended.is_set() or not handle.address for handle in self)
 
     def check(self, is_asked_to_stop: bool) -> None:
         """Give up on nodes that are overdue, and end processes that no longer answer."""
         self._watchdog.tick()
         for handle in self:
-            if handle.phase == Phase.CLOSED or handle.ended.is_set():
+            if handle.phase == WorkerPhase.CLOSED or handle.ended.is_set():
                 continue
             if late := self._watchdog.overdue(handle):
                 handle.suspicion = 1
                 text = " ".join(late.values())
-                handle.trouble = handle.trouble or protocol.Failure(text, traceback=self._stacks_of(handle))
+                handle.failure = handle.failure or protocol.Failure(text, traceback=self._stacks_of(handle))
                 for node in late:
                     self.tell(handle.process, protocol.Abandon(node))
-            if handle.is_spawned and self._watchdog.is_deaf(handle, is_asked_to_stop):
+            if handle.is_spawned and self._watchdog.is_unresponsive(handle, is_asked_to_stop):
                 self._blame(handle, "stopped answering", handle.calls(), self._stacks_of(handle))
                 handle.kill()
 
-    def hold_up(self) -> str:
+    def stall_reason(self) -> str:
         """Which node or process has not moved for a second, if any."""
         handles = list(self)
         before = time.monotonic() - 1
-        calls = [call for handle in handles for call in handle.calls() if call.moment == NodeMoment.PROCESSING]
+        calls = [call for handle in handles for call in handle.calls() if call.phase == NodePhase.PROCESSING]
         if call := min((call for call in calls if call.since < before), key=lambda call: call.since, default=None):
             return f"'{call.node}' has been on frame {call.frame} for {time.monotonic() - call.since:.0f} s."
         return next((f"Process '{each.process}' does not answer." for each in handles if each.heard_at < before), "")
@@ -166,14 +173,14 @@ class Workers:
                 text = ask_for_stacks(handle.pid, handle.stacks)
         return with_node_names(text, handle.activities, only_those=bool(handle.leave))
 
-    async def dismiss(self) -> None:
-        """Closing the supervisor's socket is what tells the workers to exit."""
+    async def shut_down(self) -> None:
+        """Close the supervisor's socket, which makes the workers exit, and kill those that do not."""
         self._sockets.close()
         for handle in self:
             if handle.leave:
                 # A worker that never reported has opened no node, so it leaves its process in good order too.
-                handle.leave((handle.phase == Phase.CLOSED or not handle.address) and not handle.stuck)
-            elif handle.phase != Phase.CLOSED or not handle.is_spawned:
+                handle.leave((handle.phase == WorkerPhase.CLOSED or not handle.address) and not handle.stuck)
+            elif handle.phase != WorkerPhase.CLOSED or not handle.is_spawned:
                 handle.kill()
         for handle in self:
             try:
@@ -182,28 +189,28 @@ class Workers:
                 handle.kill()
                 await handle.ended.wait()
         if self._reaper and not self._pool:
-            self._reaper.dismiss()
+            self._reaper.shut_down()
 
     def _ended(self, handle: WorkerHandle, how: str) -> None:
         handle.ended.set()
-        if handle.phase != Phase.CLOSED:
+        if handle.phase != WorkerPhase.CLOSED:
             stacks = ""
             with contextlib.suppress(OSError):
                 if handle.stacks:
                     stacks = handle.stacks.read_text("utf-8", "replace")
             crashed = [call for call in handle.calls() if handle.activities[call.node].thread == crashed_thread(stacks)]
             is_own_doing = how.startswith("exited") and any(
-                call.moment == NodeMoment.PROCESSING for call in handle.calls()
+                call.phase == NodePhase.PROCESSING for call in handle.calls()
             )
             handle.suspicion = 2 if crashed else max(handle.suspicion, is_own_doing)
-            # In a shared process, what this input was doing says little unless it is a suspect.
+            # In a shared process, name this input's calls only if they may have caused the crash.
             calls = crashed or (handle.calls() if handle.suspicion or not handle.leave else [])
             self._blame(handle, how, calls, with_node_names(stacks, handle.activities, only_those=bool(handle.leave)))
-            for node, activity in handle.activities.items():  # which are newer than its last report
+            for node, activity in handle.activities.items():  # These counts are newer than the last report.
                 counters = handle.counters.setdefault(node, Counters())
                 counters.frames_in = max(counters.frames_in, activity.frames[0])
                 counters.frames_out = max(counters.frames_out, activity.frames[1])
-                if counters.frames_in and not (counters.last or handle.restarted):  # It never came to report one.
+                if counters.frames_in and not (counters.last or handle.restarted):  # It died before its first report.
                     seconds = time.monotonic() - (handle.running_since or time.monotonic())
                     counters.last = Stamp(activity.frame, seconds, time.time(), 0, 0)
             self._on_news(protocol.Report(handle.counters, {}))
@@ -212,25 +219,26 @@ class Workers:
     def _blame(self, handle: WorkerHandle, how: str, calls: list[Call], stacks: str) -> None:
         during = f"while {' and '.join(map(str, calls))}" if calls else f"with its nodes {', '.join(handle.activities)}"
         failure = protocol.Failure(f"process '{handle.process}' {how} {during}.", traceback=stacks)
-        handle.trouble = handle.trouble or failure
+        handle.failure = handle.failure or failure
 
     def _receive(self, note: Any, buffers: list[Any]) -> None:
         inbox = note.sender
         message = protocol.read(note, buffers)
         if handle := next((handle for handle in self if handle.inbox == inbox), None):
             handle.heard_at = time.monotonic()
-            self._on_news(self._follow(handle, message))
+            self._on_news(self._track_progress(handle, message))
 
-    def _follow(self, handle: WorkerHandle, message: object) -> object:
+    def _track_progress(self, handle: WorkerHandle, message: object) -> object:
+        """Update the handle from a worker's message. Returns the message if the supervisor should get it too."""
         match message:
             case protocol.Hello(address):
                 handle.address = address
                 self._sockets.connect(handle.process, address)
                 self.tell(handle.process, self._assignment(handle) or protocol.Close())
             case protocol.Described():
-                handle.phase = Phase.DESCRIBED
+                handle.phase = WorkerPhase.DESCRIBED
             case protocol.Ready(modules):
-                handle.phase = Phase.READY
+                handle.phase = WorkerPhase.READY
                 if self._pool and self.plan.live and any(each.is_live for each in self.plan.within(handle.process)):
                     self._pool.keep_a_spare(modules)
             case protocol.Synced(epoch):
@@ -238,9 +246,9 @@ class Workers:
             case protocol.Report(counters):
                 handle.counters = counters
             case protocol.Closed(stuck):
-                handle.phase = Phase.CLOSED
+                handle.phase = WorkerPhase.CLOSED
                 handle.stuck = stuck
-            case protocol.Failure() if handle.restarted and handle.phase < Phase.READY:
-                handle.trouble = message  # what worked before may work again, so this life alone has failed
+            case protocol.Failure() if handle.restarted and handle.phase < WorkerPhase.READY:
+                handle.failure = message  # It has opened before, so another restart may succeed.
                 return None
         return message

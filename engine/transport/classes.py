@@ -1,4 +1,4 @@
-"""How the wire says which class a message has: by its lineage, the names of that class and its bases."""
+"""Identifying a message's class on the wire by its lineage: the names of the class and of its bases."""
 
 import dataclasses
 import keyword
@@ -10,7 +10,7 @@ from typing import Any, get_origin
 
 from engine.kit.annotations import is_record
 
-_MOST_FIELDS = 256
+_MAX_FIELDS = 256
 
 
 @lru_cache(1024)
@@ -34,6 +34,7 @@ def _may_be_message(kind: Any) -> bool:
 
 
 def family(kind: type) -> Iterator[type]:
+    """The class and all its subclasses."""
     yield kind
     children: list[type] = type.__subclasses__(kind)
     for child in children:
@@ -57,8 +58,9 @@ def lineage_of(kind: Any) -> list[str]:
 
 @lru_cache(256)
 def stand_in(is_tuple: bool, names: tuple[str, ...], lineage: tuple[str, ...]) -> Any:
+    """A new class with these field names, for a message whose own class is not loaded here."""
     title = class_name(lineage[0]).rpartition(".")[2] if lineage else "Record"
-    if len(names) > _MOST_FIELDS or not all(type(name) is str and name.isidentifier() for name in (*names, title)):
+    if len(names) > _MAX_FIELDS or not all(type(name) is str and name.isidentifier() for name in (*names, title)):
         raise ValueError("bad field names")
     if any(keyword.iskeyword(name) or name.startswith("__") for name in (*names, title)):
         raise ValueError("bad field names")

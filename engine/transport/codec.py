@@ -19,7 +19,7 @@ import numpy as np
 from engine.frame import Frame
 from engine.kit.annotations import alternatives, fields_of, is_named_tuple, is_record, type_name
 from engine.kit.errors import EngineError
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from engine.kit.picture import Allocate, Coding, Planes
 from engine.transport.classes import class_name, family, lineage_of, named, stand_in
 
@@ -29,8 +29,8 @@ INLINE_BYTES = 16_384
 
 _PLAIN = frozenset({types.NoneType, bool, int, float, str, bytes})
 _CONTAINERS: dict[int, Any] = {LIST: list, TUPLE: tuple, SET: frozenset}
-_LONGEST_TUPLE = 32
-"""Of those whose annotation gives each place a type."""
+_MAX_TYPED_TUPLE_LENGTH = 32
+"""The longest tuple whose annotation may give each position its own type."""
 
 Kinds = tuple[Any, ...]
 _ANY: Kinds = (Any,)
@@ -163,7 +163,7 @@ class _Decoder:
             return np.frombuffer(wire[2], _dtype(wire[1]), 1)[0]
         if tag == ARRAY:
             data = wire[3] if isinstance(wire[3], bytes) else self._buffers[wire[3]]
-            return give_up(np.frombuffer(data, _dtype(wire[1]), math.prod(map(int, wire[2]))).reshape(wire[2]))
+            return freeze(np.frombuffer(data, _dtype(wire[1]), math.prod(map(int, wire[2]))).reshape(wire[2]))
         raise ValueError("unknown tag")
 
     def _record(self, wire: list[Any], kinds: Kinds) -> Any:
@@ -203,8 +203,8 @@ def _plain(wire: Any, kinds: Kinds) -> Any:
 
 
 def _inside(kinds: Kinds, place: int, mapping: bool = False) -> Kinds:
-    """What may stand at this place in any of the expected containers."""
-    return _inside_at(kinds, min(place, _LONGEST_TUPLE), mapping)
+    """The types that may stand at this position in any of the expected containers."""
+    return _inside_at(kinds, min(place, _MAX_TYPED_TUPLE_LENGTH), mapping)
 
 
 @lru_cache(4096)

@@ -15,11 +15,11 @@ from engine.transport import codec
 CONSOLE = "(console)"
 PROGRAM = "(program)"
 ENGINE = "(engine)"
-"""What the engine itself tells a node is not logged."""
+"""The sender of the engine's own controls, which are not logged."""
 
 
 class Control(NamedTuple):
-    """A message, still encoded; with `is_change`, new values by parameter name."""
+    """A control message, still encoded. With `is_change`, it holds new values by parameter name."""
 
     sender: str
     wire: Any

@@ -24,20 +24,23 @@ from zmq.utils.monitor import parse_monitor_message
 
 from engine.kit.addresses import endpoint, host_and_port, is_loopback
 from engine.kit.errors import Refused
-from engine.transport.link import MOST_SILENCE, PING_SECONDS, Link
+from engine.transport.link import MAX_SILENCE, PING_SECONDS, Link
 from engine.transport.monitor import monitored
 from engine.transport.network import HostNetwork
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
-WIRE_VERSION = 6
+WIRE_VERSION = 7
 _HELLO_BYTES = 4096
 _QUICK_SECONDS = 0.4
+"""The usual connect timeout. Short attempts notice a repaired cable soonest."""
 _PATIENT_SECONDS = 2.5
+"""The long connect timeout, which a distant host needs."""
 _PATIENT_EVERY = 8
-"""To connect. Short tries find a mended cable soonest, but a distant host needs a long one."""
+"""After the first connection, every eighth attempt gets the long timeout."""
 _ATTEMPT_SECONDS = 1.5
+"""A handshake may take this long, plus three times what its round trips need."""
 _HANDSHAKE_TRIPS = 4
-"""A handshake gets this long, and three times what its round trips need."""
+"""The round trips in a CURVE handshake."""
 _log = logging.getLogger(__name__)
 
 
@@ -62,38 +65,41 @@ class Exchange:
         self._terms = {"wire version": WIRE_VERSION} | terms
         self.links = {peer: Link(peer, lossless) for peer in hosts if network.is_linked(peer)}
         self.rejected = 0
-        self.is_parting = False
-        self._life = secrets.token_bytes(ID_BYTES)
+        self.is_ending_run = False
+        self._incarnation_id = secrets.token_bytes(ID_BYTES)
         self._context = zmq.asyncio.Context()
         self._invited: dict[str, tuple[Session, bytes, int, float]] = {}
+        """For each peer that has shaken hands but not yet connected: its session, incarnation id, received count and
+        the time.
+        """
         self._passwords: dict[str, str] = {}
-        self._told: set[str] = set()
-        self._guard = AsyncioAuthenticator(self._context)
+        self._warned: set[str] = set()
+        self._authenticator = AsyncioAuthenticator(self._context)
 
     async def run(self) -> None:
         """Serve until cancelled. Raises `Refused` if this host's ports are not to be had."""
         try:
             listening = self._listen() if self._network.here in self._network.listeners else ()
             async with asyncio.TaskGroup() as tasks:
-                for job in (*listening, self._beat(), *(self._dial(link) for link in self._dialled())):
+                for job in (*listening, self._send_heartbeats(), *(self._dial(link) for link in self._dialled())):
                     tasks.create_task(job)
         finally:
-            self._guard.stop()
+            self._authenticator.stop()
             self._context.destroy(0)
 
     def _dialled(self) -> list[Link]:
         return [link for link in self.links.values() if self._network.dials(link.peer)]
 
-    def _socket(self, kind: int, most_bytes: int, host: str, connecting: float = 0) -> zmq.asyncio.Socket:
+    def _socket(self, kind: int, max_bytes: int, host: str, connect_timeout: float = 0) -> zmq.asyncio.Socket:
         socket = self._context.socket(kind)
         socket.hwm = 0
         socket.linger = 0
-        socket.maxmsgsize = most_bytes
+        socket.maxmsgsize = max_bytes
         socket.ipv6 = ":" in host
-        socket.connect_timeout = round(1000 * connecting)
+        socket.connect_timeout = round(1000 * connect_timeout)
         # Only so that a connection that has been given up on is closed in the end.
         socket.heartbeat_ivl = 2000
-        socket.heartbeat_timeout = round(2000 * MOST_SILENCE)
+        socket.heartbeat_timeout = round(2000 * MAX_SILENCE)
         return socket
 
     def _session(self, link: Link, identity: bytes, key: bytes, write: Any) -> Session:
@@ -117,16 +123,16 @@ class Exchange:
         except Malformed:
             self.rejected += 1
             return False
-        link.note(session)
+        link.update(session)
         return True
 
-    def _attach(self, link: Link, session: Session, life: bytes, received: int) -> None:
-        self._told.discard(link.peer)
+    def _attach(self, link: Link, session: Session, incarnation_id: bytes, received: int) -> None:
+        self._warned.discard(link.peer)
         _log.info("Linked to '%s'.", link.peer)
-        link.attach(session, life, received)
+        link.attach(session, incarnation_id, received)
         self._owner.connected(link)
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         for link in self.links.values():
             at = self._network.addresses.get(link.peer)
             _log.info("Waiting for '%s'%s.", link.peer, f" at {at}" if at else "")
@@ -136,7 +142,7 @@ class Exchange:
             for link in self.links.values():
                 # Measured to before the sleep, so that a stall of this process is not taken for the peer's silence.
                 if link.session and slept - link.session.heard_at > link.allowed_silence - PING_SECONDS:
-                    if not self.is_parting:
+                    if not self.is_ending_run:
                         _log.warning("The link to '%s' is down. Waiting for it.", link.peer)
                     link.detach()
                 elif link.session:
@@ -146,51 +152,68 @@ class Exchange:
         for attempt in itertools.count():
             if address := self._network.addresses.get(link.peer):
                 host, port = host_and_port(address)
-                is_patient = not link.life or attempt % _PATIENT_EVERY == 0
-                connecting = max(_QUICK_SECONDS + 3 * link.trip, _PATIENT_SECONDS * is_patient)
-                match await self._knock(link, host, port, connecting):
-                    case {"id": bytes(), "key": bytes(), "password": str(), "step": int(), "life": bytes()} as welcome:
+                is_patient = not link.incarnation_id or attempt % _PATIENT_EVERY == 0
+                connect_timeout = max(_QUICK_SECONDS + 3 * link.round_trip, _PATIENT_SECONDS * is_patient)
+                match await self._handshake(link, host, port, connect_timeout):
+                    case {
+                        "id": bytes(),
+                        "key": bytes(),
+                        "password": str(),
+                        "step": int(),
+                        "incarnation": bytes(),
+                    } as welcome:
                         stream = self._network.stream_ports.get(link.peer) or port + welcome["step"]
-                        await self._converse(link, host, stream, welcome)
+                        await self._run_session(link, host, stream, welcome)
                     case {"refusal": str(reason)}:
                         self._owner.refused(reason[:500])
                         await asyncio.sleep(1)
             await asyncio.sleep(0.02)
 
-    async def _knock(self, link: Link, host: str, port: int, connecting: float) -> Any:
-        with self._socket(zmq.DEALER, _HELLO_BYTES, host, connecting) as door:
+    async def _handshake(self, link: Link, host: str, port: int, connect_timeout: float) -> Any:
+        """Send a hello to the peer's first port. Returns its answer, or `None` if there is none."""
+        with self._socket(zmq.DEALER, _HELLO_BYTES, host, connect_timeout) as handshake_socket:
             if keys := self._network.keys:
-                door.curve_publickey = keys.public
-                door.curve_secretkey = keys.secret
-                door.curve_serverkey = keys.peers[link.peer]
+                handshake_socket.curve_publickey = keys.public
+                handshake_socket.curve_secretkey = keys.secret
+                handshake_socket.curve_serverkey = keys.peers[link.peer]
             failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
-            with monitored(door, zmq.EVENT_CONNECTED | zmq.EVENT_CONNECT_RETRIED | failures) as events:
+            with monitored(handshake_socket, zmq.EVENT_CONNECTED | zmq.EVENT_CONNECT_RETRIED | failures) as events:
                 began = time.monotonic()
-                door.connect(endpoint(host, port))
-                hello = {"from": self._network.here, "to": link.peer, "life": self._life, "received": link.received}
-                await door.send(msgpack.packb(hello | {"terms": self._terms, "knows": link.life}))
-                if await _next_event(events, connecting + 0.1) != zmq.EVENT_CONNECTED:
+                handshake_socket.connect(endpoint(host, port))
+                hello = {
+                    "from": self._network.here,
+                    "to": link.peer,
+                    "incarnation": self._incarnation_id,
+                    "received": link.received,
+                }
+                await handshake_socket.send(
+                    msgpack.packb(hello | {"terms": self._terms, "peer_incarnation": link.incarnation_id})
+                )
+                if await _next_event(events, connect_timeout + 0.1) != zmq.EVENT_CONNECTED:
                     await asyncio.sleep(0.08)
                     return None
-                trip = time.monotonic() - began
-                if await door.poll(round(1000 * (_ATTEMPT_SECONDS + 3 * _HANDSHAKE_TRIPS * trip))):
-                    link.trip = trip
-                    return _unpacked(await door.recv())
+                round_trip = time.monotonic() - began
+                if await handshake_socket.poll(round(1000 * (_ATTEMPT_SECONDS + 3 * _HANDSHAKE_TRIPS * round_trip))):
+                    link.round_trip = round_trip
+                    return _unpacked(await handshake_socket.recv())
                 if await _next_event(events, 0) & failures:
-                    self._warn(link.peer, f"'{link.peer}' answers but does not let us in. Check that the keys match.")
+                    self._warn(link.peer, f"'{link.peer}' rejected the handshake. Check that the keys match.")
         return None
 
-    async def _converse(self, link: Link, host: str, port: int, welcome: dict[str, Any]) -> None:
-        with self._socket(zmq.DEALER, CHUNK_BYTES + 1024, host, _QUICK_SECONDS + 3 * link.trip) as pipe:
-            pipe.plain_username = self._network.here.encode()
-            pipe.plain_password = welcome["password"].encode()
-            pipe.connect(endpoint(host, port))
-            session = self._session(link, welcome["id"], welcome["key"], partial(pipe.send_multipart, copy=False))
-            self._attach(link, session, welcome["life"], welcome["received"])
+    async def _run_session(self, link: Link, host: str, port: int, welcome: dict[str, Any]) -> None:
+        """Connect to the peer's stream port, and read from it until the link is detached."""
+        with self._socket(zmq.DEALER, CHUNK_BYTES + 1024, host, _QUICK_SECONDS + 3 * link.round_trip) as stream_socket:
+            stream_socket.plain_username = self._network.here.encode()
+            stream_socket.plain_password = welcome["password"].encode()
+            stream_socket.connect(endpoint(host, port))
+            session = self._session(
+                link, welcome["id"], welcome["key"], partial(stream_socket.send_multipart, copy=False)
+            )
+            self._attach(link, session, welcome["incarnation"], welcome["received"])
 
             async def read() -> None:
                 while True:
-                    chunk = await pipe.recv_multipart(copy=False)
+                    chunk = await stream_socket.recv_multipart(copy=False)
                     if link.session is session:
                         self._open(link, session, chunk)
                     await asyncio.sleep(0)
@@ -202,43 +225,48 @@ class Exchange:
                 reading.cancel()
             if not session.has_heard:
                 remedy = f"Open that port too, or name the one that leads there: processes.{link.peer}.stream_port."
-                self._warn(f"{link.peer}:{port}", f"'{link.peer}' lets us in, but is silent on port {port}. {remedy}")
+                self._warn(
+                    f"{link.peer}:{port}",
+                    f"'{link.peer}' accepted the handshake, but is silent on port {port}. {remedy}",
+                )
 
     def _listen(self) -> tuple[Any, ...]:
         network = self._network
         host, port = host_and_port(network.addresses[network.here])
         # A host's own name often resolves to loopback on that host, so any other address means all interfaces.
         interface = host if is_loopback(host) else "*"
-        self._guard.start()
-        self._guard.configure_plain("*", self._passwords)
-        self._guard.passwords["*"] = self._passwords
-        door = self._socket(zmq.ROUTER, _HELLO_BYTES, host)
-        pipe = self._socket(zmq.ROUTER, CHUNK_BYTES + 1024, host)
-        pipe.plain_server = True
+        self._authenticator.start()
+        self._authenticator.configure_plain("*", self._passwords)
+        self._authenticator.passwords["*"] = self._passwords
+        handshake_socket = self._socket(zmq.ROUTER, _HELLO_BYTES, host)
+        stream_socket = self._socket(zmq.ROUTER, CHUNK_BYTES + 1024, host)
+        stream_socket.plain_server = True
         if network.keys:
-            self._guard.certs["*"] = dict.fromkeys(network.keys.peers.values(), True)
-            door.curve_secretkey = network.keys.secret
-            door.curve_server = True
+            self._authenticator.certs["*"] = dict.fromkeys(network.keys.peers.values(), True)
+            handshake_socket.curve_secretkey = network.keys.secret
+            handshake_socket.curve_server = True
         stream = network.stream_ports.get(network.here) or port + 1
         try:
-            door.bind(endpoint(interface, port or "*"))
-            pipe.bind(endpoint(interface, stream if port else "*"))
+            handshake_socket.bind(endpoint(interface, port or "*"))
+            stream_socket.bind(endpoint(interface, stream if port else "*"))
         except zmq.ZMQError as error:
             reason = zmq.strerror(error.errno or 0)
             raise Refused(
                 f"cannot listen on ports {port} and {stream}: {reason}. Give '{network.here}' another address."
             ) from error
-        network.addresses[network.here] = endpoint(host, _port_of(door))
-        return self._answer(door, _port_of(pipe) - _port_of(door)), self._read(pipe)
+        network.addresses[network.here] = endpoint(host, _port_of(handshake_socket))
+        return self._answer(handshake_socket, _port_of(stream_socket) - _port_of(handshake_socket)), self._read(
+            stream_socket
+        )
 
-    async def _answer(self, door: zmq.asyncio.Socket, step: int) -> None:
+    async def _answer(self, handshake_socket: zmq.asyncio.Socket, step: int) -> None:
         while True:
-            caller, *parts = await door.recv_multipart(copy=False)
+            caller, *parts = await handshake_socket.recv_multipart(copy=False)
             match _unpacked(parts[-1].bytes):
-                case {"from": str(name), "terms": dict(), "life": bytes(), "received": int()} as hello if (
+                case {"from": str(name), "terms": dict(), "incarnation": bytes(), "received": int()} as hello if (
                     self._holds_key(name, parts[-1])
                 ):
-                    await door.send_multipart([caller, msgpack.packb(self._reply(hello, step))])
+                    await handshake_socket.send_multipart([caller, msgpack.packb(self._reply(hello, step))])
                 case _:
                     self.rejected += 1
             await asyncio.sleep(0)
@@ -250,24 +278,24 @@ class Exchange:
     def _reply(self, hello: dict[str, Any], step: int) -> dict[str, Any]:
         name = hello["from"][:64]
         here = self._network.here
-        if reason := self._objection(hello):
+        if reason := self._refusal_reason(hello):
             self._warn(name if name in self.links else "", reason)
             return {"refusal": reason}
         link = self.links[name]
-        link.detach()  # nothing more may arrive the old way, once `received` has been told
+        link.detach()  # Once the welcome has reported `received`, the old connection must deliver nothing more.
         identity = secrets.token_bytes(ID_BYTES)
         key = secrets.token_bytes(32)
         self._passwords[name] = secrets.token_hex(16)
         self._invited[name] = (
             self._session(link, identity, key, None),
-            hello["life"],
+            hello["incarnation"],
             hello["received"],
             time.monotonic(),
         )
         welcome = {"id": identity, "key": key, "password": self._passwords[name], "step": step}
-        return welcome | {"from": here, "life": self._life, "received": link.received}
+        return welcome | {"from": here, "incarnation": self._incarnation_id, "received": link.received}
 
-    def _objection(self, hello: dict[str, Any]) -> str | None:
+    def _refusal_reason(self, hello: dict[str, Any]) -> str | None:
         name = hello["from"][:64]
         here = self._network.here
         for term, ours in self._terms.items():
@@ -278,30 +306,35 @@ class Exchange:
                 )
         if name not in self.links or self._network.dials(name) or hello.get("to") != here:
             return f"'{name}' reached '{here}', which does not expect it. Check the addresses on both."
-        known = self.links[name].life
-        if self._lossless and (known not in (None, hello["life"]) or hello.get("knows") not in (None, self._life)):
+        known = self.links[name].incarnation_id
+        if self._lossless and (
+            known not in (None, hello["incarnation"])
+            or hello.get("peer_incarnation") not in (None, self._incarnation_id)
+        ):
             return f"'{name}' and '{here}' belong to different runs. A lossless run needs every host started anew."
         return None
 
-    async def _read(self, pipe: zmq.asyncio.Socket) -> None:
+    async def _read(self, stream_socket: zmq.asyncio.Socket) -> None:
         while True:
-            caller, *chunk = await pipe.recv_multipart(copy=False)
+            caller, *chunk = await stream_socket.recv_multipart(copy=False)
             name = str(chunk[0].get("User-Id"))
             link = self.links[name]
             invited = self._invited.get(name)
             if invited and chunk[0].bytes.startswith(invited[0].identity):
                 if self._open(link, invited[0], chunk):
                     del self._invited[name], self._passwords[name]
-                    invited[0].write = lambda parts, to=caller.bytes: pipe.send_multipart([to, *parts], copy=False)  # type: ignore[misc]
-                    link.trip = (time.monotonic() - invited[3]) / _HANDSHAKE_TRIPS
+                    invited[0].write = lambda parts, to=caller.bytes: stream_socket.send_multipart(
+                        [to, *parts], copy=False
+                    )  # type: ignore[misc]
+                    link.round_trip = (time.monotonic() - invited[3]) / _HANDSHAKE_TRIPS
                     self._attach(link, *invited[:3])
             elif link.session and chunk[0].bytes.startswith(link.session.identity):
                 self._open(link, link.session, chunk)
             await asyncio.sleep(0)
 
     def _warn(self, peer: str, text: str) -> None:
-        if peer not in self._told:
-            self._told.add(peer)
+        if peer not in self._warned:
+            self._warned.add(peer)
             _log.warning("%s", text)
 
 

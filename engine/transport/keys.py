@@ -23,7 +23,7 @@ def make_keys(folder: Path, names: Iterable[str]) -> None:
     paths = [folder / f"{name}{suffix}" for name in names for suffix in (".key", ".key_secret")]
     if taken := [path for path in paths if path.exists()]:
         raise Refused(f"{taken[0]} exists. Remove it to make it anew, or name another folder.")
-    usual = os.umask(0o077)
+    old_mask = os.umask(0o077)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as drafts:  # all or none, on a full disk too
@@ -32,7 +32,7 @@ def make_keys(folder: Path, names: Iterable[str]) -> None:
     except OSError as error:
         raise Refused(f"cannot write to {folder}: {error.strerror}. Name another folder.") from error
     finally:
-        os.umask(usual)
+        os.umask(old_mask)
 
 
 @dataclass(frozen=True)

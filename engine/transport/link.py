@@ -9,11 +9,15 @@ from engine.transport.budget import Budget
 from engine.transport.session import Session
 
 PING_SECONDS = 0.2
+"""The interval between heartbeats."""
 SILENCE_SECONDS = 1.2
+"""A nearby link counts as down after this long without a message."""
 SILENT_TRIPS = 12
-MOST_SILENCE = 15.0
-"""On a distant link, TCP may stay silent for many round trips while it sends a lost packet again and again."""
-_MOST_BEHIND = 8
+"""The round trips that are added to that. On a distant link, TCP may be silent while it retransmits a lost packet."""
+MAX_SILENCE = 15.0
+"""Seconds."""
+_MAX_BEHIND = 8
+"""A link with more unacknowledged messages than this is not keeping up."""
 
 
 class Link:
@@ -23,42 +27,42 @@ class Link:
         self.peer = peer
         self._lossless = lossless
         self.session: Session | None = None
-        self.life: bytes | None = None
-        """Tells the peer's runs apart."""
+        self.incarnation_id: bytes | None = None
+        """Identifies the peer's current run. It changes when the peer restarts."""
         self.received = 0
         self.clock_offset = 0.0
         self.down_since: float | None = None
-        self.trip = 0.0
-        """The seconds there and back while the link is empty, as last measured."""
+        self.round_trip = 0.0
+        """The round-trip time of the empty link in seconds, as last measured."""
         self._is_measured = False
         self.budget = Budget()
-        self._kept: deque[Sequence[Any]] = deque()
-        self._forgotten = 0
+        self._unacknowledged: deque[Sequence[Any]] = deque()
+        self._dropped = 0
         self._sent = 0
 
     @property
     def is_flushed(self) -> bool:
-        return not self._kept
+        return not self._unacknowledged
 
     @property
     def is_keeping_up(self) -> bool:
-        return self.session is not None and self._sent - self.session.acknowledged <= _MOST_BEHIND
+        return self.session is not None and self._sent - self.session.acknowledged <= _MAX_BEHIND
 
     @property
     def allowed_silence(self) -> float:
-        slowest = self.session.trips[1] if self.session and self.session.trips else 0.0
-        return min(SILENCE_SECONDS + SILENT_TRIPS * self.trip + (slowest if slowest > 1 else 0), MOST_SILENCE)
+        slowest = self.session.round_trips[1] if self.session and self.session.round_trips else 0.0
+        return min(SILENCE_SECONDS + SILENT_TRIPS * self.round_trip + (slowest if slowest > 1 else 0), MAX_SILENCE)
 
-    def attach(self, session: Session, life: bytes, peer_received: int) -> None:
+    def attach(self, session: Session, incarnation_id: bytes, peer_received: int) -> None:
         self.session = session
-        self.life = life
+        self.incarnation_id = incarnation_id
         self.down_since = None
         self._is_measured = False
-        self.budget.connect(self.trip)
-        self._forget(peer_received)
-        self._sent = peer_received + len(self._kept)
+        self.budget.connect(self.round_trip)
+        self._drop_acknowledged(peer_received)
+        self._sent = peer_received + len(self._unacknowledged)
         session.ping(self.received)
-        for parts in self._kept:
+        for parts in self._unacknowledged:
             session.send(parts, self.received)
 
     def detach(self) -> None:
@@ -68,26 +72,26 @@ class Link:
 
     def send(self, parts: Sequence[Any]) -> None:
         if self._lossless:
-            self._kept.append(parts)
+            self._unacknowledged.append(parts)
         if self.session:
             self._sent += 1
             self.session.send(parts, self.received)
             if not self._lossless:
                 self.budget.sent(self._sent, sum(memoryview(part).nbytes for part in parts), time.monotonic())
 
-    def note(self, session: Session) -> None:
-        """Take in what the session has learned from its last chunk."""
-        self._forget(session.acknowledged)
+    def update(self, session: Session) -> None:
+        """Take over the acknowledgements and clock measurements from the session's last chunk."""
+        self._drop_acknowledged(session.acknowledged)
         offset = session.clock_offset
         if offset is not None:
             self.clock_offset = offset
-        if trips := session.trips:
+        if round_trips := session.round_trips:
             # Pings wait behind frames, so only the quickest of all tells. A new connection starts afresh.
-            self.trip = min(self.trip, trips[0]) if self._is_measured else trips[0]
+            self.round_trip = min(self.round_trip, round_trips[0]) if self._is_measured else round_trips[0]
             self._is_measured = True
-        self.budget.acknowledged(session.acknowledged, time.monotonic(), self.trip)
+        self.budget.acknowledged(session.acknowledged, time.monotonic(), self.round_trip)
 
-    def _forget(self, peer_received: int) -> None:
-        while self._kept and self._forgotten < peer_received:
-            self._kept.popleft()
-            self._forgotten += 1
+    def _drop_acknowledged(self, peer_received: int) -> None:
+        while self._unacknowledged and self._dropped < peer_received:
+            self._unacknowledged.popleft()
+            self._dropped += 1

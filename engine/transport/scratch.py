@@ -14,13 +14,13 @@ import zmq
 
 _PREFIX = "vision-engine-"
 _MEMORY = Path("/dev/shm")
-_LONGEST_FOLDER = 50
-"""An ipc path holds about 100 characters."""
+_MAX_FOLDER_LENGTH = 50
+"""Characters. An ipc path holds about 100."""
 
 
 @dataclass(frozen=True)
 class ScratchSpace:
-    """With no folders, the whole run is within one process."""
+    """The folders of a run's sockets and shared memory. A run within one process has none."""
 
     name: str
     folder: str | None = None
@@ -48,7 +48,7 @@ class ScratchSpace:
 
 @contextlib.contextmanager
 def part_of(whole: ScratchSpace) -> Iterator[ScratchSpace]:
-    """For one of several runs. Whoever removes the whole removes it too."""
+    """A subfolder of a shared scratch space, for one of several runs."""
     name = secrets.token_hex(4)
     part = ScratchSpace(name, f"{whole.folder}/{name}", whole.key, f"{whole.memory}/{name}")
     try:
@@ -65,7 +65,7 @@ def scratch_space(spawns: bool) -> Iterator[ScratchSpace]:
         yield ScratchSpace(secrets.token_hex(8))
         return
     with contextlib.ExitStack() as cleanup:
-        folder = tempfile.mkdtemp("", _PREFIX, "/tmp" if len(tempfile.gettempdir()) > _LONGEST_FOLDER else None)
+        folder = tempfile.mkdtemp("", _PREFIX, "/tmp" if len(tempfile.gettempdir()) > _MAX_FOLDER_LENGTH else None)
         memory = cleanup.enter_context(_memory_folder()) if os.access(_MEMORY, os.W_OK) else folder
         key = None if zmq.has("ipc") else zmq.curve_keypair()[1].decode()
         scratch = ScratchSpace(secrets.token_hex(8), folder, key, memory)
@@ -75,7 +75,9 @@ def scratch_space(spawns: bool) -> Iterator[ScratchSpace]:
 
 @contextlib.contextmanager
 def _memory_folder() -> Iterator[str]:
-    """Locked while its run lives, so that a later run can clear what one that was killed whole has left."""
+    """A folder in shared memory. It is locked during the run, so that a later run can remove those that killed runs
+    left.
+    """
     import fcntl
 
     def lock(folder: str | Path) -> int:

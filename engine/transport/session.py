@@ -12,8 +12,11 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 CHUNK_BYTES = 512 << 10
-LEAST_CHUNK_BYTES = 8 << 10
-"""A chunk is what the link has lately carried in a tenth of a second, so that a slow one shows signs of life."""
+"""The largest chunk. Chunks are sized to take a tenth of a second on the link, so that a slow link does not
+seem dead.
+"""
+MIN_CHUNK_BYTES = 8 << 10
+"""The size of the first chunks."""
 MAX_MESSAGE_BYTES = 1 << 30
 MAX_PARTS = 4096
 ID_BYTES = 16
@@ -24,7 +27,7 @@ _CLOCK_SAMPLES = 25
 
 
 class Malformed(Exception):
-    """What arrived is dropped and counted."""
+    """A chunk or message is invalid. It is dropped and counted."""
 
 
 class Session:
@@ -48,7 +51,7 @@ class Session:
         self._opened = 0
         self._opened_bytes = 0
         self._progress: tuple[float, int] | None = None
-        self.chunk_bytes = LEAST_CHUNK_BYTES
+        self.chunk_bytes = MIN_CHUNK_BYTES
         self._sizes: deque[int] = deque()
         self._parts: list[np.ndarray] | None = None
         self._filled = 0
@@ -68,7 +71,7 @@ class Session:
         return self._opened > 0
 
     @property
-    def trips(self) -> tuple[float, float] | None:
+    def round_trips(self) -> tuple[float, float] | None:
         """The quickest and the slowest recent round trip."""
         return (max(min(self._clock)[0], 0.0), max(self._clock)[0]) if self._clock else None
 
@@ -117,8 +120,8 @@ class Session:
                 self.acknowledged = received
                 self._echo = (moment, time.monotonic())
                 if echo:
-                    trip = time.monotonic() - echo[0] - echo[1]
-                    self._clock.append((trip, wall + trip / 2 - time.time()))
+                    round_trip = time.monotonic() - echo[0] - echo[1]
+                    self._clock.append((round_trip, wall + round_trip / 2 - time.time()))
             case [1, int(received), [_, *_] as sizes] if all(type(size) is int and size > 0 for size in sizes):
                 self.acknowledged = received
                 self._sizes = deque(sizes)
@@ -127,12 +130,14 @@ class Session:
                 raise Malformed("neither a ping nor a message")
 
     def _note_progress(self, moment: float, opened: int) -> None:
-        """By the peer's clock, how many of our bytes it has. An idle link says nothing of its speed."""
+        """Adapt the chunk size from a ping: by the peer's time `moment`, it had opened this many bytes. An idle link is
+        ignored.
+        """
         before = self._progress
         self._progress = (moment, opened)
-        if before and moment - before[0] > 0.1 and opened - before[1] >= LEAST_CHUNK_BYTES:
+        if before and moment - before[0] > 0.1 and opened - before[1] >= MIN_CHUNK_BYTES:
             carried = 0.1 * (opened - before[1]) / (moment - before[0])
-            self.chunk_bytes = round(min(max(carried, self.chunk_bytes / 2, LEAST_CHUNK_BYTES), CHUNK_BYTES))
+            self.chunk_bytes = round(min(max(carried, self.chunk_bytes / 2, MIN_CHUNK_BYTES), CHUNK_BYTES))
 
     def _fill(self, chunk: bytes) -> None:
         size = self._sizes[0]

@@ -71,7 +71,7 @@ class LocalSockets:
         broken: asyncio.Future[None] = loop.create_future()
 
         def drain() -> None:
-            # The descriptor signals changes, not state, so it is read to the end: in turns, to starve nothing.
+            # ZeroMQ's descriptor is edge-triggered, so the socket must be drained. Batches keep the loop responsive.
             try:
                 for _ in range(64):
                     if broken.done() or not inbox.getsockopt(zmq.EVENTS):

@@ -11,7 +11,7 @@ from nodes.text import draw_text
 _WIDTH = 1200
 _HEIGHT = 900
 _MARGIN = 60
-_MOST_NAMES = 60
+_MAX_NAMES = 60
 _INK = (60, 60, 60)
 _CUT = (170, 170, 170)
 
@@ -56,7 +56,7 @@ def draw(places: np.ndarray, tree: np.ndarray, labels: np.ndarray, names: Sequen
     palette.append(_CUT)
     kept = labels[tree[:, 0]] == labels[tree[:, 1]]
     cv2.polylines(image, list(pixels[tree[~kept]]), False, _CUT, 1, cv2.LINE_AA)
-    dot = 12 if len(labels) <= _MOST_NAMES else 5 if len(labels) <= 5000 else 1
+    dot = 12 if len(labels) <= _MAX_NAMES else 5 if len(labels) <= 5000 else 1
     for shade in np.unique(shades):
         cv2.polylines(
             image, list(pixels[tree[kept & (shades[tree[:, 0]] == shade)]]), False, palette[shade], 1, cv2.LINE_AA
@@ -64,7 +64,7 @@ def draw(places: np.ndarray, tree: np.ndarray, labels: np.ndarray, names: Sequen
         cv2.polylines(
             image, list(pixels[shades == shade, None].repeat(2, axis=1)), False, palette[shade], dot, cv2.LINE_AA
         )
-    for name, (x, y) in zip(names, pixels.tolist(), strict=True) if len(labels) <= _MOST_NAMES else ():
+    for name, (x, y) in zip(names, pixels.tolist(), strict=True) if len(labels) <= _MAX_NAMES else ():
         draw_text(image, name[:20], (x + 9, y - 7), 0.55, _INK)
     draw_text(image, title, (16, 28), 0.65, _INK)
     return image

@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # Neither a spreadsheet's #N/A, nor a vertex named #1, nor a column named # starts a comment.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?\s,;]|[A-Z/]+$|\d| *[,;|]|\t.*\t)")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_USUAL_NAMES = {*"xyzuvw", "from", "to", "source", "weight", "distance", "cost", "length", "image"}
+_DEFAULT_NAMES = {*"xyzuvw", "from", "to", "source", "weight", "distance", "cost", "length", "image"}
 _SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average", "avg", "median"}
 _SUMMARIES |= {"summe", "gesamt", "mittelwert", "somme", "moyenne", "suma", "promedio", "soma", "média", "totale"}
 # Some of these are people's names, so they count only in a file that has one of the above.
@@ -101,7 +101,7 @@ def read_table(path: Path, fewest_columns: int) -> Table:
             )
             cause = f"{counted(len(cells), 'value')}, where {width} are expected.{remedy}"
             raise TableError(f"{path}:{line}: {cause}")
-    is_plain = bool(_USUAL_NAMES.intersection(names or ()))
+    is_plain = bool(_DEFAULT_NAMES.intersection(names or ()))
     left_out = {
         "a heading": [line for line, _ in heading if not (line == header and is_plain)],
         "a summary": sorted(summaries),
@@ -151,7 +151,7 @@ def _header(heading: list[Row], width: int, text: dict[int, str]) -> tuple[int |
     headers = [(line, [cell.casefold() for cell in cells]) for line, cells in heading]
     for line, cells in headers[-1:]:
         # R gives its column of row names no name.
-        if len(cells) == width - 1 > 1 and (text[line].startswith('"') or _USUAL_NAMES.issuperset(cells)):
+        if len(cells) == width - 1 > 1 and (text[line].startswith('"') or _DEFAULT_NAMES.issuperset(cells)):
             cells.insert(0, "")
     # Of a title, a header and a row of units, the header is the one with the most different plain words.
     fitting = [header for header in reversed(headers) if len(header[1]) == width]

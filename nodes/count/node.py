@@ -11,8 +11,8 @@ from nodes.keepsakes import Keepsake
 from nodes.messages import DIRECTIONS, Event, Place, Track
 
 WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
-MOST_PLACES = 256
-MOST_POINTS = 1000
+MAX_PLACES = 256
+MAX_POINTS = 1000
 NO_LABEL = "object"
 _DID = {"enter": "entered", "exit": "left it", "relabel": "was taken for something else"}
 
@@ -23,10 +23,10 @@ def _fractions(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, fl
     return points
 
 
-Points = Annotated[tuple[tuple[float, float], ...], Field(max_length=MOST_POINTS), AfterValidator(_fractions)]
+Points = Annotated[tuple[tuple[float, float], ...], Field(max_length=MAX_POINTS), AfterValidator(_fractions)]
 # YAML reads a name such as 1 as a number.
 Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-Places = Annotated[dict[Name, Points | None] | None, Field(max_length=MOST_PLACES)]
+Places = Annotated[dict[Name, Points | None] | None, Field(max_length=MAX_PLACES)]
 
 
 class Counted(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from nodes.crop.camera import CameraSettings
 
 KNOTS_A_SECOND = 30
-MOST_KNOTS = 120
+MAX_KNOTS = 120
 REPLANNING = 5
 # What each knot costs, by the square: losing what must be held, straying beyond the slack, and being off the middle.
 _LOSING = 2000.0
@@ -77,7 +77,7 @@ class PlannedCamera:
     def _plan(self, aims: Aims, home: float, middle: int) -> None:
         first = max(self._used - 2, 0)
         fixed = self._used + 1 - first
-        count = middle - first + 2 + min(round(aims[-1][0] * KNOTS_A_SECOND), MOST_KNOTS)
+        count = middle - first + 2 + min(round(aims[-1][0] * KNOTS_A_SECOND), MAX_KNOTS)
         bands = self._bands(aims, home, self._now - first, count)
         known = self._knots[first - self._first :][:count]
         guess = np.pad(known, (0, count - len(known)), "edge") if len(known) else np.full(count, self._length / 2)

@@ -19,7 +19,7 @@ _WAITING = 0.7
 _LIVELY = 0.5
 # A companion has this share of the subject's importance.
 _COMPANION = 0.45
-_MOST_COMPANIONS = 4
+_MAX_COMPANIONS = 4
 MAX_PACE = 3.0
 """In its own mean sides a second: how fast an unseen subject may have moved away from its predicted place."""
 MAX_BYSTANDER_IOU = 0.3
@@ -70,7 +70,7 @@ class Casting:
         self._last = subject
         least = _COMPANION * worths[subject.id]
         others = [each for each in present if each is not subject and worths[each.id] >= least]
-        return [subject, *sorted(others, key=lambda each: apart(each, subject))[:_MOST_COMPANIONS]]
+        return [subject, *sorted(others, key=lambda each: apart(each, subject))[:_MAX_COMPANIONS]]
 
     def prefer(self, track: Track) -> None:
         self._last = track

@@ -20,7 +20,7 @@ _HEAD_SECONDS = 0.25
 # In their own mean sides, how near someone is to the ball who plays it.
 _PLAYING = 1.0
 # Of the frames ahead, only so many are weighed.
-_MOST_WEIGHED = 6
+_MAX_WEIGHED = 6
 MIN_ANIMAL_PACE = 0.3
 """In its own lengths a second. An animal that is seen from the side and moves so fast has its head in front."""
 MAX_REMEMBERED = 6
@@ -93,7 +93,7 @@ class Director:
             if each.picture and (each is now or not all(map(self._identities.knows, seen))):
                 self._identities.see(each.picture, each.time, seen)
         present = [*now.things, *predicted_backwards(opening, frames)]
-        step = math.ceil(len(frames) / _MOST_WEIGHED)
+        step = math.ceil(len(frames) / _MAX_WEIGHED)
         weighed = [present, *(each.things for each in frames[step::step])]
         cast = self._casting.choose(now.time, weighed, size, bool(opening))
         if cast and cast[0].state == "tracking":

@@ -15,7 +15,7 @@ _LONGEST = 320
 _SETTINGS = Settings(coarse_nodes=2500, fine_nodes=1, centre_weight=2.0)
 # Shares of the box's height and width.
 _CROWN = 0.2
-_LEAST_WIDTH = 0.2
+_MIN_WIDTH = 0.2
 _STRIPS = 5
 _STRIP = 0.4
 _BLANK = 114
@@ -45,7 +45,7 @@ def find_head(image: np.ndarray, box: Box) -> Box:
         return usual_head(box)
     crown = np.count_nonzero(body[rows[0] : rows[0] + max(round(_CROWN * h), 1)], axis=0)
     # Raised arms and a back reach as high, but hold less of the crown than the head does.
-    middle = np.convolve(crown, np.hanning(3 + round(_LEAST_WIDTH * box.w * scale)), "full")
+    middle = np.convolve(crown, np.hanning(3 + round(_MIN_WIDTH * box.w * scale)), "full")
     place = (int(middle.argmax()) - (len(middle) - len(crown)) / 2 + 0.5) / scale
     return usual_head(box, (place - box.x) / box.w)
 

@@ -13,11 +13,11 @@ from nodes.detect.subjects import ANIMALS, coco_name, has_head, importance
 from nodes.geometry import widened
 from nodes.messages import Box, Detection
 
-_LEAST_SCORE = 0.3
+_MIN_SCORE = 0.3
 _LONGEST = 1280
 # Of the main subject's importance: anyone with less is a bystander.
 _BYSTANDER = 0.25
-_MOST_SUBJECTS = 8
+_MAX_SUBJECTS = 8
 # What it costs to cut through a head and through a body, and to leave each out.
 _HEAD_CUT = 3.0
 _BODY_CUT = 0.3
@@ -49,7 +49,7 @@ def find_keeps(image: np.ndarray, network: Network) -> Keeps | None:
     """`None` if the picture shows no person, animal or vehicle."""
     image = Picture(image).reduced(_LONGEST)
     size = (image.shape[1], image.shape[0])
-    detect = partial(network.detect, threshold=_LEAST_SCORE)
+    detect = partial(network.detect, threshold=_MIN_SCORE)
     found = detect(image)
     ranked = sorted(((importance(each.box, each.label, each.score, size), each) for each in found), key=lambda p: -p[0])
     kept: list[tuple[float, Detection]] = []
@@ -57,7 +57,7 @@ def find_keeps(image: np.ndarray, network: Network) -> Keeps | None:
         is_new = all(each.box.iou(other.box) < 0.5 for _, other in kept)
         if is_new and weight > _BYSTANDER * (kept[0][0] if kept else 0):
             kept.append((weight, each))
-    kept = kept[:_MOST_SUBJECTS]
+    kept = kept[:_MAX_SUBJECTS]
     if not kept:
         return None
 

@@ -13,7 +13,7 @@ from nodes.geometry import holds
 from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Detection, Framing, Track, Views, Window
 
-USUAL_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
+DEFAULT_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
 _OFTEN = 0.2
 _SELDOM = 0.02
 _NO_SUBJECT = ""
@@ -27,7 +27,7 @@ class CropScorer(Node):
 
     read_at_start = ("aspects", "model", "backbone")
 
-    aspects: Annotated[tuple[str | float, ...], Field(min_length=1, max_length=16)] = USUAL_ASPECTS
+    aspects: Annotated[tuple[str | float, ...], Field(min_length=1, max_length=16)] = DEFAULT_ASPECTS
     """The windows' shapes."""
     rate: Annotated[float, Field(gt=0, le=240)] = 3.0
     """How many frames to score in each second of video."""

@@ -9,8 +9,8 @@ from nodes.messages import Box, Track
 
 # In its own widths: the way that a ball must make clear of everyone, at so many a second or more.
 _FREE_WAY = 3.0
-_LEAST_SPEED = 3.0
-_LEAST_CONFIDENCE = 0.5
+_MIN_SPEED = 3.0
+_MIN_CONFIDENCE = 0.5
 # Seconds for which play goes on while the ball is held or hidden.
 _PAUSE = 2.0
 MIN_FREE_SECONDS = 0.15
@@ -45,10 +45,8 @@ class BallInPlay:
             assert ball.box
             way, seconds, then = self._ways.get(key, (0.0, 0.0, time))
             speed = math.hypot(ball.vx or 0, ball.vy or 0) / max(ball.box.w, 1)
-            is_sure = ball.state == "tracking" and (
-                coco_name(ball.label) == BALL or ball.confidence >= _LEAST_CONFIDENCE
-            )
-            is_moving = self._moves_in_picture(key, time, ball.box) and speed >= _LEAST_SPEED
+            is_sure = ball.state == "tracking" and (coco_name(ball.label) == BALL or ball.confidence >= _MIN_CONFIDENCE)
+            is_moving = self._moves_in_picture(key, time, ball.box) and speed >= _MIN_SPEED
             if is_sure and is_moving and not any(holds(body, ball.box.centre) for body in bodies):
                 step = min(time - then, 0.1)
                 way += speed * step

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from engine.kit.errors import Refused
-from nodes.detect import USUAL_OVERLAP
+from nodes.detect import DEFAULT_OVERLAP
 from nodes.detect.feeding import in_picture
 from nodes.detect.labels import wanted_among
 from nodes.detect.model import Loading, shared_model
 from nodes.messages import Box, Detection
 
-MOST_DETECTIONS = 1000
+MAX_DETECTIONS = 1000
 
 
 class Network:
@@ -29,7 +29,7 @@ class Network:
         except Refused as refusal:
             raise Refused(f"the model {self.model.file_name}: {refusal}") from None
 
-    def detect(self, image: np.ndarray, threshold: float, overlap: float = USUAL_OVERLAP) -> tuple[Detection, ...]:
+    def detect(self, image: np.ndarray, threshold: float, overlap: float = DEFAULT_OVERLAP) -> tuple[Detection, ...]:
         """Best first. Of two boxes of one class that overlap by more, the weaker goes, unless the model chose."""
         tensor, placing = self.model.feeding.tensor(image)
         size = tensor.shape[3], tensor.shape[2]
@@ -40,7 +40,7 @@ class Network:
         if self.model.reading.needs_suppression and len(kept):
             boxes = np.hstack([corners[kept, :2], corners[kept, 2:] - corners[kept, :2]]).tolist()
             kept = kept[list(cv2.dnn.NMSBoxesBatched(boxes, scores[kept].tolist(), classes[kept].tolist(), 0, overlap))]
-        kept = kept[np.argsort(-scores[kept], kind="stable")[:MOST_DETECTIONS]]
+        kept = kept[np.argsort(-scores[kept], kind="stable")[:MAX_DETECTIONS]]
         placed = in_picture(corners[kept], placing, (image.shape[1], image.shape[0])).tolist()
         return tuple(
             Detection(Box(left, top, right - left, bottom - top), score, self.names[number])

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from engine import Frame, Node, Uri
 from engine.kit.timing import ROUNDING
-from nodes.detect import USUAL_OVERLAP
+from nodes.detect import DEFAULT_OVERLAP
 from nodes.messages import Detection
 
 LayoutName = Literal[
@@ -27,7 +27,7 @@ LayoutName = Literal[
     "detr",
     "deformable_detr",
 ]
-_MOST_THREADS = 4
+_MAX_THREADS = 4
 
 
 def _as_list(value: Any) -> Any:
@@ -55,7 +55,7 @@ class Detector(Node):
     """Report only these classes, by name or number, such as `[person, car]`. None means all."""
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.25
     """The least score to report."""
-    overlap: Annotated[float, Field(ge=0, le=1)] = USUAL_OVERLAP
+    overlap: Annotated[float, Field(ge=0, le=1)] = DEFAULT_OVERLAP
     """Of two boxes of one class whose IoU is above this, the weaker goes. End-to-end models need none of that."""
     rate: Annotated[float, Field(gt=0, le=1000)] | None = None
     """Detections per second of video. Unset, every frame is looked at."""
@@ -82,7 +82,7 @@ class Detector(Node):
             names=self.names,
             size=self.size,
             device=self.device,
-            threads=min(max(self.context.cores // 2, 1), _MOST_THREADS),
+            threads=min(max(self.context.cores // 2, 1), _MAX_THREADS),
             is_batched=self._is_one_of_many,
         )
         self._stillness = stillness

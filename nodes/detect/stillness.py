@@ -7,8 +7,8 @@ from nodes.geometry import scaled_size
 
 CELLS = 160
 """Along the longer side. The smallest thing that a detector finds covers a few."""
-LEAST_CHANGE = 8
-MOST_CHANGE = 24
+MIN_CHANGE = 8
+MAX_CHANGE = 24
 """Levels of a cell's mean colour. Between those, a change must stand well above the picture's own noise."""
 _TIMES_NOISE = 8
 
@@ -25,4 +25,4 @@ def differ(before: np.ndarray, after: np.ndarray) -> bool:
     if before.shape != after.shape:
         return True
     change = cv2.absdiff(before, after)
-    return bool(change.max() > np.clip(_TIMES_NOISE * change.mean(), LEAST_CHANGE, MOST_CHANGE))
+    return bool(change.max() > np.clip(_TIMES_NOISE * change.mean(), MIN_CHANGE, MAX_CHANGE))

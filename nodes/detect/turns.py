@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable, Iterator
 _LONGEST_QUEUE = 0.2
 """Seconds of work that may wait: enough to keep the model busy from one camera's frame to the next's."""
 _ROOM_FOR_THE_LAST = 1.4
-_MOST_SAVED = 3
+_MAX_SAVED = 3
 """Turns that a camera can save up by not asking."""
 _STILL_ASKING = 1.5
 """Seconds. A camera that has not asked for longer has lost its link, or its scene is still."""
@@ -59,12 +59,12 @@ class Turns:
             places = max(self._at_once + 1, _LONGEST_QUEUE / max(self._seconds_each, 1e-6))
             count, last = self._served.get(camera, (0, now))
             most = max((count for count, _ in self._served.values()), default=0)
-            own = self._served[camera] = max(count, most - _MOST_SAVED), last
+            own = self._served[camera] = max(count, most - _MAX_SAVED), last
             earlier = sum(
                 now - asked < _STILL_ASKING and self._served[other] < own for other, asked in self._asked.items()
             )
             # One with fewer frames asks less often, so the queue must not be full of the others each time.
-            if self._under_way + earlier + 1 > places * (_ROOM_FOR_THE_LAST if own[0] <= most - _MOST_SAVED else 1):
+            if self._under_way + earlier + 1 > places * (_ROOM_FOR_THE_LAST if own[0] <= most - _MAX_SAVED else 1):
                 self._asked[camera] = now
                 return 0
             self._asked.pop(camera, None)

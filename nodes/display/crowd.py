@@ -11,13 +11,13 @@ from nodes.display.canvas import Canvas
 from nodes.display.layers import sides_of
 from nodes.messages import DIRECTIONS, Detection, Place, Track
 
-MOST_TAGS = 60
+MAX_TAGS = 60
 """More would hide the picture."""
 
 
 def draw_detections(canvas: Canvas, detections: Sequence[Detection]) -> None:
     canvas.lines([sides_of(found.box) for found in detections], style.WHITE, 1.0, 0.8)
-    for found in reversed(detections[:MOST_TAGS]):  # The best come first, and go on top.
+    for found in reversed(detections[:MAX_TAGS]):  # The best come first, and go on top.
         canvas.tag(f"{found.label or ''} {found.score:.0%}".strip(), style.GREY, found.box.x, found.box.y + found.box.h)
 
 
@@ -32,7 +32,7 @@ def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
 def draw_tags(canvas: Canvas, tracks: Sequence[Track]) -> None:
     """The id and label of each object that is seen, the largest on top. A small one has room for its id alone."""
     seen = [(box.h, track, box) for track in tracks if track.state == "tracking" and (box := track.box)]
-    for _, track, box in sorted(seen, key=lambda item: item[0])[-MOST_TAGS:]:
+    for _, track, box in sorted(seen, key=lambda item: item[0])[-MAX_TAGS:]:
         label = track.label if track.label and box.w > 30 * canvas.unit else ""
         canvas.tag(f"{'' if track.id is None else track.id} {label}".strip(), _colour(track.id or 0), box.x, box.y)
 

@@ -11,9 +11,9 @@ from nodes.display.steps import RecentSteps
 from nodes.geometry import box_around
 from nodes.messages import Box, Cloud, Mask, Segment, Track, Tree
 
-MOST_PARTICLES = 1000
+MAX_PARTICLES = 1000
 """More dots or edges than this show nothing new, so an even sample is drawn."""
-LEAST_BOX = 18
+MIN_BOX = 18
 """A smaller box would hide what is in it."""
 
 
@@ -61,7 +61,7 @@ def draw_tracks(canvas: Canvas, tracks: Sequence[Track]) -> None:
         box = track.box
         if box is None:
             continue
-        box = box_around(*box.centre, max(box.w, LEAST_BOX * canvas.unit), max(box.h, LEAST_BOX * canvas.unit))
+        box = box_around(*box.centre, max(box.w, MIN_BOX * canvas.unit), max(box.h, MIN_BOX * canvas.unit))
         colour = style.STATES[track.state]
         arm = min(box.w, box.h) / 4
         if track.state == "tracking":
@@ -114,7 +114,7 @@ def draw_states(canvas: Canvas, tracks: Sequence[Track]) -> None:
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:
-    return rows[:: 1 + max(len(rows) - 1, 0) // MOST_PARTICLES]
+    return rows[:: 1 + max(len(rows) - 1, 0) // MAX_PARTICLES]
 
 
 def _cluster_colours(labels: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ from nodes.video.pace import ShowPacer
 ESCAPE = "\x1b"
 KEY_POLL_SECONDS = 0.02
 SEARCHING_OPACITY = 0.4
-MOST_BADGES = 3
+MAX_BADGES = 3
 PROMPT = "drag a box or click an object"
 TRACKER_KEYS = "r reset   m mask   s save"
 DETAILS_KEY = "p particles"
@@ -111,7 +111,7 @@ class Overlay(Node):
         if tracks is not None:
             self._trail.extend(tracks, frame.time, frame.size)
         # A few targets are told apart by their states, and a crowd by its ids.
-        self._is_crowd |= bool(tracks and (len(tracks) > MOST_BADGES or tracks[0].label is not None))
+        self._is_crowd |= bool(tracks and (len(tracks) > MAX_BADGES or tracks[0].label is not None))
         if places and self.show_places:
             crowd.draw_places(canvas, places)
         has_arc = bool(shots and self.show_shots and shots.arc is not None)

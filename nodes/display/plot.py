@@ -19,7 +19,7 @@ from nodes.video.encoding import write_png
 
 LEGEND_HEIGHT = 72
 SHORT_SECONDS = 20.0
-MOST_FLIGHTS = 25
+MAX_FLIGHTS = 25
 """A path that spans more time is a scribble, so then only this many of its longest flights are shown."""
 _LEGEND_WIDTH = 640
 _SUBPIXEL_BITS = 4
@@ -91,7 +91,7 @@ class PathPlot:
     def _keep(self, flights: Iterable[Flight]) -> None:
         for flight in flights:
             self._flights += 1
-            self._longest = heapq.nlargest(MOST_FLIGHTS, [*self._longest, flight], key=lambda kept: kept.seconds)
+            self._longest = heapq.nlargest(MAX_FLIGHTS, [*self._longest, flight], key=lambda kept: kept.seconds)
 
     def _draw_only_flights(self) -> None:
         assert self._span

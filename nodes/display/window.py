@@ -12,7 +12,7 @@ from nodes.display.hints import draw_hints
 from nodes.geometry import scaled_size
 
 _NO_KEY = -1
-_LEAST_DRAG = 4
+_MIN_DRAG = 4
 """In screen pixels; a smaller movement is a click."""
 
 
@@ -103,9 +103,9 @@ class ScreenWindow:
         if event == cv2.EVENT_LBUTTONUP:
             corner = np.min(self._drag, axis=0)
             sides = np.ptp(self._drag, axis=0)
-            if sides.min() >= _LEAST_DRAG:
+            if sides.min() >= _MIN_DRAG:
                 self._box = tuple((np.concatenate([corner, sides]) / self._scale).tolist())
-            elif sides.max() < 2 * _LEAST_DRAG:
+            elif sides.max() < 2 * _MIN_DRAG:
                 self._click = tuple(((corner + sides / 2) / self._scale).tolist())
             self._drag = []
         self._paint()

@@ -18,9 +18,9 @@ PRICE = 25.0
 LONGEST = 45.0
 """What one more parabola must gain, in squared standard deviations, and the most ticks that one lasts."""
 # In errors: how far smoothing may move a sighting.
-MOST_SMOOTHING = 1.5
+MAX_SMOOTHING = 1.5
 # In pixels per tick squared. It steadies a curve of few sightings.
-USUAL_PULL = 4.0
+DEFAULT_PULL = 4.0
 # Across a gap, two curves must meet: within this share of the way that the target went unseen, and so many radii.
 MEETING_SHARE = 0.35
 MEETING_RADII = 2.0
@@ -129,7 +129,7 @@ def _fit(path: np.ndarray, errors: np.ndarray) -> np.ndarray:
     # Elimination, from the constant term up.
     linear = sums[2] - sums[1] ** 2 / sums[0] + 1e-9
     mixed = sums[3] - sums[1] * sums[2] / sums[0]
-    curved = sums[4] - sums[2] ** 2 / sums[0] - mixed**2 / linear + (USUAL_PULL / 2) ** -2
+    curved = sums[4] - sums[2] ** 2 / sums[0] - mixed**2 / linear + (DEFAULT_PULL / 2) ** -2
     slope = moments[1] - moments[0] * sums[1] / sums[0]
     bend = (moments[2] - moments[0] * sums[2] / sums[0] - slope * mixed / linear) / curved
     velocity = (slope - bend * mixed) / linear if len(path) > 1 else 0j
@@ -151,7 +151,7 @@ def _along(
         place = places[frame]
         seen = complex(path[at, 1], path[at, 2])
         moved = _at(curve, ticks[frame]) - seen
-        moved *= min(MOST_SMOOTHING * errors[at] / max(abs(moved), 1e-9), 1.0)
+        moved *= min(MAX_SMOOTHING * errors[at] / max(abs(moved), 1e-9), 1.0)
         _put(place, seen + moved, _velocity(curve, ticks[frame]))
         near = links[max(at - 1, 0) : at + 2]
         place[WIDTH] = near[:, W].mean()

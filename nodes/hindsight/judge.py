@@ -20,8 +20,8 @@ FIRST_ROOM = 512
 # Ticks. Two blocks may each place one turn, a little apart.
 SAME_TURN = 3.0
 # A bounce leaves no faster than this share of the speed that it came with, if falling and if rising.
-MOST_REBOUND = 1.25
-MOST_KICK = 4.0
+MAX_REBOUND = 1.25
+MAX_KICK = 4.0
 # Nor does it reverse the sideways speeds, unless the product of their shares of the speeds is under this.
 SENT_BACK = 0.02
 
@@ -184,5 +184,5 @@ def _is_bounce(before: complex, after: complex) -> bool:
     """The ground pushes up. A ball that flies away from the camera already rises in the picture, and so gains speed."""
     push = after - before
     is_sent_back = before.real * after.real < -SENT_BACK * abs(before) * abs(after)
-    most = MOST_REBOUND if before.imag > 0 else MOST_KICK
+    most = MAX_REBOUND if before.imag > 0 else MAX_KICK
     return push.imag < -abs(push.real) and not is_sent_back and abs(after) <= most * abs(before)

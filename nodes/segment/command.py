@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from nodes.segment.files import CutoutFile
 
 _Region = tuple[float, float, float, float]
-_LEAST_SCORE = 0.25
+_MIN_SCORE = 0.25
 DETECTED_MARGIN = 0.15
 """The share of a detector's box by which a video's subject may reach beyond each side."""
 TRACKED_MARGIN = 0.1
@@ -129,7 +129,7 @@ def _network(detector: str | None) -> "Network":
 def _main_subject(image: "np.ndarray", detector: str | None) -> "Box":
     from nodes.detect.subjects import main_subject
 
-    subject = main_subject(_network(detector).detect(image, _LEAST_SCORE), (image.shape[1], image.shape[0]))
+    subject = main_subject(_network(detector).detect(image, _MIN_SCORE), (image.shape[1], image.shape[0]))
     if not subject:
         raise Refused(f"the detector finds no subject. {_BY_HAND}")
     x, y, w, h = map(round, subject.box)
@@ -149,7 +149,7 @@ def _pipeline(file: Path, region: _Region | None, detector: str | None, settings
     else:
         _network(detector)
         found = pipeline.add("detector", Detector(model=detector or "default", rate=10, threshold=0.1), frame=source)
-        things = pipeline.add("things", MultiTracker(threshold=_LEAST_SCORE), frame=source, detections=found)
+        things = pipeline.add("things", MultiTracker(threshold=_MIN_SCORE), frame=source, detections=found)
         subject = pipeline.add(
             "subject",
             MainSubject(play=False),

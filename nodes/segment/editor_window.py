@@ -19,9 +19,9 @@ _BRUSHES = {"f": OBJECT, "b": BACKGROUND, "x": None}
 _PAINT = {OBJECT: (255, 96, 0), BACKGROUND: (0, 200, 0)}
 _RED = (0, 0, 255)
 _WHITE = (255, 255, 255)
-_LEAST_WIDTH = 760
+_MIN_WIDTH = 760
 """Room for the hints beside a narrow photo."""
-_LEAST_SIDE = 4
+_MIN_SIDE = 4
 """A smaller box is a slip of the hand."""
 
 
@@ -104,7 +104,7 @@ class EditorWindow:
             ends = np.clip([drag[0], drag[-1]], 0, (width, height))
             if self._brush is not None:
                 self._editor.paint(Stroke(self._brush, self._radius, tuple(drag)))
-            elif np.ptp(ends, axis=0).min() >= _LEAST_SIDE:
+            elif np.ptp(ends, axis=0).min() >= _MIN_SIDE:
                 self._editor.set_box((*ends.min(axis=0).tolist(), *np.ptp(ends, axis=0).tolist()))
 
     def _save(self) -> None:
@@ -154,7 +154,7 @@ class EditorWindow:
             cv2.circle(picture, self._pointer, self._radius, _PAINT[self._brush], 1, cv2.LINE_AA)
         # The hints get a strip of their own, so that all of the photo can be seen and painted.
         below = 2 * (LINE_HEIGHT + MARGIN)
-        beside = max(_LEAST_WIDTH - picture.shape[1], 0)
+        beside = max(_MIN_WIDTH - picture.shape[1], 0)
         return cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_CONSTANT)
 
 

@@ -13,7 +13,7 @@ from engine.kit.compiled import fast_kernel
 
 # Pixels to each side of the outline, in a picture of up to so many.
 BAND = 6.0
-USUAL_PIXELS = 2e6
+DEFAULT_PIXELS = 2e6
 WIDEST_BAND = 18.0
 # The steps to choose from, in sixths of the band: where alpha is a half, and from there to where it is 0 or 1.
 _PLACES = np.arange(-3.0, 3.5, 0.5)
@@ -25,7 +25,7 @@ _OFF_OUTLINE = 0.1
 _WIDE = 0.04
 # In levels of 255: the least noise, and the misfit in units of it beyond which a pixel says no more.
 _NOISE = 5.0
-_MOST_MISFIT = 3.0
+_MAX_MISFIT = 3.0
 _SHADE = 0.65
 """The share of the brightness that is set aside. Leaves and hair vary far more in that than in colour."""
 _SPILL = 5.0
@@ -38,7 +38,7 @@ def matte(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """BGRA from BGR of 8 or 16 bits and a bool mask. What is wholly transparent is black."""
     result = np.zeros((*mask.shape, 4), pixels.dtype)
     white = np.iinfo(pixels.dtype).max
-    band = min(BAND * max(math.sqrt(mask.size / USUAL_PIXELS), 1), WIDEST_BAND)
+    band = min(BAND * max(math.sqrt(mask.size / DEFAULT_PIXELS), 1), WIDEST_BAND)
     x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
     reach = math.ceil(band) + 2
     window = slice(max(y - reach, 0), y + h + reach), slice(max(x - reach, 0), x + w + reach)
@@ -101,7 +101,7 @@ def _soften(
             for width in range(len(_WIDTHS)):
                 alpha = _step(depths[at], place, width)
                 costs[owner, place, width] += min(
-                    (square - 2 * alpha * along + alpha**2 * span) / noise, _MOST_MISFIT**2
+                    (square - 2 * alpha * along + alpha**2 * span) / noise, _MAX_MISFIT**2
                 )
     steps = np.zeros((count, 2), np.int64)
     steps[:, 0] = len(_PLACES) // 2

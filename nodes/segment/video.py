@@ -12,7 +12,7 @@ from nodes.messages import Box, Segment
 from nodes.segment import solve
 from nodes.segment.detected import box_prior
 from nodes.segment.settings import Settings
-from nodes.segment.video_motion import LEAST_SIDE, Parting, PatchMotion
+from nodes.segment.video_motion import MIN_SIDE, Parting, PatchMotion
 from nodes.segment.video_outline import describe
 from nodes.segment.video_patch import Patch, carry, cut_patch
 from nodes.vision.colour_signature import colour_signature
@@ -24,7 +24,7 @@ _MEMORY_WEIGHT = 2.0  # Log odds for a cell that has always been object. More wo
 _MEMORY = 0.6  # The earlier frames' share in the belief that is handed on.
 _STEADYING = 0.5  # Their share in the mask that is shown. More lags behind moving limbs; less flickers.
 _SMALLEST_PATCH = 4
-_MOST_RECUTS = 2  # Frames in a row that start from the last answer.
+_MAX_RECUTS = 2  # Frames in a row that start from the last answer.
 _STEADY = 0.1  # Of its area: an object that changes by more is cut afresh.
 _WITH_BACKGROUND = 4.0
 _AGAINST_BACKGROUND = 1.2  # Log odds for how a cell moves. Water and shadows move too.
@@ -69,7 +69,7 @@ class Refiner:
             return None
         expected = None
         parting = None
-        if past and patching.flow and min(patch.inside.shape) >= LEAST_SIDE:
+        if past and patching.flow and min(patch.inside.shape) >= MIN_SIDE:
             motion = PatchMotion(past.patch, patch)
             expected = motion.carry(past.belief)
             parting = motion.parting(past.parting)
@@ -116,7 +116,7 @@ class Refiner:
             prior += np.minimum(_WITH_BACKGROUND * parting.sides, _AGAINST_BACKGROUND * parting.sides)
             left = inside & (parting.sides > _SURELY_BACKGROUND)
             inside = left if left.any() else inside
-        if past.colours and past.recuts < _MOST_RECUTS:
+        if past.colours and past.recuts < _MAX_RECUTS:
             found = solve.recut(patch.image, inside, prior, past.colours, settings)
             if np.count_nonzero(found != (expected > 0)) < _STEADY * np.count_nonzero(found):
                 return found, past.colours, past.recuts + 1

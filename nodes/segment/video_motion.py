@@ -8,7 +8,7 @@ import numpy as np
 
 from nodes.segment.video_patch import Patch
 
-LEAST_SIDE = 16
+MIN_SIDE = 16
 """In cells. A smaller patch shows no motion of its own."""
 # The background's motion is the one that this share of the ring agrees on best.
 _AGREEING = 0.3
@@ -17,7 +17,7 @@ _RING_GUESSES = 40
 # The earlier frames' share in what is known.
 _MEMORY = 0.7
 # In cells a frame: less than this between object and background says nothing.
-_LEAST_PARTING = 0.1
+_MIN_PARTING = 0.1
 
 
 class Parting(NamedTuple):
@@ -61,7 +61,7 @@ class PatchMotion:
         sliding = background if past is None else _MEMORY * past.sliding + (1 - _MEMORY) * background
         away = cv2.magnitude(*cv2.split(self._flow - background))
         usual = min(float(np.percentile(away[self._new.inside], 75)), 1.2 * math.hypot(*sliding)) + 1e-6
-        sureness = usual**2 / (usual**2 + (2 * float(noise.min())) ** 2 + _LEAST_PARTING**2)
+        sureness = usual**2 / (usual**2 + (2 * float(noise.min())) ** 2 + _MIN_PARTING**2)
         sides = sureness * np.minimum(2 * away / usual - 1, 1)
         if past:
             sides = cv2.addWeighted(self.carry(past.sides), _MEMORY, sides, 1 - _MEMORY, 0)

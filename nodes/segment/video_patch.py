@@ -10,7 +10,7 @@ from engine.kit.picture import Picture
 from nodes.messages import Box
 
 _RING = 0.06  # Background around the box, as a share of its mean side.
-_LEAST_RING = 3
+_MIN_RING = 3
 
 
 class Patch(NamedTuple):
@@ -28,7 +28,7 @@ def cut_patch(picture: Picture, box: Box, cells: int) -> Patch | None:
     x, y, w, h = box
     if not (math.isfinite(x + y + w + h) and max(x, 0) < min(x + w, width) and max(y, 0) < min(y + h, height)):
         return None
-    ring = max(_RING * (w + h) / 2, _LEAST_RING)
+    ring = max(_RING * (w + h) / 2, _MIN_RING)
     left = max(math.floor(x - ring), 0)
     top = max(math.floor(y - ring), 0)
     right = min(math.ceil(x + w + ring), width)

@@ -19,27 +19,27 @@ GRAVITY = 6
 DRAG = 9
 UNKNOWNS = 10
 # Air takes about 12% of a basketball's speed each second. This is that, over the root of its gravity of 82.
-USUAL_DRAG = 0.013
+DEFAULT_DRAG = 0.013
 DRAG_DOUBT = 0.7
 # How people hold a camera: tilted up a little, and nearly level. In radians.
-USUAL_PITCH = math.radians(7)
+DEFAULT_PITCH = math.radians(7)
 PITCH_DOUBT = math.radians(9)
 ROLL_DOUBT = math.radians(2)
 # Of the gravity that is expected, as a share; and of the speed towards the camera, over the root of gravity.
 GRAVITY_DOUBT = 0.2
 APPROACH_DOUBT = 6.0
 # The scatter of centres and of radii, in radii, and of frames' times, in frames: converted clips repeat and skip some.
-USUAL_NOISE = 0.1
-USUAL_BLUR = 0.06
-USUAL_JITTER = 0.3
+DEFAULT_NOISE = 0.1
+DEFAULT_BLUR = 0.06
+DEFAULT_JITTER = 0.3
 # What misses the arc by more is not in free flight.
-MOST_NOISE = 0.16
-MOST_JITTER = 0.4
+MAX_NOISE = 0.16
+MAX_JITTER = 0.4
 # Neighbouring circles share their errors, which are thus larger than their scatter: those of radii most, since light
 # and background change how large a ball looks. Very many circles tell nothing new.
 SHARED = (1.6, 3.0)
-LEAST_ERROR = 0.02
-MOST_INDEPENDENT = 30
+MIN_ERROR = 0.02
+MAX_INDEPENDENT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Arc:
     @cached_property
     def apex_time(self) -> float:
         seconds = float(self.values[VELOCITY:GRAVITY] @ self.up) / self.gravity
-        return self.origin + seconds - USUAL_DRAG * self.values[DRAG] * self.gravity**0.5 * seconds**2 / 2
+        return self.origin + seconds - DEFAULT_DRAG * self.values[DRAG] * self.gravity**0.5 * seconds**2 / 2
 
     def place(self, time: float) -> np.ndarray:
         return np.array(_state(self.values, float(time - self.origin))[:3])
@@ -97,7 +97,7 @@ class Arc:
         slopes = np.empty((3, UNKNOWNS))
         late = self.jitter * np.array(_linearise(self.values, float(time - self.origin), slopes)[3:])
         spread = slopes[:2] @ self.covariance @ slopes[:2].T + late[:, None] * late
-        return np.asarray(spread + (self.noise + LEAST_ERROR) ** 2 * np.eye(2))
+        return np.asarray(spread + (self.noise + MIN_ERROR) ** 2 * np.eye(2))
 
 
 def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
@@ -107,7 +107,7 @@ def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
     t = times - origin
     straightened = circles[:, :2] * depth - np.outer(t**2 / 2, (0, gravity))
     values = np.array([*straightened.mean(axis=0), depth, *(t @ straightened / (t @ t)), 0, 0, gravity, 0, 1])
-    return Arc(origin, values, np.eye(UNKNOWNS), MOST_NOISE, USUAL_BLUR, USUAL_JITTER * _interval(times))
+    return Arc(origin, values, np.eye(UNKNOWNS), MAX_NOISE, DEFAULT_BLUR, DEFAULT_JITTER * _interval(times))
 
 
 def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray, gravity: float, rounds: int) -> Arc:
@@ -116,7 +116,7 @@ def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray
     t = times - arc.origin
     interval = _interval(times)
     scatter = np.array([arc.noise, arc.blur, arc.jitter])
-    usual = (USUAL_NOISE, USUAL_BLUR, USUAL_JITTER * interval)
+    usual = (DEFAULT_NOISE, DEFAULT_BLUR, DEFAULT_JITTER * interval)
     # The scatter of a few circles says little, so the usual one counts for a few more.
     few = min(4.0, 100 / len(t) ** 1.5)
     assumed = few / (few + max(len(t) - 3, 1))
@@ -132,7 +132,7 @@ def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray
         values = values + step * min(1.0, 0.5 / (largest + 1e-9))
         squares = _add_circles(normal, pull, values, t, circles, doubts, scatter)
         scatter = np.sqrt(assumed * np.square(usual) + (1 - assumed) * np.array(squares))
-        scatter = np.minimum(scatter, (MOST_NOISE, 1.0, MOST_JITTER * interval))
+        scatter = np.minimum(scatter, (MAX_NOISE, 1.0, MAX_JITTER * interval))
     return Arc(arc.origin, values, covariance, *scatter.tolist())
 
 
@@ -159,7 +159,7 @@ def _state(values: np.ndarray, t: float) -> tuple[float, float, float, float, fl
     gx = values[GRAVITY]
     gy = values[GRAVITY + 1]
     gz = values[GRAVITY + 2]
-    drag = USUAL_DRAG * values[DRAG] * math.sqrt(math.sqrt(gx * gx + gy * gy + gz * gz))
+    drag = DEFAULT_DRAG * values[DRAG] * math.sqrt(math.sqrt(gx * gx + gy * gy + gz * gz))
     fall = t * t / 2 - drag * t * t * t / 6
     gain = t - drag * t * t / 2
     ax = gx - drag * vx
@@ -187,7 +187,7 @@ def _linearise(values: np.ndarray, t: float, slopes: np.ndarray) -> tuple[float,
             slopes[row, GRAVITY + axis] = slope * fall
             slopes[row, VELOCITY + axis] = slope * (t - drag * fall)
             slowing = values[VELOCITY + axis] * t * t / 2 + values[GRAVITY + axis] * t * t * t / 6
-            slopes[row, DRAG] -= slope * slowing * USUAL_DRAG * math.sqrt(gravity)
+            slopes[row, DRAG] -= slope * slowing * DEFAULT_DRAG * math.sqrt(gravity)
     return u, v, radius, vx - u * vz, vy - v * vz
 
 
@@ -213,7 +213,7 @@ def _add_circles(
     slopes = np.empty((3, UNKNOWNS))
     squares = np.zeros(3)
     paces = 1e-9
-    share = min(MOST_INDEPENDENT / len(t), 1.0)
+    share = min(MAX_INDEPENDENT / len(t), 1.0)
     for at in range(len(t)):
         u, v, radius, across, down = _linearise(values, t[at], slopes)
         pace = math.sqrt(across * across + down * down) + 1e-9
@@ -226,7 +226,7 @@ def _add_circles(
         for i in range(UNKNOWNS):
             slopes[0, i], slopes[1, i] = c * slopes[0, i] + s * slopes[1, i], c * slopes[1, i] - s * slopes[0, i]
         for row in range(3):
-            variance = (SHARED[row // 2] * scatter[row // 2]) ** 2 + LEAST_ERROR**2
+            variance = (SHARED[row // 2] * scatter[row // 2]) ** 2 + MIN_ERROR**2
             variance += (row == 0) * (scatter[2] * pace) ** 2
             square = (misses[row] / doubts[at]) ** 2
             trust = 1 / (1 + square / variance / 5)
@@ -253,7 +253,7 @@ def _add_priors(normal: np.ndarray, pull: np.ndarray, values: np.ndarray, expect
     rows[4, VELOCITY + 2] = 1
     surprise = math.log(expected / gravity)
     _add_row(normal, pull, rows[0], -x / gravity, 1 / ROLL_DOUBT**2)
-    _add_row(normal, pull, rows[1], -USUAL_PITCH - z / gravity, 1 / PITCH_DOUBT**2)
+    _add_row(normal, pull, rows[1], -DEFAULT_PITCH - z / gravity, 1 / PITCH_DOUBT**2)
     _add_row(normal, pull, rows[2], surprise, 1 / (GRAVITY_DOUBT**2 + surprise**2))
     _add_row(normal, pull, rows[3], 1 - values[DRAG], 1 / DRAG_DOUBT**2)
     _add_row(normal, pull, rows[4], -values[VELOCITY + 2], 1 / (APPROACH_DOUBT**2 * gravity))

@@ -16,7 +16,7 @@ from nodes.shots.past import Moment
 from nodes.shots.release import find_release, is_bounce
 
 # In radii, how far below the ring a ball usually leaves the hands.
-USUAL_RELEASE = 5.0
+DEFAULT_RELEASE = 5.0
 PATH_POINTS = 28
 # In radii: how far a flight has risen when it is first asked whether it is a shot.
 PREVIEW_RISE = 7.0
@@ -92,7 +92,7 @@ class Candidate:
         time = launch.release.time
         if launch.release.doubt is None and flight.past.lens.room(flight.fixes[0].circle) > 3:
             # It came out of hiding, so it left the hands earlier: about where the arc is at the usual height.
-            drop = arc.height(arc.apex_time) - arc.height(last) + USUAL_RELEASE
+            drop = arc.height(arc.apex_time) - arc.height(last) + DEFAULT_RELEASE
             time = min(time, arc.apex_time - math.sqrt(2 * max(drop, 0) / arc.gravity))
         release = min(flight.past.moments, key=lambda moment: abs(moment.time - time))
         return Attempt(

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc, draw_figures
 from nodes.shots.lens import Lens
@@ -25,8 +25,8 @@ RUN_UP = 1.0
 LONGEST = 8.0
 # Until a flight shows otherwise, the clip may be in slow motion.
 SLOWEST = 1 / 8
-MOST_BYTES = 256 << 20
-MOST_WAITING = 2
+MAX_BYTES = 256 << 20
+MAX_WAITING = 2
 QUALITY = 92
 CRF = 21
 PRESET = "veryfast"
@@ -52,7 +52,7 @@ class ClipWriter:
         jpeg = cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1]
         frames.append(Kept(time, pose, jpeg))
         self._bytes += jpeg.size
-        while self._bytes > MOST_BYTES or not 0 <= time - frames[0].time <= LONGEST / SLOWEST:
+        while self._bytes > MAX_BYTES or not 0 <= time - frames[0].time <= LONGEST / SLOWEST:
             self._bytes -= frames.popleft().jpeg.size
 
     def write(self, file: Path, ended: Ended, lens: Lens, source: "SourceInfo") -> None:
@@ -60,9 +60,11 @@ class ClipWriter:
         sound = sound_of(source)
         start = shot.release_time - RUN_UP / (shot.playback or 1)
         frames = [frame for frame in self._frames if start <= frame.time <= shot.end_time + 1e-3]
-        while len(self._writing) >= MOST_WAITING:
+        while len(self._writing) >= MAX_WAITING:
             self._writing.popleft().result()
-        self._writing.append(self._thread.submit(_encode, file, frames, ended, lens, source.rate or USUAL_RATE, sound))
+        self._writing.append(
+            self._thread.submit(_encode, file, frames, ended, lens, source.rate or DEFAULT_RATE, sound)
+        )
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -12,7 +12,7 @@ from nodes.shots.lookout import Lookout
 from nodes.shots.past import Moment, Past
 from nodes.shots.seeds import Seed, Seeds
 
-MOST_FLIGHTS = 8
+MAX_FLIGHTS = 8
 # A flight that shows its gravity this closely sets the playback speed to expect.
 SURE_GRAVITY = 0.1
 # Seconds of life that it takes to catch a rebound and put it back up.
@@ -73,7 +73,7 @@ class ShotFinder:
             is_lesser = other.flight.is_rising or len(other.flight.fixes) < len(flight.fixes)
             if is_lesser and flight.shared_with(other.sightings()) > 1:
                 self.candidates.remove(other)
-        if len(self.candidates) < MOST_FLIGHTS:
+        if len(self.candidates) < MAX_FLIGHTS:
             self.candidates.append(Candidate(flight))
 
     def _review(self, is_last: bool) -> list[Candidate]:

@@ -21,7 +21,7 @@ NARROW = 3.0
 ASTRAY = 6.0
 CUT_DOUBT = 4.0
 # The flight is over after this many frames without a fix, and seconds of life: with the ball seen beside it, or not.
-MOST_MISSES = 3
+MAX_MISSES = 3
 ASTRAY_SECONDS = 0.12
 HIDDEN_SECONDS = 0.3
 # In radii: a ball that has fallen this far below where it set off meets no hoop any more.
@@ -154,7 +154,7 @@ class ShotFlight:
             may_return = (arc.apex_time - end.time) * (moment.time - end.time) > 0 and not is_astray
             return (
                 may_return
-                or len(self._misses) < MOST_MISSES
+                or len(self._misses) < MAX_MISSES
                 or missed <= (ASTRAY_SECONDS if is_astray else HIDDEN_SECONDS)
             )
         return True

@@ -12,7 +12,7 @@ from nodes.shots.past import Moment, Past
 # In ring radii: how much of the board and the net round it is remembered, and how far from its place it is sought.
 SURROUND = 2.5
 REACH = 2.0
-LEAST_LIKENESS = 0.6
+MIN_LIKENESS = 0.6
 # A ring looks at most this tall for its width. A taller box holds the net too.
 TALLEST = 0.4
 
@@ -43,7 +43,7 @@ class MarkedHoop:
         reach = round(self._half * REACH / SURROUND)
         likeness = cv2.matchTemplate(self._around(moment, self._half + reach), self._looks, cv2.TM_CCOEFF_NORMED)
         _, best, _, (left, top) = cv2.minMaxLoc(likeness)
-        if best > LEAST_LIKENESS:
+        if best > MIN_LIKENESS:
             self.ring = Ring(circle + np.array([left - reach, top - reach, 0]) / self._lens.focal, moment.pose)
 
     def _around(self, moment: Moment, half: int) -> np.ndarray:

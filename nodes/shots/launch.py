@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodes.shots.arc import MOST_NOISE
+from nodes.shots.arc import MAX_NOISE
 from nodes.shots.flight import ShotFlight
 from nodes.shots.past import sightings
 from nodes.shots.release import Release
 
 # Any shot is lifted this far, and rises this far and this steeply.
-LEAST_LIFT = 2.0
-LEAST_RISE = 3.0
-LEAST_ANGLE = 27.0
+MIN_LIFT = 2.0
+MIN_RISE = 3.0
+MIN_ANGLE = 27.0
 # A throw with these is a shot even if it reaches no hoop.
 PLAIN_LIFT = 3.5
 PLAIN_RISE = 7.0
@@ -24,15 +24,15 @@ PLAIN_ANGLE = 35.0
 # A flight that ends this far below its release met no hoop.
 LOW = 7.0
 # Of a flight whose start or top is out of view, this much rise or fall must have been seen.
-LEAST_SEEN = 5.0
+MIN_SEEN = 5.0
 # Any other must have come down again this far; further if its gravity is not the clip's.
-LEAST_FALL = 0.5
+MIN_FALL = 0.5
 SURPRISING_FALL = 2.5
 # A hoop is at least this far above the lowest place where the ball was in so many seconds. A catcher's hands are not.
 HOOP_HEIGHT = 12.0
 LATELY_SECONDS = 6.0
 # The share of a flight's frames in which the ball must have been found.
-LEAST_COVERAGE = 0.55
+MIN_COVERAGE = 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +57,10 @@ class Launch:
         start, top, end = (arc.height(time) for time in (release.time, max(arc.apex_time, release.time), last))
         # Slow hands can pass for a flight in slow motion, until it has to come down again.
         is_surprising = abs(math.log(arc.gravity / usual_gravity)) > 0.5
-        passed_apex = not flight.is_rising and top - end > (SURPRISING_FALL if is_surprising else LEAST_FALL)
+        passed_apex = not flight.is_rising and top - end > (SURPRISING_FALL if is_surprising else MIN_FALL)
         is_cut_short = flight.is_out_of_view or not flight.is_over
-        is_flight = passed_apex or (is_cut_short and not is_surprising and end - start >= LEAST_SEEN)
-        is_flight = is_flight and arc.noise < 0.95 * MOST_NOISE and flight.coverage() >= LEAST_COVERAGE
+        is_flight = passed_apex or (is_cut_short and not is_surprising and end - start >= MIN_SEEN)
+        is_flight = is_flight and arc.noise < 0.95 * MAX_NOISE and flight.coverage() >= MIN_COVERAGE
         is_high = is_flight and end - _lowest(flight) >= HOOP_HEIGHT
         return cls(release, top - start, arc.slope(release.time), end - start, is_high, passed_apex, is_flight)
 
@@ -73,8 +73,8 @@ class Launch:
     def is_possible(self) -> bool:
         """Whether meeting a hoop would make it one."""
         if self.release.doubt is None:
-            return self.is_flight and self.rise - self.end >= LEAST_SEEN
-        return self._is_thrown(LEAST_LIFT, LEAST_RISE, LEAST_ANGLE) and not self.is_low
+            return self.is_flight and self.rise - self.end >= MIN_SEEN
+        return self._is_thrown(MIN_LIFT, MIN_RISE, MIN_ANGLE) and not self.is_low
 
     @property
     def is_low(self) -> bool:

@@ -10,13 +10,13 @@ from nodes.shots.arc import GRAVITY, UNKNOWNS, Arc
 from nodes.shots.attempt import Attempt
 
 EARTH_GRAVITY = 9.81
-USUAL_PLAYBACKS = (1 / 8, 1 / 4, 1 / 2, 1.0, 2.0, 4.0)
+DEFAULT_PLAYBACKS = (1 / 8, 1 / 4, 1 / 2, 1.0, 2.0, 4.0)
 # A measured playback speed within this factor of a usual one is taken for that.
 NEAR_ENOUGH = 1.13
 # As shares: the error of the ball's size in the picture, that of the focal length, and the most that gravity's may be.
 SIZE_DOUBT = 0.07
 FOCAL_DOUBT = 0.08
-MOST_GRAVITY_DOUBT = 0.12
+MAX_GRAVITY_DOUBT = 0.12
 # In radians: a real lens bends the arc, which the fit takes for the camera's roll and pitch.
 ROLL_BIAS = math.radians(1)
 PITCH_BIAS = math.radians(3)
@@ -53,11 +53,11 @@ class Scale(NamedTuple):
 
 def playback_of(attempts: list[Attempt]) -> float | None:
     """How many times as fast as life the clip plays at the first attempt. Others that agree with it steady it."""
-    sure = [each.playback for each in attempts if each.arc.gravity_doubt < MOST_GRAVITY_DOUBT]
+    sure = [each.playback for each in attempts if each.arc.gravity_doubt < MAX_GRAVITY_DOUBT]
     if not sure:
         return None
     playback = float(np.median([each for each in sure if abs(math.log(each / sure[0])) < 0.2]))
-    usual = min(USUAL_PLAYBACKS, key=lambda usual: abs(math.log(playback / usual)))
+    usual = min(DEFAULT_PLAYBACKS, key=lambda usual: abs(math.log(playback / usual)))
     return usual if abs(math.log(playback / usual)) < math.log(NEAR_ENOUGH) else float(f"{playback:.2g}")
 
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from nodes.geometry import has_area
 from nodes.messages import Pan, Track
 from nodes.shots.lens import Lens, carry
 from nodes.track.ball.outline import fit_outline
 
-MOST_MOMENTS = 1500
+MAX_MOMENTS = 1500
 """Six seconds at 240 frames a second."""
-MOST_PICTURES = 64
+MAX_PICTURES = 64
 PICTURE_SECONDS = 0.024
 """Pictures are kept at least this far apart in life, so that they reach back over a whole flight."""
 BRIGHTNESS = 110.0
@@ -60,7 +60,7 @@ class Past:
     def __init__(self, lens: Lens, scale: float, pose: np.ndarray) -> None:
         self.lens = lens
         self._scale = scale
-        self.moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
+        self.moments: deque[Moment] = deque(maxlen=MAX_MOMENTS)
         self.pictured: deque[Moment] = deque()
         self.pose = pose
         self._tracks: list[tuple[float | None, ...]] = []
@@ -70,7 +70,7 @@ class Past:
     ) -> Moment | None:
         """The new moment, or `None` for a frame that only repeats the last."""
         # The compiled loops are to meet one array type only.
-        picture = picture if picture.flags.c_contiguous and not picture.flags.writeable else give_up(picture.copy())
+        picture = picture if picture.flags.c_contiguous and not picture.flags.writeable else freeze(picture.copy())
         if pan:
             self.pose = self.lens.turned(self.pose, Pan(pan.x * self._scale, pan.y * self._scale, pan.turn, pan.zoom))
         seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and has_area(box)]
@@ -87,7 +87,7 @@ class Past:
         if not self.pictured or (time - self.pictured[-1].time) * playback >= PICTURE_SECONDS:
             moment.picture = picture
             self.pictured.append(moment)
-            if len(self.pictured) > MOST_PICTURES:
+            if len(self.pictured) > MAX_PICTURES:
                 self.pictured.popleft().picture = None
         return moment
 

@@ -10,7 +10,7 @@ from nodes.messages import Shot
 from nodes.shots.chart import arcs_chart
 from nodes.shots.totals import playback_note, score_of, spread_of
 
-MOST_PICTURES = 300
+MAX_PICTURES = 300
 """About 10 MB. Earlier shots keep their rows."""
 # Each figure's title, unit and decimals.
 FIGURES = {
@@ -39,7 +39,7 @@ def report(clips: Mapping[str, Sequence[Entry]]) -> bytes:
     for name, clip in clips.items():
         if len(clips) > 1:
             cards.append(f"<h3>{escape(name)} <small>{score_of([entry.shot for entry in clip])}</small></h3>")
-        pictured = len(clip) - max(MOST_PICTURES - (left - len(clip)), 0)
+        pictured = len(clip) - max(MAX_PICTURES - (left - len(clip)), 0)
         cards += ['<div class="cards">', *(_card(entry, at >= pictured) for at, entry in enumerate(clip)), "</div>"]
         left -= len(clip)
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(

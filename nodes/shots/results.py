@@ -13,7 +13,7 @@ from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc
 from nodes.keepsakes import Keepsake
 from nodes.messages import Shot
-from nodes.shots.report import MOST_PICTURES, Entry, report
+from nodes.shots.report import MAX_PICTURES, Entry, report
 from nodes.shots.scorer import Ended
 from nodes.shots.session import JudgedShot
 from nodes.write.formats.table import CsvFile, write_table
@@ -48,8 +48,8 @@ class ShotFiles:
         shot, arc, _ = ended.judged
         self.last_number = shot.shot
         self._entries.append(Entry(shot, arc.round(3).tolist(), _picture_of(ended) if self.page else None))
-        if len(self._entries) > MOST_PICTURES:
-            self._entries[-MOST_PICTURES - 1] = self._entries[-MOST_PICTURES - 1]._replace(picture=None)
+        if len(self._entries) > MAX_PICTURES:
+            self._entries[-MAX_PICTURES - 1] = self._entries[-MAX_PICTURES - 1]._replace(picture=None)
         self._save()
         if self._rows:
             self._rows.add({}, asdict(shot))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from nodes.shots.lens import Lens, carry
 from nodes.shots.past import BRIGHTNESS, Fix, Moment
 from nodes.track.ball.outline import fit_outline
@@ -126,7 +126,7 @@ def warm_up() -> None:
     votes = np.empty((4, 4), np.float32)
     _vote(picture, picture, 0, 0, np.ones(3), votes)
     _centroid(votes, 1, 1, 1.0)
-    fit_outline(give_up(picture), 1.0, 1.0, 1.0, BRIGHTNESS)
+    fit_outline(freeze(picture), 1.0, 1.0, 1.0, BRIGHTNESS)
 
 
 def _window(picture: np.ndarray, x: float, y: float, step: float, half: int) -> np.ndarray:

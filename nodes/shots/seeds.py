@@ -8,18 +8,18 @@ import numpy as np
 
 from nodes.shots.lens import carry
 from nodes.shots.past import Fix, Moment, table_of
-from nodes.track.flights import LONGEST, MOST_SIDEWAYS, PRICE, weights_of
+from nodes.track.flights import LONGEST, MAX_SIDEWAYS, PRICE, weights_of
 from nodes.track.parabolas import cut_into_parabolas
 
-MOST_SIGHTINGS = 240
+MAX_SIGHTINGS = 240
 FEWEST_SIGHTINGS = 4
 # In radii: how far above the lowest recent sighting a shot passes, which spares dribbles the work.
 HIGH = 9.0
 # In radii: a seed's least length, and how far it must bend to show its own gravity.
 SHORTEST = 4.0
-LEAST_SAG = 0.3
+MIN_SAG = 0.3
 # One that does not must rise or fall fast enough for a rise of this many radii, at the expected gravity.
-LEAST_DROP = 5.0
+MIN_DROP = 5.0
 LONGEST_GAP = 0.5
 
 
@@ -41,7 +41,7 @@ class Seeds:
 
     def add(self, moment: Moment) -> None:
         for number, circle in moment.balls.items():
-            self._runs.setdefault(number, deque(maxlen=MOST_SIGHTINGS)).append(Fix(moment, circle))
+            self._runs.setdefault(number, deque(maxlen=MAX_SIGHTINGS)).append(Fix(moment, circle))
             self._tried.setdefault(number, circle)
             self.lowest = max(self.lowest, circle[1])
         for number in [number for number, run in self._runs.items() if moment.time - run[-1].time > LONGEST_GAP]:
@@ -72,12 +72,12 @@ def seed_of(fixes: list[Fix], gravity: float) -> Seed | None:
     first = cut_into_parabolas(path, weights, PRICE, LONGEST)[-2]
     if first <= min(far[-1], len(path) - FEWEST_SIGHTINGS - 1):
         sideways, own = _acceleration(path[first:])
-        if own * path[first, 0] ** 2 / 8 >= LEAST_SAG and abs(sideways) < MOST_SIDEWAYS * own:
+        if own * path[first, 0] ** 2 / 8 >= MIN_SAG and abs(sideways) < MAX_SIDEWAYS * own:
             return Seed(fixes[first:], gravity if 0.4 < own / gravity < 2.5 else own)
     seconds, _, climb = path[far[-1]]
     sideways, own = _acceleration(path[far[-1] :])
-    is_fast = (climb / seconds) ** 2 > 2 * gravity * LEAST_DROP
-    is_steady = own > -gravity / 2 and math.hypot(sideways, own - gravity) * seconds**2 / 8 < LEAST_SAG
+    is_fast = (climb / seconds) ** 2 > 2 * gravity * MIN_DROP
+    is_steady = own > -gravity / 2 and math.hypot(sideways, own - gravity) * seconds**2 / 8 < MIN_SAG
     return Seed(fixes[far[-1] :], gravity) if is_fast and is_steady else None
 
 

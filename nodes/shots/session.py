@@ -7,7 +7,7 @@ import numpy as np
 from nodes.messages import Shot
 from nodes.shots.attempt import Attempt
 from nodes.shots.ending import Ring
-from nodes.shots.measures import USUAL_PLAYBACKS, Figure, Scale, measure, playback_of, side_view
+from nodes.shots.measures import DEFAULT_PLAYBACKS, Figure, Scale, measure, playback_of, side_view
 from nodes.shots.outcome import SEEN_DEPTH, outcome_of, ring_of
 
 NEIGHBOURS = 8
@@ -73,7 +73,7 @@ class ShotSession:
         ring = marked or min(made, key=attempt.ending.nearest, default=None)
         outcome = outcome_of(attempt.ending, attempt.kind, ring, has_net=bool(made))
         playback = self._playback or playback_of([attempt, *near])
-        scale = Scale(self._radius, playback or 1.0, bool(self._playback) or playback in (None, *USUAL_PLAYBACKS))
+        scale = Scale(self._radius, playback or 1.0, bool(self._playback) or playback in (None, *DEFAULT_PLAYBACKS))
         arrival = _arrival(attempt, ring)
         figures = measure(attempt, scale, arrival)
         shot = Shot(

@@ -9,13 +9,13 @@ from typing import Generic, TypeVar
 from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 from nodes.track.carrying import carry
-from nodes.track.history import MOST_KEPT, History, Observation, Origin
+from nodes.track.history import MAX_KEPT, History, Observation, Origin
 from nodes.track.mask_colours import MaskColours
 
 Value = TypeVar("Value")
 
 # Seconds.
-MOST_LATENESS = 3.0
+MAX_LATENESS = 3.0
 # Another source's frame is the same moment as one of ours within this many seconds.
 SAME_MOMENT = 0.02
 
@@ -24,7 +24,7 @@ class Inbox(Generic[Value]):
     """One input's values. Each is given out once, and not before its frame: a live detector can be ahead, too."""
 
     def __init__(self) -> None:
-        self._waiting: deque[tuple[Value, Origin]] = deque(maxlen=MOST_KEPT)
+        self._waiting: deque[tuple[Value, Origin]] = deque(maxlen=MAX_KEPT)
         self._newest: Origin | None = None
 
     def due(self, value: Value | None, origin: Origin, now: Origin) -> tuple[Value, Origin] | None:
@@ -47,7 +47,7 @@ class Aligner:
         self._colours = MaskColours()
         # While every frame has its own mask, nothing need be learned.
         self._masked: Observation | None = None
-        self._past = History(most_seconds=MOST_LATENESS) if expects_late else None
+        self._past = History(most_seconds=MAX_LATENESS) if expects_late else None
 
     def align(self, observation: Observation, mask_origin: Origin, detections_origin: Origin, size: int) -> Observation:
         """The observation with only what is true of its own picture. `size` is the analysis size."""

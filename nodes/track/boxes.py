@@ -6,7 +6,7 @@ from nodes.geometry import has_area
 from nodes.messages import Box, Click, Detection, Mask
 
 Detections = Box | Detection | Mask | tuple[Box | Detection, ...] | list[Box | Detection]
-MOST_DETECTIONS = 32
+MAX_DETECTIONS = 32
 MAX_BOX_SCALE = 4
 """A box's side, in sides of the picture. An object may overhang the picture, but trackers sample its whole box."""
 
@@ -48,4 +48,4 @@ def as_detections(message: Detections | None, size: tuple[int, int]) -> tuple[De
         items = list(message) if isinstance(message, tuple | list) else [message]
     found = (Detection(item) if isinstance(item, Box) else Detection(item.box, min(item.score, 1.0)) for item in items)
     usable = [each for each in found if has_area(each.box) and not _is_too_large(each.box, size) and each.score > 0]
-    return tuple(sorted(usable, key=lambda detection: -detection.score)[:MOST_DETECTIONS])
+    return tuple(sorted(usable, key=lambda detection: -detection.score)[:MAX_DETECTIONS])

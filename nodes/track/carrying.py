@@ -9,16 +9,16 @@ import numpy as np
 from nodes.messages import Box, Detection
 from nodes.track.history import Observation
 
-MOST_CARRIED = 16
-MOST_HOPS = 4
+MAX_CARRIED = 16
+MAX_HOPS = 4
 # A box is matched as this many cells each way.
 CELLS = 12
 # How far from its expected place a thing is sought, in box sides: at any rate, per second, and at most.
 REACH = 1.0
 REACH_PER_SECOND = 40.0
-MOST_REACH = 8.0
+MAX_REACH = 8.0
 # Misfits are shares of the surroundings' usual one. The most that is still a match, and what the furthest place adds.
-MOST_MISFIT = 0.35
+MAX_MISFIT = 0.35
 FAR_MISFIT = 0.3
 # A squared difference per cell that noise explains, so that nothing matches in a blank picture.
 NOISE = 12.0
@@ -31,8 +31,8 @@ def carry(
 
     Boxes are in pixels of a picture of `size`, of which the observations may be reduced copies.
     """
-    hops = [observations[0], *observations[: 0 : -math.ceil((len(observations) - 1) / MOST_HOPS)][::-1]]
-    carried = (_follow(detection, hops, size) for detection in detections[:MOST_CARRIED])
+    hops = [observations[0], *observations[: 0 : -math.ceil((len(observations) - 1) / MAX_HOPS)][::-1]]
+    carried = (_follow(detection, hops, size) for detection in detections[:MAX_CARRIED])
     return tuple(detection for detection in carried if detection)
 
 
@@ -46,16 +46,16 @@ def _follow(detection: Detection, hops: Sequence[Observation], size: tuple[int, 
     template = _cells(hops[0], size, corner, cell, CELLS)
     for observation in hops[1:]:
         elapsed = max(observation.time - seen, 1e-3)
-        reach = round(CELLS * min(REACH + REACH_PER_SECOND * elapsed, MOST_REACH))
+        reach = round(CELLS * min(REACH + REACH_PER_SECOND * elapsed, MAX_REACH))
         start = corner + velocity * elapsed - reach * cell
         offset, misfit = _match(_cells(observation, size, start, cell, CELLS + 2 * reach), template)
-        if misfit < MOST_MISFIT:
+        if misfit < MAX_MISFIT:
             found = start + offset * cell
             velocity = (found - corner) / elapsed
             corner = found
             seen = observation.time
     x, y = corner.tolist()
-    return Detection(Box(x, y, box.w, box.h), detection.score * (1 - misfit)) if misfit < MOST_MISFIT else None
+    return Detection(Box(x, y, box.w, box.h), detection.score * (1 - misfit)) if misfit < MAX_MISFIT else None
 
 
 def _cells(

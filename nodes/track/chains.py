@@ -54,10 +54,10 @@ ANYWHERE = 2e-5
 # The most that one frame can add: at rest, for each stroll's speed, at all, and while the velocity is a guess.
 AT_REST = -0.5
 PER_STROLL = 4.0
-MOST_GAIN = 7.0
-MOST_FOR_A_GUESS = 2.0
+MAX_GAIN = 7.0
+MAX_FOR_A_GUESS = 2.0
 SIZE_CHANGE = 0.3
-MOST_FOR_SIZE = 4.0
+MAX_FOR_SIZE = 4.0
 TONE_CHANGE = 1.0
 # Pixels added to each radius, since a faint speck seems smaller than it is.
 BLUR = 1.5
@@ -169,7 +169,7 @@ def _extend(
             new[FRAME] = frame
             new[SIZE] = math.log(_radius(rival) + BLUR)
             if way == _WAYS:
-                gain = max(min(TEMPER * (rival[ODDS] + LEEWAY), MOST_FOR_A_GUESS), rival[TRUST])
+                gain = max(min(TEMPER * (rival[ODDS] + LEEWAY), MAX_FOR_A_GUESS), rival[TRUST])
                 new[SCORE] = start + gain
                 new[BACK] = before
                 new[SEEN] = 1
@@ -220,7 +220,7 @@ def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, fl
     speed = far / ticks
     stroll = STROLL + STROLL_RADII * radius
     streak = _streak(rival)
-    unlike = min(((math.log(radius + BLUR) - link[SIZE]) / SIZE_CHANGE) ** 2 / 2, MOST_FOR_SIZE)
+    unlike = min(((math.log(radius + BLUR) - link[SIZE]) / SIZE_CHANGE) ** 2 / 2, MAX_FOR_SIZE)
     unlike += TONE_CHANGE * (rival[TONE] * link[TONE] < 0)
     # Blur lies along the path, and is no longer than a frame's travel. A limb or a racket is long for other reasons.
     across = abs(rival[STREAK_X] * down - rival[STREAK_Y] * right) / far if far else streak
@@ -229,10 +229,10 @@ def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, fl
         TEMPER * (rival[ODDS] + LEEWAY) - unlike + math.log((1 + streak / radius) ** 0.5 / (1 + unexplained / radius))
     )
     looks -= math.log(max(_spread(speed, stroll) / min(ticks, 1.0) ** 2, ANYWHERE))
-    most = min(AT_REST + PER_STROLL * speed / stroll, MOST_GAIN)
+    most = min(AT_REST + PER_STROLL * speed / stroll, MAX_GAIN)
     trust = rival[TRUST] - unlike / 2
     launch = max(LAUNCH, radius) * ticks
-    lively = min(looks + math.log(_spread(far, launch)), most, MOST_FOR_A_GUESS)
+    lively = min(looks + math.log(_spread(far, launch)), most, MAX_FOR_A_GUESS)
     anew = max(lively, trust - 1.5 * math.log1p((far / launch) ** 2)) - HIT * (link[SEEN] > 1)
     if link[SEEN] == 1:
         return -math.inf, anew

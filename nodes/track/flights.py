@@ -14,17 +14,17 @@ FEWEST_POINTS = 5
 SHORTEST = 0.2
 LONGEST = 6.0
 """What a flight has: sightings, and seconds."""
-LEAST_GRAVITY = 12.0
-MOST_SIDEWAYS = 0.5
+MIN_GRAVITY = 12.0
+MAX_SIDEWAYS = 0.5
 """In radii per second squared (a basketball has 82, less in slow motion), and as a share of that."""
-LEAST_SAG = 0.4
+MIN_SAG = 0.4
 """How far a flight bends from a straight line, in radii; less could be noise."""
 NOISE_RADII = 0.1
 NOISE_SECONDS = 0.012
 """How far off a sighting may be. Screen recordings and converted clips repeat and skip frames."""
 PRICE = 20.0
 """What one more parabola must gain, in squared standard deviations."""
-MOST_WAITING = 1500
+MAX_WAITING = 1500
 """Sightings are cut into flights when their id ends, or there are this many, or they span twice `LONGEST`."""
 
 
@@ -69,7 +69,7 @@ class FlightFinder:
                 repeated = bool(path and (track.vx or track.vy)) and (path[-1].x, path[-1].y) == box.centre
                 if track.state == "tracking" and not repeated:
                     path.append(PathPoint(track.frame, track.time, *box.centre, max((box.w + box.h) / 4, 0.5)))
-                if path and (len(path) >= MOST_WAITING or track.time - path[0].time > 2 * LONGEST):
+                if path and (len(path) >= MAX_WAITING or track.time - path[0].time > 2 * LONGEST):
                     flights += _take_flights(identity, path, goes_on=True)
         return flights + [flight for item in ended.items() for flight in _take_flights(*item, goes_on=False)]
 
@@ -109,8 +109,8 @@ def _as_flight(identity: int, path: list[PathPoint], weights: np.ndarray, is_las
     radius = float(np.median(table[:, 4]))
     curve = np.polynomial.polynomial.polyfit(times, table[:, 2:4], 2, w=np.sqrt(weights))
     sideways, gravity = (2 * curve[2]).tolist()
-    falls = gravity >= LEAST_GRAVITY * radius and gravity * seconds**2 / 8 >= LEAST_SAG * radius
-    if not falls or abs(sideways) > MOST_SIDEWAYS * gravity:
+    falls = gravity >= MIN_GRAVITY * radius and gravity * seconds**2 / 8 >= MIN_SAG * radius
+    if not falls or abs(sideways) > MAX_SIDEWAYS * gravity:
         return None
     rise = min(max(float(-curve[1, 1] / gravity), 0.0), seconds)
     if rise > 0.85 * seconds and not is_last:

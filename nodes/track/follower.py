@@ -17,7 +17,7 @@ from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
 from nodes.track.cues.cue import Cue
 from nodes.track.estimate import NO_CLOUD, Estimate, Tracker
-from nodes.track.history import MOST_BYTES, MOST_SECONDS, History, Observation
+from nodes.track.history import MAX_BYTES, MAX_SECONDS, History, Observation
 from nodes.track.masks import marks
 from nodes.track.repeats import Cadence, RepeatDetector
 from nodes.track.settings import BallSettings, BlobSettings, CentroidSettings, ObjectSettings
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 # Catching up happens within one frame's turn, so a longer way is taken in strides.
-MOST_CATCHING_UP = 8
-MOST_AFTER_HOLD = 24
+MAX_CATCHING_UP = 8
+MAX_AFTER_HOLD = 24
 # Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
 LONGEST_STEP = 1.0
 SHORTEST_STEP = 1e-4
@@ -85,7 +85,7 @@ class Follower:
 
     def expect_selections(self, warm_up: bool, lead: float = 0.0) -> None:
         """Keep the last frames, so that a selection can start on the one that the user saw, `lead` seconds later."""
-        self._history = History(MOST_BYTES + (AHEAD_BYTES if lead else 0), MOST_SECONDS + lead)
+        self._history = History(MAX_BYTES + (AHEAD_BYTES if lead else 0), MAX_SECONDS + lead)
         if warm_up:
             from nodes.track.object import growing, tracker
 
@@ -224,10 +224,10 @@ class Follower:
         from nodes.track.object.tracker import ObjectTracker
 
         earlier = self._history.since(selection.frame) if self._history and selection.frame is not None else []
-        strides = MOST_CATCHING_UP
+        strides = MAX_CATCHING_UP
         if self._history and self._history.held is not None:
             self._history.held = None
-            strides = MOST_AFTER_HOLD
+            strides = MAX_AFTER_HOLD
         seen = earlier[0] if earlier else observation
         if fault := fault_of(selection if isinstance(selection, Click) else selection.box, seen.size):
             _log.warning("The selection is ignored: %s", fault)

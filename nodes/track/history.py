@@ -6,11 +6,11 @@ from typing import NamedTuple
 from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 
-MOST_BYTES = 64 << 20
-MOST_SECONDS = 1.0
-MOST_KEPT = 120
+MAX_BYTES = 64 << 20
+MAX_SECONDS = 1.0
+MAX_KEPT = 120
 # However slow the frame rate, a window may be this many frames behind.
-LEAST_KEPT = 16
+MIN_KEPT = 16
 LONGEST_HOLD = 20.0
 
 
@@ -42,7 +42,7 @@ class Observation(NamedTuple):
 class History:
     """The observations of the last `most_seconds` that fit in `most_bytes`."""
 
-    def __init__(self, most_bytes: int = MOST_BYTES, most_seconds: float = MOST_SECONDS) -> None:
+    def __init__(self, most_bytes: int = MAX_BYTES, most_seconds: float = MAX_SECONDS) -> None:
         self._kept: deque[Observation] = deque()
         self._room = most_bytes
         self._most_seconds = most_seconds
@@ -52,7 +52,7 @@ class History:
     def add(self, observation: Observation) -> None:
         self._kept.append(observation)
         self._room -= observation.nbytes
-        while (is_full := self._room < 0 or len(self._kept) > MOST_KEPT) or self._spans_too_long():
+        while (is_full := self._room < 0 or len(self._kept) > MAX_KEPT) or self._spans_too_long():
             kept = self._kept
             at = 0
             if self.held is not None and len(kept) > 2 and kept[1].frame > self.held:
@@ -70,4 +70,4 @@ class History:
         return [observation for observation in self._kept if observation.frame >= frame]
 
     def _spans_too_long(self) -> bool:
-        return len(self._kept) > LEAST_KEPT and self._kept[-1].time - self._kept[0].time > self._most_seconds
+        return len(self._kept) > MIN_KEPT and self._kept[-1].time - self._kept[0].time > self._most_seconds

@@ -16,7 +16,7 @@ from engine import Context, EngineError, Frame, Node
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from engine.kit.words import counted
 from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
@@ -197,7 +197,7 @@ class ParticleFilter(Node):
         now = Origin(observation.frame, observation.time)
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)
-        rivals, cloud = self._follower.follow(observation, self.context.source.rate or USUAL_RATE)
+        rivals, cloud = self._follower.follow(observation, self.context.source.rate or DEFAULT_RATE)
         self._ignored.check(self, self._follower.follows_object)
         tracks = rivals.tracks
         self._outcome.add(tracks, self._follower.has_selection)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.kit.compiled import kernel
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from nodes.cluster import cluster_cloud
 from nodes.messages import Box, Cloud
 from nodes.track.resampling import effective_size, systematic
@@ -35,7 +35,7 @@ class ParticleSet:
     def cloud(self, scale: np.ndarray, measured: Box | None, least: float = NEGLIGIBLE**2) -> Cloud:
         """The particles above this share of the heaviest, in picture pixels."""
         points, weights = _alive(self.state, self.weights, scale, float(least))
-        return Cloud(give_up(points), give_up(weights), measured)
+        return Cloud(freeze(points), freeze(weights), measured)
 
     def heaviest(self, counted: np.ndarray, gap: float, rounding: float | None = None) -> np.ndarray:
         """Those of the `counted` particles that make the heaviest spanning-tree cluster.

@@ -14,7 +14,7 @@ from nodes.track.cues.cue import Sighting
 
 X, Y, RADIUS, STRETCH = range(4)
 # In analysed pixels. A thinner box holds too little to learn.
-LEAST_SIDE = 4.0
+MIN_SIDE = 4.0
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ def sides(pose: np.ndarray) -> tuple[float, float]:
 
 def pose_of(box: Box, scale: np.ndarray) -> np.ndarray:
     """The pose of a box in the picture, which is `scale` times the analysed image across and down."""
-    width = max(box.w / scale[0], LEAST_SIDE)
-    height = max(box.h / scale[1], LEAST_SIDE)
+    width = max(box.w / scale[0], MIN_SIDE)
+    height = max(box.h / scale[1], MIN_SIDE)
     return np.array([*(box.centre / scale), math.sqrt(width * height) / 2, math.sqrt(width / height)])
 
 

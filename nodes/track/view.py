@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from engine.kit.compiled import kernel
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 
 # Enough for the coarsest image that any cue makes.
-LEAST_SIDE = 16
+MIN_SIDE = 16
 _NO_DETECTIONS = np.empty((0, 4))
 
 PixelBounds = tuple[int, int, int, int]
@@ -46,10 +46,10 @@ class View:
 def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detections: Sequence[Detection] = ()) -> View:
     """The view of a picture with its longer side at most `size`."""
     fine = picture.reduced(size)
-    height, width = (max(LEAST_SIDE, side - side % 2) for side in fine.shape[:2])
+    height, width = (max(MIN_SIDE, side - side % 2) for side in fine.shape[:2])
     # The compiled loops are to meet one array type only.
     if fine.shape[:2] != (height, width) or fine.flags.writeable or not fine.flags.c_contiguous:
-        fine = give_up(cv2.resize(fine, (width, height)))
+        fine = freeze(cv2.resize(fine, (width, height)))
     coarse = np.empty((height // 2, width // 2, 3), np.uint8)
     grey = np.empty((height // 2, width // 2), np.uint8)
     brightness = max(_halve(fine, coarse, grey), 8.0)

@@ -11,11 +11,11 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import MAX_SIDE
 from nodes.video.incomplete import UNCONCEALED_CODECS, IncompleteFrames
 
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 # Nodes mostly work on reduced pictures, so beyond about 720p decoding is more than half of the work.
 _LARGE_PIXELS = 1_500_000
 # Matroska states its duration truly but has no table of packets; this much may be missing from a whole file.
@@ -34,7 +34,7 @@ def rate_of(stream: VideoStream) -> float:
     if average and average < 1:
         # One jump of the clock is enough to drag the average this low.
         average = None
-    return float(average or stream.guessed_rate or USUAL_RATE)
+    return float(average or stream.guessed_rate or DEFAULT_RATE)
 
 
 def seconds(packet: av.Packet) -> float | None:
@@ -75,7 +75,7 @@ class Decoder:
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
         least = 2 if codec.width * codec.height > _LARGE_PIXELS else 1
         codec.thread_type = "AUTO"
-        codec.thread_count = min(max(cores // 2, least), cores, _MOST_THREADS)
+        codec.thread_count = min(max(cores // 2, least), cores, _MAX_THREADS)
         self._is_threaded = codec.thread_count > 1
         if self._is_threaded and codec.name == "h264":
             codec.options["err_detect"] = "explode"

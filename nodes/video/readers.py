@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from engine.context import Context
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import Clip, Looped, Reader, Span, VideoError
 from nodes.video.demo.clip import DemoClip
 from nodes.video.file import FileClip
@@ -76,5 +76,5 @@ def open_clip(
         return DemoClip(uri.removeprefix("demo:"), span, scale)
     path = Path(uri)
     if path.is_dir() or is_image_name(path):
-        return StillsClip(path, span, scale, rate or USUAL_RATE)
+        return StillsClip(path, span, scale, rate or DEFAULT_RATE)
     return FileClip(path, span, scale, accelerator(hardware), cores)

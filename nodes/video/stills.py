@@ -8,7 +8,7 @@ from engine.frame import Frame
 from nodes.video.clip import Clip, Span, VideoError
 from nodes.video.images import list_images, read_image, scaled
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 class StillsClip(Clip):
@@ -48,5 +48,5 @@ def _summary(problems: dict[str, str]) -> str:
     first, *others = problems
     if not others:
         return problems[first]
-    more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
-    return f"{problems[first]} Also unreadable: {', '.join(others[:_MOST_NAMED])}{more}."
+    more = f" and {len(others) - _MAX_NAMED} more" if len(others) > _MAX_NAMED else ""
+    return f"{problems[first]} Also unreadable: {', '.join(others[:_MAX_NAMED])}{more}."

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from engine.kit.picture import Picture, Planes
 
 
@@ -26,7 +26,7 @@ class Turn(NamedTuple):
         if not any(self):
             return picture
         if picture.planes is None:
-            return Picture(give_up(self._turned(picture.image)))
+            return Picture(freeze(self._turned(picture.image)))
         y, u, v = map(self._turned, picture.planes.visible)
         return Picture(Planes(y, u, v, y.shape[1], picture.planes.coding))
 

@@ -8,7 +8,7 @@ import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from engine.kit.picture import Coding, Picture
 from engine.kit.picture.conversion import planes_of
 from nodes.geometry import scaled_size
@@ -75,7 +75,7 @@ class Upright:
         if frame.color_trc in hdr.TRANSFERS:
             image = hdr.tone_mapped(image, frame.color_trc, frame.color_primaries)
         # A frame that was BGR already still belongs to the decoder.
-        return Picture(give_up(image.copy() if converted is frame else np.ascontiguousarray(image)))
+        return Picture(freeze(image.copy() if converted is frame else np.ascontiguousarray(image)))
 
     def _coding_of(self, frame: av.VideoFrame) -> Coding | None:
         """`None` unless frames like this one can keep their planes."""

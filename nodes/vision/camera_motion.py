@@ -9,12 +9,12 @@ from engine.kit.compiled import fast_kernel
 from nodes.messages import Pan
 
 GRID = 7
-LEAST_AGREEING = 10
-LEAST_SPAN = 0.6
+MIN_AGREEING = 10
+MIN_SPAN = 0.6
 # In pixels of the grey image. Smaller movements add up until they are worth a warp.
-LEAST_SHIFT = 0.4
+MIN_SHIFT = 0.4
 # Squared differences of levels over a patch, in the direction where they are least.
-_LEAST_TEXTURE = 25.0
+_MIN_TEXTURE = 25.0
 
 
 class CameraMotion:
@@ -42,17 +42,17 @@ class CameraMotion:
         followed = status.ravel() > 0
         before = 2 * self._grid[followed]
         after = 2 * moved[followed]
-        if len(before) < LEAST_AGREEING:
+        if len(before) < MIN_AGREEING:
             return None
-        if 2 * np.count_nonzero(np.abs(after - before).max(axis=1) < LEAST_SHIFT) > len(before):
+        if 2 * np.count_nonzero(np.abs(after - before).max(axis=1) < MIN_SHIFT) > len(before):
             self._reference = reference
             return None
         movement, agreeing = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.8, maxIters=60)
-        if movement is None or np.count_nonzero(agreeing) < max(LEAST_AGREEING, len(before) // 3):
+        if movement is None or np.count_nonzero(agreeing) < max(MIN_AGREEING, len(before) // 3):
             return None
         # Points that agree in one part of a plain picture are on a moving thing.
         span = np.ptp(before[agreeing.ravel() > 0], axis=0) / grey.shape[::-1]
-        return movement if span.max() > LEAST_SPAN else None
+        return movement if span.max() > MIN_SPAN else None
 
 
 def as_pan(movement: np.ndarray | None, shape: tuple[int, ...], size: tuple[int, int]) -> Pan | None:
@@ -89,9 +89,9 @@ def _stands_still(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> 
                 yt = yt + down * change
                 tt = tt + change * change
         determinant = float(xx) * yy - float(xy) * xy
-        if determinant > _LEAST_TEXTURE * (xx + yy):
+        if determinant > _MIN_TEXTURE * (xx + yy):
             textured += 1
             shift = 2 * max(abs(float(xt) * yy - float(yt) * xy), abs(float(yt) * xx - float(xt) * xy)) / determinant
             # One step says little of a large movement, but that changes the patch as much as its edges do.
-            still += int(shift < 0.8 * LEAST_SHIFT and tt < 0.25 * (xx + yy))
-    return textured >= LEAST_AGREEING and 2 * still > textured
+            still += int(shift < 0.8 * MIN_SHIFT and tt < 0.25 * (xx + yy))
+    return textured >= MIN_AGREEING and 2 * still > textured

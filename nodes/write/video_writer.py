@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from engine import Frame, Node
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.write.formats.series import Megabytes, Series
 
 LONGEST_SEGMENT = 21_600
@@ -62,7 +62,7 @@ class VideoWriter(Node):
     def process(self, frame: Frame) -> None:
         if self._video:
             if not self._video.begun:
-                self._video.begin(frame.picture, frame.time, self.context.source.rate or USUAL_RATE, self._sound)
+                self._video.begin(frame.picture, frame.time, self.context.source.rate or DEFAULT_RATE, self._sound)
             self._video.write(frame.picture, frame.time)
 
     def close(self) -> None:

@@ -8,27 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from engine.kit.ownership import give_up
+from engine.kit.ownership import freeze
 from engine.kit.picture.planes import Allocate, Planes
 
 _loaded: dict[str, Any] = {}
 
 
 class Picture:
-    """Pixels that nothing writes to any more. Every form is the same, byte for byte, as if made from `image`."""
+    """Read-only pixels. Each form is the same, byte for byte, whether it is made from the planes or from `image`."""
 
     __slots__ = ("_forms", "_locks", "planes", "size")
 
     def __init__(self, pixels: np.ndarray | Planes) -> None:
         self.planes: Planes | None = None
-        """The decoder's own, if the picture came as such."""
+        """The decoder's YUV planes, if the picture came from a decoder."""
         self._forms: dict[Hashable, np.ndarray] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         if isinstance(pixels, Planes):
             self.planes = pixels
             self.size = pixels.size
             for plane in pixels.y, pixels.u, pixels.v, pixels.whole:
-                give_up(plane)
+                freeze(plane)
         else:
             self._forms["image"] = pixels
             self.size = (pixels.shape[1], pixels.shape[0])
@@ -51,7 +51,7 @@ class Picture:
 
     @property
     def nbytes(self) -> int:
-        """What `image` takes, made or not."""
+        """The size of `image` in bytes, whether or not it has been made."""
         return 3 * self.size[0] * self.size[1]
 
     def reduced(self, longest: int) -> np.ndarray:
@@ -63,7 +63,7 @@ class Picture:
     def part(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         """`image[top:bottom, left:right]`, without converting the rest. `left` and `top` are 0 or more."""
         if self._lacks_image and (part := _module("sampling").part(self.planes, left, top, right, bottom)) is not None:
-            return give_up(part)
+            return freeze(part)
         return self.image[top:bottom, left:right]
 
     def at(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ class Picture:
         if name not in self._forms:
             with self._locks.setdefault(name, threading.Lock()):
                 if name not in self._forms:
-                    self._forms[name] = give_up(make())
+                    self._forms[name] = freeze(make())
         return self._forms[name]
 
 
@@ -121,5 +121,5 @@ def _cell_centres(count: int, length: int) -> np.ndarray:
 
 
 def _module(name: str) -> Any:
-    """A process that only passes frames on is spared OpenCV, FFmpeg and Numba."""
+    """Import lazily, so that a process that only forwards frames does not load OpenCV, FFmpeg and Numba."""
     return _loaded.get(name) or _loaded.setdefault(name, import_module(f"engine.kit.picture.{name}"))

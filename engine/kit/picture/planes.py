@@ -1,4 +1,6 @@
-"""Pixels as video codecs hold them: 8-bit brightness, and two planes of colour at half the width and height."""
+"""Pixels as video codecs hold them: 8-bit YUV 4:2:0, with a luma plane and two chroma planes of half the width and
+height.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,34 +13,36 @@ Allocate = Callable[[tuple[int, ...]], np.ndarray | None]
 
 
 class Coding(NamedTuple):
-    """What the numbers in planes mean."""
+    """The colour matrix and range of YUV planes."""
 
     is_bt709: bool = False
     """Otherwise the matrix is BT.601."""
     is_full_range: bool = False
 
     @property
-    def shares(self) -> tuple[float, float, float]:
-        """Those of blue, green and red in the brightness."""
+    def luma_weights(self) -> tuple[float, float, float]:
+        """The weights of blue, green and red in the luma."""
         return (0.0722, 0.7152, 0.2126) if self.is_bt709 else (0.114, 0.587, 0.299)
 
     @property
     def levels(self) -> tuple[int, int, int]:
-        """Black, the span from there to white, and the span of the colour planes."""
+        """The luma of black, the luma range from black to white, and the chroma range."""
         return (0, 255, 255) if self.is_full_range else (16, 219, 224)
 
     @property
     def from_bgr(self) -> np.ndarray:
         """Rows for Y, U and V: the factors of blue, green and red, and an offset."""
-        black, span, colour_span = self.levels
-        shares = np.array(self.shares)
-        u, v = ((np.eye(3)[at] - shares) / (2 * (1 - shares[at])) for at in (0, 2))
-        return np.column_stack([np.array([span * shares, colour_span * u, colour_span * v]) / 255, (black, 128, 128)])
+        black, span, chroma_span = self.levels
+        luma_weights = np.array(self.luma_weights)
+        u, v = ((np.eye(3)[at] - luma_weights) / (2 * (1 - luma_weights[at])) for at in (0, 2))
+        return np.column_stack(
+            [np.array([span * luma_weights, chroma_span * u, chroma_span * v]) / 255, (black, 128, 128)]
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Planes:
-    """Each plane is contiguous, so its rows may run on beyond the picture, as a decoder's do. Both sides are even."""
+    """YUV 4:2:0 planes, with an even width and height. Rows may be padded beyond `width`, as a decoder's are."""
 
     y: np.ndarray
     u: np.ndarray
@@ -46,17 +50,17 @@ class Planes:
     width: int
     coding: Coding
     whole: Any = None
-    """What holds all three, if anything does: an array in I420 order, or the decoder's frame."""
+    """The owner of all three planes' memory, if there is one: an I420 array, or the decoder's frame."""
 
     @classmethod
     def in_array(cls, i420: np.ndarray, coding: Coding) -> "Planes":
-        """Views of an array whose rows are the brightness plane's, followed by both colour planes."""
+        """Views of an I420 array, whose rows are the luma plane followed by both chroma planes."""
         if i420.dtype != np.uint8 or i420.ndim != 2 or i420.shape[0] % 3 or i420.shape[1] % 2 or not i420.size:
             raise ValueError(f"{i420.dtype} of shape {i420.shape} is no I420 picture")
         height = i420.shape[0] // 3 * 2
         width = i420.shape[1]
-        colours = i420[height:].reshape(2, height // 2, width // 2)
-        return cls(i420[:height], colours[0], colours[1], width, coding, i420)
+        chroma = i420[height:].reshape(2, height // 2, width // 2)
+        return cls(i420[:height], chroma[0], chroma[1], width, coding, i420)
 
     @property
     def size(self) -> tuple[int, int]:

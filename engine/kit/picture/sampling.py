@@ -57,8 +57,11 @@ def warm_up() -> None:
 
 @cache
 def _gains(coding: Coding) -> Gains | None:
-    """Black, and in fixed point the gains of brightness, U to blue, U and V to green, and V to red."""
-    blue, green, red = coding.shares
+    """The black level, and the fixed-point gains of Y, U to blue, U and V to green, and V to red.
+
+    Returns `None` if these do not reproduce FFmpeg's conversion on this machine.
+    """
+    blue, green, red = coding.luma_weights
     black, span, colour_span = coding.levels
     to_blue = 2 * (1 - blue) * 255 / colour_span
     to_red = 2 * (1 - red) * 255 / colour_span
@@ -83,17 +86,17 @@ def _scaled(level: int, zero: int, gain: np.int16) -> np.int16:
 
 
 @kernel
-def _level(brightness: np.int16, colour: np.int16) -> np.int16:
-    return np.int16(min(max(np.int16(brightness + colour), np.int16(0)), np.int16(255)))
+def _level(luma: np.int16, colour: np.int16) -> np.int16:
+    return np.int16(min(max(np.int16(luma + colour), np.int16(0)), np.int16(255)))
 
 
 @kernel
 def _pixel(y: int, u: int, v: int, gains: Gains) -> tuple[np.int16, np.int16, np.int16]:
-    brightness = _scaled(y, int(gains[0]), gains[1])
+    luma = _scaled(y, int(gains[0]), gains[1])
     blue = _scaled(u, 128, gains[2])
     red = _scaled(v, 128, gains[5])
     green = np.int16(_scaled(u, 128, gains[3]) + _scaled(v, 128, gains[4]))
-    return _level(brightness, blue), _level(brightness, green), _level(brightness, red)
+    return _level(luma, blue), _level(luma, green), _level(luma, red)
 
 
 @kernel

@@ -37,7 +37,7 @@ _ORPHAN_SECONDS = 3.0
 
 
 RunId = tuple[int, str]
-"""The input's number, and what tells its attempts apart."""
+"""The input's number, and a random token that differs for each attempt."""
 
 
 class HostAssignment(NamedTuple):
@@ -46,20 +46,20 @@ class HostAssignment(NamedTuple):
     host: str
     keys: Keys
     current_folder: str
-    """The driver's, where a relative input starts."""
+    """The driver's working folder, against which a relative input is resolved."""
     restarted: bool
     stubs: dict[str, Stub]
     keepsakes: dict[str, bytes]
 
 
 class Poll(NamedTuple):
-    """What the driver asks with."""
+    """The driver's request for news."""
 
     run: RunId
     serial: int
     addresses: dict[str, str]
     stops: int
-    """How often it has been told to stop; the second time is at once."""
+    """How many times the run has been told to stop. The second time ends it at once."""
 
 
 class News(NamedTuple):
@@ -70,7 +70,7 @@ class News(NamedTuple):
     is_behind: bool
     """Whether more changes are waiting."""
     final: Tally | None
-    """With the last news."""
+    """The final counters. Only the last news has them."""
 
 
 class EngineHost:
@@ -112,8 +112,8 @@ class EngineHost:
             os._exit(1)  # the supervisor has died, which Ray should treat as the loss of this actor
 
 
-class _Life:
-    """The supervisor runs on a thread of its own, so that reading large files never holds up its links."""
+class _Incarnation:
+    """One supervisor of this host. It runs on its own thread, so that reading large files never delays its links."""
 
     def __init__(self, assignment: HostAssignment, plan: Plan, ip: str, pool: ProcessPool | None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="vision-engine-ray-", ignore_cleanup_errors=True)
@@ -136,7 +136,7 @@ class _Life:
         self._thread.start()
 
     def _run(self) -> None:
-        _speaker.set(self)
+        _log_owner.set(self)
         self._supervisor.run()
 
     def answer(self, poll: Poll) -> News:
@@ -171,15 +171,15 @@ class _Life:
         self._scratch.cleanup()
 
 
-_speaker: contextvars.ContextVar[_Life | None] = contextvars.ContextVar("speaker", default=None)
-_lives: dict[RunId, _Life] = {}
+_log_owner: contextvars.ContextVar[_Incarnation | None] = contextvars.ContextVar("speaker", default=None)
+_incarnations: dict[RunId, _Incarnation] = {}
 
 
 class _ToDriver(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        life = _speaker.get() or next(iter([*_lives.values()]), None)
-        if life and (record.levelno >= logging.WARNING or not record.name.startswith("engine.transport")):
-            life.logs.append((record.levelno, record.getMessage()))
+        incarnation = _log_owner.get() or next(iter([*_incarnations.values()]), None)
+        if incarnation and (record.levelno >= logging.WARNING or not record.name.startswith("engine.transport")):
+            incarnation.logs.append((record.levelno, record.getMessage()))
 
 
 def _write(pipe: IO[bytes], message: object) -> None:
@@ -202,10 +202,10 @@ def serve() -> None:
             while True:
                 request = pickle.load(requests)
                 if isinstance(request, Poll):
-                    news = _lives[request.run].answer(request)
+                    news = _incarnations[request.run].answer(request)
                     _write(answers, news)
                     if news.final:
-                        _lives.pop(request.run).end()
+                        _incarnations.pop(request.run).end()
                     continue
                 assignment, ip = request
                 plan = relocated(assignment.plan, working_folder)
@@ -213,9 +213,9 @@ def serve() -> None:
                     os.chdir(assignment.current_folder)
                 if plan.live and plan.copies > 1:
                     pool = pool or cleanup.enter_context(process_pool())
-                _lives[assignment.run] = _Life(assignment, plan, ip, pool)
+                _incarnations[assignment.run] = _Incarnation(assignment, plan, ip, pool)
                 _write(answers, None)
         finally:
-            for step in _Life.stop, _Life.end:
-                for life in _lives.values():
-                    step(life)
+            for step in _Incarnation.stop, _Incarnation.end:
+                for incarnation in _incarnations.values():
+                    step(incarnation)

@@ -24,7 +24,7 @@ from engine.supervise.ray.actor import HostAssignment, News, Poll
 from engine.supervise.ray.placement import Actors
 from engine.supervise.ray.results import ResultReceiver
 from engine.supervise.supervisor import Supervisor
-from engine.supervise.workers import MOST_STRIKES
+from engine.supervise.workers import MAX_FAILURES_IN_A_ROW
 from engine.transport.keys import Keys
 from engine.transport.network import HostNetwork
 
@@ -37,7 +37,7 @@ _HEALTHY_SECONDS = 10.0
 
 
 class _RemoteHost:
-    """The driver's record of one host, through all its lives."""
+    """The driver's record of one host, across its restarts."""
 
     def __init__(self, name: str, actor: Any, results: ResultReceiver) -> None:
         self.name = name
@@ -45,9 +45,9 @@ class _RemoteHost:
         self.results = results
         self.call: Any = None
         self.serial = 0
-        self.lives = 0
-        self.strikes = 0
-        self.heard_at = self.born_at = self.poll_at = time.monotonic()
+        self.starts = 0
+        self.failure_count = 0
+        self.heard_at = self.started_at = self.poll_at = time.monotonic()
         self.is_over = False
         self.is_missed = False
 
@@ -109,7 +109,7 @@ class RayLauncher:
             try:
                 # Unavailable means that Ray is restarting it, or has yet to decide that it is lost.
                 with contextlib.suppress(ray.exceptions.ActorUnavailableError):
-                    self._hear(remote, ray.get(call))
+                    self._handle_news(remote, ray.get(call))
             except ray.exceptions.RayError as error:
                 lost = "was lost with its actor or its machine. Ray's logs may say why."
                 unfit = f"could not start: {gist(error)} Install the same version of vision-engine on every machine."
@@ -117,14 +117,14 @@ class RayLauncher:
         if not remote.is_over:
             self._check_silence(remote)
 
-    def _hear(self, remote: _RemoteHost, news: News | None) -> None:
+    def _handle_news(self, remote: _RemoteHost, news: News | None) -> None:
         remote.heard_at = time.monotonic()
         remote.is_missed = False
         if news is None:
             self._assign(remote)
             return
         remote.serial += 1
-        remote.strikes *= time.monotonic() - remote.born_at < _HEALTHY_SECONDS
+        remote.failure_count *= time.monotonic() - remote.started_at < _HEALTHY_SECONDS
         remote.poll_at *= not news.is_behind
         if news.address:
             self.network.addresses[remote.name] = news.address
@@ -141,30 +141,30 @@ class RayLauncher:
     def _assign(self, remote: _RemoteHost) -> None:
         if self._is_ending:
             remote.is_over = True
-        elif remote.strikes >= MOST_STRIKES:
-            self._lose(remote, f"was lost {MOST_STRIKES} times in a row. Ray's logs may say why.")
+        elif remote.failure_count >= MAX_FAILURES_IN_A_ROW:
+            self._lose(remote, f"was lost {MAX_FAILURES_IN_A_ROW} times in a row. Ray's logs may say why.")
         else:
-            if remote.lives:
+            if remote.starts:
                 _log.warning("Process '%s' was lost, and Ray has restarted it.", remote.name)
                 self._supervisor.tally.restarts += 1
             plan = self._plan.seen_from(remote.name).sent_to(remote.name)
             keys = self._keys_of(remote.name)
-            stubs = remote.results.begin_life()
-            # An actor takes calls in order, so the next answer is the new life's.
+            stubs = remote.results.begin_incarnation()
+            # An actor takes calls in order, so the next answer comes from the new supervisor.
             assignment = HostAssignment(
-                self._run, plan, remote.name, keys, str(Path.cwd()), remote.lives > 0, stubs, remote.results.keepsakes
+                self._run, plan, remote.name, keys, str(Path.cwd()), remote.starts > 0, stubs, remote.results.keepsakes
             )
             remote.actor.assign.remote(assignment)
-            remote.lives = remote.lives + 1
-            remote.strikes = remote.strikes + 1
+            remote.starts = remote.starts + 1
+            remote.failure_count = remote.failure_count + 1
             remote.poll_at = 0.0
-            remote.born_at = time.monotonic()
+            remote.started_at = time.monotonic()
 
     def _check_silence(self, remote: _RemoteHost) -> None:
         is_silent = time.monotonic() - remote.heard_at > _SILENCE_SECONDS
-        if self._is_ending and (is_silent or not remote.lives):
+        if self._is_ending and (is_silent or not remote.starts):
             remote.is_over = True
-            if remote.lives and not self._plan.live:
+            if remote.starts and not self._plan.live:
                 self._lose(remote, "does not answer, so its results may be cut short.")
         elif is_silent and not remote.is_missed:
             remote.is_missed = True

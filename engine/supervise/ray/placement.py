@@ -17,7 +17,7 @@ _OWN_OPTIONS = {"CPU": "num_cpus", "GPU": "num_gpus", "memory": "memory"}
 
 
 class Actors:
-    """Those of one command, for all its inputs. A file has a set of its own; cameras share one set for each machine."""
+    """The actors of one command. Each file gets its own set of them, and cameras share one set for each machine."""
 
     def __init__(self, address: str, plans: Sequence[Plan]) -> None:
         self._address = address
@@ -29,7 +29,7 @@ class Actors:
 
     @contextlib.contextmanager
     def used_by(self, plan: Plan) -> Iterator[dict[str, Any]]:
-        """An actor by each host's name."""
+        """The actor of each of the plan's hosts, by name."""
         with joined(self._address, self._files):
             with self._lock:
                 key = self._key_of(plan)
@@ -54,7 +54,7 @@ class Actors:
 
 
 def packs_that_fit(wanted: dict[str, dict[str, float]], machines: list[dict[str, float]]) -> int:
-    """One for each machine, or as many as there are resources for."""
+    """How many sets of actors the cameras get: one for each machine, or fewer if the resources are short."""
     total = sum(map(Counter, wanted.values()), Counter[str]())
     fits = (int(round(sum(has.get(key, 0) for has in machines) / amount, 4)) for key, amount in total.items())
     return max(min([len(machines), *fits]), 1)
@@ -105,7 +105,7 @@ def _actors_for(plan: Plan) -> Iterator[dict[str, Any]]:
 
 
 def reads_this_machine(plan: Plan, host: str) -> bool:
-    """Whether a source of the host reads a file, folder or camera that does not travel."""
+    """Whether one of the host's sources reads a file, folder or camera that cannot be sent to another machine."""
     for source in (plan.nodes[name] for name in plan.sources if plan.nodes[name].host == host):
         uri = str(source.params.get(source.spec.input_param or "", ""))
         has_scheme = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:|\$\{", uri) and not uri.startswith("file:")

@@ -1,8 +1,8 @@
-"""Bringing a host's files home while they are still being written.
+"""Copying a host's files to the driver while they are still being written.
 
-Each life of a host writes into a scratch folder, and the blocks that changed go to the driver. A later life's
-folder starts with a stub of each earlier file, so its nodes append or choose new names just as they do at home.
-The nodes' keepsakes come home too, and go to the next life.
+Each incarnation of a host (a start or a restart) writes into a scratch folder, and sends the changed blocks to the
+driver. After a restart, the folder begins with a stub of each earlier file, so that nodes append or choose new names as
+they would on one machine. The nodes' keepsakes are copied too, and are given to the next incarnation.
 """
 
 import contextlib
@@ -18,16 +18,16 @@ from engine.observe.folder import RunFolder
 BLOCK_BYTES = 1 << 16
 _BATCH_BYTES = 16 << 20
 _REREAD_BYTES = 4 << 20
-"""A larger file is taken only to grow, until the last sweep reads it whole."""
+"""A larger file is assumed only to grow. The last sweep reads it in full."""
 _STUB_BYTES = 4096
 _WHOLE_TABLES_BYTES = 8 << 20
-"""The smallest tables go to a new life whole, up to this size in all, so that their nodes can write them again."""
+"""After a restart, the smallest tables are sent whole, up to this total, so that their nodes can rewrite them."""
 
 
 class Stub(NamedTuple):
     data: bytes
     is_whole: bool = False
-    """If not, it only stands for the file, and what is written after it is added to the file at home."""
+    """If false, the data only stands in for the file, and what is written after it is appended to the driver's copy."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,9 @@ class ResultSender:
                     if sent.digests.get(offset) != (digest := hashlib.blake2b(block, digest_size=16).digest()):
                         sent.digests[offset] = digest
                         yield FileChange(file, size, {offset: block})
-                    elif self._read_bytes >= _BATCH_BYTES:  # lest checking a huge file be taken for silence
+                    elif (
+                        self._read_bytes >= _BATCH_BYTES
+                    ):  # Send something, or the driver would take a long check for silence.
                         yield FileChange(file, size, {offset: b""})
                     offset += len(block)
             sent.identity = identity
@@ -107,7 +109,7 @@ class ResultSender:
 
 
 class KeepsakeSender:
-    """The host's side. It fills the folder with an earlier life's keepsakes."""
+    """The host's side. It starts by filling the folder with the keepsakes from before a restart."""
 
     def __init__(self, folder: Path, earlier: dict[str, bytes]) -> None:
         self._folder = folder
@@ -117,7 +119,7 @@ class KeepsakeSender:
         self._versions: dict[str, tuple[int, int]] = {}
 
     def changes(self) -> dict[str, bytes]:
-        """The contents of those that were written since the last call."""
+        """The contents of the keepsakes that were written since the last call."""
         changed = {}
         for path in self._folder.iterdir():
             with contextlib.suppress(OSError):  # It was a draft, and has been renamed.
@@ -130,19 +132,21 @@ class KeepsakeSender:
 
 
 class ResultReceiver:
-    """The driver's side, for all the lives of one host."""
+    """The driver's side, for all incarnations of one host."""
 
     def __init__(self, folder: RunFolder, host: str) -> None:
         self._folder = folder
         self._host = host
         self._kept: dict[str, int] = {}
-        """The bytes of each file that earlier lives wrote."""
+        """The number of bytes of each file that earlier incarnations wrote."""
         self._torn: set[str] = set()
-        """Files that an earlier life left in the middle of a line."""
+        """The files that an earlier incarnation left in the middle of a line."""
         self.keepsakes: dict[str, bytes] = {}
 
-    def begin_life(self) -> dict[str, Stub]:
-        """The stubs for a new life: a small table whole, and else the first line, which in a table is its header."""
+    def begin_incarnation(self) -> dict[str, Stub]:
+        """The stubs for a restarted host: a small table in full, and otherwise the file's first line, such
+        as a header.
+        """
         stubs = {}
         self._torn = set()
         room = _WHOLE_TABLES_BYTES

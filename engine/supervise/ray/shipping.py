@@ -13,9 +13,9 @@ from engine.kit.errors import Refused
 from engine.kit.packages import is_shipped, node_entry_points, package_of
 from engine.kit.plugins import file_of
 
-MOST_BYTES = 32 << 20
+MAX_BYTES = 32 << 20
 """A larger file stays where it is, and is looked for at the same path on the other machine."""
-MOST_FOLDERS = 2000
+MAX_FOLDERS = 2000
 _SHIPPED = "shipped"
 
 
@@ -61,7 +61,7 @@ def paths_in(vertex: Vertex) -> list[Path]:
 
 
 def is_small_file(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size <= MOST_BYTES
+    return path.is_file() and path.stat().st_size <= MAX_BYTES
 
 
 def _is_installed_with_engine(package: Path) -> bool:
@@ -77,7 +77,7 @@ def _name_of(path: Path) -> str:
 def _code_in(root: Path) -> Iterator[Path]:
     """Only folders that an `import` could name are entered, and no virtual environment."""
     for count, (folder, inner, names) in enumerate(os.walk(root)):
-        if count > MOST_FOLDERS:
-            raise Refused(f"{root} has over {MOST_FOLDERS:,} folders to search. Move your nodes to a smaller one.")
+        if count > MAX_FOLDERS:
+            raise Refused(f"{root} has over {MAX_FOLDERS:,} folders to search. Move your nodes to a smaller one.")
         inner[:] = [name for name in inner if name.isidentifier() and not Path(folder, name, "pyvenv.cfg").exists()]
         yield from filter(is_small_file, (Path(folder, name) for name in names if name.endswith(".py")))

@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 from nodes.track import chains
-from nodes.track.ball.proposals import LEAST_RADIUS
+from nodes.track.ball.proposals import MIN_RADIUS
 from nodes.track.rivals import W, X, Y
 
 ROOM = 2048
@@ -37,7 +37,7 @@ def _heads(links: np.ndarray, leads: np.ndarray, scale: float, rate: float) -> n
             count = count + 1
             head[0] = link[X] * scale
             head[1] = link[Y] * scale
-            head[2] = max(link[W] / 2 * scale, LEAST_RADIUS)
+            head[2] = max(link[W] / 2 * scale, MIN_RADIUS)
             head[3] = link[chains.VX] * scale * rate
             head[4] = link[chains.VY] * scale * rate
             head[5] = min(LEVEL + leads[at], BEST)

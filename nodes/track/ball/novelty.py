@@ -10,7 +10,7 @@ from nodes.vision.camera_motion import CameraMotion
 
 AGES = (0.07, 0.17, 0.33)
 """Seconds. The background is the median of three pictures of about these ages, so a passing ball leaves no ghost."""
-MOST_KEPT = 32
+MAX_KEPT = 32
 # A row is shifted in pieces of this many pixels, each by whole pixels, which costs far less than a warp.
 PIECE = 64
 
@@ -18,7 +18,7 @@ PIECE = 64
 class Novelty:
     def __init__(self) -> None:
         self._camera = CameraMotion()
-        self._earlier: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=MOST_KEPT)
+        self._earlier: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=MAX_KEPT)
         self._time = 0.0
         self._pose = np.eye(3)
         self.movement: np.ndarray | None = None
@@ -35,7 +35,7 @@ class Novelty:
         while len(earlier) > len(AGES) and self._time - earlier[1][0] >= AGES[-1]:
             earlier.popleft()
         _, pictures, poses = zip(*self._chosen() if earlier else [(0, grey, self._pose)] * len(AGES), strict=True)
-        if not earlier or self._time - earlier[-1][0] > AGES[-1] / MOST_KEPT:
+        if not earlier or self._time - earlier[-1][0] > AGES[-1] / MAX_KEPT:
             earlier.append((self._time, grey, self._pose))
         return _novelty(grey, pictures, np.array(poses) @ np.linalg.inv(self._pose))
 

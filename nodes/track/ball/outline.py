@@ -13,7 +13,7 @@ ROUNDS = 6
 _DIRECTIONS = ring(SPOKES)
 # The edge is sought this far to either side of the rough circle: a share of the radius, and at least so many pixels.
 BAND = 0.36
-LEAST_BAND = 2.5
+MIN_BAND = 2.5
 # An edge of this share of the picture's brightness counts half.
 FAINT = 0.08
 # How many spokes' worth of say the rough centre and radius keep, which steadies the fit on a short arc.
@@ -30,7 +30,7 @@ def fit_outline(
     image: np.ndarray, x: float, y: float, radius: float, brightness: float
 ) -> tuple[float, float, float, float]:
     """The x, y and radius of the outline near a rough circle in a BGR image, and the centre's standard error."""
-    band = max(BAND * radius, LEAST_BAND)
+    band = max(BAND * radius, MIN_BAND)
     offsets, strengths = _edges(image, x, y, radius, band, FAINT * brightness)
     right = 0.0
     down = 0.0

@@ -8,8 +8,8 @@ from nodes.track.cues.cue import Scorer
 
 SEEDS = 20
 MORE_PER_TARGET = 4
-LEAST_RADIUS = 2.5
-LEAST_RESPONSE = 0.06
+MIN_RADIUS = 2.5
+MIN_RESPONSE = 0.06
 # Each round of the climb: the step as a share of the radius, and how many circles go on.
 ROUNDS = ((0.22, 10), (0.15, 6), (0.08, 6))
 # Moves in x, y and radius: stay, along each axis, and growing or shrinking with one side held.
@@ -19,7 +19,7 @@ _MOVES = np.array(
 )
 
 
-def blob_seeds(hint: np.ndarray, targets: int = 1, least: float = LEAST_RESPONSE) -> np.ndarray:
+def blob_seeds(hint: np.ndarray, targets: int = 1, least: float = MIN_RESPONSE) -> np.ndarray:
     """Rough (x, y, radius) rows, in fine pixels, for the strongest blobs of any size in a coarse map."""
     found = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), SEEDS + MORE_PER_TARGET * (targets - 1), least)
     return found[found[:, 3] > 0, :3]
@@ -98,7 +98,7 @@ def _neighbours(circles: np.ndarray, step: float) -> np.ndarray:
         circle, move = divmod(row, len(_MOVES))
         for column in range(3):
             trials[row, column] = circles[circle, column] + step * circles[circle, 2] * _MOVES[move, column]
-        trials[row, 2] = max(trials[row, 2], LEAST_RADIUS)
+        trials[row, 2] = max(trials[row, 2], MIN_RADIUS)
     return trials
 
 

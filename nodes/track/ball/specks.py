@@ -19,13 +19,13 @@ STRONG = 28
 # In pixels of the novelty map: the greatest half width and half length. And the least sum of levels.
 WIDEST = 14
 LONGEST = 45
-LEAST_MASS = 14
+MIN_MASS = 14
 # The log odds of a patch: a base, and per log of its contrast, of the novelty near it and of that further out.
 BASE = -3.2
 CONTRAST = 1.7
 NEAR = -2.0
 FAR = -0.8
-USUAL_CONTRAST = 20
+DEFAULT_CONTRAST = 20
 AMPLE_CONTRAST = 120
 QUIET = 0.5
 # For standing out from its sides in the picture itself, which the place that something has left does not.
@@ -33,7 +33,7 @@ PRESENT = 0.7
 # The reaches of near and far, in pixels of the novelty map, besides the patch's own size.
 NEAR_REACH = 5
 FAR_REACH = 20
-MOST_PATCHES = 256
+MAX_PATCHES = 256
 
 
 class Specks:
@@ -66,7 +66,7 @@ def best_apart(specks: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def _patches(novelty: np.ndarray, levels: np.ndarray, sums: np.ndarray, grey: np.ndarray) -> np.ndarray:
-    found = np.zeros((MOST_PATCHES + 1, rivals.COLUMNS))
+    found = np.zeros((MAX_PATCHES + 1, rivals.COLUMNS))
     count = 0
     pixels = np.empty((novelty.size, 2), np.int16)
     taken = np.zeros(novelty.shape, np.uint8)
@@ -78,7 +78,7 @@ def _patches(novelty: np.ndarray, levels: np.ndarray, sums: np.ndarray, grey: np
                     continue
                 size = _flood(novelty, taken, level, x, y, pixels)
                 if _describe(novelty, sums, grey, pixels[:size], found[count]):
-                    if count < MOST_PATCHES:
+                    if count < MAX_PATCHES:
                         count += 1
                     else:
                         found[found[:, ODDS].argmin()] = found[count]
@@ -149,14 +149,14 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
     split = math.hypot((xx - yy) / 2, xy)
     length = 2 * math.sqrt(mean + split)
     radius = 2 * math.sqrt(mean - split)
-    if radius > WIDEST or length > LONGEST or mass < LEAST_MASS:
+    if radius > WIDEST or length > LONGEST or mass < MIN_MASS:
         return False
     wide = 2 * math.sqrt(xx)
     tall = 2 * math.sqrt(yy)
     own = _sum_round(sums, cx, cy, wide + 1.5, tall + 1.5)
     near = _mean_between(own, _sum_round(sums, cx, cy, wide + radius + NEAR_REACH, tall + radius + NEAR_REACH))
     far = _mean_between(own, _sum_round(sums, cx, cy, 2 * radius + FAR_REACH, 2 * radius + FAR_REACH))
-    odds = BASE + CONTRAST * math.log(min(peak, AMPLE_CONTRAST) / USUAL_CONTRAST) - math.log(length / radius)
+    odds = BASE + CONTRAST * math.log(min(peak, AMPLE_CONTRAST) / DEFAULT_CONTRAST) - math.log(length / radius)
     odds += NEAR * math.log(near + QUIET) + FAR * math.log(far + QUIET)
     if odds < UNLIKELY:
         return False

@@ -15,7 +15,7 @@ from nodes.track.ball.evidence import Evidence
 from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
 from nodes.track.ball.heads import NO_HEADS
 from nodes.track.ball.looks import BallLooks
-from nodes.track.ball.proposals import LEAST_RADIUS, blob_seeds, climb
+from nodes.track.ball.proposals import MIN_RADIUS, blob_seeds, climb
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.estimate import Estimate
 from nodes.track.settings import BallSettings
@@ -74,7 +74,7 @@ class BallTracker:
             self._evidence.recall(self._chosen)
         elif box := self._chosen:
             x, y = (box.centre / scale).tolist()
-            radius = max((box.w + box.h) / 2 / float(scale.sum()), LEAST_RADIUS)
+            radius = max((box.w + box.h) / 2 / float(scale.sum()), MIN_RADIUS)
             chosen = Sighting(x, y, radius, certain=True, proven=True)
             self._evidence.choose(chosen)
             self._balls[0].choose(chosen)

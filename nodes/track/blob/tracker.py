@@ -15,10 +15,10 @@ from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, box_of, pose_of
 from nodes.track.settings import BlobSettings
 
-MOST_BLOBS = 32
+MAX_BLOBS = 32
 # Shares of the picture: a blob must be this large to be taken up, and to be kept.
 FIRST_SHARE = 4e-4
-LEAST_SHARE = 1e-4
+MIN_SHARE = 1e-4
 # The log odds of a blob of the expected area, and their fall with the squared logarithm of its ratio to that.
 SCORE = 7.0
 MISFIT = 1.5
@@ -52,7 +52,7 @@ class BlobTracker:
         """Take a BGR image, `step` seconds after the one before. Detections count as solid blobs."""
         picture = Picture.of(image)
         self._rescale(np.array(picture.size, float))
-        found = [(blob.box, blob.area) for blob in blobs_of(picture, mask, self._settings.size, MOST_BLOBS)]
+        found = [(blob.box, blob.area) for blob in blobs_of(picture, mask, self._settings.size, MAX_BLOBS)]
         detected = [(detection.box, detection.box.w * detection.box.h) for detection in detections]
         if not self._particles:
             self._is_guess = mask is None
@@ -66,7 +66,7 @@ class BlobTracker:
                 self._particles = None
                 found = []
         found = detected if self._is_overruled else found + detected
-        blobs = {box: area for box, area in found if area >= LEAST_SHARE * self._size.prod()}
+        blobs = {box: area for box, area in found if area >= MIN_SHARE * self._size.prod()}
         return (
             self._follow(self._particles, blobs, step, bool(detected)) if self._particles else self._take_up(blobs),
         )

@@ -14,9 +14,9 @@ DOWN = 5
 # The share of a box that its points span, since its rim is mostly background.
 WIDTH_SHARE = 0.35
 HEIGHT_SHARE = 0.7
-LEAST_POINTS = 3
+MIN_POINTS = 3
 # The mean difference of levels round a point, above which it has been lost.
-MOST_ERROR = 20.0
+MAX_ERROR = 20.0
 _WINDOW = (9, 9)
 _LEVELS = 2
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
@@ -94,11 +94,11 @@ def _agree(
     shifts = np.empty((2, ACROSS * DOWN))
     count = 0
     for point, owner in enumerate(owners):
-        if found[point] and errors[point] < MOST_ERROR:
+        if found[point] and errors[point] < MAX_ERROR:
             shifts[0, count] = ends[point, 0] - starts[point, 0]
             shifts[1, count] = ends[point, 1] - starts[point, 1]
             count += 1
         if point + 1 == len(owners) or owners[point + 1] != owner:
-            for axis in range(2 if count >= LEAST_POINTS else 0):
+            for axis in range(2 if count >= MIN_POINTS else 0):
                 moves[owner, axis] = median(shifts[axis, :count]) / scale[axis]
             count = 0

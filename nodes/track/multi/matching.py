@@ -47,11 +47,11 @@ HIDDEN = 0.3
 UNCONFIRMED = 0.36
 OTHER_LABEL = 0.7
 # The agreement of colours, from 0 to 1, that says nothing; and the log of the factor for each unit beyond it.
-USUAL_AGREEMENT = 0.75
+DEFAULT_AGREEMENT = 0.75
 COLOURS = 3.0
 # The share of the objects' common miss that is put down to the camera, when there is no picture to tell.
 CAMERA_SHARE = 0.5
-LEAST_WITNESSES = 3
+MIN_WITNESSES = 3
 
 
 def match(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray) -> np.ndarray:
@@ -76,7 +76,7 @@ def shift_by_common_miss(table: np.ndarray, detections: np.ndarray, chosen: np.n
             misses[1, count] = detections[number, Y] - row[Y]
             count = count + 1
             sizes = sizes + size_of(row)
-    if count < LEAST_WITNESSES:
+    if count < MIN_WITNESSES:
         return False
     right = CAMERA_SHARE * median(misses[0, :count])
     down = CAMERA_SHARE * median(misses[1, :count])
@@ -147,7 +147,7 @@ def _colour_factor(row: np.ndarray, found: np.ndarray) -> float:
     agreement = 0.0
     for at in range(len(found) - DETECTION_COLUMNS):
         agreement += row[LOOKS + at] * found[DETECTION_COLUMNS + at]
-    return math.exp(COLOURS * (agreement - USUAL_AGREEMENT)) if len(found) > BINS and agreement > 0 else 1.0
+    return math.exp(COLOURS * (agreement - DEFAULT_AGREEMENT)) if len(found) > BINS and agreement > 0 else 1.0
 
 
 @kernel

@@ -9,8 +9,8 @@ import numpy as np
 
 from engine.kit.picture import Picture
 from nodes.geometry import Point
-from nodes.track.aligner import MOST_LATENESS
-from nodes.track.history import MOST_KEPT
+from nodes.track.aligner import MAX_LATENESS
+from nodes.track.history import MAX_KEPT
 from nodes.track.multi.flow import moves_of
 from nodes.track.multi.looks import with_looks
 from nodes.track.multi.table import MISSES, UNSEEN, VX, VY, X, Y
@@ -20,7 +20,7 @@ STILL = np.eye(2, 3)
 # The seconds for which an object that the detector has missed is followed. Later it is more likely what hides it.
 FOLLOWING = 0.5
 # A late detection is brought forward in at most so many steps.
-MOST_HOPS = 8
+MAX_HOPS = 8
 
 
 class Sight:
@@ -29,7 +29,7 @@ class Sight:
     def __init__(self, size: int, expects_late: bool) -> None:
         self._size = size
         self._camera = CameraMotion()
-        self._greys: deque[tuple[float, np.ndarray]] = deque(maxlen=MOST_KEPT if expects_late else 2)
+        self._greys: deque[tuple[float, np.ndarray]] = deque(maxlen=MAX_KEPT if expects_late else 2)
 
     def look(
         self, picture: Picture, time: float, table: np.ndarray, step: float, jump: Point | None
@@ -43,7 +43,7 @@ class Sight:
         self._scale = scale = np.divide(image.shape[1::-1], picture.size)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         self._greys.append((time, grey))
-        while time - self._greys[0][0] > MOST_LATENESS and len(self._greys) > 2:
+        while time - self._greys[0][0] > MAX_LATENESS and len(self._greys) > 2:
             self._greys.popleft()
         half = cv2.resize(grey, (max(grey.shape[1] // 2, 2), max(grey.shape[0] // 2, 2)), interpolation=cv2.INTER_AREA)
         camera = self._camera.movement(half)
@@ -59,9 +59,9 @@ class Sight:
     def bring_forward(self, detections: np.ndarray, time: float) -> bool:
         """Move detections from the picture of this time to the newest, in place. False if that one is not kept."""
         greys = [grey for then, grey in self._greys if then >= time - 1e-6]
-        if time < max(self._greys[0][0], self._greys[-1][0] - MOST_LATENESS) - 1e-6:
+        if time < max(self._greys[0][0], self._greys[-1][0] - MAX_LATENESS) - 1e-6:
             return False
-        hops = [greys[0], *greys[: 0 : -max(math.ceil((len(greys) - 1) / MOST_HOPS), 1)][::-1]]
+        hops = [greys[0], *greys[: 0 : -max(math.ceil((len(greys) - 1) / MAX_HOPS), 1)][::-1]]
         last = np.zeros((len(detections), 2))
         for before, after in itertools.pairwise(hops):
             moves = moves_of(detections, last, before, after, self._scale)

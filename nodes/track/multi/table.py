@@ -51,7 +51,7 @@ FADING = 4.0
 # Within this share of its size, an object is where it was.
 REST = 0.15
 SETTLED_SECONDS = 1.0
-MOST_VOTES = 5.0
+MAX_VOTES = 5.0
 
 
 @kernel
@@ -137,7 +137,7 @@ def correct(row: np.ndarray, detection: np.ndarray) -> None:
     votes = row[VOTES] + (detection[SCORE] if detection[LABEL] == row[LABEL] else -detection[SCORE])
     if votes < 0:
         row[LABEL] = detection[LABEL]
-    row[VOTES] = min(abs(votes), MOST_VOTES)
+    row[VOTES] = min(abs(votes), MAX_VOTES)
     row[SCORE] = detection[SCORE]
     row[HITS] = row[HITS] + 1
     row[MISSES] = 0

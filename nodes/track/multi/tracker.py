@@ -45,7 +45,7 @@ from nodes.vision.cuts import CutDetector
 
 _log = logging.getLogger(__name__)
 
-MOST_DETECTIONS = 5_000
+MAX_DETECTIONS = 5_000
 """In one frame. Matching takes time and memory by the product of detections and objects."""
 # The seconds for which an object lasts if the detector stops looking.
 PATIENCE = 10.0
@@ -53,7 +53,7 @@ SHORTEST_STEP = 1e-4
 MAX_STEP = 1.0
 """Seconds. A longer wait between two frames is an outage."""
 # Of the threshold. A detection that scores less says nothing.
-LEAST_SHARE = 0.2
+MIN_SHARE = 0.2
 VEHICLES = frozenset({"car", "truck", "bus", "van", "pickup", "suv"})
 """Detectors often give one vehicle a box under two of these labels."""
 _STATES: dict[float, State] = {0: "coasting", 1: "tracking"}
@@ -135,11 +135,11 @@ class ObjectsTracker:
         return self._sight
 
     def _as_rows(self, detections: Sequence[Detection]) -> np.ndarray:
-        if len(detections) > MOST_DETECTIONS:
-            raise EngineError(f"a frame has over {MOST_DETECTIONS:,} detections. Raise the detector's threshold.")
+        if len(detections) > MAX_DETECTIONS:
+            raise EngineError(f"a frame has over {MAX_DETECTIONS:,} detections. Raise the detector's threshold.")
         values: list[float] = []
         numbers = self._numbers
-        least = LEAST_SHARE * self._settings.threshold
+        least = MIN_SHARE * self._settings.threshold
         for found in detections:
             if found.score < least:
                 continue

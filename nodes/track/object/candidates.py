@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from nodes.track.cues.cue import Scorer
-from nodes.track.poses import LEAST_SIDE, RADIUS, STRETCH
+from nodes.track.poses import MIN_SIDE, RADIUS, STRETCH
 
 # The change in the logarithm of the radius, and of the stretch, that costs half a unit of log odds in a frame.
 GROWTH = 0.035
@@ -41,7 +41,7 @@ def climb(poses: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
 
 
 def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float) -> np.ndarray:
-    """The pose with the likeliest radius and stretch, of those with sides from `LEAST_SIDE` to `longest`."""
+    """The pose with the likeliest radius and stretch, of those with sides from `MIN_SIDE` to `longest`."""
     trials = np.tile(pose, (2, len(_CHANGES), 1))
     trials[0, :, RADIUS] *= np.exp(_CHANGES)
     trials[1, :, STRETCH] *= np.exp(_CHANGES)
@@ -50,5 +50,5 @@ def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float
     radius = trials[0, best[0], RADIUS]
     stretch = trials[1, best[1], STRETCH]
     stretch *= (first_stretch / stretch) ** RESTORING
-    width, height = (min(max(2 * radius * ratio, LEAST_SIDE), longest) for ratio in (stretch, 1 / stretch))
+    width, height = (min(max(2 * radius * ratio, MIN_SIDE), longest) for ratio in (stretch, 1 / stretch))
     return np.array([pose[0], pose[1], (width * height) ** 0.5 / 2, (width / height) ** 0.5])

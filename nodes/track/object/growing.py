@@ -12,10 +12,10 @@ SIZE = 256
 TOLERANCES = (7, 11, 16, 23, 32, 45)
 LIGHTNESS = 0.4
 # A larger share of the picture is background, and fewer pixels are a speck.
-MOST_SHARE = 0.45
-LEAST_PIXELS = 16
+MAX_SHARE = 0.45
+MIN_PIXELS = 16
 # The least median step in colour across a border.
-LEAST_EDGE = 6.0
+MIN_EDGE = 6.0
 # Of two regions with equal borders the larger is the whole object, and the smaller a marking on it.
 AREA_POWER = 0.2
 SQUARE_SHARE = 0.12
@@ -62,10 +62,10 @@ def _region(
     if not alike[seed[::-1]]:
         return 0.0, (0, 0, 0, 0)
     area, _, _, box = cv2.floodFill(alike, None, seed, (_FILLED,))
-    if area < LEAST_PIXELS or box[2] * box[3] > MOST_SHARE * alike.size:
+    if area < MIN_PIXELS or box[2] * box[3] > MAX_SHARE * alike.size:
         return 0.0, tuple(box)
     contours, _ = cv2.findContours((alike == _FILLED).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     border = contours[0][:, 0]
     edge = float(np.median(edges[border[:, 1], border[:, 0]]))
     fullness = area / (box[2] * box[3])
-    return (edge * fullness * area**AREA_POWER if edge >= LEAST_EDGE else 0.0), tuple(box)
+    return (edge * fullness * area**AREA_POWER if edge >= MIN_EDGE else 0.0), tuple(box)

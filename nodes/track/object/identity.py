@@ -16,7 +16,7 @@ from nodes.track.object.verifier import Verifier
 from nodes.track.poses import RADIUS, sides
 from nodes.track.view import View
 
-USUAL_SECONDS = 0.7
+DEFAULT_SECONDS = 0.7
 """The time constant of the object's usual score."""
 MIN_USUAL_SCORE = 0.65
 """The least that is expected of an object, and what is expected at first. One that changes fast scores low."""
@@ -133,7 +133,7 @@ class Identity:
         return min(self._usual_score / MIN_DOUBTED_USUAL_SCORE, 1.0)
 
     def _learn_view(self, pose: np.ndarray, score: float) -> None:
-        rate = 1 - math.exp(-self._view.step / USUAL_SECONDS)
+        rate = 1 - math.exp(-self._view.step / DEFAULT_SECONDS)
         usual_score = self._usual_score + rate * (score - self._usual_score)
         self._usual_score = min(max(usual_score, MIN_USUAL_SCORE), 1.0)
         is_due = self._since_positive >= POSITIVE_SECONDS or self._mining_rounds < FIRST_ROUNDS

@@ -17,7 +17,7 @@ ANY_SIZES = (1.0, 0.5, 2.0, 0.79, 1.26, 0.63, 1.59, 0.42, 2.4)
 TILE_REACH = 14
 SPOT_REACH = 3
 SPOTS = 4
-MOST_POINTS = 3000
+MAX_POINTS = 3000
 
 
 class Sweep:
@@ -40,7 +40,7 @@ class Sweep:
         return [shape.look(self._next_tile(self._sized(pose, self._rounds), shape, size), TILE_REACH)]
 
     def _spots(self, pose: np.ndarray, quick: Scorer, size: tuple[int, int]) -> np.ndarray:
-        stride = max(pose[RADIUS] / 2, math.sqrt(size[0] * size[1] / MOST_POINTS))
+        stride = max(pose[RADIUS] / 2, math.sqrt(size[0] * size[1] / MAX_POINTS))
         xs, ys = (np.arange(min(stride, side) / 2, side, stride) for side in size)
         grid = placed(pose, xs, ys)
         found = peaks(grid, quick(grid.reshape(-1, 4)), 4 * SPOTS)

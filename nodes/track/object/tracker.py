@@ -24,7 +24,7 @@ from nodes.track.particles import NEGLIGIBLE
 from nodes.track.pose_particles import DOUBT, DOUBTED_SECONDS, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.settings import ObjectSettings
-from nodes.track.view import LEAST_SIDE, View, prepare
+from nodes.track.view import MIN_SIDE, View, prepare
 from nodes.vision.camera_motion import CameraMotion, as_pan
 
 # In cells of the shape cue: how far around the expected place it looks.
@@ -35,7 +35,7 @@ NEAR_SCORE = 9.0
 # While the object is plain to see, its size is measured only this often.
 SIZING_SECONDS = 0.05
 PEAKS = 4
-MOST_SEEDS = 4
+MAX_SEEDS = 4
 # In radii: rivals further apart than this are different things, and a move further than this is a change of mind.
 GAP = 0.25
 JUMP = 3.0
@@ -43,13 +43,13 @@ JUMP = 3.0
 CERTAIN_SCORE = 2.0
 PLAIN_SCORE = 4.0
 # Learned evidence levels off towards this, so that look-alikes are told apart by their paths.
-MOST_SCORE = 12.0
+MAX_SCORE = 12.0
 # The evidence at which confidence is one half, and the rise that takes it to 0.73.
 EVEN_SCORE = 6.0
 SCORE_UNIT = 2.5
 # Bounds on a model that comes from outside.
-MOST_SIDE = 4096
-MOST_STRETCH = 128
+MAX_SIDE = 4096
+MAX_STRETCH = 128
 MAX_JUMP = 1.5
 """In radii: a move that ends further than this from the prediction may be onto another thing."""
 RIVAL_PENALTY = 4.0
@@ -140,9 +140,9 @@ class ObjectTracker:
         stretch = float(checked_array(model, "first_stretch", ()))
         pose = checked_array(model, "pose", (4,))
         size = checked_array(model, "size", (2,))
-        if not (size.min() >= LEAST_SIDE and size.max() <= MOST_SIDE and 1 <= pose[RADIUS] <= MOST_SIDE):
+        if not (size.min() >= MIN_SIDE and size.max() <= MAX_SIDE and 1 <= pose[RADIUS] <= MAX_SIDE):
             raise ValueError("the model's sizes are out of range")
-        if not all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in (stretch, pose[STRETCH])):
+        if not all(1 / MAX_STRETCH <= ratio <= MAX_STRETCH for ratio in (stretch, pose[STRETCH])):
             raise ValueError("the model's proportions are out of range")
         tracker = cls(settings, random, Box(0, 0, stretch**2, 1), extra_cues, embedder)
         tracker._identity.verifier.restore(model)
@@ -294,7 +294,7 @@ class ObjectTracker:
         rivals = weights * (elsewhere | (state[:, RADIUS] != expected[RADIUS]) & (state[:, DOUBT] == 1))
         if rivals.max() > 1e-6 * weights.max():
             grids.append(self._shape.look(state[rivals.argmax(), :VX].copy(), 2 * SPOT_REACH))
-        seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[:MOST_SEEDS]]
+        seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[:MAX_SEEDS]]
         grids += [self._shape.look(np.array([*seed[:STRETCH], expected[STRETCH]]), SPOT_REACH) for seed in seeds]
         return climb(np.concatenate([found, *(self._peaks(grid, 1)[0] for grid in grids)]), self._score)
 
@@ -348,7 +348,7 @@ class ObjectTracker:
             learned[0] = continuing_evidence(matches, cues)
             scales = candidates[:, RADIUS] / self._proven_pose[RADIUS]
             learned[1] = self._identity.doubted_evidence(matches, cues, scales)
-        levelled = np.clip(given + MOST_SCORE * np.tanh(learned / MOST_SCORE), -50, 50)
+        levelled = np.clip(given + MAX_SCORE * np.tanh(learned / MAX_SCORE), -50, 50)
         continuing, doubted = np.where(outside, -50.0, levelled)
         if self._is_holding:
             doubted -= RIVAL_PENALTY

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 
-from engine.kit.ownership import sealed
+from engine.kit.ownership import read_only
 from engine.kit.picture import Picture
 from nodes.video.clip import check_size
 from nodes.video.images import scaled
@@ -20,7 +20,7 @@ _BACKEND = {"linux": cv2.CAP_V4L2, "darwin": cv2.CAP_AVFOUNDATION, "win32": cv2.
 )
 # With one buffer the driver has nowhere to put the next frame, and the rate halves.
 _BUFFERS = 2
-_MOST_CAMERAS = 10
+_MAX_CAMERAS = 10
 
 MAX_SECONDS_WITHOUT_PICTURE = 5.0
 """DirectShow's `grab` succeeds even for a stalled camera. A sound one gives its first picture sooner than this."""
@@ -61,7 +61,7 @@ class Camera:
                 moment = _exposure_moment(capture)
                 is_read, image = capture.retrieve()
                 if is_read and image is not None and image.size:
-                    yield Capture(Picture(sealed(scaled(image, self._scale, f"A frame of {self.name}"))), moment)
+                    yield Capture(Picture(read_only(scaled(image, self._scale, f"A frame of {self.name}"))), moment)
                     last_picture = time.monotonic()
                 elif time.monotonic() - last_picture > MAX_SECONDS_WITHOUT_PICTURE:
                     raise Unreachable(
@@ -100,7 +100,7 @@ class Camera:
 def camera_numbers() -> list[int]:
     """The numbers that may be cameras."""
     if sys.platform != "linux":
-        return list(range(_MOST_CAMERAS))
+        return list(range(_MAX_CAMERAS))
     names = (path.name.removeprefix("video") for path in Path("/dev").glob("video*"))
     return sorted(int(name) for name in names if name.isdecimal())
 

@@ -13,7 +13,7 @@ _SCAN = 0xDA
 _PADDING = 0xFF
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # No camera's picture is this long, so its end was lost.
-_MOST_BYTES = 64 << 20
+_MAX_BYTES = 64 << 20
 _END_OR_START = re.compile(rb"\xff(?:\xd9|\xd8\xff)")
 
 MAX_BYTES_BETWEEN = 4096
@@ -64,7 +64,7 @@ def parts(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
             yield before, bytes(held[:length])
             del held[:length]
             before = None
-        if len(held) > _MOST_BYTES:
+        if len(held) > _MAX_BYTES:
             held.clear()
             before = None
 

@@ -10,7 +10,7 @@ import av
 from av.codec.hwaccel import HWAccel
 from av.video.codeccontext import VideoCodecContext
 
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import VideoError
 from nodes.video.hardware import note_fallback
 from nodes.video.live import jpeg
@@ -50,7 +50,7 @@ class Pipe:
             moment = time.monotonic()
             for frame in decoder.frames(packet):
                 upright = upright or Upright(decoder.pixel_shape, self._scale, self.name)
-                yield Capture(upright(frame), moment, None if self._live else count / (self.rate or USUAL_RATE))
+                yield Capture(upright(frame), moment, None if self._live else count / (self.rate or DEFAULT_RATE))
                 count += 1
         if not count:
             raise VideoError(f"standard input ended with no readable frame. {_REMEDY}")

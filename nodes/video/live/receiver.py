@@ -14,7 +14,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from engine.kit.picture import Picture
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import VideoError
 from nodes.video.decoder import is_timed
 from nodes.video.deinterlace import stated_parity
@@ -102,14 +102,14 @@ class Receiver:
                 yield received._replace(moment=time.monotonic())
 
     def _live(self, pictures: Iterator[_Received]) -> Generator[Capture]:
-        clock = StreamClock(self.rate or USUAL_RATE)
+        clock = StreamClock(self.rate or DEFAULT_RATE)
         for picture, moment, stamp in pictures:
             yield Capture(picture, moment, stream_time=clock.time_of(stamp, moment))
         raise NoMedia(f"{self.name} ended its stream. Check that the camera is sending.")
 
     def _recorded(self, pictures: Iterator[_Received], stated_length: float) -> Generator[Capture]:
         """FFmpeg passes over the segments that it cannot fetch, so a playlist is held to its `stated_length`."""
-        interval = 1 / (self.rate or USUAL_RATE)
+        interval = 1 / (self.rate or DEFAULT_RATE)
         second = None
         previous = None
         for picture, moment, stamp in pictures:

@@ -25,8 +25,8 @@ _FIRST_RECORD = struct.Struct("<QBQH")
 _RECORDS_AT = _CHUNK.size + 8
 _MESSAGE_HEAD = 22
 _Description = TypeVar("_Description", records.Metadata, records.Channel)
-_MOST_DESCRIPTION = 1 << 16
-_MOST_CHUNK = 1 << 30
+_MAX_DESCRIPTION = 1 << 16
+_MAX_CHUNK = 1 << 30
 _PASSED_OVER = (Opcode.HEADER, Opcode.SCHEMA, Opcode.METADATA, Opcode.MESSAGE_INDEX, Opcode.ATTACHMENT)
 _Channels = dict[int, tuple[str, str]]
 
@@ -76,7 +76,7 @@ def entries(file: BinaryIO) -> Iterator[StoredMessage]:
     for opcode, start, length in _records(file, len(MAGIC)):
         if opcode != Opcode.CHUNK:
             yield from _take(file, opcode, start, length, channels, start)
-        elif _RECORDS_AT <= length <= _MOST_CHUNK:
+        elif _RECORDS_AT <= length <= _MAX_CHUNK:
             yield from _in_chunk(file, start, length, channels)
         else:
             raise damaged(start)
@@ -104,9 +104,9 @@ def _unpacked(compression: bytes, data: memoryview, size: int, start: int) -> by
     with contextlib.suppress(zstandard.ZstdError, RuntimeError, EOFError):
         if not compression:
             return bytes(data)
-        if compression == b"zstd" and size <= _MOST_CHUNK:
+        if compression == b"zstd" and size <= _MAX_CHUNK:
             return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(size)
-        if compression == b"lz4" and size <= _MOST_CHUNK:
+        if compression == b"lz4" and size <= _MAX_CHUNK:
             return bytes(lz4.frame.LZ4FrameFile(io.BytesIO(data)).read(size))
     raise damaged(start)
 
@@ -117,7 +117,7 @@ def _take(
     if opcode == Opcode.CHANNEL:
         channel = _parsed(records.Channel, holder, start, length)
         channels[channel.id] = channel.topic, channel.metadata.get("kind", "")
-    elif opcode == Opcode.MESSAGE and _MESSAGE_HEAD <= length <= _MOST_CHUNK:
+    elif opcode == Opcode.MESSAGE and _MESSAGE_HEAD <= length <= _MAX_CHUNK:
         number = int.from_bytes(holder.read(2), "little")
         if number not in channels:
             raise damaged(start)
@@ -146,7 +146,7 @@ def _records(file: BinaryIO, at: int, chunk: int | None = None) -> Iterator[tupl
 
 
 def _parsed(kind: type[_Description], file: BinaryIO, start: int, length: int) -> _Description:
-    if length > _MOST_DESCRIPTION:
+    if length > _MAX_DESCRIPTION:
         raise damaged(start)
     try:
         return kind.read(ReadDataStream(io.BytesIO(file.read(length))))

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 
-from engine.kit.timing import USUAL_RATE
+from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import played
 from nodes.video.container import local_url
 from nodes.write.formats.sound import Sound, SoundTrack
@@ -35,7 +35,7 @@ def write_with_alpha(
     clock = 0.0
     height, width = first[1].shape[:2]
     base = Fraction(1, _TICKS)
-    rate = rate or USUAL_RATE
+    rate = rate or DEFAULT_RATE
     with ExitStack() as opened:
         output = opened.enter_context(av.open(local_url(file), "w", "mov", container_options={"fflags": "+bitexact"}))
         form: dict[str, Any] = _TAGS | {"width": width, "height": height, "pix_fmt": _PIXELS, "time_base": base}

@@ -27,7 +27,7 @@ _JITTER = _SAMPLE_RATE // 50
 # The muxer writes nothing until every track has begun, so sound that starts later than this gets silence first.
 _LATEST_COPY = 0.5
 # FFmpeg cannot mix most layouts with more channels than this, so of those the first two are taken.
-_MOST_MIXED = 8
+_MAX_MIXED = 8
 
 
 @dataclass(frozen=True)
@@ -230,7 +230,7 @@ def _mixer(like: av.AudioFrame, layout: str) -> av.filter.Graph:
     graph = av.filter.Graph()
     kind = f"sample_rate={like.sample_rate}:sample_fmt={like.format.name}:channel_layout={like.layout.name}"
     steps = [graph.add("abuffer", f"{kind}:time_base={like.time_base or Fraction(1, like.sample_rate)}")]
-    if like.layout.nb_channels > _MOST_MIXED:
+    if like.layout.nb_channels > _MAX_MIXED:
         steps.append(graph.add("pan", "stereo|c0=c0|c1=c1"))
     steps.append(graph.add("aformat", f"sample_fmts=fltp:sample_rates={_SAMPLE_RATE}:channel_layouts={layout}"))
     graph.link_nodes(*steps, graph.add("abuffersink")).configure()

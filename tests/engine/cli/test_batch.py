@@ -157,30 +157,30 @@ def on_one_core(config, out):
         process.said = process.communicate(timeout=60)[1]
 
 
-@pytest.mark.parametrize("trouble", ["hang", "raise"])
-def test_a_camera_whose_node_hangs_or_keeps_raising_costs_the_others_nothing(tmp_path, trouble):
-    inputs = {"bad": {"middle": {"at": 10, "do": trouble, "once": True}}, "good": "b"}
+@pytest.mark.parametrize("failure", ["hang", "raise"])
+def test_a_camera_whose_node_hangs_or_keeps_raising_costs_the_others_nothing(tmp_path, failure):
+    inputs = {"bad": {"middle": {"at": 10, "do": failure, "once": True}}, "good": "b"}
     out = tmp_path / "out"
     with on_one_core(cameras(tmp_path, inputs), out) as process:
-        wait_for(lambda: len(logged(out / "good")) > 100 and (trouble == "raise" or len(logged(out / "bad")) > 20))
+        wait_for(lambda: len(logged(out / "good")) > 100 and (failure == "raise" or len(logged(out / "bad")) > 20))
     assert process.returncode == 0, process.said
     assert (
         logged(out / "good", key="pid")[0] == logged(out / "good", key="pid")[-1] == logged(out / "bad", key="pid")[0]
     )
-    assert [summary(out / name)["restarts"] for name in inputs] == [int(trouble == "hang"), 0]
+    assert [summary(out / name)["restarts"] for name in inputs] == [int(failure == "hang"), 0]
     assert "bad: 'middle'" in process.said and "good: 'middle'" not in process.said
 
 
-@pytest.mark.parametrize("trouble", ["crash", "die"])
-def test_a_camera_that_keeps_ending_the_process_is_moved_out_and_given_up_alone(tmp_path, trouble):
-    inputs = {"bad": {"middle": {"at": 5, "do": trouble}}, "good": "b"}
+@pytest.mark.parametrize("failure", ["crash", "die"])
+def test_a_camera_that_keeps_ending_the_process_is_moved_out_and_given_up_alone(tmp_path, failure):
+    inputs = {"bad": {"middle": {"at": 5, "do": failure}}, "good": "b"}
     out = tmp_path / "out"
     with on_one_core(cameras(tmp_path, inputs), out) as process:
         wait_for((out / "bad/summary.json").exists)
         before = len(logged(out / "good"))
         wait_for(lambda: len(logged(out / "good")) > before + 5)
     assert (process.returncode, summary(out / "good")["status"]) == (1, "stopped")
-    assert summary(out / "good")["restarts"] == (1 if trouble == "crash" else 2)
+    assert summary(out / "good")["restarts"] == (1 if failure == "crash" else 2)
     assert logged(out / "good") == sorted(set(logged(out / "good")))
 
 

@@ -85,9 +85,9 @@ def test_a_node_that_keeps_failing_is_given_up_on(monkeypatch):
         played(Moody(bad=tuple(range(1, 200))), count=200, on_error="skip")
     with pytest.raises(EngineError, match="ValueError"):
         played(Moody(bad=tuple(range(200))), "live", 200)
-    monkeypatch.setattr(errors, "MOST_IN_A_ROW", 5)
+    monkeypatch.setattr(errors, "MAX_IN_A_ROW", 5)
     assert played(Moody(bad=tuple(range(10, 40))), "live", 40)[1].status == "done"
-    monkeypatch.setattr(errors, "MOST_SECONDS", 0.1)
+    monkeypatch.setattr(errors, "MIN_FAILING_SECONDS", 0.1)
     with pytest.raises(EngineError, match="ValueError"):
         played(Moody(bad=tuple(range(10, 200))), "live", 200)
 

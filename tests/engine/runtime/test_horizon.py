@@ -2,12 +2,12 @@ import pytest
 
 import engine
 from engine import Stamp
-from engine.runtime.horizon import MOST_BYTES, MOST_FRAMES, Horizon
+from engine.runtime.horizon import MAX_BYTES, MAX_FRAMES, Horizon
 from engine.runtime.playback import Playback, Playing
 from tests.pipelines import load, previous, probe, write
 
 
-@pytest.mark.parametrize(("size", "most"), [((3840, 2160), MOST_BYTES // (3 * 3840 * 2160)), ((8, 8), MOST_FRAMES)])
+@pytest.mark.parametrize(("size", "most"), [((3840, 2160), MAX_BYTES // (3 * 3840 * 2160)), ((8, 8), MAX_FRAMES)])
 def test_what_waits_is_bounded_even_if_time_stands_still(size, most):
     horizon = Horizon(60)
     counts = [count for index in range(1000) for _, count in horizon.add(Stamp(index, 0.0, 0.0, *size))]

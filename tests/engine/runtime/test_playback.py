@@ -24,7 +24,7 @@ def test_a_paused_file_shows_its_first_frame_steps_by_one_and_hurries_to_the_fra
     for playing, frames in (
         (Playing(True), [0]),
         (Playing(True, steps=1), [1]),
-        (Playing(True, hurry_to=0.2), [2, 3, 4, 5, 6]),
+        (Playing(True, skip_to=0.2), [2, 3, 4, 5, 6]),
     ):
         playback.order(playing)
         assert [round(30 * time) for time, _ in play(playback, times[frames[0] :])] == frames
@@ -44,5 +44,5 @@ def test_live_a_pause_delays_the_rest_and_a_seek_brings_it_forward():
     assert playback.wait(200) == math.inf
     playback.order(Playing())
     assert (playback.wait(207), playback.delay) == (0, 7)
-    playback.order(Playing(hurry_to=11))
+    playback.order(Playing(skip_to=11))
     assert playback.delay == -3

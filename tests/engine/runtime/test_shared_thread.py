@@ -54,7 +54,7 @@ async def test_a_stage_knows_how_long_a_neighbour_has_held_it_up():
     stuck.put(lambda: (entered.set(), release.wait(10)))
     assert entered.wait(10)
     time.sleep(0.05)
-    assert other.held_up() >= 0.05 and stuck.held_up() == 0
+    assert other.seconds_blocked() >= 0.05 and stuck.seconds_blocked() == 0
     release.set()
     stuck.put("end")
     other.put("end")

@@ -209,7 +209,7 @@ class Life:
         folder.mkdir()
         self.folder = folder
         self._receiver = receiver
-        self._sender = ResultSender(folder, receiver.begin_life())
+        self._sender = ResultSender(folder, receiver.begin_incarnation())
 
     def write(self, file, content, at=None):
         (self.folder / file).touch()
@@ -230,15 +230,15 @@ def receiver(tmp_path):
 
 
 def test_results_follow_growth_a_rewritten_header_and_removal(tmp_path, receiver):
-    life = Life(tmp_path / "life", receiver)
-    life.write("video", os.urandom(20 << 20))
-    life.write("old", b"a segment")
-    assert (life.sweep(), life.sweep()) == ((20 << 20) + 9, 0)
-    life.write("video", b"index")
-    life.write("video", b"header", at=0)
-    (life.folder / "old").unlink()
-    assert (life.sweep(), life.sweep(is_last=True)) == (5, 1 << 16)
-    assert (tmp_path / "out/video").read_bytes() == (life.folder / "video").read_bytes()
+    incarnation_id = Life(tmp_path / "incarnation", receiver)
+    incarnation_id.write("video", os.urandom(20 << 20))
+    incarnation_id.write("old", b"a segment")
+    assert (incarnation_id.sweep(), incarnation_id.sweep()) == ((20 << 20) + 9, 0)
+    incarnation_id.write("video", b"index")
+    incarnation_id.write("video", b"header", at=0)
+    (incarnation_id.folder / "old").unlink()
+    assert (incarnation_id.sweep(), incarnation_id.sweep(is_last=True)) == (5, 1 << 16)
+    assert (tmp_path / "out/video").read_bytes() == (incarnation_id.folder / "video").read_bytes()
     assert not (tmp_path / "out/old").exists()
 
 

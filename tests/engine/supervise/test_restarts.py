@@ -8,9 +8,9 @@ import pytest
 from tests.pipelines import free_port, logged, probe, run, running, summary, wait_for, write
 
 
-@pytest.mark.parametrize("trouble", ["die", "hang", "hold_gil"])
-def test_a_live_process_that_dies_or_hangs_is_restarted(tmp_path, trouble):
-    middle = probe("Pass", "source", "far", timeout=0.5, at=10, do=trouble, once=True)
+@pytest.mark.parametrize("failure", ["die", "hang", "hold_gil"])
+def test_a_live_process_that_dies_or_hangs_is_restarted(tmp_path, failure):
+    middle = probe("Pass", "source", "far", timeout=0.5, at=10, do=failure, once=True)
     nodes = {"middle": middle, "log": probe("Log", {"frame": "source", "other": "middle"})}
     out = tmp_path / "out"
     with running(write(tmp_path, source=probe("Camera", count=10**6, size=200), **nodes), out) as process:

@@ -6,24 +6,24 @@ import pytest
 from engine.transport.budget import Budget
 
 
-def streamed(rate, trip, seconds=120):
+def streamed(rate, round_trip, seconds=120):
     """Through a link of `rate(time)` bytes a second: each frame's time, delay and quality."""
     budget = Budget()
-    under_way = deque()
+    in_flight = deque()
     log = []
-    budget.connect(trip)
+    budget.connect(round_trip)
     free = 0.0
     due = 0.0
     for tick in range(30 * seconds):
         now = tick / 30
-        while under_way and under_way[0][0] <= now:
-            budget.acknowledged(under_way.popleft()[1], now, trip)
-        if now >= due and len(under_way) < 60:
+        while in_flight and in_flight[0][0] <= now:
+            budget.acknowledged(in_flight.popleft()[1], now, round_trip)
+        if now >= due and len(in_flight) < 60:
             quality = budget.quality(85)
             size = 500 * quality
             free = max(free, now) + size / rate(now)
-            under_way.append((free + trip, len(log) + 1))
-            log.append((now, free + trip / 2 - now, quality))
+            in_flight.append((free + round_trip, len(log) + 1))
+            log.append((now, free + round_trip / 2 - now, quality))
             budget.sent(len(log), size, now)
             due = now + budget.frame_seconds - 1 / 60
     return log
@@ -34,10 +34,10 @@ def test_a_fast_link_gets_every_frame_at_full_quality():
     assert (len(log), {quality for *_, quality in log}) == (300, {85})
 
 
-@pytest.mark.parametrize(("rate", "trip"), [(125_000, 0.6), (125_000, 0.01), (25_000, 0.6), (600_000, 0.05)])
-def test_a_slow_link_is_well_used_and_builds_no_queue(rate, trip):
-    late = [entry for entry in streamed(lambda _: rate, trip, 300) if entry[0] > 200]
-    assert statistics.median(delay for _, delay, _ in late) < trip + 0.5 + 20_000 / rate
+@pytest.mark.parametrize(("rate", "round_trip"), [(125_000, 0.6), (125_000, 0.01), (25_000, 0.6), (600_000, 0.05)])
+def test_a_slow_link_is_well_used_and_builds_no_queue(rate, round_trip):
+    late = [entry for entry in streamed(lambda _: rate, round_trip, 300) if entry[0] > 200]
+    assert statistics.median(delay for _, delay, _ in late) < round_trip + 0.5 + 20_000 / rate
     assert sum(500 * quality for *_, quality in late) / 100 > 0.6 * rate
     assert (statistics.median(quality for *_, quality in late) < 60) == (rate < 200_000)
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Frame
-from engine.transport.shm_pool import LEAST_BYTES, MOST_SLOTS, ShmPool
+from engine.transport.shm_pool import MAX_SLOTS, MIN_BYTES, ShmPool
 
 
 def processes(folder, count=3):
@@ -16,7 +16,7 @@ def processes(folder, count=3):
     return group
 
 
-def picture(value, size=LEAST_BYTES):
+def picture(value, size=MIN_BYTES):
     return np.full((size // 64, 64), value, np.uint8)
 
 
@@ -28,7 +28,7 @@ def hand(sender, receiver, array, frame, epoch=1):
 def test_a_frame_is_written_once_however_it_spreads_and_its_slot_is_reused(tmp_path):
     a, b, c = processes(tmp_path)
     for frame in range(20):
-        original = picture(frame, 4 * LEAST_BYTES)
+        original = picture(frame, 4 * MIN_BYTES)
         first = hand(a, b, original, frame)
         second = hand(a, c, original, frame)
         rows = hand(b, c, first[1000:3000], frame)
@@ -49,7 +49,7 @@ def test_no_held_frame_ever_changes(tmp_path_factory, moves):
                 (
                     frame,
                     seat,
-                    hand(group[choice % 3], group[seat], picture(frame, LEAST_BYTES << choice % 4), frame, epoch),
+                    hand(group[choice % 3], group[seat], picture(frame, MIN_BYTES << choice % 4), frame, epoch),
                 )
             )
         elif move == "p" and held:
@@ -66,9 +66,9 @@ def test_no_held_frame_ever_changes(tmp_path_factory, moves):
 
 def test_with_no_slot_free_the_socket_is_used(tmp_path):
     a, b, _ = processes(tmp_path)
-    kept = [hand(a, b, picture(frame), frame) for frame in range(MOST_SLOTS + 5)]
-    assert [int(array.max()) for array in kept] == list(range(MOST_SLOTS + 5))
-    assert len(list(tmp_path.iterdir())) == MOST_SLOTS
+    kept = [hand(a, b, picture(frame), frame) for frame in range(MAX_SLOTS + 5)]
+    assert [int(array.max()) for array in kept] == list(range(MAX_SLOTS + 5))
+    assert len(list(tmp_path.iterdir())) == MAX_SLOTS
     b.reset(2)
     a.reset(2)
     assert not list(tmp_path.iterdir())

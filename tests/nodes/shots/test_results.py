@@ -103,7 +103,7 @@ def test_a_file_publishes_only_when_given_an_address():
 
 
 def test_a_long_session_keeps_every_row_and_the_latest_pictures(monkeypatch):
-    monkeypatch.setattr(page, "MOST_PICTURES", 3)
+    monkeypatch.setattr(page, "MAX_PICTURES", 3)
     entries = [page.Entry(Shot(n, 0, 0.0, None, None, None, None, "unknown"), [], f"A{n}") for n in range(1, 5)]
     html = page.report({"one": entries[:2], "two": entries[2:]}).decode()
     assert (html.count("<article>"), re.findall(r"base64,(\w+)", html)) == (4, ["A2", "A3", "A4"])

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.testing import run_node
-from nodes.display.plot import MOST_FLIGHTS, PathPlot
+from nodes.display.plot import MAX_FLIGHTS, PathPlot
 from nodes.messages import Track
 from nodes.track.flights import FlightFinder
 from nodes.write.flight_writer import FlightWriter
@@ -65,7 +65,7 @@ def test_the_table_has_a_header_always_and_the_flight_under_way_at_the_end(tmp_p
 def test_a_long_plot_shows_the_longest_flights_and_not_the_walk_between():
     plot = PathPlot(640, flights=True)
     image = np.zeros((640, 640, 3), np.uint8)
-    centres = [(5 * n, 620) for n in range(120)] + thrown(1) * MOST_FLIGHTS + thrown(0.5, x=400)
+    centres = [(5 * n, 620) for n in range(120)] + thrown(1) * MAX_FLIGHTS + thrown(0.5, x=400)
     for frame in tracks(centres):
         plot.add(image, frame[0].time, frame)
     picture = plot.render()

@@ -17,7 +17,7 @@ VALUES = 4
 # The share of a ball that one colour bin is taken to hold, before any ball has been seen.
 PRIOR_SHARE = 0.01
 # The prior keeps a say, so that a change of light or a wrong lesson can be undone.
-MOST_TRUST = 0.7
+MAX_TRUST = 0.7
 # A ball that was chosen, once it has been seen to move, is not forgotten.
 CHOSEN_TRUST = 0.9
 LEARNING_SECONDS = 0.3
@@ -75,7 +75,7 @@ class ColourCue:
         self._last = (sighting.x / 2, sighting.y / 2, 0.6 * sighting.radius)
         if sighting.certain:
             rate = 1 - math.exp(-view.step / LEARNING_SECONDS)
-            most = CHOSEN_TRUST if self._is_chosen else MOST_TRUST
+            most = CHOSEN_TRUST if self._is_chosen else MAX_TRUST
             self._trust += rate * (most - self._trust)
             self._least_trust = self._trust * self._is_chosen
             share = rate * most / self._trust

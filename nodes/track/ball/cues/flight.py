@@ -17,7 +17,7 @@ LONE = 0.3
 AROUND = -1.0
 FURTHER = -2.0
 # A thing whose channels differ by more levels than this has a colour, and is judged by that.
-MOST_CHROMA = 40
+MAX_CHROMA = 40
 PATCH_ODDS = 2.0
 BEST = 7.0
 TOLERANCE = 0.7
@@ -57,7 +57,7 @@ def _colourless(patches: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     count = 0
     for x, y, radius in patches:
         pixel = coarse[int(y / 2), int(x / 2)]
-        if max(pixel[0], pixel[1], pixel[2]) - min(pixel[0], pixel[1], pixel[2]) <= MOST_CHROMA:
+        if max(pixel[0], pixel[1], pixel[2]) - min(pixel[0], pixel[1], pixel[2]) <= MAX_CHROMA:
             row = found[count]
             count = count + 1
             row[rivals.X] = 2 * x

@@ -9,7 +9,7 @@ SPOKES = 20
 _DIRECTIONS = ring(SPOKES)
 # The outline is sought this far to either side of the circle: a share of the radius, and at least so many pixels.
 BAND = 0.16
-LEAST_BAND = 1.1
+MIN_BAND = 1.1
 # An edge of this share of the picture's brightness counts half.
 FAINT = 0.25
 WEIGHT = 16.0
@@ -28,7 +28,7 @@ def add_roundness(scores: np.ndarray, circles: np.ndarray, image: np.ndarray, br
     visible = np.zeros(SPOKES + 1, np.float32)
     for index in range(len(circles)):
         radius = circles[index, 2]
-        band = max(BAND * radius, LEAST_BAND)
+        band = max(BAND * radius, MIN_BAND)
         for spoke in range(SPOKES):
             visible[spoke] = 1
             for side in range(2):

@@ -12,7 +12,7 @@ LEARNING_SECONDS = 0.25
 FORGETTING_SECONDS = 5.0
 # The log of the ratio of radii that costs one unit of log odds, and the most that a wrong size can cost.
 TOLERANCE = 0.25
-MOST_PENALTY = 5.0
+MAX_PENALTY = 5.0
 # Until the size is known: log odds per unit of log radius, from nothing at a usual radius to an ample one, in pixels.
 LARGER = 1.5
 USUAL = 6.0
@@ -49,7 +49,7 @@ def add_size(scores: np.ndarray, circles: np.ndarray, log_radii: np.ndarray, tru
     """Mark down circles far larger or smaller than any known ball."""
     for index in range(len(circles)):
         log_radius = math.log(circles[index, 2])
-        penalty = MOST_PENALTY
+        penalty = MAX_PENALTY
         for known in log_radii:
             penalty = min(penalty, ((log_radius - known) / TOLERANCE) ** 2)
         scores[index] += (1 - trust) * LARGER * (min(log_radius, math.log(AMPLE)) - math.log(USUAL)) - trust * penalty

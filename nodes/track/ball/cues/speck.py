@@ -10,7 +10,7 @@ from engine.kit.picture import Picture
 from nodes.track import rivals
 from nodes.track.ball.heads import NO_HEADS, Heads
 from nodes.track.ball.novelty import Novelty
-from nodes.track.ball.proposals import LEAST_RADIUS
+from nodes.track.ball.proposals import MIN_RADIUS
 from nodes.track.ball.specks import Specks, best_apart, places_across
 from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 from nodes.track.rivals import ODDS, W, X, Y
@@ -20,17 +20,17 @@ KEPT = 16
 TOLERANCE = 0.7
 # What a circle loses if all round it is new, as round a head, and if nothing in it is. The first is capped.
 CROWDED = 30.0
-MOST_FOR_CROWDED = 8.0
+MAX_FOR_CROWDED = 8.0
 STILL = 5.0
 # Misfits that cost one unit of log odds, in levels of colour and in the log of the size, and the most that each costs.
 COLOUR_MISFIT = 18.0
 SIZE_MISFIT = 0.5
-MOST_FOR_COLOUR = 8.0
-MOST_FOR_SIZE = 6.0
+MAX_FOR_COLOUR = 8.0
+MAX_FOR_SIZE = 6.0
 LEARNING_SECONDS = 0.5
 FORGETTING_SECONDS = 5.0
 # A ball that was only found, and not chosen, may be the wrong thing.
-MOST_TRUST = 0.4
+MAX_TRUST = 0.4
 MAX_TINT_ANGLE = math.radians(25)
 """Between two BGR colours. Shade and blur turn a ball's colour less; yellow and white lie further apart."""
 NOISE_LEVEL = 20.0
@@ -102,7 +102,7 @@ class SpeckCue:
             speck = self.speck_at(ball)
             x, y, radius = (ball.x, ball.y, ball.radius) if speck is None else (speck[X], speck[Y], speck[W] / 2)
             rate = 1 - math.exp(-step / LEARNING_SECONDS)
-            most = 1.0 if self._is_chosen else MOST_TRUST
+            most = 1.0 if self._is_chosen else MAX_TRUST
             self._trust += rate * (most - self._trust)
             self._least_trust = self._trust * self._is_chosen
             share = rate * most / self._trust
@@ -122,7 +122,7 @@ class SpeckCue:
         """The row of `found` that is this ball, if one is."""
         for speck in self.found:
             is_there = math.hypot(speck[X] - ball.x, speck[Y] - ball.y) < ball.radius
-            if is_there and abs(math.log(max(speck[W] / 2, LEAST_RADIUS) / ball.radius)) < SIZE_MISFIT:
+            if is_there and abs(math.log(max(speck[W] / 2, MIN_RADIUS) / ball.radius)) < SIZE_MISFIT:
                 return np.asarray(speck)
         return None
 
@@ -146,8 +146,8 @@ def _mark_down_unlike(
         seen = image[middle] - behind
         full = colour - behind
         share = min(max((seen * full).sum() / max((full**2).sum(), 1.0), 0.15), 1.5)
-        off_colour = min(((seen - share * full) ** 2).mean() / COLOUR_MISFIT**2, MOST_FOR_COLOUR)
-        speck[ODDS] -= trust * (off_colour + min(((math.log(speck[W]) - log_width) / SIZE_MISFIT) ** 2, MOST_FOR_SIZE))
+        off_colour = min(((seen - share * full) ** 2).mean() / COLOUR_MISFIT**2, MAX_FOR_COLOUR)
+        speck[ODDS] -= trust * (off_colour + min(((math.log(speck[W]) - log_width) / SIZE_MISFIT) ** 2, MAX_FOR_SIZE))
 
 
 @kernel
@@ -160,7 +160,7 @@ def _weigh(
         for ball in followed:  # One that has proved itself may be picked up, or come to rest.
             is_followed |= math.hypot(x - ball[0], y - ball[1]) < 2 * ball[2]
         if not is_followed:
-            scores[at] -= min(CROWDED * stir[at, 1], MOST_FOR_CROWDED) + STILL * max(1 - 4 * stir[at, 0], 0.0)
+            scores[at] -= min(CROWDED * stir[at, 1], MAX_FOR_CROWDED) + STILL * max(1 - 4 * stir[at, 0], 0.0)
         for head in heads:
             misfit = (x - head[0]) ** 2 + (y - head[1]) ** 2 + (radius - head[2]) ** 2
             scores[at] = max(scores[at], head[5] - 2 * misfit / (TOLERANCE * head[2]) ** 2)
