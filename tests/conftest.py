@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-# For tests that import these libraries themselves, before `nodes.inference` has.
+# For tests that import these libraries themselves, before `nodes.vision.inference` has.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("ENGINE_DETECTOR", None)

@@ -92,7 +92,7 @@ def become(arguments, folder, variables, cores, is_apart):
     sys.stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
     tempfile.tempdir = None
     subprocess.Popen = WarmPopen
-    for reads_the_environment in nodes.inference, huggingface_hub.constants:
+    for reads_the_environment in nodes.vision.inference, huggingface_hub.constants:
         importlib.reload(reads_the_environment)
     numba.core.config.reload_config()
     cv2.setNumThreads(-1)

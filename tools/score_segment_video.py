@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 from engine.testing import Harness, frames
-from nodes.geometry import widened
 from nodes.messages import Box, Track
 from nodes.segment.node import GrabCut
+from nodes.vision.boxes import widened
 
 ALIGNED_SIZE = (128, 128)
 

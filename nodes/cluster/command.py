@@ -16,8 +16,8 @@ from engine.kit.files import check_output_file, write_whole
 from engine.kit.options import Overwrite
 from engine.kit.words import cell_text, counted
 from nodes.cluster.files import EdgeList, read_edges, read_points
-from nodes.cluster.table import TableError
 from nodes.cluster.tree import spanning_tree
+from nodes.tables import TableError
 
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nodes.cluster.numbering import counts_rows, has_numbered_header, names_row_numbers, under_numbered_header
-from nodes.cluster.table import Table, is_number, read_table
+from nodes.tables import Table, is_number, read_table
 
 _WEIGHT_NAMES = ("weight", "distance", "cost", "length")
 _NOT_COORDINATES = ("", "id", "index", "name", "label", "class", "cluster", "group", "target")

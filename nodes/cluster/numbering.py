@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from nodes.cluster.table import Table, left_out_note
+from nodes.tables import Table, left_out_note
 
 _UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.1")
 _ROW_NUMBER = re.compile(r"#|№|(row|line|point|s|sl|sr|serial)?[ ._]*(no|nr|n°|nº|num|number|id|idx|#)\.?|rows?|obs")

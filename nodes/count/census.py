@@ -8,8 +8,8 @@ from typing import Any
 from nodes.count.handover import HANDOVER_SECONDS, MAX_HIDDEN, MAX_OUTAGE, CountedObject, match_new_ids
 from nodes.count.places import MIN_BOX_SIDE, Change, Line, PlaceSighting, Standing, Zone
 from nodes.count.totals import PlaceKey, PlaceTotals, Share
-from nodes.geometry import Size, has_area
 from nodes.messages import Box, Event, Occupancy, Place, Total, Track
+from nodes.vision.boxes import Size, has_area
 
 OUTAGE_STEPS = 3
 """A step between two frames is an outage if it is this many times the one before, and outlasts a handover."""

@@ -59,7 +59,9 @@ def crossings(corners: np.ndarray, x0: float, y0: float, x1: float, y1: float) -
 
 @kernel
 def depth(corners: np.ndarray, x: float, y: float) -> float:
-    """How far inside a closed chain a point lies; negative outside."""
+    """The signed distance from a closed polygon's edge, positive inside. It is `cv2.pointPolygonTest` for use in
+    kernels.
+    """
     is_inside = False
     for at in range(len(corners) - 1):
         ax, ay = corners[at]

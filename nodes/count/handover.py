@@ -8,8 +8,8 @@ from typing import Any, Self
 from engine.kit.annotations import written_fields
 from nodes.count.places import Change, Standing
 from nodes.count.totals import PlaceKey, Share
-from nodes.geometry import Size
 from nodes.messages import Box, Track
+from nodes.vision.boxes import Size
 
 HANDOVER_SECONDS = 1.0
 """A new id can continue an object that was last seen this recently."""

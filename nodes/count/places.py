@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from nodes.count.geometry import crossings, depth, distance, passage
-from nodes.geometry import Point, Size
 from nodes.messages import Box
+from nodes.vision.boxes import Point, Size
 
 EventKind = Literal["left", "right", "up", "down", "enter", "exit"]
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.geometry import Point, Size
 from nodes.messages import Box, Place, Track
+from nodes.vision.boxes import Point, Size
 from nodes.vision.cuts import CutDetector
 from nodes.vision.registration import ViewRegistration
 

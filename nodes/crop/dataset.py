@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.cluster.table import Table, read_table
+from nodes.tables import Table, read_table
 from nodes.video.images import list_images
 
 _log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from nodes.detect.subjects import ANIMALS, coco_name
-from nodes.geometry import has_area, holds, moved_into, scaled_size
 from nodes.messages import Box, Detection
 from nodes.segment.settings import Settings
 from nodes.segment.solve import solve
+from nodes.vision.boxes import has_area, holds, moved_into, scaled_size
 
 _LONGEST = 320
 _SETTINGS = Settings(coarse_nodes=2500, fine_nodes=1, centre_weight=2.0)

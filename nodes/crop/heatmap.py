@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from nodes.crop.evaluation import Score, sliding_windows
-from nodes.geometry import scaled_size
+from nodes.vision.boxes import scaled_size
 
 _GRID = 96
 _LONGEST_SIDE = 1600

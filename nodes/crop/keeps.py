@@ -10,8 +10,8 @@ from nodes.crop.heads import find_head, find_muzzle
 from nodes.crop.windows import share_within, to_corners
 from nodes.detect.network import Network
 from nodes.detect.subjects import ANIMALS, coco_name, has_head, importance
-from nodes.geometry import widened
 from nodes.messages import Box, Detection
+from nodes.vision.boxes import widened
 
 _MIN_SCORE = 0.3
 _LONGEST = 1280

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from engine import Frame, Node
 from nodes.crop.aspect import parse_aspect
-from nodes.geometry import holds
 from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Detection, Framing, Track, Views, Window
+from nodes.vision.boxes import holds
 
 DEFAULT_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
 _OFTEN = 0.2

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from nodes.detect.subjects import BALL, coco_name
-from nodes.geometry import Point, holds, widened
 from nodes.messages import Box, Track
+from nodes.vision.boxes import Point, holds, widened
 
 # In its own widths: the way that a ball must make clear of everyone, at so many a second or more.
 _FREE_WAY = 3.0

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from nodes.geometry import Size
 from nodes.messages import Box
+from nodes.vision.boxes import Size
 
 LONGEST_SIDE = 8192
 

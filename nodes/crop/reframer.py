@@ -12,9 +12,9 @@ from nodes.crop.camera import LONGEST_GAP, Advice, CameraSettings, VirtualCamera
 from nodes.crop.camera_plan import Aim, Aims, PlannedCamera
 from nodes.crop.camera_subject import SubjectPlace
 from nodes.crop.reframe_windows import cut_out, free_axis, output_size, pixels_of, window_size
-from nodes.geometry import Size, has_area, holds
 from nodes.messages import Box, Framing, Views, Window
 from nodes.vision.black_bars import BlackBars
+from nodes.vision.boxes import Size, has_area, holds
 
 # Of the window: what is wanted besides the subject may fill this much.
 _FULL = 0.85

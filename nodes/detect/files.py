@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from engine.kit.errors import Refused
 from engine.kit.files import write_whole
-from nodes.inference import PinnedFile, cached_snapshot, hub_assets, hub_file, hub_listing
+from nodes.vision.inference import PinnedFile, cached_snapshot, hub_assets, hub_file, hub_listing
 
 VARIABLE = "ENGINE_DETECTOR"
 DEFAULT = PinnedFile(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodes.detect.feeding import IMAGENET, Feeding
-from nodes.geometry import Size
+from nodes.vision.boxes import Size
 
 Tensors = Mapping[str, np.ndarray]
 """By name and in the model's order, as `float32` and for one picture."""

@@ -28,7 +28,7 @@ from nodes.detect.recognise import (
     yolox_by_weights,
 )
 from nodes.detect.turns import Turns
-from nodes.inference import OnnxSession, gist
+from nodes.vision.inference import OnnxSession, gist
 
 _log = logging.getLogger(__name__)
 

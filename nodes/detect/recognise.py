@@ -13,8 +13,8 @@ from nodes.detect.feeding import Feeding
 from nodes.detect.labels import stated_names
 from nodes.detect.layouts import LAYOUTS, Tensors, cells, first
 from nodes.detect.metadata import is_end_to_end
-from nodes.geometry import Size
-from nodes.inference import gist
+from nodes.vision.boxes import Size
+from nodes.vision.inference import gist
 
 _BY_MODEL_TYPE = {
     **dict.fromkeys(("detr", "yolos", "table-transformer"), "detr"),

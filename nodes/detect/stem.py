@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 
 from nodes.detect.feeding import Feeding
-from nodes.inference import OnnxSession
+from nodes.vision.inference import OnnxSession
 
 _ACTIVATIONS = ("Sigmoid", "Relu", "LeakyRelu", "HardSwish", "HardSigmoid", "Clip")
 _BLOTCH_SIZE = 8

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from nodes.geometry import scaled_size
+from nodes.vision.boxes import scaled_size
+from nodes.vision.pyramid import halve
 
 CELLS = 160
 """Along the longer side. The smallest thing that a detector finds covers a few."""
@@ -17,7 +18,7 @@ def cells_of(image: np.ndarray) -> np.ndarray:
     size = image.shape[1], image.shape[0]
     # Halving is several times as quick as any other step.
     while max(image.shape[:2]) >= 2 * CELLS and not (image.shape[0] % 2 or image.shape[1] % 2):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        image = halve(image)
     return cv2.resize(image, scaled_size(size, min(CELLS / max(size), 1)), interpolation=cv2.INTER_AREA)
 
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 
 from nodes.detect.labels import COCO
-from nodes.geometry import holds
 from nodes.messages import Box, Detection
+from nodes.vision.boxes import holds
 
 ANIMALS = frozenset([*COCO[COCO.index("bird") : COCO.index("giraffe") + 1], "teddy bear"])
 VEHICLES = frozenset(COCO[COCO.index("bicycle") : COCO.index("boat") + 1])

@@ -8,8 +8,8 @@ from engine.kit.picture import Coding, Planes
 from nodes.display import style
 from nodes.display.canvas import Canvas
 from nodes.display.steps import RecentSteps
-from nodes.geometry import box_around
 from nodes.messages import Box, Cloud, Mask, Segment, Track, Tree
+from nodes.vision.boxes import box_around
 
 MAX_PARTICLES = 1000
 """More dots or edges than this show nothing new, so an even sample is drawn."""

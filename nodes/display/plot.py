@@ -12,10 +12,10 @@ from engine.kit.picture import Picture, Pixels
 from engine.kit.words import counted
 from nodes.display import style
 from nodes.display.steps import PathStep, Stepper
-from nodes.geometry import scaled_size
 from nodes.messages import Track
-from nodes.track.flights import Flight, FlightFinder, PathPoint
 from nodes.video.encoding import write_png
+from nodes.vision.boxes import scaled_size
+from nodes.vision.flights import Flight, FlightFinder, PathPoint
 
 LEGEND_HEIGHT = 72
 SHORT_SECONDS = 20.0

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from nodes.display.hints import draw_hints
-from nodes.geometry import scaled_size
+from nodes.vision.boxes import scaled_size
 
 _NO_KEY = -1
 _MIN_DRAG = 4

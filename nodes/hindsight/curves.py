@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 from nodes.track.chains import IS_START, TICK
-from nodes.track.parabolas import cut_into_parabolas
 from nodes.track.rivals import CONFIDENCE, STREAK_X, STREAK_Y, H, W, X, Y
+from nodes.vision.parabolas import Parabola, cut_into_parabolas, fit_parabola, position_at, velocity_at
 
 # The error of a sighting: in pixels, as shares of its radius and its streak, and in ticks.
 ERROR = 0.5
@@ -60,7 +60,7 @@ def follow(
     errors = _errors(links, path)
     cuts = _cuts(links, path, errors)
     count = 0
-    before = np.zeros(4, np.complex128)
+    before = Parabola(0.0, 0j, 0j, 0j)
     for piece in range(len(cuts) - 1):
         first = cuts[piece]
         end = cuts[piece + 1]
@@ -74,7 +74,7 @@ def follow(
             old, new = _turn(path[near], errors[near], first - near.start, when)
             if is_joined and old != new:
                 frame = frames[first - 1] + np.abs(ticks[frames[first - 1] : frames[first] + 1] - when).argmin()
-                point = turns[frame] * (_at(before, when) + _at(curve, when)) / 2 + shifts[frame]
+                point = turns[frame] * (position_at(before, when) + position_at(curve, when)) / 2 + shifts[frame]
                 old = turns[frame] * old
                 new = turns[frame] * new
                 corners[count] = np.array([when, point.real, point.imag, old.real, old.imag, new.real, new.imag])
@@ -114,32 +114,14 @@ def _cuts(links: np.ndarray, path: np.ndarray, errors: np.ndarray) -> list[int]:
 
 
 @kernel
-def _fit(path: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """A curve is its middle tick, and the complex place, velocity and half the acceleration then."""
-    middle = path[:, 0].mean()
-    sums = np.zeros(5)
-    moments = np.zeros(3, np.complex128)
-    for at in range(len(path)):
-        term = errors[at] ** -2
-        for power in range(5):
-            sums[power] += term
-            if power < 3:
-                moments[power] += term * complex(path[at, 1], path[at, 2])
-            term *= path[at, 0] - middle
-    # Elimination, from the constant term up.
-    linear = sums[2] - sums[1] ** 2 / sums[0] + 1e-9
-    mixed = sums[3] - sums[1] * sums[2] / sums[0]
-    curved = sums[4] - sums[2] ** 2 / sums[0] - mixed**2 / linear + (DEFAULT_PULL / 2) ** -2
-    slope = moments[1] - moments[0] * sums[1] / sums[0]
-    bend = (moments[2] - moments[0] * sums[2] / sums[0] - slope * mixed / linear) / curved
-    velocity = (slope - bend * mixed) / linear if len(path) > 1 else 0j
-    return np.array([middle, (moments[0] - velocity * sums[1] - bend * sums[2]) / sums[0], velocity, bend])
+def _fit(path: np.ndarray, errors: np.ndarray) -> Parabola:
+    return fit_parabola(path, errors**-2, DEFAULT_PULL)
 
 
 @kernel
 def _along(
     places: np.ndarray,
-    curve: np.ndarray,
+    curve: Parabola,
     links: np.ndarray,
     path: np.ndarray,
     errors: np.ndarray,
@@ -150,32 +132,32 @@ def _along(
     for at, frame in enumerate(frames):
         place = places[frame]
         seen = complex(path[at, 1], path[at, 2])
-        moved = _at(curve, ticks[frame]) - seen
+        moved = position_at(curve, ticks[frame]) - seen
         moved *= min(MAX_SMOOTHING * errors[at] / max(abs(moved), 1e-9), 1.0)
-        _put(place, seen + moved, _velocity(curve, ticks[frame]))
+        _put(place, seen + moved, velocity_at(curve, ticks[frame]))
         near = links[max(at - 1, 0) : at + 2]
         place[WIDTH] = near[:, W].mean()
         place[HEIGHT] = near[:, H].mean()
         place[SURENESS] = links[at, CONFIDENCE]
         place[IS_SEEN] = 1
         for between in range(frames[at - 1] + 1 if at else frame, frame):
-            _put(places[between], _at(curve, ticks[between]), _velocity(curve, ticks[between]))
+            _put(places[between], position_at(curve, ticks[between]), velocity_at(curve, ticks[between]))
             places[between, WIDTH] = place[WIDTH]
             places[between, HEIGHT] = place[HEIGHT]
 
 
 @kernel
 def _bridge(
-    places: np.ndarray, before: np.ndarray, after: np.ndarray, ends: np.ndarray, frames: np.ndarray, ticks: np.ndarray
+    places: np.ndarray, before: Parabola, after: Parabola, ends: np.ndarray, frames: np.ndarray, ticks: np.ndarray
 ) -> tuple[float, bool]:
     """When two curves come closest, and whether they meet then. If so, the frames between the `ends` are filled in."""
     when = ends[0, 0]
     nearest = math.inf
     for tick in np.linspace(ends[0, 0], ends[1, 0], 1 + 8 * (frames[1] - frames[0])):
-        if abs(_at(after, tick) - _at(before, tick)) < nearest:
+        if abs(position_at(after, tick) - position_at(before, tick)) < nearest:
             when = tick
-            nearest = abs(_at(after, tick) - _at(before, tick))
-    corner = (_at(before, when) + _at(after, when)) / 2
+            nearest = abs(position_at(after, tick) - position_at(before, tick))
+    corner = (position_at(before, when) + position_at(after, when)) / 2
     last = places[frames[0]]
     way = abs(corner - complex(ends[0, 1], ends[0, 2])) + abs(corner - complex(ends[1, 1], ends[1, 2]))
     share = MEETING_SHARE if frames[1] - frames[0] > 3 else 1.0
@@ -184,8 +166,8 @@ def _bridge(
     for frame in range(frames[0] + 1, frames[1]):
         tick = ticks[frame]
         curve, end = (before, ends[0, 0]) if tick <= when else (after, ends[1, 0])
-        point = _at(curve, tick) + (corner - _at(curve, when)) * (tick - end) / (when - end)
-        _put(places[frame], point, _velocity(curve, tick))
+        point = position_at(curve, tick) + (corner - position_at(curve, when)) * (tick - end) / (when - end)
+        _put(places[frame], point, velocity_at(curve, tick))
         places[frame, WIDTH] = last[WIDTH]
         places[frame, HEIGHT] = last[HEIGHT]
     return when, True
@@ -200,29 +182,18 @@ def _turn(path: np.ndarray, errors: np.ndarray, first: int, when: float) -> tupl
     after = _fit(path[first:], errors[first:])
     whole = _fit(path, errors)
     gain = 0.0
-    old = _velocity(before, when)
-    new = _velocity(after, when)
+    old = velocity_at(before, when)
+    new = velocity_at(after, when)
     for at in range(len(path)):
         tick = path[at, 0]
         seen = complex(path[at, 1], path[at, 2])
-        own = _at(before if at < first else after, tick)
-        gain += (abs(_at(whole, tick) - seen) ** 2 - abs(own - seen) ** 2) / errors[at] ** 2
+        own = position_at(before if at < first else after, tick)
+        gain += (abs(position_at(whole, tick) - seen) ** 2 - abs(own - seen) ** 2) / errors[at] ** 2
     slower = min(abs(old), abs(new))
     faster = max(abs(old), abs(new))
     is_sharp = (new * old.conjugate()).real < TURN_COSINE * slower * faster or faster > TURN_RATIO * slower
     is_turn = gain > TURN_GAIN and is_sharp and abs(new - old) > TURN_ERRORS * errors.min()
     return (old, new) if is_turn else (0j, 0j)
-
-
-@kernel
-def _at(curve: np.ndarray, tick: float) -> complex:
-    since = tick - curve[0].real
-    return complex(curve[1] + since * (curve[2] + since * curve[3]))
-
-
-@kernel
-def _velocity(curve: np.ndarray, tick: float) -> complex:
-    return complex(curve[2] + 2 * (tick - curve[0].real) * curve[3])
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Deciding each frame's tracks from the rivals of the frames round it."""
 
-import cmath
 import math
 from collections import deque
 from typing import NamedTuple
@@ -11,7 +10,8 @@ from nodes.hindsight import curves
 from nodes.messages import Box, Hit, Rivals, State, Track
 from nodes.track import rivals as columns
 from nodes.track.chains import Chains, Clock
-from nodes.track.estimate import COASTING_CONFIDENCE
+from nodes.track.estimate import COASTING_CONFIDENCE, rounded_track
+from nodes.vision.similarity import IDENTITY, Similarity
 
 BLOCK = 8.0
 PAST = 30.0
@@ -27,11 +27,10 @@ SENT_BACK = 0.02
 
 
 class _Moment(NamedTuple):
-    """One frame. The scene's point z, as a complex number, is at `turn * z + shift` in it."""
+    """One frame. `pose` is the transform from the first frame to it."""
 
     tick: float
-    turn: complex
-    shift: complex
+    pose: Similarity
     is_repeat: bool
     rate: float
     tracks: tuple[Track, ...]
@@ -59,8 +58,7 @@ class Judge:
         self._past: deque[_Moment] = deque()
         self._coming: deque[_Moment] = deque()
         self._targets: list[_Target] = []
-        self._turn = 1 + 0j
-        self._shift = 0j
+        self._pose = IDENTITY
         self._decided_to = -math.inf
 
     @property
@@ -81,22 +79,18 @@ class Judge:
             self._targets.append(_Target())
         if rivals.step > 0:
             tick = self._clock.advance(rivals.step)
-            turn = 1 + 0j
-            shift = 0j
-            if pan := rivals.pan:
-                turn = cmath.rect(pan.zoom, pan.turn)
-                middle = complex(*self._size) / 2
-                shift = (middle * (1 - turn) + complex(pan.x, pan.y)) / self._unit
-                self._turn = turn * self._turn
-                self._shift = turn * self._shift + shift
+            camera = IDENTITY
+            if rivals.pan:
+                camera = Similarity.from_pan(rivals.pan, self._size).scaled(1 / self._unit)
+                self._pose = self._pose.then(camera)
             table = columns.scaled(rivals.table, 1 / self._unit)
             kept = tick - (self._coming[0].tick if self._coming else tick) + PAST
             for number, target in enumerate(self._targets):
                 own = table if len(self._targets) == 1 else table[table[:, columns.TARGET] == number]
                 target.chains.make_room(kept, tick)
-                target.chains.add(own, tick, turn, shift)
+                target.chains.add(own, tick, camera)
         clock = self._clock
-        self._coming.append(_Moment(clock.tick, self._turn, self._shift, rivals.step <= 0, clock.rate, rivals.tracks))
+        self._coming.append(_Moment(clock.tick, self._pose, rivals.step <= 0, clock.rate, rivals.tracks))
 
     def decide(self, keeps_ids: bool = False) -> tuple[tuple[Track, ...], tuple[Hit, ...]]:
         """For the earliest frame that is waiting. With `keeps_ids`, hits have the tracker's ids, where it had any."""
@@ -120,10 +114,12 @@ class Judge:
         while self._past and now.tick - self._past[0].tick > PAST:
             self._past.popleft()
         moments = [*self._past, *(each for each in self._coming if not each.is_repeat)] or [now]
-        ticks, turns, shifts, *_ = zip(*moments, strict=True)
+        ticks = [moment.tick for moment in moments]
+        linears = np.array([moment.pose.linear for moment in moments])
+        shifts = np.array([moment.pose.shift for moment in moments])
         # Relative to this frame, so that a long zoom does not change what a pixel is.
-        relative = np.array(turns) / now.turn
-        frames = np.array(ticks), relative, np.array(shifts) - relative * now.shift
+        relative = linears / now.pose.linear
+        frames = np.array(ticks), relative, shifts - relative * now.pose.shift
         self._decided_to = now.tick + min(BLOCK, (ticks[-1] - now.tick) / 4)
         first = max(len(self._past) - 1, 0)
         end = int(np.searchsorted(frames[0], self._decided_to, "right"))
@@ -148,10 +144,10 @@ class Judge:
         if not w or not (is_seen or (0 <= x * unit <= width and 0 <= y * unit <= height)):
             return Track(told.frame, told.time, "lost")
         values = x - w / 2, y - h / 2, w, h, vx * now.rate, vy * now.rate
-        x, y, w, h, vx, vy = (round(value * unit, 1) + 0.0 for value in values)  # Adding zero turns -0.0 into 0.0.
         state: State = "tracking" if is_seen else "coasting"
-        confidence = round(confidence, 3) if is_seen else COASTING_CONFIDENCE
-        return Track(told.frame, told.time, state, x, y, w, h, confidence, vx, vy, target.id, told.label)
+        confidence = confidence if is_seen else COASTING_CONFIDENCE
+        in_pixels = (value * unit for value in values)
+        return rounded_track(told.frame, told.time, state, in_pixels, confidence, target.id, told.label)
 
     def _hits(self, target: _Target, now: _Moment, identity: int) -> list[Hit]:
         hits = []

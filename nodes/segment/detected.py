@@ -5,11 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from nodes.geometry import scaled_size, widened
 from nodes.messages import Box
 from nodes.segment.inputs import BACKGROUND, box_window
 from nodes.segment.settings import Settings
 from nodes.segment.solve import sharpen, solve
+from nodes.vision.boxes import scaled_size, widened
 
 MARGINS = 0.04, 0.08, 0.12, 0.16, 0.2, 0.25, 0.3
 """Shares of the box on each side. Each gives one cut, which learns the background from another ring."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from nodes.geometry import scaled_size
 from nodes.segment import BACKGROUND, OBJECT, UNMARKED
+from nodes.vision.boxes import scaled_size
 
 ViewBox = tuple[float, float, float, float]
 Point = tuple[int, int]

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from nodes.geometry import scaled_size, widened
 from nodes.messages import Segment
 from nodes.segment.inputs import box_window
 from nodes.segment.matting import matte
 from nodes.segment.settings import Settings
 from nodes.segment.solve import sharpen
+from nodes.vision.boxes import scaled_size, widened
 
 _RING = 0.08
 _CELLS = 6000

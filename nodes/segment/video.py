@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture, Pixels
-from nodes.geometry import widened
 from nodes.messages import Box, Segment
 from nodes.segment import solve
 from nodes.segment.detected import box_prior
@@ -15,6 +14,7 @@ from nodes.segment.settings import Settings
 from nodes.segment.video_motion import MIN_SIDE, Parting, PatchMotion
 from nodes.segment.video_outline import describe
 from nodes.segment.video_patch import Patch, carry, cut_patch
+from nodes.vision.boxes import widened
 from nodes.vision.colour_signature import colour_signature
 
 _COARSE_CELLS = 1000

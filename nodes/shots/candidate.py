@@ -10,10 +10,10 @@ from nodes.shots.ending import Ring
 from nodes.shots.flight import ShotFlight
 from nodes.shots.landing import Landing
 from nodes.shots.launch import Launch
-from nodes.shots.lens import carry
 from nodes.shots.outcome import kind_of
 from nodes.shots.past import Moment
 from nodes.shots.release import find_release, is_bounce
+from nodes.vision.lens import carry
 
 # In radii, how far below the ring a ball usually leaves the hands.
 DEFAULT_RELEASE = 5.0

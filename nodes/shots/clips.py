@@ -12,8 +12,9 @@ from engine.kit.picture import Picture
 from engine.kit.timing import DEFAULT_RATE
 from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc, draw_figures
-from nodes.shots.lens import Lens
 from nodes.shots.scorer import Ended
+from nodes.vision.lens import Lens
+from nodes.vision.recent import RecentFrames
 from nodes.write.formats.mp4 import Mp4File
 from nodes.write.formats.sound import Sound, sound_of
 
@@ -42,18 +43,13 @@ class ClipWriter:
     """Keeps the last frames as JPEG, and encodes a shot's on a thread of its own, so that no frame waits."""
 
     def __init__(self) -> None:
-        self._frames: deque[Kept] = deque()
-        self._bytes = 0
+        self._frames = RecentFrames[Kept](LONGEST / SLOWEST, max_bytes=MAX_BYTES)
         self._thread = ThreadPoolExecutor(1)
         self._writing = deque[Future[None]]()
 
     def add(self, time: float, pose: np.ndarray, picture: Picture) -> None:
-        frames = self._frames
         jpeg = cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1]
-        frames.append(Kept(time, pose, jpeg))
-        self._bytes += jpeg.size
-        while self._bytes > MAX_BYTES or not 0 <= time - frames[0].time <= LONGEST / SLOWEST:
-            self._bytes -= frames.popleft().jpeg.size
+        self._frames.add(time, Kept(time, pose, jpeg), jpeg.size)
 
     def write(self, file: Path, ended: Ended, lens: Lens, source: "SourceInfo") -> None:
         shot = ended.judged.shot

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.shots.lens import carry
+from nodes.vision.lens import carry
 
 
 class Ring(NamedTuple):

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from nodes.shots.arc import Arc, first_guess, fit_arc
-from nodes.shots.lens import carry, radii_between
 from nodes.shots.past import Fix, Moment, Past, sightings, table_of
 from nodes.shots.search import FAINT_DOUBT, Search, colour_of
+from nodes.vision.lens import carry, radii_between
 
 # In standard deviations, how far from the arc a sighting may lie; and in radii, an error that any may have.
 GATE = 3.5

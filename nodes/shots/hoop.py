@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from nodes.geometry import box_around
 from nodes.messages import Box
 from nodes.shots.ending import Ring
-from nodes.shots.lens import Lens, carry
 from nodes.shots.past import Moment, Past
+from nodes.vision.boxes import box_around
+from nodes.vision.lens import Lens, carry
 
 # In ring radii: how much of the board and the net round it is remembered, and how far from its place it is sought.
 SURROUND = 2.5

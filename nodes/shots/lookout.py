@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from nodes.shots.lens import radii_between
 from nodes.shots.past import Fix, Moment, Past, sightings
 from nodes.shots.search import Search, colour_of
 from nodes.shots.seeds import HIGH, Seed, seed_of
+from nodes.vision.lens import radii_between
 
 # In seconds of life: between looks, and back to the picture that serves as the background.
 EVERY_SECONDS = 0.3

@@ -14,7 +14,7 @@ from engine.kit.words import counted
 from nodes.keepsakes import Keepsake
 from nodes.messages import Box, MarkHoop, Pan, Scoreboard, Shot, Track
 from nodes.shots.totals import in_words
-from nodes.track.boxes import fault_of
+from nodes.vision.boxes import fault_of
 
 if TYPE_CHECKING:
     from nodes.shots.scorer import Ended

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kit.ownership import freeze
-from nodes.geometry import has_area
 from nodes.messages import Pan, Track
-from nodes.shots.lens import Lens, carry
-from nodes.track.ball.outline import fit_outline
+from nodes.vision.boxes import has_area
+from nodes.vision.circle_fit import fit_outline
+from nodes.vision.lens import Lens, carry
+from nodes.vision.recent import RecentFrames
+from nodes.vision.repeats import are_repeated
 
 MAX_MOMENTS = 1500
 """Six seconds at 240 frames a second."""
@@ -61,9 +63,9 @@ class Past:
         self.lens = lens
         self._scale = scale
         self.moments: deque[Moment] = deque(maxlen=MAX_MOMENTS)
-        self.pictured: deque[Moment] = deque()
+        self.pictured = RecentFrames[Moment](max_count=MAX_PICTURES)
         self.pose = pose
-        self._tracks: list[tuple[float | None, ...]] = []
+        self._tracks: list[Track] = []
 
     def add(
         self, frame: int, time: float, picture: np.ndarray, tracks: Sequence[Track], pan: Pan | None, playback: float
@@ -75,8 +77,8 @@ class Past:
             self.pose = self.lens.turned(self.pose, Pan(pan.x * self._scale, pan.y * self._scale, pan.turn, pan.zoom))
         seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and has_area(box)]
         before = self._tracks
-        self._tracks = [(track.x, track.y, track.vx, track.vy) for track, _ in seen]
-        if before == self._tracks and any(track.vx or track.vy for track, _ in seen):
+        self._tracks = [track for track, _ in seen]
+        if are_repeated(before, self._tracks):
             return None
         balls = {}
         for track, box in seen:
@@ -86,9 +88,8 @@ class Past:
         self.moments.append(moment)
         if not self.pictured or (time - self.pictured[-1].time) * playback >= PICTURE_SECONDS:
             moment.picture = picture
-            self.pictured.append(moment)
-            if len(self.pictured) > MAX_PICTURES:
-                self.pictured.popleft().picture = None
+            for evicted in self.pictured.add(time, moment):
+                evicted.picture = None
         return moment
 
     def before(self, time: float) -> Iterator[Moment]:
@@ -99,7 +100,7 @@ class Past:
         return list(itertools.takewhile(lambda moment: moment.time > time, reversed(self.moments)))[::-1]
 
     def picture_near(self, time: float) -> Moment:
-        return min(self.pictured, key=lambda moment: abs(moment.time - time))
+        return self.pictured[self.pictured.index_near(time)]
 
 
 def sightings(moment: Moment, pose: np.ndarray) -> list[np.ndarray]:

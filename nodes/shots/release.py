@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nodes.shots.flight import ShotFlight
-from nodes.shots.lens import radii_between
 from nodes.shots.past import Fix, sightings, table_of
 from nodes.shots.search import FAINT_DOUBT
 from nodes.shots.trail import Trail
+from nodes.vision.lens import radii_between
 
 # In seconds of life: the last of the push, and the whole motion of a shot.
 PUSH_SECONDS = 0.25

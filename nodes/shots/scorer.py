@@ -12,11 +12,11 @@ from nodes.shots import arc, search
 from nodes.shots.candidate import Candidate
 from nodes.shots.finder import ShotFinder
 from nodes.shots.hoop import MarkedHoop
-from nodes.shots.lens import STILL, Lens, carry
 from nodes.shots.measures import EARTH_GRAVITY
 from nodes.shots.past import Past
 from nodes.shots.session import JudgedShot, ShotSession
-from nodes.track import parabolas
+from nodes.vision import parabolas
+from nodes.vision.lens import STILL, Lens, carry
 
 SHOWN_SECONDS = 2.5
 """Of life, for which a shot stays on the board."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.kit.compiled import fast_kernel
 from engine.kit.ownership import freeze
-from nodes.shots.lens import Lens, carry
 from nodes.shots.past import BRIGHTNESS, Fix, Moment
-from nodes.track.ball.outline import fit_outline
+from nodes.vision.circle_fit import fit_outline
+from nodes.vision.lens import Lens, carry
 
 # The ball keeps its hue in shade and in sun, at between these shares of its brightness.
 DARKEST = 0.45

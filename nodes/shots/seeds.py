@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.shots.lens import carry
 from nodes.shots.past import Fix, Moment, table_of
-from nodes.track.flights import LONGEST, MAX_SIDEWAYS, PRICE, weights_of
-from nodes.track.parabolas import cut_into_parabolas
+from nodes.vision.flights import LONGEST, MAX_SIDEWAYS, PRICE, weights_of
+from nodes.vision.lens import carry
+from nodes.vision.parabolas import cut_into_parabolas, fit_parabola
 
 MAX_SIGHTINGS = 240
 FEWEST_SIGHTINGS = 4
@@ -81,5 +81,7 @@ def seed_of(fixes: list[Fix], gravity: float) -> Seed | None:
     return Seed(fixes[far[-1] :], gravity) if is_fast and is_steady else None
 
 
-def _acceleration(path: np.ndarray) -> list[float]:
-    return list((2 * np.polynomial.polynomial.polyfit(path[:, 0], path[:, 1:], 2)[2]).tolist())
+def _acceleration(path: np.ndarray) -> tuple[float, float]:
+    """To the right and down."""
+    acceleration = fit_parabola(path, np.ones(len(path)), math.inf).acceleration
+    return acceleration.real, acceleration.imag

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nodes.shots.flight import ShotFlight
-from nodes.shots.lens import radii_between
 from nodes.shots.past import Fix, Moment, sightings
 from nodes.shots.search import FAINT
+from nodes.vision.lens import radii_between
 
 RIVALS = 8
 CANDIDATES = 4

@@ -47,22 +47,24 @@ class Aligner:
         self._colours = MaskColours()
         # While every frame has its own mask, nothing need be learned.
         self._masked: Observation | None = None
-        self._past = History(most_seconds=MAX_LATENESS) if expects_late else None
+        self._past = History(seconds=MAX_LATENESS) if expects_late else None
 
     def align(self, observation: Observation, mask_origin: Origin, detections_origin: Origin, size: int) -> Observation:
         """The observation with only what is true of its own picture. `size` is the analysis size."""
         now = Origin(observation.frame, observation.time)
         mask = self._masks.due(observation.mask, mask_origin, now)
         detections = self._detections.due(observation.detections or None, detections_origin, now)
-        if self._past:
-            self._past.add(Observation(observation.frame, observation.time, Picture(observation.picture.reduced(size))))
+        if self._past is not None:
+            self._past.record(
+                Observation(observation.frame, observation.time, Picture(observation.picture.reduced(size)))
+            )
         return observation._replace(
             mask=self._mask(observation, mask, size), detections=self._carried(observation, detections)
         )
 
     def _since(self, origin: Origin) -> list[Observation]:
         """The pictures from a value's own to this one, or none if its own is not kept."""
-        observations = self._past.since(-1) if self._past else []
+        observations = list(self._past or ())
         gaps = [
             (abs(observation.time - origin.time), abs(observation.frame - origin.frame)) for observation in observations
         ]

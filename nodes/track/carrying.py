@@ -1,6 +1,5 @@
 """Carry a detector's boxes from the picture that they were found in to a later one."""
 
-import math
 from collections.abc import Sequence
 
 import cv2
@@ -8,6 +7,7 @@ import numpy as np
 
 from nodes.messages import Box, Detection
 from nodes.track.history import Observation
+from nodes.vision.recent import in_hops
 
 MAX_CARRIED = 16
 MAX_HOPS = 4
@@ -31,7 +31,7 @@ def carry(
 
     Boxes are in pixels of a picture of `size`, of which the observations may be reduced copies.
     """
-    hops = [observations[0], *observations[: 0 : -math.ceil((len(observations) - 1) / MAX_HOPS)][::-1]]
+    hops = in_hops(observations, MAX_HOPS)
     carried = (_follow(detection, hops, size) for detection in detections[:MAX_CARRIED])
     return tuple(detection for detection in carried if detection)
 

@@ -14,6 +14,8 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.track import rivals as columns
 from nodes.track.rivals import ODDS, STREAK_X, STREAK_Y, TONE, TRUST, H, W, X, Y
+from nodes.vision import kalman
+from nodes.vision.similarity import Similarity
 
 TICKS_A_SECOND = 30
 LONGEST_TICKS = 1.5
@@ -21,9 +23,8 @@ LONGEST_TICKS = 1.5
 
 # A link begins with its rival. Then come the filter's state, and its covariance, which both axes share.
 COLUMNS = columns.COLUMNS + 19
-AT_X, AT_Y, VX, VY, AX, AY, PP, PV, PA, VV, VA, AA, SCORE, BACK, SEEN, TICK, FRAME, SIZE, IS_START = range(
-    columns.COLUMNS, COLUMNS
-)
+AT_X, VX, AX, AT_Y, VY, AY, COVARIANCE = range(columns.COLUMNS, columns.COLUMNS + 7)
+SCORE, BACK, SEEN, TICK, FRAME, SIZE, IS_START = range(COVARIANCE + kalman.COVARIANCE_COLUMNS, COLUMNS)
 """`BACK` is the number of the link before, `SEEN` counts those on this curve, and `SIZE` is a mean log radius."""
 
 # What it costs to start a path, to be hit, and to be missed in one frame.
@@ -93,14 +94,12 @@ class Chains:
         self._best = -1
         self._score = 0.0
 
-    def add(self, rivals: np.ndarray, tick: float, turn: complex = 1, shift: complex = 0) -> None:
-        """One more frame. As a complex number, a place in the scene has moved from z to `turn * z + shift`."""
+    def add(self, rivals: np.ndarray, tick: float, camera: Similarity) -> None:
+        """Extend the paths by one frame's rivals. `camera` is the scene's motion since the last frame."""
         self._first_new = self._count
         self._score_before = self._score
         state = self._count, self._best, self._score
-        self._count, self._best, self._score = _extend(
-            self._links, *state, rivals, tick, self._frame, complex(turn), complex(shift)
-        )
+        self._count, self._best, self._score = _extend(self._links, *state, rivals, tick, self._frame, *camera)
         self._frame += 1
 
     def newest(self) -> tuple[np.ndarray, np.ndarray]:
@@ -236,7 +235,7 @@ def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, fl
     anew = max(lively, trust - 1.5 * math.log1p((far / launch) ** 2)) - HIT * (link[SEEN] > 1)
     if link[SEEN] == 1:
         return -math.inf, anew
-    variance = _doubt(link, ticks) + _error(rival, link) ** 2
+    variance = _predicted_covariance(link, ticks).pp + _error(rival, link) ** 2
     off_x = right - ticks * (link[VX] + ticks * link[AX] / 2)
     off_y = down - ticks * (link[VY] + ticks * link[AY] / 2)
     surprise = (off_x**2 + off_y**2) / variance
@@ -250,60 +249,36 @@ def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, fl
 
 @kernel
 def _set_off(new: np.ndarray, link: np.ndarray) -> None:
+    """Begin a new curve by two-point initialisation: its velocity is the step from the last link."""
     ticks = new[TICK] - link[TICK]
     new[VX] = (new[X] - link[AT_X]) / ticks
     new[VY] = (new[Y] - link[AT_Y]) / ticks
     new[SEEN] = 2
-    variance = _error(new, new) ** 2
-    pull = (NEW_PULL + NEW_DRAG * _speed(new)) ** 2
-    new[PP] = variance
-    new[PV] = variance / ticks
-    new[AA] = pull
-    new[VA] = pull * ticks / 2
-    new[VV] = 2 * variance / ticks**2 + pull * ticks**2 / 4
-    if link[SEEN] > 1:  # The hit came at any moment in between.
-        new[VV] += (0.5 * _speed(new) + 0.3 * _speed(link)) ** 2
+    pp = _error(new, new) ** 2
+    aa = (NEW_PULL + NEW_DRAG * _speed(new)) ** 2
+    vv = 2 * pp / ticks**2 + aa * ticks**2 / 4
+    if link[SEEN] > 1:  # The hit may have come at any moment between the two links.
+        vv += (0.5 * _speed(new) + 0.3 * _speed(link)) ** 2
+    kalman.store(new, COVARIANCE, kalman.Covariance(pp, pp / ticks, 0.0, vv, aa * ticks / 2, aa))
 
 
 @kernel
 def _go_on(new: np.ndarray, link: np.ndarray) -> None:
-    t = new[TICK] - link[TICK]
-    drift = _drift(link)
-    pp = _doubt(link, t)
-    aa = link[AA] + drift * t
-    pv = link[PV] + t * (link[VV] + link[PA]) + 1.5 * t**2 * link[VA] + t**3 / 2 * link[AA]
-    pv += drift * (t**4 / 8 + t**2 / 2)
-    pa = link[PA] + t * link[VA] + t**2 / 2 * link[AA] + drift * t**3 / 6
-    vv = link[VV] + 2 * t * link[VA] + t**2 * link[AA] + drift * (t**3 / 3 + t)
-    va = link[VA] + t * link[AA] + drift * t**2 / 2
-    total = pp + _error(new, link) ** 2
-    for axis in range(2):
-        velocity = link[VX + axis]
-        pull = link[AX + axis]
-        expected = link[AT_X + axis] + t * (velocity + t * pull / 2)
-        miss = (new[X + axis] - expected) / total
-        new[AT_X + axis] = expected + pp * miss
-        new[VX + axis] = velocity + t * pull + pv * miss
-        new[AX + axis] = pull + pa * miss
-    new[PP] = pp - pp * pp / total
-    new[PV] = pv - pp * pv / total
-    new[PA] = pa - pp * pa / total
-    new[VV] = vv - pv * pv / total
-    new[VA] = va - pv * pa / total
-    new[AA] = aa - pa * pa / total
+    """Continue the link's curve: one Kalman prediction, and a correction by the new rival."""
+    ticks = new[TICK] - link[TICK]
+    covariance, gain = kalman.correct_covariance(_predicted_covariance(link, ticks), _error(new, link) ** 2)
+    kalman.store(new, COVARIANCE, covariance)
+    for column, measured in (AT_X, new[X]), (AT_Y, new[Y]):
+        predicted = kalman.predict_state(kalman.load_state(link, column), ticks)
+        kalman.store(new, column, kalman.correct_state(predicted, gain, measured))
     new[SEEN] = link[SEEN] + 1
 
 
 @kernel
-def _doubt(link: np.ndarray, t: float) -> float:
-    """The variance of the position, so many ticks on."""
-    carried = link[PP] + 2 * t * link[PV] + t**2 * (link[VV] + link[PA]) + t**3 * link[VA] + t**4 / 4 * link[AA]
-    return float(carried + _drift(link) * (t**5 / 20 + t**3 / 3))
-
-
-@kernel
-def _drift(link: np.ndarray) -> float:
-    return (DRIFT + DRAG * _speed(link)) ** 2
+def _predicted_covariance(link: np.ndarray, ticks: float) -> kalman.Covariance:
+    density = (DRIFT + DRAG * _speed(link)) ** 2
+    noise = kalman.ProcessNoise(0.0, density, density)
+    return kalman.predict_covariance(kalman.load_covariance(link, COVARIANCE), ticks, noise)
 
 
 @kernel

@@ -1,14 +1,14 @@
 """What every tracker reports, and the life cycle that decides its state."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from engine.kit.picture import Pixels
-from nodes.messages import Box, Cloud, Detection, Mask, Pan, State
+from nodes.messages import Box, Cloud, Detection, Mask, Pan, State, Track
 from nodes.track.settings import FilterSettings
 
 Velocity = tuple[float, float]
@@ -61,3 +61,18 @@ class LifeCycle:
             return Estimate("lost", cloud)
         confidence = COASTING_CONFIDENCE * (1 - self.unseen / self._settings.coast)
         return Estimate("coasting", cloud, predicted, velocity, confidence)
+
+
+def rounded_track(
+    frame: int,
+    time: float,
+    state: State,
+    values: Iterable[float],
+    confidence: float,
+    identity: int | None,
+    label: str | None = None,
+) -> Track:
+    """A track with its `values` (x, y, w, h, vx and vy) rounded as tables show them."""
+    # Adding zero turns -0.0 into 0.0.
+    x, y, w, h, vx, vy = (round(float(value), 1) + 0.0 for value in values)
+    return Track(frame, time, state, x, y, w, h, round(confidence, 3), vx, vy, identity, label)

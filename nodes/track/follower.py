@@ -13,15 +13,15 @@ import numpy as np
 from engine.kit.picture import Picture
 from nodes.messages import Box, Click, Cloud, Mask, Pan, Rivals, Select, Track
 from nodes.track import particles, rivals
-from nodes.track.boxes import fault_of
 from nodes.track.carrying import carry
 from nodes.track.cues.cue import Cue
-from nodes.track.estimate import NO_CLOUD, Estimate, Tracker
+from nodes.track.estimate import NO_CLOUD, Estimate, Tracker, rounded_track
 from nodes.track.history import MAX_BYTES, MAX_SECONDS, History, Observation
 from nodes.track.masks import marks
-from nodes.track.repeats import Cadence, RepeatDetector
 from nodes.track.settings import BallSettings, BlobSettings, CentroidSettings, ObjectSettings
+from nodes.vision.boxes import fault_of
 from nodes.vision.cuts import CutDetector
+from nodes.vision.repeats import Cadence, RepeatDetector
 
 if TYPE_CHECKING:
     from nodes.track.ball.looks import BallLooks
@@ -116,7 +116,7 @@ class Follower:
 
     def hold(self, frame: int) -> None:
         """A selection is to come for this frame, perhaps after some seconds."""
-        if self._history:
+        if self._history is not None:
             self._history.held = frame
 
     def reset(self) -> None:
@@ -184,8 +184,8 @@ class Follower:
                 self._setup = setup
                 self._has_chosen_ball = self._recalled is not None
                 self._recalled = None
-        if self._history:
-            self._history.add(observation)
+        if self._history is not None:
+            self._history.record(observation)
         estimates = self._update(observation, rate)
         tracks = [
             _row(observation, estimate, self._identify(slot, estimate)) for slot, estimate in enumerate(estimates)
@@ -223,9 +223,9 @@ class Follower:
         from nodes.track.object.growing import grow_box
         from nodes.track.object.tracker import ObjectTracker
 
-        earlier = self._history.since(selection.frame) if self._history and selection.frame is not None else []
+        earlier = self._history.from_frame(selection.frame) if self._history and selection.frame is not None else []
         strides = MAX_CATCHING_UP
-        if self._history and self._history.held is not None:
+        if self._history is not None and self._history.held is not None:
             self._history.held = None
             strides = MAX_AFTER_HOLD
         seen = earlier[0] if earlier else observation
@@ -271,11 +271,11 @@ class Follower:
         seen = [found.box for found in self._estimates if found.box and found.state == "tracking"]
         # A prediction goes on by the clock, whatever the picture does.
         only_predicts = not seen and any(found.box for found in self._estimates)
-        if not only_predicts and self._repeats.is_repeat(observation, seen):
+        if not only_predicts and self._repeats.is_repeat(observation.picture, observation.time, seen):
             self._skipped.append(observation)
             self._step = 0.0
             return [replace(found, jumped=False, pan=None) for found in self._estimates]
-        self._repeats.add(observation)
+        self._repeats.add(observation.picture, observation.time)
         skipped = self._skipped
         self._skipped = []
         detections = observation.detections
@@ -326,9 +326,8 @@ def _row(observation: Observation, estimate: Estimate, identity: int | None) -> 
     time = round(observation.time, 6)
     if estimate.box is None:
         return Track(observation.frame, time, estimate.state)
-    # Adding zero turns -0.0 into 0.0.
-    x, y, w, h, vx, vy = (round(float(value), 1) + 0.0 for value in (*estimate.box, *estimate.velocity))
-    return Track(observation.frame, time, estimate.state, x, y, w, h, round(estimate.confidence, 3), vx, vy, identity)
+    values = *estimate.box, *estimate.velocity
+    return rounded_track(observation.frame, time, estimate.state, values, estimate.confidence, identity)
 
 
 def _rivals(estimates: Sequence[Estimate]) -> np.ndarray:

@@ -1,10 +1,10 @@
 """The last few frames, so that a selection can start on the frame that the user saw."""
 
-from collections import deque
 from typing import NamedTuple
 
 from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
+from nodes.vision.recent import RecentFrames
 
 MAX_BYTES = 64 << 20
 MAX_SECONDS = 1.0
@@ -39,35 +39,29 @@ class Observation(NamedTuple):
         return self.picture.nbytes + (self.mask.pixels.nbytes if self.mask else 0)
 
 
-class History:
-    """The observations of the last `most_seconds` that fit in `most_bytes`."""
+class History(RecentFrames[Observation]):
+    """The recent observations, which can keep one older frame while the user is making a selection on it."""
 
-    def __init__(self, most_bytes: int = MAX_BYTES, most_seconds: float = MAX_SECONDS) -> None:
-        self._kept: deque[Observation] = deque()
-        self._room = most_bytes
-        self._most_seconds = most_seconds
+    def __init__(self, max_bytes: int = MAX_BYTES, seconds: float = MAX_SECONDS) -> None:
+        super().__init__(seconds, MAX_KEPT, max_bytes, MIN_KEPT)
         self.held: int | None = None
-        """A frame that is to stay. Those after it are thinned out instead."""
+        """The number of a frame that must stay. The frames after it are thinned out instead."""
 
-    def add(self, observation: Observation) -> None:
-        self._kept.append(observation)
-        self._room -= observation.nbytes
-        while (is_full := self._room < 0 or len(self._kept) > MAX_KEPT) or self._spans_too_long():
-            kept = self._kept
-            at = 0
-            if self.held is not None and len(kept) > 2 and kept[1].frame > self.held:
-                if observation.time - kept[0].time > LONGEST_HOLD:
-                    self.held = None
-                elif not is_full:
-                    return
-                else:
-                    at = min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].time - kept[at - 1].time)
-            self._room += kept[at].nbytes
-            del kept[at]
+    def record(self, observation: Observation) -> None:
+        self.add(observation.time, observation, observation.nbytes)
 
-    def since(self, frame: int) -> list[Observation]:
-        """The kept observations from this frame on, oldest first."""
-        return [observation for observation in self._kept if observation.frame >= frame]
+    def from_frame(self, frame: int) -> list[Observation]:
+        """The observations from this frame number on, oldest first."""
+        return [observation for observation in self if observation.frame >= frame]
 
-    def _spans_too_long(self) -> bool:
-        return len(self._kept) > MIN_KEPT and self._kept[-1].time - self._kept[0].time > self._most_seconds
+    def _index_to_evict(self) -> int | None:
+        index = super()._index_to_evict()
+        if index is None or self.held is None or len(self) <= 2 or self[1].frame <= self.held:
+            return index
+        times = self.times
+        if times[-1] - times[0] > LONGEST_HOLD:
+            self.held = None
+            return index
+        if not self._is_full:
+            return None
+        return min(range(1, len(self) - 1), key=lambda middle: times[middle + 1] - times[middle - 1])

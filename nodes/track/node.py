@@ -21,13 +21,14 @@ from engine.kit.words import counted
 from nodes.keepsakes import RunCounts
 from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
 from nodes.saved import load_arrays, save_arrays
-from nodes.track.boxes import Detections, as_detections, fault_of
+from nodes.track.boxes import Detections, as_detections
 from nodes.track.difference import Difference, Totals, difference
 from nodes.track.history import Observation, Origin
 from nodes.track.keepsakes import TARGET_VERSION, IdRecord, keep_target, kept_target
 from nodes.track.methods import IgnoredParameters
 from nodes.track.outcome import TrackingRecord
 from nodes.track.settings import BallSettings, CentroidSettings, MultiSettings
+from nodes.vision.boxes import fault_of
 
 _log = logging.getLogger(__name__)
 

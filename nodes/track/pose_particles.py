@@ -7,6 +7,7 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.track.particles import ParticleSet
 from nodes.track.poses import RADIUS, X, Y
+from nodes.vision.similarity import Similarity
 
 COLUMNS = 8
 VX, VY, UNSEEN, DOUBT = range(4, COLUMNS)
@@ -46,11 +47,12 @@ class PoseParticles(ParticleSet):
         self._new = not lost
         self._max_jump = max_jump
 
-    def predict(self, step: float, camera: np.ndarray | None) -> None:
+    def predict(self, step: float, camera: Similarity | None) -> None:
         """Move on by `step` seconds, and with the camera."""
         state = self.state
         if camera is not None:
-            carried = state[:, X, None] * camera[:, 0] + state[:, Y, None] * camera[:, 1] + 2 * camera[:, 2]
+            points = camera.linear * (state[:, X] + 1j * state[:, Y]) + camera.shift
+            carried = np.column_stack([points.real, points.imag])
             if self._new:
                 # A camera that moves from the start may well be following the object.
                 state[::2, VX:UNSEEN] = (state[::2, :2] - carried[::2]) / max(step, VELOCITY_SECONDS / 5)

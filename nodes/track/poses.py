@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodes.geometry import box_around
 from nodes.messages import Box
 from nodes.track.cues.cue import Sighting
+from nodes.vision.boxes import box_around
 
 X, Y, RADIUS, STRETCH = range(4)
 # In analysed pixels. A thinner box holds too little to learn.

@@ -10,13 +10,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from engine.kit.compiled import kernel
 from engine.kit.ownership import freeze
 from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
+from nodes.vision.pyramid import halve
 
 # Enough for the coarsest image that any cue makes.
 MIN_SIDE = 16
+MIN_BRIGHTNESS = 8.0
+"""Grey levels. Thresholds that scale with the brightness would otherwise fall to zero in a black picture."""
+COARSE_SCALE = 2
+"""The size of a pixel of `View.coarse`, in pixels of `View.fine`."""
 _NO_DETECTIONS = np.empty((0, 4))
 
 PixelBounds = tuple[int, int, int, int]
@@ -50,9 +54,9 @@ def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detecti
     # The compiled loops are to meet one array type only.
     if fine.shape[:2] != (height, width) or fine.flags.writeable or not fine.flags.c_contiguous:
         fine = freeze(cv2.resize(fine, (width, height)))
-    coarse = np.empty((height // 2, width // 2, 3), np.uint8)
-    grey = np.empty((height // 2, width // 2), np.uint8)
-    brightness = max(_halve(fine, coarse, grey), 8.0)
+    coarse = halve(fine)
+    grey = cv2.cvtColor(coarse, cv2.COLOR_BGR2GRAY)
+    brightness = max(cv2.sumElems(grey)[0] / grey.size, MIN_BRIGHTNESS)
     laid = None if mask is None else lay_over(mask, picture.size[::-1], grey.shape)
     if not detections:
         return View(fine, coarse, grey, laid, brightness, step, _NO_DETECTIONS)
@@ -60,34 +64,6 @@ def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detecti
     down = height / picture.size[1]
     circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections])
     return View(fine, coarse, grey, laid, brightness, step, circles * (across, down, math.sqrt(across * down), 1))
-
-
-@kernel
-def _halve(fine: np.ndarray, coarse: np.ndarray, grey: np.ndarray) -> float:
-    """Fill in both as OpenCV would, and give the mean grey level."""
-    total = 0
-    means = np.empty(3 * fine.shape[1], np.uint8)
-    for row in range(len(coarse)):
-        upper = fine[2 * row].reshape(-1)
-        lower = fine[2 * row + 1].reshape(-1)
-        colours = coarse[row].reshape(-1)
-        levels = grey[row]
-        # Twice the means that are needed, since contiguous ones are quicker.
-        for at in range(len(means) - 3):
-            means[at] = (upper[at] + upper[at + 3] + lower[at] + lower[at + 3] + 2) >> 2
-        for x in range(len(levels)):
-            blue = means[6 * x]
-            green = means[6 * x + 1]
-            red = means[6 * x + 2]
-            colours[3 * x] = blue
-            colours[3 * x + 1] = green
-            colours[3 * x + 2] = red
-            levels[x] = np.uint32(3735 * blue + 19235 * green + 9798 * red + 16384) >> 15
-        line = np.uint32(0)
-        for x in range(len(levels)):
-            line = np.uint32(line + levels[x])
-        total += int(line)
-    return total / grey.size
 
 
 def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:

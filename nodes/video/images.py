@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from nodes.geometry import scaled_size
 from nodes.video.clip import MAX_SIDE, VideoError, check_size, missing
 from nodes.video.listing import is_image_name, list_files
+from nodes.vision.boxes import scaled_size
 
 _HEADERS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "GIF")
 # For each EXIF orientation: whether to transpose, and then the code for `cv2.flip`.

@@ -11,11 +11,11 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from engine.kit.ownership import freeze
 from engine.kit.picture import Coding, Picture
 from engine.kit.picture.conversion import planes_of
-from nodes.geometry import scaled_size
 from nodes.video import hdr
 from nodes.video.clip import check_size
 from nodes.video.deinterlace import Deinterlacer, deinterlacer_for
 from nodes.video.turn import Turn
+from nodes.vision.boxes import scaled_size
 
 _BT709 = 1
 _UNTAGGED_MATRIX = 2

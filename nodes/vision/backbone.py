@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from engine.kit.errors import Refused
-from nodes.inference import OnnxSession, PinnedFile
+from nodes.vision.inference import OnnxSession, PinnedFile
 
 NAME = "timm/mobilenetv3_small_100.lamb_in1k"
 FILE = "model.safetensors"

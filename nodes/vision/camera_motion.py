@@ -1,12 +1,11 @@
 """How the camera moved between frames."""
 
-import math
-
 import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-from nodes.messages import Pan
+from nodes.vision.pyramid import halve
+from nodes.vision.similarity import Similarity
 
 GRID = 7
 MIN_AGREEING = 10
@@ -24,9 +23,9 @@ class CameraMotion:
         self._reference: np.ndarray | None = None
         self._grid = np.empty((0, 2), np.float32)
 
-    def movement(self, grey: np.ndarray) -> np.ndarray | None:
-        """The 2x3 map from earlier positions to those in this image, or `None` if the camera stood still."""
-        small = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    def movement(self, grey: np.ndarray) -> Similarity | None:
+        """The transform from earlier positions to those in this grey image, or `None` if the camera stood still."""
+        small = halve(grey)
         reference = self._reference
         self._reference = small
         if reference is None:
@@ -52,19 +51,7 @@ class CameraMotion:
             return None
         # Points that agree in one part of a plain picture are on a moving thing.
         span = np.ptp(before[agreeing.ravel() > 0], axis=0) / grey.shape[::-1]
-        return movement if span.max() > MIN_SPAN else None
-
-
-def as_pan(movement: np.ndarray | None, shape: tuple[int, ...], size: tuple[int, int]) -> Pan | None:
-    """A movement in a grey image of this `shape`, in the pixels of a picture of this `size`."""
-    if movement is None:
-        return None
-    (a, b, right), (c, d, down) = movement.tolist()
-    height, width = shape
-    scale = size[0] / shape[1]
-    x = ((a - 1) * width + b * height) / 2 + right
-    y = (c * width + (d - 1) * height) / 2 + down
-    return Pan(x * scale, y * scale, math.atan2(c, a), math.hypot(a, c))
+        return Similarity.from_matrix(movement) if span.max() > MIN_SPAN else None
 
 
 @fast_kernel

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.geometry import Size
 from nodes.vision.block_matching import BLOCK_SIDE, match_blocks
+from nodes.vision.boxes import Size
 
 SAMPLE_SIDE = 128
 """Pixels along the longer side of the point samples that stand for a picture."""

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.geometry import Size, scaled_size
 from nodes.vision.block_matching import match_blocks
+from nodes.vision.boxes import Size, scaled_size
 from nodes.vision.cuts import MIN_SUPPORT
 
 WORKING_SIDE = 320

@@ -10,7 +10,7 @@ from nodes.messages import Track
 from nodes.write.formats.table import CsvFile
 
 if TYPE_CHECKING:
-    from nodes.track.flights import Flight
+    from nodes.vision.flights import Flight
 
 FLIGHT_COLUMNS = ("id", *(f"{at}_{part}" for at in ("start", "apex", "end") for part in ("frame", "time", "x", "y")))
 
@@ -25,7 +25,7 @@ class FlightWriter(Node):
     """The file's name in the output folder."""
 
     def open(self) -> None:
-        from nodes.track.flights import FlightFinder
+        from nodes.vision.flights import FlightFinder
 
         path = self.context.path(self.file, append=True)
         self._rows = CsvFile(path, resume=self.context.restarted, columns=FLIGHT_COLUMNS)

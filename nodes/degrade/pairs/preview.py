@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from nodes.degrade.pairs import manifest
-from nodes.geometry import scaled_size
 from nodes.text import draw_text
 from nodes.video.images import read_image
+from nodes.vision.boxes import scaled_size
 
 _PAIRS = 12
 _COLUMNS = 2

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodes.track.ball.kalman import KalmanPath
+from nodes.track.ball.path import KalmanPath
 
 # In radii: how far from its prediction a ball may claim, besides two frames' travel, and the miss that costs one unit.
 REACH = 1.5

@@ -16,7 +16,8 @@ from nodes.track.ball.cues.size import SizeCue, add_size
 from nodes.track.ball.cues.speck import SpeckCue
 from nodes.track.ball.looks import BallLooks
 from nodes.track.cues.cue import Cue, Sighting
-from nodes.track.view import PixelBounds, View
+from nodes.track.view import COARSE_SCALE, PixelBounds, View
+from nodes.vision.similarity import Similarity
 
 # In radii, how far from a seed the cues read while it climbs: to each side, and below, where a head has its body.
 REACH = 2.2
@@ -34,15 +35,17 @@ class Evidence:
         self._extra = extra
         self._specks = specks
 
-    def observe(self, view: View, camera: np.ndarray | None) -> None:
+    def observe(self, view: View, camera: Similarity | None) -> None:
+        """Take in a frame. `camera` is the scene's motion since the last one, in pixels of `view.fine`."""
         self._view = view
         self._sees_all = False
-        self._movement.observe(view, camera)
+        coarse_matrix = camera.scaled(1 / COARSE_SCALE).matrix if camera else None
+        self._movement.observe(view, coarse_matrix)
         if not (self._specks or self._flight.is_resting):
             self.attend(None)
             self._flight.observe(view, self._movement.change, camera)
         for cue in self._extra:
-            cue.observe(view, camera)
+            cue.observe(view, coarse_matrix)
 
     def attend(self, seeds: np.ndarray | None) -> None:
         """Bring the maps up to date round these circles, or everywhere. Elsewhere they stay as they last were."""

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodes.geometry import box_around
 from nodes.messages import Box, Cloud
-from nodes.track.ball.kalman import KalmanPath
 from nodes.track.ball.motion import VY, X, Y
-from nodes.track.ball.outline import ROUGH, fit_outline
 from nodes.track.ball.particles import BallParticles
+from nodes.track.ball.path import KalmanPath
 from nodes.track.cues.cue import Scorer, Sighting
 from nodes.track.estimate import Estimate, LifeCycle, Velocity
 from nodes.track.settings import BallSettings
 from nodes.track.view import View
+from nodes.vision.boxes import box_around
+from nodes.vision.circle_fit import ROUGH, fit_outline
+from nodes.vision.similarity import Similarity
 
 # The least evidence and speed, in radii per second, at which the cues may learn.
 CERTAIN_SCORE = 4.0
@@ -64,7 +65,7 @@ class BallFilter:
         self._proven = True
         self.path = KalmanPath(ball.x, ball.y, ball.radius, ROUGH * ball.radius)
 
-    def predict(self, step: float, camera: np.ndarray | None) -> list[tuple[float, float, float]]:
+    def predict(self, step: float, camera: Similarity | None) -> list[tuple[float, float, float]]:
         """Move on by `step` seconds. Returns the circles where the ball is if it carried on, and if it stopped."""
         self._particles.resample(self._settings.particles, self._settings.resample_below)
         self._particles.predict(step, float(self._settings.gravity), camera)

@@ -6,6 +6,7 @@ from engine.kit.compiled import kernel
 from nodes.track import chains
 from nodes.track.ball.proposals import MIN_RADIUS
 from nodes.track.rivals import W, X, Y
+from nodes.vision.similarity import IDENTITY, Similarity
 
 ROOM = 2048
 # The log odds at the head of a path that only just keeps up with the best story so far, and the most.
@@ -20,10 +21,9 @@ class Heads:
         self._clock = chains.Clock()
         self._chains = chains.Chains(ROOM)
 
-    def after(self, rivals: np.ndarray, camera: np.ndarray | None, step: float, scale: float) -> np.ndarray:
+    def after(self, rivals: np.ndarray, camera: Similarity | None, step: float, scale: float) -> np.ndarray:
         """Take one more frame. `scale` leads from the pixels of the rivals and the camera's map to the view's."""
-        movement = () if camera is None else (complex(*camera[:, 0]), complex(*camera[:, 2]))
-        self._chains.add(rivals, self._clock.advance(step), *movement)
+        self._chains.add(rivals, self._clock.advance(step), camera or IDENTITY)
         return _heads(*self._chains.newest(), scale, self._clock.rate)
 
 

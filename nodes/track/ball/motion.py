@@ -7,6 +7,7 @@ A particle is a row of the columns below. Its velocity is a Kalman estimate, who
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.vision.similarity import Similarity
 
 COLUMNS = 10
 X, Y, RADIUS, VX, VY, DOUBT, SPREAD, UNSEEN, HIDDEN, FALL = range(COLUMNS)
@@ -27,7 +28,7 @@ JITTER = 0.2
 
 
 @kernel
-def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: float, camera: np.ndarray) -> None:
+def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: float, camera: Similarity) -> None:
     """Move the particles on by `step` seconds, in place, each in a manner picked by its row of three uniform draws."""
     for index in range(len(particles)):
         particle = particles[index]
@@ -66,8 +67,9 @@ def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: flo
             moved_y = moved_y + gained * step / 2
             vy = vy + gained
             noise = FLIGHT_NOISE * radius * step
-        particle[X] = camera[0, 0] * x + camera[0, 1] * y + 2 * camera[0, 2] + moved_x
-        particle[Y] = camera[1, 0] * x + camera[1, 1] * y + 2 * camera[1, 2] + moved_y
+        carried = camera.linear * complex(x, y) + camera.shift
+        particle[X] = carried.real + moved_x
+        particle[Y] = carried.imag + moved_y
         particle[VX] = vx
         particle[VY] = vy
         particle[DOUBT] = (particle[DOUBT] ** 2 + noise**2) ** 0.5

@@ -1,12 +1,12 @@
 """What is in a grey picture that was not there a moment ago, once the camera's movement is taken out."""
 
-from collections import deque
-
-import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
 from nodes.vision.camera_motion import CameraMotion
+from nodes.vision.pyramid import halve
+from nodes.vision.recent import RecentFrames
+from nodes.vision.similarity import IDENTITY, Similarity
 
 AGES = (0.07, 0.17, 0.33)
 """Seconds. The background is the median of three pictures of about these ages, so a passing ball leaves no ghost."""
@@ -16,37 +16,43 @@ PIECE = 64
 
 
 class Novelty:
+    """Background subtraction against the median of three earlier pictures, each aligned by the camera's motion."""
+
     def __init__(self) -> None:
         self._camera = CameraMotion()
-        self._earlier: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=MAX_KEPT)
+        self._earlier = RecentFrames[tuple[np.ndarray, Similarity]](AGES[-1], MAX_KEPT, min_count=len(AGES) + 1)
         self._time = 0.0
-        self._pose = np.eye(3)
-        self.movement: np.ndarray | None = None
-        """The camera's 2x3 map from the last picture's pixels to this one's, if it moved."""
+        self._pose = IDENTITY
+        """The transform from the first picture to the latest."""
+        self.movement: Similarity | None = None
+        """The transform from the last picture to this one, if the camera moved."""
 
     def of(self, grey: np.ndarray, step: float) -> np.ndarray:
-        """At half the size, by how many levels it is brighter or darker than all the background within a pixel."""
-        self._time = self._time + step
+        """A half-size map of how much brighter or darker each pixel is than all of the background within one pixel of
+        it.
+        """
+        self._time += step
+        halved_movement = self._camera.movement(halve(grey))
+        self.movement = halved_movement.scaled(2) if halved_movement else None
+        if self.movement:
+            self._pose = self._pose.then(self.movement)
         earlier = self._earlier
-        movement = self._camera.movement(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        self.movement = None if movement is None else movement * (1, 1, 2)
-        if self.movement is not None:
-            self._pose = np.vstack([self.movement, (0, 0, 1)]) @ self._pose
-        while len(earlier) > len(AGES) and self._time - earlier[1][0] >= AGES[-1]:
-            earlier.popleft()
-        _, pictures, poses = zip(*self._chosen() if earlier else [(0, grey, self._pose)] * len(AGES), strict=True)
-        if not earlier or self._time - earlier[-1][0] > AGES[-1] / MAX_KEPT:
-            earlier.append((self._time, grey, self._pose))
-        return _novelty(grey, pictures, np.array(poses) @ np.linalg.inv(self._pose))
+        chosen = self._chosen() if earlier else [(grey, self._pose)] * len(AGES)
+        if not earlier or self._time - earlier.times[-1] > AGES[-1] / MAX_KEPT:
+            earlier.add(self._time, (grey, self._pose))
+        to_first = self._pose.inverse()
+        to_earlier = np.array([to_first.then(pose) for _, pose in chosen])
+        return _novelty(grey, tuple(picture for picture, _ in chosen), to_earlier)
 
-    def _chosen(self) -> list[tuple[float, np.ndarray, np.ndarray]]:
-        """Different ones, as far as there are any."""
-        ages = np.array([self._time - time for time, _, _ in reversed(self._earlier)])
+    def _chosen(self) -> list[tuple[np.ndarray, Similarity]]:
+        """The picture nearest to each of `AGES`, oldest first. They are distinct, as far as there are enough."""
+        newest = len(self._earlier) - 1
         chosen = []
-        limit = len(ages)
+        steps_back = newest + 1
         for rank, age in reversed(list(enumerate(AGES))):
-            limit = max(min(max(int(np.abs(ages - age).argmin()), rank), limit - 1), 0)
-            chosen.append(self._earlier[-1 - limit])
+            nearest = newest - self._earlier.index_near(self._time - age)
+            steps_back = max(min(max(nearest, rank), steps_back - 1), 0)
+            chosen.append(self._earlier[newest - steps_back])
         return chosen
 
 
@@ -95,11 +101,14 @@ def _novelty(grey: np.ndarray, earlier: tuple, maps: np.ndarray) -> np.ndarray:
 def _fetch(picture: np.ndarray, to_picture: np.ndarray, y: int, present: np.ndarray, row: np.ndarray) -> None:
     """Fill in what an earlier picture showed of this row. What has only now come into view is as it is at `present`."""
     height, width = picture.shape
+    linear = to_picture[0]
+    offset = to_picture[1]
     for left in range(0, width, PIECE):
         right = min(left + PIECE, width)
         middle = (left + right) / 2
-        shift = round(to_picture[0, 0] * middle + to_picture[0, 1] * y + to_picture[0, 2] - middle)
-        line = round(to_picture[1, 0] * middle + to_picture[1, 1] * y + to_picture[1, 2])
+        source_point = linear * complex(middle, y) + offset
+        shift = round(source_point.real - middle)
+        line = round(source_point.imag)
         first = max(left, -shift)
         end = min(right, width - shift) if 0 <= line < height else 0
         if end - first < right - left:

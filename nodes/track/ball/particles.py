@@ -9,6 +9,8 @@ from nodes.track.ball import motion
 from nodes.track.ball.motion import DOUBT, FALL, HIDDEN, RADIUS, SPREAD, UNSEEN, VX, VY, X, Y
 from nodes.track.cues.cue import Scorer
 from nodes.track.particles import NEGLIGIBLE, ParticleSet
+from nodes.vision import kalman
+from nodes.vision.similarity import IDENTITY, Similarity
 
 # The prior odds that a candidate is the target, if there is none and if it was thought to be elsewhere.
 BIRTH = 0.05
@@ -28,7 +30,6 @@ SIZE_CHANGE = 0.18
 SCATTER = 0.04
 # In radii: rivals further apart than this are different things.
 GAP = 1.0
-_STILL = np.eye(2, 3)
 _UNSCORED = np.empty(0)
 
 
@@ -39,10 +40,10 @@ class BallParticles(ParticleSet):
         super().__init__(np.zeros((count, motion.COLUMNS)), np.zeros(count), random)
         self.state[:, RADIUS] = 1
 
-    def predict(self, step: float, gravity: float, camera: np.ndarray | None) -> None:
+    def predict(self, step: float, gravity: float, camera: Similarity | None) -> None:
         """Move on by `step` seconds, and with the camera."""
         chance = self._random.random((len(self.state), 3))
-        motion.predict(self.state, chance, step, gravity, _STILL if camera is None else camera)
+        motion.predict(self.state, chance, step, gravity, camera or IDENTITY)
 
     def gather(self, x: float, y: float, radius: float) -> None:
         """The target is known to be here."""
@@ -123,11 +124,7 @@ def _guide(
         weights[index] *= total
         for candidate in range(len(candidates)):
             if chance[index] * total < running[candidate]:
-                elapsed = particle[UNSEEN]
-                explained = (particle[DOUBT] * elapsed) ** 2 / variance
-                particle[VX] += explained * (candidates[candidate, 0] - particle[X]) / elapsed
-                particle[VY] += explained * (candidates[candidate, 1] - particle[Y]) / elapsed
-                particle[DOUBT] = max(particle[DOUBT] * (1 - explained) ** 0.5, 0.3 * motion.JITTER * radius / elapsed)
+                _correct_velocity(particle, candidates[candidate, 0], candidates[candidate, 1])
                 particle[X] = candidates[candidate, 0]
                 particle[Y] = candidates[candidate, 1]
                 particle[RADIUS] += 0.6 * (candidates[candidate, 2] - radius)
@@ -159,8 +156,24 @@ def _guide(
 
 
 @kernel
+def _correct_velocity(particle: np.ndarray, x: float, y: float) -> None:
+    """The Kalman update of a particle's velocity, now that the particle is found at (x, y)."""
+    elapsed = particle[UNSEEN]
+    # Where the particle last met a candidate, its position was exact and only its velocity uncertain.
+    then = kalman.Covariance(0.0, 0.0, 0.0, particle[DOUBT] ** 2, 0.0, 0.0)
+    now = kalman.predict_covariance(then, elapsed, kalman.ProcessNoise(0.0, 0.0, 0.0))
+    corrected, gain = kalman.correct_covariance(now, particle[SPREAD] ** 2 - now.pp)
+    particle[VX] += gain.velocity * (x - particle[X])
+    particle[VY] += gain.velocity * (y - particle[Y])
+    min_std = 0.3 * motion.JITTER * particle[RADIUS] / elapsed
+    particle[DOUBT] = math.sqrt(max(corrected.vv, min_std**2))
+
+
+@kernel
 def _lightest(weights: np.ndarray, count: int) -> np.ndarray:
-    """So many particles, lightest first, and of equal ones the earliest."""
+    """The indices of the `count` lightest particles, lightest first. `np.argsort` would take a second longer to
+    compile.
+    """
     found = np.empty(count + 1, np.int64)
     for index in range(len(weights)):
         place = min(index, count)

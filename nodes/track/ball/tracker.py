@@ -19,8 +19,9 @@ from nodes.track.ball.proposals import MIN_RADIUS, blob_seeds, climb
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.estimate import Estimate
 from nodes.track.settings import BallSettings
-from nodes.track.view import View, prepare
-from nodes.vision.camera_motion import CameraMotion, as_pan
+from nodes.track.view import COARSE_SCALE, View, prepare
+from nodes.vision.camera_motion import CameraMotion
+from nodes.vision.similarity import Similarity
 
 # While every ball is plain to see where it was expected, the whole picture is searched only this often.
 SEARCH_SECONDS = 0.2
@@ -66,9 +67,7 @@ class BallTracker:
             mask = Mask(_ANY_COLOUR, Box(0, 0, *picture.size))
         view = prepare(picture, mask, self._size, step, detections)
         scale = np.array([picture.size[0] / view.fine.shape[1], picture.size[1] / view.fine.shape[0]])
-        camera = self._camera.movement(view.grey)
-        if self._specks:
-            self._specks.observe(picture, view)
+        camera = self._observe_camera(picture, view)
         self._evidence.observe(view, camera)
         if isinstance(self._chosen, BallLooks):
             self._evidence.recall(self._chosen)
@@ -88,7 +87,7 @@ class BallTracker:
         estimates = self._weigh(view, scale, candidates, scores)
         sightings = (ball.sighting for ball in self._balls if ball.sighting)
         self._evidence.learn(sorted(sightings, key=lambda seen: not seen.certain))
-        pan = as_pan(camera, view.grey.shape, picture.size)
+        pan = camera.scaled(float(scale[0])).to_pan(picture.size) if camera else None
         tables = [
             own_choice(ball, found.confidence, scale, self._is_unaided)
             for ball, found in zip(self._balls, estimates, strict=True)
@@ -96,6 +95,15 @@ class BallTracker:
         if len(tables) == 1:  # Among several, nothing says whose a rival would be.
             tables = [with_others(tables[0], self._balls[0], scale, candidates, scores, self._specks)]
         return tuple(replace(found, pan=pan, rivals=table) for found, table in zip(estimates, tables, strict=True))
+
+    def _observe_camera(self, picture: Picture, view: View) -> Similarity | None:
+        """The camera's motion in pixels of `view.fine`. A speck cue measures it more finely anyway, so its result is
+        used.
+        """
+        if self._specks:
+            return self._specks.observe(picture, view)
+        coarse = self._camera.movement(view.grey)
+        return coarse.scaled(COARSE_SCALE) if coarse else None
 
     def _candidates(self, expected: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
         """Circles worth moving particles to, and their scores. Plain balls spare most searches for rivals."""

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.kit.picture import Picture, Pixels
-from nodes.geometry import box_around
 from nodes.messages import Blob, Cloud, Detection, Mask
 from nodes.track.estimate import Estimate, LifeCycle
 from nodes.track.masks import blobs_of
 from nodes.track.particles import ParticleSet
 from nodes.track.settings import CentroidSettings
+from nodes.vision.boxes import box_around
 
 # The overlaps from which a blob is a detection's own measurement, and carries on from one.
 SAME_OVERLAP = 0.7

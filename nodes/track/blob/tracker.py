@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.kit.picture import Picture, Pixels
-from nodes.geometry import holds, moved_into, union
 from nodes.messages import Box, Detection, Mask
 from nodes.track.estimate import Estimate, LifeCycle
 from nodes.track.masks import blobs_of
@@ -14,6 +13,7 @@ from nodes.track.particles import NEGLIGIBLE
 from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, box_of, pose_of
 from nodes.track.settings import BlobSettings
+from nodes.vision.boxes import holds, moved_into, union
 
 MAX_BLOBS = 32
 # Shares of the picture: a blob must be this large to be taken up, and to be kept.

@@ -3,13 +3,7 @@
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-
-
-def ring(count: int, radius: float = 1.0) -> np.ndarray:
-    """Evenly spaced (x, y) points on a circle."""
-    angles = (np.arange(count) + 0.5) * 2 * np.pi / count
-    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
-
+from nodes.vision.circle_fit import ring
 
 _DISC = np.vstack([ring(4, 0.3), ring(10, 0.7)])
 _POINTS = np.vstack([_DISC, ring(12, 1.45)])

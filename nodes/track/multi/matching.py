@@ -15,8 +15,8 @@ from nodes.track.multi.table import (
     LABEL,
     LOOKS,
     MISSES,
-    PLACE_DOUBT,
     PLACE_ERROR,
+    POSITION_COVARIANCE,
     SCORE,
     UNSEEN,
     H,
@@ -25,6 +25,7 @@ from nodes.track.multi.table import (
     Y,
     size_of,
 )
+from nodes.vision.kalman import load_covariance
 
 # Boxes are widened by this share on each side before their overlap is taken.
 BUFFER = 0.22
@@ -88,12 +89,13 @@ def shift_by_common_miss(table: np.ndarray, detections: np.ndarray, chosen: np.n
 
 @kernel
 def median(values: np.ndarray) -> float:
-    """Of a few values, which it sorts."""
+    """The median of a few values, which it sorts in place. `np.median` would take a second longer to compile."""
     for end in range(1, len(values)):
         at = end
         value = values[end]
         while at and values[at - 1] > value:
-            at, values[at] = at - 1, values[at - 1]
+            values[at] = values[at - 1]
+            at -= 1
         values[at] = value
     return (values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
 
@@ -112,7 +114,7 @@ def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, size:
     box = np.empty(4)
     strong = threshold + STRONG * (1 - threshold)
     for place, row in enumerate(table):
-        variance = (row[PLACE_DOUBT] + PLACE_ERROR**2) * row[W] * row[H]
+        variance = (load_covariance(row, POSITION_COVARIANCE).pp + PLACE_ERROR**2) * row[W] * row[H]
         hidden = row[UNSEEN] if row[MISSES] else 0.0
         standing = math.exp(-HIDDEN * hidden) * (1.0 if row[ID] else UNCONFIRMED)
         reach = REACH * (math.exp(-hidden / REACH_SECONDS) if detections.shape[1] == DETECTION_COLUMNS else 1.0)

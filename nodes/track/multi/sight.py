@@ -1,22 +1,23 @@
 """What the pictures say: how the camera and the objects moved, and what a detection looks like."""
 
 import itertools
-import math
-from collections import deque
 
 import cv2
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.geometry import Point
 from nodes.track.aligner import MAX_LATENESS
 from nodes.track.history import MAX_KEPT
 from nodes.track.multi.flow import moves_of
 from nodes.track.multi.looks import with_looks
 from nodes.track.multi.table import MISSES, UNSEEN, VX, VY, X, Y
+from nodes.track.view import MIN_SIDE
+from nodes.vision.boxes import Point
 from nodes.vision.camera_motion import CameraMotion
+from nodes.vision.pyramid import halve
+from nodes.vision.recent import RecentFrames, in_hops
+from nodes.vision.similarity import IDENTITY, Similarity
 
-STILL = np.eye(2, 3)
 # The seconds for which an object that the detector has missed is followed. Later it is more likely what hides it.
 FOLLOWING = 0.5
 # A late detection is brought forward in at most so many steps.
@@ -29,11 +30,11 @@ class Sight:
     def __init__(self, size: int, expects_late: bool) -> None:
         self._size = size
         self._camera = CameraMotion()
-        self._greys: deque[tuple[float, np.ndarray]] = deque(maxlen=MAX_KEPT if expects_late else 2)
+        self._greys = RecentFrames[np.ndarray](MAX_LATENESS, MAX_KEPT if expects_late else 2)
 
     def look(
         self, picture: Picture, time: float, table: np.ndarray, step: float, jump: Point | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[Similarity, np.ndarray]:
         """Take in a frame. Gives the camera's 2x3 map and each object's move or NaN, in the picture's pixels.
 
         `jump` is a shift of the whole view that is too large for optical flow, if there was one.
@@ -42,26 +43,23 @@ class Sight:
         image.flags.writeable = False  # One array type, so one compilation.
         self._scale = scale = np.divide(image.shape[1::-1], picture.size)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        self._greys.append((time, grey))
-        while time - self._greys[0][0] > MAX_LATENESS and len(self._greys) > 2:
-            self._greys.popleft()
-        half = cv2.resize(grey, (max(grey.shape[1] // 2, 2), max(grey.shape[0] // 2, 2)), interpolation=cv2.INTER_AREA)
-        camera = self._camera.movement(half)
-        camera = STILL if camera is None else np.column_stack([camera[:, :2], 2 * camera[:, 2] / scale])
+        self._greys.add(time, grey)
+        halved_camera = self._camera.movement(halve(grey)) if min(grey.shape) >= MIN_SIDE else None
+        camera = halved_camera.scaled(2 / float(scale[0])) if halved_camera else IDENTITY
         if jump:
-            camera = np.column_stack([np.eye(2), jump])
+            camera = Similarity(shift=complex(*jump))
         if len(self._greys) < 2:
             return camera, np.full((len(table), 2), np.nan)
-        guesses = table[:, VX : VY + 1] * step + camera[:, 2]
+        guesses = table[:, VX : VY + 1] * step + (camera.shift.real, camera.shift.imag)
         guesses[(table[:, MISSES] > 0) & (table[:, UNSEEN] + step > FOLLOWING)] = np.nan
-        return camera, moves_of(table, guesses, self._greys[-2][1], grey, scale)
+        return camera, moves_of(table, guesses, self._greys[-2], grey, scale)
 
     def bring_forward(self, detections: np.ndarray, time: float) -> bool:
         """Move detections from the picture of this time to the newest, in place. False if that one is not kept."""
-        greys = [grey for then, grey in self._greys if then >= time - 1e-6]
-        if time < max(self._greys[0][0], self._greys[-1][0] - MAX_LATENESS) - 1e-6:
+        times = self._greys.times
+        if time < max(times[0], times[-1] - MAX_LATENESS) - 1e-6:
             return False
-        hops = [greys[0], *greys[: 0 : -max(math.ceil((len(greys) - 1) / MAX_HOPS), 1)][::-1]]
+        hops = in_hops(self._greys.since(time - 1e-6), MAX_HOPS)
         last = np.zeros((len(detections), 2))
         for before, after in itertools.pairwise(hops):
             moves = moves_of(detections, last, before, after, self._scale)

@@ -9,24 +9,26 @@ import math
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.vision import kalman
+from nodes.vision.similarity import Similarity
 
 X, Y, W, H, SCORE, LABEL, VX, VY, VW, VH = range(10)
 """X and Y are the centre. Velocities are against the scene."""
 DETECTION_COLUMNS = 6
-PLACE_DOUBT = 10
-SIZE_DOUBT = 13
-"""Three columns each: the variance of the value, its covariance with its velocity, and the variance of that."""
-ID, HITS, MISSES, UNSEEN, IS_SEEN, VOTES, REST_X, REST_Y, RESTED, PROOF = range(16, 26)
+POSITION_COVARIANCE = 10
+SIZE_COVARIANCE = POSITION_COVARIANCE + kalman.COVARIANCE_COLUMNS
+"""The first columns of two Kalman covariances: the one that X and Y share, and the one that W and H share."""
+ID, HITS, MISSES, UNSEEN, IS_SEEN, VOTES, REST_X, REST_Y, RESTED, PROOF = range(22, 32)
 """`ID` is 0 until it is confirmed. `MISSES` counts rounds of detection, and `UNSEEN` seconds, since it was detected.
 `IS_SEEN` is 1 if this frame shows it. `VOTES` is its label's lead. It has stayed at `REST_X, REST_Y` for `RESTED` s.
 `PROOF` is what its detections have added towards confirming it."""
-FIRST = 26
+FIRST = 32
 """Four columns: the X, Y, W and H of its first detection, which move with the camera."""
-AGE = 30
+AGE = 36
 """The seconds since that detection."""
-CUT_SIDES = 31
+CUT_SIDES = 37
 """Four columns: whether the picture's edge cut its last detection at the left, right, top and bottom."""
-LOOKS = 35
+LOOKS = 41
 """From here on, its colours."""
 BINS = 128
 COLUMNS = LOOKS + BINS
@@ -64,10 +66,8 @@ def begin(row: np.ndarray, detection: np.ndarray) -> None:
     row[:] = 0
     row[:DETECTION_COLUMNS] = detection[:DETECTION_COLUMNS]
     row[FIRST : FIRST + 4] = detection[:4]
-    row[PLACE_DOUBT] = (2 * PLACE_ERROR) ** 2
-    row[PLACE_DOUBT + 2] = NEW_SPEED**2
-    row[SIZE_DOUBT] = (2 * SIZE_ERROR) ** 2
-    row[SIZE_DOUBT + 2] = NEW_GROWTH**2
+    _set_variances(row, POSITION_COVARIANCE, (2 * PLACE_ERROR) ** 2, NEW_SPEED**2)
+    _set_variances(row, SIZE_COVARIANCE, (2 * SIZE_ERROR) ** 2, NEW_GROWTH**2)
     row[HITS] = 1
     row[IS_SEEN] = 1
     row[VOTES] = detection[SCORE]
@@ -76,12 +76,13 @@ def begin(row: np.ndarray, detection: np.ndarray) -> None:
 
 
 @kernel
-def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarray) -> None:
+def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarray) -> None:
     """Move on by `step` seconds and with the camera's 2x3 map. `moves` are those seen in the image, or NaN."""
-    zoom = math.hypot(camera[0, 0], camera[1, 0])
+    zoom = abs(camera.linear)
     for number, row in enumerate(table):
-        right = camera[0, 0] * row[X] + camera[0, 1] * row[Y] + camera[0, 2] - row[X]
-        down = camera[1, 0] * row[X] + camera[1, 1] * row[Y] + camera[1, 2] - row[Y]
+        carried = camera.linear * complex(row[X], row[Y]) + camera.shift
+        right = carried.real - row[X]
+        down = carried.imag - row[Y]
         row[UNSEEN] = row[UNSEEN] + step
         row[IS_SEEN] = not math.isnan(moves[number, 0])
         row[W] = row[W] * zoom
@@ -92,14 +93,14 @@ def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarra
         row[FIRST + Y] += down
         row[AGE] += step
         if row[IS_SEEN]:
-            share = max(1 - math.exp(-step / FLOW_SECONDS), row[PLACE_DOUBT + 2] / NEW_SPEED**2 / 2)
+            covariance = kalman.load_covariance(row, POSITION_COVARIANCE)
+            share = max(1 - math.exp(-step / FLOW_SECONDS), covariance.vv / NEW_SPEED**2 / 2)
             row[VX] += share * ((moves[number, 0] - right) / step - row[VX])
             row[VY] += share * ((moves[number, 1] - down) / step - row[VY])
             row[X] = row[X] + moves[number, 0]
             row[Y] = row[Y] + moves[number, 1]
-            row[PLACE_DOUBT] = row[PLACE_DOUBT] + FLOW_DRIFT**2 * step
-            row[PLACE_DOUBT + 1] = 0
-            row[PLACE_DOUBT + 2] += share * (PLACE_PUSH**2 * FLOW_SECONDS - row[PLACE_DOUBT + 2])
+            velocity_variance = covariance.vv + share * (PLACE_PUSH**2 * FLOW_SECONDS - covariance.vv)
+            _set_variances(row, POSITION_COVARIANCE, covariance.pp + FLOW_DRIFT**2 * step, velocity_variance)
         elif row[MISSES] and row[RESTED] > SETTLED_SECONDS:
             # What stood still when it was last seen is sought where it stood.
             row[X] = row[X] + right
@@ -110,7 +111,7 @@ def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarra
         else:
             row[X] = row[X] + right + row[VX] * step
             row[Y] = row[Y] + down + row[VY] * step
-            _spread(row[PLACE_DOUBT:], step, PLACE_DRIFT, PLACE_PUSH)
+            _predict_covariance(row, POSITION_COVARIANCE, step, PLACE_DRIFT, PLACE_PUSH)
         if row[MISSES]:
             kept = math.exp(-step / FADING)
             row[VX] = row[VX] * kept
@@ -119,15 +120,15 @@ def advance(table: np.ndarray, step: float, camera: np.ndarray, moves: np.ndarra
             row[VH] = 0
         row[W] = max(row[W] + row[VW] * step, row[W] / 2)
         row[H] = max(row[H] + row[VH] * step, row[H] / 2)
-        _spread(row[SIZE_DOUBT:], step, SIZE_DRIFT, SIZE_PUSH)
+        _predict_covariance(row, SIZE_COVARIANCE, step, SIZE_DRIFT, SIZE_PUSH)
 
 
 @kernel
 def correct(row: np.ndarray, detection: np.ndarray) -> None:
     """Take in the object's detection."""
     noise = 1 + UNSURE * (1 - detection[SCORE])
-    _update(row, detection, X, PLACE_DOUBT, noise * PLACE_ERROR)
-    _update(row, detection, W, SIZE_DOUBT, noise * SIZE_ERROR)
+    _update(row, detection, X, POSITION_COVARIANCE, noise * PLACE_ERROR)
+    _update(row, detection, W, SIZE_COVARIANCE, noise * SIZE_ERROR)
     if math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) < REST * size_of(row):
         row[RESTED] += row[UNSEEN]
     else:
@@ -146,21 +147,22 @@ def correct(row: np.ndarray, detection: np.ndarray) -> None:
 
 
 @kernel
-def _spread(doubt: np.ndarray, step: float, drift: float, push: float) -> None:
-    doubt[0] += step * (2 * doubt[1] + step * doubt[2] + drift**2 + push**2 * step**2 / 3)
-    doubt[1] += step * (doubt[2] + push**2 * step / 2)
-    doubt[2] += step * push**2
+def _set_variances(row: np.ndarray, column: int, value_variance: float, velocity_variance: float) -> None:
+    kalman.store(row, column, kalman.Covariance(value_variance, 0.0, 0.0, velocity_variance, 0.0, 0.0))
 
 
 @kernel
-def _update(row: np.ndarray, detection: np.ndarray, first: int, at: int, error: float) -> None:
-    """The two values from column `first` on, whose doubts begin at column `at`."""
-    gain = row[at] / (row[at] + error**2)
-    pull = row[at + 1] / (row[at] + error**2)
+def _predict_covariance(row: np.ndarray, column: int, step: float, value_drift: float, velocity_drift: float) -> None:
+    noise = kalman.ProcessNoise(value_drift**2, velocity_drift**2, 0.0)
+    kalman.store(row, column, kalman.predict_covariance(kalman.load_covariance(row, column), step, noise))
+
+
+@kernel
+def _update(row: np.ndarray, detection: np.ndarray, first: int, covariance_column: int, std: float) -> None:
+    """The Kalman correction of the two values from column `first` on, and of their velocities."""
+    covariance, gain = kalman.correct_covariance(kalman.load_covariance(row, covariance_column), std**2)
+    kalman.store(row, covariance_column, covariance)
     for column in range(first, first + 2):
-        miss = detection[column] - row[column]
-        row[column] += gain * miss
-        row[VX + column] += pull * miss
-    row[at + 2] -= pull * row[at + 1]
-    row[at] *= 1 - gain
-    row[at + 1] *= 1 - gain
+        state = kalman.correct_state(kalman.Kinematics(row[column], row[VX + column], 0.0), gain, detection[column])
+        row[column] = state.position
+        row[VX + column] = state.velocity

@@ -10,13 +10,12 @@ import numpy as np
 from engine.kit.compiled import kernel
 from engine.kit.errors import EngineError
 from engine.kit.picture import Picture
-from nodes.geometry import Size
 from nodes.messages import Box, Detection, FirstSighting, State, Track
 from nodes.track.estimate import COASTING_CONFIDENCE
 from nodes.track.history import Origin
 from nodes.track.multi.life import settle, sweep
 from nodes.track.multi.matching import match, shift_by_common_miss
-from nodes.track.multi.sight import STILL, Sight
+from nodes.track.multi.sight import Sight
 from nodes.track.multi.table import (
     AGE,
     COLUMNS,
@@ -41,7 +40,9 @@ from nodes.track.multi.table import (
     advance,
 )
 from nodes.track.settings import MultiSettings
+from nodes.vision.boxes import Size
 from nodes.vision.cuts import CutDetector
+from nodes.vision.similarity import IDENTITY
 
 _log = logging.getLogger(__name__)
 
@@ -103,7 +104,7 @@ class ObjectsTracker:
         if sight and picture:
             advance(table, step, *sight.look(picture, now.time, table, step, self._cuts.jump))
         else:
-            advance(table, step, STILL, np.full((len(table), 2), np.nan))
+            advance(table, step, IDENTITY, np.full((len(table), 2), np.nan))
         if detections is not None:
             rows = self._as_rows(detections)
             if not sight or taken is None or sight.bring_forward(rows, taken):

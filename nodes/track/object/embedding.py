@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Protocol
 import cv2
 import numpy as np
 
-from nodes.track.object.features import Pyramid
+from nodes.track.object.features import describe
 from nodes.track.poses import X, Y, sides
+from nodes.vision.pyramid import Pyramid
 
 if TYPE_CHECKING:
     from nodes.vision.backbone import PatchBackbone
@@ -44,11 +45,7 @@ class NetworkEmbedder:
 def hog_embedder(patches: np.ndarray) -> np.ndarray:
     """Gradient histograms and colours, which need no network but tell look-alikes apart less well."""
     window = np.array([[PATCH_SIDE / 2, PATCH_SIDE / 2, PATCH_SIDE / HOG_CELLS, PATCH_SIDE / HOG_CELLS]])
-    maps = []
-    for patch in patches:
-        halved = cv2.resize(patch, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        maps.append(Pyramid(patch, halved).describe(window, HOG_CELLS, HOG_CELLS)[0])
-    cells = np.array(maps)
+    cells = np.array([describe(Pyramid(patch), window, HOG_CELLS, HOG_CELLS)[0] for patch in patches])
     # No feature is negative, so without centring all patches would correlate.
     return _unit_vectors(cells - cells.mean(axis=3, keepdims=True))
 

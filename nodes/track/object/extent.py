@@ -9,9 +9,10 @@ import numpy as np
 
 from engine.kit.compiled import fast_kernel
 from nodes.track.cues.cue import Cue, Sighting
-from nodes.track.object.features import CHANNELS, Pyramid
+from nodes.track.object.features import CHANNELS, describe
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y, sides
 from nodes.track.view import View
+from nodes.vision.pyramid import Pyramid
 
 CELLS = 7
 CONTEXT = 1.2
@@ -53,7 +54,7 @@ class ExtentCue(Cue):
         windows[..., :2] = pose[:2]
         windows[..., 2] = width * ratios
         windows[..., 3] = height * ratios, height / ratios
-        features = self._pyramid.describe(windows.reshape(-1, 4), CELLS, CELLS)
+        features = describe(self._pyramid, windows.reshape(-1, 4), CELLS, CELLS)
         self._spectra = _spectra(features.reshape(2, RUNGS, -1))
         self._pose = pose
         matches = _match(self._filters, self._spectra) / (self._powers + 1e-2)

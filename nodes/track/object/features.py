@@ -2,10 +2,10 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
+from nodes.vision.pyramid import Pyramid
 
 CELL = 4
 DIRECTIONS = 12
@@ -20,24 +20,11 @@ _ANGLES = np.arange(HUES) * 2 * np.pi / HUES
 _HUE_AXES = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
-class Pyramid:
-    """An image and its halvings, made on demand, so that a large object is sampled without aliasing."""
-
-    def __init__(self, fine: np.ndarray, coarse: np.ndarray) -> None:
-        self._levels = [fine, coarse]
-
-    def level(self, pixel: float) -> tuple[np.ndarray, int]:
-        """The image to sample at intervals of `pixel`, and how many times it is reduced."""
-        depth = min(max(math.floor(math.log2(pixel) + 0.25), 0), 3)
-        while len(self._levels) <= depth:
-            self._levels.append(cv2.resize(self._levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        return self._levels[depth], 2**depth
-
-    def describe(self, windows: np.ndarray, columns: int, rows: int) -> np.ndarray:
-        """(n, rows, columns, CHANNELS) features for rows of (centre x, centre y, cell width, cell height)."""
-        middle = windows[len(windows) // 2]
-        image, reduced = self.level(math.sqrt(middle[2] * middle[3]) / CELL)
-        return _describe(image, windows / reduced, columns, rows, COLOUR_WEIGHT, NOISE_ENERGY)
+def describe(pyramid: Pyramid, windows: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """Features of shape (n, rows, columns, CHANNELS), for n rows of (centre x, centre y, cell width, cell height)."""
+    middle = windows[len(windows) // 2]
+    image, reduction = pyramid.level(math.sqrt(middle[2] * middle[3]) / CELL)
+    return _describe(image, windows / reduction, columns, rows, COLOUR_WEIGHT, NOISE_ENERGY)
 
 
 @fast_kernel

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from engine.kit.picture.conversion import reduce
-from nodes.geometry import box_around, moved_into
 from nodes.messages import Box
+from nodes.vision.boxes import box_around, moved_into
 
 SIZE = 256
 # Distances in Lab from the clicked colour. Lightness counts less, as shading varies it within one object.

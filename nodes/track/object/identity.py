@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from nodes.track.object.embedding import Embedder, cut_patches
-from nodes.track.object.features import Pyramid
 from nodes.track.object.verifier import Verifier
 from nodes.track.poses import RADIUS, sides
 from nodes.track.view import View
+from nodes.vision.pyramid import Pyramid
 
 DEFAULT_SECONDS = 0.7
 """The time constant of the object's usual score."""

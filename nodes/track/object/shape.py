@@ -9,10 +9,11 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 from nodes.track.cues.cue import Cue, Sighting
-from nodes.track.object.features import Pyramid
+from nodes.track.object.features import describe
 from nodes.track.object.template import Template
 from nodes.track.poses import RADIUS, BoxSighting, X, Y, placed, sides
 from nodes.track.view import View
+from nodes.vision.pyramid import Pyramid
 
 # The filter has about this many cells along a side, and covers this much more than the box.
 CELLS = 10
@@ -98,12 +99,11 @@ class ShapeCue(Cue):
             image = cv2.warpAffine(fine, turning, fine.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
             side = 2 * round(blur * pose[RADIUS]) + 1
             image = cv2.blur(image, (side, side))
-            pyramid = Pyramid(image, cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-            yield pyramid.describe(window, self._columns + 2 * MARGIN, self._rows + 2 * MARGIN)[0]
+            yield describe(Pyramid(image), window, self._columns + 2 * MARGIN, self._rows + 2 * MARGIN)[0]
 
     def _features(self, pose: np.ndarray, reach: int) -> np.ndarray:
         window = np.array([[pose[X], pose[Y], *self.cell(pose)]])
-        return self._pyramid.describe(window, self._columns + 2 * reach, self._rows + 2 * reach)[0]
+        return describe(self._pyramid, window, self._columns + 2 * reach, self._rows + 2 * reach)[0]
 
 
 @kernel

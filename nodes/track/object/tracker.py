@@ -24,8 +24,8 @@ from nodes.track.particles import NEGLIGIBLE
 from nodes.track.pose_particles import DOUBT, DOUBTED_SECONDS, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.settings import ObjectSettings
-from nodes.track.view import MIN_SIDE, View, prepare
-from nodes.vision.camera_motion import CameraMotion, as_pan
+from nodes.track.view import COARSE_SCALE, MIN_SIDE, View, prepare
+from nodes.vision.camera_motion import CameraMotion
 
 # In cells of the shape cue: how far around the expected place it looks.
 REACH = 11
@@ -192,20 +192,21 @@ class ObjectTracker:
             self._rescale(size)
         camera = self._camera.movement(view.grey)
         for cue in self._cues:
-            cue.observe(view, camera)
+            cue.observe(view, camera.matrix if camera else None)
         self._identity.observe(view)
         sighting: BoxSighting | None
         if self._size is None:
             estimate, sighting = self._begin(size, scale)
         else:
             self._particles.resample(self._settings.particles, self._settings.resample_below)
-            self._particles.predict(step, camera)
+            self._particles.predict(step, camera.scaled(COARSE_SCALE) if camera else None)
             estimate, sighting = self._judge(view, scale, self._filter(size, step))
         if sighting and sighting.certain:
             self._proven_pose = sighting.pose
             self._sweep.knows_size = True
         self._lesson = [sighting] if sighting else []
-        return (replace(estimate, pan=as_pan(camera, view.grey.shape, picture.size)),)
+        pan = camera.scaled(COARSE_SCALE * float(scale[0])).to_pan(picture.size) if camera else None
+        return (replace(estimate, pan=pan),)
 
     def learn(self) -> None:
         """Learn from the last image, unless that is done. Its estimate need not wait for this."""

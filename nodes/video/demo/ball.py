@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from nodes.geometry import Point
 from nodes.video.demo.paths import Path
+from nodes.vision.boxes import Point
 
 _LIGHT = np.array([-0.42, -0.66, 0.62], np.float32)
 _HALFWAY = np.array([-0.23, -0.37, 0.90], np.float32)

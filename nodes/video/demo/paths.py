@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from nodes.geometry import Point
+from nodes.vision.boxes import Point
 
 Path = Callable[[float], Point | None]
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from nodes.geometry import Point, box_around
 from nodes.messages import Box
 from nodes.video.demo.ball import Ball, Sprite, ball_sprite, shadow_sprite
 from nodes.video.demo.gym import gym
 from nodes.video.demo.player import Player
 from nodes.video.demo.props import Prop
+from nodes.vision.boxes import Point, box_around
 
 _NOISE_MARGIN = 64
 

@@ -1,6 +1,5 @@
 """The scenes that `demo:NAME` plays."""
 
-from nodes.geometry import Point
 from nodes.video.demo.ball import Ball
 from nodes.video.demo.hoop import Hoop
 from nodes.video.demo.paths import bouncing, in_turn
@@ -8,6 +7,7 @@ from nodes.video.demo.player import Player
 from nodes.video.demo.props import Cone, Post, Prop
 from nodes.video.demo.scene import Scene
 from nodes.video.demo.shot import LIFT, PUSH, RADIUS, Throw
+from nodes.vision.boxes import Point
 
 WALK = 1.8
 """Metres per second."""

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.geometry import Point
 from nodes.video.demo.hoop import NET_DEPTH, RING_HEIGHT, RING_RADIUS
 from nodes.video.demo.paths import bouncing
+from nodes.vision.boxes import Point
 
 GRAVITY = 9.81
 RADIUS = 0.119

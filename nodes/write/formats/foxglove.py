@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.kit.plain import PlainRecord
-from nodes.geometry import has_area
 from nodes.messages import Box
 from nodes.video.recordings import pixels
+from nodes.vision.boxes import has_area
 
 _QUALITY = 60
 _CLOSED_LINE = 2

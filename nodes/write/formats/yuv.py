@@ -8,7 +8,7 @@ import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 
 from engine.kit.picture import Coding, Picture
-from nodes.geometry import scaled_size
+from nodes.vision.boxes import scaled_size
 
 _BT709_MATRIX = 1
 _SMPTE170M_MATRIX = 6

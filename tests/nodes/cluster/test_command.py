@@ -12,7 +12,7 @@ from nodes.cluster import mst_clusters
 from nodes.cluster.boruvka import boruvka
 from nodes.cluster.files import read_edges, read_points
 from nodes.cluster.graph import graph_clusters
-from nodes.cluster.table import TableError
+from nodes.tables import TableError
 from tests.pipelines import engine, table
 
 EDGES = "A B 1.5\nB A 9\nB C 6\nC D 0\nD D 3\nA10 A 2\n"

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nodes.cluster.files import read_edges, read_points
-from nodes.cluster.table import TableError
+from nodes.tables import TableError
 
 POINTS = [[0.5, 1.5], [9.5, 8.5], [0.25, 2.5]]
 PLAIN = "0.5,1.5\n9.5,8.5\n0.25,2.5\n"

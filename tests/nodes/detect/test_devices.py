@@ -7,7 +7,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 from engine import Refused
 from nodes import Detector
-from nodes.inference import OnnxSession
+from nodes.vision.inference import OnnxSession
 from tests.nodes.detect.models import red_finder, red_square
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from nodes import Detector
-from nodes.inference import hub_file
 from nodes.messages import Box
+from nodes.vision.inference import hub_file
 from tests.pipelines import ROOT
 
 EXPORTERS = ROOT / ".venv-exporters"

@@ -10,7 +10,7 @@ import pytest
 
 from nodes.detect.files import DEFAULT
 from tests.nodes.detect.models import constant, yolox_rows
-from tests.nodes.test_inference import python
+from tests.nodes.vision.test_inference import python
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 from engine import Frame
 from engine.testing import Harness, run_node
 from nodes.display.node import Overlay
-from nodes.geometry import widened
 from nodes.messages import Box, Mask, Track
 from nodes.segment.node import GrabCut
 from nodes.video.demo import Ball, Scene, straight
+from nodes.vision.boxes import widened
 from nodes.write.mask_writer import MaskWriter
 from tests.nodes.crop.test_reframe import scene
 

@@ -3,10 +3,11 @@ import math
 import cv2
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
 
 from nodes.messages import Pan
-from nodes.shots.arc import first_guess, fit_arc
-from nodes.shots.lens import STILL, Lens, carry
+from nodes.shots.arc import UNKNOWNS, _linearise, first_guess, fit_arc
+from nodes.vision.lens import STILL, Lens, carry
 
 GRAVITY = 82.4
 
@@ -77,3 +78,14 @@ def test_a_pose_undoes_the_scenes_movement(pan):
     moved = lens.circles((320 + c * x - s * y + pan.x, 180 + s * x + c * y + pan.y, 8 * pan.zoom))
     before = lens.pixels(carry(moved, lens.turned(STILL, pan), STILL))
     assert before == pytest.approx((320 + x, 180 + y, 8), abs=0.8)
+
+
+@pytest.mark.parametrize("time", [-0.4, 0.1, 0.6])
+def test_the_jacobian_is_scipys(time):
+    values = np.array([-8.0, 5, 60, 20, -30, 6, 1, 80, -9, 1.2])
+    jacobian = np.empty((3, UNKNOWNS))
+    radius = _linearise(values, time, jacobian)[2]
+    numeric = approx_fprime(values, lambda varied: np.array(_linearise(varied, time, np.empty((3, UNKNOWNS)))[:3]))
+    # The Jacobian leaves out gravity's small effect on the drag, and its column for the drag is of first order.
+    assert jacobian[:, :-1] == pytest.approx(numeric[:, :-1] / radius, abs=0.01)
+    assert jacobian[:, -1] == pytest.approx(numeric[:, -1] / radius, rel=0.15, abs=0.01)

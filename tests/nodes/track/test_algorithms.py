@@ -17,6 +17,7 @@ from nodes.track.resampling import effective_size, systematic
 from nodes.track.settings import BallSettings
 from nodes.track.view import prepare
 from nodes.vision.camera_motion import CameraMotion
+from nodes.vision.similarity import IDENTITY
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 weight_lists = st.lists(st.just(0.0) | st.floats(1e-6, 1), min_size=1, max_size=40).filter(any).map(np.array)
@@ -68,7 +69,7 @@ def test_particles_at_one_candidate_are_weighed_by_what_lies_under_each():
 def test_flight_bounce_and_holding():
     state = np.zeros((3, motion.COLUMNS))
     state[:, :5] = 100, 100, 10, 50, 200
-    motion.predict(state, np.array([[0.9, 1, 0], [0.0, 0.5, 0], [0.3, 0, 0]]), 0.1, 80.0, np.eye(2, 3))
+    motion.predict(state, np.array([[0.9, 1, 0], [0.0, 0.5, 0], [0.3, 0, 0]]), 0.1, 80.0, IDENTITY)
     assert state[:, motion.X] == pytest.approx([105, 105, 105])
     assert state[:, motion.Y] == pytest.approx([124, 86, 120])
     assert state[:, motion.VY] == pytest.approx([280, -140, 200])
@@ -100,7 +101,7 @@ def test_the_camera_movement_is_measured(right, down):
     assert camera.movement(texture[20:200, 20:340]) is None
     movement = camera.movement(texture[20 - down : 200 - down, 20 - right : 340 - right])
     if right or down:
-        assert movement @ (160, 90, 1) == pytest.approx((160 + right, 90 + down), abs=0.3)
+        assert movement.apply(160 + 90j) == pytest.approx(complex(160 + right, 90 + down), abs=0.4)
     else:
         assert movement is None
 

@@ -135,5 +135,5 @@ def test_a_missing_or_cut_off_target_is_refused(saved, tmp_path):
 def test_the_history_spans_a_second():
     history = History()
     for index in range(100):
-        history.add(Observation(index, index / 32, Picture(np.zeros((2, 2, 3), np.uint8))))
-    assert history.since(0)[0].frame == 67
+        history.record(Observation(index, index / 32, Picture(np.zeros((2, 2, 3), np.uint8))))
+    assert history.from_frame(0)[0].frame == 67

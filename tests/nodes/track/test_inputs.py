@@ -86,11 +86,11 @@ def test_bad_boxes_are_refused_and_bad_selections_ignored(caplog):
 
 
 def test_the_history_is_bounded_in_bytes():
-    history = History(most_bytes=1000)
+    history = History(max_bytes=1000)
     for index in range(10):
-        history.add(Observation(index, index / 30, Picture(np.zeros((10, 10, 3), np.uint8))))
-    assert [observation.frame for observation in history.since(0)] == [7, 8, 9]
-    assert [observation.frame for observation in history.since(9)] == [9]
+        history.record(Observation(index, index / 30, Picture(np.zeros((10, 10, 3), np.uint8))))
+    assert [observation.frame for observation in history.from_frame(0)] == [7, 8, 9]
+    assert [observation.frame for observation in history.from_frame(9)] == [9]
 
 
 def test_every_kind_of_detection_is_read():

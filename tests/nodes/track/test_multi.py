@@ -5,6 +5,7 @@ from engine import EngineError, Frame
 from engine.testing import Harness
 from nodes import MultiTracker
 from nodes.messages import Box, Detection
+from nodes.track.multi.matching import median
 from tests.nodes.detect.models import red_square
 
 
@@ -121,3 +122,9 @@ def test_colours_say_which_of_two_came_back():
     for things in [[(300, red)]] * 5 + [[]] * 20 + [[(290, blue), (325, red)]]:
         tracks = tracker(*picture(*things))
     assert [(track.id, round(track.x, -1)) for track in tracks] == [(1, 320), (2, 290)]
+
+
+@pytest.mark.parametrize("count", range(1, 16))
+def test_the_median_is_numpys(count):
+    values = np.random.default_rng(count).normal(size=count)
+    assert median(values.copy()) == np.median(values)

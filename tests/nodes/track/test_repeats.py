@@ -10,10 +10,10 @@ import pytest
 
 from engine.testing import Harness, frames
 from nodes.colour.node import HsvMask
-from nodes.track.flights import FlightFinder
 from nodes.track.node import ParticleFilter
-from nodes.track.repeats import Cadence
 from nodes.video.demo import Ball, Scene, bouncing
+from nodes.vision.flights import FlightFinder
+from nodes.vision.repeats import Cadence
 
 GREEN = (40, 180, 40)
 SIZE = (480, 270)

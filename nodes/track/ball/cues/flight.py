@@ -11,6 +11,7 @@ from nodes.track.ball.proposals import blob_seeds
 from nodes.track.cues.cue import Sighting
 from nodes.track.cues.sampling import contrast
 from nodes.track.view import View
+from nodes.vision.similarity import Similarity
 
 # How much movement a patch must hold, after these multiples of that around it and twice as far out.
 LONE = 0.3
@@ -23,6 +24,8 @@ BEST = 7.0
 TOLERANCE = 0.7
 # Under this radius, in pixels, a patch is more likely a bird or a ball on another court.
 AMPLE = 5.0
+PATH_SCALE = 2
+"""Paths are searched at twice the view's size, which is the size that the search's pixel constants are set for."""
 
 
 class FlightCue:
@@ -33,13 +36,13 @@ class FlightCue:
         self.heads = NO_HEADS
         self.is_resting = False
 
-    def observe(self, view: View, change: np.ndarray, camera: np.ndarray | None) -> None:
+    def observe(self, view: View, change: np.ndarray, camera: Similarity | None) -> None:
         patches = np.ascontiguousarray(blob_seeds(change, least=LONE))
         further = contrast(change, patches * (1, 1, 2), 0.0, FURTHER, 0.0)
         patches = patches[contrast(change, patches, 1.0, AROUND, 0.0) + further > LONE]
         self._paths = self._paths or Heads()
-        movement = None if camera is None else camera * (1, 1, 4)
-        self.heads = self._paths.after(_colourless(patches, view.coarse), movement, view.step, 0.5)
+        movement = camera.scaled(PATH_SCALE) if camera else None
+        self.heads = self._paths.after(_colourless(patches, view.coarse), movement, view.step, 1 / PATH_SCALE)
 
     def learn(self, sighting: Sighting | None) -> None:
         self.is_resting = bool(sighting and sighting.proven)
@@ -60,10 +63,10 @@ def _colourless(patches: np.ndarray, coarse: np.ndarray) -> np.ndarray:
         if max(pixel[0], pixel[1], pixel[2]) - min(pixel[0], pixel[1], pixel[2]) <= MAX_CHROMA:
             row = found[count]
             count = count + 1
-            row[rivals.X] = 2 * x
-            row[rivals.Y] = 2 * y
-            row[rivals.W] = 4 * radius
-            row[rivals.H] = 4 * radius
+            row[rivals.X] = PATH_SCALE * x
+            row[rivals.Y] = PATH_SCALE * y
+            row[rivals.W] = PATH_SCALE * 2 * radius
+            row[rivals.H] = PATH_SCALE * 2 * radius
             row[rivals.ODDS] = PATCH_ODDS
             row[rivals.TRUST] = rivals.UNTRUSTED
     return found[:count]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-from nodes.track.cues.sampling import ring
+from nodes.vision.circle_fit import ring
 
 SPOKES = 20
 _DIRECTIONS = ring(SPOKES)

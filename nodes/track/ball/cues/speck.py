@@ -15,6 +15,7 @@ from nodes.track.ball.specks import Specks, best_apart, places_across
 from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
 from nodes.track.rivals import ODDS, W, X, Y
 from nodes.track.view import View
+from nodes.vision.similarity import Similarity
 
 KEPT = 16
 TOLERANCE = 0.7
@@ -55,7 +56,8 @@ class SpeckCue:
         """This frame's likeliest specks, in the pixels of the view."""
         self.heads = NO_HEADS
 
-    def observe(self, picture: Picture, view: View) -> None:
+    def observe(self, picture: Picture, view: View) -> Similarity | None:
+        """Find this frame's specks. Returns the camera's motion, in pixels of `view.fine`."""
         # A part is not kept with the picture, which may have long to wait for a look-ahead.
         image = picture.part(0, 0, *picture.size) if max(picture.size) <= rivals.SIZE else picture.reduced(rivals.SIZE)
         self._image = image = np.ascontiguousarray(image).view()
@@ -66,8 +68,10 @@ class SpeckCue:
         if self._trust:
             _mark_down_unlike(self._specks.found, image, self._colour, self._log_width, self._trust)
         found = best_apart(self._specks.found, KEPT)
-        self.heads = self._paths.after(found, self._novelty.movement, view.step, scale)
+        camera = self._novelty.movement
+        self.heads = self._paths.after(found, camera, view.step, scale)
         self.found = rivals.scaled(found, scale)
+        return camera.scaled(scale) if camera else None
 
     def weigh(self, circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The other cues' scores, less for what is still or not alone, or else this cue's own where that is more."""

@@ -1,6 +1,7 @@
 """Cutting tracks into flights: stretches that one parabola explains, and that bend as gravity would."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nodes.messages import Track
-from nodes.track.parabolas import cut_into_parabolas, warm_up
+from nodes.vision.parabolas import cut_into_parabolas, fit_parabola, position_at, warm_up
+from nodes.vision.repeats import are_repeated
 
 FEWEST_POINTS = 5
 SHORTEST = 0.2
@@ -54,9 +56,12 @@ class FlightFinder:
 
     def __init__(self) -> None:
         self._paths: dict[int, list[PathPoint]] = {}
+        self._previous: dict[int, Track] = {}
         warm_up()
 
     def add(self, tracks: Iterable[Track]) -> list[Flight]:
+        previous = self._previous
+        self._previous = {}
         ended = self._paths
         self._paths = {}
         flights = []
@@ -65,8 +70,8 @@ class FlightFinder:
             if box is not None and np.isfinite(sum(box)):
                 identity = track.id or 0
                 path = self._paths[identity] = ended.pop(identity, [])
-                # A moving ball that is exactly where it was is in a repeated frame.
-                repeated = bool(path and (track.vx or track.vy)) and (path[-1].x, path[-1].y) == box.centre
+                repeated = identity in previous and are_repeated([previous[identity]], [track])
+                self._previous[identity] = track
                 if track.state == "tracking" and not repeated:
                     path.append(PathPoint(track.frame, track.time, *box.centre, max((box.w + box.h) / 4, 0.5)))
                 if path and (len(path) >= MAX_WAITING or track.time - path[0].time > 2 * LONGEST):
@@ -101,20 +106,20 @@ def _take_flights(identity: int, path: list[PathPoint], goes_on: bool) -> list[F
 
 
 def _as_flight(identity: int, path: list[PathPoint], weights: np.ndarray, is_last: bool) -> Flight | None:
-    seconds = path[-1].time - path[0].time
+    start = path[0].time
+    seconds = path[-1].time - start
     if len(path) < FEWEST_POINTS or seconds < SHORTEST - 1e-3:
         return None
     table = np.array(path)
-    times = table[:, 1] - path[0].time
     radius = float(np.median(table[:, 4]))
-    curve = np.polynomial.polynomial.polyfit(times, table[:, 2:4], 2, w=np.sqrt(weights))
-    sideways, gravity = (2 * curve[2]).tolist()
+    curve = fit_parabola(table[:, 1:4].copy(), weights, math.inf)
+    gravity = curve.acceleration.imag
     falls = gravity >= MIN_GRAVITY * radius and gravity * seconds**2 / 8 >= MIN_SAG * radius
-    if not falls or abs(sideways) > MAX_SIDEWAYS * gravity:
+    if not falls or abs(curve.acceleration.real) > MAX_SIDEWAYS * gravity:
         return None
-    rise = min(max(float(-curve[1, 1] / gravity), 0.0), seconds)
-    if rise > 0.85 * seconds and not is_last:
-        return None  # a lift in the hands looks just like a rise that never turns into a fall
-    x, y = (rise ** np.arange(3) @ curve).tolist()
-    apex = PathPoint(path[int(np.abs(times - rise).argmin())].frame, path[0].time + rise, x, y, radius)
-    return Flight(identity, apex, tuple(path))
+    apex_time = min(max(curve.time - curve.velocity.imag / gravity, start), start + seconds)
+    if apex_time - start > 0.85 * seconds and not is_last:
+        return None  # A rise that never turns into a fall may be the hands lifting the ball.
+    top = position_at(curve, apex_time)
+    frame = path[int(np.abs(table[:, 1] - apex_time).argmin())].frame
+    return Flight(identity, PathPoint(frame, apex_time, top.real, top.imag, radius), tuple(path))

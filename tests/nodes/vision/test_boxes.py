@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nodes.crop.windows import iou
-from nodes.geometry import moved_into, union
 from nodes.messages import Box, Mask
+from nodes.vision.boxes import moved_into, union
 
 BOXES = st.builds(Box, st.integers(0, 20), st.integers(0, 20), st.integers(1, 20), st.integers(1, 20))
 

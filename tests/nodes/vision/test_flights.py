@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from engine.testing import run_node
 from nodes.display.plot import MAX_FLIGHTS, PathPlot
 from nodes.messages import Track
-from nodes.track.flights import FlightFinder
+from nodes.vision.flights import FlightFinder
 from nodes.write.flight_writer import FlightWriter
 from tests.pipelines import table
 

@@ -5,7 +5,13 @@ import math
 import numpy as np
 
 from engine.kit.compiled import kernel
-from nodes.track.cues.sampling import ring
+
+
+def ring(count: int, radius: float = 1.0) -> np.ndarray:
+    """Evenly spaced (x, y) points on a circle around the origin."""
+    angles = (np.arange(count) + 0.5) * 2 * np.pi / count
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
 
 SPOKES = 32
 SAMPLES = 12

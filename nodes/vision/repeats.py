@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kit.compiled import kernel
-from nodes.geometry import widened
-from nodes.messages import Box
-from nodes.track.history import Observation
+from engine.kit.picture import Picture
+from nodes.messages import Box, Track
+from nodes.vision.boxes import widened
 
 # Seconds. A picture that stays for longer shows a scene that stands still.
 LONGEST_HOLD = 0.09
@@ -39,7 +39,8 @@ class RepeatDetector:
     """Tells a repeat by a sudden end of movement. Steady change, however slight, and steady rest are no repeats."""
 
     def __init__(self) -> None:
-        self._pictures: deque[Observation] = deque(maxlen=2)
+        self._pictures: deque[Picture] = deque(maxlen=2)
+        self._time = 0.0
 
     @staticmethod
     def warm_up() -> None:
@@ -47,25 +48,26 @@ class RepeatDetector:
         cells = _means(np.zeros((NEAR.samples, NEAR.samples, 3), np.uint8), NEAR.cells)
         _change([cells], [cells])
 
-    def add(self, observation: Observation) -> None:
-        """Note a picture that was no repeat."""
-        if self._pictures and self._pictures[-1].size != observation.size:
+    def add(self, picture: Picture, time: float) -> None:
+        """Note a picture that was not a repeat."""
+        if self._pictures and self._pictures[-1].size != picture.size:
             self._pictures.clear()
-        self._pictures.append(observation)
+        self._pictures.append(picture)
+        self._time = time
 
-    def is_repeat(self, observation: Observation, targets: Sequence[Box]) -> bool:
+    def is_repeat(self, picture: Picture, time: float, targets: Sequence[Box]) -> bool:
         """Only the targets' surroundings count, which is quick, and blind to a screen recording's pointer."""
         last = self._pictures[-1] if self._pictures else None
-        if last is None or last.size != observation.size or not 0 < observation.time - last.time < LONGEST_HOLD:
+        if last is None or last.size != picture.size or not 0 < time - self._time < LONGEST_HOLD:
             return False
         regions = [widened(box, 0.25) for box in targets]
         regions = regions or [Box(0.0, 0.0, *map(float, last.size))]
         grid = NEAR if targets else WHOLE
-        width, height = observation.size
+        width, height = picture.size
         count = grid.samples
         places = [(_spaced(x, w, width, count), _spaced(y, h, height, count)) for x, y, w, h in regions]
         shown = _cells(last, places, grid)
-        change = _change(shown, _cells(observation, places, grid))
+        change = _change(shown, _cells(picture, places, grid))
         if change > CODING_NOISE:
             return False
         if len(self._pictures) == 1:
@@ -107,9 +109,19 @@ class Cadence:
         return period if in_rhythm and abs(period - stamped) < 0.9 * stamped / frames else stamped
 
 
-def _cells(observation: Observation, places: Sequence[tuple[np.ndarray, np.ndarray]], grid: Grid) -> list[np.ndarray]:
+def are_repeated(before: Sequence[Track], tracks: Sequence[Track]) -> bool:
+    """Whether a frame's tracks come from a repeated picture, for a node that has no `RepeatDetector` of its own.
+
+    A tracker answers a repeat with its last estimates. A moving target is otherwise never exactly where it was.
+    """
+    earlier = [(track.x, track.y, track.vx, track.vy) for track in before]
+    current = [(track.x, track.y, track.vx, track.vy) for track in tracks]
+    return current == earlier and any(track.vx or track.vy for track in tracks)
+
+
+def _cells(picture: Picture, places: Sequence[tuple[np.ndarray, np.ndarray]], grid: Grid) -> list[np.ndarray]:
     """Each region's mean colours on a grid. Means keep movement, and lose coding noise."""
-    return [_means(observation.picture.at(columns, rows), grid.cells) for columns, rows in places]
+    return [_means(picture.at(columns, rows), grid.cells) for columns, rows in places]
 
 
 def _change(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
