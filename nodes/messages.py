@@ -305,7 +305,7 @@ class Shot:
     entry_angle_error: float | None = None
     distance_error: float | None = None
     playback: float | None = None
-    """How many times as fast as life the clip plays."""
+    """How many times as fast as real time the clip plays."""
     end_frame: int = 0
     end_time: float = 0.0
     reason: str = ""

@@ -1,1 +1,1 @@
-"""Judging a path by what comes next."""
+"""Offline smoothing of a ball's path, with the help of later frames."""

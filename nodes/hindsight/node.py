@@ -12,11 +12,11 @@ from nodes.keepsakes import Keepsake, RunCounts
 from nodes.messages import Hit, Motion, Rivals, Track
 
 if TYPE_CHECKING:
-    from nodes.hindsight.judge import Judge
+    from nodes.hindsight.smoother import PathSmoother
 
 LIVE_DELAY = 0.4
-"""Seconds after which a live run takes a turn for a hit."""
-SMALLEST_MEASURED = 10
+"""Seconds. A live run waits this long for later frames before it reports a hit."""
+MIN_MEASURED_WIDTH = 10
 """Pixels. A smaller ball's size says little of the scale."""
 
 
@@ -52,10 +52,10 @@ class Hindsight(Node):
         wiring = self.context.inputs.get("rivals")
         self._sees_ahead = bool(wiring and wiring.ahead)
         if wiring and (self._sees_ahead or self.hits):
-            from nodes.hindsight import judge
+            from nodes.hindsight import smoother
 
-            judge.warm_up()
-        self._judges: list[tuple[tuple[int, int], Judge]] = []
+            smoother.warm_up()
+        self._smoothers: list[tuple[tuple[int, int], PathSmoother]] = []
         self._seen = 0
         self._last_id = 0
         # The frames, those with a path, each kind of hit, and the top speed in millimetres a second.
@@ -101,7 +101,7 @@ class Hindsight(Node):
             text += f" For metres, set {self.context.name}.ruler or {self.context.name}.diameter."
         if counts["other view"]:
             text += f" The ruler does not hold for {counted(counts['other view'], 'frame')} of another view."
-        if not self.ruler and self._smallest < SMALLEST_MEASURED:
+        if not self.ruler and self._smallest < MIN_MEASURED_WIDTH:
             text += f" The ball is only {self._smallest:.0f} pixels across, so that is rough: a ruler is better."
         self.context.conclude(text)
 
@@ -115,26 +115,26 @@ class Hindsight(Node):
     def _with_delay(self, rivals: Rivals) -> tuple[Hit, ...]:
         self._see(self.context.stamp, rivals)
         hits: list[Hit] = []
-        del self._judges[:-1]
-        while self._judges[0][1].waits_since <= self.context.stamp.time - LIVE_DELAY:
+        del self._smoothers[:-1]
+        while self._smoothers[0][1].waits_since <= self.context.stamp.time - LIVE_DELAY:
             hits += self._decide(keeps_ids=True)[1]
         return tuple(hits)
 
     def _see(self, stamp: Stamp, rivals: Rivals) -> None:
-        from nodes.hindsight.judge import Judge
+        from nodes.hindsight.smoother import PathSmoother
 
         size = stamp.width, stamp.height
-        if not self._judges or self._judges[-1][0] != size or (rivals.pan and rivals.pan.is_cut):
-            self._judges.append((size, Judge(size)))
-        self._judges[-1][1].see(rivals)
+        if not self._smoothers or self._smoothers[-1][0] != size or (rivals.pan and rivals.pan.is_cut):
+            self._smoothers.append((size, PathSmoother(size)))
+        self._smoothers[-1][1].see(rivals)
 
     def _decide(self, keeps_ids: bool = False) -> tuple[tuple[Track, ...], tuple[Hit, ...]]:
-        if len(self._judges) > 1 and self._judges[0][1].waits_since == math.inf:
-            del self._judges[0]
-        judge = self._judges[0][1]
-        judge.last_id = self._last_id
-        decided = judge.decide(keeps_ids)
-        self._last_id = judge.last_id
+        if len(self._smoothers) > 1 and self._smoothers[0][1].waits_since == math.inf:
+            del self._smoothers[0]
+        smoother = self._smoothers[0][1]
+        smoother.last_id = self._last_id
+        decided = smoother.decide(keeps_ids)
+        self._last_id = smoother.last_id
         return decided
 
     def _motions(self, tracks: tuple[Track, ...]) -> tuple[Motion, ...]:
@@ -147,8 +147,10 @@ class Hindsight(Node):
             known = {}
         for number, track in enumerate(tracks):
             if track.id and track.w:
-                # A track's box is never as small as a tiny ball, so live the path's own width is waited for.
-                width = known.get(track.id) or (self._judges[0][1].usual_width(number) if self._judges else track.w)
+                # A track's box overstates a tiny ball, so the smoothed path's width is used even if it comes late.
+                width = known.get(track.id) or (
+                    self._smoothers[0][1].median_width(number) if self._smoothers else track.w
+                )
                 self._widths[track.id] = width
                 self._smallest = min(self._smallest, width or math.inf)
                 if scale := self._scale_of(track.id):
@@ -156,5 +158,5 @@ class Hindsight(Node):
                     self._counts["top speed"] = max(self._counts["top speed"], round(1000 * motions[-1].speed))
         return tuple(motions)
 
-    def _scale_of(self, identity: int) -> float | None:
-        return metres_per_pixel(self.ruler, self._magnification.value, self.diameter, self._widths.get(identity, 0))
+    def _scale_of(self, track_id: int) -> float | None:
+        return metres_per_pixel(self.ruler, self._magnification.value, self.diameter, self._widths.get(track_id, 0))

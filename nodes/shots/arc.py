@@ -12,34 +12,43 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 
-# Where an arc's values hold each vector, and the drag as a multiple of the usual.
-PLACE = 0
+POSITION = 0
+"""The first index of each vector in an arc's values. The last value is the drag, as a multiple of `DEFAULT_DRAG`."""
 VELOCITY = 3
 GRAVITY = 6
 DRAG = 9
 UNKNOWNS = 10
-# Air takes about 12% of a basketball's speed each second. This is that, over the root of its gravity of 82.
 DEFAULT_DRAG = 0.013
-DRAG_DOUBT = 0.7
-# How people hold a camera: tilted up a little, and nearly level. In radians.
+"""Air takes about 12% of a basketball's speed each second. This is that rate over the root of its gravity, 82."""
+DRAG_STD = 0.7
+"""The prior on the drag's multiple, around 1."""
 DEFAULT_PITCH = math.radians(7)
-PITCH_DOUBT = math.radians(9)
-ROLL_DOUBT = math.radians(2)
-# Of the gravity that is expected, as a share; and of the speed towards the camera, over the root of gravity.
-GRAVITY_DOUBT = 0.2
-APPROACH_DOUBT = 6.0
-# The scatter of centres and of radii, in radii, and of frames' times, in frames: converted clips repeat and skip some.
+"""Radians. People tilt a camera up a little."""
+PITCH_STD = math.radians(9)
+ROLL_STD = math.radians(2)
+"""Radians. People hold a camera nearly level."""
+GRAVITY_STD = 0.2
+"""The prior on the strength of gravity, as a share of the expected one."""
+APPROACH_STD = 6.0
+"""The prior on the speed towards the camera, divided by the root of gravity."""
 DEFAULT_NOISE = 0.1
+"""Radii. The typical scatter of the centres."""
 DEFAULT_BLUR = 0.06
+"""Radii. The typical scatter of the radii."""
 DEFAULT_JITTER = 0.3
-# What misses the arc by more is not in free flight.
+"""Frames. The typical error of the times, since converted clips repeat and skip frames."""
 MAX_NOISE = 0.16
+"""Radii. A path that scatters more is not a free flight."""
 MAX_JITTER = 0.4
-# Neighbouring circles share their errors, which are thus larger than their scatter: those of radii most, since light
-# and background change how large a ball looks. Very many circles tell nothing new.
-SHARED = (1.6, 3.0)
-MIN_ERROR = 0.02
+"""Frames."""
+CORRELATION_FACTORS = (1.6, 3.0)
+"""The errors of centres and of radii exceed their scatter by these factors, because neighbouring frames err alike.
+Light and background affect the radius most.
+"""
+MIN_STD = 0.02
+"""Radii."""
 MAX_INDEPENDENT = 30
+"""More circles than this add no information, for the same reason."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +71,8 @@ class Arc:
         return np.asarray(-self.values[GRAVITY:DRAG] / self.gravity)
 
     @cached_property
-    def gravity_doubt(self) -> float:
-        """Its standard error, as a share."""
+    def gravity_relative_std(self) -> float:
+        """The standard deviation of gravity, as a share of it."""
         return math.sqrt(max(self.up @ self.covariance[GRAVITY:DRAG, GRAVITY:DRAG] @ self.up, 0)) / self.gravity
 
     @cached_property
@@ -92,12 +101,12 @@ class Arc:
     def circles(self, times: np.ndarray) -> np.ndarray:
         return np.array([self.circle(time) for time in times.tolist()]).reshape(-1, 3)
 
-    def spread(self, time: float) -> np.ndarray:
-        """The covariance of a sighting's centre round the circle at this time, in radii squared."""
-        slopes = np.empty((3, UNKNOWNS))
-        late = self.jitter * np.array(_linearise(self.values, float(time - self.origin), slopes)[3:])
-        spread = slopes[:2] @ self.covariance @ slopes[:2].T + late[:, None] * late
-        return np.asarray(spread + (self.noise + MIN_ERROR) ** 2 * np.eye(2))
+    def innovation_covariance(self, time: float) -> np.ndarray:
+        """The covariance of a sighting's centre around the predicted circle, in radii squared."""
+        jacobian = np.empty((3, UNKNOWNS))
+        late = self.jitter * np.array(_linearise(self.values, float(time - self.origin), jacobian)[3:])
+        innovation_covariance = jacobian[:2] @ self.covariance @ jacobian[:2].T + late[:, None] * late
+        return np.asarray(innovation_covariance + (self.noise + MIN_STD) ** 2 * np.eye(2))
 
 
 def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
@@ -110,28 +119,39 @@ def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
     return Arc(origin, values, np.eye(UNKNOWNS), MAX_NOISE, DEFAULT_BLUR, DEFAULT_JITTER * _interval(times))
 
 
-def fit_arc(arc: Arc, times: np.ndarray, circles: np.ndarray, doubts: np.ndarray, gravity: float, rounds: int) -> Arc:
-    """Improve an arc by Gauss and Newton's method. `gravity` is what is expected; the circles can overrule it."""
+def fit_arc(
+    arc: Arc, times: np.ndarray, circles: np.ndarray, sigma_scales: np.ndarray, gravity: float, rounds: int
+) -> Arc:
+    """Refine an arc by Gauss-Newton iterations, with priors and a Cauchy loss.
+
+    Args:
+        arc: The starting point.
+        times: The time of each circle.
+        circles: Rows of (u, v, radius), as in `nodes.vision.lens`.
+        sigma_scales: Each circle's error, as a multiple of the typical one.
+        gravity: The expected gravity, in radii per second squared. The circles can overrule it.
+        rounds: The number of iterations.
+    """
     values = arc.values
     t = times - arc.origin
     interval = _interval(times)
     scatter = np.array([arc.noise, arc.blur, arc.jitter])
-    usual = (DEFAULT_NOISE, DEFAULT_BLUR, DEFAULT_JITTER * interval)
+    typical = (DEFAULT_NOISE, DEFAULT_BLUR, DEFAULT_JITTER * interval)
     # The scatter of a few circles says little, so the usual one counts for a few more.
     few = min(4.0, 100 / len(t) ** 1.5)
     assumed = few / (few + max(len(t) - 3, 1))
     for _ in range(rounds):
         normal = 1e-12 * np.eye(UNKNOWNS)
-        pull = np.zeros(UNKNOWNS)
-        _add_circles(normal, pull, values, t, circles, doubts, scatter)
-        _add_priors(normal, pull, values, float(gravity))
+        gradient = np.zeros(UNKNOWNS)
+        _add_circles(normal, gradient, values, t, circles, sigma_scales, scatter)
+        _add_priors(normal, gradient, values, float(gravity))
         covariance = np.linalg.inv(normal)
-        step = covariance @ pull
+        step = covariance @ gradient
         # No step halves gravity or the distance, where the model is far from linear.
         largest = max(math.hypot(*step[GRAVITY:DRAG]) / math.hypot(*values[GRAVITY:DRAG]), abs(step[2] / values[2]))
         values = values + step * min(1.0, 0.5 / (largest + 1e-9))
-        squares = _add_circles(normal, pull, values, t, circles, doubts, scatter)
-        scatter = np.sqrt(assumed * np.square(usual) + (1 - assumed) * np.array(squares))
+        squares = _add_circles(normal, gradient, values, t, circles, sigma_scales, scatter)
+        scatter = np.sqrt(assumed * np.square(typical) + (1 - assumed) * np.array(squares))
         scatter = np.minimum(scatter, (MAX_NOISE, 1.0, MAX_JITTER * interval))
     return Arc(arc.origin, values, covariance, *scatter.tolist())
 
@@ -140,7 +160,7 @@ def warm_up() -> None:
     times = np.linspace(0, 1, 5)
     circles = np.column_stack([times / 10, times**2 / 2, np.full(5, 0.01)])
     arc = fit_arc(first_guess(times, circles, 100.0), times, circles, np.ones(5), 100.0, 1)
-    arc.spread(arc.height(0.0))
+    arc.innovation_covariance(arc.height(0.0))
 
 
 def _interval(times: np.ndarray) -> float:
@@ -149,7 +169,7 @@ def _interval(times: np.ndarray) -> float:
 
 @kernel
 def _state(values: np.ndarray, t: float) -> tuple[float, float, float, float, float, float, float, float]:
-    """The place and the velocity; how far a unit of gravity has moved the ball; and the drag per second."""
+    """The position and velocity at time `t`, the displacement per unit of gravity, and the drag per second."""
     x = values[0]
     y = values[1]
     z = values[2]
@@ -172,29 +192,32 @@ def _state(values: np.ndarray, t: float) -> tuple[float, float, float, float, fl
 
 
 @kernel
-def _linearise(values: np.ndarray, t: float, slopes: np.ndarray) -> tuple[float, float, float, float, float]:
-    """The circle, and its centre's radii per second. `slopes` gets how it moves, in its radii, with each value."""
+def _linearise(values: np.ndarray, t: float, jacobian: np.ndarray) -> tuple[float, float, float, float, float]:
+    """The projected circle, and its centre's velocity in radii per second.
+
+    It fills `jacobian` with the circle's derivatives by the arc's values, in radii.
+    """
     x, y, z, vx, vy, vz, fall, drag = _state(values, t)
     radius = 1 / max(z, 1.0)
     u = x * radius
     v = y * radius
     gravity = math.sqrt(values[GRAVITY] ** 2 + values[GRAVITY + 1] ** 2 + values[GRAVITY + 2] ** 2)
     for row in range(3):
-        slopes[row, DRAG] = 0.0
+        jacobian[row, DRAG] = 0.0
         for axis in range(3):
             slope = -(u if row == 0 else v if row == 1 else radius) if axis == 2 else 1.0 * (axis == row)
-            slopes[row, PLACE + axis] = slope
-            slopes[row, GRAVITY + axis] = slope * fall
-            slopes[row, VELOCITY + axis] = slope * (t - drag * fall)
+            jacobian[row, POSITION + axis] = slope
+            jacobian[row, GRAVITY + axis] = slope * fall
+            jacobian[row, VELOCITY + axis] = slope * (t - drag * fall)
             slowing = values[VELOCITY + axis] * t * t / 2 + values[GRAVITY + axis] * t * t * t / 6
-            slopes[row, DRAG] -= slope * slowing * DEFAULT_DRAG * math.sqrt(gravity)
+            jacobian[row, DRAG] -= slope * slowing * DEFAULT_DRAG * math.sqrt(gravity)
     return u, v, radius, vx - u * vz, vy - v * vz
 
 
 @kernel
-def _add_row(normal: np.ndarray, pull: np.ndarray, row: np.ndarray, miss: float, weight: float) -> None:
+def _add_row(normal: np.ndarray, gradient: np.ndarray, row: np.ndarray, residual: float, weight: float) -> None:
     for i in range(UNKNOWNS):
-        pull[i] += weight * row[i] * miss
+        gradient[i] += weight * row[i] * residual
         for j in range(UNKNOWNS):
             normal[i, j] += weight * row[i] * row[j]
 
@@ -202,43 +225,52 @@ def _add_row(normal: np.ndarray, pull: np.ndarray, row: np.ndarray, miss: float,
 @kernel
 def _add_circles(
     normal: np.ndarray,
-    pull: np.ndarray,
+    gradient: np.ndarray,
     values: np.ndarray,
     t: np.ndarray,
     circles: np.ndarray,
-    doubts: np.ndarray,
+    sigma_scales: np.ndarray,
     scatter: np.ndarray,
 ) -> tuple[float, float, float]:
-    """Add to the normal equations, with less weight for outliers. Returns the squared scatter that the misses show."""
-    slopes = np.empty((3, UNKNOWNS))
+    """Add the circles to the normal equations, with a Cauchy loss. Returns the variances of centre, radius and time."""
+    jacobian = np.empty((3, UNKNOWNS))
     squares = np.zeros(3)
-    paces = 1e-9
+    mean_speed_sq = 1e-9
     share = min(MAX_INDEPENDENT / len(t), 1.0)
     for at in range(len(t)):
-        u, v, radius, across, down = _linearise(values, t[at], slopes)
-        pace = math.sqrt(across * across + down * down) + 1e-9
+        u, v, radius, across, down = _linearise(values, t[at], jacobian)
+        speed = math.sqrt(across * across + down * down) + 1e-9
         x = (circles[at, 0] - u) / radius
         y = (circles[at, 1] - v) / radius
-        c = across / pace
-        s = down / pace
+        c = across / speed
+        s = down / speed
         # Turned so that the first miss is along the path, where a wrong time shows, and the second across it.
-        misses = c * x + s * y, c * y - s * x, circles[at, 2] / radius - 1
+        residuals = c * x + s * y, c * y - s * x, circles[at, 2] / radius - 1
         for i in range(UNKNOWNS):
-            slopes[0, i], slopes[1, i] = c * slopes[0, i] + s * slopes[1, i], c * slopes[1, i] - s * slopes[0, i]
+            jacobian[0, i], jacobian[1, i] = (
+                c * jacobian[0, i] + s * jacobian[1, i],
+                c * jacobian[1, i] - s * jacobian[0, i],
+            )
         for row in range(3):
-            variance = (SHARED[row // 2] * scatter[row // 2]) ** 2 + MIN_ERROR**2
-            variance += (row == 0) * (scatter[2] * pace) ** 2
-            square = (misses[row] / doubts[at]) ** 2
-            trust = 1 / (1 + square / variance / 5)
-            _add_row(normal, pull, slopes[row], misses[row], share * trust / (variance * doubts[at] ** 2))
-            squares[row] += trust * square / max(len(t) - 3, 1)
-        paces += pace * pace / len(t)
-    return squares[1], squares[2], max(squares[0] - squares[1], 0.0) / paces
+            variance = (CORRELATION_FACTORS[row // 2] * scatter[row // 2]) ** 2 + MIN_STD**2
+            variance += (row == 0) * (scatter[2] * speed) ** 2
+            square = (residuals[row] / sigma_scales[at]) ** 2
+            robust_weight = 1 / (1 + square / variance / 5)
+            _add_row(
+                normal,
+                gradient,
+                jacobian[row],
+                residuals[row],
+                share * robust_weight / (variance * sigma_scales[at] ** 2),
+            )
+            squares[row] += robust_weight * square / max(len(t) - 3, 1)
+        mean_speed_sq += speed * speed / len(t)
+    return squares[1], squares[2], max(squares[0] - squares[1], 0.0) / mean_speed_sq
 
 
 @kernel
-def _add_priors(normal: np.ndarray, pull: np.ndarray, values: np.ndarray, expected: float) -> None:
-    """What is known beforehand of the camera's roll and pitch, gravity, drag and the speed towards the camera."""
+def _add_priors(normal: np.ndarray, gradient: np.ndarray, values: np.ndarray, expected: float) -> None:
+    """Add the priors on the camera's roll and pitch, gravity, drag and the speed towards the camera."""
     x = values[GRAVITY]
     y = values[GRAVITY + 1]
     z = values[GRAVITY + 2]
@@ -251,9 +283,9 @@ def _add_priors(normal: np.ndarray, pull: np.ndarray, values: np.ndarray, expect
         rows[2, GRAVITY + axis] = down / gravity
     rows[3, DRAG] = 1
     rows[4, VELOCITY + 2] = 1
-    surprise = math.log(expected / gravity)
-    _add_row(normal, pull, rows[0], -x / gravity, 1 / ROLL_DOUBT**2)
-    _add_row(normal, pull, rows[1], -DEFAULT_PITCH - z / gravity, 1 / PITCH_DOUBT**2)
-    _add_row(normal, pull, rows[2], surprise, 1 / (GRAVITY_DOUBT**2 + surprise**2))
-    _add_row(normal, pull, rows[3], 1 - values[DRAG], 1 / DRAG_DOUBT**2)
-    _add_row(normal, pull, rows[4], -values[VELOCITY + 2], 1 / (APPROACH_DOUBT**2 * gravity))
+    log_ratio = math.log(expected / gravity)
+    _add_row(normal, gradient, rows[0], -x / gravity, 1 / ROLL_STD**2)
+    _add_row(normal, gradient, rows[1], -DEFAULT_PITCH - z / gravity, 1 / PITCH_STD**2)
+    _add_row(normal, gradient, rows[2], log_ratio, 1 / (GRAVITY_STD**2 + log_ratio**2))
+    _add_row(normal, gradient, rows[3], 1 - values[DRAG], 1 / DRAG_STD**2)
+    _add_row(normal, gradient, rows[4], -values[VELOCITY + 2], 1 / (APPROACH_STD**2 * gravity))

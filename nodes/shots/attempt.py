@@ -7,12 +7,16 @@ from nodes.shots.ending import Ending, Ring
 from nodes.shots.launch import Launch
 from nodes.shots.outcome import Kind
 
-# In radii above where it was held: how high one that is caught must go, which a pass does not; and one that lodges.
 CAUGHT_CLIMB = 20.0
+"""Radii above where it was held. A ball that is caught counts as a shot only if it rose this far, which a pass does
+not.
+"""
 LODGED_CLIMB = 10.0
-# In radii: what passes this near the ring is a shot, and what stays this far from it is none.
-NEAR = 4.0
-WIDE = 16.0
+"""The same for a ball that comes to rest, as in a net."""
+NEAR_RADII = 4.0
+"""A flight that passes this close to the ring is a shot."""
+WIDE_RADII = 16.0
+"""One that stays this far from it is not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +24,11 @@ class Attempt:
     launch: Launch
     arc: Arc
     playback: float
-    """By this flight's fall."""
+    """The playback speed that this flight's gravity implies."""
     ending: Ending
     kind: Kind
     ring: Ring | None
-    """The one that the user marked."""
+    """The ring that the user marked."""
     release_frame: int
     release_time: float
     contact_time: float
@@ -38,10 +42,10 @@ class Attempt:
         kind = self.kind
         if rings and launch.passed_apex and kind is not Kind.UNSEEN:
             nearest = min(map(self.ending.nearest, rings))
-            if nearest < NEAR and kind is not Kind.CARRIED:
+            if nearest < NEAR_RADII and kind is not Kind.CARRIED:
                 return True
             # A hoop that was only learned may not be the only one.
-            if nearest > WIDE and not (rings[0].is_learned and kind.is_decided):
+            if nearest > WIDE_RADII and not (rings[0].is_learned and kind.is_decided):
                 return False
         if kind is Kind.CARRIED or (kind is Kind.LODGED and launch.release.lift + launch.end < LODGED_CLIMB):
             return launch.is_plain and launch.release.lift + launch.rise >= CAUGHT_CLIMB

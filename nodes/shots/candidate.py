@@ -1,4 +1,4 @@
-"""A flight on its way to a verdict."""
+"""A flight that may be a shot, while it is still being followed."""
 
 import math
 from typing import NamedTuple
@@ -13,13 +13,13 @@ from nodes.shots.launch import Launch
 from nodes.shots.outcome import kind_of
 from nodes.shots.past import Moment
 from nodes.shots.release import find_release, is_bounce
-from nodes.vision.lens import carry
+from nodes.vision.lens import reproject
 
-# In radii, how far below the ring a ball usually leaves the hands.
 DEFAULT_RELEASE = 5.0
+"""Radii. A ball usually leaves the hands this far below the ring."""
 PATH_POINTS = 28
-# In radii: how far a flight has risen when it is first asked whether it is a shot.
 PREVIEW_RISE = 7.0
+"""Radii. A flight is first tested for being a shot after rising this far."""
 
 
 class Still(NamedTuple):
@@ -31,7 +31,7 @@ class Candidate:
     def __init__(self, flight: ShotFlight) -> None:
         self.flight = flight
         self.is_bounce = is_bounce(flight)
-        """If so, it is followed only so that its sightings seed no other flight."""
+        """A bounce is followed only so that its sightings start no other flight."""
         self._next_look = PREVIEW_RISE
         self.launch: Launch | None = None
         self.landing: Landing | None = None
@@ -48,19 +48,21 @@ class Candidate:
         else:
             self.flight.extend(moment)
 
-    def preview(self, usual_gravity: float) -> None:
-        """Ask now and then whether it is a shot, so that its arc can be shown: on the way up, and just past the top."""
+    def preview(self, expected_gravity: float) -> None:
+        """Test now and then whether it is a shot, so that its arc can be shown: on the way up, and just
+        after the apex.
+        """
         flight = self.flight
         if flight.risen > self._next_look:
             self._next_look = flight.risen + PREVIEW_RISE / 2
-            self.find_launch(usual_gravity)
+            self.find_launch(expected_gravity)
         elif self._next_look < math.inf and (flight.fixes[-1].time - flight.arc.apex_time) * flight.playback > 0.15:
             self._next_look = math.inf
             flight.settle()
-            self.find_launch(usual_gravity)
+            self.find_launch(expected_gravity)
 
-    def find_launch(self, usual_gravity: float) -> Launch:
-        self.launch = Launch.of(self.flight, find_release(self.flight), usual_gravity)
+    def find_launch(self, expected_gravity: float) -> Launch:
+        self.launch = Launch.of(self.flight, find_release(self.flight), expected_gravity)
         past = self.flight.past
         moment = past.picture_near(self.launch.release.time)
         if moment.picture is not None and (not self.still or moment is not past.pictured[0]):
@@ -70,7 +72,7 @@ class Candidate:
     def sightings(self) -> dict[Moment, np.ndarray]:
         """The ball in each picture, in flight and after."""
         after = self.landing.trail.fixes if self.landing else ()
-        return self.flight.sightings() | {at: carry(circle, self.flight.pose, at.pose) for at, circle, _ in after}
+        return self.flight.sightings() | {at: reproject(circle, self.flight.pose, at.pose) for at, circle, _ in after}
 
     def path(self, until: float = math.inf) -> np.ndarray:
         """Circles along the flight, in its own pose."""
@@ -90,7 +92,7 @@ class Candidate:
         ending = landing.ending()
         last = flight.fixes[-1].time
         time = launch.release.time
-        if launch.release.doubt is None and flight.past.lens.room(flight.fixes[0].circle) > 3:
+        if launch.release.time_std is None and flight.past.lens.margin(flight.fixes[0].circle) > 3:
             # It came out of hiding, so it left the hands earlier: about where the arc is at the usual height.
             drop = arc.height(arc.apex_time) - arc.height(last) + DEFAULT_RELEASE
             time = min(time, arc.apex_time - math.sqrt(2 * max(drop, 0) / arc.gravity))

@@ -21,14 +21,16 @@ from nodes.write.formats.sound import Sound, sound_of
 if TYPE_CHECKING:
     from engine.context import SourceInfo
 
-# In seconds of life: how long before the release a clip begins, and the longest that one lasts.
 RUN_UP = 1.0
-LONGEST = 8.0
-# Until a flight shows otherwise, the clip may be in slow motion.
-SLOWEST = 1 / 8
+"""Seconds of real time. A clip begins this long before the release."""
+MAX_SECONDS = 8.0
+"""The longest clip, in real time."""
+MIN_PLAYBACK = 1 / 8
+"""Frames are kept for slow motion down to this speed."""
 MAX_BYTES = 256 << 20
 MAX_WAITING = 2
-QUALITY = 92
+"""Clips. With more waiting to be encoded, the node waits too."""
+JPEG_QUALITY = 92
 CRF = 21
 PRESET = "veryfast"
 
@@ -43,12 +45,12 @@ class ClipWriter:
     """Keeps the last frames as JPEG, and encodes a shot's on a thread of its own, so that no frame waits."""
 
     def __init__(self) -> None:
-        self._frames = RecentFrames[Kept](LONGEST / SLOWEST, max_bytes=MAX_BYTES)
+        self._frames = RecentFrames[Kept](MAX_SECONDS / MIN_PLAYBACK, max_bytes=MAX_BYTES)
         self._thread = ThreadPoolExecutor(1)
         self._writing = deque[Future[None]]()
 
     def add(self, time: float, pose: np.ndarray, picture: Picture) -> None:
-        jpeg = cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1]
+        jpeg = cv2.imencode(".jpg", picture.image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1]
         self._frames.add(time, Kept(time, pose, jpeg), jpeg.size)
 
     def write(self, file: Path, ended: Ended, lens: Lens, source: "SourceInfo") -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.vision.lens import carry
+from nodes.vision.lens import reproject
 
 
 class Ring(NamedTuple):
@@ -19,7 +19,7 @@ class Ring(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ending:
-    """Places are in radii from where the free flight ended, across and down. Times are seconds of life since then."""
+    """Positions are in radii from the end of the free flight, across and down. Times are real seconds since then."""
 
     times: np.ndarray
     points: np.ndarray
@@ -40,8 +40,8 @@ class Ending:
         return np.asarray(self.points[self.times >= 0])
 
     def place_of(self, ring: Ring) -> np.ndarray:
-        """Its middle and half its width."""
-        circle = carry(ring.circle, ring.pose, self.pose)
+        """The ring's middle and half its width."""
+        circle = reproject(ring.circle, ring.pose, self.pose)
         return np.asarray(np.append(self.axes @ (circle - self.origin)[:2], circle[2]) / self.origin[2])
 
     def ring_at(self, across: float, down: float, radius: float) -> Ring:

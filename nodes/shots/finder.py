@@ -13,18 +13,18 @@ from nodes.shots.past import Moment, Past
 from nodes.shots.seeds import Seed, Seeds
 
 MAX_FLIGHTS = 8
-# A flight that shows its gravity this closely sets the playback speed to expect.
-SURE_GRAVITY = 0.1
-# Seconds of life that it takes to catch a rebound and put it back up.
+MAX_GRAVITY_STD = 0.1
+"""A flight whose gravity has a smaller relative error sets the expected playback speed."""
 PUT_BACK_SECONDS = 0.4
+"""The real time that it takes to catch a rebound and shoot again."""
 
 
 class ShotFinder:
-    """`life_gravity` is in the ball's radii per second squared, and `playback` is the clip's speed to expect."""
+    """`real_gravity` is in the ball's radii per real second squared, and `playback` is the clip's expected speed."""
 
-    def __init__(self, past: Past, life_gravity: float, playback: float) -> None:
+    def __init__(self, past: Past, real_gravity: float, playback: float) -> None:
         self.past = past
-        self._life_gravity = life_gravity
+        self._real_gravity = real_gravity
         self.playback = playback
         self.hoop: MarkedHoop | None = None
         self.candidates: list[Candidate] = []
@@ -36,10 +36,12 @@ class ShotFinder:
     def pace(self) -> float:
         """The playback speed by which to space the pictures: that of slow motion, as soon as a flight shows it."""
         slow = (each.flight for each in self.candidates if each.flight.playback < 0.4 * self.playback)
-        return min([self.playback, *(each.playback for each in slow if each.arc.gravity_doubt < SURE_GRAVITY)])
+        return min(
+            [self.playback, *(each.playback for each in slow if each.arc.gravity_relative_std < MAX_GRAVITY_STD)]
+        )
 
     def add(self, moment: Moment) -> list[Candidate]:
-        """Those that are over with this moment."""
+        """Process one frame. Returns the candidates that end with it."""
         self._seeds.add(moment)
         for candidate in self.candidates:
             candidate.follow(moment)
@@ -59,12 +61,12 @@ class ShotFinder:
 
     @property
     def _gravity(self) -> float:
-        return self._life_gravity * self.playback**2
+        return self._real_gravity * self.playback**2
 
     def _start(self, seed: Seed | None) -> None:
         if not seed:
             return
-        flight = ShotFlight(self.past, *seed, self._life_gravity)
+        flight = ShotFlight(self.past, *seed, self._real_gravity)
         # Just before a fast rise come the hands, which would bend an arc of so few fixes.
         if not flight.is_rising:
             flight.reach_back()
@@ -100,7 +102,7 @@ class ShotFinder:
         is_high = launch.is_high or bool(self.hoop and self.hoop.is_near(end.circle, flight.pose))
         if not (launch.is_plain or (launch.is_possible and is_high)) or self._is_explained(flight, launch):
             return False
-        if launch.passed_apex and flight.arc.gravity_doubt < SURE_GRAVITY:
+        if launch.passed_apex and flight.arc.gravity_relative_std < MAX_GRAVITY_STD:
             self.playback = flight.playback
         if self.hoop:
             self.hoop.find(self.past.picture_near(end.time - 0.3 / flight.playback))

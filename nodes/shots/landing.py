@@ -7,12 +7,14 @@ from nodes.shots.flight import ShotFlight
 from nodes.shots.past import Moment
 from nodes.shots.trail import Trail
 
-# In radii from the flight's end: well below any net, and too far aside to come back.
-BELOW = 10.0
-ASIDE = 12.0
-# In seconds of life: how long it may lie still or go unseen, and rattle round the ring.
+MAX_DROP = 10.0
+"""Radii below the flight's end. That is well below any net."""
+MAX_SIDEWAYS = 12.0
+"""Radii. A ball that is further aside does not come back."""
 RESTING_SECONDS = 0.7
-LONGEST_SECONDS = 4.0
+"""The real time for which the ball may lie still or go unseen."""
+MAX_SECONDS = 4.0
+"""The real time for which it may rattle around the ring."""
 DESCENT_POINTS = 40
 
 
@@ -47,7 +49,7 @@ class Landing:
             self._rest_time = moment.time
         across, down = self._axes @ (circle - self._origin)[:2] / self._origin[2]
         rested, waited = ((moment.time - since) * self._playback for since in (self._rest_time, self._time))
-        self.is_over = rested > RESTING_SECONDS or waited > LONGEST_SECONDS or down > BELOW or abs(across) > ASIDE
+        self.is_over = rested > RESTING_SECONDS or waited > MAX_SECONDS or down > MAX_DROP or abs(across) > MAX_SIDEWAYS
 
     def ending(self) -> Ending:
         arc = self.flight.arc

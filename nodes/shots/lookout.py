@@ -6,17 +6,19 @@ import numpy as np
 
 from nodes.shots.past import Fix, Moment, Past, sightings
 from nodes.shots.search import Search, colour_of
-from nodes.shots.seeds import HIGH, Seed, seed_of
+from nodes.shots.seeds import MIN_HEIGHT, Seed, seed_of
 from nodes.vision.lens import radii_between
 
-# In seconds of life: between looks, and back to the picture that serves as the background.
 EVERY_SECONDS = 0.3
+"""The real time between scans."""
 BACKGROUND_SECONDS = 0.6
-# A ball that was found is traced back this many seconds, at up to this many radii a second.
+"""The age of the picture that serves as the background, in real time."""
 TRACED_SECONDS = 0.35
-FASTEST = 80.0
-# The look of the ball is the usual one of this many of the tracker's sightings.
+"""A ball that is found is traced back over this much real time."""
+MAX_SPEED = 80.0
+"""Radii per second."""
 SAMPLES = 15
+"""The ball's colour and size are the medians over this many of the tracker's sightings."""
 
 
 class Lookout:
@@ -38,10 +40,10 @@ class Lookout:
                 self._samples = [*self._samples[1 - SAMPLES :], np.append(colour, ball[2])]
         if not self._samples:
             return None
-        usual = np.median(self._samples, axis=0)
+        typical = np.median(self._samples, axis=0)
         background = self._past.picture_near(moment.time - BACKGROUND_SECONDS / playback)
-        search = Search(lens, moment.pose, usual[:3], background)
-        circle = search.scan(moment, usual[3], lowest - 1.5 * HIGH * usual[3])
+        search = Search(lens, moment.pose, typical[:3], background)
+        circle = search.scan(moment, typical[3], lowest - 1.5 * MIN_HEIGHT * typical[3])
         if circle is None or any(radii_between(tracked, circle) < 3 for tracked in sightings(moment, moment.pose)):
             return None
         return seed_of(self._traced(search, moment, circle, playback), gravity)
@@ -52,7 +54,7 @@ class Lookout:
             if (now.time - moment.time) * playback > TRACED_SECONDS:
                 break
             near = circle
-            reach = 1.5 + FASTEST * (now.time - moment.time) * playback
+            reach = 1.5 + MAX_SPEED * (now.time - moment.time) * playback
             if len(fixes) > 1:
                 ahead = (moment.time - fixes[-1].time) / (fixes[-1].time - fixes[-2].time)
                 near = fixes[-1].circle + ahead * (fixes[-1].circle - fixes[-2].circle) * (1, 1, 0)

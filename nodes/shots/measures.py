@@ -11,18 +11,21 @@ from nodes.shots.attempt import Attempt
 
 EARTH_GRAVITY = 9.81
 DEFAULT_PLAYBACKS = (1 / 8, 1 / 4, 1 / 2, 1.0, 2.0, 4.0)
-# A measured playback speed within this factor of a usual one is taken for that.
-NEAR_ENOUGH = 1.13
-# As shares: the error of the ball's size in the picture, that of the focal length, and the most that gravity's may be.
-SIZE_DOUBT = 0.07
-FOCAL_DOUBT = 0.08
-MAX_GRAVITY_DOUBT = 0.12
-# In radians: a real lens bends the arc, which the fit takes for the camera's roll and pitch.
+SNAP_FACTOR = 1.13
+"""A measured playback speed within this factor of a common one is taken to be that one."""
+SIZE_STD = 0.07
+"""The relative error of the ball's size in the picture."""
+FOCAL_STD = 0.08
+"""The relative error of the focal length."""
+MAX_GRAVITY_STD = 0.12
+"""A flight whose gravity has a larger relative error does not measure the playback speed."""
 ROLL_BIAS = math.radians(1)
+"""Radians. Lens distortion bends the arc, which the fit mistakes for the camera's roll and pitch."""
 PITCH_BIAS = math.radians(3)
-# The errors beyond which a figure says nothing: in degrees, and as a share.
-WORST_ANGLE = 6.0
-WORST_SHARE = 0.25
+MAX_ANGLE_STD = 6.0
+"""Degrees. An angle with a larger error is left out."""
+MAX_RELATIVE_STD = 0.25
+"""The same for lengths and speeds."""
 
 
 class Figure(NamedTuple):
@@ -39,7 +42,7 @@ class Measures(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """What leads from an arc's radii and seconds to life."""
+    """Converts an arc's radii and seconds to metres and real time."""
 
     radius: float
     playback: float
@@ -48,27 +51,29 @@ class Scale(NamedTuple):
 
     def is_by_fall(self, arc: Arc) -> bool:
         """With the playback speed known, the fall gives lengths far better than the ball's few pixels do."""
-        return self.is_exact and arc.gravity_doubt < SIZE_DOUBT
+        return self.is_exact and arc.gravity_relative_std < SIZE_STD
 
 
 def playback_of(attempts: list[Attempt]) -> float | None:
-    """How many times as fast as life the clip plays at the first attempt. Others that agree with it steady it."""
-    sure = [each.playback for each in attempts if each.arc.gravity_doubt < MAX_GRAVITY_DOUBT]
+    """The playback speed at the first attempt. It is the median over the attempts that agree with that one."""
+    sure = [each.playback for each in attempts if each.arc.gravity_relative_std < MAX_GRAVITY_STD]
     if not sure:
         return None
     playback = float(np.median([each for each in sure if abs(math.log(each / sure[0])) < 0.2]))
-    usual = min(DEFAULT_PLAYBACKS, key=lambda usual: abs(math.log(playback / usual)))
-    return usual if abs(math.log(playback / usual)) < math.log(NEAR_ENOUGH) else float(f"{playback:.2g}")
+    common = min(DEFAULT_PLAYBACKS, key=lambda common: abs(math.log(playback / common)))
+    return common if abs(math.log(playback / common)) < math.log(SNAP_FACTOR) else float(f"{playback:.2g}")
 
 
 def measure(attempt: Attempt, scale: Scale, arrival: Figure) -> Measures:
-    """`arrival` is when the ball reached the hoop."""
+    """The shot's figures, with errors propagated by central differences. `arrival` is when the ball reached
+    the hoop.
+    """
     arc = attempt.arc
     release = attempt.launch.release
     is_by_fall = scale.is_by_fall(attempt.arc)
     best = np.array([*arc.values, release.time, arrival.value or attempt.contact_time, 1, 1])
     # Each row is one independent error: of the fit, the two times, the focal length, the ball's size, roll and pitch.
-    errors = np.diag([0] * UNKNOWNS + [release.doubt or 0, arrival.error or 0, FOCAL_DOUBT, SIZE_DOUBT])
+    errors = np.diag([0] * UNKNOWNS + [release.time_std or 0, arrival.error or 0, FOCAL_STD, SIZE_STD])
     variances, directions = np.linalg.eigh(arc.covariance)
     errors[:UNKNOWNS, :UNKNOWNS] = (directions * np.sqrt(variances.clip(0))).T
     errors = np.concatenate([errors, np.zeros((2, len(best)))])
@@ -89,12 +94,12 @@ def measure(attempt: Attempt, scale: Scale, arrival: Figure) -> Measures:
         ]
 
     values = np.array(figures(best))
-    spreads = np.sqrt(np.square([figures(row) - values for row in (*(best + errors), *(best - errors))]).sum(0) / 2)
-    has_start = release.doubt is not None
+    stds = np.sqrt(np.square([figures(row) - values for row in (*(best + errors), *(best - errors))]).sum(0) / 2)
+    has_start = release.time_std is not None
     has_end = arrival.value is not None
     are_given = (*[has_start] * 3, has_end, has_start and has_end)
     are_angles = (True, False, False, True, False)
-    return Measures(*map(_figure, values.tolist(), spreads.tolist(), are_given, are_angles))
+    return Measures(*map(_figure, values.tolist(), stds.tolist(), are_given, are_angles))
 
 
 def side_view(attempt: Attempt, scale: Scale, arrival: Figure) -> np.ndarray:
@@ -112,7 +117,7 @@ def _level(arc: Arc, start: float, end: float) -> float:
 
 
 def _figure(value: float, error: float, is_given: bool, is_angle: bool) -> Figure:
-    if not (is_given and error <= (WORST_ANGLE if is_angle else WORST_SHARE * value)):
+    if not (is_given and error <= (MAX_ANGLE_STD if is_angle else MAX_RELATIVE_STD * value)):
         return Figure()
     decimals = 1 if is_angle else 2
     return Figure(round(value, decimals), max(round(error, decimals), 10**-decimals))

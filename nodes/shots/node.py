@@ -23,7 +23,8 @@ _log = logging.getLogger(__name__)
 
 DIAMETERS: dict[float, float] = {3: 0.178, 5: 0.22, 6: 0.23, 7: 0.238}
 """In metres, by the size that is printed on a basketball."""
-NARROWEST_HOOP = 4
+MIN_HOOP_WIDTH = 4
+"""Pixels. A smaller value was probably given as a fraction."""
 MAX_HOOP_OVERHANG = 0.1
 """The share of a wide hoop that may lie beyond the picture's right edge. More suggests that corners were given."""
 _NOT_CORNERS = "Give x, y, width and height, not two corners."
@@ -58,7 +59,7 @@ class Shots(Node):
     fov: Annotated[float, Field(ge=5, le=130)] = 67.0
     """The degrees that the picture's longer side spans; a phone's main camera has about 67."""
     playback: Annotated[float, Field(ge=0.01, le=16)] | None = None
-    """How many times as fast as life the clip plays, such as 0.25. Unset, it is measured."""
+    """How many times as fast as real time the clip plays, such as 0.25. Unset, it is measured."""
     size: Annotated[int, Field(ge=64, le=4096)] = 640
     """The longer side of the analysed picture at most. The tracker's `size` costs nothing more."""
     file: Annotated[str, Field(pattern=r"(?i)\.csv$")] | None = None
@@ -196,7 +197,7 @@ class Shots(Node):
 def _fault_of(hoop: Box, size: tuple[int, int] | None = None) -> str | None:
     if fault := fault_of(hoop, size):
         return f"the hoop's {fault}"
-    if hoop.w < NARROWEST_HOOP:
+    if hoop.w < MIN_HOOP_WIDTH:
         return f"the hoop is {hoop.w:g} pixels wide. Give x, y, width and height in pixels, not fractions."
     if size and _may_be_corners(hoop, size) and hoop.x + (1 - MAX_HOOP_OVERHANG) * hoop.w > size[0]:
         return f"the hoop is {hoop.w:g} pixels wide, and leaves the picture. {_NOT_CORNERS}"

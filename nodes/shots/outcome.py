@@ -15,28 +15,33 @@ from nodes.messages import Verdict
 from nodes.shots.ending import Ending, Ring
 
 RING_RADIUS = 1.9
-# A flight that goes in is seen to end about this far below the ring.
 SEEN_DEPTH = 1.0
-# A ball that was followed this far down, or this far aside, has left the hoop.
-DOWN = 6.0
-AWAY = 6.0
-# A ball that rises or moves aside this much after the flight has met something hard.
+"""A flight that goes in is seen to end about this far below the ring."""
+MIN_DROP = 6.0
+"""A ball that was followed this far down has left the hoop."""
+MIN_SIDEWAYS = 6.0
+"""So has one that was followed this far aside."""
 REBOUND = 0.45
+"""A ball that rises this much after the flight has hit something hard."""
 GLANCE = 3.2
-# The speed aside with which a ball leaves a net at most, and a ring at least.
+"""So has one that moves this far aside."""
 NET_DRIFT = 15.0
+"""The most sideways speed with which a ball leaves a net."""
 RING_DRIFT = 20.0
-# Seconds by which a net holds up a ball that drops into it from the ring, and under which nothing did.
+"""The least sideways speed with which it leaves a ring."""
 HELD = 0.05
+"""Seconds. A net delays a ball that drops into it from the ring by at least this much."""
 UNHELD = 0.03
-# A ball that lies this long, this near the flight's end, is lodged.
+"""Seconds. With a smaller delay, nothing held the ball."""
 LODGED_SECONDS = 0.4
+"""A ball that lies still this long, within `LODGED_REACH` of the flight's end, is lodged in the net."""
 LODGED_REACH = 4.0
-# As shares of the ring's radius: how far from its middle a ball can pass without touching, and one that goes in.
 CLEAN = 0.6
+"""Ring radii. A ball within this of the middle can pass without touching."""
 INSIDE = 1.1
-# In radii, the error of a ring that was learned.
-LEARNED_DOUBT = 1.2
+"""Ring radii. A ball within this can still go in."""
+LEARNED_RING_ERROR = 1.2
+"""The error in the position of a ring that was inferred from other shots."""
 
 
 class Kind(Enum):
@@ -75,18 +80,18 @@ def kind_of(ending: Ending, is_low: bool) -> Kind:
     is_after = ending.times >= 0
     times = ending.times[is_after]
     across, down = after[-1]
-    if is_low or (down > DOWN and _stayed_on_course(ending)):
+    if is_low or (down > MIN_DROP and _stayed_on_course(ending)):
         return Kind.UNTOUCHED
     if len(after) < 3:
         return Kind.UNSEEN
-    if down > DOWN:
+    if down > MIN_DROP:
         return _kind_of_drop(ending)
     if np.hypot(*after.T).max() < LODGED_REACH:
         lying = after[times > ending.watched - LODGED_SECONDS]
         is_lodged = ending.watched > 1.5 * LODGED_SECONDS and len(lying) >= 3 and np.ptp(lying, axis=0).max() < 2
         return Kind.LODGED if is_lodged else Kind.UNSEEN
     if _flies_freely(ending):
-        return Kind.REBOUNDED if abs(across) > AWAY and not _stayed_on_course(ending) else Kind.UNSEEN
+        return Kind.REBOUNDED if abs(across) > MIN_SIDEWAYS and not _stayed_on_course(ending) else Kind.UNSEEN
     return Kind.CARRIED if times[-1] > LODGED_SECONDS else Kind.UNSEEN
 
 
@@ -105,7 +110,7 @@ def outcome_of(ending: Ending, kind: Kind, ring: Ring | None, has_net: bool) -> 
         if ending.points[:, 1].min() > level and kind is not Kind.UNSEEN:
             return Outcome("missed", "it stayed below the ring")
         return alone if kind is Kind.REBOUNDED else Outcome(*Kind.UNSEEN.value)
-    aside = max(abs(crossing[1] - middle) - LEARNED_DOUBT * ring.is_learned, 0) / radius
+    aside = max(abs(crossing[1] - middle) - LEARNED_RING_ERROR * ring.is_learned, 0) / radius
     fell_freely = kind in (Kind.UNTOUCHED, Kind.REBOUNDED, Kind.DROPPED)
     if aside > (CLEAN if fell_freely else INSIDE):
         return alone if kind is Kind.REBOUNDED else Outcome("missed", "it came down outside the ring")
@@ -124,12 +129,12 @@ def ring_of(ending: Ending) -> Ring:
 
 
 def _stayed_on_course(ending: Ending) -> bool:
-    miss = (ending.points - ending.onward)[-1]
+    residual = (ending.points - ending.onward)[-1]
     heading = ending.onward[-1] - ending.onward[-3]
     travel = np.hypot(*ending.onward[-1])
     x, y = heading / (np.hypot(*heading) + 1e-9)
     late = 2 * ending.jitter * travel / max(ending.times[-1], 1e-6)
-    return bool(abs(miss @ (y, -x)) < 0.4 + 0.05 * travel and abs(miss @ (x, y)) < 0.6 + 0.08 * travel + late)
+    return bool(abs(residual @ (y, -x)) < 0.4 + 0.05 * travel and abs(residual @ (x, y)) < 0.6 + 0.08 * travel + late)
 
 
 def _flies_freely(ending: Ending) -> bool:
@@ -140,9 +145,9 @@ def _flies_freely(ending: Ending) -> bool:
     if len(times) < 3:
         return False
     straightened = points - np.outer(times**2 / 2, (0, ending.gravity))
-    start, pace = np.polynomial.polynomial.polyfit(times, straightened, 1)
-    misses = np.hypot(*(straightened - start - np.outer(times, pace)).T)
-    return bool(np.median(misses) < 0.2 + ending.jitter * np.hypot(*(points[-1] - points[0])) / np.ptp(times))
+    start, velocity = np.polynomial.polynomial.polyfit(times, straightened, 1)
+    residuals = np.hypot(*(straightened - start - np.outer(times, velocity)).T)
+    return bool(np.median(residuals) < 0.2 + ending.jitter * np.hypot(*(points[-1] - points[0])) / np.ptp(times))
 
 
 def _kind_of_drop(ending: Ending) -> Kind:

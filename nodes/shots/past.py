@@ -12,7 +12,7 @@ from engine.kit.ownership import freeze
 from nodes.messages import Pan, Track
 from nodes.vision.boxes import has_area
 from nodes.vision.circle_fit import fit_outline
-from nodes.vision.lens import Lens, carry
+from nodes.vision.lens import Lens, reproject
 from nodes.vision.recent import RecentFrames
 from nodes.vision.repeats import are_repeated
 
@@ -20,8 +20,9 @@ MAX_MOMENTS = 1500
 """Six seconds at 240 frames a second."""
 MAX_PICTURES = 64
 PICTURE_SECONDS = 0.024
-"""Pictures are kept at least this far apart in life, so that they reach back over a whole flight."""
+"""The least real time between kept pictures, so that they reach back over a whole flight."""
 BRIGHTNESS = 110.0
+"""Grey levels: the mean brightness that is assumed for fitting outlines."""
 
 
 @dataclass(eq=False)
@@ -39,8 +40,8 @@ class Fix(NamedTuple):
 
     moment: Moment
     circle: np.ndarray
-    doubt: float = 1.0
-    """How many times the usual error it has."""
+    sigma_scale: float = 1.0
+    """Its error, as a multiple of the typical one."""
 
     @property
     def time(self) -> float:
@@ -48,16 +49,16 @@ class Fix(NamedTuple):
 
 
 def table_of(fixes: Sequence[Fix]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Times, circles and doubts."""
+    """The fixes' times, circles and error multiples, as arrays."""
     return (
         np.array([fix.moment.time for fix in fixes]),
         np.array([fix.circle for fix in fixes]),
-        np.array([fix.doubt for fix in fixes]),
+        np.array([fix.sigma_scale for fix in fixes]),
     )
 
 
 class Past:
-    """`lens` is that of the small pictures, and `scale` leads from a track's pixels to theirs."""
+    """`lens` belongs to the small pictures, and `scale` converts a track's pixels to theirs."""
 
     def __init__(self, lens: Lens, scale: float, pose: np.ndarray) -> None:
         self.lens = lens
@@ -105,4 +106,4 @@ class Past:
 
 def sightings(moment: Moment, pose: np.ndarray) -> list[np.ndarray]:
     """The tracker's circles, in another pose."""
-    return [carry(circle, moment.pose, pose) for circle in moment.balls.values()]
+    return [reproject(circle, moment.pose, pose) for circle in moment.balls.values()]

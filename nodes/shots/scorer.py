@@ -16,11 +16,11 @@ from nodes.shots.measures import EARTH_GRAVITY
 from nodes.shots.past import Past
 from nodes.shots.session import JudgedShot, ShotSession
 from nodes.vision import parabolas
-from nodes.vision.lens import STILL, Lens, carry
+from nodes.vision.lens import STILL, Lens, reproject
 
 SHOWN_SECONDS = 2.5
-"""Of life, for which a shot stays on the board."""
-LONGEST_GAP = 1.0
+"""The real time for which a shot stays on the scoreboard."""
+MAX_GAP = 1.0
 """Seconds between two frames, across which a flight is still followed."""
 
 
@@ -78,7 +78,7 @@ class ShotScorer:
         """The shots that are over with this frame."""
         ended = []
         small = picture.reduced(self._settings.size)
-        is_interrupted = (pan and pan.is_cut) or not 0 <= time - self._time <= LONGEST_GAP
+        is_interrupted = (pan and pan.is_cut) or not 0 <= time - self._time <= MAX_GAP
         if not self._finder or picture.size != self.lens.size or is_interrupted:
             ended = self.finish()
             self._finder = self._start(picture.size, (small.shape[1], small.shape[0]))
@@ -149,4 +149,4 @@ class ShotScorer:
 
 
 def _points(candidate: Candidate, until: float, pose: np.ndarray, lens: Lens) -> np.ndarray:
-    return lens.pixels(carry(candidate.path(until), candidate.flight.pose, pose))[:, :2].copy()
+    return lens.pixels(reproject(candidate.path(until), candidate.flight.pose, pose))[:, :2].copy()

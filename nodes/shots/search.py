@@ -1,4 +1,4 @@
-"""Looking again for a known ball near one place: where the picture has left its background for the ball's colour."""
+"""Searching for a known ball near a position: the pixels that have changed from the background to the ball's colour."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,37 +10,43 @@ from engine.kit.compiled import fast_kernel
 from engine.kit.ownership import freeze
 from nodes.shots.past import BRIGHTNESS, Fix, Moment
 from nodes.vision.circle_fit import fit_outline
-from nodes.vision.lens import Lens, carry
+from nodes.vision.lens import Lens, reproject
 
-# The ball keeps its hue in shade and in sun, at between these shares of its brightness.
 DARKEST = 0.45
+"""The ball keeps its hue in shade and in sun, from this share of its brightness up to `BRIGHTEST`."""
 BRIGHTEST = 1.3
-# A difference of this many levels may be noise.
 NOISE = 14.0
-# In pixels: how far the background may lie from where the camera's movement says.
+"""Levels. A difference of this size may be noise."""
 SLIP = 2
-# The share of a disc that must look like the ball, less some of that around it: in a net, in the open, and to outline.
-FAINT = 0.16
-CLEAR = 0.22
-PLAIN = 0.55
-PLAIN_DOUBT = 1.5
-FAINT_DOUBT = 3.0
-# The radius, in pixels, at which the ball is analysed at most: close to a known place, round one, and all over.
+"""Pixels. The background may be misaligned by this much."""
+FAINT_SCORE = 0.16
+"""A disc's score is its share of ball pixels, less part of the share around it. A ball in a net needs this score."""
+CLEAR_SCORE = 0.22
+"""A ball in the open needs this score."""
+OUTLINE_SCORE = 0.55
+"""From this score on, its outline is fitted."""
+OUTLINE_SIGMA_SCALE = 1.5
+"""The error of such a fix, as a multiple of the tracker's."""
+FAINT_SIGMA_SCALE = 3.0
+"""The same for a fix with no outline."""
 CLOSE_RADIUS = 7.0
+"""Pixels. The picture is reduced until the ball has this radius, for a search close to a known place."""
 WIDE_RADIUS = 4.0
+"""The same for a wider search."""
 SCAN_RADIUS = 2.0
-# The score that a ball needs where none was expected.
-SIGHTED = 0.4
+"""The same for a scan of the whole picture."""
+SCAN_SCORE = 0.4
+"""The score that a ball needs where none was expected."""
 
 
 def colour_of(fixes: list[Fix], pose: np.ndarray, lens: Lens) -> np.ndarray | None:
     """The ball's BGR colour in the first few of these fixes that still have their pictures."""
     colours: list[Sequence[float]] = []
-    for moment, circle, doubt in fixes:
+    for moment, circle, sigma_scale in fixes:
         if len(colours) == 3:
             break
-        if doubt < FAINT_DOUBT and moment.picture is not None:
-            x, y, radius = lens.pixels(carry(circle, pose, moment.pose)).tolist()
+        if sigma_scale < FAINT_SIGMA_SCALE and moment.picture is not None:
+            x, y, radius = lens.pixels(reproject(circle, pose, moment.pose)).tolist()
             side = max(round(min(radius, 64)), 1)
             colours.append(cv2.mean(cv2.getRectSubPix(moment.picture, (side, side), (x - 0.5, y - 0.5)))[:3])
     return np.median(colours, axis=0) if colours else None
@@ -65,31 +71,31 @@ class Search:
         self, moment: Moment, near: np.ndarray, reach: float, count: int, alone: bool = False
     ) -> Iterator[tuple[Fix, float]]:
         """The likeliest places within `reach` radii of a circle, with their scores."""
-        if moment.picture is None or self._lens.room(here := carry(near, self._pose, moment.pose)) < -1:
+        if moment.picture is None or self._lens.margin(here := reproject(near, self._pose, moment.pose)) < -1:
             return
         x, y, radius = self._lens.pixels(here).tolist()
         step = max(radius / (CLOSE_RADIUS if alone else WIDE_RADIUS), 1.0)
         half = math.ceil((reach + 2) * radius / step)
         window = _window(moment.picture, x, y, step, half)
-        then = self._lens.pixels(carry(near, self._pose, self._background_pose))
+        then = self._lens.pixels(reproject(near, self._pose, self._background_pose))
         background = _window(self._background, then[0], then[1], step, half + SLIP)
         left, top = (SLIP, SLIP) if moment.pose is self._background_pose else _least_different(window, background)
         votes, scores = self._scores(window, background, left, top, radius / step, alone)
         within = cv2.circle(np.zeros(votes.shape, np.uint8), (half, half), round(reach * radius / step), 1, cv2.FILLED)
         for _ in range(count):
             _, score, _, (column, row) = cv2.minMaxLoc(scores, within)
-            if score < (CLEAR if alone else FAINT):
+            if score < (CLEAR_SCORE if alone else FAINT_SCORE):
                 return
             cv2.circle(within, (column, row), round(1.5 * radius / step), 0, cv2.FILLED)
             shown = self._lens.circles((then[0] + (column - half) * step, then[1] + (row - half) * step, radius))
-            if self._lens.room(shown) < 0:
+            if self._lens.margin(shown) < 0:
                 continue  # The background does not reach there.
             across, down = _centroid(votes, column, row, radius / step)
             found = x + (across - half) * step, y + (down - half) * step, radius
-            if score > PLAIN:
+            if score > OUTLINE_SCORE:
                 found = fit_outline(moment.picture, *found, BRIGHTNESS)[:3]
-            circle = carry(self._lens.circles(found), moment.pose, self._pose)
-            yield Fix(moment, circle, PLAIN_DOUBT if score > PLAIN else FAINT_DOUBT), score
+            circle = reproject(self._lens.circles(found), moment.pose, self._pose)
+            yield Fix(moment, circle, OUTLINE_SIGMA_SCALE if score > OUTLINE_SCORE else FAINT_SIGMA_SCALE), score
 
     def scan(self, moment: Moment, radius: float, lowest: float) -> np.ndarray | None:
         """The circle of the plainest lone ball of about this radius in the picture above `lowest`, if there is one."""
@@ -100,7 +106,7 @@ class Search:
         rows = int(min(rows, height) / step)
         if rows < 2 * SCAN_RADIUS:
             return None
-        shift = self._lens.focal * carry(np.array([0, lowest, 0]), moment.pose, self._background_pose)[:2]
+        shift = self._lens.focal * reproject(np.array([0, lowest, 0]), moment.pose, self._background_pose)[:2]
         shifts = (0, 0), shift - (0, self._lens.focal * lowest)
         window, background = (
             _sample(picture, x + step / 2, y + step / 2, step, (int(width / step), rows))
@@ -108,7 +114,7 @@ class Search:
         )
         _, score, _, (column, row) = cv2.minMaxLoc(self._scores(window, background, 0, 0, radius / step, alone=True)[1])
         found = self._lens.circles(((column + 0.5) * step, (row + 0.5) * step, radius))
-        return carry(found, moment.pose, self._pose) if score > SIGHTED else None
+        return reproject(found, moment.pose, self._pose) if score > SCAN_SCORE else None
 
     def _scores(
         self, window: np.ndarray, background: np.ndarray, left: int, top: int, radius: float, alone: bool
@@ -135,9 +141,9 @@ def _window(picture: np.ndarray, x: float, y: float, step: float, half: int) -> 
 
 
 def _sample(picture: np.ndarray, left: float, top: float, step: float, size: tuple[int, int]) -> np.ndarray:
-    placing = np.array([[step, 0, left - 0.5], [0, step, top - 0.5]])
+    transform = np.array([[step, 0, left - 0.5], [0, step, top - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(picture, placing, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(picture, transform, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _least_different(window: np.ndarray, background: np.ndarray) -> tuple[int, int]:

@@ -12,9 +12,10 @@ from nodes.shots.outcome import SEEN_DEPTH, outcome_of, ring_of
 
 NEIGHBOURS = 8
 """On each side. Over more, the camera may have been moved."""
-# In radii: the error of the ring's level where it is marked, and where it is only known from the ball.
-MARKED_DOUBT = 0.5
-UNMARKED_DOUBT = 1.5
+MARKED_RING_STD = 0.5
+"""Radii. The error in the height of a ring that the user marked."""
+UNMARKED_RING_STD = 1.5
+"""The same for a ring that is known only from the ball's path."""
 
 
 class JudgedShot(NamedTuple):
@@ -106,5 +107,5 @@ def _arrival(attempt: Attempt, ring: Ring | None) -> Figure:
         return Figure()
     seconds = crossing[0] if crossing else 0.0
     time = attempt.contact_time + (min(seconds, 0.0) if kind.is_at_hoop else seconds) / attempt.playback
-    pace = max(-float(attempt.arc.velocity(time) @ attempt.arc.up), 10 * attempt.playback)
-    return Figure(time, (MARKED_DOUBT if is_marked else UNMARKED_DOUBT) / pace)
+    speed = max(-float(attempt.arc.velocity(time) @ attempt.arc.up), 10 * attempt.playback)
+    return Figure(time, (MARKED_RING_STD if is_marked else UNMARKED_RING_STD) / speed)

@@ -35,7 +35,7 @@ def score_of(shots: Sequence[Shot]) -> str:
 
 
 def playback_note(shots: Sequence[Shot]) -> str:
-    """A sentence, unless all play at the speed of life."""
+    """A sentence on the playback speed. It is empty if all shots play in real time."""
     speeds = sorted({shot.playback for shot in shots if shot.playback})
     words = [f"{speed:.2g} times" if speed > 0.6 else f"1/{1 / speed:.2g} of" for speed in speeds if speed != 1]
     which = " or ".join(dict.fromkeys(words[:1] + words[-1:]))

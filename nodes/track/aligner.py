@@ -1,6 +1,6 @@
-"""Makes this frame's evidence out of masks and detections that may belong to other frames.
+"""Aligning masks and detections with the current frame, when they may have been made from another one.
 
-Each value counts once, and only together with the picture that it was made from.
+Each value is used once, and only together with the picture that it was made from.
 """
 
 from collections import deque
@@ -14,21 +14,23 @@ from nodes.track.mask_colours import MaskColours
 
 Value = TypeVar("Value")
 
-# Seconds.
 MAX_LATENESS = 3.0
-# Another source's frame is the same moment as one of ours within this many seconds.
+"""Seconds. Older results are dropped, and pictures are kept no longer."""
 SAME_MOMENT = 0.02
+"""Seconds. Another source's frame counts as simultaneous with one of ours within this."""
 
 
 class Inbox(Generic[Value]):
-    """One input's values. Each is given out once, and not before its frame: a live detector can be ahead, too."""
+    """Holds one input's values, and gives out each once, not before its own frame. A live detector can also
+    be ahead.
+    """
 
     def __init__(self) -> None:
         self._waiting: deque[tuple[Value, Origin]] = deque(maxlen=MAX_KEPT)
         self._newest: Origin | None = None
 
     def due(self, value: Value | None, origin: Origin, now: Origin) -> tuple[Value, Origin] | None:
-        """Take in what came with the frame `now`, and give the newest value whose time has come."""
+        """Take the value that came with the frame `now`. Returns the newest value that is due, with its origin."""
         if value is not None and (origin != self._newest or origin == now):
             self._newest = origin
             self._waiting.append((value, origin))
@@ -39,7 +41,7 @@ class Inbox(Generic[Value]):
 
 
 class Aligner:
-    """Late detections are sought again in this picture. A late mask gives the colours to mark in it."""
+    """Finds late detections again in the current picture, and applies a late mask's colours to it."""
 
     def __init__(self, expects_late: bool) -> None:
         self._masks: Inbox[Mask] = Inbox()
@@ -50,7 +52,7 @@ class Aligner:
         self._past = History(seconds=MAX_LATENESS) if expects_late else None
 
     def align(self, observation: Observation, mask_origin: Origin, detections_origin: Origin, size: int) -> Observation:
-        """The observation with only what is true of its own picture. `size` is the analysis size."""
+        """The observation with its mask and detections brought to its own picture. `size` is the analysis size."""
         now = Origin(observation.frame, observation.time)
         mask = self._masks.due(observation.mask, mask_origin, now)
         detections = self._detections.due(observation.detections or None, detections_origin, now)

@@ -1,4 +1,4 @@
-"""Boxes that come from outside: a user's selection, or a detector's results."""
+"""Reading an upstream node's boxes as detections."""
 
 from nodes.messages import Box, Detection, Mask
 from nodes.vision.boxes import has_area, is_too_large

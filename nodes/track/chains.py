@@ -1,8 +1,9 @@
-"""The best paths through each frame's rivals: a Viterbi search in which every link carries a Kalman filter.
+"""The best paths through each frame's candidates: a Viterbi search in which every link carries a Kalman filter.
 
-A link is one rival, together with the best way to have come to it: on the same curve, after a hit, or as the start of
-a new path. Its score is the log of how much better a ball explains all that than clutter does, which mostly stays
-about where it was. Lengths are in pixels of a picture no larger than `rivals.SIZE`, and times in ticks.
+A link is one candidate (a row of `rivals`) with the best way to reach it: along the same curve, after a hit, or as the
+start of a new path. Its score approximates the log-likelihood ratio of the whole path, as a ball against slow clutter.
+The gain of each frame is bounded, so that no single frame decides. Lengths are in pixels of a picture no larger than
+`rivals.SIZE`. Times are in ticks, which are thirtieths of a second except at low frame rates.
 """
 
 import math
@@ -18,59 +19,79 @@ from nodes.vision import kalman
 from nodes.vision.similarity import Similarity
 
 TICKS_A_SECOND = 30
-LONGEST_TICKS = 1.5
-"""Between frames. Whoever films at a lower rate films something slow."""
+MAX_FRAME_TICKS = 1.5
+"""The most ticks between frames. A clip with a lower frame rate is assumed to show something slow."""
 
 # A link begins with its rival. Then come the filter's state, and its covariance, which both axes share.
 COLUMNS = columns.COLUMNS + 19
 AT_X, VX, AX, AT_Y, VY, AY, COVARIANCE = range(columns.COLUMNS, columns.COLUMNS + 7)
 SCORE, BACK, SEEN, TICK, FRAME, SIZE, IS_START = range(COVARIANCE + kalman.COVARIANCE_COLUMNS, COLUMNS)
-"""`BACK` is the number of the link before, `SEEN` counts those on this curve, and `SIZE` is a mean log radius."""
+"""`BACK` is the number of the previous link, `SEEN` counts the links of this curve, and `SIZE` is a mean log radius."""
 
-# What it costs to start a path, to be hit, and to be missed in one frame.
-START = 18.0
-HIT = 6.0
-MISS = 0.7
-LONGEST_GAP = 14.0
-FASTEST = 140.0
-# A rival's odds are doubted a little, since those of one thing in successive frames are not independent.
-TEMPER = 0.8
-LEEWAY = 1.2
-# The error of a position: in pixels, and as shares of the radius, of a tick's travel and of the streak.
-ERROR = 0.7
-RADIUS_ERROR = 0.12
-SPEED_ERROR = 0.05
-STREAK_ERROR = 0.15
-# Changes of velocity and acceleration in a tick, and a new curve's acceleration: in pixels, and as shares of the speed.
-DRIFT = 0.25
-DRAG = 0.04
-NEW_PULL = 1.0
-NEW_DRAG = 0.15
-# The scales of the speeds of clutter, in pixels and in its radii, and of a ball that has just been hit.
-STROLL = 4.0
-STROLL_RADII = 0.5
-LAUNCH = 20.0
-# The density of clutter that has nothing to do with the last sighting, times 2 pi.
-ANYWHERE = 2e-5
-# The most that one frame can add: at rest, for each stroll's speed, at all, and while the velocity is a guess.
-AT_REST = -0.5
-PER_STROLL = 4.0
+START_COST = 18.0
+"""Log odds. Clutter rarely gathers this much along one path."""
+HIT_COST = 6.0
+"""Log odds for a sudden change of velocity."""
+MISS_COST = 0.7
+"""Log odds for each frame in which the path has no candidate."""
+MAX_GAP_TICKS = 14.0
+"""A path ends after this long without a candidate."""
+MAX_SPEED = 140.0
+"""Pixels per tick."""
+LOG_ODDS_SCALE = 0.8
+"""The factor on a candidate's log odds, since one object's scores in successive frames are correlated."""
+LOG_ODDS_OFFSET = 1.2
+"""Log odds that are added to every candidate, so that a faint ball can still form a path."""
+BASE_STD = 0.7
+"""Pixels. Every measured position has at least this standard deviation."""
+RADIUS_STD_SHARE = 0.12
+"""The share of the radius that adds to that."""
+SPEED_STD_SHARE = 0.05
+"""The share of one tick's travel that adds to that, for timing errors."""
+STREAK_STD_SHARE = 0.15
+"""The share of the motion blur that adds to that."""
+PROCESS_STD = 0.25
+"""Pixels. The velocity and the acceleration each change by this much in a tick."""
+PROCESS_STD_SHARE = 0.04
+"""The share of the speed that adds to that, for drag."""
+NEW_ACCELERATION_STD = 1.0
+"""Pixels per tick squared, at the start of a curve."""
+NEW_ACCELERATION_STD_SHARE = 0.15
+"""The share of the speed that adds to that."""
+CLUTTER_SPEED = 4.0
+"""Pixels per tick: the scale of the speeds of clutter, such as players."""
+CLUTTER_SPEED_RADII = 0.5
+"""The radii per tick that add to that, since large clutter is near and so moves faster."""
+HIT_SPEED = 20.0
+"""Pixels per tick: the scale of a ball's speed after a hit."""
+CLUTTER_DENSITY = 2e-5
+"""Per square pixel, times 2 pi: the density of clutter that is unrelated to the last sighting."""
+MAX_GAIN_AT_REST = -0.5
+"""Log odds. This bounds one frame's gain for a still object, so that scenery never forms a path."""
+GAIN_PER_CLUTTER_SPEED = 4.0
+"""Log odds. The bound rises by this much for each multiple of the clutter's speed."""
 MAX_GAIN = 7.0
-MAX_FOR_A_GUESS = 2.0
-SIZE_CHANGE = 0.3
-MAX_FOR_SIZE = 4.0
-TONE_CHANGE = 1.0
-# Pixels added to each radius, since a faint speck seems smaller than it is.
-BLUR = 1.5
-# A ball that passes a player has poor odds for as long as that lasts. On a curve of so many links, they count as these.
-SETTLED = 4
-POOREST = -2.5
+"""Log odds. The bound at any speed."""
+MAX_FIRST_GAIN = 2.0
+"""Log odds. The bound while a curve has no velocity yet."""
+LOG_RADIUS_STD = 0.3
+"""The change of the log radius along a path."""
+MAX_SIZE_PENALTY = 4.0
+"""Log odds."""
+TONE_PENALTY = 1.0
+"""Log odds for turning from brighter than the background to darker, or back."""
+RADIUS_OFFSET = 1.5
+"""Pixels that are added to each radius, since a faint speck looks smaller than it is."""
+MIN_SETTLED_LINKS = 4
+"""A curve with this many links is partly forgiven for poor candidates, as when the ball passes a player."""
+FORGIVEN_LOG_ODDS = -2.5
+"""That applies to the part of a candidate's log odds below this."""
 _WAYS = 3
-"""For each rival: the two best ways along a curve, and the best after a hit."""
+"""The predecessors that are kept for each candidate: the two best along a curve, and the best after a hit."""
 
 
 class Clock:
-    """Counts ticks, by the frames' steps in seconds."""
+    """Converts the frames' steps in seconds to ticks."""
 
     def __init__(self) -> None:
         self._steps: deque[float] = deque(maxlen=5)
@@ -79,42 +100,42 @@ class Clock:
 
     def advance(self, step: float) -> float:
         self._steps.append(step)
-        self.rate = min(TICKS_A_SECOND, LONGEST_TICKS / statistics.median_high(self._steps))
+        self.rate = min(TICKS_A_SECOND, MAX_FRAME_TICKS / statistics.median_high(self._steps))
         self.tick += step * self.rate
         return self.tick
 
 
-class Chains:
-    """Keeps the last `room` links."""
+class PathSearch:
+    """The search's trellis, in a ring buffer of `capacity` links."""
 
-    def __init__(self, room: int) -> None:
-        self._links = np.empty((room, COLUMNS))
+    def __init__(self, capacity: int) -> None:
+        self._links = np.empty((capacity, COLUMNS))
         self._count = 0
         self._frame = 0
         self._best = -1
         self._score = 0.0
 
-    def add(self, rivals: np.ndarray, tick: float, camera: Similarity) -> None:
+    def add(self, candidates: np.ndarray, tick: float, camera: Similarity) -> None:
         """Extend the paths by one frame's rivals. `camera` is the scene's motion since the last frame."""
         self._first_new = self._count
         self._score_before = self._score
         state = self._count, self._best, self._score
-        self._count, self._best, self._score = _extend(self._links, *state, rivals, tick, self._frame, *camera)
+        self._count, self._best, self._score = _extend(self._links, *state, candidates, tick, self._frame, *camera)
         self._frame += 1
 
     def newest(self) -> tuple[np.ndarray, np.ndarray]:
-        """The last frame's links, and by how much each beats the best story of the frames before."""
+        """The last frame's links, and each one's margin over the best hypothesis of the earlier frames."""
         links = self._links.take(np.arange(self._first_new, self._count), axis=0, mode="wrap")
         return links, links[:, SCORE] - self._score_before
 
     def best_since(self, tick: float) -> np.ndarray:
-        """The links of the best paths, in order. At any time there is one path at most."""
+        """The links of the best hypothesis from this tick on, in order. It has at most one path at any time."""
         return _trace(self._links, self._count, self._best, tick)
 
     def make_room(self, ticks: float, tick: float) -> None:
-        """Grow, unless the links of so many ticks before this one plainly fit."""
-        room = len(self._links)
-        if self._count >= room // 2 and tick - self._links[(self._count - room // 2) % room, TICK] < ticks:
+        """Double the buffer, unless half of it holds all links of the last `ticks` before `tick`."""
+        capacity = len(self._links)
+        if self._count >= capacity // 2 and tick - self._links[(self._count - capacity // 2) % capacity, TICK] < ticks:
             self._links = np.tile(self._links, (2, 1))
 
 
@@ -124,75 +145,76 @@ def _extend(
     count: int,
     best: int,
     score: float,
-    rivals: np.ndarray,
+    candidates: np.ndarray,
     tick: float,
     frame: int,
-    turn: complex,
+    linear: complex,
     shift: complex,
 ) -> tuple[int, int, float]:
-    room = len(links)
-    least = score - START - 3
-    scores = np.full((len(rivals), _WAYS), least)
-    sources = np.full((len(rivals), _WAYS), -1)
-    for number in range(count - 1, max(count - room + (_WAYS + 1) * len(rivals), 0) - 1, -1):
-        link = links[number % room]
-        if tick - link[TICK] > LONGEST_GAP:
+    """One step of the Viterbi search. Returns the new link count, and the best link's number and score."""
+    capacity = len(links)
+    min_score = score - START_COST - 3
+    scores = np.full((len(candidates), _WAYS), min_score)
+    sources = np.full((len(candidates), _WAYS), -1)
+    for number in range(count - 1, max(count - capacity + (_WAYS + 1) * len(candidates), 0) - 1, -1):
+        link = links[number % capacity]
+        if tick - link[TICK] > MAX_GAP_TICKS:
             break
-        place = turn * complex(link[AT_X], link[AT_Y]) + shift
+        place = linear * complex(link[AT_X], link[AT_Y]) + shift
         link[AT_X] = place.real
         link[AT_Y] = place.imag
-        so_far = link[SCORE] - MISS * (frame - link[FRAME] - 1)
-        if so_far < least:
+        path_score = link[SCORE] - MISS_COST * (frame - link[FRAME] - 1)
+        if path_score < min_score:
             continue
-        for at in range(len(rivals)):
-            onward, anew = _gains(link, rivals[at], tick - link[TICK])
+        for at in range(len(candidates)):
+            continuing, restarting = _gains(link, candidates[at], tick - link[TICK])
             way = _WAYS - 1 if link[SEEN] > 1 else 1
-            if so_far + anew > scores[at, way]:
-                scores[at, way] = so_far + anew
+            if path_score + restarting > scores[at, way]:
+                scores[at, way] = path_score + restarting
                 sources[at, way] = number
-            if so_far + onward > min(scores[at, 0], scores[at, 1]):
-                _rank(links, scores[at], sources[at], so_far + onward, number)
+            if path_score + continuing > min(scores[at, 0], scores[at, 1]):
+                _rank(links, scores[at], sources[at], path_score + continuing, number)
     first = count
-    start = score - START
+    start = score - START_COST
     before = best
-    for at, rival in enumerate(rivals):
+    for at, candidate in enumerate(candidates):
         for way in range(_WAYS + 1):
             if way < _WAYS and sources[at, way] < 0:
                 continue
-            new = links[count % room]
+            new = links[count % capacity]
             new[:] = 0
-            new[: len(rival)] = rival
-            new[AT_X] = rival[X]
-            new[AT_Y] = rival[Y]
+            new[: len(candidate)] = candidate
+            new[AT_X] = candidate[X]
+            new[AT_Y] = candidate[Y]
             new[TICK] = tick
             new[FRAME] = frame
-            new[SIZE] = math.log(_radius(rival) + BLUR)
+            new[SIZE] = math.log(_radius(candidate) + RADIUS_OFFSET)
             if way == _WAYS:
-                gain = max(min(TEMPER * (rival[ODDS] + LEEWAY), MAX_FOR_A_GUESS), rival[TRUST])
+                gain = max(min(LOG_ODDS_SCALE * (candidate[ODDS] + LOG_ODDS_OFFSET), MAX_FIRST_GAIN), candidate[TRUST])
                 new[SCORE] = start + gain
                 new[BACK] = before
                 new[SEEN] = 1
                 new[IS_START] = 1
             else:
-                link = links[sources[at, way] % room]
+                link = links[sources[at, way] % capacity]
                 new[SCORE] = scores[at, way]
                 new[BACK] = sources[at, way]
                 new[SIZE] += 0.75 * (link[SIZE] - new[SIZE])
                 if way == _WAYS - 1 or link[SEEN] == 1:
-                    _set_off(new, link)
+                    _begin_curve(new, link)
                 else:
-                    _go_on(new, link)
-            count += new[SCORE] > least
+                    _continue_curve(new, link)
+            count += new[SCORE] > min_score
     for number in range(first, count):
-        if links[number % room, SCORE] > score:
+        if links[number % capacity, SCORE] > score:
             best = number
-            score = links[number % room, SCORE]
+            score = links[number % capacity, SCORE]
     return count, best, score
 
 
 @kernel
 def _rank(links: np.ndarray, scores: np.ndarray, sources: np.ndarray, score: float, number: int) -> None:
-    """Keep the best two ways that come from different rivals."""
+    """Keep the two best predecessors that are different candidates."""
     link = links[number % len(links)]
     leader = links[sources[0] % len(links)]
     is_other = sources[0] >= 0 and (link[X] != leader[X] or link[FRAME] != leader[FRAME])
@@ -208,54 +230,57 @@ def _rank(links: np.ndarray, scores: np.ndarray, sources: np.ndarray, score: flo
 
 
 @kernel
-def _gains(link: np.ndarray, rival: np.ndarray, ticks: float) -> tuple[float, float]:
-    """What a path gains by this rival if it goes on as it was, and if it sets off anew."""
-    right = rival[X] - link[AT_X]
-    down = rival[Y] - link[AT_Y]
-    radius = _radius(rival)
-    far = math.sqrt(right**2 + down**2)
-    if far > FASTEST * ticks:
+def _gains(link: np.ndarray, candidate: np.ndarray, ticks: float) -> tuple[float, float]:
+    """The log odds that a path gains from this candidate: if it continues its curve, and if it starts a new one."""
+    right = candidate[X] - link[AT_X]
+    down = candidate[Y] - link[AT_Y]
+    radius = _radius(candidate)
+    distance = math.sqrt(right**2 + down**2)
+    if distance > MAX_SPEED * ticks:
         return -math.inf, -math.inf
-    speed = far / ticks
-    stroll = STROLL + STROLL_RADII * radius
-    streak = _streak(rival)
-    unlike = min(((math.log(radius + BLUR) - link[SIZE]) / SIZE_CHANGE) ** 2 / 2, MAX_FOR_SIZE)
-    unlike += TONE_CHANGE * (rival[TONE] * link[TONE] < 0)
+    speed = distance / ticks
+    clutter_speed = CLUTTER_SPEED + CLUTTER_SPEED_RADII * radius
+    streak = _streak(candidate)
+    mismatch = min(((math.log(radius + RADIUS_OFFSET) - link[SIZE]) / LOG_RADIUS_STD) ** 2 / 2, MAX_SIZE_PENALTY)
+    mismatch += TONE_PENALTY * (candidate[TONE] * link[TONE] < 0)
     # Blur lies along the path, and is no longer than a frame's travel. A limb or a racket is long for other reasons.
-    across = abs(rival[STREAK_X] * down - rival[STREAK_Y] * right) / far if far else streak
+    across = abs(candidate[STREAK_X] * down - candidate[STREAK_Y] * right) / distance if distance else streak
     unexplained = across + max(streak - speed / 2, 0.0)
-    looks = (
-        TEMPER * (rival[ODDS] + LEEWAY) - unlike + math.log((1 + streak / radius) ** 0.5 / (1 + unexplained / radius))
+    log_ratio = (
+        LOG_ODDS_SCALE * (candidate[ODDS] + LOG_ODDS_OFFSET)
+        - mismatch
+        + math.log((1 + streak / radius) ** 0.5 / (1 + unexplained / radius))
     )
-    looks -= math.log(max(_spread(speed, stroll) / min(ticks, 1.0) ** 2, ANYWHERE))
-    most = min(AT_REST + PER_STROLL * speed / stroll, MAX_GAIN)
-    trust = rival[TRUST] - unlike / 2
-    launch = max(LAUNCH, radius) * ticks
-    lively = min(looks + math.log(_spread(far, launch)), most, MAX_FOR_A_GUESS)
-    anew = max(lively, trust - 1.5 * math.log1p((far / launch) ** 2)) - HIT * (link[SEEN] > 1)
+    log_ratio -= math.log(max(_cauchy_density(speed, clutter_speed) / min(ticks, 1.0) ** 2, CLUTTER_DENSITY))
+    max_gain = min(MAX_GAIN_AT_REST + GAIN_PER_CLUTTER_SPEED * speed / clutter_speed, MAX_GAIN)
+    trust = candidate[TRUST] - mismatch / 2
+    hit_distance = max(HIT_SPEED, radius) * ticks
+    after_hit = min(log_ratio + math.log(_cauchy_density(distance, hit_distance)), max_gain, MAX_FIRST_GAIN)
+    restarting = max(after_hit, trust - 1.5 * math.log1p((distance / hit_distance) ** 2)) - HIT_COST * (link[SEEN] > 1)
     if link[SEEN] == 1:
-        return -math.inf, anew
-    variance = _predicted_covariance(link, ticks).pp + _error(rival, link) ** 2
-    off_x = right - ticks * (link[VX] + ticks * link[AX] / 2)
-    off_y = down - ticks * (link[VY] + ticks * link[AY] / 2)
-    surprise = (off_x**2 + off_y**2) / variance
-    if surprise > 30:
-        return -math.inf, anew
-    misfit = 4 * math.log1p(surprise / 6)
-    if link[SEEN] >= SETTLED and variance < (2 * stroll) ** 2:
-        looks += 0.7 * TEMPER * max(POOREST - rival[ODDS], 0.0)
-    return max(min(looks - math.log(variance) - misfit, most), trust - misfit / 2), anew
+        return -math.inf, restarting
+    variance = _predicted_covariance(link, ticks).pp + _measurement_std(candidate, link) ** 2
+    innovation_x = right - ticks * (link[VX] + ticks * link[AX] / 2)
+    innovation_y = down - ticks * (link[VY] + ticks * link[AY] / 2)
+    mahalanobis_sq = (innovation_x**2 + innovation_y**2) / variance
+    if mahalanobis_sq > 30:
+        return -math.inf, restarting
+    # A Student's t distribution, whose heavy tails allow for a bad measurement.
+    penalty = 4 * math.log1p(mahalanobis_sq / 6)
+    if link[SEEN] >= MIN_SETTLED_LINKS and variance < (2 * clutter_speed) ** 2:
+        log_ratio += 0.7 * LOG_ODDS_SCALE * max(FORGIVEN_LOG_ODDS - candidate[ODDS], 0.0)
+    return max(min(log_ratio - math.log(variance) - penalty, max_gain), trust - penalty / 2), restarting
 
 
 @kernel
-def _set_off(new: np.ndarray, link: np.ndarray) -> None:
+def _begin_curve(new: np.ndarray, link: np.ndarray) -> None:
     """Begin a new curve by two-point initialisation: its velocity is the step from the last link."""
     ticks = new[TICK] - link[TICK]
     new[VX] = (new[X] - link[AT_X]) / ticks
     new[VY] = (new[Y] - link[AT_Y]) / ticks
     new[SEEN] = 2
-    pp = _error(new, new) ** 2
-    aa = (NEW_PULL + NEW_DRAG * _speed(new)) ** 2
+    pp = _measurement_std(new, new) ** 2
+    aa = (NEW_ACCELERATION_STD + NEW_ACCELERATION_STD_SHARE * _speed(new)) ** 2
     vv = 2 * pp / ticks**2 + aa * ticks**2 / 4
     if link[SEEN] > 1:  # The hit may have come at any moment between the two links.
         vv += (0.5 * _speed(new) + 0.3 * _speed(link)) ** 2
@@ -263,10 +288,10 @@ def _set_off(new: np.ndarray, link: np.ndarray) -> None:
 
 
 @kernel
-def _go_on(new: np.ndarray, link: np.ndarray) -> None:
+def _continue_curve(new: np.ndarray, link: np.ndarray) -> None:
     """Continue the link's curve: one Kalman prediction, and a correction by the new rival."""
     ticks = new[TICK] - link[TICK]
-    covariance, gain = kalman.correct_covariance(_predicted_covariance(link, ticks), _error(new, link) ** 2)
+    covariance, gain = kalman.correct_covariance(_predicted_covariance(link, ticks), _measurement_std(new, link) ** 2)
     kalman.store(new, COVARIANCE, covariance)
     for column, measured in (AT_X, new[X]), (AT_Y, new[Y]):
         predicted = kalman.predict_state(kalman.load_state(link, column), ticks)
@@ -276,19 +301,24 @@ def _go_on(new: np.ndarray, link: np.ndarray) -> None:
 
 @kernel
 def _predicted_covariance(link: np.ndarray, ticks: float) -> kalman.Covariance:
-    density = (DRIFT + DRAG * _speed(link)) ** 2
+    density = (PROCESS_STD + PROCESS_STD_SHARE * _speed(link)) ** 2
     noise = kalman.ProcessNoise(0.0, density, density)
     return kalman.predict_covariance(kalman.load_covariance(link, COVARIANCE), ticks, noise)
 
 
 @kernel
-def _error(rival: np.ndarray, link: np.ndarray) -> float:
-    return ERROR + RADIUS_ERROR * _radius(rival) + SPEED_ERROR * _speed(link) + STREAK_ERROR * _streak(rival)
+def _measurement_std(candidate: np.ndarray, link: np.ndarray) -> float:
+    return (
+        BASE_STD
+        + RADIUS_STD_SHARE * _radius(candidate)
+        + SPEED_STD_SHARE * _speed(link)
+        + STREAK_STD_SHARE * _streak(candidate)
+    )
 
 
 @kernel
-def _spread(distance: float, scale: float) -> float:
-    """Cauchy's density in the plane, times 2 pi."""
+def _cauchy_density(distance: float, scale: float) -> float:
+    """The bivariate Cauchy density at this distance, times 2 pi."""
     square = scale**2 + distance**2
     return scale / (square * math.sqrt(square))
 
@@ -299,20 +329,20 @@ def _speed(link: np.ndarray) -> float:
 
 
 @kernel
-def _streak(rival: np.ndarray) -> float:
-    return math.sqrt(rival[STREAK_X] ** 2 + rival[STREAK_Y] ** 2)
+def _streak(candidate: np.ndarray) -> float:
+    return math.sqrt(candidate[STREAK_X] ** 2 + candidate[STREAK_Y] ** 2)
 
 
 @kernel
-def _radius(rival: np.ndarray) -> float:
-    return max((rival[W] + rival[H]) / 4, 0.5)
+def _radius(candidate: np.ndarray) -> float:
+    return max((candidate[W] + candidate[H]) / 4, 0.5)
 
 
 @kernel
 def _trace(links: np.ndarray, count: int, best: int, tick: float) -> np.ndarray:
     numbers = [0][:0]
-    room = len(links)
-    while best >= max(count - room, 0) and links[best % room, TICK] >= tick:
-        numbers.append(best % room)
-        best = int(links[best % room, BACK])
+    capacity = len(links)
+    while best >= max(count - capacity, 0) and links[best % capacity, TICK] >= tick:
+        numbers.append(best % capacity)
+        best = int(links[best % capacity, BACK])
     return links[np.array(numbers[::-1])]

@@ -14,6 +14,7 @@ from nodes.track.settings import FilterSettings
 Velocity = tuple[float, float]
 
 COASTING_CONFIDENCE = 0.25
+"""The confidence of a target that has just been hidden. It then falls to 0."""
 NO_CLOUD = Cloud(np.empty((0, 2)), np.empty(0))
 
 
@@ -27,11 +28,11 @@ class Estimate:
     velocity: Velocity = (0.0, 0.0)
     confidence: float = 0.0
     jumped: bool = False
-    """Whether the tracker changed its mind, so that this box does not continue the path of the last."""
+    """Whether the tracker has switched to another object, so that this box does not continue the last one's path."""
     pan: Pan | None = None
     """How the camera moved, if it did and the tracker knows."""
     rivals: np.ndarray | None = None
-    """All that this target may be, as in `Rivals.table`, if the tracker knows more than its box."""
+    """All candidates for this target, as in `Rivals.table`, if the tracker has more than its box."""
 
 
 class Tracker(Protocol):
@@ -55,7 +56,7 @@ class LifeCycle:
         return Estimate("tracking", cloud, box, velocity, confidence, jumped)
 
     def missed(self, cloud: Cloud = NO_CLOUD, predicted: Box | None = None, velocity: Velocity = (0, 0)) -> Estimate:
-        """With no prediction to go on, it is lost at once."""
+        """The estimate for a frame in which the target was not seen. Without a `predicted` box it is lost at once."""
         if predicted is None or self.unseen > self._settings.coast:
             self.unseen = math.inf
             return Estimate("lost", cloud)

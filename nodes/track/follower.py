@@ -24,20 +24,22 @@ from nodes.vision.cuts import CutDetector
 from nodes.vision.repeats import Cadence, RepeatDetector
 
 if TYPE_CHECKING:
-    from nodes.track.ball.looks import BallLooks
+    from nodes.track.ball.appearance import BallAppearance
     from nodes.track.object.network import EmbedderLoader
     from nodes.track.object.tracker import ObjectTracker
 
 _log = logging.getLogger(__name__)
 
-# Catching up happens within one frame's turn, so a longer way is taken in strides.
 MAX_CATCHING_UP = 8
+"""The most past frames that a new selection is tracked through. They are all processed within one frame's time."""
 MAX_AFTER_HOLD = 24
-# Seconds. Motion is not predicted over a longer gap, and a shorter step is a fault of the timestamps.
-LONGEST_STEP = 1.0
-SHORTEST_STEP = 1e-4
-# Further room for frames where a later node looks ahead. Most of them wait for that anyway.
+"""The same after a drag, which may have lasted seconds."""
+MAX_STEP = 1.0
+"""Seconds. Motion is not predicted over a longer gap."""
+MIN_STEP = 1e-4
+"""Seconds. A shorter step between frames is a fault in the timestamps."""
 AHEAD_BYTES = 256 << 20
+"""The extra history when a later node looks ahead. Most of those frames are held in memory for that anyway."""
 _CUT = Pan(0.0, 0.0, is_cut=True)
 
 
@@ -72,7 +74,7 @@ class Follower:
         self._object: ObjectTracker | None = None
         self._setup: object = None
         self._has_chosen_ball = False
-        self._recalled: BallLooks | None = None
+        self._recalled: BallAppearance | None = None
         self.last_id = last_id
         self._has_had_mask = False
         self._cuts = CutDetector()
@@ -80,11 +82,16 @@ class Follower:
         Picture.warm_up()
         RepeatDetector.warm_up()
         particles.warm_up()
-        if finder := self._finder(np.random.default_rng(0), []):
-            _warm_up(finder)
+        if tracker := self._new_tracker(np.random.default_rng(0), []):
+            _warm_up(tracker)
 
     def expect_selections(self, warm_up: bool, lead: float = 0.0) -> None:
-        """Keep the last frames, so that a selection can start on the one that the user saw, `lead` seconds later."""
+        """Keep recent frames, so that a selection can start on the frame that the user saw.
+
+        Args:
+            warm_up: Also load the object tracker's kernels now.
+            lead: The seconds by which the tracker runs ahead of what the user sees.
+        """
         self._history = History(MAX_BYTES + (AHEAD_BYTES if lead else 0), MAX_SECONDS + lead)
         if warm_up:
             from nodes.track.object import growing, tracker
@@ -115,7 +122,7 @@ class Follower:
         self._selection = selection
 
     def hold(self, frame: int) -> None:
-        """A selection is to come for this frame, perhaps after some seconds."""
+        """Keep this frame, since the user has begun a selection on it."""
         if self._history is not None:
             self._history.held = frame
 
@@ -131,11 +138,11 @@ class Follower:
     def recall(self, model: Mapping[str, np.ndarray]) -> None:
         """Search for an object that was learned before. Raises `ValueError` for an unfit model."""
         if "ball_colours" in model:
-            from nodes.track.ball.looks import BallLooks
+            from nodes.track.ball.appearance import BallAppearance
 
             if self._choices.method != "ball":
                 raise ValueError("it is a ball, which only the method ball can find")
-            self._recalled = BallLooks.of(model)
+            self._recalled = BallAppearance.of(model)
             self._setup = None
             return
         from nodes.track.object.tracker import ObjectTracker
@@ -151,19 +158,23 @@ class Follower:
         return chosen.model() if chosen else None
 
     def learn(self) -> None:
-        """Do what the last frame left for later.
+        """Do the learning that the last frame deferred.
 
-        Learning draws random numbers. So it is done before any change of target, whether or not there was idle time.
+        Learning draws random numbers. It must therefore happen before any change of target, whether or not there was
+        idle time.
         """
         if self._object:
             self._object.learn()
 
     def mask(self, observation: Observation) -> Mask | None:
-        """What is taken for the target's colours in the observation that was just followed."""
+        """The pixels that have the target's colours, in the observation that was just processed."""
         return Mask(self._object.mask(), Box(0, 0, *observation.size)) if self._object else observation.mask
 
     def follow(self, observation: Observation, rate: float) -> tuple[Rivals, Cloud]:
-        """One track per target with its rivals, and all particles. `rate` stands in for useless timestamps."""
+        """Process one frame. Returns a track for each target with its candidates, and all particles.
+
+        `rate` gives the step between frames if their timestamps are unusable.
+        """
         self.learn()
         self._read_choices()
         is_cut = self._cuts.is_cut(observation.picture)
@@ -171,16 +182,16 @@ class Follower:
             self._begin_shot()
         if selection := self._selection:
             self._selection = None
-            self._take_up(selection, observation, rate)
+            self._start_selection(selection, observation, rate)
         if self._object:
             self._object.use_embedder(self._loader.embedder)
         else:
             setup = self._setup_for(observation)
-            interrupted = self._time is not None and observation.time - self._time > LONGEST_STEP
+            interrupted = self._time is not None and observation.time - self._time > MAX_STEP
             if setup != self._setup or (
-                not self._has_chosen_ball and (self._first_mask_objects(observation) or interrupted)
+                not self._has_chosen_ball and (self._first_mask_disagrees(observation) or interrupted)
             ):
-                self._start(self._finder(self._random, [make() for make in self._cues], self._recalled))
+                self._start(self._new_tracker(self._random, [make() for make in self._cues], self._recalled))
                 self._setup = setup
                 self._has_chosen_ball = self._recalled is not None
                 self._recalled = None
@@ -197,7 +208,7 @@ class Follower:
         return found, _merge([each.cloud for each in estimates])
 
     def _begin_shot(self) -> None:
-        """After a cut, where things were says nothing. A chosen target is searched for by its appearance alone."""
+        """After a cut, earlier positions are meaningless. A chosen target is searched for by its appearance alone."""
         if self._object:
             self._object.forget_position()
             self._start(self._object)
@@ -207,7 +218,9 @@ class Follower:
         self._setup = None
 
     def _setup_for(self, observation: Observation) -> object:
-        """What a tracker is made for. Only the colour tracker can carry on in a picture of another size."""
+        """A key that changes when a new tracker is needed. Only the colour tracker can continue at another picture
+        size.
+        """
         settings = self._choices
         return settings.method == "colour" or observation.size, settings.size, settings.method, settings.targets
 
@@ -218,7 +231,7 @@ class Follower:
             for settings in self._settings:
                 vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
 
-    def _take_up(self, selection: Select | Click, observation: Observation, rate: float) -> None:
+    def _start_selection(self, selection: Select | Click, observation: Observation, rate: float) -> None:
         """Start on the frame that the user saw, and catch up to just before `observation`."""
         from nodes.track.object.growing import grow_box
         from nodes.track.object.tracker import ObjectTracker
@@ -239,7 +252,7 @@ class Follower:
             self._object = None
             self._recalled = None
             self._setup = self._setup_for(observation)
-            self._start(self._finder(self._random, cues, box))
+            self._start(self._new_tracker(self._random, cues, box))
         else:
             self._loader.request()
             self._object = ObjectTracker(self._settings[-1], self._random, box, cues, self._loader.embedder)
@@ -256,15 +269,15 @@ class Follower:
         self._cadence = Cadence()
         self._skipped: list[Observation] = []
 
-    def _first_mask_objects(self, observation: Observation) -> bool:
-        """Until a late mask comes, a basketball's colours stand in. What they found may be the wrong thing."""
+    def _first_mask_disagrees(self, observation: Observation) -> bool:
+        """Whether the first late mask contradicts the target, which was found with a basketball's default colours."""
         if self._has_had_mask or not observation.mask:
             return False
         self._has_had_mask = True
         return any(found.box and not marks(observation.mask, found.box) for found in self._estimates)
 
     def _update(self, observation: Observation, rate: float) -> Sequence[Estimate]:
-        """The tracker sees each picture once. A repeat of it has the same estimates."""
+        """Run the tracker on a new picture. A repeated picture gets the last estimates again."""
         self._step = 1 / rate
         if not self._tracker:
             return ()
@@ -283,7 +296,7 @@ class Follower:
             detections = carry(unused[-1].detections, [unused[-1], observation], observation.size)
         step = 0.0 if self._time is None else observation.time - self._time
         self._time = observation.time
-        step = 1 / rate if step < SHORTEST_STEP else self._cadence.step(step, len(skipped) + 1)
+        step = 1 / rate if step < MIN_STEP else self._cadence.step(step, len(skipped) + 1)
         self._step = float(step)
         self._estimates = self._tracker.update(observation.picture, observation.mask, self._step, detections)
         return self._estimates
@@ -295,8 +308,8 @@ class Follower:
             self._ids[slot] = self.last_id = self.last_id + 1
         return self._ids.get(slot)
 
-    def _finder(
-        self, random: np.random.Generator, cues: list[Cue], chosen: "Box | BallLooks | None" = None
+    def _new_tracker(
+        self, random: np.random.Generator, cues: list[Cue], chosen: "Box | BallAppearance | None" = None
     ) -> Tracker | None:
         ball, blob, centroid, _ = self._settings
         if self._choices.method == "object":
@@ -322,12 +335,12 @@ def _warm_up(tracker: Tracker) -> None:
         tracker.update(np.where(disc[..., None], (20, 70, 200), (120, 120, 120)).astype(np.uint8), None, 1 / 30)
 
 
-def _row(observation: Observation, estimate: Estimate, identity: int | None) -> Track:
+def _row(observation: Observation, estimate: Estimate, track_id: int | None) -> Track:
     time = round(observation.time, 6)
     if estimate.box is None:
         return Track(observation.frame, time, estimate.state)
     values = *estimate.box, *estimate.velocity
-    return rounded_track(observation.frame, time, estimate.state, values, estimate.confidence, identity)
+    return rounded_track(observation.frame, time, estimate.state, values, estimate.confidence, track_id)
 
 
 def _rivals(estimates: Sequence[Estimate]) -> np.ndarray:

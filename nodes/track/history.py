@@ -7,11 +7,15 @@ from nodes.messages import Detection, Mask
 from nodes.vision.recent import RecentFrames
 
 MAX_BYTES = 64 << 20
+"""About 24 frames of 720p."""
 MAX_SECONDS = 1.0
+"""A user's click refers to a frame that is at most this old."""
 MAX_KEPT = 120
-# However slow the frame rate, a window may be this many frames behind.
+"""Frames."""
 MIN_KEPT = 16
-LONGEST_HOLD = 20.0
+"""Frames. A window may be this far behind, however low the frame rate."""
+MAX_HOLD_SECONDS = 20.0
+"""A held frame is released after this long, in case the selection never comes."""
 
 
 class Origin(NamedTuple):
@@ -59,7 +63,7 @@ class History(RecentFrames[Observation]):
         if index is None or self.held is None or len(self) <= 2 or self[1].frame <= self.held:
             return index
         times = self.times
-        if times[-1] - times[0] > LONGEST_HOLD:
+        if times[-1] - times[0] > MAX_HOLD_SECONDS:
             self.held = None
             return index
         if not self._is_full:

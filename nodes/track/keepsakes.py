@@ -1,4 +1,4 @@
-"""What a tracker keeps through a restart of its process: how far its ids have got, and the target that was chosen."""
+"""A tracker's checkpoints for a restart of its process: the ids that it has used, and the chosen target."""
 
 import contextlib
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ class IdRecord:
         return self._counts["given"]
 
     def note(self, last_id: int) -> None:
-        """Call it before the id is given out."""
+        """Record the highest id so far. Call it before that id is passed on."""
         if last_id > self._last_id:
             self._counts["given"] += last_id - self._last_id
             self._last_id = last_id
@@ -37,7 +37,7 @@ class IdRecord:
 
 
 def keep_target(file: Path, model: Mapping[str, np.ndarray] | None) -> None:
-    """An empty record says that the target was given up."""
+    """Save the chosen target. An empty record means that the target was reset."""
     with contextlib.suppress(OSError):
         save_arrays(file, TARGET_VERSION, model or {})
 

@@ -1,4 +1,4 @@
-"""The colours that a mask stands for, which stay true when its pixels have gone out of date."""
+"""Learning which colours a mask marks, so that a late mask can be applied to the current picture."""
 
 import cv2
 import numpy as np
@@ -8,9 +8,10 @@ from nodes.messages import Box, Mask
 from nodes.track.view import lay_over
 
 BINS = HUES, SATURATIONS, VALUES = 90, 16, 16
-# What earlier masks, and neighbouring colours, count beside a pixel of the colour itself.
-EARLIER = 0.5
-NEIGHBOURING = 0.01
+EARLIER_WEIGHT = 0.5
+"""The weight of the votes from earlier masks, against the newest."""
+NEIGHBOUR_WEIGHT = 0.01
+"""The weight of neighbouring colour bins. It only decides bins that have no votes of their own."""
 
 
 class MaskColours:
@@ -22,18 +23,23 @@ class MaskColours:
         self._longest = 0
 
     def learn(self, picture: Picture, mask: Mask, whole: tuple[int, int], size: int) -> None:
-        """The mask lies on a picture of size `whole`, of which this may be a reduction. `size` is the analysis size."""
+        """Learn from a mask and its own picture.
+
+        Args:
+            whole: The size of the picture that the mask refers to. `picture` may be a reduced copy.
+            size: The analysis size.
+        """
         self._longest = min(max(*mask.pixels.shape, size // 2), size)
         bins = self._bins(picture)
         ballots = np.where(lay_over(mask, whole[::-1], bins.shape) > 127, 1.0, -1.0)
         votes = np.bincount(bins.ravel(), ballots.ravel(), self._votes.size).reshape(BINS)
         # A colour that is out of the picture keeps its verdict.
-        self._votes = np.where(votes != 0, votes + EARLIER * self._votes, self._votes)
+        self._votes = np.where(votes != 0, votes + EARLIER_WEIGHT * self._votes, self._votes)
         verdicts = np.sign(self._votes)
         edged = np.pad(verdicts, ((0, 0), (1, 1), (1, 1)))
         around = edged[:, 2:, 1:-1] + edged[:, :-2, 1:-1] + edged[:, 1:-1, 2:] + edged[:, 1:-1, :-2]
         around += np.roll(verdicts, 1, 0) + np.roll(verdicts, -1, 0)
-        self._marked = np.where(verdicts + NEIGHBOURING * around > 0, 255, 0).astype(np.uint8).ravel()
+        self._marked = np.where(verdicts + NEIGHBOUR_WEIGHT * around > 0, 255, 0).astype(np.uint8).ravel()
 
     def mask_of(self, picture: Picture) -> Mask | None:
         """`None` until something has been learned."""

@@ -10,6 +10,7 @@ from nodes.messages import Blob, Box, Mask
 from nodes.track.view import lay_over
 
 MARKED_SHARE = 0.1
+"""The share of a box that a mask must cover to agree with it."""
 
 
 def blobs_of(picture: Picture, mask: Mask | None, size: int, limit: int) -> tuple[Blob, ...]:

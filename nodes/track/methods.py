@@ -29,7 +29,9 @@ class IgnoredParameters:
         self._warned: set[tuple[str, str]] = set()
 
     def check(self, parameters: Any, follows_object: bool) -> None:
-        """Quick unless something has changed. A selected object is followed by `object`, whatever the method."""
+        """Warn if needed. It is cheap unless something has changed. A selected object is always followed by the method
+        `object`.
+        """
         method = "object" if follows_object else parameters.method
         values = _get_values(parameters)
         if (method, values) == self._checked:

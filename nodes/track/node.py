@@ -124,7 +124,7 @@ class ParticleFilter(Node):
         if is_for_objects:
             self._follower.expect_object()
         if is_for_objects or self.context.interactive:
-            # A file waits while a first selection loads its loops, but a camera would not.
+            # A file can wait while the first selection loads its kernels. A camera cannot, so load them now.
             lead = self.context.lead if self.context.interactive else 0.0
             self._follower.expect_selections(is_for_objects or self.context.live, lead)
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
@@ -138,7 +138,7 @@ class ParticleFilter(Node):
         self._kept: tuple[int | None, float] = None, -math.inf
         self._latest: Track | None = None
         if kept is not None:
-            # The box was that of a frame long gone.
+            # After a restart, the box parameter refers to a frame that is long past.
             self._given_box = self.box
             self._has_begun = True
             if kept:
@@ -206,7 +206,7 @@ class ParticleFilter(Node):
         self._ids.note(self._follower.last_id)
         self._latest = best
         if self._keepsake and self._follower.has_selection and abs(best.time - self._kept[1]) > 2 * KEEPING_SECONDS:
-            self.idle()  # A tracker that cannot keep up never is.
+            self.idle()  # An overloaded tracker never gets idle(), so save the target here.
         mask = self._follower.mask(observation) if self._shows_mask else None
         return Tracked(best, tracks, cloud, mask, rivals.pan, rivals, best if self._follower.has_selection else None)
 
@@ -272,13 +272,13 @@ class MultiTracker(Node):
         tracker.warm_up()
         self._settings = MultiSettings(size=self.size)
         self._ids = IdRecord(self.context.keepsake("ids"))
-        self._tracker = tracker.ObjectsTracker(self._settings, is_late, self._ids.start)
+        self._tracker = tracker.MultiObjectTracker(self._settings, is_late, self._ids.start)
         self._inbox: Inbox[Sequence[Detection]] = Inbox()
 
     def process(
         self, detections: tuple[Detection, ...] | list[Detection] | None, frame: Frame | None
     ) -> tuple[Track, ...]:
-        """No detections at all, as opposed to an empty tuple, means that none were looked for in this frame."""
+        """`detections` is `None` if the detector did not run on this frame, and empty if it found nothing."""
         self._settings.threshold = self.threshold
         self._settings.coast = self.coast
         now = Origin(self.context.stamp.frame, self.context.stamp.time)

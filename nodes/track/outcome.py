@@ -6,8 +6,8 @@ from engine.kit.words import counted
 from nodes.keepsakes import RunCounts
 from nodes.messages import Track
 
-LITTLE = 0.1
-"""Below this share of the frames, advice is due."""
+MIN_TRACKED_SHARE = 0.1
+"""If the target was tracked in a smaller share of the frames, the closing message gives advice."""
 
 
 class TrackingRecord:
@@ -28,4 +28,4 @@ class TrackingRecord:
         if not tracked:
             return f"nothing was tracked in {counted(frames, 'frame')}. {remedy}"
         found = f"{counted(ids, 'track')}, seen in {tracked:,} of {counted(frames, 'frame')}."
-        return f"only {found} {remedy}" if tracked < LITTLE * frames else found
+        return f"only {found} {remedy}" if tracked < MIN_TRACKED_SHARE * frames else found

@@ -1,4 +1,4 @@
-"""The weighted cloud that every tracker keeps. A tracker adds its motion model and its way to weigh."""
+"""The weighted particle set that all trackers share. Each tracker adds its own motion model and likelihood."""
 
 import math
 
@@ -15,7 +15,9 @@ NEGLIGIBLE = 1e-3
 
 
 class ParticleSet:
-    """A particle is a row of `state` that begins x, y. The weights sum to the chance that the target is there."""
+    """A particle is a row of `state` that begins with x and y. The weights sum to the probability that the target is
+    present.
+    """
 
     def __init__(self, state: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> None:
         self.state = state
@@ -23,24 +25,27 @@ class ParticleSet:
         self._random = random
 
     def resample(self, count: int, below: float) -> None:
-        """Draw `count` particles anew, if their number changes or the effective share has fallen under `below`."""
-        total, effective = _weight_and_worth(self.weights)
+        """Resample to `count` particles, if their number changes or the effective sample size is under `below` times
+        that.
+        """
+        total, effective = _total_and_effective_size(self.weights)
         if total < 1e-12:
             if count != len(self.weights):
                 self.state = np.resize(self.state, (count, self.state.shape[1]))
                 self.weights = np.zeros(count)
         elif count != len(self.weights) or effective < below * count:
-            self.state, self.weights = _redrawn(self.state, self.weights, count, self._random.random())
+            self.state, self.weights = _resampled(self.state, self.weights, count, self._random.random())
 
-    def cloud(self, scale: np.ndarray, measured: Box | None, least: float = NEGLIGIBLE**2) -> Cloud:
-        """The particles above this share of the heaviest, in picture pixels."""
-        points, weights = _alive(self.state, self.weights, scale, float(least))
+    def cloud(self, scale: np.ndarray, measured: Box | None, min_share: float = NEGLIGIBLE**2) -> Cloud:
+        """The particles that weigh over `min_share` of the heaviest, in pixels of the picture."""
+        points, weights = _alive(self.state, self.weights, scale, float(min_share))
         return Cloud(freeze(points), freeze(weights), measured)
 
     def heaviest(self, counted: np.ndarray, gap: float, rounding: float | None = None) -> np.ndarray:
-        """Those of the `counted` particles that make the heaviest spanning-tree cluster.
+        """The indices, among `counted`, of the heaviest single-linkage cluster with this `gap`.
 
-        Rounding them to this many steps per gap merges most into a few points, which makes the tree cheap.
+        `rounding` snaps the particles to that many grid steps per gap. This merges most of them, and makes clustering
+        cheap.
         """
         # A cloud that is no wider than the gap has no edge to cut.
         if _extent(self.state, counted) <= gap:
@@ -53,9 +58,9 @@ class ParticleSet:
 
     def mean(self, members: np.ndarray) -> tuple[np.ndarray, float]:
         """The weighted mean of these particles, and their weight."""
-        belief = float(self.weights[members].sum())
+        weight = float(self.weights[members].sum())
         # A plain sum: a matrix product's rounding may depend on the number of threads.
-        return (self.state[members] * self.weights[members, None]).sum(axis=0) / belief, belief
+        return (self.state[members] * self.weights[members, None]).sum(axis=0) / weight, weight
 
 
 def warm_up() -> None:
@@ -66,17 +71,20 @@ def warm_up() -> None:
 
 
 @kernel
-def _weight_and_worth(weights: np.ndarray) -> tuple[float, float]:
+def _total_and_effective_size(weights: np.ndarray) -> tuple[float, float]:
     return weights.sum(), effective_size(weights)
 
 
 @kernel
-def _redrawn(state: np.ndarray, weights: np.ndarray, count: int, chance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Drawing by the square root, and leaving the other root as weight, keeps light rivals alive without bias."""
+def _resampled(state: np.ndarray, weights: np.ndarray, count: int, draw: float) -> tuple[np.ndarray, np.ndarray]:
+    """Resample in proportion to the square roots of the weights, and keep the other root as the new weight.
+
+    This is unbiased, and keeps light hypotheses alive.
+    """
     roots = np.sqrt(weights)
     new_state = np.empty((count, state.shape[1]))
     new_weights = np.empty(count)
-    for place, particle in enumerate(systematic(roots, count, chance)):
+    for place, particle in enumerate(systematic(roots, count, draw)):
         new_weights[place] = roots[particle]
         for column in range(state.shape[1]):
             new_state[place, column] = state[particle, column]
@@ -85,8 +93,8 @@ def _redrawn(state: np.ndarray, weights: np.ndarray, count: int, chance: float) 
 
 
 @kernel
-def _alive(state: np.ndarray, weights: np.ndarray, scale: np.ndarray, least: float) -> tuple:
-    alive = np.flatnonzero(weights > least * weights.max())
+def _alive(state: np.ndarray, weights: np.ndarray, scale: np.ndarray, min_share: float) -> tuple:
+    alive = np.flatnonzero(weights > min_share * weights.max())
     points = np.empty((len(alive), 2))
     kept = np.empty(len(alive))
     for place, particle in enumerate(alive):

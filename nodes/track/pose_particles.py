@@ -1,4 +1,4 @@
-"""The particles: rival stories of where the object is, or that it is hidden. Their weights sum to 1."""
+"""Particles over an object's pose, each of which is either on a candidate or hidden. Their weights sum to 1."""
 
 import math
 
@@ -10,27 +10,37 @@ from nodes.track.poses import RADIUS, X, Y
 from nodes.vision.similarity import Similarity
 
 COLUMNS = 8
-VX, VY, UNSEEN, DOUBT = range(4, COLUMNS)
-"""After a pose: the velocity, the seconds since a candidate was met, and from 0 to 1 how far this may be another
-thing than the one that was followed."""
+VX, VY, UNSEEN, SWITCHED = range(4, COLUMNS)
+"""The columns after the pose: the velocity, the seconds since the particle met a candidate, and the probability that it
+has switched to another object.
+"""
 
-# A prediction's error: in radii at any rate, in radii per second unseen, and as a share of the way predicted.
-SLACK = 0.25
-WANDER = 4.5
-OVERSHOOT = 0.5
-# The chance that the object turns up anywhere at all, that it hides, and that it stays hidden.
-LEAP = 2e-3
-HIDES = 0.05
-STAYS_HIDDEN = 0.7
-# Log odds that a doubted story loses on each frame, so that clutter cannot win by merely staying put.
-STRANGER = 5.0
-DOUBTED_SECONDS = 0.7
+BASE_STD = 0.25
+"""Radii. The least error of a predicted position."""
+STD_PER_SECOND = 4.5
+"""Radii. What each second without a candidate adds."""
+TRAVEL_STD_SHARE = 0.5
+"""The share of the predicted travel that adds to it."""
+LEAP_PROBABILITY = 2e-3
+"""The probability in each frame that the object appears at an arbitrary place."""
+MISS_PROBABILITY = 0.05
+"""The probability that a visible object is missed in the next frame."""
+STAY_HIDDEN_PROBABILITY = 0.7
+"""The probability that a hidden object stays hidden for another frame."""
+SWITCH_PENALTY = 5.0
+"""Log odds that a switched particle loses in each frame, so that clutter cannot win by staying in place."""
+REDETECTION_SECONDS = 0.7
+"""After being hidden for this long, a particle that meets a candidate counts as switched."""
 VELOCITY_SECONDS = 0.05
+"""This is added to the step when the velocity is updated, which smooths it."""
 DRAG_SECONDS = 0.25
-LONGEST_PREDICTION = 0.6
-# A sudden change in the logarithm of the radius that is five times less likely than none.
-RESIZING = 0.25
-SCATTER = 0.03
+"""The time constant with which a hidden particle slows down."""
+MAX_PREDICTION_SECONDS = 0.6
+"""Motion is extrapolated no further."""
+LOG_RADIUS_SCALE = 0.25
+"""A sudden change of the log radius by this much is about five times less likely than none."""
+SCATTER_STD = 0.03
+"""Radii. Particles are spread this far around a candidate, so that they are not all identical."""
 
 
 class PoseParticles(ParticleSet):
@@ -39,11 +49,11 @@ class PoseParticles(ParticleSet):
     def __init__(
         self, pose: np.ndarray, count: int, random: np.random.Generator, lost: bool, max_jump: float = math.inf
     ) -> None:
-        """A move that ends over `max_jump` radii from the prediction is doubted, and fully so at twice that."""
+        """A move of over `max_jump` radii from the prediction may be a switch, and at twice that it certainly is."""
         super().__init__(np.zeros((count, COLUMNS)), np.full(count, 1 / count), random)
         self.state[:, :VX] = pose
         self.state[:, UNSEEN] = 100.0 * lost
-        self.state[:, DOUBT] = lost
+        self.state[:, SWITCHED] = lost
         self._new = not lost
         self._max_jump = max_jump
 
@@ -59,24 +69,24 @@ class PoseParticles(ParticleSet):
             state[:, :2] = carried
         self._new = False
         state[state[:, UNSEEN] > 0, VX:UNSEEN] *= np.exp(-step / DRAG_SECONDS)
-        state[:, :2] += state[:, VX:UNSEEN] * min(step, LONGEST_PREDICTION)
+        state[:, :2] += state[:, VX:UNSEEN] * min(step, MAX_PREDICTION_SECONDS)
         state[:, UNSEEN] += step
 
     def odds(
-        self, candidates: np.ndarray, scores: np.ndarray, step: float, doubted_scores: np.ndarray | None = None
+        self, candidates: np.ndarray, scores: np.ndarray, step: float, redetection_scores: np.ndarray | None = None
     ) -> np.ndarray:
-        """Per particle, the odds of going on to each candidate, of leaping to each, and last of being hidden.
+        """For each particle, the odds of continuing to each candidate, of leaping to each, and finally of being hidden.
 
-        `doubted_scores` take the place of `scores` as far as a particle is doubted.
+        A particle uses `redetection_scores` in place of `scores`, in proportion to its probability of having switched.
         """
-        penalties = STRANGER + scores - (scores if doubted_scores is None else doubted_scores)
+        penalties = SWITCH_PENALTY + scores - (scores if redetection_scores is None else redetection_scores)
         return _odds(self.state, candidates, scores, penalties, step, self._max_jump)
 
     def move(self, candidates: np.ndarray, odds: np.ndarray, step: float) -> np.ndarray:
-        """Draw each particle's fate from its odds. Returns the candidate that each went to, or -1."""
-        chance = self._random.random(len(odds))
+        """Draw each particle's outcome from its odds. Returns the index of the candidate that each moved to, or -1."""
+        draws = self._random.random(len(odds))
         scatter = self._random.standard_normal((len(odds), 2))
-        return _move(self.state, self.weights, candidates, odds, chance, scatter, step, self._max_jump)
+        return _move(self.state, self.weights, candidates, odds, draws, scatter, step, self._max_jump)
 
     def weigh(self, log_odds: np.ndarray) -> None:
         self.weights *= np.exp(log_odds)
@@ -84,7 +94,7 @@ class PoseParticles(ParticleSet):
 
 
 @kernel
-def _jump_doubt(particle: np.ndarray, candidate: np.ndarray, max_jump: float) -> float:
+def _jump_switch_probability(particle: np.ndarray, candidate: np.ndarray, max_jump: float) -> float:
     distance = math.hypot(candidate[X] - particle[X], candidate[Y] - particle[Y])
     return float(min(max(distance / (max_jump * particle[RADIUS]) - 1, 0.0), 1.0))
 
@@ -106,19 +116,21 @@ def _odds(
         radius = particle[RADIUS]
         unseen = min(particle[UNSEEN], 2.0)
         travelled = (particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 * unseen
-        variance = (radius * (SLACK + WANDER * unseen)) ** 2 + (OVERSHOOT * travelled) ** 2
+        variance = (radius * (BASE_STD + STD_PER_SECOND * unseen)) ** 2 + (TRAVEL_STD_SHARE * travelled) ** 2
         hidden = particle[UNSEEN] > 1.5 * step
-        doubt = max(particle[DOUBT], min((particle[UNSEEN] - step) / DOUBTED_SECONDS, 1.0))
-        sharpness = min(radius / variance**0.5, 1.0) * (1 - STAYS_HIDDEN * hidden)
+        switched = max(particle[SWITCHED], min((particle[UNSEEN] - step) / REDETECTION_SECONDS, 1.0))
+        sharpness = min(radius / variance**0.5, 1.0) * (1 - STAY_HIDDEN_PROBABILITY * hidden)
         for candidate in range(count):
-            apart = (candidates[candidate, X] - particle[X]) ** 2 + (candidates[candidate, Y] - particle[Y]) ** 2
+            distance_sq = (candidates[candidate, X] - particle[X]) ** 2 + (candidates[candidate, Y] - particle[Y]) ** 2
             # Heavy tails, as things and cameras jerk.
-            resized = np.log(candidates[candidate, RADIUS] / radius) / (RESIZING * (1 + unseen))
-            penalty = penalties[candidate] * max(doubt, _jump_doubt(particle, candidates[candidate], max_jump))
+            resized = np.log(candidates[candidate, RADIUS] / radius) / (LOG_RADIUS_SCALE * (1 + unseen))
+            penalty = penalties[candidate] * max(
+                switched, _jump_switch_probability(particle, candidates[candidate], max_jump)
+            )
             likelihood = evidence[candidate] * np.exp(-penalty)
-            odds[index, candidate] = likelihood * sharpness / (1 + apart / (3 * variance) + resized**2) ** 2.5
-            odds[index, count + candidate] = evidence[candidate] * LEAP * np.exp(-penalties[candidate])
-        odds[index, -1] = STAYS_HIDDEN if hidden else HIDES
+            odds[index, candidate] = likelihood * sharpness / (1 + distance_sq / (3 * variance) + resized**2) ** 2.5
+            odds[index, count + candidate] = evidence[candidate] * LEAP_PROBABILITY * np.exp(-penalties[candidate])
+        odds[index, -1] = STAY_HIDDEN_PROBABILITY if hidden else MISS_PROBABILITY
     return odds
 
 
@@ -128,7 +140,7 @@ def _move(
     weights: np.ndarray,
     candidates: np.ndarray,
     odds: np.ndarray,
-    chance: np.ndarray,
+    draws: np.ndarray,
     scatter: np.ndarray,
     step: float,
     max_jump: float,
@@ -140,27 +152,27 @@ def _move(
         particle = particles[index]
         total = 0.0
         # As in resampling, square roots give the unlikely fates some particles, at a lower weight.
-        for fate in range(len(roots)):
-            roots[fate] = odds[index, fate] ** 0.5
-            total += roots[fate]
-        fate = 0
-        remaining = chance[index] * total
-        while fate < 2 * count and remaining >= roots[fate]:
-            remaining -= roots[fate]
-            fate += 1
-        weights[index] *= roots[fate] * total
-        if fate == 2 * count:
+        for outcome in range(len(roots)):
+            roots[outcome] = odds[index, outcome] ** 0.5
+            total += roots[outcome]
+        outcome = 0
+        remaining = draws[index] * total
+        while outcome < 2 * count and remaining >= roots[outcome]:
+            remaining -= roots[outcome]
+            outcome += 1
+        weights[index] *= roots[outcome] * total
+        if outcome == 2 * count:
             continue
-        met[index] = fate % count
-        candidate = candidates[fate % count]
+        met[index] = outcome % count
+        candidate = candidates[outcome % count]
         unseen = particle[UNSEEN]
-        leapt = fate >= count or unseen - step > DOUBTED_SECONDS
-        particle[DOUBT] = 1.0 if leapt else max(particle[DOUBT], (unseen - step) / DOUBTED_SECONDS)
-        particle[DOUBT] = max(particle[DOUBT], _jump_doubt(particle, candidate, max_jump))
+        leapt = outcome >= count or unseen - step > REDETECTION_SECONDS
+        particle[SWITCHED] = 1.0 if leapt else max(particle[SWITCHED], (unseen - step) / REDETECTION_SECONDS)
+        particle[SWITCHED] = max(particle[SWITCHED], _jump_switch_probability(particle, candidate, max_jump))
         for axis in range(2):
-            surprise = (candidate[axis] - particle[axis]) / (unseen + VELOCITY_SECONDS)
-            particle[VX + axis] = 0.0 if leapt else particle[VX + axis] + surprise
-            particle[axis] = candidate[axis] + SCATTER * candidate[RADIUS] * scatter[index, axis]
+            velocity_change = (candidate[axis] - particle[axis]) / (unseen + VELOCITY_SECONDS)
+            particle[VX + axis] = 0.0 if leapt else particle[VX + axis] + velocity_change
+            particle[axis] = candidate[axis] + SCATTER_STD * candidate[RADIUS] * scatter[index, axis]
             particle[RADIUS + axis] = candidate[RADIUS + axis]
         particle[UNSEEN] = 0.0
     return met

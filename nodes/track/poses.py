@@ -13,8 +13,8 @@ from nodes.track.cues.cue import Sighting
 from nodes.vision.boxes import box_around
 
 X, Y, RADIUS, STRETCH = range(4)
-# In analysed pixels. A thinner box holds too little to learn.
 MIN_SIDE = 4.0
+"""Pixels of the view. A thinner box holds too little to learn."""
 
 
 @dataclass(frozen=True)

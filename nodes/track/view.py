@@ -15,8 +15,8 @@ from engine.kit.picture import Picture
 from nodes.messages import Detection, Mask
 from nodes.vision.pyramid import halve
 
-# Enough for the coarsest image that any cue makes.
 MIN_SIDE = 16
+"""Pixels. This leaves enough for the coarsest image that any cue makes."""
 MIN_BRIGHTNESS = 8.0
 """Grey levels. Thresholds that scale with the brightness would otherwise fall to zero in a black picture."""
 COARSE_SCALE = 2
@@ -77,5 +77,5 @@ def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np
     down = shape[0] / picture[0]
     wide = across * w / mask.pixels.shape[1]
     tall = down * h / mask.pixels.shape[0]
-    placing = np.array([[wide, 0, x * across + (wide - 1) / 2], [0, tall, y * down + (tall - 1) / 2]])
-    return cv2.warpAffine(mask.pixels, placing, (shape[1], shape[0]), flags=cv2.INTER_NEAREST)
+    transform = np.array([[wide, 0, x * across + (wide - 1) / 2], [0, tall, y * down + (tall - 1) / 2]])
+    return cv2.warpAffine(mask.pixels, transform, (shape[1], shape[0]), flags=cv2.INTER_NEAREST)

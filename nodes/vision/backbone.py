@@ -21,7 +21,7 @@ SIDE = 256
 _SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
 # Some mirrors of the hub hold only a repository's main branch.
 _REVISIONS = "1824797e7887cbec1990e4adbd6675960a36c589", "main"
-_MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+_MEAN, _STD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _STAGES = ((1, 2), (2, 2), (3, 2), (2, 1), (3, 2))  # blocks, and the first one's stride
 _ADVICE = f"Put {FILE} of Hugging Face's {NAME} in a folder, and name that with {VARIABLE} or crop's --backbone."
 _PINNED = PinnedFile(NAME, FILE, _SHA256, _REVISIONS)
@@ -58,7 +58,7 @@ class Backbone:
 
     def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Maps at strides 8, 16 and 32, channels last, of a `SIDE` square with values from 0 to 1."""
-        batch = ((rgb - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
+        batch = ((rgb - _MEAN) / _STD).transpose(2, 0, 1)[None]
         return [out[0].transpose(1, 2, 0) for out in self._session.run({"image": np.ascontiguousarray(batch)})]
 
 
@@ -72,7 +72,7 @@ class PatchBackbone:
         """The last stage's map at stride 16, channels last, for each of a batch of 8-bit BGR patches."""
         batch = np.ascontiguousarray(patches[..., ::-1].transpose(0, 3, 1, 2), np.float32)
         batch -= 255 * _MEAN[:, None, None]
-        batch *= 1 / (255 * _SPREAD[:, None, None])
+        batch *= 1 / (255 * _STD[:, None, None])
         return self._session.run({"image": batch})[0].transpose(0, 2, 3, 1)
 
 

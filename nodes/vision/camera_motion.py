@@ -1,4 +1,4 @@
-"""How the camera moved between frames."""
+"""Estimating the camera's motion between frames, from Lucas-Kanade flow on a grid and a RANSAC similarity fit."""
 
 import cv2
 import numpy as np
@@ -8,12 +8,14 @@ from nodes.vision.pyramid import halve
 from nodes.vision.similarity import Similarity
 
 GRID = 7
-MIN_AGREEING = 10
+"""Points along each side of the picture."""
+MIN_INLIERS = 10
 MIN_SPAN = 0.6
-# In pixels of the grey image. Smaller movements add up until they are worth a warp.
+"""The share of the picture that the inliers must span. A smaller group is on a moving object."""
 MIN_SHIFT = 0.4
-# Squared differences of levels over a patch, in the direction where they are least.
+"""Pixels of the grey image. Smaller movements accumulate against one reference until they reach this."""
 _MIN_TEXTURE = 25.0
+"""Squared levels. A patch's structure tensor must have about this smaller eigenvalue to show motion."""
 
 
 class CameraMotion:
@@ -41,22 +43,24 @@ class CameraMotion:
         followed = status.ravel() > 0
         before = 2 * self._grid[followed]
         after = 2 * moved[followed]
-        if len(before) < MIN_AGREEING:
+        if len(before) < MIN_INLIERS:
             return None
         if 2 * np.count_nonzero(np.abs(after - before).max(axis=1) < MIN_SHIFT) > len(before):
             self._reference = reference
             return None
-        movement, agreeing = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.8, maxIters=60)
-        if movement is None or np.count_nonzero(agreeing) < max(MIN_AGREEING, len(before) // 3):
+        movement, inliers = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.8, maxIters=60)
+        if movement is None or np.count_nonzero(inliers) < max(MIN_INLIERS, len(before) // 3):
             return None
         # Points that agree in one part of a plain picture are on a moving thing.
-        span = np.ptp(before[agreeing.ravel() > 0], axis=0) / grey.shape[::-1]
+        span = np.ptp(before[inliers.ravel() > 0], axis=0) / grey.shape[::-1]
         return Similarity.from_matrix(movement) if span.max() > MIN_SPAN else None
 
 
 @fast_kernel
 def _stands_still(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> bool:
-    """Whether one step of Lucas and Kanade's method plainly leaves most points where they are. It spares the rest."""
+    """Whether a single Lucas-Kanade step shows that most points have not moved. It spares a still camera
+    the full flow.
+    """
     height, width = before.shape
     textured = 0
     still = 0
@@ -81,4 +85,4 @@ def _stands_still(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> 
             shift = 2 * max(abs(float(xt) * yy - float(yt) * xy), abs(float(yt) * xx - float(xt) * xy)) / determinant
             # One step says little of a large movement, but that changes the patch as much as its edges do.
             still += int(shift < 0.8 * MIN_SHIFT and tt < 0.25 * (xx + yy))
-    return textured >= MIN_AGREEING and 2 * still > textured
+    return textured >= MIN_INLIERS and 2 * still > textured

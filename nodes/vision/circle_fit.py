@@ -1,4 +1,4 @@
-"""Fit a circle to a ball's outline, to a fraction of a pixel."""
+"""Fitting a circle to a ball's outline to a fraction of a pixel, by iteratively reweighted least squares."""
 
 import math
 
@@ -14,21 +14,26 @@ def ring(count: int, radius: float = 1.0) -> np.ndarray:
 
 
 SPOKES = 32
+"""The radial lines along which the edge is located."""
 SAMPLES = 12
+"""The samples along each."""
 ROUNDS = 6
+"""Iterations of reweighting."""
 _DIRECTIONS = ring(SPOKES)
-# The edge is sought this far to either side of the rough circle: a share of the radius, and at least so many pixels.
 BAND = 0.36
+"""Radii. The edge is searched for this far inside and outside the rough circle."""
 MIN_BAND = 2.5
-# An edge of this share of the picture's brightness counts half.
-FAINT = 0.08
-# How many spokes' worth of say the rough centre and radius keep, which steadies the fit on a short arc.
-CENTRE_SAY = 0.3
-RADIUS_SAY = 2.0
-# The error, in radii, of a fit whose spokes all point one way.
-BENT = 0.1
-# The error of the rough circle itself, in radii.
-ROUGH = 0.15
+"""The same in pixels, for a small circle."""
+HALF_WEIGHT_CONTRAST = 0.08
+"""An edge of this share of the picture's brightness counts half."""
+CENTRE_PRIOR = 0.3
+"""The weight of the rough centre, in spokes. It steadies a fit to a short arc."""
+RADIUS_PRIOR = 2.0
+"""The same for the rough radius."""
+ONE_SIDED_STD = 0.1
+"""Radii. The error that is added if all usable spokes point one way."""
+ROUGH_STD = 0.15
+"""Radii. The error of the rough circle itself."""
 
 
 @kernel
@@ -37,15 +42,15 @@ def fit_outline(
 ) -> tuple[float, float, float, float]:
     """The x, y and radius of the outline near a rough circle in a BGR image, and the centre's standard error."""
     band = max(BAND * radius, MIN_BAND)
-    offsets, strengths = _edges(image, x, y, radius, band, FAINT * brightness)
+    offsets, strengths = _edges(image, x, y, radius, band, HALF_WEIGHT_CONTRAST * brightness)
     right = 0.0
     down = 0.0
     grown = 0.0
-    error = slack = band
+    error = loss_scale = band
     for _ in range(ROUNDS):
-        # Weighted least squares, in which a spoke that met a hand, a seam or a post counts less with each round.
-        xx = yy = CENTRE_SAY
-        rr = RADIUS_SAY
+        # The Geman-McClure loss narrows with each round, so a spoke that met a hand or a seam counts less.
+        xx = yy = CENTRE_PRIOR
+        rr = RADIUS_PRIOR
         xy = 0.0
         xr = 0.0
         yr = 0.0
@@ -57,8 +62,8 @@ def fit_outline(
             c = _DIRECTIONS[spoke, 0]
             s = _DIRECTIONS[spoke, 1]
             offset = offsets[spoke]
-            misfit = offset - right * c - down * s - grown
-            weight = strengths[spoke] / (1 + (misfit / slack) ** 2) ** 2
+            residual = offset - right * c - down * s - grown
+            weight = strengths[spoke] / (1 + (residual / loss_scale) ** 2) ** 2
             xx = xx + weight * c * c
             yy = yy + weight * s * s
             rr = rr + weight
@@ -68,7 +73,7 @@ def fit_outline(
             bx = bx + weight * c * offset
             by = by + weight * s * offset
             br = br + weight * offset
-            squares += strengths[spoke] * min(misfit**2, band**2 / 4)
+            squares += strengths[spoke] * min(residual**2, band**2 / 4)
         xx = xx - xr * xr / rr
         xy = xy - xr * yr / rr
         yy = yy - yr * yr / rr
@@ -78,21 +83,22 @@ def fit_outline(
         right = (bx * yy - by * xy) / determinant
         down = (by * xx - bx * xy) / determinant
         grown = (br - xr * right - yr * down) / rr
-        # Whatever hides part of the outline also bends the rest, all one way, which no scatter shows.
+        # An occluder biases the visible part of the outline, which the residuals do not show.
         error = (
-            math.sqrt((squares + band**2 / 16) / rr * (xx + yy) / determinant) + BENT * math.hypot(xr, yr) / rr * radius
+            math.sqrt((squares + band**2 / 16) / rr * (xx + yy) / determinant)
+            + ONE_SIDED_STD * math.hypot(xr, yr) / rr * radius
         )
-        slack = max(0.65 * slack, 0.8)
+        loss_scale = max(0.65 * loss_scale, 0.8)
     if max(math.hypot(right, down), abs(grown)) > min(band, radius / 2):
-        return x, y, radius, ROUGH * radius
-    return x + right, y + down, radius + grown, min(error, ROUGH * radius)
+        return x, y, radius, ROUGH_STD * radius
+    return x + right, y + down, radius + grown, min(error, ROUGH_STD * radius)
 
 
 @kernel
 def _edges(
     image: np.ndarray, x: float, y: float, radius: float, band: float, faint: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Per spoke, how far outside the circle the colour changes most, and how plainly, from 0 to 1."""
+    """For each spoke: the edge's distance outside the circle, and its strength from 0 to 1."""
     height, width = image.shape[:2]
     offsets = np.zeros(SPOKES)
     strengths = np.zeros(SPOKES)

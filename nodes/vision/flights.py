@@ -12,22 +12,25 @@ from nodes.messages import Track
 from nodes.vision.parabolas import cut_into_parabolas, fit_parabola, position_at, warm_up
 from nodes.vision.repeats import are_repeated
 
-FEWEST_POINTS = 5
-SHORTEST = 0.2
-LONGEST = 6.0
+MIN_POINTS = 5
+"""The sightings that a flight needs."""
+MIN_SECONDS = 0.2
+MAX_SECONDS = 6.0
 """What a flight has: sightings, and seconds."""
 MIN_GRAVITY = 12.0
+"""Radii per second squared. A basketball has 82, and less in slow motion."""
 MAX_SIDEWAYS = 0.5
-"""In radii per second squared (a basketball has 82, less in slow motion), and as a share of that."""
+"""The most sideways acceleration, as a share of the downward one."""
 MIN_SAG = 0.4
 """How far a flight bends from a straight line, in radii; less could be noise."""
-NOISE_RADII = 0.1
-NOISE_SECONDS = 0.012
-"""How far off a sighting may be. Screen recordings and converted clips repeat and skip frames."""
-PRICE = 20.0
-"""What one more parabola must gain, in squared standard deviations."""
+POSITION_STD = 0.1
+"""Radii."""
+TIME_STD = 0.012
+"""Seconds. Screen recordings and converted clips repeat and skip frames."""
+PIECE_PENALTY = 20.0
+"""One more parabola must lower the chi-squared by this much."""
 MAX_WAITING = 1500
-"""Sightings are cut into flights when their id ends, or there are this many, or they span twice `LONGEST`."""
+"""Sightings are cut into flights when their id ends, or there are this many, or they span twice `MAX_SECONDS`."""
 
 
 class PathPoint(NamedTuple):
@@ -68,14 +71,14 @@ class FlightFinder:
         for track in tracks:
             box = track.box
             if box is not None and np.isfinite(sum(box)):
-                identity = track.id or 0
-                path = self._paths[identity] = ended.pop(identity, [])
-                repeated = identity in previous and are_repeated([previous[identity]], [track])
-                self._previous[identity] = track
+                track_id = track.id or 0
+                path = self._paths[track_id] = ended.pop(track_id, [])
+                repeated = track_id in previous and are_repeated([previous[track_id]], [track])
+                self._previous[track_id] = track
                 if track.state == "tracking" and not repeated:
                     path.append(PathPoint(track.frame, track.time, *box.centre, max((box.w + box.h) / 4, 0.5)))
-                if path and (len(path) >= MAX_WAITING or track.time - path[0].time > 2 * LONGEST):
-                    flights += _take_flights(identity, path, goes_on=True)
+                if path and (len(path) >= MAX_WAITING or track.time - path[0].time > 2 * MAX_SECONDS):
+                    flights += _take_flights(track_id, path, goes_on=True)
         return flights + [flight for item in ended.items() for flight in _take_flights(*item, goes_on=False)]
 
     def finish(self) -> list[Flight]:
@@ -84,31 +87,33 @@ class FlightFinder:
 
 
 def weights_of(path: np.ndarray, radii: np.ndarray, jitter: float) -> np.ndarray:
-    """For rows of (time, x, y) whose times may be off by `jitter`, one over the variance of each."""
+    """One over the variance of each row of (time, x, y). `jitter` is the standard deviation of the times."""
     steps = np.hypot(*np.diff(path[:, 1:], axis=0).T) / np.maximum(np.diff(path[:, 0]), 1e-3)
     speeds = np.maximum(np.append(steps, 0), np.append(0, steps))
-    return np.asarray(1 / ((NOISE_RADII * radii) ** 2 + (jitter * speeds) ** 2))
+    return np.asarray(1 / ((POSITION_STD * radii) ** 2 + (jitter * speeds) ** 2))
 
 
-def _take_flights(identity: int, path: list[PathPoint], goes_on: bool) -> list[Flight]:
-    """Removes what it has judged from `path`. The last piece of a path that goes on waits for more."""
-    if len(path) < FEWEST_POINTS:
+def _take_flights(track_id: int, path: list[PathPoint], goes_on: bool) -> list[Flight]:
+    """Cut flights off the path, and remove them from it. If the path `goes_on`, its last piece stays for more
+    sightings.
+    """
+    if len(path) < MIN_POINTS:
         path.clear()
         return []
     table = np.array(path)
-    weights = weights_of(table[:, 1:4], table[:, 4], NOISE_SECONDS)
-    cuts = cut_into_parabolas(table[:, 1:4].copy(), weights, PRICE, LONGEST).tolist()
+    weights = weights_of(table[:, 1:4], table[:, 4], TIME_STD)
+    cuts = cut_into_parabolas(table[:, 1:4].copy(), weights, PIECE_PENALTY, MAX_SECONDS).tolist()
     if goes_on and len(cuts) > 2:
         cuts.pop()
     pieces = [(path[start:end], weights[start:end], end == len(path)) for start, end in itertools.pairwise(cuts)]
     del path[: cuts[-1]]
-    return [flight for piece in pieces if (flight := _as_flight(identity, *piece))]
+    return [flight for piece in pieces if (flight := _as_flight(track_id, *piece))]
 
 
-def _as_flight(identity: int, path: list[PathPoint], weights: np.ndarray, is_last: bool) -> Flight | None:
+def _as_flight(track_id: int, path: list[PathPoint], weights: np.ndarray, is_last: bool) -> Flight | None:
     start = path[0].time
     seconds = path[-1].time - start
-    if len(path) < FEWEST_POINTS or seconds < SHORTEST - 1e-3:
+    if len(path) < MIN_POINTS or seconds < MIN_SECONDS - 1e-3:
         return None
     table = np.array(path)
     radius = float(np.median(table[:, 4]))
@@ -122,4 +127,4 @@ def _as_flight(identity: int, path: list[PathPoint], weights: np.ndarray, is_las
         return None  # A rise that never turns into a fall may be the hands lifting the ball.
     top = position_at(curve, apex_time)
     frame = path[int(np.abs(table[:, 1] - apex_time).argmin())].frame
-    return Flight(identity, PathPoint(frame, apex_time, top.real, top.imag, radius), tuple(path))
+    return Flight(track_id, PathPoint(frame, apex_time, top.real, top.imag, radius), tuple(path))

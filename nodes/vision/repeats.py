@@ -1,4 +1,4 @@
-"""Frames that only show the picture before again, as in screen recordings and clips converted to a higher rate."""
+"""Detecting frames that repeat the previous picture, as in screen recordings and clips converted to a higher rate."""
 
 import math
 import statistics
@@ -13,15 +13,16 @@ from engine.kit.picture import Picture
 from nodes.messages import Box, Track
 from nodes.vision.boxes import widened
 
-# Seconds. A picture that stays for longer shows a scene that stands still.
-LONGEST_HOLD = 0.09
-# In levels: the most that lossy coding changes in a repeat, and the least change that is surely movement.
+MAX_REPEAT_SECONDS = 0.09
+"""A picture that stays for longer shows a still scene."""
 CODING_NOISE = 12.0
-MOVEMENT = 4.0
-# A repeat changes by less than this share of what the picture before it did.
+"""Levels. Lossy coding changes a repeated picture by no more."""
+MIN_MOVEMENT = 4.0
+"""Levels. The previous picture must have changed by this much, or the scene was simply at rest."""
 REPEAT_SHARE = 0.3
-# Seconds. Repeats further apart than this are hiccups, and no conversion's rhythm.
-LONGEST_CYCLE = 0.25
+"""A repeat changes by less than this share of the previous picture's change."""
+MAX_CYCLE_SECONDS = 0.25
+"""Repeats that are further apart are dropouts, and not the cadence of a rate conversion."""
 
 
 class Grid(NamedTuple):
@@ -36,7 +37,7 @@ WHOLE = Grid(128, 64)
 
 
 class RepeatDetector:
-    """Tells a repeat by a sudden end of movement. Steady change, however slight, and steady rest are no repeats."""
+    """Recognises a repeat by a sudden stop of movement. Neither slow steady change nor steady rest counts as one."""
 
     def __init__(self) -> None:
         self._pictures: deque[Picture] = deque(maxlen=2)
@@ -56,9 +57,11 @@ class RepeatDetector:
         self._time = time
 
     def is_repeat(self, picture: Picture, time: float, targets: Sequence[Box]) -> bool:
-        """Only the targets' surroundings count, which is quick, and blind to a screen recording's pointer."""
+        """Only the surroundings of the `targets` are compared, if there are any. That is quick, and ignores a mouse
+        pointer.
+        """
         last = self._pictures[-1] if self._pictures else None
-        if last is None or last.size != picture.size or not 0 < time - self._time < LONGEST_HOLD:
+        if last is None or last.size != picture.size or not 0 < time - self._time < MAX_REPEAT_SECONDS:
             return False
         regions = [widened(box, 0.25) for box in targets]
         regions = regions or [Box(0.0, 0.0, *map(float, last.size))]
@@ -72,9 +75,9 @@ class RepeatDetector:
             return False
         if len(self._pictures) == 1:
             # Nothing is known of the movement yet, but a blank picture could show none.
-            return change < MOVEMENT and max(np.ptp(part, axis=(0, 1)).max() for part in shown) > CODING_NOISE
+            return change < MIN_MOVEMENT and max(np.ptp(part, axis=(0, 1)).max() for part in shown) > CODING_NOISE
         movement = _change(shown, _cells(self._pictures[0], places, grid))
-        return movement > MOVEMENT and change < REPEAT_SHARE * movement
+        return movement > MIN_MOVEMENT and change < REPEAT_SHARE * movement
 
 
 class Cadence:
@@ -95,17 +98,19 @@ class Cadence:
         self._seconds = self._seconds + stamped
         pictures = self._pictures
         if frames > 1:
-            if self._seconds < LONGEST_CYCLE:
+            if self._seconds < MAX_CYCLE_SECONDS:
                 self._cycles.append((self._pictures, self._seconds))
             self._pictures = 0
             self._seconds = 0.0
         if not self._cycles:
             return stamped
-        usual = statistics.mode(count for count, _ in self._cycles)
-        regular = [seconds for count, seconds in self._cycles if count == usual]
-        period = statistics.fmean(regular) / usual
+        typical = statistics.mode(count for count, _ in self._cycles)
+        regular = [seconds for count, seconds in self._cycles if count == typical]
+        period = statistics.fmean(regular) / typical
         # Repeats at random stand in for lost frames, and then the timestamps are right.
-        in_rhythm = 3 * len(regular) > 2 * len(self._cycles) and (pictures == usual if frames > 1 else pictures < usual)
+        in_rhythm = 3 * len(regular) > 2 * len(self._cycles) and (
+            pictures == typical if frames > 1 else pictures < typical
+        )
         return period if in_rhythm and abs(period - stamped) < 0.9 * stamped / frames else stamped
 
 
@@ -125,7 +130,7 @@ def _cells(picture: Picture, places: Sequence[tuple[np.ndarray, np.ndarray]], gr
 
 
 def _change(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
-    """The root mean square difference, in the patch of a target's grid size where it is greatest."""
+    """The root mean square difference, in the patch of `NEAR.cells` cells where it is greatest."""
     return max(_greatest_change(*pair, NEAR.cells) for pair in zip(before, after, strict=True))
 
 
@@ -161,7 +166,7 @@ def _greatest_change(before: np.ndarray, after: np.ndarray, patch: int) -> float
     """Patches at the edges are filled up by mirroring."""
     cells = len(before)
     sums = np.zeros((cells + patch, cells + patch, 3), np.int64)
-    most = 0
+    greatest = 0
     for row in range(1, cells + patch):
         y = cells - 1 - abs(cells - 1 - abs(row - 1 - patch // 2))
         for column in range(1, cells + patch):
@@ -174,5 +179,7 @@ def _greatest_change(before: np.ndarray, after: np.ndarray, patch: int) -> float
                 if row >= patch and column >= patch:
                     top = row - patch
                     left = column - patch
-                    most = max(most, plane[row, column] - plane[top, column] - plane[row, left] + plane[top, left])
-    return math.sqrt(most) / patch
+                    greatest = max(
+                        greatest, plane[row, column] - plane[top, column] - plane[row, left] + plane[top, left]
+                    )
+    return math.sqrt(greatest) / patch

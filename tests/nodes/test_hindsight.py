@@ -10,7 +10,7 @@ import engine
 from engine import Frame
 from engine.testing import Harness
 from nodes import Hindsight, ParticleFilter
-from nodes.hindsight.judge import Judge
+from nodes.hindsight.smoother import PathSmoother
 from nodes.messages import Box, Click, Key, Pan, Rivals, Track
 from nodes.track.rivals import NO_RIVALS, UNTRUSTED, rival
 from tests.nodes.count.traffic import texture
@@ -154,7 +154,7 @@ def test_a_scale_that_cannot_be_is_refused(params):
 
 
 def judged(tables, pans=None):
-    judge = Judge((1280, 720))
+    judge = PathSmoother((1280, 720))
     for index, rivals in enumerate(tables):
         judge.see(Rivals((Track(index, index / RATE, "lost"),), rivals, 1 / RATE, pans and pans[index]))
     return [judge.decide()[0][0] for _ in tables]

@@ -1,4 +1,4 @@
-"""All that speaks for or against a circle being the ball: the shipped cues in one compiled call, and a user's."""
+"""The ball's observation model: the log-likelihood ratio of a circle, as the sum of the shipped cues and the user's."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.track.ball.appearance import BallAppearance
 from nodes.track.ball.cues.colour import ColourCue, add_colour
 from nodes.track.ball.cues.detection import add_detections
 from nodes.track.ball.cues.flight import FlightCue, add_flight
@@ -14,14 +15,14 @@ from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.cues.shading import add_shading
 from nodes.track.ball.cues.size import SizeCue, add_size
 from nodes.track.ball.cues.speck import SpeckCue
-from nodes.track.ball.looks import BallLooks
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.view import COARSE_SCALE, PixelBounds, View
 from nodes.vision.similarity import Similarity
 
-# In radii, how far from a seed the cues read while it climbs: to each side, and below, where a head has its body.
 REACH = 2.2
+"""Radii. While a seed climbs, the cues read this far to each side of it."""
 REACH_BELOW = 5.6
+"""Radii. They read further below, where a head has its body."""
 
 
 class Evidence:
@@ -48,7 +49,9 @@ class Evidence:
             cue.observe(view, coarse_matrix)
 
     def attend(self, seeds: np.ndarray | None) -> None:
-        """Bring the maps up to date round these circles, or everywhere. Elsewhere they stay as they last were."""
+        """Update the cues' maps around these circles, or everywhere for `None`. Elsewhere the maps keep their old
+        values.
+        """
         if not self._sees_all:
             self._sees_all = seeds is None
             height, width = self._view.grey.shape
@@ -62,8 +65,8 @@ class Evidence:
         return [seeds for seeds in (*own, *(cue.seeds for cue in self._extra)) if seeds is not None and len(seeds)]
 
     def hint(self) -> np.ndarray:
-        """Where it is worth looking, once the whole picture is attended to."""
-        hint = self._movement.hint_with(self._colour.likeness)
+        """A map of where to look for new candidates. Call `attend(None)` first."""
+        hint = self._movement.hint_with(self._colour.probability)
         for cue in self._extra:
             hint = hint if cue.hint is None else hint * cue.hint
         return hint
@@ -74,7 +77,7 @@ class Evidence:
         movement = self._movement
         size = self._size
         scores = np.zeros(len(circles))
-        maps = view.fine, view.brightness, self._colour.likeness, movement.change, movement.still_odds
+        maps = view.fine, view.brightness, self._colour.probability, movement.change, movement.still_odds
         _add_all(scores, circles, *maps, size.log_radii, size.trust, self._flight.heads, view.detections)
         if self._specks:
             scores = self._specks.weigh(circles, scores)
@@ -83,7 +86,7 @@ class Evidence:
         return scores
 
     def choose(self, ball: Sighting) -> None:
-        """Take this ball's looks as given, for good."""
+        """Adopt the appearance of a ball that the user chose."""
         self.attend(None)
         self._colour.choose(ball)
         self._size.choose(ball.radius)
@@ -91,20 +94,20 @@ class Evidence:
             self._specks.choose(ball)
         self._sees_all = False
 
-    def looks(self) -> BallLooks:
+    def appearance(self) -> BallAppearance:
         assert self._specks
         radius = np.exp(self._size.log_radii[0]) / max(self._view.fine.shape)
-        return BallLooks(self._colour.model(), radius, self._specks.model())
+        return BallAppearance(self._colour.model(), radius, self._specks.model())
 
-    def recall(self, looks: BallLooks) -> None:
-        """As `choose`, for a ball that may be anywhere."""
+    def recall(self, appearance: BallAppearance) -> None:
+        """As `choose`, for a saved appearance with no position."""
         assert self._specks
-        self._colour.recall(looks.ball_colours)
-        self._size.choose(max(float(looks.ball_radius) * max(self._view.fine.shape), 1.0))
-        self._specks.recall(looks.ball_speck)
+        self._colour.recall(appearance.ball_colours)
+        self._size.choose(max(float(appearance.ball_radius) * max(self._view.fine.shape), 1.0))
+        self._specks.recall(appearance.ball_speck)
 
     def learn(self, sightings: list[Sighting]) -> None:
-        """The verdict on every ball that was seen, the best to learn from first."""
+        """Adapt the cues to the balls that were seen in this frame, the most certain first."""
         best = sightings[0] if sightings else None
         self._colour.learn(self._view, best)
         self._movement.learn(self._view, sightings)
@@ -131,7 +134,7 @@ def _add_all(
     circles: np.ndarray,
     fine: np.ndarray,
     brightness: float,
-    likeness: np.ndarray,
+    probability: np.ndarray,
     change: np.ndarray,
     still_odds: float,
     log_radii: np.ndarray,
@@ -139,7 +142,7 @@ def _add_all(
     heads: np.ndarray,
     detections: np.ndarray,
 ) -> None:
-    add_colour(scores, circles, likeness)
+    add_colour(scores, circles, probability)
     add_movement(scores, circles, change, still_odds)
     add_roundness(scores, circles, fine, brightness)
     add_size(scores, circles, log_radii, size_trust)

@@ -1,4 +1,4 @@
-"""One ball: the particles that carry the rival stories about it, and the verdict of their heaviest cluster."""
+"""The particle filter of one ball. Its estimate is the mean of the heaviest cluster of particles."""
 
 import math
 from collections.abc import Sequence
@@ -14,29 +14,37 @@ from nodes.track.estimate import Estimate, LifeCycle, Velocity
 from nodes.track.settings import BallSettings
 from nodes.track.view import View
 from nodes.vision.boxes import box_around
-from nodes.vision.circle_fit import ROUGH, fit_outline
+from nodes.vision.circle_fit import ROUGH_STD, fit_outline
 from nodes.vision.similarity import Similarity
 
-# The least evidence and speed, in radii per second, at which the cues may learn.
 CERTAIN_SCORE = 4.0
+"""Log odds. The cues learn only from a ball with at least this evidence."""
 CERTAIN_SPEED = 8.0
-# With this much evidence, a proven ball is plain to see.
+"""Radii per second. It must also move this fast, which scenery does not."""
 PLAIN_SCORE = 4.0
-# The evidence at which confidence is one half, and the rise that takes it to 0.73.
+"""Log odds. A proven ball with this evidence is in plain view, which spares most searches of the whole picture."""
 EVEN_SCORE = 1.0
+"""The log odds at which the reported confidence is one half."""
 SCORE_UNIT = 2.0
-# The evidence that a newcomer needs to be reported. Once a ball has been proven, its like is expected for a while.
-FIRST_BAR = 0.5
-LATER_BAR = 3.5
-BAR_SECONDS = 5.0
-# Scenery is there in every frame, so slight evidence adds up. A still newcomer needs this much more.
-STILL_BAR = 1.3
+"""The further log odds that raise the confidence to 0.73."""
+NEW_THRESHOLD = 0.5
+"""The log odds that a new ball needs to be reported."""
+RAISED_THRESHOLD = 3.5
+"""The same just after a proven ball was lost, when one as good is expected back."""
+RAISED_THRESHOLD_SECONDS = 5.0
+"""The time constant with which that falls back."""
+STILL_THRESHOLD = 1.3
+"""The extra log odds that a still new ball needs. Scenery is in every frame, so its slight evidence adds up."""
 STILL_SPEED = 4.0
-# One that falls short keeps this share of its weight, so that it does not crowd out a faint ball.
-SCENERY = 0.1
-# A move of this many radii, beyond what its own speed and this many radii per second explain, is to another thing.
+"""Radii per second. Anything slower counts as still."""
+SCENERY_WEIGHT = 0.1
+"""The share of their weight that a rejected still object's particles keep, so that they do not crowd out a
+faint ball.
+"""
 JUMP_RADII = 4.0
+"""A move is a switch to another object if it exceeds this many radii, plus the travel at its speed and `jump_speed`."""
 JUMP_SPEED = 100.0
+"""Radii per second. A throw can add this much within one frame."""
 NOWHERE = (0.0, 0.0, 0.0), 0.0
 
 
@@ -59,11 +67,11 @@ class BallFilter:
         """The circle that was fitted there, and the evidence for it."""
 
     def choose(self, ball: Sighting) -> None:
-        """Start on this one, as if it had proved itself."""
+        """Start on a ball that the user chose, which counts as proven."""
         self._particles.gather(ball.x, ball.y, ball.radius)
         self._last = np.array([ball.x, ball.y, ball.radius, 0.0, 0.0])
         self._proven = True
-        self.path = KalmanPath(ball.x, ball.y, ball.radius, ROUGH * ball.radius)
+        self.path = KalmanPath(ball.x, ball.y, ball.radius, ROUGH_STD * ball.radius)
 
     def predict(self, step: float, camera: Similarity | None) -> list[tuple[float, float, float]]:
         """Move on by `step` seconds. Returns the circles where the ball is if it carried on, and if it stopped."""
@@ -87,35 +95,41 @@ class BallFilter:
         is_plain: bool,
         heads: np.ndarray,
     ) -> Estimate:
-        """Weigh the particles by the candidates that are open to this ball. `scale` leads to picture pixels.
+        """Weigh the particles, and estimate the ball's state.
 
-        Where a ball `is_plain`, nothing is left to settle by looking under each particle.
+        Args:
+            scale: The picture's pixels per pixel of the view, across and down.
+            candidates: Rows of (x, y, radius) that no other ball has claimed, best first.
+            scores: Their log odds.
+            score: Gives the log odds of any circles.
+            is_plain: Whether the ball is in plain view, so that the particles need not be scored one by one.
+            heads: The ends of the speck cue's paths, which give new particles a velocity.
         """
         self._particles.update(candidates, scores, None if is_plain else score, float(self._settings.coast), heads)
         measured = box_of(candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
-        return self._judge(view, scale, self._particles.cloud(scale, measured), score)
+        return self._estimate(view, scale, self._particles.cloud(scale, measured), score)
 
-    def _judge(self, view: View, scale: np.ndarray, cloud: Cloud, score: Scorer) -> Estimate:
+    def _estimate(self, view: View, scale: np.ndarray, cloud: Cloud, score: Scorer) -> Estimate:
         self._life.unseen += view.step
         self._since_proven = 0.0 if self._proven else self._since_proven + view.step
         self.plain = False
         self.sighting = None
         last = self._last
-        verdict = self._particles.verdict()
-        if verdict is None:
+        cluster = self._particles.best_cluster()
+        if cluster is None:
             self._last = None
             return self._lose(cloud)
-        mean, belief, members = verdict
+        mean, probability, members = cluster
         self._last = mean
         x, y, radius, vx, vy = mean[: VY + 1].tolist()
         speed = math.hypot(vx, vy)
         reach = JUMP_RADII * radius + (speed + JUMP_SPEED * radius) * view.step
         jumped = last is not None and math.hypot(x - last[X], y - last[Y]) > reach
-        if belief > 0.5:
+        if probability > 0.5:
             evidence = float(score(np.array([[x, y, radius]]))[0])
-            if (jumped or not self.path) and evidence < self._bar(speed / radius):
+            if (jumped or not self.path) and evidence < self._threshold(speed / radius):
                 if speed < STILL_SPEED * radius:
-                    self._particles.weights[members] *= SCENERY
+                    self._particles.weights[members] *= SCENERY_WEIGHT
                 return self._lose(cloud)
             certain = evidence > CERTAIN_SCORE and speed > CERTAIN_SPEED * radius
             self._proven = certain or (self._proven and not jumped)
@@ -127,7 +141,7 @@ class BallFilter:
                 self.path.correct(*outline)
             else:
                 self.path = KalmanPath(*outline)
-            confidence = belief / (1 + math.exp(min((EVEN_SCORE - evidence) / SCORE_UNIT, 50)))
+            confidence = probability / (1 + math.exp(min((EVEN_SCORE - evidence) / SCORE_UNIT, 50)))
             return self._life.seen(cloud, *_report(*self.path.state, self.path.radius, scale), confidence, jumped)
         if self.path and self.path.settled:
             x, y, vx, vy = self.path.state
@@ -137,9 +151,9 @@ class BallFilter:
         estimate = self._life.missed(cloud, *_report(x, y, vx, vy, self.path.radius, scale))
         return estimate if estimate.box else self._lose(cloud)
 
-    def _bar(self, speed: float) -> float:
-        raised = (LATER_BAR - FIRST_BAR) * math.exp(-self._since_proven / BAR_SECONDS)
-        return FIRST_BAR + max(raised, STILL_BAR if speed < STILL_SPEED else 0.0)
+    def _threshold(self, speed: float) -> float:
+        raised = (RAISED_THRESHOLD - NEW_THRESHOLD) * math.exp(-self._since_proven / RAISED_THRESHOLD_SECONDS)
+        return NEW_THRESHOLD + max(raised, STILL_THRESHOLD if speed < STILL_SPEED else 0.0)
 
     def _lose(self, cloud: Cloud) -> Estimate:
         self._proven = False

@@ -1,4 +1,4 @@
-"""Where the best paths so far end, for the cues that go by how a thing moves."""
+"""The heads of the best paths so far, for the cues that judge an object by its motion."""
 
 import numpy as np
 
@@ -8,31 +8,34 @@ from nodes.track.ball.proposals import MIN_RADIUS
 from nodes.track.rivals import W, X, Y
 from nodes.vision.similarity import IDENTITY, Similarity
 
-ROOM = 2048
-# The log odds at the head of a path that only just keeps up with the best story so far, and the most.
-LEVEL = 5.0
-BEST = 9.0
+CAPACITY = 2048
+"""The links that the path search keeps."""
+BASE_LOG_ODDS = 5.0
+"""The log odds at the head of a path that only equals the best earlier hypothesis."""
+MAX_LOG_ODDS = 9.0
 NO_HEADS = np.empty((0, 6))
 """Rows of (x, y, radius, vx, vy, log odds), in the view's pixels and seconds."""
 
 
-class Heads:
+class PathHeads:
     def __init__(self) -> None:
         self._clock = chains.Clock()
-        self._chains = chains.Chains(ROOM)
+        self._chains = chains.PathSearch(CAPACITY)
 
     def after(self, rivals: np.ndarray, camera: Similarity | None, step: float, scale: float) -> np.ndarray:
-        """Take one more frame. `scale` leads from the pixels of the rivals and the camera's map to the view's."""
+        """Add one frame's candidates, and return the heads. `scale` converts the pixels of `rivals` and `camera` to the
+        view's.
+        """
         self._chains.add(rivals, self._clock.advance(step), camera or IDENTITY)
         return _heads(*self._chains.newest(), scale, self._clock.rate)
 
 
 @kernel
-def _heads(links: np.ndarray, leads: np.ndarray, scale: float, rate: float) -> np.ndarray:
+def _heads(links: np.ndarray, margins: np.ndarray, scale: float, rate: float) -> np.ndarray:
     heads = np.empty((len(links), 6))
     count = 0
     for at, link in enumerate(links):
-        if link[chains.SEEN] > 1 and LEVEL + leads[at] > 0:
+        if link[chains.SEEN] > 1 and BASE_LOG_ODDS + margins[at] > 0:
             head = heads[count]
             count = count + 1
             head[0] = link[X] * scale
@@ -40,5 +43,5 @@ def _heads(links: np.ndarray, leads: np.ndarray, scale: float, rate: float) -> n
             head[2] = max(link[W] / 2 * scale, MIN_RADIUS)
             head[3] = link[chains.VX] * scale * rate
             head[4] = link[chains.VY] * scale * rate
-            head[5] = min(LEVEL + leads[at], BEST)
+            head[5] = min(BASE_LOG_ODDS + margins[at], MAX_LOG_ODDS)
     return heads[:count]

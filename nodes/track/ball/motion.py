@@ -1,7 +1,7 @@
-"""How a ball moves: in flight, bouncing or held.
+"""The ball's motion model: a mixture of free flight, a bounce, a push and being held.
 
-Lengths are measured in the ball's own radius, which makes the model the same at any distance and resolution.
-A particle is a row of the columns below. Its velocity is a Kalman estimate, whose standard deviation is `DOUBT`.
+Lengths are measured in the ball's own radius, so the model is the same at any distance and resolution. A particle is a
+row of the columns below. It is Rao-Blackwellised: its position is sampled, and its velocity is a Kalman estimate.
 """
 
 import numpy as np
@@ -10,26 +10,36 @@ from engine.kit.compiled import kernel
 from nodes.vision.similarity import Similarity
 
 COLUMNS = 10
-X, Y, RADIUS, VX, VY, DOUBT, SPREAD, UNSEEN, HIDDEN, FALL = range(COLUMNS)
-"""`SPREAD` is the standard deviation of the predicted position. `UNSEEN` is the seconds since the particle met a
-candidate, and `HIDDEN` is 1 if it met none in the frame before. `FALL` is the share of gravity that it feels."""
+X, Y, RADIUS, VX, VY, VELOCITY_STD, POSITION_STD, UNSEEN, HIDDEN, GRAVITY_SHARE = range(COLUMNS)
+"""`POSITION_STD` is that of the predicted position. `UNSEEN` is the seconds since the particle met a candidate, and
+`HIDDEN` is 1 if it met none in the previous frame. `GRAVITY_SHARE` is the share of gravity that acts on it.
+"""
 
-NEW_DOUBT = 40.0
-"""What is known of a new ball's velocity, in radii per second."""
+NEW_VELOCITY_STD = 40.0
+"""Radii per second. A new ball's velocity is unknown."""
 BOUNCE_SHARE = 0.08
+"""The share of the falling particles that bounce in each frame."""
 PUSH_SHARE = 0.12
+"""The share of the particles that are caught, thrown or deflected in each frame."""
 HELD_SHARE = 0.3
-# Accelerations that the model does not know of, in radii per second squared, and a throw's change of velocity.
+"""The share that move as if held. The rest fly freely."""
 FLIGHT_NOISE = 60.0
+"""Radii per second squared: the standard deviation of unmodelled acceleration in flight."""
 HELD_NOISE = 150.0
-PUSH = 25.0
-FALL_CHANGES = 0.25
-JITTER = 0.2
+"""The same in the hands."""
+PUSH_STD = 25.0
+"""Radii per second: the standard deviation of a push's change of velocity."""
+GRAVITY_REDRAW_SHARE = 0.25
+"""The share of the flying particles that draw a new strength of gravity in each frame."""
+MEASUREMENT_STD = 0.2
+"""Radii: the error of a candidate's position."""
 
 
 @kernel
-def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: float, camera: Similarity) -> None:
-    """Move the particles on by `step` seconds, in place, each in a manner picked by its row of three uniform draws."""
+def predict(particles: np.ndarray, draws: np.ndarray, step: float, gravity: float, camera: Similarity) -> None:
+    """Move the particles on by `step` seconds, in place. Each one's row of three uniform `draws` picks its kind of
+    motion.
+    """
     for index in range(len(particles)):
         particle = particles[index]
         x = particle[X]
@@ -40,30 +50,30 @@ def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: flo
         speed = (vx * vx + vy * vy) ** 0.5
         particle[HIDDEN] = particle[UNSEEN] > 0
         # Out of sight, a ball most likely carries on as it was.
-        manner = chance[index, 0] * (1 + particle[HIDDEN])
+        mode = draws[index, 0] * (1 + particle[HIDDEN])
         moved_x = vx * step
         moved_y = vy * step
-        if manner < BOUNCE_SHARE and vy > 0:
-            rebound = -(0.5 + 0.4 * chance[index, 1]) * vy
-            before = chance[index, 2]
+        if mode < BOUNCE_SHARE and vy > 0:
+            rebound = -(0.5 + 0.4 * draws[index, 1]) * vy
+            before = draws[index, 2]
             moved_y = (before * vy + (1 - before) * rebound) * step
             vy = rebound
             noise = 0.25 * speed + HELD_NOISE * radius * step
-        elif manner < BOUNCE_SHARE + PUSH_SHARE:
+        elif mode < BOUNCE_SHARE + PUSH_SHARE:
             # Caught, thrown or deflected: much of the old velocity may be gone.
-            kept = chance[index, 1]
+            kept = draws[index, 1]
             moved_x = kept * moved_x
             moved_y = kept * moved_y
             vx = kept * vx
             vy = kept * vy
-            noise = 0.4 * speed + PUSH * radius
-        elif manner < BOUNCE_SHARE + PUSH_SHARE + HELD_SHARE:
+            noise = 0.4 * speed + PUSH_STD * radius
+        elif mode < BOUNCE_SHARE + PUSH_SHARE + HELD_SHARE:
             noise = HELD_NOISE * radius * step
         else:
             # Slow motion, larger balls and rolling all show as weaker gravity.
-            if chance[index, 2] < FALL_CHANGES:
-                particle[FALL] = min(max(2 * chance[index, 1] - 0.5, 0.0), 1.0)
-            gained = gravity * radius * step * particle[FALL]
+            if draws[index, 2] < GRAVITY_REDRAW_SHARE:
+                particle[GRAVITY_SHARE] = min(max(2 * draws[index, 1] - 0.5, 0.0), 1.0)
+            gained = gravity * radius * step * particle[GRAVITY_SHARE]
             moved_y = moved_y + gained * step / 2
             vy = vy + gained
             noise = FLIGHT_NOISE * radius * step
@@ -72,8 +82,10 @@ def predict(particles: np.ndarray, chance: np.ndarray, step: float, gravity: flo
         particle[Y] = carried.imag + moved_y
         particle[VX] = vx
         particle[VY] = vy
-        particle[DOUBT] = (particle[DOUBT] ** 2 + noise**2) ** 0.5
+        particle[VELOCITY_STD] = (particle[VELOCITY_STD] ** 2 + noise**2) ** 0.5
         particle[UNSEEN] += step
-        particle[SPREAD] = (
-            (JITTER * radius) ** 2 + (particle[DOUBT] * particle[UNSEEN]) ** 2 + (0.1 * speed * step) ** 2
+        particle[POSITION_STD] = (
+            (MEASUREMENT_STD * radius) ** 2
+            + (particle[VELOCITY_STD] * particle[UNSEEN]) ** 2
+            + (0.1 * speed * step) ** 2
         ) ** 0.5

@@ -1,4 +1,6 @@
-"""Candidates: the few circles that the picture itself suggests, so that no particle has to hit the ball by luck."""
+"""Candidates for the ball: blobs of a hint map, refined by hill climbing. No particle then has to hit the
+ball by luck.
+"""
 
 import cv2
 import numpy as np
@@ -6,12 +8,16 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.track.cues.cue import Scorer
 
-SEEDS = 20
+MAX_SEEDS = 20
+"""The blobs that are tried for one ball."""
 MORE_PER_TARGET = 4
+"""The further blobs for each further ball."""
 MIN_RADIUS = 2.5
+"""Pixels of the view. A smaller circle has no outline to measure."""
 MIN_RESPONSE = 0.06
-# Each round of the climb: the step as a share of the radius, and how many circles go on.
+"""The least centre-surround response of a blob, in a map from 0 to 1."""
 ROUNDS = ((0.22, 10), (0.15, 6), (0.08, 6))
+"""For each round of the climb: the step in radii, and the number of circles that are kept."""
 # Moves in x, y and radius: stay, along each axis, and growing or shrinking with one side held.
 _MOVES = np.array(
     [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
@@ -19,9 +25,11 @@ _MOVES = np.array(
 )
 
 
-def blob_seeds(hint: np.ndarray, targets: int = 1, least: float = MIN_RESPONSE) -> np.ndarray:
+def blob_seeds(hint: np.ndarray, targets: int = 1, min_response: float = MIN_RESPONSE) -> np.ndarray:
     """Rough (x, y, radius) rows, in fine pixels, for the strongest blobs of any size in a coarse map."""
-    found = _blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), SEEDS + MORE_PER_TARGET * (targets - 1), least)
+    found = _blobs(
+        hint, cv2.integral(hint, sdepth=cv2.CV_64F), MAX_SEEDS + MORE_PER_TARGET * (targets - 1), min_response
+    )
     return found[found[:, 3] > 0, :3]
 
 
@@ -50,32 +58,32 @@ def _box_sum(sums: np.ndarray, x: int, y: int, reach: int) -> tuple[float, int]:
 
 
 @kernel
-def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, least: float) -> np.ndarray:
-    """Rows of (x, y, radius, response) where the hint most exceeds its surroundings."""
+def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, min_response: float) -> np.ndarray:
+    """Rows of (x, y, radius, response) at the strongest centre-surround responses, from the integral image `sums`."""
     height, width = hint.shape
     found = np.zeros((count, 4))
     weakest = 0
-    bar = least
+    threshold = min_response
     reach = 1
     while reach < min(height, width) / 2:
         stride = max(1, (reach + 1) // 2)
         radius = 2.2 * (reach + 0.5)
         for y in range(stride // 2, height, stride):
             for x in range(stride // 2, width, stride):
-                if reach < 4 and hint[y, x] <= bar:
+                if reach < 4 and hint[y, x] <= threshold:
                     continue
                 inner, inner_area = _box_sum(sums, x, y, reach)
-                if inner <= bar * inner_area:
+                if inner <= threshold * inner_area:
                     continue
                 outer, outer_area = _box_sum(sums, x, y, 2 * reach + 1)
                 response = inner / inner_area - 1.5 * (outer - inner) / max(outer_area - inner_area, 1)
-                if response <= bar:
+                if response <= threshold:
                     continue
                 # A blob has one place in the list, which its best circle takes.
                 place = weakest
                 for other in range(count):
-                    apart = (found[other, 0] - 2 * x - 1) ** 2 + (found[other, 1] - 2 * y - 1) ** 2
-                    if apart < radius**2 and found[other, 2] > 0.55 * radius:
+                    distance_sq = (found[other, 0] - 2 * x - 1) ** 2 + (found[other, 1] - 2 * y - 1) ** 2
+                    if distance_sq < radius**2 and found[other, 2] > 0.55 * radius:
                         place = other
                         break
                 if response > found[place, 3]:
@@ -86,7 +94,7 @@ def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, least: float) -> np.n
                     for other in range(count):
                         if found[other, 3] < found[weakest, 3]:
                             weakest = other
-                    bar = max(found[weakest, 3], least)
+                    threshold = max(found[weakest, 3], min_response)
         reach = max(reach + 1, int(reach * 1.35))
     return found
 
@@ -117,10 +125,10 @@ def _best_distinct(trials: np.ndarray, scores: np.ndarray, group: int, keep: int
         taken[best // group] = True
         repeats = False
         for other in range(count):
-            apart = 0.0
+            distance_sq = 0.0
             for column in range(3):
-                apart += (circles[other, column] - trials[best, column]) ** 2
-            repeats |= apart < (0.35 * circles[other, 2]) ** 2
+                distance_sq += (circles[other, column] - trials[best, column]) ** 2
+            repeats |= distance_sq < (0.35 * circles[other, 2]) ** 2
         if not repeats:
             for column in range(3):
                 circles[count, column] = trials[best, column]

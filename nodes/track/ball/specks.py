@@ -1,7 +1,7 @@
-"""Specks: small patches of novelty, each with the odds that it is a ball.
+"""Specks: small connected patches of foreground, each with the log odds that it is a ball.
 
-A ball of four pixels, or a streak of blur, has no outline or colour to go by. It is told from the limbs and rackets
-that also move by standing out, and by being alone.
+A ball of four pixels, or a streak of blur, has no usable outline or colour. It differs from moving limbs and rackets by
+its contrast and by being isolated.
 """
 
 import math
@@ -13,46 +13,56 @@ from engine.kit.compiled import kernel
 from nodes.track import rivals
 from nodes.track.rivals import CONFIDENCE, ODDS, STREAK_X, STREAK_Y, TONE, TRUST, UNLIKELY, UNTRUSTED, H, W, X, Y
 
-FAINT = 7
-STRONG = 28
-"""Levels of novelty. Patches are cut out at both, so that a ball comes free of a shadow or a blur that it touches."""
-# In pixels of the novelty map: the greatest half width and half length. And the least sum of levels.
-WIDEST = 14
-LONGEST = 45
+LOW_THRESHOLD = 7
+"""Grey levels of foreground."""
+HIGH_THRESHOLD = 28
+"""Patches are also cut at this level, which separates a ball from a shadow or blur that it touches."""
+MAX_HALF_WIDTH = 14
+"""Pixels of the foreground map."""
+MAX_HALF_LENGTH = 45
+"""Pixels of the foreground map. A fast ball's streak is this long."""
 MIN_MASS = 14
-# The log odds of a patch: a base, and per log of its contrast, of the novelty near it and of that further out.
-BASE = -3.2
-CONTRAST = 1.7
-NEAR = -2.0
-FAR = -0.8
-DEFAULT_CONTRAST = 20
-AMPLE_CONTRAST = 120
-QUIET = 0.5
-# For standing out from its sides in the picture itself, which the place that something has left does not.
-PRESENT = 0.7
-# The reaches of near and far, in pixels of the novelty map, besides the patch's own size.
+"""The least sum of a patch's levels. Less is noise."""
+BASE_LOG_ODDS = -3.2
+"""A patch's log odds are this, plus the weighted logarithms of its contrast and of the foreground around it."""
+CONTRAST_WEIGHT = 1.7
+NEAR_WEIGHT = -2.0
+"""For the mean foreground within `NEAR_REACH`."""
+FAR_WEIGHT = -0.8
+"""For the mean foreground within `FAR_REACH`."""
+NEUTRAL_CONTRAST = 20
+"""Grey levels. This contrast gains nothing."""
+MAX_REWARDED_CONTRAST = 120
+"""Grey levels. More gains no more."""
+NOISE_LEVEL = 0.5
+"""Grey levels that are added to the surrounding foreground, so that its logarithm stays finite."""
+PRESENCE_WEIGHT = 0.7
+"""Log odds for standing out in the picture itself. The ghost that a moved object leaves does not."""
 NEAR_REACH = 5
+"""Pixels of the foreground map, beyond the patch's own size."""
 FAR_REACH = 20
+"""The same."""
 MAX_PATCHES = 256
+"""Only the likeliest are kept, which bounds the cost in a busy picture."""
 
 
 class Specks:
-    """Those of one picture."""
+    """The specks of one picture."""
 
-    def __init__(self, novelty: np.ndarray, grey: np.ndarray) -> None:
-        levels = cv2.min(cv2.convertScaleAbs(novelty), STRONG)
+    def __init__(self, foreground: np.ndarray, grey: np.ndarray) -> None:
+        levels = cv2.min(cv2.convertScaleAbs(foreground), HIGH_THRESHOLD)
         self._sums = cv2.integral(levels)
-        self.found = _patches(novelty, levels, self._sums, grey)
+        self.found = _patches(foreground, levels, self._sums, grey)
         """As rows of rivals, in the pixels of `grey`."""
 
-    def stir(self, circles: np.ndarray) -> np.ndarray:
-        """For rows of (x, y, radius), the shares of each and of its surroundings that are new."""
-        return _stir(self._sums, circles)
+    def foreground_shares(self, circles: np.ndarray) -> np.ndarray:
+        """For rows of (x, y, radius), the share of foreground in each circle and around it."""
+        return _foreground_shares(self._sums, circles)
 
 
 @kernel
 def best_apart(specks: np.ndarray, count: int) -> np.ndarray:
-    """The likeliest few, without those that repeat a likelier one."""
+    """Non-maximum suppression: the `count` likeliest specks that do not overlap a likelier one."""
     kept = [0][:0]
     for at in np.argsort(-specks[:, ODDS], kind="mergesort"):
         is_new = len(kept) < count
@@ -65,19 +75,19 @@ def best_apart(specks: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _patches(novelty: np.ndarray, levels: np.ndarray, sums: np.ndarray, grey: np.ndarray) -> np.ndarray:
+def _patches(foreground: np.ndarray, levels: np.ndarray, sums: np.ndarray, grey: np.ndarray) -> np.ndarray:
     found = np.zeros((MAX_PATCHES + 1, rivals.COLUMNS))
     count = 0
-    pixels = np.empty((novelty.size, 2), np.int16)
-    taken = np.zeros(novelty.shape, np.uint8)
-    for level in FAINT, STRONG:
+    pixels = np.empty((foreground.size, 2), np.int16)
+    taken = np.zeros(foreground.shape, np.uint8)
+    for level in LOW_THRESHOLD, HIGH_THRESHOLD:
         for y in range(len(levels)):
             row = levels[y]
             for x in range(len(row) if _highest(row) >= level else 0):
                 if row[x] < level or taken[y, x] == level:
                     continue
-                size = _flood(novelty, taken, level, x, y, pixels)
-                if _describe(novelty, sums, grey, pixels[:size], found[count]):
+                size = _flood(foreground, taken, level, x, y, pixels)
+                if _describe(foreground, sums, grey, pixels[:size], found[count]):
                     if count < MAX_PATCHES:
                         count += 1
                     else:
@@ -94,14 +104,14 @@ def _highest(row: np.ndarray) -> int:
 
 
 @kernel
-def _flood(novelty: np.ndarray, taken: np.ndarray, level: int, x: int, y: int, pixels: np.ndarray) -> int:
+def _flood(foreground: np.ndarray, taken: np.ndarray, level: int, x: int, y: int, pixels: np.ndarray) -> int:
     """Flood-fill the pixels of this one's sign that reach `level`, into `pixels`. Returns their number.
 
     Novel pixels are rare, so the whole search is over three times as fast as OpenCV's labelling of the four masks
     alone.
     """
-    height, width = novelty.shape
-    sign = np.sign(novelty[y, x])
+    height, width = foreground.shape
+    sign = np.sign(foreground[y, x])
     pixels[0, 0] = x
     pixels[0, 1] = y
     taken[y, x] = level
@@ -113,7 +123,7 @@ def _flood(novelty: np.ndarray, taken: np.ndarray, level: int, x: int, y: int, p
         at += 1
         for row in range(max(y - 1, 0), min(y + 2, height)):
             for column in range(max(x - 1, 0), min(x + 2, width)):
-                if taken[row, column] != level and sign * novelty[row, column] >= level:
+                if taken[row, column] != level and sign * foreground[row, column] >= level:
                     pixels[size, 0] = column
                     pixels[size, 1] = row
                     taken[row, column] = level
@@ -122,8 +132,10 @@ def _flood(novelty: np.ndarray, taken: np.ndarray, level: int, x: int, y: int, p
 
 
 @kernel
-def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: np.ndarray, speck: np.ndarray) -> bool:
-    """Fill in the speck that these pixels make. False if it is no ball."""
+def _describe(
+    foreground: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: np.ndarray, speck: np.ndarray
+) -> bool:
+    """Fill in a speck from its pixels' image moments. Returns False if it cannot be a ball."""
     peak = 0.0
     mass = 0.0
     cx = 0.0
@@ -132,12 +144,12 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
     xy = 0.0
     yy = 0.0
     for at in range(len(pixels)):
-        peak = max(peak, abs(novelty[pixels[at, 1], pixels[at, 0]]))
+        peak = max(peak, abs(foreground[pixels[at, 1], pixels[at, 0]]))
     for at in range(len(pixels)):
         x = pixels[at, 0] + 0.5
         y = pixels[at, 1] + 0.5
         # A pixel at the rim counts by how much of it the ball covers, and a ball's own pattern hardly does.
-        weight = min(abs(novelty[pixels[at, 1], pixels[at, 0]]), max(0.8 * peak, FAINT))
+        weight = min(abs(foreground[pixels[at, 1], pixels[at, 0]]), max(0.8 * peak, LOW_THRESHOLD))
         mass = mass + weight
         cx = cx + weight * x
         cy = cy + weight * y
@@ -153,19 +165,23 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
     split = math.hypot((xx - yy) / 2, xy)
     length = 2 * math.sqrt(mean + split)
     radius = 2 * math.sqrt(mean - split)
-    if radius > WIDEST or length > LONGEST or mass < MIN_MASS:
+    if radius > MAX_HALF_WIDTH or length > MAX_HALF_LENGTH or mass < MIN_MASS:
         return False
     wide = 2 * math.sqrt(xx)
     tall = 2 * math.sqrt(yy)
     own = _sum_round(sums, cx, cy, wide + 1.5, tall + 1.5)
     near = _mean_between(own, _sum_round(sums, cx, cy, wide + radius + NEAR_REACH, tall + radius + NEAR_REACH))
     far = _mean_between(own, _sum_round(sums, cx, cy, 2 * radius + FAR_REACH, 2 * radius + FAR_REACH))
-    odds = BASE + CONTRAST * math.log(min(peak, AMPLE_CONTRAST) / DEFAULT_CONTRAST) - math.log(length / radius)
-    odds += NEAR * math.log(near + QUIET) + FAR * math.log(far + QUIET)
+    odds = (
+        BASE_LOG_ODDS
+        + CONTRAST_WEIGHT * math.log(min(peak, MAX_REWARDED_CONTRAST) / NEUTRAL_CONTRAST)
+        - math.log(length / radius)
+    )
+    odds += NEAR_WEIGHT * math.log(near + NOISE_LEVEL) + FAR_WEIGHT * math.log(far + NOISE_LEVEL)
     if odds < UNLIKELY:
         return False
     angle = math.atan2(2 * xy, xx - yy) / 2
-    tone = np.sign(novelty[pixels[0, 1], pixels[0, 0]])
+    tone = np.sign(foreground[pixels[0, 1], pixels[0, 0]])
     speck[X] = 2 * cx
     speck[Y] = 2 * cy
     speck[W] = 4 * radius
@@ -176,7 +192,7 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
     speck[STREAK_Y] = streak * math.sin(angle)
     middle, one, other = places_across(speck, grey.shape)
     stands_out = min(tone * (float(grey[middle]) - grey[one]), tone * (float(grey[middle]) - grey[other]))
-    speck[ODDS] = odds + PRESENT * min(max(stands_out / peak, -1.0), 1.0)
+    speck[ODDS] = odds + PRESENCE_WEIGHT * min(max(stands_out / peak, -1.0), 1.0)
     speck[TRUST] = UNTRUSTED
     speck[CONFIDENCE] = 0.5 + 0.5 / (1 + math.exp(-speck[ODDS]))
     return True
@@ -184,7 +200,7 @@ def _describe(novelty: np.ndarray, sums: np.ndarray, grey: np.ndarray, pixels: n
 
 @kernel
 def places_across(speck: np.ndarray, shape: tuple) -> tuple:
-    """The row and column of its middle, and of what lies just beside it on either side."""
+    """The (row, column) of the speck's middle, and of the background on either side of its streak."""
     angle = math.atan2(speck[STREAK_Y], speck[STREAK_X])
     reach = speck[W] / 2 + 2.5
     x = speck[X]
@@ -200,7 +216,7 @@ def _pixel(x: float, y: float, shape: tuple) -> tuple[int, int]:
 
 
 @kernel
-def _stir(sums: np.ndarray, circles: np.ndarray) -> np.ndarray:
+def _foreground_shares(sums: np.ndarray, circles: np.ndarray) -> np.ndarray:
     shares = np.empty((len(circles), 2))
     for at in range(len(circles)):
         x = circles[at, 0] / 2
@@ -211,7 +227,7 @@ def _stir(sums: np.ndarray, circles: np.ndarray) -> np.ndarray:
         far = 3 * radius + NEAR_REACH
         shares[at, 0] = total / max(area, 1)
         shares[at, 1] = _mean_between(own, _sum_round(sums, x, y, far, far))
-    return shares / STRONG
+    return shares / HIGH_THRESHOLD
 
 
 @kernel

@@ -1,4 +1,6 @@
-"""The ball tracker: cues propose and weigh, particles carry the rival stories, and the heaviest cluster wins."""
+"""The ball tracker. Cues propose candidates and score them, and a particle filter for each ball links them
+over time.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +10,13 @@ import numpy as np
 
 from engine.kit.picture import Picture, Pixels
 from nodes.messages import Box, Detection, Mask
+from nodes.track.ball.alternatives import chosen_candidate, with_other_candidates
+from nodes.track.ball.appearance import BallAppearance
 from nodes.track.ball.claims import claim, clear_of
 from nodes.track.ball.cues.speck import SpeckCue
-from nodes.track.ball.doubts import own_choice, with_others
 from nodes.track.ball.evidence import Evidence
 from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
 from nodes.track.ball.heads import NO_HEADS
-from nodes.track.ball.looks import BallLooks
 from nodes.track.ball.proposals import MIN_RADIUS, blob_seeds, climb
 from nodes.track.cues.cue import Cue, Sighting
 from nodes.track.estimate import Estimate
@@ -23,18 +25,21 @@ from nodes.track.view import COARSE_SCALE, View, prepare
 from nodes.vision.camera_motion import CameraMotion
 from nodes.vision.similarity import Similarity
 
-# While every ball is plain to see where it was expected, the whole picture is searched only this often.
 SEARCH_SECONDS = 0.2
+"""While every ball is in plain view where it was expected, the whole picture is searched only this often."""
 PATH_RADII = 2.0
 """A candidate within this many radii of where the ball is expected continues its path."""
 _ANY_COLOUR = np.full((1, 1), 255, np.uint8)
 
 
 class BallTracker:
-    """Finds up to `settings.targets` balls and follows them through frames of one size. `cues` add to the usual.
+    """Finds up to `settings.targets` balls, and follows them through frames of one size.
 
-    With `any_ball`, it expects no colour and looks for specks too. `chosen` says which ball: by its box in the
-    first frame, or by its looks.
+    Args:
+        random: The source of all randomness, so that a seed repeats the result.
+        cues: The user's cues, whose scores are added to those of the shipped ones.
+        any_ball: Expect no particular colour, and also look for specks.
+        chosen: Which ball to follow: its box in the first frame, or its saved appearance.
     """
 
     def __init__(
@@ -43,7 +48,7 @@ class BallTracker:
         random: np.random.Generator,
         cues: Sequence[Cue] = (),
         any_ball: bool = False,
-        chosen: Box | BallLooks | None = None,
+        chosen: Box | BallAppearance | None = None,
     ) -> None:
         self._size = settings.size
         self._specks = SpeckCue() if any_ball else None
@@ -56,7 +61,7 @@ class BallTracker:
 
     def model(self) -> dict[str, np.ndarray]:
         """The ball's looks, once it has seen a frame."""
-        return self._evidence.looks()._asdict()
+        return self._evidence.appearance()._asdict()
 
     def update(
         self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
@@ -69,7 +74,7 @@ class BallTracker:
         scale = np.array([picture.size[0] / view.fine.shape[1], picture.size[1] / view.fine.shape[0]])
         camera = self._observe_camera(picture, view)
         self._evidence.observe(view, camera)
-        if isinstance(self._chosen, BallLooks):
+        if isinstance(self._chosen, BallAppearance):
             self._evidence.recall(self._chosen)
         elif box := self._chosen:
             x, y = (box.centre / scale).tolist()
@@ -89,11 +94,11 @@ class BallTracker:
         self._evidence.learn(sorted(sightings, key=lambda seen: not seen.certain))
         pan = camera.scaled(float(scale[0])).to_pan(picture.size) if camera else None
         tables = [
-            own_choice(ball, found.confidence, scale, self._is_unaided)
+            chosen_candidate(ball, found.confidence, scale, self._is_unaided)
             for ball, found in zip(self._balls, estimates, strict=True)
         ]
-        if len(tables) == 1:  # Among several, nothing says whose a rival would be.
-            tables = [with_others(tables[0], self._balls[0], scale, candidates, scores, self._specks)]
+        if len(tables) == 1:  # With several balls, an unchosen candidate could belong to any of them.
+            tables = [with_other_candidates(tables[0], self._balls[0], scale, candidates, scores, self._specks)]
         return tuple(replace(found, pan=pan, rivals=table) for found, table in zip(estimates, tables, strict=True))
 
     def _observe_camera(self, picture: Picture, view: View) -> Similarity | None:
@@ -106,7 +111,7 @@ class BallTracker:
         return coarse.scaled(COARSE_SCALE) if coarse else None
 
     def _candidates(self, expected: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-        """Circles worth moving particles to, and their scores. Plain balls spare most searches for rivals."""
+        """The circles to move particles to, and their scores."""
         count = len(self._balls)
         evidence = self._evidence
         seeds = np.concatenate([expected, *evidence.seeds()])

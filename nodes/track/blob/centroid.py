@@ -16,9 +16,10 @@ from nodes.track.particles import ParticleSet
 from nodes.track.settings import CentroidSettings
 from nodes.vision.boxes import box_around
 
-# The overlaps from which a blob is a detection's own measurement, and carries on from one.
 SAME_OVERLAP = 0.7
+"""The IoU above which a blob and a detection are the same object."""
 NEAR_OVERLAP = 0.2
+"""The IoU with the predicted box that a blob needs between detections."""
 
 
 class CentroidTracker:
@@ -45,7 +46,7 @@ class CentroidTracker:
             agrees = blob is not None and blob.box.iou(box) > SAME_OVERLAP
             was_followed = blob and self._blob and blob.box.iou(self._blob.box) > SAME_OVERLAP
             if was_followed and not agrees and self._overruled_for <= 0:
-                self._blob = None  # the way from another thing is no velocity
+                self._blob = None  # The last blob was another object, so the step from it is not a velocity.
             self._overruled_for = 0.0 if agrees else self._settings.coast
             blob = blob if agrees else Blob(*box.centre, box.w * box.h, box)
         elif self._overruled_for > 0 and blob and self._blob:
@@ -73,9 +74,9 @@ class CentroidTracker:
         distances = math.hypot(*moved) + random.standard_normal(count) * speeds
         points = self._points + np.outer(distances, (math.cos(heading), math.sin(heading)))
 
-        misfits = np.square(points - centre).sum(axis=1) / (2 * settings.spread**2)
+        exponents = np.square(points - centre).sum(axis=1) / (2 * settings.spread**2)
         # Relative to the best, so that far particles cannot all underflow to zero.
-        weights = np.exp(misfits.min() - misfits)
+        weights = np.exp(exponents.min() - exponents)
         weights /= weights.sum()
         self._points = points[random.choice(count, settings.particles, p=weights)]
         self._blob = blob

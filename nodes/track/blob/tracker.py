@@ -10,29 +10,34 @@ from nodes.messages import Box, Detection, Mask
 from nodes.track.estimate import Estimate, LifeCycle
 from nodes.track.masks import blobs_of
 from nodes.track.particles import NEGLIGIBLE
-from nodes.track.pose_particles import DOUBT, UNSEEN, VX, PoseParticles
+from nodes.track.pose_particles import SWITCHED, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, box_of, pose_of
 from nodes.track.settings import BlobSettings
 from nodes.vision.boxes import holds, moved_into, union
 
 MAX_BLOBS = 32
-# Shares of the picture: a blob must be this large to be taken up, and to be kept.
-FIRST_SHARE = 4e-4
-MIN_SHARE = 1e-4
-# The log odds of a blob of the expected area, and their fall with the squared logarithm of its ratio to that.
+"""Only the largest blobs are considered."""
+MIN_NEW_AREA = 4e-4
+"""The share of the picture that a blob must cover to start a track."""
+MIN_AREA = 1e-4
+"""The share that it must cover to continue one."""
 SCORE = 7.0
-MISFIT = 1.5
-# A blob that grows by this factor on meeting another holds both, until it has lasted this long.
+"""The log odds of a blob with the expected area."""
+AREA_PENALTY = 1.5
+"""The log odds lost per squared logarithm of the ratio to that area."""
 MERGED_GROWTH = 1.15
+"""A blob that grows by this factor when it meets another is taken to hold both objects."""
 MERGED_SECONDS = 2.0
-# A blob that overlaps another of the last frame this much is that one, unless it fits the object this well.
+"""After this long, such a blob is taken for the object itself."""
 KNOWN_OVERLAP = 0.1
+"""The IoU above which a blob is one of the last frame's other objects."""
 OWN_OVERLAP = 0.85
+"""The IoU with the prediction above which it is the target all the same."""
 _UNSCALED = np.ones(2)
 
 
 class BlobTracker:
-    """Takes up the largest solid blob. Blobs seen beside it are known as others, and are never taken for it."""
+    """Starts on the largest solid blob. Other blobs that are seen with it are remembered, and never taken for it."""
 
     def __init__(self, settings: BlobSettings, random: np.random.Generator) -> None:
         self._settings = settings
@@ -66,9 +71,9 @@ class BlobTracker:
                 self._particles = None
                 found = []
         found = detected if self._is_overruled else found + detected
-        blobs = {box: area for box, area in found if area >= MIN_SHARE * self._size.prod()}
+        blobs = {box: area for box, area in found if area >= MIN_AREA * self._size.prod()}
         return (
-            self._follow(self._particles, blobs, step, bool(detected)) if self._particles else self._take_up(blobs),
+            self._follow(self._particles, blobs, step, bool(detected)) if self._particles else self._start_track(blobs),
         )
 
     def _expected(self) -> Box:
@@ -84,8 +89,8 @@ class BlobTracker:
             self._area *= across * down
             self._others = [Box(x * across, y * down, w * across, h * down) for x, y, w, h in self._others]
 
-    def _take_up(self, blobs: dict[Box, float]) -> Estimate:
-        large = [box for box, area in blobs.items() if area >= FIRST_SHARE * self._size.prod()]
+    def _start_track(self, blobs: dict[Box, float]) -> Estimate:
+        large = [box for box, area in blobs.items() if area >= MIN_NEW_AREA * self._size.prod()]
         if not large:
             return self._life.missed()
         box = max(large, key=lambda box: blobs[box] ** 2 / (box.w * box.h))
@@ -99,9 +104,9 @@ class BlobTracker:
         particles.resample(self._settings.particles, self._settings.resample_below)
         particles.predict(step, None)
         expected = self._expected()
-        candidates, others, merged = self._sort(blobs, expected)
+        candidates, others, merged = self._classify(blobs, expected)
         poses = np.array([pose_of(box, _UNSCALED) for box in candidates]).reshape(-1, 4)
-        scores = SCORE - MISFIT * np.log(np.array(list(candidates.values())) / self._area) ** 2
+        scores = SCORE - AREA_PENALTY * np.log(np.array(list(candidates.values())) / self._area) ** 2
         met = particles.move(poses, particles.odds(poses, scores, step), step)
         particles.weigh(np.zeros(len(met)))
         state = particles.state
@@ -109,7 +114,7 @@ class BlobTracker:
         seen = float(weights[met >= 0].sum()) > 0.5
         counted = np.flatnonzero((met >= 0) == seen)
         members = particles.heaviest(counted, state[weights.argmax(), RADIUS] / 4, rounding=3)
-        mean, belief = particles.mean(members)
+        mean, probability = particles.mean(members)
         vx, vy = mean[VX:UNSEEN].tolist()
         box = list(candidates)[met[members[weights[members].argmax()]]] if seen else None
         cloud = particles.cloud(_UNSCALED, box, NEGLIGIBLE)
@@ -120,17 +125,21 @@ class BlobTracker:
             estimate = self._life.missed(cloud, predicted, (vx, vy))
             self._particles = particles if estimate.box else None
             return estimate
-        state[members, DOUBT] = 0
+        state[members, SWITCHED] = 0
         if detected:
-            # Or the story that it is still hidden where it was would win again in each gap between detections.
+            # Drop the hypothesis that it is still hidden, which would otherwise win in each gap between detections.
             particles.weigh(np.where(met >= 0, 0, math.log(NEGLIGIBLE)))
         self._others = others + [other for other in candidates if not other.iou(box)]
         self._area = candidates[box]
         self._merged = self._merged + step if merged else 0.0
-        return self._life.seen(cloud, box, (vx, vy), belief / 2 if merged else belief, bool(mean[DOUBT] > 0.9))
+        return self._life.seen(
+            cloud, box, (vx, vy), probability / 2 if merged else probability, bool(mean[SWITCHED] > 0.9)
+        )
 
-    def _sort(self, blobs: dict[Box, float], expected: Box) -> tuple[dict[Box, float], list[Box], bool]:
-        """The boxes that may be the object, with their areas; those that are others; whether it touches one."""
+    def _classify(self, blobs: dict[Box, float], expected: Box) -> tuple[dict[Box, float], list[Box], bool]:
+        """The blobs that may be the target with their areas, the other objects' boxes, and whether the target touches
+        one.
+        """
         candidates: dict[Box, float] = {}
         pieces: dict[Box, float] = {}
         others = []

@@ -1,4 +1,4 @@
-"""What the filter asks of a kind of evidence."""
+"""The interface of a cue: one source of evidence in a tracker's observation model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ import numpy as np
 
 from nodes.track.view import View
 
-DOUBTING_SECONDS = 0.7
-"""A selection that is not seen again is soon doubted: it may have been blurred, or half a hand."""
+UNCONFIRMED_SECONDS = 0.7
+"""The time constant for forgetting a selection that is not seen again. It may have been blurred, or half a hand."""
 
 Scorer = Callable[[np.ndarray], np.ndarray]
-"""Log odds for each row of places."""
+"""Gives the log odds of the target being at each of these rows, such as circles."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,21 @@ class Cue:
     """Rows of (x, y, radius) to try in this frame, whatever the hints say."""
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
-        """Take in a frame. `camera` maps the last frame's coarse pixels to this one's, if the camera moved."""
+        """Take in a frame.
+
+        Args:
+            view: The frame at the analysis size.
+            camera: The 2x3 matrix from the last frame's pixels of `view.coarse` to this one's, or `None` if the camera
+                stood still.
+        """
 
     def score(self, circles: np.ndarray) -> np.ndarray:
         """For rows of (x, y, radius), the log odds that this cue adds to the target being there."""
         raise NotImplementedError
 
     def learn(self, sighting: Sighting | None) -> None:
-        """Adapt to the filter's verdict on this frame."""
+        """Adapt to where the filter saw the target in this frame. `sighting` is `None` if it did not."""
 
     def learn_all(self, sightings: Sequence[Sighting]) -> None:
-        """The verdict on every target that was seen, the best to learn from first. That one goes to `learn`."""
+        """As `learn`, with every target that was seen, the most certain first. By default the first goes to `learn`."""
         self.learn(sightings[0] if sightings else None)

@@ -12,9 +12,14 @@ _INSIDE = len(_DISC)
 
 @fast_kernel
 def contrast(coarse_map: np.ndarray, circles: np.ndarray, inside: float, around: float, offset: float) -> np.ndarray:
-    """Per circle, `inside` x the map's mean in it + `around` x its mean just outside + `offset`.
+    """A centre-surround score for each circle. Points outside the picture are left out.
 
-    Points off the picture are left out, and a circle with none on it gets the offset alone.
+    Args:
+        coarse_map: A float32 map of the size of `View.coarse`.
+        circles: Rows of (x, y, radius), in pixels of `View.fine`.
+        inside: The weight on the map's mean inside the circle.
+        around: The weight on its mean just outside.
+        offset: A constant that is added.
     """
     height, width = coarse_map.shape
     scores = np.empty(len(circles))

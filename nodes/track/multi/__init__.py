@@ -1,1 +1,1 @@
-"""Follow any number of detected objects. `tracker.ObjectsTracker` is the way in."""
+"""Multi-object tracking by detection. Start at `tracker.MultiObjectTracker`."""

@@ -49,9 +49,9 @@ def visible_part(row: np.ndarray, detection: np.ndarray, size: np.ndarray, box: 
 
 @fast_kernel
 def reconcile(row: np.ndarray, detection: np.ndarray, size: np.ndarray) -> None:
-    """Before a correction, take out of both whatever difference the edge explains.
+    """Before a Kalman correction, remove the difference between track and detection that the picture's edge explains.
 
-    An object that was cut gains the part that has come into view. A detection gains the part that has gone out.
+    A track that was cut off gains the part that has come into view. A detection gains the part that has left the view.
     """
     for axis in range(2):
         for side in range(2):

@@ -1,4 +1,6 @@
-"""How boxes move from one picture to the next, by the optical flow of points on each."""
+"""How boxes move from one picture to the next: the median of pyramidal Lucas-Kanade flow at a grid of
+points on each.
+"""
 
 import math
 
@@ -9,14 +11,17 @@ from engine.kit.compiled import kernel
 from nodes.track.multi.matching import median
 from nodes.track.multi.table import H, W, X, Y
 
-ACROSS = 3
-DOWN = 5
-# The share of a box that its points span, since its rim is mostly background.
+GRID_COLUMNS = 3
+GRID_ROWS = 5
+"""The grid is taller than wide, as people are."""
 WIDTH_SHARE = 0.35
+"""The share of a box's width that the grid spans, since its rim is mostly background."""
 HEIGHT_SHARE = 0.7
+"""The same for its height."""
 MIN_POINTS = 3
-# The mean difference of levels round a point, above which it has been lost.
+"""A box with fewer followed points has no measured motion."""
 MAX_ERROR = 20.0
+"""Grey levels. A point whose window differs by more on average has been lost."""
 _WINDOW = (9, 9)
 _LEVELS = 2
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
@@ -25,9 +30,14 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 def moves_of(
     boxes: np.ndarray, guesses: np.ndarray, before: np.ndarray, after: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
-    """For rows that begin X, Y, W, H, how far each has moved, or NaN where the grey pictures do not tell.
+    """Each box's displacement in pixels of the picture, or NaN where it cannot be measured.
 
-    `scale` leads to those pictures' pixels. A box whose guessed move is NaN is not followed, and hides no other.
+    Args:
+        boxes: Rows that begin with X, Y, W and H.
+        guesses: Each box's expected displacement. A box with NaN is not followed, and occludes no other.
+        before: The earlier grey image.
+        after: The later one.
+        scale: The grey images' pixels per pixel of the picture, across and down.
     """
     moves = np.full((len(boxes), 2), np.nan)
     starts, ends, owners = _points(boxes, guesses, scale, before.shape[1], before.shape[0])
@@ -42,32 +52,32 @@ def moves_of(
             criteria=_STOP,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        _agree(starts, ends, owners, found.ravel(), errors.ravel(), scale, moves)
+        _median_moves(starts, ends, owners, found.ravel(), errors.ravel(), scale, moves)
     return moves
 
 
 @kernel
 def _points(boxes: np.ndarray, guesses: np.ndarray, scale: np.ndarray, width: int, height: int) -> tuple:
-    """Points on the boxes that no nearer box covers, where they are expected next, and whose each is."""
-    most = len(boxes) * ACROSS * DOWN
+    """The grid points that no nearer box occludes, their expected next positions, and the index of each one's box."""
+    capacity = len(boxes) * GRID_COLUMNS * GRID_ROWS
     count = 0
-    starts = np.empty((most, 2), np.float32)
-    ends = np.empty((most, 2), np.float32)
-    owners = np.empty(most, np.int64)
+    starts = np.empty((capacity, 2), np.float32)
+    ends = np.empty((capacity, 2), np.float32)
+    owners = np.empty(capacity, np.int64)
     nearer = np.empty(len(boxes), np.int64)
     for number, box in enumerate(boxes):
         if math.isnan(guesses[number, 0]):
             continue
-        rivals = 0
+        occluders = 0
         for place, other in enumerate(boxes):
             is_lower = other[Y] + other[H] / 2 > box[Y] + box[H] / 2 and not math.isnan(guesses[place, 0])
-            nearer[rivals] = place
-            rivals += is_lower and 2 * abs(other[X] - box[X]) < other[W] + box[W]
-        for point in range(ACROSS * DOWN):
-            x = box[X] + box[W] * WIDTH_SHARE * (point % ACROSS / (ACROSS - 1) - 0.5)
-            y = box[Y] + box[H] * HEIGHT_SHARE * (point // ACROSS / (DOWN - 1) - 0.5)
+            nearer[occluders] = place
+            occluders += is_lower and 2 * abs(other[X] - box[X]) < other[W] + box[W]
+        for point in range(GRID_COLUMNS * GRID_ROWS):
+            x = box[X] + box[W] * WIDTH_SHARE * (point % GRID_COLUMNS / (GRID_COLUMNS - 1) - 0.5)
+            y = box[Y] + box[H] * HEIGHT_SHARE * (point // GRID_COLUMNS / (GRID_ROWS - 1) - 0.5)
             is_clear = 0 <= x * scale[0] < width and 0 <= y * scale[1] < height
-            for place in nearer[:rivals]:
+            for place in nearer[:occluders]:
                 other = boxes[place]
                 is_clear &= 2.5 * abs(x - other[X]) > other[W] or 2 * abs(y - other[Y]) > other[H]
             if is_clear:
@@ -81,7 +91,7 @@ def _points(boxes: np.ndarray, guesses: np.ndarray, scale: np.ndarray, width: in
 
 
 @kernel
-def _agree(
+def _median_moves(
     starts: np.ndarray,
     ends: np.ndarray,
     owners: np.ndarray,
@@ -91,7 +101,7 @@ def _agree(
     moves: np.ndarray,
 ) -> None:
     """Each box moves by the median of its points."""
-    shifts = np.empty((2, ACROSS * DOWN))
+    shifts = np.empty((2, GRID_COLUMNS * GRID_ROWS))
     count = 0
     for point, owner in enumerate(owners):
         if found[point] and errors[point] < MAX_ERROR:

@@ -1,19 +1,19 @@
-"""A round of detection's consequences: objects are corrected, confirmed, begun and forgotten."""
+"""Track management after each round of detection: tracks are corrected, confirmed, started and deleted."""
 
 import math
 
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.track.multi.appearance import learn_appearance
 from nodes.track.multi.edges import reconcile, visible_part
-from nodes.track.multi.looks import learn_looks
 from nodes.track.multi.matching import overlap
 from nodes.track.multi.table import (
+    CONFIRMATION,
     ID,
     IS_SEEN,
     LABEL,
     MISSES,
-    PROOF,
     REST_X,
     REST_Y,
     RESTED,
@@ -26,24 +26,28 @@ from nodes.track.multi.table import (
     size_of,
 )
 
-# A detection adds the square of its way from the threshold to certainty, and this much gets an object its id.
-ENOUGH = 0.5
-# So does staying above the threshold: this much for each second, which counts where detections are sparse.
-PROOF_RATE = 0.4
-# So does being detected where the optical flow has carried it: this much for each of its own sizes travelled.
-# False detections mostly stand still, and a fast object is in view too briefly to prove itself by time.
-TRAVEL_PROOF = 0.25
-# A detection that overlaps an object by more is that object again: with a label of its family, and with any.
-SAME = 0.5
-SAME_ANYWAY = 0.7
-# Seconds. An object that stood still is remembered for as long as it did so, up to this.
-LONGEST_REST = 300.0
-# The seconds for which the image alone vouches for an object that the detector has missed.
-VOUCHING = 0.3
+CONFIRMATION_THRESHOLD = 0.5
+"""A track gets its id at this confirmation score. Each detection adds the square of its score's position between the
+threshold (0) and certainty (1).
+"""
+CONFIRMATION_PER_SECOND = 0.4
+"""What a track also gains per second above the threshold, which matters when detections are sparse."""
+CONFIRMATION_PER_SIZE = 0.25
+"""What it gains per own size travelled with the optical flow. False detections mostly stand still, and a fast object is
+in view only briefly.
+"""
+DUPLICATE_IOU = 0.5
+"""A detection that overlaps a track by more starts no new one, if their labels are often confused."""
+ANY_LABEL_DUPLICATE_IOU = 0.7
+"""The same for any two labels."""
+MAX_REST_SECONDS = 300.0
+"""A missed object that stood still is remembered for as long as it stood, up to this."""
+MAX_FLOW_ONLY_SECONDS = 0.3
+"""After the detector has missed an object, optical flow alone keeps it `tracking` for this long."""
 
 
 @kernel
-def settle(
+def apply_matches(
     table: np.ndarray,
     count: int,
     detections: np.ndarray,
@@ -54,10 +58,15 @@ def settle(
     size: np.ndarray,
     families: np.ndarray,
 ) -> tuple[int, int]:
-    """The first `count` rows are objects, and there is room for every detection. Gives the new count and last id.
+    """Correct the matched tracks, start new ones and confirm them. Returns the new count and the last id.
 
-    With `is_first` every object gets its id at once, since nothing is gained by doubting what the scene opens with.
-    `size` is the picture's. `families` has a number for each label, which is the same for labels that get confused.
+    Args:
+        table: Its first `count` rows are the tracks, and it has room for a new one for every detection.
+        chosen: Each track's detection, or -1.
+        threshold: The score that starts a track.
+        is_first: Confirm every track at once, as in the first frame of a scene.
+        size: The picture's width and height.
+        families: A number for each label, which is the same for labels that are often confused.
     """
     is_used = np.zeros(len(detections), np.bool_)
     for number in range(count):
@@ -67,10 +76,12 @@ def settle(
             found = detections[chosen[number]].copy()
             if found[SCORE] >= threshold:
                 travelled = math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) / size_of(row)
-                row[PROOF] += PROOF_RATE * row[UNSEEN] + TRAVEL_PROOF * travelled * row[IS_SEEN]
+                row[CONFIRMATION] += (
+                    CONFIRMATION_PER_SECOND * row[UNSEEN] + CONFIRMATION_PER_SIZE * travelled * row[IS_SEEN]
+                )
             reconcile(row, found, size)
             correct(row, found)
-            learn_looks(row, found)
+            learn_appearance(row, found)
         else:
             row[MISSES] += 1
     for number in np.argsort(-detections[:, SCORE]):
@@ -78,12 +89,12 @@ def settle(
         if not is_used[number] and found[SCORE] >= threshold and not _is_known(table[:count], found, size, families):
             begin(table[count], found)
             reconcile(table[count], found.copy(), size)
-            learn_looks(table[count], found)
+            learn_appearance(table[count], found)
             count += 1
     for row in table[:count]:
         if not (row[ID] or row[MISSES]) and row[SCORE] >= threshold:
-            row[PROOF] += (1 - (1 - row[SCORE]) / max(1 - threshold, 1e-6)) ** 2
-        if not row[ID] and (row[PROOF] >= ENOUGH or is_first):
+            row[CONFIRMATION] += (1 - (1 - row[SCORE]) / max(1 - threshold, 1e-6)) ** 2
+        if not row[ID] and (row[CONFIRMATION] >= CONFIRMATION_THRESHOLD or is_first):
             last_id += 1
             row[ID] = last_id
     return count, last_id
@@ -95,22 +106,23 @@ def _is_known(table: np.ndarray, found: np.ndarray, size: np.ndarray, families: 
     for row in table:
         visible_part(row, found, size, box)
         is_alike = families[int(row[LABEL])] == families[int(found[LABEL])]
-        if not row[MISSES] and overlap(box, found, 1.0) > (SAME if is_alike else SAME_ANYWAY):
+        if not row[MISSES] and overlap(box, found, 1.0) > (DUPLICATE_IOU if is_alike else ANY_LABEL_DUPLICATE_IOU):
             return True
     return False
 
 
 @kernel
-def sweep(table: np.ndarray, coast: float, patience: float) -> int:
-    """Close up the rows that are still wanted, and give their number.
+def delete_stale(table: np.ndarray, coast: float, patience: float) -> int:
+    """Delete old tracks by moving the others up, and return their number.
 
-    An object that the detector missed lasts `coast` seconds; one that it has not looked for, `patience`.
+    A track that the detector has missed lasts `coast` seconds. If the detector has not run, it lasts `patience`
+    seconds.
     """
     count = 0
     for row in table:
-        lasts = (max(coast, min(row[RESTED], LONGEST_REST)) if row[ID] else -1.0) if row[MISSES] else patience
+        lasts = (max(coast, min(row[RESTED], MAX_REST_SECONDS)) if row[ID] else -1.0) if row[MISSES] else patience
         if row[UNSEEN] <= lasts:
-            row[IS_SEEN] *= not row[MISSES] or row[UNSEEN] <= VOUCHING
+            row[IS_SEEN] *= not row[MISSES] or row[UNSEEN] <= MAX_FLOW_ONLY_SECONDS
             table[count] = row
             count += 1
     return count

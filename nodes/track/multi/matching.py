@@ -1,4 +1,4 @@
-"""Which detection belongs to which object."""
+"""Data association: an optimal assignment of detections to tracks, by buffered IoU, distance and appearance."""
 
 import math
 
@@ -8,14 +8,14 @@ from scipy.optimize import linear_sum_assignment
 from engine.kit.compiled import fast_kernel, kernel
 from nodes.track.multi.edges import visible_part
 from nodes.track.multi.table import (
+    APPEARANCE,
     BINS,
+    CENTRE_STD,
     DETECTION_COLUMNS,
     HITS,
     ID,
     LABEL,
-    LOOKS,
     MISSES,
-    PLACE_ERROR,
     POSITION_COVARIANCE,
     SCORE,
     UNSEEN,
@@ -27,60 +27,66 @@ from nodes.track.multi.table import (
 )
 from nodes.vision.kalman import load_covariance
 
-# Boxes are widened by this share on each side before their overlap is taken.
 BUFFER = 0.22
-# The power of the ratio of heights, which tell near from far.
-HEIGHTS = 1.3
-# A detection is strong from this share of the way from the threshold to certainty.
-STRONG = 0.3
-# The likeness that a pair needs: with a strong detection, and with the weakest.
-STRONG_BAR = 0.2
-WEAK_BAR = 0.64
-# The likeness of boxes that do not overlap, where the object is as likely to be as anywhere; as at low frame rates.
-REACH = 0.4
-# In variances: a detection that is further than this, and does not overlap, is another object.
-FAR = 16
-# The seconds for which a hidden object keeps most of that, unless its colours speak for it.
-REACH_SECONDS = 0.5
-# What a pair's worth is cut by: for each unit that the scores differ, each second hidden, and if not yet confirmed.
-SCORE_CHANGE = 0.5
-HIDDEN = 0.3
-UNCONFIRMED = 0.36
-OTHER_LABEL = 0.7
-# The agreement of colours, from 0 to 1, that says nothing; and the log of the factor for each unit beyond it.
-DEFAULT_AGREEMENT = 0.75
-COLOURS = 3.0
-# The share of the objects' common miss that is put down to the camera, when there is no picture to tell.
+"""Boxes are widened by this share on each side before their IoU is taken, as in C-BIoU (Yang et al., 2023)."""
+HEIGHT_POWER = 1.3
+"""The exponent on the ratio of two boxes' heights, which tells near objects from far ones."""
+STRONG_SHARE = 0.3
+"""A detection is strong from this share of the way between the threshold and certainty."""
+STRONG_MIN_AFFINITY = 0.2
+"""The affinity, from 0 to 1, that a match with a strong detection needs."""
+WEAK_MIN_AFFINITY = 0.64
+"""The same for the weakest detection."""
+DISTANCE_AFFINITY = 0.4
+"""The most affinity from distance alone. It links boxes that do not overlap, as at low frame rates."""
+MAX_MAHALANOBIS_SQ = 16
+"""The gate. A detection that is further away, and does not overlap, is another object."""
+DISTANCE_AFFINITY_SECONDS = 0.5
+"""The time constant with which a hidden track loses that affinity, if there are no pictures to compare colours in."""
+SCORE_CHANGE_DECAY = 0.5
+"""A match's value decays at this rate with the difference from the track's last score."""
+HIDDEN_DECAY = 0.3
+"""It decays at this rate per second for which the track was hidden."""
+UNCONFIRMED_FACTOR = 0.36
+"""The factor on it for a track that has no id yet."""
+OTHER_LABEL_FACTOR = 0.7
+"""The factor on the affinity if the labels differ."""
+NEUTRAL_APPEARANCE = 0.75
+"""The Bhattacharyya coefficient of the colours that is no evidence either way."""
+APPEARANCE_WEIGHT = 3.0
+"""The logarithm of the factor on the affinity, per unit of that coefficient."""
 CAMERA_SHARE = 0.5
-MIN_WITNESSES = 3
+"""Without pictures, this share of the tracks' median innovation is put down to the camera."""
+MIN_CAMERA_TRACKS = 3
+"""The tracks that are needed to estimate that."""
 
 
 def match(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray) -> np.ndarray:
-    """For each object the number of its detection, or -1. `size` is the picture's, or zeros if unknown."""
-    worth = np.zeros((len(table), len(detections)))
+    """The index of each track's detection, or -1. `size` is the picture's width and height, or zeros if unknown."""
+    values = np.zeros((len(table), len(detections)))
     chosen = np.empty(len(table), np.int64)
-    _appraise(table, detections, threshold, size, worth)
-    rows, columns = linear_sum_assignment(worth, maximize=True)
-    _keep_worthwhile(worth, rows, columns, chosen)
+    _match_values(table, detections, threshold, size, values)
+    rows, columns = linear_sum_assignment(values, maximize=True)
+    _keep_positive(values, rows, columns, chosen)
     return chosen
 
 
 @kernel
-def shift_by_common_miss(table: np.ndarray, detections: np.ndarray, chosen: np.ndarray) -> bool:
-    """Move all objects by what most of them missed by. Says whether that was enough to change any match."""
-    misses = np.empty((2, len(table)))
+def compensate_camera(table: np.ndarray, detections: np.ndarray, chosen: np.ndarray) -> bool:
+    """Shift all tracks by part of their median innovation. Returns whether the shift is large enough to match again."""
+    innovations = np.empty((2, len(table)))
     count = 0
     sizes = 0.0
     for row, number in zip(table, chosen):  # noqa: B905  (Numba has no strict)
         if number >= 0 and not row[MISSES] and row[HITS] > 2:
-            misses[0, count] = detections[number, X] - row[X]
-            misses[1, count] = detections[number, Y] - row[Y]
+            innovations[0, count] = detections[number, X] - row[X]
+            innovations[1, count] = detections[number, Y] - row[Y]
             count = count + 1
             sizes = sizes + size_of(row)
-    if count < MIN_WITNESSES:
+    if count < MIN_CAMERA_TRACKS:
         return False
-    right = CAMERA_SHARE * median(misses[0, :count])
-    down = CAMERA_SHARE * median(misses[1, :count])
+    right = CAMERA_SHARE * median(innovations[0, :count])
+    down = CAMERA_SHARE * median(innovations[1, :count])
     for row in table:
         row[X] = row[X] + right
         row[Y] = row[Y] + down
@@ -110,33 +116,41 @@ def overlap(one: np.ndarray, other: np.ndarray, scale: float) -> float:
 
 
 @fast_kernel
-def _appraise(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray, worth: np.ndarray) -> None:
+def _match_values(
+    table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray, values: np.ndarray
+) -> None:
+    """Fill `values` with the value of matching each track to each detection, which is 0 if that is ruled out."""
     box = np.empty(4)
-    strong = threshold + STRONG * (1 - threshold)
+    strong = threshold + STRONG_SHARE * (1 - threshold)
     for place, row in enumerate(table):
-        variance = (load_covariance(row, POSITION_COVARIANCE).pp + PLACE_ERROR**2) * row[W] * row[H]
+        variance = (load_covariance(row, POSITION_COVARIANCE).pp + CENTRE_STD**2) * row[W] * row[H]
         hidden = row[UNSEEN] if row[MISSES] else 0.0
-        standing = math.exp(-HIDDEN * hidden) * (1.0 if row[ID] else UNCONFIRMED)
-        reach = REACH * (math.exp(-hidden / REACH_SECONDS) if detections.shape[1] == DETECTION_COLUMNS else 1.0)
+        priority = math.exp(-HIDDEN_DECAY * hidden) * (1.0 if row[ID] else UNCONFIRMED_FACTOR)
+        distance_affinity = DISTANCE_AFFINITY * (
+            math.exp(-hidden / DISTANCE_AFFINITY_SECONDS) if detections.shape[1] == DETECTION_COLUMNS else 1.0
+        )
         for number in range(len(detections)):
             apart = abs(detections[number, X] - row[X])
-            if apart > row[W] + detections[number, W] and apart**2 > FAR * variance:
+            if apart > row[W] + detections[number, W] and apart**2 > MAX_MAHALANOBIS_SQ * variance:
                 continue
             found = detections[number]
             visible_part(row, found, size, box)
-            surprise = ((found[X] - box[X]) ** 2 + (found[Y] - box[Y]) ** 2) / variance
-            likeness = overlap(box, found, 1 + 2 * BUFFER)
-            if likeness <= 0 and surprise > FAR:
+            mahalanobis_sq = ((found[X] - box[X]) ** 2 + (found[Y] - box[Y]) ** 2) / variance
+            affinity = overlap(box, found, 1 + 2 * BUFFER)
+            if affinity <= 0 and mahalanobis_sq > MAX_MAHALANOBIS_SQ:
                 continue
             strength = min(found[SCORE] / strong, 1.0)
             widths = _ratio(found[W], box[W])
             heights = _ratio(found[H], box[H])
-            likeness = max(likeness, reach * math.exp(-surprise / 8) * widths * heights) * heights**HEIGHTS
-            likeness *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL) * _colour_factor(row, found)
-            margin = likeness - (WEAK_BAR + strength**2 * (STRONG_BAR - WEAK_BAR))
+            affinity = (
+                max(affinity, distance_affinity * math.exp(-mahalanobis_sq / 8) * widths * heights)
+                * heights**HEIGHT_POWER
+            )
+            affinity *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL_FACTOR) * _colour_factor(row, found)
+            margin = affinity - (WEAK_MIN_AFFINITY + strength**2 * (STRONG_MIN_AFFINITY - WEAK_MIN_AFFINITY))
             if margin > 0:
-                change = math.exp(-SCORE_CHANGE * abs(found[SCORE] - row[SCORE]))
-                worth[place, number] = margin * standing * change * math.sqrt(found[SCORE])
+                change = math.exp(-SCORE_CHANGE_DECAY * abs(found[SCORE] - row[SCORE]))
+                values[place, number] = margin * priority * change * math.sqrt(found[SCORE])
 
 
 @fast_kernel
@@ -148,13 +162,15 @@ def _ratio(one: float, other: float) -> float:
 def _colour_factor(row: np.ndarray, found: np.ndarray) -> float:
     agreement = 0.0
     for at in range(len(found) - DETECTION_COLUMNS):
-        agreement += row[LOOKS + at] * found[DETECTION_COLUMNS + at]
-    return math.exp(COLOURS * (agreement - DEFAULT_AGREEMENT)) if len(found) > BINS and agreement > 0 else 1.0
+        agreement += row[APPEARANCE + at] * found[DETECTION_COLUMNS + at]
+    return (
+        math.exp(APPEARANCE_WEIGHT * (agreement - NEUTRAL_APPEARANCE)) if len(found) > BINS and agreement > 0 else 1.0
+    )
 
 
 @kernel
-def _keep_worthwhile(worth: np.ndarray, rows: np.ndarray, columns: np.ndarray, chosen: np.ndarray) -> None:
+def _keep_positive(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, chosen: np.ndarray) -> None:
     chosen[:] = -1
     for pair in range(len(rows)):
-        if worth[rows[pair], columns[pair]] > 0:
+        if values[rows[pair], columns[pair]] > 0:
             chosen[rows[pair]] = columns[pair]

@@ -1,4 +1,4 @@
-"""Many objects with ids: detections begin and correct them, and the pictures carry them in between."""
+"""Multi-object tracking by detection, as in SORT and ByteTrack, with optical flow between detections."""
 
 import logging
 import math
@@ -13,9 +13,9 @@ from engine.kit.picture import Picture
 from nodes.messages import Box, Detection, FirstSighting, State, Track
 from nodes.track.estimate import COASTING_CONFIDENCE
 from nodes.track.history import Origin
-from nodes.track.multi.life import settle, sweep
-from nodes.track.multi.matching import match, shift_by_common_miss
-from nodes.track.multi.sight import Sight
+from nodes.track.multi.flow_tracker import FlowTracker
+from nodes.track.multi.life import apply_matches, delete_stale
+from nodes.track.multi.matching import compensate_camera, match
 from nodes.track.multi.table import (
     AGE,
     COLUMNS,
@@ -48,21 +48,22 @@ _log = logging.getLogger(__name__)
 
 MAX_DETECTIONS = 5_000
 """In one frame. Matching takes time and memory by the product of detections and objects."""
-# The seconds for which an object lasts if the detector stops looking.
-PATIENCE = 10.0
-SHORTEST_STEP = 1e-4
+MAX_UNCHECKED_SECONDS = 10.0
+"""How long a track lasts if the detector stops running."""
+MIN_STEP = 1e-4
+"""Seconds."""
 MAX_STEP = 1.0
 """Seconds. A longer wait between two frames is an outage."""
-# Of the threshold. A detection that scores less says nothing.
-MIN_SHARE = 0.2
+MIN_SCORE_SHARE = 0.2
+"""Detections that score under this share of the threshold are ignored."""
 VEHICLES = frozenset({"car", "truck", "bus", "van", "pickup", "suv"})
 """Detectors often give one vehicle a box under two of these labels."""
 _STATES: dict[float, State] = {0: "coasting", 1: "tracking"}
 
 
-class ObjectsTracker:
+class MultiObjectTracker:
     def __init__(self, settings: MultiSettings, expects_late: bool = False, last_id: int = 0) -> None:
-        """New ids are above `last_id`."""
+        """With `expects_late`, detections may belong to earlier pictures. New ids are above `last_id`."""
         self._settings = settings
         self._expects_late = expects_late
         self._table = np.zeros((0, COLUMNS))
@@ -74,8 +75,8 @@ class ObjectsTracker:
         self._follows_cut = False
         self._time: float | None = None
         self._resumed_at = -math.inf
-        """When the last outage or cut was. Detections from before it are useless through no fault of the model."""
-        self._sight: Sight | None = None
+        """The time of the last outage or cut. Detections from before it are dropped without blaming the model."""
+        self._flow: FlowTracker | None = None
         self._size = (0, 0)
         self._has_warned = False
         self._id_at_start = self.last_id = last_id
@@ -88,31 +89,39 @@ class ObjectsTracker:
         taken: float | None = None,
         size: Size = (0, 0),
     ) -> tuple[Track, ...]:
-        """`detections` is `None` if nothing was looked for. Late ones say at what time their picture was `taken`.
+        """Process one frame, and return the confirmed tracks.
 
-        With no picture, its `size` still says which boxes its edge cuts.
+        Args:
+            picture: Gives optical flow, camera motion and appearance. It may be `None`.
+            detections: `None` if the detector did not run on this frame.
+            taken: For late detections, the time of the picture that they were found in.
+            size: Without a picture, its width and height, which tell which boxes its edge cuts.
         """
         if picture and self._cuts.is_cut(picture):
             self._begin_shot(now.time)
         last_id = self.last_id
-        step = SHORTEST_STEP if self._time is None else max(now.time - self._time, SHORTEST_STEP)
+        step = MIN_STEP if self._time is None else max(now.time - self._time, MIN_STEP)
         if step > MAX_STEP:
             self._resumed_at = now.time
         self._time = now.time
         table = self._table[: self._count]
-        sight = self._sight_of(picture)
-        if sight and picture:
-            advance(table, step, *sight.look(picture, now.time, table, step, self._cuts.jump))
+        flow_tracker = self._flow_for(picture)
+        if flow_tracker and picture:
+            advance(table, step, *flow_tracker.update(picture, now.time, table, step, self._cuts.jump))
         else:
             advance(table, step, IDENTITY, np.full((len(table), 2), np.nan))
         if detections is not None:
             rows = self._as_rows(detections)
-            if not sight or taken is None or sight.bring_forward(rows, taken):
-                self._take(sight.describe(rows) if sight else rows, sight is None, picture.size if picture else size)
+            if not flow_tracker or taken is None or flow_tracker.bring_forward(rows, taken):
+                self._take(
+                    flow_tracker.describe(rows) if flow_tracker else rows,
+                    flow_tracker is None,
+                    picture.size if picture else size,
+                )
             elif not self._has_warned and taken >= self._resumed_at:
                 self._has_warned = True
                 _log.warning("Detections that come %.1f s late are not used. Choose a quicker model.", now.time - taken)
-        self._count = sweep(self._table[: self._count], float(self._settings.coast), PATIENCE)
+        self._count = delete_stale(self._table[: self._count], float(self._settings.coast), MAX_UNCHECKED_SECONDS)
         tracks = self._tracks(now)
         return self._with_first_sightings(tracks, last_id) if self.last_id > last_id else tracks
 
@@ -120,29 +129,29 @@ class ObjectsTracker:
         """After a scene cut no track continues, and no detection from before it is used."""
         self._count = 0
         self._id_at_start = self.last_id
-        self._sight = None
+        self._flow = None
         self._resumed_at = time
         self._follows_cut = True
 
-    def _sight_of(self, picture: Picture | None) -> Sight | None:
+    def _flow_for(self, picture: Picture | None) -> FlowTracker | None:
         if picture is None:
-            self._sight = None
-        elif self._sight is None or picture.size != self._size:
+            self._flow = None
+        elif self._flow is None or picture.size != self._size:
             if self._size[0]:  # The same view, at another resolution.
                 self._table[:, [X, W, VX, VW, REST_X, FIRST + X, FIRST + W]] *= picture.size[0] / self._size[0]
                 self._table[:, [Y, H, VY, VH, REST_Y, FIRST + Y, FIRST + H]] *= picture.size[1] / self._size[1]
-            self._sight = Sight(self._settings.size, self._expects_late)
+            self._flow = FlowTracker(self._settings.size, self._expects_late)
             self._size = picture.size
-        return self._sight
+        return self._flow
 
     def _as_rows(self, detections: Sequence[Detection]) -> np.ndarray:
         if len(detections) > MAX_DETECTIONS:
             raise EngineError(f"a frame has over {MAX_DETECTIONS:,} detections. Raise the detector's threshold.")
         values: list[float] = []
         numbers = self._numbers
-        least = MIN_SHARE * self._settings.threshold
+        min_score = MIN_SCORE_SHARE * self._settings.threshold
         for found in detections:
-            if found.score < least:
+            if found.score < min_score:
                 continue
             box = found.box
             label = found.label
@@ -154,17 +163,17 @@ class ObjectsTracker:
             values += box.x, box.y, box.w, box.h, found.score, numbers[label]
         return _usable(np.array(values, float).reshape(-1, DETECTION_COLUMNS))
 
-    def _take(self, rows: np.ndarray, is_blind: bool, size: Size) -> None:
+    def _take(self, rows: np.ndarray, has_no_picture: bool, size: Size) -> None:
         if self._count + len(rows) > len(self._table):
             self._table = np.resize(self._table[: self._count], (2 * (self._count + len(rows)), COLUMNS))
         table = self._table[: self._count]
         threshold = float(self._settings.threshold)
         bounds = np.array(size, float)
         chosen = match(table, rows, threshold, bounds)
-        if is_blind and shift_by_common_miss(table, rows, chosen):
+        if has_no_picture and compensate_camera(table, rows, chosen):
             chosen = match(table, rows, threshold, bounds)
         is_first = self._count == 0 and self.last_id == self._id_at_start
-        self._count, self.last_id = settle(
+        self._count, self.last_id = apply_matches(
             self._table, self._count, rows, chosen, threshold, self.last_id, is_first, bounds, self._families
         )
 
@@ -197,14 +206,14 @@ def warm_up() -> None:
     """Follow a square with pictures and without, which takes every compiled loop through its first call."""
     picture = Picture(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))
     for shown in picture, None:
-        tracker = ObjectsTracker(MultiSettings())
+        tracker = MultiObjectTracker(MultiSettings())
         for number in range(2):
             tracker.update(Origin(number, number / 30), shown, [Detection(Box(10, 10, 30, 30))])
 
 
 @kernel
 def _usable(rows: np.ndarray) -> np.ndarray:
-    """From corners to centres, without boxes that have no area or no score."""
+    """The rows that have an area and a score, converted from corners to centres."""
     count = 0
     for row in rows:
         if math.isfinite(row.sum()) and min(row[W], row[H], row[SCORE]) > 0:
@@ -218,7 +227,7 @@ def _usable(rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def _shown(table: np.ndarray, coast: float, width: int, height: int) -> np.ndarray:
-    """What goes into the tracks of the confirmed objects that are seen, or predicted within the picture."""
+    """The rounded values of the confirmed tracks that are seen, or are predicted to be within the picture."""
     shown = np.empty((len(table), 10))
     count = 0
     for row in table:
@@ -227,7 +236,7 @@ def _shown(table: np.ndarray, coast: float, width: int, height: int) -> np.ndarr
             values = row[X] - row[W] / 2, row[Y] - row[H] / 2, row[W], row[H], row[VX], row[VY]
             for column in range(6):
                 shown[count, column] = np.rint(10 * values[column]) / 10 + 0.0  # Adding zero turns -0.0 into 0.0.
-            left = max(1 - row[UNSEEN] / max(coast, SHORTEST_STEP), 0.0)
+            left = max(1 - row[UNSEEN] / max(coast, MIN_STEP), 0.0)
             shown[count, 6] = np.rint(1000 * row[SCORE] * (1.0 if row[IS_SEEN] else COASTING_CONFIDENCE * left)) / 1000
             shown[count, 7] = row[ID]
             shown[count, 8] = row[LABEL]

@@ -1,4 +1,4 @@
-"""Candidates: the few poses that the picture itself suggests, so that no particle has to hit the object by luck."""
+"""Candidates for the object: peaks of the cues' scores, refined by hill climbing."""
 
 import cv2
 import numpy as np
@@ -6,11 +6,12 @@ import numpy as np
 from nodes.track.cues.cue import Scorer
 from nodes.track.poses import MIN_SIDE, RADIUS, STRETCH
 
-# The change in the logarithm of the radius, and of the stretch, that costs half a unit of log odds in a frame.
-GROWTH = 0.035
-RESHAPING = 0.025
-# The share of its way back to the first proportions that a box goes in a frame, if the picture does not mind.
-RESTORING = 0.025
+LOG_RADIUS_STD = 0.035
+"""The expected change of the log radius in one frame."""
+LOG_STRETCH_STD = 0.025
+"""The same for the log stretch."""
+STRETCH_RESTORING_RATE = 0.025
+"""The share by which the proportions move back to the first box's in each frame, so that they do not drift."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NUDGES = np.array([(x, y, 0, 0) for x in (0, -1, 1, -2, 2) for y in (0, -1, 1, -2, 2)], np.float64)
 _CHANGES = np.linspace(-0.12, 0.12, 49)
@@ -45,10 +46,10 @@ def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float
     trials = np.tile(pose, (2, len(_CHANGES), 1))
     trials[0, :, RADIUS] *= np.exp(_CHANGES)
     trials[1, :, STRETCH] *= np.exp(_CHANGES)
-    costs = np.square(_CHANGES / np.array([[GROWTH], [RESHAPING]])) / 2
+    costs = np.square(_CHANGES / np.array([[LOG_RADIUS_STD], [LOG_STRETCH_STD]])) / 2
     best = (score(trials.reshape(-1, 4)).reshape(2, -1) - costs).argmax(axis=1)
     radius = trials[0, best[0], RADIUS]
     stretch = trials[1, best[1], STRETCH]
-    stretch *= (first_stretch / stretch) ** RESTORING
+    stretch *= (first_stretch / stretch) ** STRETCH_RESTORING_RATE
     width, height = (min(max(2 * radius * ratio, MIN_SIDE), longest) for ratio in (stretch, 1 / stretch))
     return np.array([pose[0], pose[1], (width * height) ** 0.5 / 2, (width / height) ** 0.5])

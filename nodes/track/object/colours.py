@@ -1,4 +1,6 @@
-"""Colour: how much likelier each colour is on the object than around it."""
+"""The colour cue: histogram back-projection of the object against its surroundings, as in Staple (Bertinetto et al.,
+2016).
+"""
 
 import math
 
@@ -7,22 +9,26 @@ import numpy as np
 
 from engine.kit.compiled import fast_kernel, kernel
 from nodes.track.cues.cue import Cue, Sighting
-from nodes.track.object.palette import BIN_COUNT, BINS, spill
+from nodes.track.object.palette import BIN_COUNT, BINS, smoothed
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, X, Y
 from nodes.track.view import View
 
 LEARNING_SECONDS = 1.0
-PAUSE_SECONDS = 0.09
-# The share of the first frame's colours that is never forgotten.
+"""The histograms' time constant."""
+UPDATE_SECONDS = 0.09
+"""They are updated at most this often, to save time."""
 FIRST_SHARE = 0.2
-# In half sides of the box: how far the surroundings that are learned reach, and those that a box is compared with.
+"""The weight of the first frame's colours, which are never forgotten."""
 SURROUNDINGS = 2.5
+"""In half sides of the box: how far out the background histogram is gathered."""
 RING = 1.4
-# A box with `EVEN` times the object's usual contrast is no evidence either way.
+"""In half sides of the box: the outer edge of the ring that a box is compared with."""
 WEIGHT = 15.0
-EVEN = 0.5
-# The more the colours stand out, the more they say about size.
+"""Log odds per unit of contrast between a box and its ring."""
+NEUTRAL_CONTRAST = 0.5
+"""A box with this share of the object's typical contrast is no evidence either way."""
 SIZING_WEIGHT = 45.0
+"""The weight in estimating the size. It is multiplied by the contrast, so indistinct colours say little."""
 _SAMPLES = 48
 
 
@@ -32,23 +38,27 @@ class ColoursCue(Cue):
     def __init__(self) -> None:
         # The object as first seen, the object lately, and its surroundings lately.
         self._histograms = np.zeros((3, BIN_COUNT), np.float32)
-        self._usual = np.zeros(1)
-        self._unlearned = math.inf
-        # Where the likeness along the first box's edge lay, between that outside (0) and inside (1).
+        self._typical_contrast = np.zeros(1)
+        self._since_update = math.inf
+        # The probability along the first box's edge, on a scale from that outside (0) to that inside (1).
         self._edge = np.zeros(1)
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._view = view
-        self._unlearned = self._unlearned + view.step
-        self._map_likeness()
+        self._since_update = self._since_update + view.step
+        self._back_project()
 
     def score(self, circles: np.ndarray) -> np.ndarray:
-        usual = float(self._usual[0])
+        typical = float(self._typical_contrast[0])
         contrast = _contrast(self._sums, circles, RING)
-        return WEIGHT * (contrast - EVEN * usual)
+        return WEIGHT * (contrast - NEUTRAL_CONTRAST * typical)
 
     def score_sizes(self, poses: np.ndarray, around: np.ndarray) -> np.ndarray:
-        """Log odds for boxes near `around`. Contrast would shrink to the purest part; this keeps the user's framing."""
+        """Log odds for sizes near the pose `around`.
+
+        Maximising the contrast would shrink the box to its purest part. This score keeps the framing of the user's
+        first box.
+        """
         inside, _, outside = _profile(self._sums, around)
         level = outside + float(self._edge[0]) * (inside - outside)
         return np.asarray(
@@ -56,46 +66,46 @@ class ColoursCue(Cue):
         )
 
     def learn(self, sighting: Sighting | None) -> None:
-        if not (isinstance(sighting, BoxSighting) and sighting.certain) or self._unlearned < PAUSE_SECONDS:
+        if not (isinstance(sighting, BoxSighting) and sighting.certain) or self._since_update < UPDATE_SECONDS:
             return
         first = not self._histograms.any()
-        rate = 1.0 if first else 1 - math.exp(-min(self._unlearned, 0.2) / LEARNING_SECONDS)
-        self._unlearned = 0.0
+        rate = 1.0 if first else 1 - math.exp(-min(self._since_update, 0.2) / LEARNING_SECONDS)
+        self._since_update = 0.0
         for histogram, seen in zip(
             self._histograms[1:], _count(self._view.fine, sighting.pose, SURROUNDINGS), strict=True
         ):
             # The tiny constant keeps shares that only fade from becoming denormal, and slow.
-            histogram += rate * (spill(seen) + 1e-12 - histogram)
+            histogram += rate * (smoothed(seen) + 1e-12 - histogram)
         if first:
             self._histograms[0] = self._histograms[1]
-            self._map_likeness()
+            self._back_project()
             inside, edge, outside = _profile(self._sums, sighting.pose)
             self._edge[0] = min(max((edge - outside) / max(inside - outside, 0.05), 0.1), 0.6)
-        self._usual += rate * (_contrast(self._sums, sighting.pose[None], RING) - self._usual)
+        self._typical_contrast += rate * (_contrast(self._sums, sighting.pose[None], RING) - self._typical_contrast)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What has been learned, not copied."""
-        return {"histograms": self._histograms, "usual": self._usual, "edge": self._edge}
+        return {"histograms": self._histograms, "usual": self._typical_contrast, "edge": self._edge}
 
     def mask(self) -> np.ndarray:
         """255 where the latest view's colour is likelier on the object than around it."""
-        return cv2.threshold(self._likeness, 160, 255, cv2.THRESH_BINARY)[1]
+        return cv2.threshold(self._probability, 160, 255, cv2.THRESH_BINARY)[1]
 
-    def _map_likeness(self) -> None:
-        self._likeness = _likeness(self._view.fine, self._histograms, FIRST_SHARE)
-        self._sums = cv2.integral(self._likeness)
+    def _back_project(self) -> None:
+        self._probability = _probability(self._view.fine, self._histograms, FIRST_SHARE)
+        self._sums = cv2.integral(self._probability)
 
 
 @fast_kernel
-def _likeness(image: np.ndarray, histograms: np.ndarray, first_share: float) -> np.ndarray:
+def _probability(image: np.ndarray, histograms: np.ndarray, first_share: float) -> np.ndarray:
     """For each pixel, 255 times the chance that its colour is the object's."""
-    single = np.float32
+    float32 = np.float32
     table = np.empty(BIN_COUNT, np.uint8)
     for colour in range(len(table)):
-        own = single(first_share) * histograms[0, colour] + single(1 - first_share) * histograms[1, colour]
-        table[colour] = np.int32(single(255) * (own + single(1e-5)) / (own + histograms[2, colour] + single(5e-5)))
+        own = float32(first_share) * histograms[0, colour] + float32(1 - first_share) * histograms[1, colour]
+        table[colour] = np.int32(float32(255) * (own + float32(1e-5)) / (own + histograms[2, colour] + float32(5e-5)))
     height, width = image.shape[:2]
-    likeness = np.empty((height, width), np.uint8)
+    probability = np.empty((height, width), np.uint8)
     bins = np.empty(width, np.uint16)
     lines = image.reshape(height, -1)
     for row in range(height):
@@ -103,8 +113,8 @@ def _likeness(image: np.ndarray, histograms: np.ndarray, first_share: float) -> 
         for at in range(width):
             bins[at] = (line[3 * at] >> 3 << 10) | (line[3 * at + 1] >> 3 << 5) | (line[3 * at + 2] >> 3)
         for at in range(width):
-            likeness[row, at] = table[BINS[bins[at]]]
-    return likeness
+            probability[row, at] = table[BINS[bins[at]]]
+    return probability
 
 
 @fast_kernel
@@ -142,7 +152,7 @@ def _sum_to(sums: np.ndarray, x: float, y: float) -> float:
 
 @kernel
 def _box_sum(sums: np.ndarray, x: float, y: float, across: float, down: float) -> tuple[float, float]:
-    """The likeness in a box, and the box's area, as far as it is in the picture."""
+    """The summed probability in a box, and the box's area, within the picture."""
     width = sums.shape[1] - 1.001
     height = sums.shape[0] - 1.001
     left = min(max(x - across, 0.0), width)
@@ -155,7 +165,7 @@ def _box_sum(sums: np.ndarray, x: float, y: float, across: float, down: float) -
 
 @kernel
 def _profile(sums: np.ndarray, pose: np.ndarray) -> tuple[float, float, float]:
-    """The mean likeness inside a box, along its edge and outside it."""
+    """The mean probability inside a box, along its edge and outside it."""
     means = np.empty(3)
     total = 0.0
     area = 0.0

@@ -5,10 +5,12 @@ import numpy as np
 from nodes.track.cues.cue import Cue
 from nodes.track.view import View
 
-# A detector knows kinds of thing and not this one, so it may tip the balance but not outvote the learned cues.
 WEIGHT = 6.0
-# The misfit, in radii, that costs two fifths of the weight.
-TOLERANCE = 0.35
+"""Log odds. A detector knows classes and not this instance, so it may tip the balance but not outvote the
+learned cues.
+"""
+POSITION_STD = 0.35
+"""Radii: the standard deviation of a pose around a detection."""
 
 
 class DetectedCue(Cue):
@@ -22,6 +24,6 @@ class DetectedCue(Cue):
     def score(self, circles: np.ndarray) -> np.ndarray:
         best = np.zeros(len(circles))
         for found in self._found:
-            misfit = np.square(circles[:, :3] - found[:3]).sum(axis=1) / (TOLERANCE * found[2]) ** 2
-            np.maximum(best, WEIGHT * found[3] * np.exp(-misfit / 2), out=best)
+            mahalanobis_sq = np.square(circles[:, :3] - found[:3]).sum(axis=1) / (POSITION_STD * found[2]) ** 2
+            np.maximum(best, WEIGHT * found[3] * np.exp(-mahalanobis_sq / 2), out=best)
         return best

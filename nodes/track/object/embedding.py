@@ -58,9 +58,9 @@ def cut_patches(pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
         image, reduction = pyramid.level(float(np.sqrt(pixel.prod())))
         pixel /= reduction
         corner = pose[[X, Y]] / reduction - pixel * (PATCH_SIDE - 1) / 2 - 0.5
-        placing = np.array([[pixel[0], 0, corner[0]], [0, pixel[1], corner[1]]])
+        transform = np.array([[pixel[0], 0, corner[0]], [0, pixel[1], corner[1]]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(image, placing, (PATCH_SIDE, PATCH_SIDE), patch, flags, cv2.BORDER_REPLICATE)
+        cv2.warpAffine(image, transform, (PATCH_SIDE, PATCH_SIDE), patch, flags, cv2.BORDER_REPLICATE)
         brightness = sum(cv2.mean(patch)) / 3
         cv2.convertScaleAbs(patch, patch, MEAN_LEVEL / (brightness + NOISE_LEVEL))
     return patches

@@ -1,4 +1,6 @@
-"""Describe a part of the picture as a grid of cells, each with its edge directions and its colour."""
+"""Features for correlation filters: a grid of cells, each with a histogram of oriented gradients and soft
+colour bins.
+"""
 
 import math
 
@@ -8,14 +10,18 @@ from engine.kit.compiled import fast_kernel
 from nodes.vision.pyramid import Pyramid
 
 CELL = 4
+"""Samples along a cell's side."""
 DIRECTIONS = 12
+"""Signed gradient directions. Half as many unsigned ones are added, as in Felzenszwalb's HOG."""
 HUES = 8
 CHANNELS = 32
 _EDGES = DIRECTIONS + DIRECTIONS // 2
-# Squared gradient sums under this are noise, and are not raised to full contrast.
 NOISE_ENERGY = 2000.0
+"""A squared gradient sum under this is noise, and normalising does not raise it to full contrast."""
 CLIP = 0.4
+"""The most that one normalised direction counts, so that a single strong edge does not dominate."""
 COLOUR_WEIGHT = 0.5
+"""The scale of the colour channels, against the gradients."""
 _ANGLES = np.arange(HUES) * 2 * np.pi / HUES
 _HUE_AXES = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
@@ -73,7 +79,7 @@ def _sample(image: np.ndarray, window: np.ndarray, patch: np.ndarray) -> None:
 @fast_kernel
 def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
     """Gradient strength by direction, shared between neighbouring cells and directions. One spare cell all round."""
-    single = np.float32
+    float32 = np.float32
     width = columns * CELL
     histograms = np.zeros((rows + 2, (columns + 2) * DIRECTIONS), np.float32)
     strengths = np.empty(width, np.float32)
@@ -81,7 +87,7 @@ def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
     line = np.empty((columns + 2) * DIRECTIONS, np.float32)
     for row in range(rows * CELL):
         for column in range(width):
-            best = dx = dy = single(0)
+            best = dx = dy = float32(0)
             for channel in range(3):
                 across = patch[channel, row + 1, column + 2] - patch[channel, row + 1, column]
                 down = patch[channel, row + 2, column + 1] - patch[channel, row, column + 1]
@@ -90,27 +96,27 @@ def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
                 dy = down if energy > best else dy
                 best = max(best, energy)
             # A cubic stands in for the arctangent, which would not vectorise.
-            slope = (abs(dy) - abs(dx)) / (abs(dx) + abs(dy) + single(1e-6))
-            turn = single(0.125) + slope * (single(0.1553) - single(0.0303) * slope * slope)
-            turn = single(0.5) - turn if dx < 0 else turn
-            turn = single(1) - turn if dy < 0 else turn
+            slope = (abs(dy) - abs(dx)) / (abs(dx) + abs(dy) + float32(1e-6))
+            turn = float32(0.125) + slope * (float32(0.1553) - float32(0.0303) * slope * slope)
+            turn = float32(0.5) - turn if dx < 0 else turn
+            turn = float32(1) - turn if dy < 0 else turn
             strengths[column] = math.sqrt(best)
-            turns[column] = min(max(turn * single(DIRECTIONS), single(0)), single(DIRECTIONS - 1e-3))
+            turns[column] = min(max(turn * float32(DIRECTIONS), float32(0)), float32(DIRECTIONS - 1e-3))
         line[:] = 0
         for column in range(width):
             direction = np.uint32(turns[column])
             following = np.uint32(direction + 1 if direction < DIRECTIONS - 1 else 0)
-            later = strengths[column] * (turns[column] - single(direction))
+            later = strengths[column] * (turns[column] - float32(direction))
             earlier = strengths[column] - later
             cell = np.uint32((column + CELL // 2) // CELL * DIRECTIONS)
             beside = np.uint32(cell + DIRECTIONS)
-            share = single(((column + CELL // 2) % CELL + 0.5) / CELL)
+            share = float32(((column + CELL // 2) % CELL + 0.5) / CELL)
             line[cell + direction] += earlier - earlier * share
             line[cell + following] += later - later * share
             line[beside + direction] += earlier * share
             line[beside + following] += later * share
         above = (row + CELL // 2) // CELL
-        share = single(((row + CELL // 2) % CELL + 0.5) / CELL)
+        share = float32(((row + CELL // 2) % CELL + 0.5) / CELL)
         upper = histograms[above]
         lower = histograms[above + 1]
         for at in range(len(line)):
@@ -123,7 +129,7 @@ def _edge_histograms(patch: np.ndarray, columns: int, rows: int) -> np.ndarray:
 @fast_kernel
 def _add_edges(histograms: np.ndarray, features: np.ndarray, noise: float) -> None:
     """Signed and unsigned directions and their sum, relative to the contrast around each cell."""
-    single = np.float32
+    float32 = np.float32
     half = DIRECTIONS // 2
     rows, columns = features.shape[:2]
     energies = np.zeros((rows + 2, columns + 2), np.float32)
@@ -131,7 +137,7 @@ def _add_edges(histograms: np.ndarray, features: np.ndarray, noise: float) -> No
         for column in range(columns + 2):
             inner_row = min(max(row, 1), rows)
             inner_column = min(max(column, 1), columns)
-            energy = single(0)
+            energy = float32(0)
             for direction in range(half):
                 both = histograms[inner_row, inner_column, direction]
                 both += histograms[inner_row, inner_column, direction + half]
@@ -139,29 +145,29 @@ def _add_edges(histograms: np.ndarray, features: np.ndarray, noise: float) -> No
             energies[row, column] = energy
     for row in range(rows):
         for column in range(columns):
-            around = total = single(0)
+            around = total = float32(0)
             for down in range(3):
                 for across in range(3):
-                    around += energies[row + down, column + across] * single((1 + down % 2) * (1 + across % 2))
-            gain = single(1) / math.sqrt(around / single(8) + single(noise))
+                    around += energies[row + down, column + across] * float32((1 + down % 2) * (1 + across % 2))
+            gain = float32(1) / math.sqrt(around / float32(8) + float32(noise))
             for direction in range(half):
                 one = gain * histograms[row + 1, column + 1, direction]
                 other = gain * histograms[row + 1, column + 1, direction + half]
-                features[row, column, direction] = min(one, single(CLIP))
-                features[row, column, direction + half] = min(other, single(CLIP))
-                features[row, column, direction + DIRECTIONS] = min(one + other, single(CLIP))
-                total += min(one + other, single(CLIP))
-            features[row, column, _EDGES] = single(0.25) * total
+                features[row, column, direction] = min(one, float32(CLIP))
+                features[row, column, direction + half] = min(other, float32(CLIP))
+                features[row, column, direction + DIRECTIONS] = min(one + other, float32(CLIP))
+                total += min(one + other, float32(CLIP))
+            features[row, column, _EDGES] = float32(0.25) * total
 
 
 @fast_kernel
 def _add_colours(patch: np.ndarray, features: np.ndarray, colour_weight: float) -> None:
     """Each cell's mean colour, as soft shares of eight hues and five brightnesses."""
-    single = np.float32
+    float32 = np.float32
     weight = np.float32(colour_weight)
     for row in range(features.shape[0]):
         for column in range(features.shape[1]):
-            blue = green = red = single(0)
+            blue = green = red = float32(0)
             for down in range(CELL):
                 for across in range(CELL):
                     y = np.uint32(row * CELL + down + 1)
@@ -169,16 +175,16 @@ def _add_colours(patch: np.ndarray, features: np.ndarray, colour_weight: float) 
                     blue = blue + patch[0, y, x]
                     green = green + patch[1, y, x]
                     red = red + patch[2, y, x]
-            grey = (blue + green + red) / single(3 * 255 * CELL**2)
-            unit = single(1 / (255 * CELL**2)) / (grey + single(0.1))
-            warm = (red - (green + blue) / single(2)) * unit
-            leafy = single(0.866) * (green - blue) * unit
-            chroma = math.sqrt(warm * warm + leafy * leafy)
-            gain = single(3.3) * weight / (chroma + single(0.2))
+            grey = (blue + green + red) / float32(3 * 255 * CELL**2)
+            unit = float32(1 / (255 * CELL**2)) / (grey + float32(0.1))
+            red_cyan = (red - (green + blue) / float32(2)) * unit
+            green_blue = float32(0.866) * (green - blue) * unit
+            chroma = math.sqrt(red_cyan * red_cyan + green_blue * green_blue)
+            gain = float32(3.3) * weight / (chroma + float32(0.2))
             for hue in range(HUES):
-                along = warm * _HUE_AXES[0, hue] + leafy * _HUE_AXES[1, hue] - single(0.6) * chroma
-                features[row, column, _EDGES + 1 + hue] = gain * max(along, single(0))
-            level = single(4) * math.sqrt(grey)
+                along = red_cyan * _HUE_AXES[0, hue] + green_blue * _HUE_AXES[1, hue] - float32(0.6) * chroma
+                features[row, column, _EDGES + 1 + hue] = gain * max(along, float32(0))
+            level = float32(4) * math.sqrt(grey)
             for step in range(5):
-                nearness = single(1) - abs(level - single(step)) / single(1.5)
-                features[row, column, _EDGES + 1 + HUES + step] = weight * max(nearness, single(0))
+                nearness = float32(1) - abs(level - float32(step)) / float32(1.5)
+                features[row, column, _EDGES + 1 + HUES + step] = weight * max(nearness, float32(0))

@@ -1,4 +1,4 @@
-"""From a click to a box: the region of like colour around a point whose border lies best on edges."""
+"""From a click to a box, by region growing: the region of similar colour whose border lies best on edges."""
 
 import cv2
 import numpy as np
@@ -8,17 +8,21 @@ from nodes.messages import Box
 from nodes.vision.boxes import box_around, moved_into
 
 SIZE = 256
-# Distances in Lab from the clicked colour. Lightness counts less, as shading varies it within one object.
+"""Pixels along the longer side of the picture that is searched."""
 TOLERANCES = (7, 11, 16, 23, 32, 45)
-LIGHTNESS = 0.4
-# A larger share of the picture is background, and fewer pixels are a speck.
+"""The distances in Lab from the clicked colour that are tried."""
+LIGHTNESS_WEIGHT = 0.4
+"""Lightness counts less than colour, since shading varies it within one object."""
 MAX_SHARE = 0.45
+"""A region whose box covers more of the picture is background."""
 MIN_PIXELS = 16
-# The least median step in colour across a border.
+"""A smaller region is a speck."""
 MIN_EDGE = 6.0
-# Of two regions with equal borders the larger is the whole object, and the smaller a marking on it.
+"""The least median step in Lab across the region's border."""
 AREA_POWER = 0.2
+"""This favours the larger of two regions with equal borders, since the smaller is usually a marking on it."""
 SQUARE_SHARE = 0.12
+"""The side of the fallback square, as a share of the picture's shorter side."""
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _FILLED = 128
 
@@ -48,7 +52,7 @@ def _distance_from(image: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
     lab = cv2.cvtColor(image, cv2.COLOR_BGR2LAB)
     x, y = seed
     colour = np.median(lab[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3], axis=(0, 1))
-    squares = np.square((np.arange(256)[:, None] - colour) * (LIGHTNESS, 1, 1)).astype(np.float32)
+    squares = np.square((np.arange(256)[:, None] - colour) * (LIGHTNESS_WEIGHT, 1, 1)).astype(np.float32)
     return cv2.convertScaleAbs(cv2.sqrt(cv2.transform(cv2.LUT(lab, squares[None]), np.ones((1, 3)))))
 
 

@@ -1,7 +1,8 @@
-"""Identity: what the verifier's scores mean for the tracker, and which patches it learns from.
+"""Verifying the object's identity: what the verifier's scores mean for the tracker, and which patches it learns from.
 
-The other cues say where the object fits best, and something always does. This says whether that is the object at all.
-A `match` is the verifier's score as a share of what the object has lately scored, so 1 is usual.
+The other cues say where the object fits best, and some place always does. This says whether that is the object at all.
+A `match` is the verifier's score divided by the object's recent typical score, so it is normally near 1. A candidate
+either continues the object's path, or is a redetection that no path leads to.
 """
 
 import math
@@ -16,12 +17,12 @@ from nodes.track.poses import RADIUS, sides
 from nodes.track.view import View
 from nodes.vision.pyramid import Pyramid
 
-DEFAULT_SECONDS = 0.7
-"""The time constant of the object's usual score."""
-MIN_USUAL_SCORE = 0.65
-"""The least that is expected of an object, and what is expected at first. One that changes fast scores low."""
-MIN_DOUBTED_USUAL_SCORE = 0.75
-"""The same for a candidate that no path leads to. Expecting less would let clutter match."""
+TYPICAL_SCORE_SECONDS = 0.7
+"""The time constant of the object's typical score."""
+MIN_TYPICAL_SCORE = 0.65
+"""The typical score starts here, and never falls lower. An object that changes fast scores low."""
+MIN_REDETECTION_TYPICAL_SCORE = 0.75
+"""The same for a redetection. Expecting less would let clutter match."""
 
 CONTINUING_WEIGHT = 20.0
 """Log odds per unit of match, for a candidate on the object's path."""
@@ -30,29 +31,31 @@ CONTINUING_MATCH = 0.45
 MAX_CONTINUING_MATCH = 0.6
 """On the path a better match gains nothing, or a look-alike would outbid the object while that is half hidden."""
 
-DOUBTED_WEIGHT = 25.0
-"""Log odds per unit of match, for a candidate that no path leads to."""
-DOUBTED_MATCH = 0.55
-"""Off the path, this match is no evidence either way. A search of a whole picture nearly always finds as good a one."""
-DOUBTED_CUES_SHARE = 0.4
-"""Off the path the other cues count for only this much, since the candidates were chosen for pleasing them."""
-MAX_DOUBTED_CUES = 12.0
-"""Log odds. Off the path, the other cues say no more than this."""
+REDETECTION_WEIGHT = 25.0
+"""Log odds per unit of match, for a redetection."""
+REDETECTION_MATCH = 0.55
+"""For a redetection, this match is no evidence either way. A search of a whole picture nearly always finds
+one as good.
+"""
+REDETECTION_CUES_SHARE = 0.4
+"""The weight of the other cues in a redetection. It is low, since the candidates were chosen by those cues."""
+MAX_REDETECTION_CUES = 12.0
+"""The most log odds that the other cues give a redetection, before that weight."""
 MAX_FREE_SCALE = 1.6
 """The object may come back this many times larger or smaller at no cost."""
 RESCALING_WEIGHT = 10.0
 """Log odds per unit of the logarithm of the size beyond that. Any scene has many small blots that match a little."""
 
 MIN_TRUSTED_MATCH = 0.55
-"""Under this match, doubt grows."""
+"""Under this match, the probability of having switched to another object grows."""
 MIN_LEARNING_MATCH = 0.62
 """Under this match nothing is learned, so that whatever slides over the object does not become it."""
-PROVING_MATCH = 0.85
-"""The match that begins to dispel full doubt. A wrong find is thus not learned, and cannot confirm itself."""
-DOUBTING_SECONDS = 0.6
-"""How long poor matches take to bring full doubt."""
-PROVING_SECONDS = 0.2
-"""How long good matches take to dispel it."""
+CONFIRMING_MATCH = 0.85
+"""The match that a redetection needs to be confirmed. A wrong one is thus never learned, and cannot confirm itself."""
+SWITCHING_SECONDS = 0.6
+"""Poor matches raise the switch probability from 0 to 1 in this time."""
+CONFIRMING_SECONDS = 0.2
+"""Good matches lower it from 1 to 0 in this time."""
 
 FIRST_SCALES = (1.0, 0.8, 1.25)
 """The first view is learned at these multiples of its size, since a search meets the object at a rough size."""
@@ -82,7 +85,7 @@ class Identity:
     def __init__(self, embedder: Embedder, random: np.random.Generator) -> None:
         self.verifier = Verifier(embedder)
         self._random = random
-        self._usual_score = MIN_USUAL_SCORE
+        self._typical_score = MIN_TYPICAL_SCORE
         self._since_positive = 0.0
         self._since_mining = 0.0
         self._mining_rounds = 0
@@ -94,27 +97,27 @@ class Identity:
         self._since_mining += view.step
 
     def match(self, poses: np.ndarray) -> np.ndarray:
-        return self.verifier.score(cut_patches(self._pyramid, poses)) / self._usual_score
+        return self.verifier.score(cut_patches(self._pyramid, poses)) / self._typical_score
 
-    def doubted_evidence(self, matches: np.ndarray, cues: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    def redetection_evidence(self, matches: np.ndarray, cues: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Log odds for candidates as the object found afresh. `scales` are their sizes against its last."""
-        own = DOUBTED_WEIGHT * (matches * self._doubted_share() - DOUBTED_MATCH)
+        own = REDETECTION_WEIGHT * (matches * self._redetection_share() - REDETECTION_MATCH)
         own -= RESCALING_WEIGHT * np.maximum(np.abs(np.log(scales)) - math.log(MAX_FREE_SCALE), 0)
-        return np.asarray(own + DOUBTED_CUES_SHARE * np.minimum(cues, MAX_DOUBTED_CUES))
+        return np.asarray(own + REDETECTION_CUES_SHARE * np.minimum(cues, MAX_REDETECTION_CUES))
 
-    def doubt_rate(self, match: float, doubt: float) -> float:
-        """The change per second in the doubt, from 0 to 1, of the box that is being reported."""
+    def switch_rate(self, match: float, switched: float) -> float:
+        """The change per second in the reported box's switch probability."""
         if match < MIN_TRUSTED_MATCH:
-            return 1 / DOUBTING_SECONDS
-        proving_match = PROVING_MATCH / self._doubted_share()
-        if match >= MIN_LEARNING_MATCH + doubt * (proving_match - MIN_LEARNING_MATCH):
-            return -1 / PROVING_SECONDS
+            return 1 / SWITCHING_SECONDS
+        proving_match = CONFIRMING_MATCH / self._redetection_share()
+        if match >= MIN_LEARNING_MATCH + switched * (proving_match - MIN_LEARNING_MATCH):
+            return -1 / CONFIRMING_SECONDS
         return 0.0
 
     def learn(self, pose: np.ndarray, match: float, find_distractors: Callable[[], np.ndarray]) -> None:
-        """Learn that the object is at `pose`, and so that whatever else resembles it in this frame is not it."""
+        """Learn the patch at `pose` as the object, and the frame's other similar patches as negatives."""
         if self.verifier.is_trained:
-            self._learn_view(pose, match * self._usual_score)
+            self._learn_view(pose, match * self._typical_score)
         else:
             patches = cut_patches(self._pyramid, np.array([pose * (1, 1, scale, 1) for scale in FIRST_SCALES]))
             for patch in (*patches, cv2.GaussianBlur(patches[0], (0, 0), FIRST_BLUR)):
@@ -128,14 +131,14 @@ class Identity:
             negatives = np.vstack([poses[offsets.max(axis=1) > MIN_NEGATIVE_OFFSET], self._part(pose)])
             self.verifier.add_negatives(cut_patches(self._pyramid, negatives))
 
-    def _doubted_share(self) -> float:
-        """How much of its match counts for a doubted candidate."""
-        return min(self._usual_score / MIN_DOUBTED_USUAL_SCORE, 1.0)
+    def _redetection_share(self) -> float:
+        """The factor on a redetection's match, which undoes a typical score that is too low."""
+        return min(self._typical_score / MIN_REDETECTION_TYPICAL_SCORE, 1.0)
 
     def _learn_view(self, pose: np.ndarray, score: float) -> None:
-        rate = 1 - math.exp(-self._view.step / DEFAULT_SECONDS)
-        usual_score = self._usual_score + rate * (score - self._usual_score)
-        self._usual_score = min(max(usual_score, MIN_USUAL_SCORE), 1.0)
+        rate = 1 - math.exp(-self._view.step / TYPICAL_SCORE_SECONDS)
+        typical_score = self._typical_score + rate * (score - self._typical_score)
+        self._typical_score = min(max(typical_score, MIN_TYPICAL_SCORE), 1.0)
         is_due = self._since_positive >= POSITIVE_SECONDS or self._mining_rounds < FIRST_ROUNDS
         if is_due and score < MAX_NOVEL_SCORE:
             self._since_positive = 0.0

@@ -24,8 +24,8 @@ BINS = _bins()
 """The bin of each colour, by its top five bits of blue, green and red."""
 
 
-def spill(histogram: np.ndarray) -> np.ndarray:
-    """The histogram with a part of each bin given to its neighbours."""
+def smoothed(histogram: np.ndarray) -> np.ndarray:
+    """The histogram, smoothed over neighbouring bins."""
     tinted = cv2.sepFilter2D(histogram.reshape(-1, TINTS), -1, _ALONG_TINT, _ALONG_TINT)
     return cv2.filter2D(
         tinted.reshape(BRIGHTNESSES, -1), -1, _ALONG_BRIGHTNESS, borderType=cv2.BORDER_REPLICATE

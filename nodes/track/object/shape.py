@@ -1,4 +1,4 @@
-"""Shape and texture: the correlation filter's response, in the windows that the tracker chose to look at."""
+"""The shape cue: the correlation filter's response, in the windows where the tracker has run it."""
 
 import math
 from collections.abc import Iterator
@@ -15,18 +15,22 @@ from nodes.track.poses import RADIUS, BoxSighting, X, Y, placed, sides
 from nodes.track.view import View
 from nodes.vision.pyramid import Pyramid
 
-# The filter has about this many cells along a side, and covers this much more than the box.
 CELLS = 10
+"""The filter has about this many cells along a side."""
 CONTEXT = 1.25
-# In cells: how far around the object its background is learned.
+"""It covers this many times the box's sides."""
 MARGIN = 10
+"""Cells. The background is learned this far around the object."""
 WEIGHT = 27.0
-EVEN = 0.11
-# A view is learned this often, and on every frame while the object scores so low that its look must be changing.
-LEARNING_SECONDS = 0.09
+"""Log odds per unit of response."""
+NEUTRAL_RESPONSE = 0.11
+"""This response is no evidence either way."""
+UPDATE_SECONDS = 0.09
+"""A new view is learned this often."""
 CHANGING_SCORE = 4.0
-# Degrees of turn, and blur in radii.
-IMAGINED = ((20, 0.0), (-20, 0.0), (0, 0.12), (8, 0.05), (-8, 0.05))
+"""Log odds. Under this score the object's appearance is changing, so a view is learned in every frame."""
+AUGMENTATIONS = ((20, 0.0), (-20, 0.0), (0, 0.12), (8, 0.05), (-8, 0.05))
+"""The rotations in degrees, and blurs in radii, with which the first view is augmented."""
 _LEARNED = "weights", "views", "duals", "trust", "mean"
 
 
@@ -37,7 +41,7 @@ class SearchWindow(NamedTuple):
 
 
 class ShapeCue(Cue):
-    """Favours poses at which edges and colours are laid out as on the object. It knows only where it has looked."""
+    """Favours poses whose edges and colours are laid out like the object's. It scores only where `look` has run."""
 
     def __init__(self, stretch: float) -> None:
         stretch = min(max(stretch, 0.55), 1.8)
@@ -45,14 +49,14 @@ class ShapeCue(Cue):
         self._columns = round(CELLS * stretch)
         self._template = Template(self._rows, self._columns, MARGIN)
         self._windows: list[SearchWindow] = []
-        self._unlearned = math.inf
-        self._imagined: Iterator[np.ndarray | None] = iter(())
+        self._since_update = math.inf
+        self._augmented: Iterator[np.ndarray | None] = iter(())
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._pyramid = Pyramid(view.fine, view.coarse)
         self._windows = []
         self._fine = view.fine
-        self._unlearned = self._unlearned + view.step
+        self._since_update = self._since_update + view.step
 
     def cell(self, pose: np.ndarray) -> tuple[float, float]:
         """A cell's width and height at this pose."""
@@ -70,31 +74,31 @@ class ShapeCue(Cue):
         best = np.zeros(len(circles))
         for pose, cell, response in self._windows:
             _read(response, pose, cell, circles, best)
-        return WEIGHT * (best - EVEN)
+        return WEIGHT * (best - NEUTRAL_RESPONSE)
 
     def learn(self, sighting: Sighting | None) -> None:
         # One per frame, so that the frame of a selection is not late.
-        imagined = next(self._imagined, None)
-        if imagined is not None:
-            self._template.add(imagined)
+        augmented = next(self._augmented, None)
+        if augmented is not None:
+            self._template.add(augmented)
         if not (isinstance(sighting, BoxSighting) and sighting.certain):
             return
-        if self._unlearned >= LEARNING_SECONDS or self.score(sighting.pose[None])[0] < CHANGING_SCORE:
+        if self._since_update >= UPDATE_SECONDS or self.score(sighting.pose[None])[0] < CHANGING_SCORE:
             first = not self._template.trust.any()
             self._template.add(self._features(sighting.pose, MARGIN))
-            self._unlearned = 0.0
+            self._since_update = 0.0
             if first:
-                self._imagined = self._imagine(self._fine, sighting.pose)
+                self._augmented = self._augment(self._fine, sighting.pose)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What has been learned, not copied."""
         return {name: getattr(self._template, name) for name in _LEARNED}
 
-    def _imagine(self, fine: np.ndarray, pose: np.ndarray) -> Iterator[np.ndarray | None]:
-        """The first view turned and blurred, without which the filter would fit that one frame and little else."""
+    def _augment(self, fine: np.ndarray, pose: np.ndarray) -> Iterator[np.ndarray | None]:
+        """The first view rotated and blurred. Without these, the filter would overfit that one frame."""
         yield None  # A selection usually catches up by one frame in the same turn.
         window = np.array([[pose[X], pose[Y], *self.cell(pose)]])
-        for degrees, blur in IMAGINED:
+        for degrees, blur in AUGMENTATIONS:
             turning = cv2.getRotationMatrix2D((pose[X] - 0.5, pose[Y] - 0.5), degrees, 1)
             image = cv2.warpAffine(fine, turning, fine.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
             side = 2 * round(blur * pose[RADIUS]) + 1
@@ -108,6 +112,7 @@ class ShapeCue(Cue):
 
 @kernel
 def _cubic(distance: float) -> float:
+    """The bicubic interpolation kernel."""
     far = abs(distance)
     return (1.25 * far - 2.25) * far * far + 1 if far < 1 else -0.75 * (((far - 5) * far + 8) * far - 4)
 

@@ -9,19 +9,24 @@ from nodes.track.object.candidates import climb, peaks
 from nodes.track.object.shape import ShapeCue
 from nodes.track.poses import RADIUS, placed
 
-# Radii to try in turn, as multiples of the last one.
 SIZES = (1.0, 0.78, 1.0, 1.28, 1.0, 0.6, 1.0, 1.65)
-# The same for an object that has not been seen in this run, and may be nearer or further by far.
+"""The radii that are tried in turn, as multiples of the last one."""
 ANY_SIZES = (1.0, 0.5, 2.0, 0.79, 1.26, 0.63, 1.59, 0.42, 2.4)
-# In cells.
+"""The same for an object that has not been seen in this run, whose distance is unknown."""
 TILE_REACH = 14
+"""Cells from a tile's middle to its edge."""
 SPOT_REACH = 3
+"""Cells that are searched around a promising spot."""
 SPOTS = 4
+"""The spots that are searched in one frame."""
 MAX_POINTS = 3000
+"""The grid points at which the quick cues are scored."""
 
 
 class Sweep:
-    """Looks in turn at the spots that quick cues favour, and at one more tile of the picture in case they are wrong."""
+    """Alternates between the spots that the quick cues favour and the next tile of the picture, in case those cues are
+    wrong.
+    """
 
     def __init__(self) -> None:
         self.knows_size = True

@@ -1,8 +1,8 @@
-"""A correlation filter, fitted to a memory of views of the object and of what surrounded it.
+"""A discriminative correlation filter, fitted to stored views of the object and its surroundings.
 
-It is ridge regression onto a peak, in which background that already scores under zero costs nothing. It is solved
-in the dual, one position at a time, so each frame carries on from the last solution and a view can be taken out
-exactly. There is no Fourier transform, and so no wrap-around: every negative example is real background.
+It is ridge regression onto a Gaussian peak, with a hinge loss on the background: a position that already scores under
+zero costs nothing. Dual coordinate descent solves it, so each frame starts from the last solution, and a view can be
+removed exactly. There is no Fourier transform and so no wrap-around: every negative example is real background.
 """
 
 import numpy as np
@@ -11,14 +11,19 @@ from engine.kit.compiled import fast_kernel
 from nodes.track.object.features import CHANNELS
 
 VIEWS = 32
+"""The views that are stored."""
 RIDGE = 60.0
-# In cells: the width of the wanted peak.
-PEAK = 0.8
+"""The regularisation, for the first view. It is divided by each later view's weight."""
+PEAK_STD = 0.8
+"""Cells: the width of the desired response."""
 TAPER = 0.62
-# A view's weight against the first, which a person vouched for, and how it fades with each later view.
+"""In half sides of the box: the standard deviation of the spatial window on the weights."""
 LATER_WEIGHT = 0.4
-FADING = 0.96
-REVISITED = 3
+"""A new view's weight, against 1 for the first view, which the user chose."""
+VIEW_DECAY = 0.96
+"""The factor on those weights with each new view."""
+REVISITED_VIEWS = 3
+"""The older views that are refitted with each new one."""
 
 
 class Template:
@@ -32,7 +37,7 @@ class Template:
         self.mean = np.zeros(CHANNELS, np.float32)
         self._turn = 0
         steps = np.arange(-margin, margin + 1)
-        self._labels = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * PEAK**2)).astype(np.float32)
+        self._labels = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * PEAK_STD**2)).astype(np.float32)
         down, across = ((np.arange(side) + 0.5) / side * 2 - 1 for side in (rows, columns))
         # The rim of a box is the likeliest to be background, so weight there costs more.
         taper = np.exp(-(down[:, None] ** 2 + across**2) / (2 * TAPER**2))
@@ -50,12 +55,12 @@ class Template:
         slot = int(self.trust.argmin()) if first else 1 + int(self.trust[1:].argmin())
         _withdraw(self.views[slot], self.duals[slot], self.weights, self._taper)
         np.subtract(features, self.mean, out=self.views[slot])
-        self.trust[1:] *= FADING
+        self.trust[1:] *= VIEW_DECAY
         self.trust[slot] = 1.0 if first else LATER_WEIGHT
         for _ in range(8 if first else 1):
             self._fit(slot, everywhere=True)
         filled = int(np.count_nonzero(self.trust))
-        for visit in range(REVISITED):
+        for visit in range(REVISITED_VIEWS):
             self._turn += 1
             self._fit(self._turn % filled, everywhere=visit == 0 and self._turn % 2 == 0)
         self._fit(0, everywhere=False)
@@ -117,7 +122,9 @@ def _descend(
     ridge: float,
     everywhere: bool,
 ) -> None:
-    """One pass of coordinate descent over a view: all of its positions, or only those that have a say so far."""
+    """One pass of dual coordinate descent over a view: over all positions, or only over its support vectors and its
+    peak.
+    """
     lines = view.reshape(len(view), -1)
     flat = weights.reshape(len(weights), -1)
     side = len(duals)

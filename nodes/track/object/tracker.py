@@ -1,4 +1,6 @@
-"""The object tracker: it learns what is in a box, and a particle filter weighs the places where that may be now."""
+"""The single-object tracker: a particle filter over a correlation filter, colour histograms and an identity
+verifier.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,47 +23,53 @@ from nodes.track.object.identity import MIN_LEARNING_MATCH, Identity, continuing
 from nodes.track.object.shape import ShapeCue
 from nodes.track.object.sweep import ANY_SIZES, SPOT_REACH, Sweep
 from nodes.track.particles import NEGLIGIBLE
-from nodes.track.pose_particles import DOUBT, DOUBTED_SECONDS, UNSEEN, VX, PoseParticles
+from nodes.track.pose_particles import REDETECTION_SECONDS, SWITCHED, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.settings import ObjectSettings
 from nodes.track.view import COARSE_SCALE, MIN_SIDE, View, prepare
 from nodes.vision.camera_motion import CameraMotion
 
-# In cells of the shape cue: how far around the expected place it looks.
-REACH = 11
-# A plain object is first sought this close by, which is enough if it is found with this much evidence.
-NEAR_REACH = 5
+SEARCH_CELLS = 11
+"""The search radius around the expected position, in cells of the shape cue."""
+NEAR_SEARCH_CELLS = 5
+"""An object in plain view is first searched for within this smaller radius."""
 NEAR_SCORE = 9.0
-# While the object is plain to see, its size is measured only this often.
+"""Log odds. A find with this evidence ends the search there."""
 SIZING_SECONDS = 0.05
+"""While the object is in plain view, its size is measured only this often."""
 PEAKS = 4
+"""The peaks of the main search window that become candidates."""
 MAX_SEEDS = 4
-# In radii: rivals further apart than this are different things, and a move further than this is a change of mind.
-GAP = 0.25
-JUMP = 3.0
-# The least evidence from which the cues learn, and that under which the whole picture is searched.
+"""The seeds that are tried from each cue."""
+CLUSTER_GAP = 0.25
+"""Radii. Particles further apart than this belong to different objects."""
+NEW_ID_RADII = 3.0
+"""A redetection that is further than this from the last position gets a new id."""
 CERTAIN_SCORE = 2.0
+"""Log odds. The cues learn only from an object with at least this evidence."""
 PLAIN_SCORE = 4.0
-# Learned evidence levels off towards this, so that look-alikes are told apart by their paths.
+"""Log odds. With less evidence, the whole picture is searched."""
 MAX_SCORE = 12.0
-# The evidence at which confidence is one half, and the rise that takes it to 0.73.
+"""Log odds. The learned evidence saturates here, so that look-alikes are told apart by their paths."""
 EVEN_SCORE = 6.0
+"""The log odds at which the reported confidence is one half."""
 SCORE_UNIT = 2.5
-# Bounds on a model that comes from outside.
+"""The further log odds that raise the confidence to 0.73."""
 MAX_SIDE = 4096
+"""Pixels. With `MAX_STRETCH`, this bounds a model that is loaded from a file."""
 MAX_STRETCH = 128
 MAX_JUMP = 1.5
-"""In radii: a move that ends further than this from the prediction may be onto another thing."""
-RIVAL_PENALTY = 4.0
-"""Log odds that a doubted particle loses in each frame while the object is still seen, if only half of it."""
+"""Radii. A move that ends further than this from the prediction may be a switch to another object."""
+REDETECTION_PENALTY = 4.0
+"""Log odds that a redetection elsewhere loses in each frame while the object is still at least half visible."""
 MIN_SEEN_MATCH = 0.4
 """The match of an object that is half hidden."""
 MAX_VERIFIED = 6
 """The verifier sees this many of a frame's best candidates, which bounds its cost."""
 CONTENDING_SCORE = 6.0
-"""Log odds. While the object is plain to see, a candidate further behind the best is not worth verifying."""
+"""Log odds. While the object is in plain view, a candidate further behind the best is not verified."""
 MIN_SURE_MATCH = 0.95
-"""A plain object that matched this well, and has no rival, need not be verified in every frame."""
+"""An object in plain view with this match and no competitor is not verified in every frame."""
 VERIFYING_SECONDS = 0.09
 """It is then verified this often."""
 MIN_PROMISING_MATCH = 0.2
@@ -77,14 +85,19 @@ class _Measurement(NamedTuple):
 
     pose: np.ndarray
     evidence: float
-    doubted_evidence: float
+    redetection_evidence: float
     match: float
 
 
 class ObjectTracker:
-    """Follows what `box` holds in the first image. Extra cues are asked about circles of the box's area.
+    """Follows the object that `box` holds in the first image.
 
-    `embedder` gives the features by which the object is recognised; `network.load_embedder` has the best.
+    Args:
+        settings: They are read again in each frame.
+        random: The source of all randomness, so that a seed repeats the result.
+        box: The object, in pixels of the first image.
+        extra_cues: The user's cues. They score circles with the box's area.
+        embedder: Gives the features that verify the object's identity. `network.load_embedder` returns the best one.
     """
 
     def __init__(
@@ -117,7 +130,7 @@ class ObjectTracker:
         self._life = LifeCycle(settings)
         self._unsized = 0.0
         self._plain = True
-        self._lesson: list[BoxSighting] | None = None
+        self._to_learn: list[BoxSighting] | None = None
 
     def model(self) -> dict[str, np.ndarray]:
         """A copy of all that has been learned, for `from_model`."""
@@ -182,7 +195,14 @@ class ObjectTracker:
     def update(
         self, image: Pixels, mask: Mask | None, step: float, detections: Sequence[Detection] = ()
     ) -> Sequence[Estimate]:
-        """Take a BGR image, `step` seconds after the one before. Gives one estimate."""
+        """Process one frame, and return a tuple of one estimate.
+
+        Args:
+            image: The frame in BGR.
+            mask: An upstream mask, which only the user's cues read.
+            step: The seconds since the previous frame.
+            detections: An upstream detector's boxes, as further evidence.
+        """
         self.learn()
         picture = Picture.of(image)
         view = prepare(picture, mask, self._settings.size, step, detections)
@@ -200,22 +220,24 @@ class ObjectTracker:
         else:
             self._particles.resample(self._settings.particles, self._settings.resample_below)
             self._particles.predict(step, camera.scaled(COARSE_SCALE) if camera else None)
-            estimate, sighting = self._judge(view, scale, self._filter(size, step))
+            estimate, sighting = self._estimate(view, scale, self._filter(size, step))
         if sighting and sighting.certain:
             self._proven_pose = sighting.pose
             self._sweep.knows_size = True
-        self._lesson = [sighting] if sighting else []
+        self._to_learn = [sighting] if sighting else []
         pan = camera.scaled(COARSE_SCALE * float(scale[0])).to_pan(picture.size) if camera else None
         return (replace(estimate, pan=pan),)
 
     def learn(self) -> None:
-        """Learn from the last image, unless that is done. Its estimate need not wait for this."""
-        lesson = self._lesson
-        self._lesson = None
-        for cue in self._cues if lesson is not None else ():
-            cue.learn_all(lesson or [])
-        if lesson and lesson[0].certain:
-            self._identity.learn(lesson[0].pose, self._match, self._distractors)
+        """Learn from the last image, unless that has been done. It is deferred so that the estimate does not wait for
+        it.
+        """
+        sightings = self._to_learn
+        self._to_learn = None
+        for cue in self._cues if sightings is not None else ():
+            cue.learn_all(sightings or [])
+        if sightings and sightings[0].certain:
+            self._identity.learn(sightings[0].pose, self._match, self._distractors)
 
     def _distractors(self) -> np.ndarray:
         """The poses in the last image that a search would offer if the object were gone."""
@@ -277,24 +299,28 @@ class ObjectTracker:
         return resize(pose, score, self._first_stretch, longest)
 
     def _candidates(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """Look where the object is expected, at its best rival, at the cues' seeds and, if need be, everywhere."""
+        """Search at the prediction, at the best competing hypothesis, at the cues' seeds and, if needed, everywhere."""
         state = self._particles.state
         weights = self._particles.weights
         expected = state[weights.argmax(), :VX].copy()
         expected[:2] = np.clip(expected[:2], 0, size)
-        found, evidence = self._peaks(self._shape.look(expected, NEAR_REACH if self._plain else REACH), PEAKS)
+        found, evidence = self._peaks(
+            self._shape.look(expected, NEAR_SEARCH_CELLS if self._plain else SEARCH_CELLS), PEAKS
+        )
         if self._plain and evidence < NEAR_SCORE:
-            found, evidence = self._peaks(self._shape.look(expected, REACH), PEAKS)
+            found, evidence = self._peaks(self._shape.look(expected, SEARCH_CELLS), PEAKS)
         grids = []
         if not self._plain or evidence < PLAIN_SCORE:
             grids += self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
         if self._life.unseen > 0:
             # The sweep takes spots and tiles in turn, so an unseen object gets both.
             grids += self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
-        elsewhere = (np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), REACH)).any(axis=1)
-        rivals = weights * (elsewhere | (state[:, RADIUS] != expected[RADIUS]) & (state[:, DOUBT] == 1))
-        if rivals.max() > 1e-6 * weights.max():
-            grids.append(self._shape.look(state[rivals.argmax(), :VX].copy(), 2 * SPOT_REACH))
+        elsewhere = (np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), SEARCH_CELLS)).any(
+            axis=1
+        )
+        competing = weights * (elsewhere | (state[:, RADIUS] != expected[RADIUS]) & (state[:, SWITCHED] == 1))
+        if competing.max() > 1e-6 * weights.max():
+            grids.append(self._shape.look(state[competing.argmax(), :VX].copy(), 2 * SPOT_REACH))
         seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[:MAX_SEEDS]]
         grids += [self._shape.look(np.array([*seed[:STRETCH], expected[STRETCH]]), SPOT_REACH) for seed in seeds]
         return climb(np.concatenate([found, *(self._peaks(grid, 1)[0] for grid in grids)]), self._score)
@@ -348,15 +374,15 @@ class ObjectTracker:
         if self._identity.verifier.is_trained:
             learned[0] = continuing_evidence(matches, cues)
             scales = candidates[:, RADIUS] / self._proven_pose[RADIUS]
-            learned[1] = self._identity.doubted_evidence(matches, cues, scales)
-        levelled = np.clip(given + MAX_SCORE * np.tanh(learned / MAX_SCORE), -50, 50)
-        continuing, doubted = np.where(outside, -50.0, levelled)
+            learned[1] = self._identity.redetection_evidence(matches, cues, scales)
+        saturated = np.clip(given + MAX_SCORE * np.tanh(learned / MAX_SCORE), -50, 50)
+        continuing, redetection = np.where(outside, -50.0, saturated)
         if self._is_holding:
-            doubted -= RIVAL_PENALTY
-        odds = particles.odds(candidates, continuing, step, doubted)
+            redetection -= REDETECTION_PENALTY
+        odds = particles.odds(candidates, continuing, step, redetection)
         shares = (odds[:, :-1] * particles.weights[:, None]).sum(axis=0).reshape(2, -1).sum(axis=0)
         best = int(shares.argmax())
-        evidence, evidence_if_doubted = (given[best] + learned[:, best]).tolist()
+        evidence, redetection_evidence = (given[best] + learned[:, best]).tolist()
         self._unsized += step
         if evidence > 0 and (self._unsized >= SIZING_SECONDS or not self._plain):
             candidates[best] = self._resized(candidates[best].copy(), max(size))
@@ -364,10 +390,12 @@ class ObjectTracker:
         met = particles.move(candidates, odds, step)
         own = self._score(np.ascontiguousarray(particles.state[:, :VX]))
         particles.weigh(np.where(met >= 0, np.clip(own - scores[met], -2, 2), 0))
-        return _Measurement(candidates[best], evidence, evidence_if_doubted, float(matches[best]))
+        return _Measurement(candidates[best], evidence, redetection_evidence, float(matches[best]))
 
-    def _judge(self, view: View, scale: np.ndarray, measured: _Measurement) -> tuple[Estimate, BoxSighting | None]:
-        """The frame's result, from the heaviest cluster, and what the cues may learn from it."""
+    def _estimate(self, view: View, scale: np.ndarray, measured: _Measurement) -> tuple[Estimate, BoxSighting | None]:
+        """The frame's estimate from the heaviest cluster of particles, and the sighting that the cues may
+        learn from.
+        """
         state = self._particles.state
         weights = self._particles.weights
         evidence = measured.evidence
@@ -379,29 +407,29 @@ class ObjectTracker:
         counted = np.flatnonzero((seen == visible) & (weights >= NEGLIGIBLE * weights.max()))
         if not len(counted):
             counted = np.flatnonzero(seen == visible)
-        members = self._particles.heaviest(counted, GAP * self._pose[RADIUS], rounding=3)
-        mean, belief = self._particles.mean(members)
+        members = self._particles.heaviest(counted, CLUSTER_GAP * self._pose[RADIUS], rounding=3)
+        mean, probability = self._particles.mean(members)
         pose = mean[:VX]
         vx, vy = (mean[VX:UNSEEN] * scale).tolist()
         self._life.unseen = self._life.unseen + view.step
         self._plain = False
         if visible:
-            jumped = bool(mean[DOUBT] > 0.9 and math.dist(pose[:2], self._pose[:2]) > JUMP * pose[RADIUS])
-            doubt = float(mean[DOUBT])
-            change = view.step * self._identity.doubt_rate(measured.match, doubt)
-            state[members, DOUBT] = np.clip(state[members, DOUBT] + change, 0, 1)
-            proven = bool(mean[DOUBT] < 0.3)
+            jumped = bool(mean[SWITCHED] > 0.9 and math.dist(pose[:2], self._pose[:2]) > NEW_ID_RADII * pose[RADIUS])
+            switched = float(mean[SWITCHED])
+            change = view.step * self._identity.switch_rate(measured.match, switched)
+            state[members, SWITCHED] = np.clip(state[members, SWITCHED] + change, 0, 1)
+            proven = bool(mean[SWITCHED] < 0.3)
             self._pose = pose
             self._plain = proven and evidence > PLAIN_SCORE
             self._is_holding = proven and measured.match >= MIN_SEEN_MATCH
-            support = evidence + doubt * (measured.doubted_evidence - evidence)
-            confidence = belief * (1 + math.tanh((support - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2
+            support = evidence + switched * (measured.redetection_evidence - evidence)
+            confidence = probability * (1 + math.tanh((support - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2
             x, y, radius, stretch = pose.tolist()
             is_certain = proven and evidence > CERTAIN_SCORE and measured.match >= MIN_LEARNING_MATCH
             sighting = BoxSighting(x, y, radius, is_certain, proven, stretch)
             return self._life.seen(cloud, box_of(pose, scale), (vx, vy), confidence, jumped), sighting
         # A light particle may have gone from one poor candidate to the next all along, and so never been hidden.
-        state[:, DOUBT] = np.minimum(state[:, DOUBT] + seen * view.step / DOUBTED_SECONDS, 1)
+        state[:, SWITCHED] = np.minimum(state[:, SWITCHED] + seen * view.step / REDETECTION_SECONDS, 1)
         in_view = 0 <= pose[0] <= view.fine.shape[1] and 0 <= pose[1] <= view.fine.shape[0]
         return self._life.missed(cloud, box_of(pose, scale) if in_view else None, (vx, vy)), None
 

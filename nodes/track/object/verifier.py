@@ -72,7 +72,7 @@ class Verifier:
     def add_positive(self, patch: np.ndarray) -> None:
         index = len(self._positives)
         if index == MAX_POSITIVES:
-            # The first view stays, since a person vouched for it.
+            # The first view stays, since the user chose it.
             index = 1 + int(self._weights[2:_FIRST_NEGATIVE].reshape(-1, 2).sum(axis=1).argmin())
         self._positives[index : index + 1] = [patch.copy()]
         self._store_positive(index, patch)

@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 
 from nodes.messages import Pan
 from nodes.shots.arc import UNKNOWNS, _linearise, first_guess, fit_arc
-from nodes.vision.lens import STILL, Lens, carry
+from nodes.vision.lens import STILL, Lens, reproject
 
 GRAVITY = 82.4
 
@@ -62,10 +62,10 @@ def test_stray_sightings_and_uneven_frames_do_little_harm():
 def test_a_short_rise_knows_little_of_where_the_ball_comes_down():
     *_, times, circles = filmed(np.random.default_rng(3))
     arc = fitted(times[:6], circles[:6])
-    miss = (circles[-1] - arc.circle(times[-1]))[:2] / circles[-1, 2]
-    spread = arc.spread(times[-1])
-    assert spread.trace() > 100 * arc.spread(times[6]).trace()
-    assert miss @ np.linalg.solve(spread, miss) < 9
+    innovation = (circles[-1] - arc.circle(times[-1]))[:2] / circles[-1, 2]
+    covariance = arc.innovation_covariance(times[-1])
+    assert covariance.trace() > 100 * arc.innovation_covariance(times[6]).trace()
+    assert innovation @ np.linalg.solve(covariance, innovation) < 9
 
 
 @pytest.mark.parametrize("pan", [Pan(9, 0), Pan(0, -7), Pan(0, 0, turn=0.02), Pan(0, 0, zoom=1.05)])
@@ -76,7 +76,7 @@ def test_a_pose_undoes_the_scenes_movement(pan):
     c = pan.zoom * math.cos(pan.turn)
     s = pan.zoom * math.sin(pan.turn)
     moved = lens.circles((320 + c * x - s * y + pan.x, 180 + s * x + c * y + pan.y, 8 * pan.zoom))
-    before = lens.pixels(carry(moved, lens.turned(STILL, pan), STILL))
+    before = lens.pixels(reproject(moved, lens.turned(STILL, pan), STILL))
     assert before == pytest.approx((320 + x, 180 + y, 8), abs=0.8)
 
 

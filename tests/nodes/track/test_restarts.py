@@ -64,6 +64,7 @@ def test_ids_and_a_change_outlast_a_killed_process(tmp_path):
         run.set("tracker", particles=99)
         os.kill(pid, signal.SIGKILL)
         after = next(track for track in run if track.id and (track.id > 100 or track.frame > before.frame + 900))
+        wait_for((tmp_path / "controls.jsonl").exists)
     assert (before.id, after.id > 100) == (1, True)
     assert [(control["to"], "99" in str(control)) for control in lines(tmp_path / "controls.jsonl")] == [
         ("tracker", True)

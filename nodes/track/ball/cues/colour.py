@@ -1,4 +1,4 @@
-"""Colour: what the mask allows or this ball has shown, weighed against how common it is in the scene."""
+"""The colour cue: histogram back-projection of the ball's colours against the scene's, with the mask as a prior."""
 
 import math
 
@@ -7,26 +7,34 @@ import numpy as np
 from engine.kit.compiled import fast_kernel, kernel
 from nodes.colour.ranges import BASKETBALL
 from nodes.colour.threshold import hsv_of, select
-from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
+from nodes.track.cues.cue import UNCONFIRMED_SECONDS, Sighting
 from nodes.track.cues.sampling import contrast
 from nodes.track.view import PixelBounds, View
 
 HUES = 45
+"""Histogram bins. Hue is the finest axis, since shading changes it least."""
 SATURATIONS = 8
 VALUES = 4
-# The share of a ball that one colour bin is taken to hold, before any ball has been seen.
 PRIOR_SHARE = 0.01
-# The prior keeps a say, so that a change of light or a wrong lesson can be undone.
+"""The share of the ball that each colour bin within the mask is assumed to hold, before a ball has been seen."""
 MAX_TRUST = 0.7
-# A ball that was chosen, once it has been seen to move, is not forgotten.
+"""The most weight of the learned histogram. The prior keeps the rest, so that a change of light or a mistake can be
+undone.
+"""
 CHOSEN_TRUST = 0.9
+"""The same for a ball that the user chose."""
 LEARNING_SECONDS = 0.3
+"""The time constant with which the histogram follows a ball that is certain."""
 FORGETTING_SECONDS = 5.0
-INSIDE = 11.0
-AROUND = -4.5
+"""The time constant with which its weight decays while no ball is seen."""
+INSIDE_WEIGHT = 11.0
+"""Log odds for a circle that is full of ball colours."""
+AROUND_WEIGHT = -4.5
+"""Log odds for ball colours all around it, which suggest a larger object."""
 OFFSET = -8.0
-# A ball can lose its colour against the sky, and be followed by the other cues meanwhile.
-WORST = -5.0
+"""Log odds for a circle with no ball colours."""
+MIN_LOG_ODDS = -5.0
+"""A ball can lose its colour against the sky, and the other cues must then be able to outweigh this one."""
 
 
 class ColourCue:
@@ -36,22 +44,22 @@ class ColourCue:
         self._ball, self._scene = np.zeros((2, HUES * SATURATIONS * VALUES), np.float32)
         self._trust = 0.0
         self._is_chosen = False
-        self._least_trust = 0.0
+        self._min_trust = 0.0
         self._last = (0.0, 0.0, 0.0)
         self._bins: np.ndarray = np.zeros((0, 0), np.uint16)
-        self.likeness: np.ndarray = np.zeros((0, 0), np.float32)
-        """The chance that each pixel of `View.coarse`, by its colour, is ball rather than scene."""
+        self.probability: np.ndarray = np.zeros((0, 0), np.float32)
+        """For each pixel of `View.coarse`, the probability from its colour that it is ball and not scene."""
 
     def attend(self, view: View, window: PixelBounds, is_whole: bool) -> None:
-        """The scene's colours are counted anew only in the whole picture."""
+        """Update `probability` within a window. The scene's histogram is updated only if that is the whole picture."""
         if self._bins.shape != view.grey.shape:
             self._bins = np.zeros(view.grey.shape, np.uint16)
-            self.likeness = np.zeros(view.grey.shape, np.float32)
+            self.probability = np.zeros(view.grey.shape, np.float32)
         allowed = select(view.coarse, [BASKETBALL]) if view.mask is None else view.mask
         _sort_into_bins(view.coarse, window, self._bins)
         if is_whole:
             _count_scene(self._bins, self._last, self._scene)
-        _liken(self._bins, allowed, window, self._ball, self._scene, self._trust, self.likeness)
+        _back_project(self._bins, allowed, window, self._ball, self._scene, self._trust, self.probability)
 
     def choose(self, ball: Sighting) -> None:
         _blend_in(self._ball, self._bins, ball.x / 2, ball.y / 2, max(0.4 * ball.radius, 0.75), 1.0)
@@ -65,28 +73,28 @@ class ColourCue:
     def recall(self, colours: np.ndarray) -> None:
         self._ball[:] = colours
         self._is_chosen = True
-        self._trust = self._least_trust = CHOSEN_TRUST
+        self._trust = self._min_trust = CHOSEN_TRUST
 
     def learn(self, view: View, sighting: Sighting | None) -> None:
         if sighting is None:
-            forgetting = DOUBTING_SECONDS if self._is_chosen else FORGETTING_SECONDS
-            self._trust = max(self._trust * math.exp(-view.step / forgetting), self._least_trust)
+            forgetting = UNCONFIRMED_SECONDS if self._is_chosen else FORGETTING_SECONDS
+            self._trust = max(self._trust * math.exp(-view.step / forgetting), self._min_trust)
             return
         self._last = (sighting.x / 2, sighting.y / 2, 0.6 * sighting.radius)
         if sighting.certain:
             rate = 1 - math.exp(-view.step / LEARNING_SECONDS)
-            most = CHOSEN_TRUST if self._is_chosen else MAX_TRUST
-            self._trust += rate * (most - self._trust)
-            self._least_trust = self._trust * self._is_chosen
-            share = rate * most / self._trust
+            max_trust = CHOSEN_TRUST if self._is_chosen else MAX_TRUST
+            self._trust += rate * (max_trust - self._trust)
+            self._min_trust = self._trust * self._is_chosen
+            share = rate * max_trust / self._trust
             _blend_in(self._ball, self._bins, sighting.x / 2, sighting.y / 2, 0.4 * sighting.radius, share)
 
 
 @fast_kernel
-def add_colour(scores: np.ndarray, circles: np.ndarray, likeness: np.ndarray) -> None:
+def add_colour(scores: np.ndarray, circles: np.ndarray, probability: np.ndarray) -> None:
     """Favour circles that are filled with ball colours and not surrounded by them."""
-    for index, found in enumerate(contrast(likeness, circles, INSIDE, AROUND, OFFSET)):
-        scores[index] += max(found, WORST)
+    for index, found in enumerate(contrast(probability, circles, INSIDE_WEIGHT, AROUND_WEIGHT, OFFSET)):
+        scores[index] += max(found, MIN_LOG_ODDS)
 
 
 @kernel
@@ -102,7 +110,7 @@ def _sort_into_bins(image: np.ndarray, window: PixelBounds, bins: np.ndarray) ->
 
 @fast_kernel
 def _count_scene(bins: np.ndarray, last: tuple[float, float, float], scene: np.ndarray) -> None:
-    """The ball's last circle is not scene, or a ball that is close by would make its own colour common."""
+    """Histogram the scene. The ball's last circle is left out, or a large ball would make its own colour common."""
     scene[:] = 0
     for row in range(0, len(bins), 2):
         for column in range(row % 3, bins.shape[1], 3):
@@ -111,14 +119,14 @@ def _count_scene(bins: np.ndarray, last: tuple[float, float, float], scene: np.n
 
 
 @fast_kernel
-def _liken(
+def _back_project(
     bins: np.ndarray,
     allowed: np.ndarray,
     window: PixelBounds,
     ball: np.ndarray,
     scene: np.ndarray,
     trust: float,
-    likeness: np.ndarray,
+    probability: np.ndarray,
 ) -> None:
     table = np.empty((len(ball), 2), np.float32)
     for colour in range(len(ball)):
@@ -129,14 +137,14 @@ def _liken(
     for row in range(top, bottom):
         colours = bins[row, left:right]
         flags = allowed[row, left:right]
-        found = likeness[row, left:right]
+        found = probability[row, left:right]
         for x in range(len(found)):
             found[x] = table[colours[x], flags[x] >> 7]
 
 
 @fast_kernel
 def _blend_in(ball: np.ndarray, bins: np.ndarray, x: float, y: float, radius: float, share: float) -> None:
-    """Give the colours of a disc a share of the histogram, spilling into the neighbouring hues."""
+    """Blend a disc's colours into the histogram with the weight `share`, smoothed over neighbouring hues."""
     seen = np.zeros(len(ball), np.float32)
     count = 0
     for row in range(max(0, int(y - radius)), min(bins.shape[0], int(y + radius) + 1)):
@@ -146,5 +154,5 @@ def _blend_in(ball: np.ndarray, bins: np.ndarray, x: float, y: float, radius: fl
                 count += 1
     hue_step = SATURATIONS * VALUES
     for colour in range(len(ball) if count else 0):
-        spilt = seen[colour - hue_step] + seen[colour + hue_step - len(ball)]
-        ball[colour] += share * ((0.7 * seen[colour] + 0.15 * spilt) / count - ball[colour])
+        neighbours = seen[colour - hue_step] + seen[colour + hue_step - len(ball)]
+        ball[colour] += share * ((0.7 * seen[colour] + 0.15 * neighbours) / count - ball[colour])

@@ -6,22 +6,24 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 
-# Log odds for a sure detection: more than the other cues can take from a still, square thing of the wrong colour.
 WEIGHT = 26.0
-# What everything else loses in a frame with a sure detection.
-ELSEWHERE = -6.0
-# The misfit, in radii, that costs two fifths of the weight.
-TOLERANCE = 0.35
+"""Log odds for a certain detection. It outweighs the other cues even for a still, square object of the wrong colour."""
+ELSEWHERE_LOG_ODDS = -6.0
+"""What every other place gets in a frame with a certain detection."""
+POSITION_STD = 0.35
+"""Radii: the standard deviation of a circle around a detection."""
 
 
 @kernel
 def add_detections(scores: np.ndarray, circles: np.ndarray, found: np.ndarray) -> None:
-    """Favour circles that fit a detector's box, by its score. It has no say in a frame without detections."""
+    """Add log odds for circles that fit a detection, by its score. A frame without detections adds nothing."""
     for index in range(len(circles) if len(found) else 0):
         fit = 0.0
-        surest = 0.0
+        best_score = 0.0
         for x, y, radius, score in found:
-            misfit = (circles[index, 0] - x) ** 2 + (circles[index, 1] - y) ** 2 + (circles[index, 2] - radius) ** 2
-            fit = max(fit, score * math.exp(-misfit / (TOLERANCE * radius) ** 2 / 2))
-            surest = max(surest, score)
-        scores[index] += (WEIGHT - ELSEWHERE) * fit + ELSEWHERE * surest
+            distance_sq = (
+                (circles[index, 0] - x) ** 2 + (circles[index, 1] - y) ** 2 + (circles[index, 2] - radius) ** 2
+            )
+            fit = max(fit, score * math.exp(-distance_sq / (POSITION_STD * radius) ** 2 / 2))
+            best_score = max(best_score, score)
+        scores[index] += (WEIGHT - ELSEWHERE_LOG_ODDS) * fit + ELSEWHERE_LOG_ODDS * best_score

@@ -1,4 +1,4 @@
-"""Movement: what differs from the background, once the camera's own movement is taken out."""
+"""The movement cue: background subtraction against a running average, which is warped to follow the camera."""
 
 import math
 from collections.abc import Sequence
@@ -12,31 +12,40 @@ from nodes.track.cues.sampling import contrast
 from nodes.track.view import PixelBounds, View
 
 BACKGROUND_SECONDS = 0.4
-# Differences, as shares of the picture's brightness, that count as noise and as surely a change.
-NOISE = 0.06
-CLEAR = 0.25
-# A slightly misplaced edge changes its pixels by this share of its strength.
+"""The running average's time constant."""
+NOISE_SHARE = 0.06
+"""A difference under this share of the picture's brightness is noise."""
+CLEAR_SHARE = 0.25
+"""A difference over this share is certainly a change."""
 EDGE_SLACK = 0.2
+"""The share of an edge's contrast that is allowed for, since the background is never aligned exactly."""
 STILL_HINT = 0.4
-INSIDE = 5.0
-AROUND = -3.0
-# What a circle loses if all moves where a head would have its body: these points, in radii.
-BELOW = -2.5
+"""The factor on the search hint where nothing moves."""
+INSIDE_WEIGHT = 5.0
+"""Log odds for a circle in which everything has changed."""
+AROUND_WEIGHT = -3.0
+"""Log odds for change all around it, which suggests a larger object."""
+BODY_WEIGHT = -2.5
+"""Log odds for change at all the points of `_BODY`, which suggests that the circle is a head."""
 _BODY = np.array([(x, y) for x in (-1.2, -0.4, 0.4, 1.2) for y in (2.2, 3.2, 4.2)])
-# What a still thing loses, before and after a moving ball has been seen.
+"""Points below a circle, in radii, where a head has its body."""
 STILL_AT_FIRST = -1.0
+"""Log odds for an object that stands still, until a moving ball has been seen."""
 STILL_LATER = -3.0
+"""The same afterwards, when a still object is more likely scenery."""
 
 
 class MovementCue:
-    """Keeps the background. A tracked ball that comes to rest never becomes scenery."""
+    """Keeps the background model. It is not updated under a tracked ball, so a ball that comes to rest stays
+    foreground.
+    """
 
     def __init__(self) -> None:
         self._background: np.ndarray = np.zeros((0, 0, 3), np.float32)
         self.change: np.ndarray = np.zeros((0, 0), np.float32)
         """How surely each pixel of `View.coarse` has changed, from 0 to 1."""
         self.still_odds = math.nan
-        """The log odds of a thing that stands still; NaN in the first frame, where movement says nothing."""
+        """The current log odds for a still object. It is NaN in the first frame, which shows no movement."""
         self._brightness = 1.0
         self._gain = 1.0
 
@@ -88,13 +97,15 @@ def add_movement(scores: np.ndarray, circles: np.ndarray, change: np.ndarray, st
     """Favour circles that are not part of the scenery, and have no moving body under them."""
     if math.isnan(still_odds):
         return
-    for index, found in enumerate(contrast(change, circles, INSIDE + STILL_AT_FIRST - still_odds, AROUND, still_odds)):
+    for index, found in enumerate(
+        contrast(change, circles, INSIDE_WEIGHT + STILL_AT_FIRST - still_odds, AROUND_WEIGHT, still_odds)
+    ):
         scores[index] += found
         for point in range(len(_BODY)):
             x = (circles[index, 0] + circles[index, 2] * _BODY[point, 0]) / 2
             y = (circles[index, 1] + circles[index, 2] * _BODY[point, 1]) / 2
             if 0 <= x < change.shape[1] and 0 <= y < change.shape[0]:
-                scores[index] += BELOW / len(_BODY) * change[int(y), int(x)]
+                scores[index] += BODY_WEIGHT / len(_BODY) * change[int(y), int(x)]
 
 
 @fast_kernel
@@ -126,10 +137,10 @@ def _compare(
     """Fill in `change` within the window. `gain` is the change of exposure."""
     left, top, right, bottom = window
     height, width = grey.shape
-    single = np.float32
-    exposure = single(gain)
-    noise = single(NOISE * brightness)
-    slope = single(1 / ((CLEAR - NOISE) * brightness))
+    float32 = np.float32
+    exposure = float32(gain)
+    noise = float32(NOISE_SHARE * brightness)
+    slope = float32(1 / ((CLEAR_SHARE - NOISE_SHARE) * brightness))
     # Each column's extremes over three rows, with the outer columns repeated.
     highs = np.empty(width + 2, np.uint8)
     lows = np.empty(width + 2, np.uint8)
@@ -150,9 +161,9 @@ def _compare(
         low = lows[left:]
         found = change[row, left:right]
         for x in range(len(found)):
-            edge = single(max(high[x], high[x + 1], high[x + 2])) - single(min(low[x], low[x + 1], low[x + 2]))
-            blue = single(now[3 * x]) - exposure * before[3 * x]
-            green = single(now[3 * x + 1]) - exposure * before[3 * x + 1]
-            red = single(now[3 * x + 2]) - exposure * before[3 * x + 2]
+            edge = float32(max(high[x], high[x + 1], high[x + 2])) - float32(min(low[x], low[x + 1], low[x + 2]))
+            blue = float32(now[3 * x]) - exposure * before[3 * x]
+            green = float32(now[3 * x + 1]) - exposure * before[3 * x + 1]
+            red = float32(now[3 * x + 2]) - exposure * before[3 * x + 2]
             difference = abs(green) + abs(red - green) + abs(blue - green)
-            found[x] = min(max((difference - noise - single(EDGE_SLACK) * edge) * slope, single(0)), single(1))
+            found[x] = min(max((difference - noise - float32(EDGE_SLACK) * edge) * slope, float32(0)), float32(1))

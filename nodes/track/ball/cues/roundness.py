@@ -1,4 +1,6 @@
-"""Roundness: an outline that runs along the circle, whatever the colours on either side."""
+"""The roundness cue: radial against tangential colour gradients along the circle, whatever the colours on
+either side.
+"""
 
 import numpy as np
 
@@ -6,23 +8,27 @@ from engine.kit.compiled import fast_kernel
 from nodes.vision.circle_fit import ring
 
 SPOKES = 20
+"""The points at which the outline is sampled."""
 _DIRECTIONS = ring(SPOKES)
-# The outline is sought this far to either side of the circle: a share of the radius, and at least so many pixels.
 BAND = 0.16
+"""Radii. Colours are sampled this far inside and outside the circle."""
 MIN_BAND = 1.1
-# An edge of this share of the picture's brightness counts half.
-FAINT = 0.25
+"""The same in pixels, for a small circle."""
+HALF_WEIGHT_CONTRAST = 0.25
+"""An edge of this share of the picture's brightness counts half."""
 WEIGHT = 16.0
+"""Log odds for a perfect outline."""
 OFFSET = -6.0
-# Under a few pixels of radius every speck looks round.
-SPECK = 5.2
+"""Log odds for no outline."""
+SMALL_RADIUS = 5.2
+"""Pixels. Any speck looks round, so a circle of this radius loses one unit of log odds, and smaller ones more."""
 
 
 @fast_kernel
 def add_roundness(scores: np.ndarray, circles: np.ndarray, image: np.ndarray, brightness: float) -> None:
     """Favour circles across which the colour changes, and along which it does not."""
     height, width = image.shape[:2]
-    faint = FAINT * brightness
+    faint = HALF_WEIGHT_CONTRAST * brightness
     # Per side of the outline and spoke: green, red less green and blue less green.
     colours = np.zeros((2, 3, SPOKES + 1), np.float32)
     visible = np.zeros(SPOKES + 1, np.float32)
@@ -67,4 +73,4 @@ def add_roundness(scores: np.ndarray, circles: np.ndarray, image: np.ndarray, br
             total += counted * (radial - along) / (radial + along + np.float32(512 * faint))
             count += counted
         # A short arc at the picture's edge proves less than a whole outline.
-        scores[index] += WEIGHT * total / max(float(count), 0.5 * SPOKES) + OFFSET - (SPECK / radius) ** 2
+        scores[index] += WEIGHT * total / max(float(count), 0.5 * SPOKES) + OFFSET - (SMALL_RADIUS / radius) ** 2

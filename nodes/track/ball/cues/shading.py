@@ -8,13 +8,15 @@ from engine.kit.compiled import fast_kernel
 
 # Points of the lower cap, in radii. The upper cap mirrors them.
 _CAP = np.array([(-0.45, 0.55), (-0.2, 0.7), (0.0, 0.55), (0.2, 0.7), (0.45, 0.55)])
-# Log odds per unit of the log of the ratio of brightness. The bounds leave room for light from elsewhere.
 WEIGHT = 5.0
+"""Log odds per unit of the logarithm of the top's brightness over the bottom's."""
 OFFSET = -0.8
-WORST = -2.5
-BEST = 1.5
-# Levels added to each point, so that noise in the dark makes no ratio.
-GLOOM = 10.0
+"""Log odds for an evenly lit circle."""
+MIN_LOG_ODDS = -2.5
+"""The bounds are tight, since light may come from elsewhere."""
+MAX_LOG_ODDS = 1.5
+NOISE_LEVEL = 10.0
+"""Levels that are added to each point, so that noise in the dark gives no large ratio."""
 
 
 @fast_kernel
@@ -32,7 +34,7 @@ def add_shading(scores: np.ndarray, circles: np.ndarray, image: np.ndarray) -> N
                 column = int(x)
                 top = int(y - reach)
                 bottom = int(y + reach)
-                upper += GLOOM + max(image[top, column, 0], image[top, column, 1], image[top, column, 2])
-                lower += GLOOM + max(image[bottom, column, 0], image[bottom, column, 1], image[bottom, column, 2])
+                upper += NOISE_LEVEL + max(image[top, column, 0], image[top, column, 1], image[top, column, 2])
+                lower += NOISE_LEVEL + max(image[bottom, column, 0], image[bottom, column, 1], image[bottom, column, 2])
         if lower:
-            scores[index] += min(max(WEIGHT * math.log(upper / lower) + OFFSET, WORST), BEST)
+            scores[index] += min(max(WEIGHT * math.log(upper / lower) + OFFSET, MIN_LOG_ODDS), MAX_LOG_ODDS)

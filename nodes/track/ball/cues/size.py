@@ -1,4 +1,4 @@
-"""Size: a ball that comes back is about as large as it was, and a larger circle is less often chance."""
+"""The size cue: a ball that reappears has about its last size, and a larger circle is less likely to be clutter."""
 
 import math
 from collections.abc import Sequence
@@ -6,21 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
-from nodes.track.cues.cue import DOUBTING_SECONDS, Sighting
+from nodes.track.cues.cue import UNCONFIRMED_SECONDS, Sighting
 
 LEARNING_SECONDS = 0.25
+"""The time constant with which the known size follows a ball that is certain."""
 FORGETTING_SECONDS = 5.0
-# The log of the ratio of radii that costs one unit of log odds, and the most that a wrong size can cost.
-TOLERANCE = 0.25
+"""The time constant with which its weight decays while no ball is seen."""
+LOG_RADIUS_SCALE = 0.25
+"""The difference in log radius that costs one unit of log odds."""
 MAX_PENALTY = 5.0
-# Until the size is known: log odds per unit of log radius, from nothing at a usual radius to an ample one, in pixels.
-LARGER = 1.5
-USUAL = 6.0
-AMPLE = 12.0
+"""Log odds. A ball of another size can still be found."""
+LOG_RADIUS_WEIGHT = 1.5
+"""Until the size is known, the log odds per unit of log radius."""
+NEUTRAL_RADIUS = 6.0
+"""Pixels. This radius then gains nothing."""
+MAX_REWARDED_RADIUS = 12.0
+"""Pixels. A larger one gains no more."""
 
 
 class SizeCue:
-    """Knows the size of the ball last seen for certain, and of any other now followed."""
+    """Knows the size of the last certain ball, and of any other balls that are being tracked."""
 
     def __init__(self) -> None:
         self.log_radii = np.zeros(1)
@@ -35,7 +40,7 @@ class SizeCue:
     def learn(self, step: float, sightings: Sequence[Sighting]) -> None:
         known = float(self.log_radii[0])
         if not sightings:
-            self.trust *= math.exp(-step / (DOUBTING_SECONDS if self._is_unconfirmed else FORGETTING_SECONDS))
+            self.trust *= math.exp(-step / (UNCONFIRMED_SECONDS if self._is_unconfirmed else FORGETTING_SECONDS))
         elif sightings[0].certain:
             rate = 1 - math.exp(-step / LEARNING_SECONDS)
             self._is_unconfirmed = False
@@ -51,5 +56,7 @@ def add_size(scores: np.ndarray, circles: np.ndarray, log_radii: np.ndarray, tru
         log_radius = math.log(circles[index, 2])
         penalty = MAX_PENALTY
         for known in log_radii:
-            penalty = min(penalty, ((log_radius - known) / TOLERANCE) ** 2)
-        scores[index] += (1 - trust) * LARGER * (min(log_radius, math.log(AMPLE)) - math.log(USUAL)) - trust * penalty
+            penalty = min(penalty, ((log_radius - known) / LOG_RADIUS_SCALE) ** 2)
+        scores[index] += (1 - trust) * LOG_RADIUS_WEIGHT * (
+            min(log_radius, math.log(MAX_REWARDED_RADIUS)) - math.log(NEUTRAL_RADIUS)
+        ) - trust * penalty

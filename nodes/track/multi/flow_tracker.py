@@ -1,4 +1,6 @@
-"""What the pictures say: how the camera and the objects moved, and what a detection looks like."""
+"""What the multi-object tracker takes from the pictures: the camera's motion, each box's optical flow, and
+appearance.
+"""
 
 import itertools
 
@@ -8,8 +10,8 @@ import numpy as np
 from engine.kit.picture import Picture
 from nodes.track.aligner import MAX_LATENESS
 from nodes.track.history import MAX_KEPT
+from nodes.track.multi.appearance import with_appearance
 from nodes.track.multi.flow import moves_of
-from nodes.track.multi.looks import with_looks
 from nodes.track.multi.table import MISSES, UNSEEN, VX, VY, X, Y
 from nodes.track.view import MIN_SIDE
 from nodes.vision.boxes import Point
@@ -18,24 +20,24 @@ from nodes.vision.pyramid import halve
 from nodes.vision.recent import RecentFrames, in_hops
 from nodes.vision.similarity import IDENTITY, Similarity
 
-# The seconds for which an object that the detector has missed is followed. Later it is more likely what hides it.
-FOLLOWING = 0.5
-# A late detection is brought forward in at most so many steps.
+MAX_MISSED_FLOW_SECONDS = 0.5
+"""A missed object is followed by optical flow for this long. After that, the flow is more likely its occluder's."""
 MAX_HOPS = 8
+"""The most steps in which a late detection is brought to the current picture."""
 
 
-class Sight:
-    """For pictures of one size. With `expects_late`, it keeps those of the last seconds."""
+class FlowTracker:
+    """For pictures of one size. With `expects_late`, it keeps those of the last seconds for late detections."""
 
     def __init__(self, size: int, expects_late: bool) -> None:
         self._size = size
         self._camera = CameraMotion()
         self._greys = RecentFrames[np.ndarray](MAX_LATENESS, MAX_KEPT if expects_late else 2)
 
-    def look(
+    def update(
         self, picture: Picture, time: float, table: np.ndarray, step: float, jump: Point | None
     ) -> tuple[Similarity, np.ndarray]:
-        """Take in a frame. Gives the camera's 2x3 map and each object's move or NaN, in the picture's pixels.
+        """Take in a frame. Returns the camera's motion, and each track's displacement or NaN, in the picture's pixels.
 
         `jump` is a shift of the whole view that is too large for optical flow, if there was one.
         """
@@ -51,7 +53,7 @@ class Sight:
         if len(self._greys) < 2:
             return camera, np.full((len(table), 2), np.nan)
         guesses = table[:, VX : VY + 1] * step + (camera.shift.real, camera.shift.imag)
-        guesses[(table[:, MISSES] > 0) & (table[:, UNSEEN] + step > FOLLOWING)] = np.nan
+        guesses[(table[:, MISSES] > 0) & (table[:, UNSEEN] + step > MAX_MISSED_FLOW_SECONDS)] = np.nan
         return camera, moves_of(table, guesses, self._greys[-2], grey, scale)
 
     def bring_forward(self, detections: np.ndarray, time: float) -> bool:
@@ -68,4 +70,4 @@ class Sight:
         return True
 
     def describe(self, detections: np.ndarray) -> np.ndarray:
-        return with_looks(detections, self._image, *self._scale.tolist())
+        return with_appearance(detections, self._image, *self._scale.tolist())

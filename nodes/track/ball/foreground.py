@@ -1,4 +1,4 @@
-"""What is in a grey picture that was not there a moment ago, once the camera's movement is taken out."""
+"""The foreground of a grey picture: what was not there a moment ago, after compensating for the camera's motion."""
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from nodes.vision.similarity import IDENTITY, Similarity
 AGES = (0.07, 0.17, 0.33)
 """Seconds. The background is the median of three pictures of about these ages, so a passing ball leaves no ghost."""
 MAX_KEPT = 32
-# A row is shifted in pieces of this many pixels, each by whole pixels, which costs far less than a warp.
+"""Pictures. At a high frame rate, only some are kept."""
 PIECE = 64
+"""Pixels. Each row is shifted in pieces of this length by whole pixels, which costs far less than a warp."""
 
 
-class Novelty:
+class Foreground:
     """Background subtraction against the median of three earlier pictures, each aligned by the camera's motion."""
 
     def __init__(self) -> None:
@@ -42,7 +43,7 @@ class Novelty:
             earlier.add(self._time, (grey, self._pose))
         to_first = self._pose.inverse()
         to_earlier = np.array([to_first.then(pose) for _, pose in chosen])
-        return _novelty(grey, tuple(picture for picture, _ in chosen), to_earlier)
+        return _subtract_background(grey, tuple(picture for picture, _ in chosen), to_earlier)
 
     def _chosen(self) -> list[tuple[np.ndarray, Similarity]]:
         """The picture nearest to each of `AGES`, oldest first. They are distinct, as far as there are enough."""
@@ -57,9 +58,9 @@ class Novelty:
 
 
 @fast_kernel
-def _novelty(grey: np.ndarray, earlier: tuple, maps: np.ndarray) -> np.ndarray:
+def _subtract_background(grey: np.ndarray, earlier: tuple, maps: np.ndarray) -> np.ndarray:
     height, width = grey.shape
-    novelty = np.zeros((height // 2, width // 2), np.int16)
+    foreground = np.zeros((height // 2, width // 2), np.int16)
     pair = np.zeros((2, width), np.int16)
     old = np.empty((3, width), np.uint8)
     background = np.empty((3, width), np.uint8)
@@ -91,15 +92,17 @@ def _novelty(grey: np.ndarray, earlier: tuple, maps: np.ndarray) -> np.ndarray:
         if not y & 1:
             upper = pair[0]
             lower = pair[1]
-            means = novelty[y // 2 - 1]
+            means = foreground[y // 2 - 1]
             for x in range(width // 2):
                 means[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
-    return novelty
+    return foreground
 
 
 @fast_kernel
 def _fetch(picture: np.ndarray, to_picture: np.ndarray, y: int, present: np.ndarray, row: np.ndarray) -> None:
-    """Fill in what an earlier picture showed of this row. What has only now come into view is as it is at `present`."""
+    """Fill `row` with what an earlier picture showed of row `y`. Pixels that have only now come into view are taken
+    from `present`.
+    """
     height, width = picture.shape
     linear = to_picture[0]
     offset = to_picture[1]

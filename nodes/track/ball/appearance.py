@@ -9,8 +9,10 @@ from nodes.saved import checked_array
 from nodes.track.ball.cues.colour import HUES, SATURATIONS, VALUES
 
 
-class BallLooks(NamedTuple):
-    """Lengths are shares of the picture's longer side, so its resolution may differ."""
+class BallAppearance(NamedTuple):
+    """The field names are the keys of a saved ball. Lengths are shares of the picture's longer side, so any resolution
+    works.
+    """
 
     ball_colours: np.ndarray
     ball_radius: np.ndarray
