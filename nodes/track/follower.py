@@ -47,7 +47,12 @@ def _new_settings() -> tuple[BallSettings, BlobSettings, CentroidSettings, Objec
     return BallSettings(), BlobSettings(), CentroidSettings(), ObjectSettings()
 
 
-_CHOSEN = operator.attrgetter(*{name for settings in _new_settings() for name in vars(settings)})
+def _parameters_of(settings: object) -> list[str]:
+    """The names of the fields that are the node's parameters. The tuples hold tuning."""
+    return [name for name, value in vars(settings).items() if not isinstance(value, tuple)]
+
+
+_CHOSEN = operator.attrgetter(*{name for settings in _new_settings() for name in _parameters_of(settings)})
 
 
 class Follower:
@@ -229,7 +234,7 @@ class Follower:
         if chosen != self._chosen:
             self._chosen = chosen
             for settings in self._settings:
-                vars(settings).update({name: getattr(self._choices, name) for name in vars(settings)})
+                vars(settings).update({name: getattr(self._choices, name) for name in _parameters_of(settings)})
 
     def _start_selection(self, selection: Select | Click, observation: Observation, rate: float) -> None:
         """Start on the frame that the user saw, and catch up to just before `observation`."""

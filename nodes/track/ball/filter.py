@@ -17,34 +17,6 @@ from nodes.vision.boxes import box_around
 from nodes.vision.circle_fit import ROUGH_STD, fit_outline
 from nodes.vision.similarity import Similarity
 
-CERTAIN_SCORE = 4.0
-"""Log odds. The cues learn only from a ball with at least this evidence."""
-CERTAIN_SPEED = 8.0
-"""Radii per second. It must also move this fast, which scenery does not."""
-PLAIN_SCORE = 4.0
-"""Log odds. A proven ball with this evidence is in plain view, which spares most searches of the whole picture."""
-EVEN_SCORE = 1.0
-"""The log odds at which the reported confidence is one half."""
-SCORE_UNIT = 2.0
-"""The further log odds that raise the confidence to 0.73."""
-NEW_THRESHOLD = 0.5
-"""The log odds that a new ball needs to be reported."""
-RAISED_THRESHOLD = 3.5
-"""The same just after a proven ball was lost, when one as good is expected back."""
-RAISED_THRESHOLD_SECONDS = 5.0
-"""The time constant with which that falls back."""
-STILL_THRESHOLD = 1.3
-"""The extra log odds that a still new ball needs. Scenery is in every frame, so its slight evidence adds up."""
-STILL_SPEED = 4.0
-"""Radii per second. Anything slower counts as still."""
-SCENERY_WEIGHT = 0.1
-"""The share of their weight that a rejected still object's particles keep, so that they do not crowd out a
-faint ball.
-"""
-JUMP_RADII = 4.0
-"""A move is a switch to another object if it exceeds this many radii, plus the travel at its speed and `jump_speed`."""
-JUMP_SPEED = 100.0
-"""Radii per second. A throw can add this much within one frame."""
 NOWHERE = (0.0, 0.0, 0.0), 0.0
 
 
@@ -53,7 +25,8 @@ class BallFilter:
 
     def __init__(self, settings: BallSettings, random: np.random.Generator) -> None:
         self._settings = settings
-        self._particles = BallParticles(settings.particles, random)
+        self._thresholds = settings.thresholds
+        self._particles = BallParticles(settings, random)
         self._last: np.ndarray | None = None
         self._life = LifeCycle(settings)
         self._proven = False
@@ -76,7 +49,7 @@ class BallFilter:
     def predict(self, step: float, camera: Similarity | None) -> list[tuple[float, float, float]]:
         """Move on by `step` seconds. Returns the circles where the ball is if it carried on, and if it stopped."""
         self._particles.resample(self._settings.particles, self._settings.resample_below)
-        self._particles.predict(step, float(self._settings.gravity), camera)
+        self._particles.predict(step, camera)
         if self.path:
             self.path.predict(step, camera)
         if self._last is None:
@@ -105,7 +78,7 @@ class BallFilter:
             is_plain: Whether the ball is in plain view, so that the particles need not be scored one by one.
             heads: The ends of the speck cue's paths, which give new particles a velocity.
         """
-        self._particles.update(candidates, scores, None if is_plain else score, float(self._settings.coast), heads)
+        self._particles.update(candidates, scores, None if is_plain else score, heads)
         measured = box_of(candidates[0].tolist(), scale) if len(scores) and scores[0] > 0 else None
         return self._estimate(view, scale, self._particles.cloud(scale, measured), score)
 
@@ -123,17 +96,17 @@ class BallFilter:
         self._last = mean
         x, y, radius, vx, vy = mean[: VY + 1].tolist()
         speed = math.hypot(vx, vy)
-        reach = JUMP_RADII * radius + (speed + JUMP_SPEED * radius) * view.step
+        reach = self._thresholds.jump_radii * radius + (speed + self._thresholds.jump_speed * radius) * view.step
         jumped = last is not None and math.hypot(x - last[X], y - last[Y]) > reach
         if probability > 0.5:
             evidence = float(score(np.array([[x, y, radius]]))[0])
             if (jumped or not self.path) and evidence < self._threshold(speed / radius):
-                if speed < STILL_SPEED * radius:
-                    self._particles.weights[members] *= SCENERY_WEIGHT
+                if speed < self._thresholds.still_speed * radius:
+                    self._particles.weights[members] *= self._thresholds.scenery_weight
                 return self._lose(cloud)
-            certain = evidence > CERTAIN_SCORE and speed > CERTAIN_SPEED * radius
+            certain = evidence > self._thresholds.certain_score and speed > self._thresholds.certain_speed * radius
             self._proven = certain or (self._proven and not jumped)
-            self.plain = self._proven and evidence > PLAIN_SCORE
+            self.plain = self._proven and evidence > self._thresholds.plain_score
             self.sighting = Sighting(x, y, radius, certain, self._proven)
             outline = fit_outline(view.fine, x, y, radius, view.brightness)
             self.measured = outline[:3], evidence
@@ -141,7 +114,9 @@ class BallFilter:
                 self.path.correct(*outline)
             else:
                 self.path = KalmanPath(*outline)
-            confidence = probability / (1 + math.exp(min((EVEN_SCORE - evidence) / SCORE_UNIT, 50)))
+            confidence = probability / (
+                1 + math.exp(min((self._thresholds.even_score - evidence) / self._thresholds.score_unit, 50))
+            )
             return self._life.seen(cloud, *_report(*self.path.state, self.path.radius, scale), confidence, jumped)
         if self.path and self.path.settled:
             x, y, vx, vy = self.path.state
@@ -152,8 +127,12 @@ class BallFilter:
         return estimate if estimate.box else self._lose(cloud)
 
     def _threshold(self, speed: float) -> float:
-        raised = (RAISED_THRESHOLD - NEW_THRESHOLD) * math.exp(-self._since_proven / RAISED_THRESHOLD_SECONDS)
-        return NEW_THRESHOLD + max(raised, STILL_THRESHOLD if speed < STILL_SPEED else 0.0)
+        raised = (self._thresholds.raised_threshold - self._thresholds.new_threshold) * math.exp(
+            -self._since_proven / self._thresholds.raised_threshold_seconds
+        )
+        return self._thresholds.new_threshold + max(
+            raised, self._thresholds.still_threshold if speed < self._thresholds.still_speed else 0.0
+        )
 
     def _lose(self, cloud: Cloud) -> Estimate:
         self._proven = False

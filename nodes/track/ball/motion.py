@@ -7,6 +7,7 @@ row of the columns below. It is Rao-Blackwellised: its position is sampled, and 
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.track.settings.ball import MotionModel
 from nodes.vision.similarity import Similarity
 
 COLUMNS = 10
@@ -15,28 +16,11 @@ X, Y, RADIUS, VX, VY, VELOCITY_STD, POSITION_STD, UNSEEN, HIDDEN, GRAVITY_SHARE 
 `HIDDEN` is 1 if it met none in the previous frame. `GRAVITY_SHARE` is the share of gravity that acts on it.
 """
 
-NEW_VELOCITY_STD = 40.0
-"""Radii per second. A new ball's velocity is unknown."""
-BOUNCE_SHARE = 0.08
-"""The share of the falling particles that bounce in each frame."""
-PUSH_SHARE = 0.12
-"""The share of the particles that are caught, thrown or deflected in each frame."""
-HELD_SHARE = 0.3
-"""The share that move as if held. The rest fly freely."""
-FLIGHT_NOISE = 60.0
-"""Radii per second squared: the standard deviation of unmodelled acceleration in flight."""
-HELD_NOISE = 150.0
-"""The same in the hands."""
-PUSH_STD = 25.0
-"""Radii per second: the standard deviation of a push's change of velocity."""
-GRAVITY_REDRAW_SHARE = 0.25
-"""The share of the flying particles that draw a new strength of gravity in each frame."""
-MEASUREMENT_STD = 0.2
-"""Radii: the error of a candidate's position."""
-
 
 @kernel
-def predict(particles: np.ndarray, draws: np.ndarray, step: float, gravity: float, camera: Similarity) -> None:
+def predict(
+    particles: np.ndarray, draws: np.ndarray, step: float, gravity: float, camera: Similarity, model: MotionModel
+) -> None:
     """Move the particles on by `step` seconds, in place. Each one's row of three uniform `draws` picks its kind of
     motion.
     """
@@ -53,30 +37,30 @@ def predict(particles: np.ndarray, draws: np.ndarray, step: float, gravity: floa
         mode = draws[index, 0] * (1 + particle[HIDDEN])
         moved_x = vx * step
         moved_y = vy * step
-        if mode < BOUNCE_SHARE and vy > 0:
+        if mode < model.bounce_share and vy > 0:
             rebound = -(0.5 + 0.4 * draws[index, 1]) * vy
             before = draws[index, 2]
             moved_y = (before * vy + (1 - before) * rebound) * step
             vy = rebound
-            noise = 0.25 * speed + HELD_NOISE * radius * step
-        elif mode < BOUNCE_SHARE + PUSH_SHARE:
+            noise = 0.25 * speed + model.held_noise * radius * step
+        elif mode < model.bounce_share + model.push_share:
             # Caught, thrown or deflected: much of the old velocity may be gone.
             kept = draws[index, 1]
             moved_x = kept * moved_x
             moved_y = kept * moved_y
             vx = kept * vx
             vy = kept * vy
-            noise = 0.4 * speed + PUSH_STD * radius
-        elif mode < BOUNCE_SHARE + PUSH_SHARE + HELD_SHARE:
-            noise = HELD_NOISE * radius * step
+            noise = 0.4 * speed + model.push_std * radius
+        elif mode < model.bounce_share + model.push_share + model.held_share:
+            noise = model.held_noise * radius * step
         else:
             # Slow motion, larger balls and rolling all show as weaker gravity.
-            if draws[index, 2] < GRAVITY_REDRAW_SHARE:
+            if draws[index, 2] < model.gravity_redraw_share:
                 particle[GRAVITY_SHARE] = min(max(2 * draws[index, 1] - 0.5, 0.0), 1.0)
             gained = gravity * radius * step * particle[GRAVITY_SHARE]
             moved_y = moved_y + gained * step / 2
             vy = vy + gained
-            noise = FLIGHT_NOISE * radius * step
+            noise = model.flight_noise * radius * step
         carried = camera.linear * complex(x, y) + camera.shift
         particle[X] = carried.real + moved_x
         particle[Y] = carried.imag + moved_y
@@ -85,7 +69,7 @@ def predict(particles: np.ndarray, draws: np.ndarray, step: float, gravity: floa
         particle[VELOCITY_STD] = (particle[VELOCITY_STD] ** 2 + noise**2) ** 0.5
         particle[UNSEEN] += step
         particle[POSITION_STD] = (
-            (MEASUREMENT_STD * radius) ** 2
+            (model.measurement_std * radius) ** 2
             + (particle[VELOCITY_STD] * particle[UNSEEN]) ** 2
             + (0.1 * speed * step) ** 2
         ) ** 0.5

@@ -9,57 +9,35 @@ from nodes.track.ball import motion
 from nodes.track.ball.motion import GRAVITY_SHARE, HIDDEN, POSITION_STD, RADIUS, UNSEEN, VELOCITY_STD, VX, VY, X, Y
 from nodes.track.cues.cue import Scorer
 from nodes.track.particles import NEGLIGIBLE, ParticleSet
+from nodes.track.settings.ball import BallSettings, MotionModel, ObservationModel
 from nodes.vision import kalman
 from nodes.vision.similarity import IDENTITY, Similarity
 
-BIRTH_ODDS = 0.05
-"""The prior odds that a candidate is the ball, while none is tracked."""
-JUMP_ODDS = 2e-3
-"""The same while the ball is believed to be elsewhere."""
-HIDDEN_BIRTH_SHARE = 0.5
-"""How much a hidden ball counts as absent for births, since it often reappears far from its prediction."""
-BORN_PER_CANDIDATE = 0.015
-"""The share of the particles that start afresh on each candidate."""
-MISS_PROBABILITY = 0.1
-"""The probability that a visible ball is missed in the next frame."""
-STAY_HIDDEN_PROBABILITY = 0.8
-"""The probability that a hidden ball stays hidden for another frame."""
-NEUTRAL_PREDICTION_STD = 0.6
-"""Radii. A prediction with this spread neither raises nor lowers a candidate's likelihood."""
-FAST_SPEED = 20.0
-"""Radii per second. Clutter is mostly slower."""
-SPEED_LOG_ODDS = 2.0
-"""What a particle at that speed gains over a still one in each frame."""
-SIZE_CHANGE_STD = 0.18
-"""The relative change of the radius from one sighting to the next."""
-SCATTER_STD = 0.04
-"""Radii. Particles are spread this far around a candidate, so that they are not all identical."""
-CLUSTER_GAP = 1.0
-"""Radii. Particles further apart than this belong to different objects."""
 _UNSCORED = np.empty(0)
 
 
 class BallParticles(ParticleSet):
     """Hypotheses about one target's position, velocity and size."""
 
-    def __init__(self, count: int, random: np.random.Generator) -> None:
-        super().__init__(np.zeros((count, motion.COLUMNS)), np.zeros(count), random)
+    def __init__(self, settings: BallSettings, random: np.random.Generator) -> None:
+        super().__init__(np.zeros((settings.particles, motion.COLUMNS)), np.zeros(settings.particles), random)
+        self._settings = settings
         self.state[:, RADIUS] = 1
 
-    def predict(self, step: float, gravity: float, camera: Similarity | None) -> None:
+    def predict(self, step: float, camera: Similarity | None) -> None:
         """Move on by `step` seconds, and with the camera."""
         draws = self._random.random((len(self.state), 3))
-        motion.predict(self.state, draws, step, gravity, camera or IDENTITY)
+        motion.predict(
+            self.state, draws, step, float(self._settings.gravity), camera or IDENTITY, self._settings.motion
+        )
 
     def gather(self, x: float, y: float, radius: float) -> None:
         """Put all particles on a ball whose position is known."""
         self.state[:] = 0
         self.weights[:] = 1 / len(self.weights)
-        self.state[:, [X, Y, RADIUS, VELOCITY_STD]] = x, y, radius, motion.NEW_VELOCITY_STD * radius
+        self.state[:, [X, Y, RADIUS, VELOCITY_STD]] = x, y, radius, self._settings.motion.new_velocity_std * radius
 
-    def update(
-        self, candidates: np.ndarray, scores: np.ndarray, score: Scorer | None, coast: float, heads: np.ndarray
-    ) -> None:
+    def update(self, candidates: np.ndarray, scores: np.ndarray, score: Scorer | None, heads: np.ndarray) -> None:
         """Move particles to the candidates within reach, start new ones, and weigh each by the evidence under it.
 
         If `score` is `None`, each particle is weighed by its candidate's score instead. A particle that is born on one
@@ -69,7 +47,21 @@ class BallParticles(ParticleSet):
         scatter = self._random.standard_normal((len(self.state), 3))
         circles = np.empty_like(scatter)
         included = np.zeros(len(scatter))
-        absent = _propose(self.state, self.weights, candidates, scores, heads, draws, scatter, coast, circles, included)
+        settings = self._settings
+        absent = _propose(
+            self.state,
+            self.weights,
+            candidates,
+            scores,
+            heads,
+            draws,
+            scatter,
+            float(settings.coast),
+            circles,
+            included,
+            settings.observation,
+            settings.motion,
+        )
         _weigh(self.state, self.weights, score(circles) if score else _UNSCORED, included, absent)
 
     def best_cluster(self) -> tuple[np.ndarray, float, np.ndarray] | None:
@@ -79,7 +71,7 @@ class BallParticles(ParticleSet):
         counted, radius = _counted(self.state, self.weights)
         if not len(counted):
             return None
-        members = self.heaviest(counted, CLUSTER_GAP * radius)
+        members = self.heaviest(counted, self._settings.observation.cluster_gap * radius)
         mean = np.zeros(motion.COLUMNS)
         return mean, _average(self.state, self.weights, members, mean), members
 
@@ -96,6 +88,8 @@ def _propose(
     coast: float,
     circles: np.ndarray,
     included: np.ndarray,
+    model: ObservationModel,
+    motion_model: MotionModel,
 ) -> float:
     """Draw each particle's new position from its prediction times the candidates' likelihoods.
 
@@ -106,8 +100,8 @@ def _propose(
     hidden = 0.0
     for index in range(len(particles)):
         hidden += weights[index] * particles[index, HIDDEN]
-    birth = (absent + HIDDEN_BIRTH_SHARE * hidden) * BIRTH_ODDS + JUMP_ODDS
-    each = max(1, int(BORN_PER_CANDIDATE * len(particles)))
+    birth = (absent + model.hidden_birth_share * hidden) * model.birth_odds + model.jump_odds
+    each = max(1, int(model.born_per_candidate * len(particles)))
     lightest = _lightest(weights, min(each * len(candidates), len(particles) // 4))
     cumulative = np.zeros(len(candidates))
     for index in range(len(particles)):
@@ -115,31 +109,36 @@ def _propose(
         radius = particle[RADIUS]
         variance = particle[POSITION_STD] ** 2
         total = 0.0
-        visibility = 1 - (STAY_HIDDEN_PROBABILITY if particle[HIDDEN] else MISS_PROBABILITY)
-        speed_share = min((particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 / (FAST_SPEED * radius), 1.0)
-        visibility *= math.exp(SPEED_LOG_ODDS * (speed_share - 0.5))
+        visibility = 1 - (model.stay_hidden_probability if particle[HIDDEN] else model.miss_probability)
+        speed_share = min((particle[VX] ** 2 + particle[VY] ** 2) ** 0.5 / (model.fast_speed * radius), 1.0)
+        visibility *= math.exp(model.speed_log_odds * (speed_share - 0.5))
         for candidate in range(len(candidates)):
             distance_sq = (candidates[candidate, 0] - particle[X]) ** 2 + (candidates[candidate, 1] - particle[Y]) ** 2
             if distance_sq < 25 * variance:
                 resized = (
-                    2 * (candidates[candidate, 2] - radius) / (candidates[candidate, 2] + radius) / SIZE_CHANGE_STD
+                    2
+                    * (candidates[candidate, 2] - radius)
+                    / (candidates[candidate, 2] + radius)
+                    / model.size_change_std
                 )
                 likelihood = math.exp(scores[candidate] - (distance_sq / variance + resized**2) / 2)
                 total += (
                     visibility
                     * likelihood
-                    * (NEUTRAL_PREDICTION_STD * radius) ** 2
-                    / (variance + (NEUTRAL_PREDICTION_STD * radius) ** 2 / 2)
+                    * (model.neutral_prediction_std * radius) ** 2
+                    / (variance + (model.neutral_prediction_std * radius) ** 2 / 2)
                 )
             cumulative[candidate] = total
         if not particle[HIDDEN]:
-            total += MISS_PROBABILITY
+            total += model.miss_probability
         elif particle[UNSEEN] <= coast:
-            total += STAY_HIDDEN_PROBABILITY
+            total += model.stay_hidden_probability
         weights[index] *= total
         for candidate in range(len(candidates)):
             if draws[index] * total < cumulative[candidate]:
-                _correct_velocity(particle, candidates[candidate, 0], candidates[candidate, 1])
+                _correct_velocity(
+                    particle, candidates[candidate, 0], candidates[candidate, 1], motion_model.measurement_std
+                )
                 particle[X] = candidates[candidate, 0]
                 particle[Y] = candidates[candidate, 1]
                 particle[RADIUS] += 0.6 * (candidates[candidate, 2] - radius)
@@ -158,12 +157,12 @@ def _propose(
             if math.hypot(head[X] - particle[X], head[Y] - particle[Y]) < head[RADIUS]:
                 particle[VX] = head[VX]
                 particle[VY] = head[VY]
-        particle[VELOCITY_STD] = motion.NEW_VELOCITY_STD * particle[RADIUS]
+        particle[VELOCITY_STD] = motion_model.new_velocity_std * particle[RADIUS]
         particle[GRAVITY_SHARE] = draws[index]
         weights[index] = birth * math.exp(scores[candidate]) / each
         included[index] = scores[candidate]
     for index in range(len(particles)):
-        reach = SCATTER_STD * particles[index, RADIUS] * (particles[index, UNSEEN] == 0)
+        reach = model.scatter_std * particles[index, RADIUS] * (particles[index, UNSEEN] == 0)
         for column in range(3):
             particles[index, column] += reach * scatter[index, column]
             circles[index, column] = particles[index, column]
@@ -171,7 +170,7 @@ def _propose(
 
 
 @kernel
-def _correct_velocity(particle: np.ndarray, x: float, y: float) -> None:
+def _correct_velocity(particle: np.ndarray, x: float, y: float, measurement_std: float) -> None:
     """The Kalman update of a particle's velocity, now that the particle is found at (x, y)."""
     elapsed = particle[UNSEEN]
     # Where the particle last met a candidate, its position was exact and only its velocity uncertain.
@@ -180,7 +179,7 @@ def _correct_velocity(particle: np.ndarray, x: float, y: float) -> None:
     corrected, gain = kalman.correct_covariance(now, particle[POSITION_STD] ** 2 - now.pp)
     particle[VX] += gain.velocity * (x - particle[X])
     particle[VY] += gain.velocity * (y - particle[Y])
-    min_std = 0.3 * motion.MEASUREMENT_STD * particle[RADIUS] / elapsed
+    min_std = 0.3 * measurement_std * particle[RADIUS] / elapsed
     particle[VELOCITY_STD] = math.sqrt(max(corrected.vv, min_std**2))
 
 

@@ -15,7 +15,7 @@ from nodes.track.ball.appearance import BallAppearance
 from nodes.track.ball.claims import claim, clear_of
 from nodes.track.ball.cues.speck import SpeckCue
 from nodes.track.ball.evidence import Evidence
-from nodes.track.ball.filter import PLAIN_SCORE, BallFilter
+from nodes.track.ball.filter import BallFilter
 from nodes.track.ball.heads import NO_HEADS
 from nodes.track.ball.proposals import MIN_RADIUS, blob_seeds, climb
 from nodes.track.cues.cue import Cue, Sighting
@@ -51,6 +51,7 @@ class BallTracker:
         chosen: Box | BallAppearance | None = None,
     ) -> None:
         self._size = settings.size
+        self._plain_score = settings.thresholds.plain_score
         self._specks = SpeckCue() if any_ball else None
         self._evidence = Evidence(cues, self._specks)
         self._camera = CameraMotion()
@@ -119,7 +120,7 @@ class BallTracker:
         if self._unsearched < SEARCH_SECONDS and all(ball.plain for ball in self._balls):
             evidence.attend(seeds)
             circles, scores = climb(seeds, evidence.score, count, close=True)
-            if len(scores) >= count and scores[count - 1] > PLAIN_SCORE:
+            if len(scores) >= count and scores[count - 1] > self._plain_score:
                 return circles, scores
         self._unsearched = 0.0
         evidence.attend(None)

@@ -15,24 +15,6 @@ from nodes.track.poses import RADIUS, box_of, pose_of
 from nodes.track.settings import BlobSettings
 from nodes.vision.boxes import holds, moved_into, union
 
-MAX_BLOBS = 32
-"""Only the largest blobs are considered."""
-MIN_NEW_AREA = 4e-4
-"""The share of the picture that a blob must cover to start a track."""
-MIN_AREA = 1e-4
-"""The share that it must cover to continue one."""
-SCORE = 7.0
-"""The log odds of a blob with the expected area."""
-AREA_PENALTY = 1.5
-"""The log odds lost per squared logarithm of the ratio to that area."""
-MERGED_GROWTH = 1.15
-"""A blob that grows by this factor when it meets another is taken to hold both objects."""
-MERGED_SECONDS = 2.0
-"""After this long, such a blob is taken for the object itself."""
-KNOWN_OVERLAP = 0.1
-"""The IoU above which a blob is one of the last frame's other objects."""
-OWN_OVERLAP = 0.85
-"""The IoU with the prediction above which it is the target all the same."""
 _UNSCALED = np.ones(2)
 
 
@@ -41,6 +23,7 @@ class BlobTracker:
 
     def __init__(self, settings: BlobSettings, random: np.random.Generator) -> None:
         self._settings = settings
+        self._model = settings.blobs
         self._random = random
         self._particles: PoseParticles | None = None
         self._size = np.ones(2)
@@ -57,21 +40,23 @@ class BlobTracker:
         """Take a BGR image, `step` seconds after the one before. Detections count as solid blobs."""
         picture = Picture.of(image)
         self._rescale(np.array(picture.size, float))
-        found = [(blob.box, blob.area) for blob in blobs_of(picture, mask, self._settings.size, MAX_BLOBS)]
+        found = [(blob.box, blob.area) for blob in blobs_of(picture, mask, self._settings.size, self._model.max_blobs)]
         detected = [(detection.box, detection.box.w * detection.box.h) for detection in detections]
         if not self._particles:
             self._is_guess = mask is None
             self._is_overruled = False
         # Without a mask, the colours are only a guess at what to follow. The detector knows.
         if self._is_guess and detected:
-            agreed = [box for box, _ in found if any(box.iou(other) > KNOWN_OVERLAP for other, _ in detected)]
+            agreed = [
+                box for box, _ in found if any(box.iou(other) > self._model.known_overlap for other, _ in detected)
+            ]
             self._is_guess = False
             self._is_overruled = not agreed
-            if not any(self._expected().iou(box) > KNOWN_OVERLAP for box, _ in detected):
+            if not any(self._expected().iou(box) > self._model.known_overlap for box, _ in detected):
                 self._particles = None
                 found = []
         found = detected if self._is_overruled else found + detected
-        blobs = {box: area for box, area in found if area >= MIN_AREA * self._size.prod()}
+        blobs = {box: area for box, area in found if area >= self._model.min_area * self._size.prod()}
         return (
             self._follow(self._particles, blobs, step, bool(detected)) if self._particles else self._start_track(blobs),
         )
@@ -90,11 +75,13 @@ class BlobTracker:
             self._others = [Box(x * across, y * down, w * across, h * down) for x, y, w, h in self._others]
 
     def _start_track(self, blobs: dict[Box, float]) -> Estimate:
-        large = [box for box, area in blobs.items() if area >= MIN_NEW_AREA * self._size.prod()]
+        large = [box for box, area in blobs.items() if area >= self._model.min_new_area * self._size.prod()]
         if not large:
             return self._life.missed()
         box = max(large, key=lambda box: blobs[box] ** 2 / (box.w * box.h))
-        self._particles = PoseParticles(pose_of(box, _UNSCALED), self._settings.particles, self._random, lost=False)
+        self._particles = PoseParticles(
+            pose_of(box, _UNSCALED), self._settings.particles, self._random, self._settings.poses, lost=False
+        )
         self._area = blobs[box]
         self._merged = 0.0
         self._others = [other for other in blobs if not other.iou(box)]
@@ -106,7 +93,9 @@ class BlobTracker:
         expected = self._expected()
         candidates, others, merged = self._classify(blobs, expected)
         poses = np.array([pose_of(box, _UNSCALED) for box in candidates]).reshape(-1, 4)
-        scores = SCORE - AREA_PENALTY * np.log(np.array(list(candidates.values())) / self._area) ** 2
+        scores = (
+            self._model.score - self._model.area_penalty * np.log(np.array(list(candidates.values())) / self._area) ** 2
+        )
         met = particles.move(poses, particles.odds(poses, scores, step), step)
         particles.weigh(np.zeros(len(met)))
         state = particles.state
@@ -147,11 +136,15 @@ class BlobTracker:
         for box, area in blobs.items():
             known = max((box.iou(other) for other in self._others), default=0.0)
             fit = box.iou(expected)
-            if known < KNOWN_OVERLAP or fit > OWN_OVERLAP or (fit and self._merged >= MERGED_SECONDS):
+            if (
+                known < self._model.known_overlap
+                or fit > self._model.own_overlap
+                or (fit and self._merged >= self._model.merged_seconds)
+            ):
                 (pieces if holds(expected, box.centre) else candidates)[box] = area
             elif not holds(box, expected.centre):
                 others.append(box)
-            elif area > MERGED_GROWTH * self._area:
+            elif area > self._model.merged_growth * self._area:
                 candidates[moved_into(expected, box)] = self._area
                 merged = True
                 others.append(box)

@@ -25,25 +25,7 @@ from nodes.track.multi.table import (
     correct,
     size_of,
 )
-
-CONFIRMATION_THRESHOLD = 0.5
-"""A track gets its id at this confirmation score. Each detection adds the square of its score's position between the
-threshold (0) and certainty (1).
-"""
-CONFIRMATION_PER_SECOND = 0.4
-"""What a track also gains per second above the threshold, which matters when detections are sparse."""
-CONFIRMATION_PER_SIZE = 0.25
-"""What it gains per own size travelled with the optical flow. False detections mostly stand still, and a fast object is
-in view only briefly.
-"""
-DUPLICATE_IOU = 0.5
-"""A detection that overlaps a track by more starts no new one, if their labels are often confused."""
-ANY_LABEL_DUPLICATE_IOU = 0.7
-"""The same for any two labels."""
-MAX_REST_SECONDS = 300.0
-"""A missed object that stood still is remembered for as long as it stood, up to this."""
-MAX_FLOW_ONLY_SECONDS = 0.3
-"""After the detector has missed an object, optical flow alone keeps it `tracking` for this long."""
+from nodes.track.settings.multi import Management, MotionModel
 
 
 @kernel
@@ -57,6 +39,8 @@ def apply_matches(
     is_first: bool,
     size: np.ndarray,
     families: np.ndarray,
+    management: Management,
+    model: MotionModel,
 ) -> tuple[int, int]:
     """Correct the matched tracks, start new ones and confirm them. Returns the new count and the last id.
 
@@ -77,42 +61,51 @@ def apply_matches(
             if found[SCORE] >= threshold:
                 travelled = math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) / size_of(row)
                 row[CONFIRMATION] += (
-                    CONFIRMATION_PER_SECOND * row[UNSEEN] + CONFIRMATION_PER_SIZE * travelled * row[IS_SEEN]
+                    management.confirmation_per_second * row[UNSEEN]
+                    + management.confirmation_per_size * travelled * row[IS_SEEN]
                 )
             reconcile(row, found, size)
-            correct(row, found)
+            correct(row, found, model)
             learn_appearance(row, found)
         else:
             row[MISSES] += 1
     for number in np.argsort(-detections[:, SCORE]):
         found = detections[number]
-        if not is_used[number] and found[SCORE] >= threshold and not _is_known(table[:count], found, size, families):
-            begin(table[count], found)
+        if (
+            not is_used[number]
+            and found[SCORE] >= threshold
+            and not _is_known(table[:count], found, size, families, management)
+        ):
+            begin(table[count], found, model)
             reconcile(table[count], found.copy(), size)
             learn_appearance(table[count], found)
             count += 1
     for row in table[:count]:
         if not (row[ID] or row[MISSES]) and row[SCORE] >= threshold:
             row[CONFIRMATION] += (1 - (1 - row[SCORE]) / max(1 - threshold, 1e-6)) ** 2
-        if not row[ID] and (row[CONFIRMATION] >= CONFIRMATION_THRESHOLD or is_first):
+        if not row[ID] and (row[CONFIRMATION] >= management.confirmation_threshold or is_first):
             last_id += 1
             row[ID] = last_id
     return count, last_id
 
 
 @kernel
-def _is_known(table: np.ndarray, found: np.ndarray, size: np.ndarray, families: np.ndarray) -> bool:
+def _is_known(
+    table: np.ndarray, found: np.ndarray, size: np.ndarray, families: np.ndarray, management: Management
+) -> bool:
     box = np.empty(4)
     for row in table:
         visible_part(row, found, size, box)
         is_alike = families[int(row[LABEL])] == families[int(found[LABEL])]
-        if not row[MISSES] and overlap(box, found, 1.0) > (DUPLICATE_IOU if is_alike else ANY_LABEL_DUPLICATE_IOU):
+        if not row[MISSES] and overlap(box, found, 1.0) > (
+            management.duplicate_iou if is_alike else management.any_label_duplicate_iou
+        ):
             return True
     return False
 
 
 @kernel
-def delete_stale(table: np.ndarray, coast: float, patience: float) -> int:
+def delete_stale(table: np.ndarray, coast: float, patience: float, management: Management) -> int:
     """Delete old tracks by moving the others up, and return their number.
 
     A track that the detector has missed lasts `coast` seconds. If the detector has not run, it lasts `patience`
@@ -120,9 +113,13 @@ def delete_stale(table: np.ndarray, coast: float, patience: float) -> int:
     """
     count = 0
     for row in table:
-        lasts = (max(coast, min(row[RESTED], MAX_REST_SECONDS)) if row[ID] else -1.0) if row[MISSES] else patience
+        lasts = (
+            (max(coast, min(row[RESTED], management.max_rest_seconds)) if row[ID] else -1.0)
+            if row[MISSES]
+            else patience
+        )
         if row[UNSEEN] <= lasts:
-            row[IS_SEEN] *= not row[MISSES] or row[UNSEEN] <= MAX_FLOW_ONLY_SECONDS
+            row[IS_SEEN] *= not row[MISSES] or row[UNSEEN] <= management.max_flow_only_seconds
             table[count] = row
             count += 1
     return count

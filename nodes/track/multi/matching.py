@@ -10,7 +10,6 @@ from nodes.track.multi.edges import visible_part
 from nodes.track.multi.table import (
     APPEARANCE,
     BINS,
-    CENTRE_STD,
     DETECTION_COLUMNS,
     HITS,
     ID,
@@ -25,54 +24,23 @@ from nodes.track.multi.table import (
     Y,
     size_of,
 )
+from nodes.track.settings.multi import Association, MultiSettings
 from nodes.vision.kalman import load_covariance
 
-BUFFER = 0.22
-"""Boxes are widened by this share on each side before their IoU is taken, as in C-BIoU (Yang et al., 2023)."""
-HEIGHT_POWER = 1.3
-"""The exponent on the ratio of two boxes' heights, which tells near objects from far ones."""
-STRONG_SHARE = 0.3
-"""A detection is strong from this share of the way between the threshold and certainty."""
-STRONG_MIN_AFFINITY = 0.2
-"""The affinity, from 0 to 1, that a match with a strong detection needs."""
-WEAK_MIN_AFFINITY = 0.64
-"""The same for the weakest detection."""
-DISTANCE_AFFINITY = 0.4
-"""The most affinity from distance alone. It links boxes that do not overlap, as at low frame rates."""
-MAX_MAHALANOBIS_SQ = 16
-"""The gate. A detection that is further away, and does not overlap, is another object."""
-DISTANCE_AFFINITY_SECONDS = 0.5
-"""The time constant with which a hidden track loses that affinity, if there are no pictures to compare colours in."""
-SCORE_CHANGE_DECAY = 0.5
-"""A match's value decays at this rate with the difference from the track's last score."""
-HIDDEN_DECAY = 0.3
-"""It decays at this rate per second for which the track was hidden."""
-UNCONFIRMED_FACTOR = 0.36
-"""The factor on it for a track that has no id yet."""
-OTHER_LABEL_FACTOR = 0.7
-"""The factor on the affinity if the labels differ."""
-NEUTRAL_APPEARANCE = 0.75
-"""The Bhattacharyya coefficient of the colours that is no evidence either way."""
-APPEARANCE_WEIGHT = 3.0
-"""The logarithm of the factor on the affinity, per unit of that coefficient."""
-CAMERA_SHARE = 0.5
-"""Without pictures, this share of the tracks' median innovation is put down to the camera."""
-MIN_CAMERA_TRACKS = 3
-"""The tracks that are needed to estimate that."""
 
-
-def match(table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray) -> np.ndarray:
+def match(table: np.ndarray, detections: np.ndarray, size: np.ndarray, settings: MultiSettings) -> np.ndarray:
     """The index of each track's detection, or -1. `size` is the picture's width and height, or zeros if unknown."""
     values = np.zeros((len(table), len(detections)))
     chosen = np.empty(len(table), np.int64)
-    _match_values(table, detections, threshold, size, values)
+    threshold = float(settings.threshold)
+    _match_values(table, detections, threshold, size, values, settings.motion.centre_std, settings.association)
     rows, columns = linear_sum_assignment(values, maximize=True)
     _keep_positive(values, rows, columns, chosen)
     return chosen
 
 
 @kernel
-def compensate_camera(table: np.ndarray, detections: np.ndarray, chosen: np.ndarray) -> bool:
+def compensate_camera(table: np.ndarray, detections: np.ndarray, chosen: np.ndarray, association: Association) -> bool:
     """Shift all tracks by part of their median innovation. Returns whether the shift is large enough to match again."""
     innovations = np.empty((2, len(table)))
     count = 0
@@ -83,10 +51,10 @@ def compensate_camera(table: np.ndarray, detections: np.ndarray, chosen: np.ndar
             innovations[1, count] = detections[number, Y] - row[Y]
             count = count + 1
             sizes = sizes + size_of(row)
-    if count < MIN_CAMERA_TRACKS:
+    if count < association.min_camera_tracks:
         return False
-    right = CAMERA_SHARE * median(innovations[0, :count])
-    down = CAMERA_SHARE * median(innovations[1, :count])
+    right = association.camera_share * median(innovations[0, :count])
+    down = association.camera_share * median(innovations[1, :count])
     for row in table:
         row[X] = row[X] + right
         row[Y] = row[Y] + down
@@ -117,39 +85,52 @@ def overlap(one: np.ndarray, other: np.ndarray, scale: float) -> float:
 
 @fast_kernel
 def _match_values(
-    table: np.ndarray, detections: np.ndarray, threshold: float, size: np.ndarray, values: np.ndarray
+    table: np.ndarray,
+    detections: np.ndarray,
+    threshold: float,
+    size: np.ndarray,
+    values: np.ndarray,
+    centre_std: float,
+    association: Association,
 ) -> None:
     """Fill `values` with the value of matching each track to each detection, which is 0 if that is ruled out."""
     box = np.empty(4)
-    strong = threshold + STRONG_SHARE * (1 - threshold)
+    strong = threshold + association.strong_share * (1 - threshold)
     for place, row in enumerate(table):
-        variance = (load_covariance(row, POSITION_COVARIANCE).pp + CENTRE_STD**2) * row[W] * row[H]
+        variance = (load_covariance(row, POSITION_COVARIANCE).pp + centre_std**2) * row[W] * row[H]
         hidden = row[UNSEEN] if row[MISSES] else 0.0
-        priority = math.exp(-HIDDEN_DECAY * hidden) * (1.0 if row[ID] else UNCONFIRMED_FACTOR)
-        distance_affinity = DISTANCE_AFFINITY * (
-            math.exp(-hidden / DISTANCE_AFFINITY_SECONDS) if detections.shape[1] == DETECTION_COLUMNS else 1.0
+        priority = math.exp(-association.hidden_decay * hidden) * (1.0 if row[ID] else association.unconfirmed_factor)
+        distance_affinity = association.distance_affinity * (
+            math.exp(-hidden / association.distance_affinity_seconds)
+            if detections.shape[1] == DETECTION_COLUMNS
+            else 1.0
         )
         for number in range(len(detections)):
             apart = abs(detections[number, X] - row[X])
-            if apart > row[W] + detections[number, W] and apart**2 > MAX_MAHALANOBIS_SQ * variance:
+            if apart > row[W] + detections[number, W] and apart**2 > association.max_mahalanobis_sq * variance:
                 continue
             found = detections[number]
             visible_part(row, found, size, box)
             mahalanobis_sq = ((found[X] - box[X]) ** 2 + (found[Y] - box[Y]) ** 2) / variance
-            affinity = overlap(box, found, 1 + 2 * BUFFER)
-            if affinity <= 0 and mahalanobis_sq > MAX_MAHALANOBIS_SQ:
+            affinity = overlap(box, found, 1 + 2 * association.buffer)
+            if affinity <= 0 and mahalanobis_sq > association.max_mahalanobis_sq:
                 continue
             strength = min(found[SCORE] / strong, 1.0)
             widths = _ratio(found[W], box[W])
             heights = _ratio(found[H], box[H])
             affinity = (
                 max(affinity, distance_affinity * math.exp(-mahalanobis_sq / 8) * widths * heights)
-                * heights**HEIGHT_POWER
+                * heights**association.height_power
             )
-            affinity *= (1.0 if found[LABEL] == row[LABEL] else OTHER_LABEL_FACTOR) * _colour_factor(row, found)
-            margin = affinity - (WEAK_MIN_AFFINITY + strength**2 * (STRONG_MIN_AFFINITY - WEAK_MIN_AFFINITY))
+            affinity *= (1.0 if found[LABEL] == row[LABEL] else association.other_label_factor) * _colour_factor(
+                row, found, association
+            )
+            margin = affinity - (
+                association.weak_min_affinity
+                + strength**2 * (association.strong_min_affinity - association.weak_min_affinity)
+            )
             if margin > 0:
-                change = math.exp(-SCORE_CHANGE_DECAY * abs(found[SCORE] - row[SCORE]))
+                change = math.exp(-association.score_change_decay * abs(found[SCORE] - row[SCORE]))
                 values[place, number] = margin * priority * change * math.sqrt(found[SCORE])
 
 
@@ -159,12 +140,14 @@ def _ratio(one: float, other: float) -> float:
 
 
 @fast_kernel
-def _colour_factor(row: np.ndarray, found: np.ndarray) -> float:
+def _colour_factor(row: np.ndarray, found: np.ndarray, association: Association) -> float:
     agreement = 0.0
     for at in range(len(found) - DETECTION_COLUMNS):
         agreement += row[APPEARANCE + at] * found[DETECTION_COLUMNS + at]
     return (
-        math.exp(APPEARANCE_WEIGHT * (agreement - NEUTRAL_APPEARANCE)) if len(found) > BINS and agreement > 0 else 1.0
+        math.exp(association.appearance_weight * (agreement - association.neutral_appearance))
+        if len(found) > BINS and agreement > 0
+        else 1.0
     )
 
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from engine.kit.compiled import kernel
+from nodes.track.settings.multi import MotionModel
 from nodes.vision import kalman
 from nodes.vision.similarity import Similarity
 
@@ -34,34 +35,6 @@ APPEARANCE = 41
 BINS = 128
 COLUMNS = APPEARANCE + BINS
 
-CENTRE_STD = 0.05
-"""Sizes. The error of a certain detection's centre."""
-SIZE_STD = 0.09
-"""Sizes. The error of its width and height."""
-LOW_SCORE_NOISE = 2.2
-"""A detection with the score 0 has this many times those errors in addition."""
-CENTRE_DRIFT = 0.16
-"""Sizes. The random walk of the centre within one second."""
-VELOCITY_DRIFT = 0.4
-"""Sizes per second. The random walk of its velocity within one second."""
-SIZE_DRIFT = 0.09
-"""Sizes. The random walk of the width and height within one second."""
-GROWTH_DRIFT = 0.05
-"""Sizes per second. The random walk of their rate of change within one second."""
-NEW_VELOCITY_STD = 1.5
-"""Sizes per second, for a new track."""
-NEW_GROWTH_STD = 0.12
-"""Sizes per second, for a new track."""
-FLOW_DRIFT = 0.2
-"""Sizes. The error that optical flow gathers within one second."""
-FLOW_SECONDS = 0.3
-"""The time constant with which the velocity follows the optical flow."""
-VELOCITY_DECAY_SECONDS = 4.0
-"""The time constant with which a hidden object is assumed to slow down."""
-REST_RADIUS = 0.15
-"""Sizes. An object that moves less stands still."""
-SETTLED_SECONDS = 1.0
-"""An object that stood still for this long is not predicted to move while it is hidden."""
 MAX_VOTES = 5.0
 """The most that a label can lead by, in summed scores, so that a wrong label can still be overturned."""
 
@@ -72,12 +45,12 @@ def size_of(row: np.ndarray) -> float:
 
 
 @kernel
-def begin(row: np.ndarray, detection: np.ndarray) -> None:
+def begin(row: np.ndarray, detection: np.ndarray, model: MotionModel) -> None:
     row[:] = 0
     row[:DETECTION_COLUMNS] = detection[:DETECTION_COLUMNS]
     row[FIRST : FIRST + 4] = detection[:4]
-    _set_variances(row, POSITION_COVARIANCE, (2 * CENTRE_STD) ** 2, NEW_VELOCITY_STD**2)
-    _set_variances(row, SIZE_COVARIANCE, (2 * SIZE_STD) ** 2, NEW_GROWTH_STD**2)
+    _set_variances(row, POSITION_COVARIANCE, (2 * model.centre_std) ** 2, model.new_velocity_std**2)
+    _set_variances(row, SIZE_COVARIANCE, (2 * model.size_std) ** 2, model.new_growth_std**2)
     row[HITS] = 1
     row[IS_SEEN] = 1
     row[VOTES] = detection[SCORE]
@@ -86,7 +59,7 @@ def begin(row: np.ndarray, detection: np.ndarray) -> None:
 
 
 @kernel
-def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarray) -> None:
+def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarray, model: MotionModel) -> None:
     """Predict every track `step` seconds on. `moves` holds their displacements by optical flow, or NaN."""
     zoom = abs(camera.linear)
     for number, row in enumerate(table):
@@ -104,14 +77,14 @@ def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarra
         row[AGE] += step
         if row[IS_SEEN]:
             covariance = kalman.load_covariance(row, POSITION_COVARIANCE)
-            share = max(1 - math.exp(-step / FLOW_SECONDS), covariance.vv / NEW_VELOCITY_STD**2 / 2)
+            share = max(1 - math.exp(-step / model.flow_seconds), covariance.vv / model.new_velocity_std**2 / 2)
             row[VX] += share * ((moves[number, 0] - right) / step - row[VX])
             row[VY] += share * ((moves[number, 1] - down) / step - row[VY])
             row[X] = row[X] + moves[number, 0]
             row[Y] = row[Y] + moves[number, 1]
-            velocity_variance = covariance.vv + share * (VELOCITY_DRIFT**2 * FLOW_SECONDS - covariance.vv)
-            _set_variances(row, POSITION_COVARIANCE, covariance.pp + FLOW_DRIFT**2 * step, velocity_variance)
-        elif row[MISSES] and row[RESTED] > SETTLED_SECONDS:
+            velocity_variance = covariance.vv + share * (model.velocity_drift**2 * model.flow_seconds - covariance.vv)
+            _set_variances(row, POSITION_COVARIANCE, covariance.pp + model.flow_drift**2 * step, velocity_variance)
+        elif row[MISSES] and row[RESTED] > model.settled_seconds:
             # What stood still when it was last seen is sought where it stood.
             row[X] = row[X] + right
             row[Y] = row[Y] + down
@@ -121,25 +94,25 @@ def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarra
         else:
             row[X] = row[X] + right + row[VX] * step
             row[Y] = row[Y] + down + row[VY] * step
-            _predict_covariance(row, POSITION_COVARIANCE, step, CENTRE_DRIFT, VELOCITY_DRIFT)
+            _predict_covariance(row, POSITION_COVARIANCE, step, model.centre_drift, model.velocity_drift)
         if row[MISSES]:
-            kept = math.exp(-step / VELOCITY_DECAY_SECONDS)
+            kept = math.exp(-step / model.velocity_decay_seconds)
             row[VX] = row[VX] * kept
             row[VY] = row[VY] * kept
             row[VW] = 0
             row[VH] = 0
         row[W] = max(row[W] + row[VW] * step, row[W] / 2)
         row[H] = max(row[H] + row[VH] * step, row[H] / 2)
-        _predict_covariance(row, SIZE_COVARIANCE, step, SIZE_DRIFT, GROWTH_DRIFT)
+        _predict_covariance(row, SIZE_COVARIANCE, step, model.size_drift, model.growth_drift)
 
 
 @kernel
-def correct(row: np.ndarray, detection: np.ndarray) -> None:
+def correct(row: np.ndarray, detection: np.ndarray, model: MotionModel) -> None:
     """Update a track with its detection."""
-    noise = 1 + LOW_SCORE_NOISE * (1 - detection[SCORE])
-    _update(row, detection, X, POSITION_COVARIANCE, noise * CENTRE_STD)
-    _update(row, detection, W, SIZE_COVARIANCE, noise * SIZE_STD)
-    if math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) < REST_RADIUS * size_of(row):
+    noise = 1 + model.low_score_noise * (1 - detection[SCORE])
+    _update(row, detection, X, POSITION_COVARIANCE, noise * model.centre_std)
+    _update(row, detection, W, SIZE_COVARIANCE, noise * model.size_std)
+    if math.hypot(row[X] - row[REST_X], row[Y] - row[REST_Y]) < model.rest_radius * size_of(row):
         row[RESTED] += row[UNSEEN]
     else:
         row[REST_X] = row[X]

@@ -107,9 +107,11 @@ class MultiObjectTracker:
         table = self._table[: self._count]
         flow_tracker = self._flow_for(picture)
         if flow_tracker and picture:
-            advance(table, step, *flow_tracker.update(picture, now.time, table, step, self._cuts.jump))
+            camera, moves = flow_tracker.update(picture, now.time, table, step, self._cuts.jump)
         else:
-            advance(table, step, IDENTITY, np.full((len(table), 2), np.nan))
+            camera = IDENTITY
+            moves = np.full((len(table), 2), np.nan)
+        advance(table, step, camera, moves, self._settings.motion)
         if detections is not None:
             rows = self._as_rows(detections)
             if not flow_tracker or taken is None or flow_tracker.bring_forward(rows, taken):
@@ -121,7 +123,9 @@ class MultiObjectTracker:
             elif not self._has_warned and taken >= self._resumed_at:
                 self._has_warned = True
                 _log.warning("Detections that come %.1f s late are not used. Choose a quicker model.", now.time - taken)
-        self._count = delete_stale(self._table[: self._count], float(self._settings.coast), MAX_UNCHECKED_SECONDS)
+        self._count = delete_stale(
+            self._table[: self._count], float(self._settings.coast), MAX_UNCHECKED_SECONDS, self._settings.management
+        )
         tracks = self._tracks(now)
         return self._with_first_sightings(tracks, last_id) if self.last_id > last_id else tracks
 
@@ -167,14 +171,24 @@ class MultiObjectTracker:
         if self._count + len(rows) > len(self._table):
             self._table = np.resize(self._table[: self._count], (2 * (self._count + len(rows)), COLUMNS))
         table = self._table[: self._count]
-        threshold = float(self._settings.threshold)
+        settings = self._settings
         bounds = np.array(size, float)
-        chosen = match(table, rows, threshold, bounds)
-        if has_no_picture and compensate_camera(table, rows, chosen):
-            chosen = match(table, rows, threshold, bounds)
+        chosen = match(table, rows, bounds, settings)
+        if has_no_picture and compensate_camera(table, rows, chosen, settings.association):
+            chosen = match(table, rows, bounds, settings)
         is_first = self._count == 0 and self.last_id == self._id_at_start
         self._count, self.last_id = apply_matches(
-            self._table, self._count, rows, chosen, threshold, self.last_id, is_first, bounds, self._families
+            self._table,
+            self._count,
+            rows,
+            chosen,
+            float(settings.threshold),
+            self.last_id,
+            is_first,
+            bounds,
+            self._families,
+            settings.management,
+            settings.motion,
         )
 
     def _with_first_sightings(self, tracks: tuple[Track, ...], last_id: int) -> tuple[Track, ...]:

@@ -19,65 +19,20 @@ from nodes.track.object.colours import ColoursCue
 from nodes.track.object.detected import DetectedCue
 from nodes.track.object.embedding import Embedder, hog_embedder
 from nodes.track.object.extent import ExtentCue
-from nodes.track.object.identity import MIN_LEARNING_MATCH, Identity, continuing_evidence
+from nodes.track.object.identity import Identity
 from nodes.track.object.shape import ShapeCue
 from nodes.track.object.sweep import ANY_SIZES, SPOT_REACH, Sweep
 from nodes.track.particles import NEGLIGIBLE
-from nodes.track.pose_particles import REDETECTION_SECONDS, SWITCHED, UNSEEN, VX, PoseParticles
+from nodes.track.pose_particles import SWITCHED, UNSEEN, VX, PoseParticles
 from nodes.track.poses import RADIUS, STRETCH, BoxSighting, box_of, pose_of
 from nodes.track.settings import ObjectSettings
 from nodes.track.view import COARSE_SCALE, MIN_SIDE, View, prepare
 from nodes.vision.camera_motion import CameraMotion
 
-SEARCH_CELLS = 11
-"""The search radius around the expected position, in cells of the shape cue."""
-NEAR_SEARCH_CELLS = 5
-"""An object in plain view is first searched for within this smaller radius."""
-NEAR_SCORE = 9.0
-"""Log odds. A find with this evidence ends the search there."""
-SIZING_SECONDS = 0.05
-"""While the object is in plain view, its size is measured only this often."""
-PEAKS = 4
-"""The peaks of the main search window that become candidates."""
-MAX_SEEDS = 4
-"""The seeds that are tried from each cue."""
-CLUSTER_GAP = 0.25
-"""Radii. Particles further apart than this belong to different objects."""
-NEW_ID_RADII = 3.0
-"""A redetection that is further than this from the last position gets a new id."""
-CERTAIN_SCORE = 2.0
-"""Log odds. The cues learn only from an object with at least this evidence."""
-PLAIN_SCORE = 4.0
-"""Log odds. With less evidence, the whole picture is searched."""
-MAX_SCORE = 12.0
-"""Log odds. The learned evidence saturates here, so that look-alikes are told apart by their paths."""
-EVEN_SCORE = 6.0
-"""The log odds at which the reported confidence is one half."""
-SCORE_UNIT = 2.5
-"""The further log odds that raise the confidence to 0.73."""
 MAX_SIDE = 4096
-"""Pixels. With `MAX_STRETCH`, this bounds a model that is loaded from a file."""
+"""Pixels. This bounds a model that is loaded from a file."""
 MAX_STRETCH = 128
-MAX_JUMP = 1.5
-"""Radii. A move that ends further than this from the prediction may be a switch to another object."""
-REDETECTION_PENALTY = 4.0
-"""Log odds that a redetection elsewhere loses in each frame while the object is still at least half visible."""
-MIN_SEEN_MATCH = 0.4
-"""The match of an object that is half hidden."""
-MAX_VERIFIED = 6
-"""The verifier sees this many of a frame's best candidates, which bounds its cost."""
-CONTENDING_SCORE = 6.0
-"""Log odds. While the object is in plain view, a candidate further behind the best is not verified."""
-MIN_SURE_MATCH = 0.95
-"""An object in plain view with this match and no competitor is not verified in every frame."""
-VERIFYING_SECONDS = 0.09
-"""It is then verified this often."""
-MIN_PROMISING_MATCH = 0.2
-"""While the object is unseen, the best candidate is tried at other sizes if it matches this well."""
-TRIAL_SCALES = (0.75, 1.33)
-"""Those sizes, as multiples of its own."""
-TILE_DISTRACTORS = 3
-"""How many peaks of a searched tile are mined as negatives."""
+"""The same for the square root of its aspect ratio."""
 
 
 class _Measurement(NamedTuple):
@@ -109,6 +64,7 @@ class ObjectTracker:
         embedder: Embedder = hog_embedder,
     ) -> None:
         self._settings = settings
+        self._tuning = settings.search
         self._random = random
         self._box = box
         self._first_stretch = math.sqrt(box.w / box.h)
@@ -120,7 +76,7 @@ class ObjectTracker:
         self._cues = [self._shape, self._colours, self._extent, self._detected, *self._extra]
         self._camera = CameraMotion()
         self._sweep = Sweep()
-        self._identity = Identity(embedder, random)
+        self._identity = Identity(embedder, random, settings.verification)
         self._match = 1.0
         self._since_verified = math.inf
         self._is_holding = False
@@ -243,9 +199,9 @@ class ObjectTracker:
         """The poses in the last image that a search would offer if the object were gone."""
         assert self._size is not None
         grids = self._sweep.search(self._pose, self._shape, self._quick_score, self._size)
-        count = TILE_DISTRACTORS if len(grids) == 1 else 1
+        count = self._tuning.tile_distractors if len(grids) == 1 else 1
         found = [self._peaks(grid, count)[0] for grid in grids]
-        return climb(np.concatenate([*found, self._last_candidates[:TILE_DISTRACTORS]]), self._score)[0]
+        return climb(np.concatenate([*found, self._last_candidates[: self._tuning.tile_distractors]]), self._score)[0]
 
     def _learned(self) -> dict[str, np.ndarray]:
         self.learn()
@@ -261,7 +217,9 @@ class ObjectTracker:
         return estimate, BoxSighting(x, y, radius, True, True, stretch)
 
     def _new_particles(self, pose: np.ndarray, lost: bool) -> PoseParticles:
-        return PoseParticles(pose, self._settings.particles, self._random, lost, MAX_JUMP)
+        return PoseParticles(
+            pose, self._settings.particles, self._random, self._settings.poses, lost, self._tuning.max_jump
+        )
 
     def _rescale(self, size: tuple[int, int]) -> None:
         """Carry on in a picture of another size, taking it for the same view with the object's proportions kept."""
@@ -305,23 +263,24 @@ class ObjectTracker:
         expected = state[weights.argmax(), :VX].copy()
         expected[:2] = np.clip(expected[:2], 0, size)
         found, evidence = self._peaks(
-            self._shape.look(expected, NEAR_SEARCH_CELLS if self._plain else SEARCH_CELLS), PEAKS
+            self._shape.look(expected, self._tuning.near_search_cells if self._plain else self._tuning.search_cells),
+            self._tuning.peaks,
         )
-        if self._plain and evidence < NEAR_SCORE:
-            found, evidence = self._peaks(self._shape.look(expected, SEARCH_CELLS), PEAKS)
+        if self._plain and evidence < self._tuning.near_score:
+            found, evidence = self._peaks(self._shape.look(expected, self._tuning.search_cells), self._tuning.peaks)
         grids = []
-        if not self._plain or evidence < PLAIN_SCORE:
+        if not self._plain or evidence < self._tuning.plain_score:
             grids += self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
         if self._life.unseen > 0:
             # The sweep takes spots and tiles in turn, so an unseen object gets both.
             grids += self._sweep.search(self._proven_pose, self._shape, self._quick_score, size)
-        elsewhere = (np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), SEARCH_CELLS)).any(
-            axis=1
-        )
+        elsewhere = (
+            np.abs(state[:, :2] - expected[:2]) > np.multiply(self._shape.cell(expected), self._tuning.search_cells)
+        ).any(axis=1)
         competing = weights * (elsewhere | (state[:, RADIUS] != expected[RADIUS]) & (state[:, SWITCHED] == 1))
         if competing.max() > 1e-6 * weights.max():
             grids.append(self._shape.look(state[competing.argmax(), :VX].copy(), 2 * SPOT_REACH))
-        seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[:MAX_SEEDS]]
+        seeds = [seed for cue in self._cues if cue.seeds is not None for seed in cue.seeds[: self._tuning.max_seeds]]
         grids += [self._shape.look(np.array([*seed[:STRETCH], expected[STRETCH]]), SPOT_REACH) for seed in seeds]
         return climb(np.concatenate([found, *(self._peaks(grid, 1)[0] for grid in grids)]), self._score)
 
@@ -333,18 +292,23 @@ class ObjectTracker:
         """The best of the sorted candidates, their scores, and how well each matches the object."""
         if not self._identity.verifier.is_trained:
             return candidates, scores, np.ones(len(scores))
-        count = MAX_VERIFIED
-        if self._plain and scores[0] > PLAIN_SCORE:
-            count = min(count, int(np.count_nonzero(scores > scores[0] - CONTENDING_SCORE)))
+        count = self._tuning.max_verified
+        if self._plain and scores[0] > self._tuning.plain_score:
+            count = min(count, int(np.count_nonzero(scores > scores[0] - self._tuning.contending_score)))
         candidates = candidates[:count].copy()
         scores = scores[:count]
-        is_sure = self._plain and count == 1 and scores[0] >= NEAR_SCORE and self._match >= MIN_SURE_MATCH
-        if is_sure and self._since_verified < VERIFYING_SECONDS:
+        is_sure = (
+            self._plain
+            and count == 1
+            and scores[0] >= self._tuning.near_score
+            and self._match >= self._tuning.min_sure_match
+        )
+        if is_sure and self._since_verified < self._tuning.verifying_seconds:
             return candidates, scores, np.array([self._match])
         self._since_verified = 0.0
         matches = self._identity.match(candidates)
         best = matches.argmax()
-        if self._life.unseen > 0 and matches[best] > MIN_PROMISING_MATCH:
+        if self._life.unseen > 0 and matches[best] > self._tuning.min_promising_match:
             trials = self._at_other_sizes(candidates[best])
             trial_matches = self._identity.match(trials)
             if trial_matches.max() > matches[best]:
@@ -356,8 +320,8 @@ class ObjectTracker:
     def _at_other_sizes(self, pose: np.ndarray) -> np.ndarray:
         """A smaller and a larger pose, each where it fits best nearby."""
         limits = np.multiply((min(ANY_SIZES), max(ANY_SIZES)), self._proven_pose[RADIUS])
-        trials = np.tile(pose, (len(TRIAL_SCALES), 1))
-        trials[:, RADIUS] = np.clip(trials[:, RADIUS] * TRIAL_SCALES, *limits)
+        trials = np.tile(pose, (len(self._tuning.trial_scales), 1))
+        trials[:, RADIUS] = np.clip(trials[:, RADIUS] * self._tuning.trial_scales, *limits)
         return np.concatenate([self._peaks(self._shape.look(trial, SPOT_REACH - 1), 1)[0] for trial in trials])
 
     def _filter(self, size: tuple[int, int], step: float) -> _Measurement:
@@ -372,19 +336,19 @@ class ObjectTracker:
         # The learned evidence for each candidate: on the object's path, and off it.
         learned = np.array([cues, cues])
         if self._identity.verifier.is_trained:
-            learned[0] = continuing_evidence(matches, cues)
+            learned[0] = self._identity.continuing_evidence(matches, cues)
             scales = candidates[:, RADIUS] / self._proven_pose[RADIUS]
             learned[1] = self._identity.redetection_evidence(matches, cues, scales)
-        saturated = np.clip(given + MAX_SCORE * np.tanh(learned / MAX_SCORE), -50, 50)
+        saturated = np.clip(given + self._tuning.max_score * np.tanh(learned / self._tuning.max_score), -50, 50)
         continuing, redetection = np.where(outside, -50.0, saturated)
         if self._is_holding:
-            redetection -= REDETECTION_PENALTY
+            redetection -= self._tuning.redetection_penalty
         odds = particles.odds(candidates, continuing, step, redetection)
         shares = (odds[:, :-1] * particles.weights[:, None]).sum(axis=0).reshape(2, -1).sum(axis=0)
         best = int(shares.argmax())
         evidence, redetection_evidence = (given[best] + learned[:, best]).tolist()
         self._unsized += step
-        if evidence > 0 and (self._unsized >= SIZING_SECONDS or not self._plain):
+        if evidence > 0 and (self._unsized >= self._tuning.sizing_seconds or not self._plain):
             candidates[best] = self._resized(candidates[best].copy(), max(size))
             scores[best] = self._score(candidates[best, None])[0]
         met = particles.move(candidates, odds, step)
@@ -407,29 +371,39 @@ class ObjectTracker:
         counted = np.flatnonzero((seen == visible) & (weights >= NEGLIGIBLE * weights.max()))
         if not len(counted):
             counted = np.flatnonzero(seen == visible)
-        members = self._particles.heaviest(counted, CLUSTER_GAP * self._pose[RADIUS], rounding=3)
+        members = self._particles.heaviest(counted, self._tuning.cluster_gap * self._pose[RADIUS], rounding=3)
         mean, probability = self._particles.mean(members)
         pose = mean[:VX]
         vx, vy = (mean[VX:UNSEEN] * scale).tolist()
         self._life.unseen = self._life.unseen + view.step
         self._plain = False
         if visible:
-            jumped = bool(mean[SWITCHED] > 0.9 and math.dist(pose[:2], self._pose[:2]) > NEW_ID_RADII * pose[RADIUS])
+            jumped = bool(
+                mean[SWITCHED] > 0.9 and math.dist(pose[:2], self._pose[:2]) > self._tuning.new_id_radii * pose[RADIUS]
+            )
             switched = float(mean[SWITCHED])
             change = view.step * self._identity.switch_rate(measured.match, switched)
             state[members, SWITCHED] = np.clip(state[members, SWITCHED] + change, 0, 1)
             proven = bool(mean[SWITCHED] < 0.3)
             self._pose = pose
-            self._plain = proven and evidence > PLAIN_SCORE
-            self._is_holding = proven and measured.match >= MIN_SEEN_MATCH
+            self._plain = proven and evidence > self._tuning.plain_score
+            self._is_holding = proven and measured.match >= self._tuning.min_seen_match
             support = evidence + switched * (measured.redetection_evidence - evidence)
-            confidence = probability * (1 + math.tanh((support - EVEN_SCORE) / (2 * SCORE_UNIT))) / 2
+            confidence = (
+                probability * (1 + math.tanh((support - self._tuning.even_score) / (2 * self._tuning.score_unit))) / 2
+            )
             x, y, radius, stretch = pose.tolist()
-            is_certain = proven and evidence > CERTAIN_SCORE and measured.match >= MIN_LEARNING_MATCH
+            is_certain = (
+                proven
+                and evidence > self._tuning.certain_score
+                and measured.match >= self._settings.verification.min_learning_match
+            )
             sighting = BoxSighting(x, y, radius, is_certain, proven, stretch)
             return self._life.seen(cloud, box_of(pose, scale), (vx, vy), confidence, jumped), sighting
         # A light particle may have gone from one poor candidate to the next all along, and so never been hidden.
-        state[:, SWITCHED] = np.minimum(state[:, SWITCHED] + seen * view.step / REDETECTION_SECONDS, 1)
+        state[:, SWITCHED] = np.minimum(
+            state[:, SWITCHED] + seen * view.step / self._settings.poses.redetection_seconds, 1
+        )
         in_view = 0 <= pose[0] <= view.fine.shape[1] and 0 <= pose[1] <= view.fine.shape[0]
         return self._life.missed(cloud, box_of(pose, scale) if in_view else None, (vx, vy)), None
 

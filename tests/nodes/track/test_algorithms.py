@@ -42,7 +42,7 @@ def test_effective_size():
 
 
 def test_resampling_waits_for_uneven_weights_and_keeps_each_side_its_weight():
-    particles = BallParticles(200, np.random.default_rng(0))
+    particles = BallParticles(BallSettings(particles=200), np.random.default_rng(0))
     particles.state[:, motion.X] = np.arange(200)
     particles.weights[:] = 0.004
     particles.resample(200, 0.5)
@@ -57,10 +57,10 @@ def test_resampling_waits_for_uneven_weights_and_keeps_each_side_its_weight():
 
 
 def test_particles_at_one_candidate_are_weighed_by_what_lies_under_each():
-    particles = BallParticles(256, np.random.default_rng(0))
+    particles = BallParticles(BallSettings(particles=256), np.random.default_rng(0))
     score = peak_at(np.array([50.0, 50, 10]))
-    particles.predict(1 / 30, 0.0, None)
-    particles.update(np.array([[50.0, 50, 10]]), np.array([10.0]), score, 0.5, np.empty((0, 6)))
+    particles.predict(1 / 30, None)
+    particles.update(np.array([[50.0, 50, 10]]), np.array([10.0]), score, np.empty((0, 6)))
     born = particles.weights > 0
     assert np.array_equal(np.argsort(particles.weights[born]), np.argsort(score(particles.state[born, :3])))
     assert len(set(particles.weights[born])) == born.sum() > 1
@@ -69,7 +69,9 @@ def test_particles_at_one_candidate_are_weighed_by_what_lies_under_each():
 def test_flight_bounce_and_holding():
     state = np.zeros((3, motion.COLUMNS))
     state[:, :5] = 100, 100, 10, 50, 200
-    motion.predict(state, np.array([[0.9, 1, 0], [0.0, 0.5, 0], [0.3, 0, 0]]), 0.1, 80.0, IDENTITY)
+    motion.predict(
+        state, np.array([[0.9, 1, 0], [0.0, 0.5, 0], [0.3, 0, 0]]), 0.1, 80.0, IDENTITY, BallSettings().motion
+    )
     assert state[:, motion.X] == pytest.approx([105, 105, 105])
     assert state[:, motion.Y] == pytest.approx([124, 86, 120])
     assert state[:, motion.VY] == pytest.approx([280, -140, 200])

@@ -5,7 +5,10 @@ from engine import EngineError, Frame
 from engine.testing import Harness
 from nodes import MultiTracker
 from nodes.messages import Box, Detection
-from nodes.track.multi.matching import median
+from nodes.track.history import Origin
+from nodes.track.multi.matching import _match_values, median
+from nodes.track.multi.tracker import MultiObjectTracker
+from nodes.track.settings.multi import Association, MultiSettings
 from tests.nodes.detect.models import red_square
 
 
@@ -128,3 +131,15 @@ def test_colours_say_which_of_two_came_back():
 def test_the_median_is_numpys(count):
     values = np.random.default_rng(count).normal(size=count)
     assert median(values.copy()) == np.median(values)
+
+
+def test_other_tuning_takes_effect_without_recompiling():
+    def ids_after_a_sidestep(settings):
+        tracker = MultiObjectTracker(settings)
+        for number, left in enumerate([0, 0, 0, 0, 0, 16, 16, 16]):
+            tracks = tracker.update(Origin(number, number / 30), None, [Detection(Box(left, 10, 40, 80))])
+        return [track.id for track in tracks if track.state == "tracking"]
+
+    assert ids_after_a_sidestep(MultiSettings()) == [1]
+    assert ids_after_a_sidestep(MultiSettings(association=Association(strong_min_affinity=0.9))) == [2]
+    assert len(_match_values.signatures) == 1
