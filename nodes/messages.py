@@ -161,7 +161,10 @@ class Pan:
 
 @dataclass(frozen=True, eq=False)
 class Rivals:
-    """What a tracker chose in one frame, and all that it could not rule out. `nodes.track.rivals` names the columns."""
+    """A tracker's choice in one frame, and the other candidates that it could not rule out.
+
+    `nodes.track.rivals` names the columns of `table`.
+    """
 
     tracks: tuple[Track, ...]
     table: np.ndarray
@@ -392,7 +395,7 @@ class MarkHoop:
 
 @dataclass(frozen=True)
 class ToggleDetails:
-    """Control: show or hide the tracker's workings."""
+    """Control: show or hide the tracker's particles and candidates."""
 
 
 @dataclass(frozen=True)

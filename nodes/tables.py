@@ -17,7 +17,8 @@ from engine.kit.words import counted
 MAX_BYTES = 250_000_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SAMPLE = 200
+_SAMPLE_LINES = 200
+"""The separator and the header are judged from this many lines."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # Neither a spreadsheet's #N/A, nor a vertex named #1, nor a column named # starts a comment.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?\s,;]|[A-Z/]+$|\d| *[,;|]|\t.*\t)")
@@ -69,26 +70,26 @@ class Table:
         return values
 
 
-def read_table(path: Path, fewest_columns: int) -> Table:
+def read_table(path: Path, min_columns: int) -> Table:
     """All the rows of data have equally many cells. A line that might be one is read, refused or in the notes."""
     text = dict(enumerate(re.split(r"\r\n?|\n", _text(path)), 1))
     lines = [(number, line) for number, line in text.items() if line.strip(' \t,;"') and not _COMMENT.match(line)]
     try:
         separator = max(
-            _SEPARATORS, key=lambda separator: _fit(list(_split(lines[:_SAMPLE], separator)), fewest_columns)
+            _SEPARATORS, key=lambda separator: _fit(list(_split(lines[:_SAMPLE_LINES], separator)), min_columns)
         )
         rows = list(_split(lines, separator))
     except csv.Error as error:
         raise TableError(f"{path}: cannot be read as a table: {error}.") from error
     summaries = _summaries(rows)
     rows = [row for row in rows if row[0] not in summaries]
-    width = _usual_width(rows[:_SAMPLE])
-    first = _first_data_row(rows[:_SAMPLE], width)
+    width = _typical_width(rows[:_SAMPLE_LINES])
+    first = _first_data_row(rows[:_SAMPLE_LINES], width)
     heading = rows[:first]
     rows = rows[first:]
     if not rows:
         raise TableError(f"{path}: holds no rows of numbers.")
-    width = max(width, fewest_columns)
+    width = max(width, min_columns)
     header, names = _header(heading, width, text)
     # Right above the data, a line that ends as a row does is more likely a faulty row than a title.
     above = list(itertools.takewhile(lambda row: _ends_in_number(row[1]), reversed(heading)))
@@ -96,9 +97,7 @@ def read_table(path: Path, fewest_columns: int) -> Table:
     for line, cells in (above[::-1] if adjoins else []) + rows:
         if len(cells) != width:
             remedy = " Put a name with spaces in quotes, and a # before a title." * (len(cells) > width)
-            remedy += " For coordinates add --points." * (
-                len(cells) < fewest_columns and _is_numbers(lines, fewest_columns)
-            )
+            remedy += " For coordinates add --points." * (len(cells) < min_columns and _is_numbers(lines, min_columns))
             cause = f"{counted(len(cells), 'value')}, where {width} are expected.{remedy}"
             raise TableError(f"{path}:{line}: {cause}")
     is_plain = bool(_DEFAULT_NAMES.intersection(names or ()))
@@ -183,23 +182,23 @@ def _split(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
         yield number, cells
 
 
-def _usual_width(rows: list[Row]) -> int:
+def _typical_width(rows: list[Row]) -> int:
     widths = Counter(len(cells) for _, cells in reversed(rows) if any(map(is_number, cells)))
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def _fit(rows: list[Row], fewest_columns: int) -> tuple[bool, bool, float, bool]:
+def _fit(rows: list[Row], min_columns: int) -> tuple[bool, bool, float, bool]:
     """Greater for the separator that leaves no other between numbers, and yields the most whole numbers."""
-    width = _usual_width(rows)
+    width = _typical_width(rows)
     cells = [cell for _, row in rows if len(row) == width for cell in row]
     whole = not any(re.search(r"\d[;\t|]|\d \d", cell) for cell in cells)
-    return width >= fewest_columns, whole, sum(map(is_number, cells)) / max(width * len(rows), 1), width > 1
+    return width >= min_columns, whole, sum(map(is_number, cells)) / max(width * len(rows), 1), width > 1
 
 
 def _is_numbers(lines: list[tuple[int, str]], columns: int) -> bool:
     """Whether some separator gives mostly numbers, in fewer columns than these."""
-    splits = (list(_split(lines[:_SAMPLE], separator)) for separator in _SEPARATORS)
-    return any(_usual_width(rows) < columns and _fit(rows, 1)[2] > 0.5 for rows in splits)
+    splits = (list(_split(lines[:_SAMPLE_LINES], separator)) for separator in _SEPARATORS)
+    return any(_typical_width(rows) < columns and _fit(rows, 1)[2] > 0.5 for rows in splits)
 
 
 def _first_data_row(rows: list[Row], width: int) -> int:

@@ -182,8 +182,8 @@ def _check_limits(content: bytes | str, name: str) -> None:
         elif isinstance(event, events.AliasEvent):
             if event.anchor not in anchors:
                 raise Refused(f"{name}:{event.start_mark.line + 1}: no earlier value is named &{event.anchor}.")
-            values = values + anchors[event.anchor][0]
-            depth = depth + anchors[event.anchor][1]
+            values += anchors[event.anchor][0]
+            depth += anchors[event.anchor][1]
         if opened:
             opened[-1][2] = max(opened[-1][2], depth)
         if values > MAX_VALUES or depth > MAX_DEPTH:

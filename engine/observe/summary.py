@@ -114,8 +114,8 @@ class Tally:
         self.update({name: other.of(name) for name, vertex in self._plan.nodes.items() if vertex.host == host})
         self._problems = other._problems | self._problems
         self.findings = other.findings | self.findings
-        self.restarts = self.restarts + other.restarts
-        self.rejected = self.rejected + other.rejected
+        self.restarts += other.restarts
+        self.rejected += other.rejected
 
     def of(self, node: str) -> Counters:
         """A node's counters over the whole run."""

@@ -45,7 +45,7 @@ class ErrorPolicy:
         if action == "fail" or not isinstance(error, Exception):
             return "fail"
         self._since = self._since if self.in_a_row else monotonic()
-        self.in_a_row = self.in_a_row + 1
+        self.in_a_row += 1
         has_lasted = not self._live or monotonic() - self._since >= MIN_FAILING_SECONDS
         is_broken = self._live and not self._has_worked and self.in_a_row >= MAX_FROM_THE_START
         if is_broken or (self.in_a_row >= MAX_IN_A_ROW and has_lasted):

@@ -31,8 +31,8 @@ def allow_many_sockets() -> None:
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with contextlib.suppress(ValueError, OSError):
-            most = _MAX_FILES if hard == resource.RLIM_INFINITY else min(hard, _MAX_FILES)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+            limit = _MAX_FILES if hard == resource.RLIM_INFINITY else min(hard, _MAX_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, limit), hard))
     zmq.Context.instance().set(zmq.MAX_SOCKETS, 8192)
 
 

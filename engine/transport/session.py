@@ -95,7 +95,7 @@ class Session:
             chunk = self._cipher.decrypt(self._inwards + counter, sealed, head)
         except InvalidTag:
             raise Malformed("not sealed for this connection") from None
-        self._opened = self._opened + 1
+        self._opened += 1
         self.heard_at = time.monotonic()
         self._opened_bytes += len(chunk)
         if self._sizes:
@@ -105,7 +105,7 @@ class Session:
 
     def _seal(self, chunk: Any) -> None:
         counter = _COUNTER.pack(self._sent)
-        self._sent = self._sent + 1
+        self._sent += 1
         head = self.identity + counter
         self.write([head, self._cipher.encrypt(self._outwards + counter, chunk, head)])
 

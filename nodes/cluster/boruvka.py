@@ -5,16 +5,17 @@ import numpy as np
 from engine.kit.compiled import kernel
 from nodes.cluster.forest import root_of
 
-_LEAF = 24
+_LEAF_SIZE = 24
+"""The most points in a leaf of the k-d tree."""
 
 
 def boruvka(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (n - 1, 2) edges of (n, d) points, in no order, and their squared lengths."""
-    levels = max(int(np.ceil(np.log2(len(points) / _LEAF))), 0)
+    levels = max(int(np.ceil(np.log2(len(points) / _LEAF_SIZE))), 0)
     points = points.copy()
     order = np.arange(len(points))
-    edges, squares = _join(points, *_partition(points, order, levels))
-    return order[edges], squares
+    edges, lengths_sq = _join(points, *_partition(points, order, levels))
+    return order[edges], lengths_sq
 
 
 @kernel
@@ -62,8 +63,8 @@ def _select(points: np.ndarray, order: np.ndarray, axis: int, first: int, last: 
                 for column in range(points.shape[1]):
                     points[left, column], points[right, column] = points[right, column], points[left, column]
                 order[left], order[right] = order[right], order[left]
-                left = left + 1
-                right = right - 1
+                left += 1
+                right -= 1
         if middle <= right:
             last = right
         elif middle >= left:
@@ -76,55 +77,58 @@ def _select(points: np.ndarray, order: np.ndarray, axis: int, first: int, last: 
 def _join(points: np.ndarray, spans: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = len(points)
     parents = np.arange(count)
-    piece = np.arange(count)
+    component = np.arange(count)
     owner = np.empty(len(spans), np.int64)
-    # A point's nearest outsider stays so until it is joined, and none can ever come nearer than `at_least`.
-    outsider = np.full(count, -1)
-    at_least = np.zeros(count)
+    # A point's nearest neighbour in another component stays so until the two are joined. No later one can be
+    # nearer than `lower_bound`.
+    nearest_outside = np.full(count, -1)
+    lower_bound = np.zeros(count)
     edges = np.empty((count - 1, 2), np.int64)
-    squares = np.empty(count - 1)
+    lengths_sq = np.empty(count - 1)
     found = 0
     stack = np.empty(128, np.int64)
     while found < count - 1:
-        _mark_owners(spans, piece, owner)
+        _mark_owners(spans, component, owner)
         best = np.full(count, np.inf)
         best_from = np.full(count, -1)
         for known in (True, False):
             for row in range(count):
-                mine = piece[row]
-                if (outsider[row] >= 0 and piece[outsider[row]] != mine) != known or at_least[row] >= best[mine]:
+                own = component[row]
+                if (nearest_outside[row] >= 0 and component[nearest_outside[row]] != own) != known or lower_bound[
+                    row
+                ] >= best[own]:
                     continue
                 if not known:
-                    outsider[row], at_least[row] = _nearest(
-                        points, spans, lows, highs, piece, owner, row, best[mine], stack
+                    nearest_outside[row], lower_bound[row] = _nearest(
+                        points, spans, lows, highs, component, owner, row, best[own], stack
                     )
-                if outsider[row] >= 0:
-                    best[mine] = at_least[row]
-                    best_from[mine] = row
+                if nearest_outside[row] >= 0:
+                    best[own] = lower_bound[row]
+                    best_from[own] = row
         for row in best_from[best_from >= 0]:
             one = root_of(parents, row)
-            other = root_of(parents, outsider[row])
+            other = root_of(parents, nearest_outside[row])
             if one != other:
                 parents[max(one, other)] = min(one, other)
                 edges[found, 0] = row
-                edges[found, 1] = outsider[row]
-                squares[found] = at_least[row]
+                edges[found, 1] = nearest_outside[row]
+                lengths_sq[found] = lower_bound[row]
                 found += 1
         for row in range(count):
-            piece[row] = root_of(parents, row)
-    return edges, squares
+            component[row] = root_of(parents, row)
+    return edges, lengths_sq
 
 
 @kernel
-def _mark_owners(spans: np.ndarray, piece: np.ndarray, owner: np.ndarray) -> None:
-    """For each cell, the piece that all its points belong to, or -1."""
+def _mark_owners(spans: np.ndarray, component: np.ndarray, owner: np.ndarray) -> None:
+    """For each cell, the component that all its points belong to, or -1."""
     for cell in range(len(spans) - 1, 0, -1):
         if 2 * cell < len(spans):
             owner[cell] = owner[2 * cell] if owner[2 * cell] == owner[2 * cell + 1] else -1
         else:
-            owner[cell] = piece[spans[cell, 0]]
+            owner[cell] = component[spans[cell, 0]]
             for row in range(spans[cell, 0], spans[cell, 1]):
-                if piece[row] != owner[cell]:
+                if component[row] != owner[cell]:
                     owner[cell] = -1
 
 
@@ -134,26 +138,26 @@ def _nearest(
     spans: np.ndarray,
     lows: np.ndarray,
     highs: np.ndarray,
-    piece: np.ndarray,
+    component: np.ndarray,
     owner: np.ndarray,
     row: int,
     within: float,
     stack: np.ndarray,
 ) -> tuple[int, float]:
-    """The nearest point of another piece and its squared distance, or -1 and `within` if none is nearer than that."""
+    """The nearest point of another component and its squared distance, or -1 and `within` if none is nearer."""
     nearest = -1
-    mine = piece[row]
+    own = component[row]
     depth = 1
     stack[0] = 1
     while depth:
         depth -= 1
         cell = stack[depth]
-        square = 0.0
-        if owner[cell] == mine:
+        distance_sq = 0.0
+        if owner[cell] == own:
             continue
         for axis in range(points.shape[1]):
-            square += max(lows[cell, axis] - points[row, axis], points[row, axis] - highs[cell, axis], 0.0) ** 2
-        if square >= within:
+            distance_sq += max(lows[cell, axis] - points[row, axis], points[row, axis] - highs[cell, axis], 0.0) ** 2
+        if distance_sq >= within:
             continue
         if 2 * cell < len(spans):
             near = 2 * cell + (row >= spans[2 * cell, 1])
@@ -166,13 +170,13 @@ def _nearest(
                 near = 2 * cell + (towards > 0)
             stack[depth] = near ^ 1
             stack[depth + 1] = near
-            depth = depth + 2
+            depth += 2
             continue
         for other in range(spans[cell, 0], spans[cell, 1]):
-            square = 0.0
+            distance_sq = 0.0
             for axis in range(points.shape[1]):
-                square += (points[other, axis] - points[row, axis]) ** 2
-            if square < within and piece[other] != mine:
+                distance_sq += (points[other, axis] - points[row, axis]) ** 2
+            if distance_sq < within and component[other] != own:
                 nearest = other
-                within = square
+                within = distance_sq
     return nearest, within

@@ -28,7 +28,14 @@ class CloudClusters:
 def cluster_cloud(
     points: ArrayLike, weights: ArrayLike, *, k: int | None = None, gap: float | None = None
 ) -> CloudClusters:
-    """Cluster (n, d) points with (n,) weights into at most `k`, or wherever they lie more than `gap` apart."""
+    """Cluster a weighted cloud, and summarise each cluster. Give either `k` or `gap`.
+
+    Args:
+        points: (n, d) coordinates.
+        weights: (n,) weights.
+        k: The most clusters to make.
+        gap: Cut every edge of the spanning tree that is longer than this.
+    """
     from nodes.cluster.kernels import summarise
 
     rows = as_rows(points)
@@ -37,21 +44,21 @@ def cluster_cloud(
         raise ValueError(f"{len(rows)} points need {len(rows)} weights, not an array of shape {masses.shape}")
     tree = spanning_tree(rows)
     if k is not None and gap is None:
-        pieces = tree.cut_into(k)
+        components = tree.cut_into(k)
     elif gap is not None and k is None:
-        pieces = tree.cut_at(gap)
+        components = tree.cut_at(gap)
     else:
         raise ValueError("give either k or gap")
-    clusters = int(pieces.max(initial=0))
-    counts, totals, centres, lows, highs = summarise(rows, masses, pieces[tree.vertex_of], clusters)
+    clusters = int(components.max(initial=0))
+    counts, totals, centres, lows, highs = summarise(rows, masses, components[tree.vertex_of], clusters)
     order = np.argsort(-totals, kind="stable")
-    vertex_labels = np.argsort(order)[pieces - 1] + 1
+    vertex_labels = np.argsort(order)[components - 1] + 1
     columns = (column[order] for column in (counts, totals, centres, lows, highs))
     return CloudClusters(tree, vertex_labels[tree.vertex_of], vertex_labels, *columns)
 
 
 def mst_clusters(points: ArrayLike, k: int) -> np.ndarray:
-    """Labels 1..k for (n, d) points, such that the least distance between two clusters is as great as it can be.
+    """Labels 1..k for (n, d) points, by single linkage: the minimum distance between two clusters is maximised.
 
     Equal points share a label unless fewer than k are distinct.
     """

@@ -22,7 +22,8 @@ from nodes.tables import TableError
 if TYPE_CHECKING:
     from nodes.cluster.graph import GraphClusters
 
-_STRAY = 0.01
+_OUTLIER_SHARE = 0.01
+"""A cluster with a smaller share of the points earns a hint about --min-size."""
 
 
 class Algorithm(StrEnum):
@@ -49,7 +50,7 @@ def cluster(
     overwrite: Overwrite = False,
 ) -> None:
     """Split a graph or a set of points into the clusters that lie furthest apart."""
-    from nodes.cluster.graph import InPieces, graph_clusters
+    from nodes.cluster.graph import Disconnected, graph_clusters
 
     if (k is None) == (gap is None) or math.isnan(gap or 0):
         raise Refused("give either the number of clusters, as -k 3, or the widest step within one, as --gap 2.5.")
@@ -81,7 +82,7 @@ def cluster(
             raise Refused(f"--start: {file} has no vertex '{start}'. Its first is '{names[0]}'.")
         first = names.index(start) if start else 0
         found = graph_clusters(len(names), edges, weights, k, algorithm.value, first, gap=gap or 0.0, min_size=min_size)
-    except InPieces as error:
+    except Disconnected as error:
         line = graph.lines[int((edges == error.firsts[1]).any(axis=1).argmax())]
         raise Refused(
             f"{file}:{line}: {error}: nothing leads from '{names[error.firsts[0]]}' to '{names[error.firsts[1]]}'."
@@ -93,7 +94,7 @@ def cluster(
     noise, *sizes = np.bincount(found.labels).tolist()
     if noise:
         notes = [*notes, f"noise, with the label 0: {noise}"]
-    elif len(sizes) > 1 and min_size == 1 and min(sizes) < _STRAY * len(names):
+    elif len(sizes) > 1 and min_size == 1 and min(sizes) < _OUTLIER_SHARE * len(names):
         notes = [
             *notes,
             f"the smallest cluster has only {min(sizes)} of {len(names)}; --min-size takes strays for noise",

@@ -89,7 +89,7 @@ def read_points(path: Path, wanted: Sequence[str] = ()) -> PointList:
 
 
 def _edge_table(path: Path) -> Table:
-    table = read_table(path, fewest_columns=3)
+    table = read_table(path, min_columns=3)
     if has_numbered_header(table):
         *_, starts, ends, weights = (cells[1:] for cells in table.columns)
         if len(table.columns) > 3 or not any(map(is_number, starts + ends)):
@@ -106,7 +106,7 @@ def _edge_table(path: Path) -> Table:
 
 
 def _point_table(path: Path) -> Table:
-    table = read_table(path, fewest_columns=1)
+    table = read_table(path, min_columns=1)
     if not has_numbered_header(table):
         return table
     # A program that writes decimals in a column writes them in every row.

@@ -12,6 +12,7 @@ from engine.kit.compiled import kernel
 
 @kernel
 def root_of(parents: np.ndarray, vertex: int) -> int:
+    """The root of a vertex in a union-find forest, with path halving."""
     while parents[vertex] != vertex:
         parents[vertex] = parents[parents[vertex]]
         vertex = parents[vertex]
@@ -20,7 +21,7 @@ def root_of(parents: np.ndarray, vertex: int) -> int:
 
 @kernel
 def kruskal(count: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which edges are in the forest, and for each vertex the first vertex of its piece."""
+    """Kruskal's algorithm. Returns which edges are in the forest, and the first vertex of each vertex's component."""
     parents = np.arange(count)
     taken = np.zeros(len(edges), np.bool_)
     for edge in range(len(edges)):
@@ -34,24 +35,28 @@ def kruskal(count: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def large_pieces(count: int, forest: np.ndarray, least: int) -> np.ndarray:
-    """How many pieces have `least` vertices or more: before the forest's first edge is added, and after each."""
+def large_components(count: int, forest: np.ndarray, min_size: int) -> np.ndarray:
+    """How many components have at least `min_size` vertices: before the forest's first edge is added, and
+    after each.
+    """
     parents = np.arange(count)
     sizes = np.ones(count, np.int64)
-    found = np.full(len(forest) + 1, count if least <= 1 else 0)
+    found = np.full(len(forest) + 1, count if min_size <= 1 else 0)
     for edge in range(len(forest)):
         one = root_of(parents, forest[edge, 0])
         other = root_of(parents, forest[edge, 1])
-        before = int(sizes[one] >= least) + int(sizes[other] >= least)
+        before = int(sizes[one] >= min_size) + int(sizes[other] >= min_size)
         parents[other] = one
-        sizes[one] = sizes[one] + sizes[other]
-        found[edge + 1] = found[edge] - before + int(sizes[one] >= least)
+        sizes[one] += sizes[other]
+        found[edge + 1] = found[edge] - before + int(sizes[one] >= min_size)
     return found
 
 
 @kernel
 def prim(count: int, edges: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
-    """The forest's edge numbers in the order of growing from `start`, and those edges as (parent, child)."""
+    """Prim's algorithm from `start`. Returns the forest's edge numbers in the order of growth, and those edges as
+    (parent, child).
+    """
     ends = edges.reshape(-1)
     head = np.full(count, -1)
     following = np.empty(len(ends), np.int64)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.cluster.forest import kruskal, large_pieces, prim
+from nodes.cluster.forest import kruskal, large_components, prim
 
 NOISE = 0
 
@@ -32,9 +32,16 @@ def graph_clusters(
     gap: float = math.inf,
     min_size: int = 1,
 ) -> GraphClusters:
-    """Cluster vertices 0 to count - 1. Equal weights are ranked by their vertices, so both algorithms agree.
+    """Cluster a weighted graph by cutting its minimum spanning forest.
 
-    With no `k`, the edges heavier than `gap` are cut. A piece of under `min_size` vertices is noise, and no cluster.
+    Args:
+        count: The number of vertices, which are numbered from 0.
+        edges: (m, 2) pairs of vertices.
+        weights: (m,) weights. Ties are broken by the vertices' numbers, so both algorithms agree.
+        k: The number of clusters, or `None` to cut at `gap`.
+        start: Where Prim's algorithm starts.
+        gap: Without `k`, every heavier edge is cut.
+        min_size: A smaller component is noise, and no cluster.
     """
     if k is not None and not 1 <= k <= count:
         raise ValueError(f"k must be between 1 and the number of vertices ({count}), not {k}")
@@ -48,22 +55,22 @@ def graph_clusters(
     if k is None:
         kept = int(np.searchsorted(weights[forest], gap, "right"))
     else:
-        large = large_pieces(count, edges[forest], min_size)
+        large = large_components(count, edges[forest], min_size)
         if large.max() < k:
             raise ValueError(f"no cut gives more than {large.max()} clusters of {min_size} or more, and k is {k}")
         kept = int(np.flatnonzero(large >= k)[-1])
-    pieces = kruskal(count, edges[forest[:kept]])[1]
-    is_large = np.bincount(pieces)[pieces] >= min_size
-    firsts = np.unique(pieces[is_large])
+    components = kruskal(count, edges[forest[:kept]])[1]
+    is_large = np.bincount(components)[components] >= min_size
+    firsts = np.unique(components[is_large])
     labels = np.full(count, NOISE)
     if k is not None and len(firsts) > k:
-        raise InPieces(firsts)
-    labels[is_large] = np.searchsorted(firsts, pieces[is_large]) + 1
+        raise Disconnected(firsts)
+    labels[is_large] = np.searchsorted(firsts, components[is_large]) + 1
     return GraphClusters(labels, edges[forest], float(weights[forest[kept]]) if len(forest) > kept else np.inf)
 
 
-class InPieces(ValueError):
-    """The graph falls into more pieces than clusters were asked for. `firsts` has a vertex of each."""
+class Disconnected(ValueError):
+    """The graph has more connected components than clusters were asked for. `firsts` has a vertex of each."""
 
     def __init__(self, firsts: np.ndarray) -> None:
         super().__init__(f"the graph is in {len(firsts)} pieces that no edge joins, so k must be at least that")

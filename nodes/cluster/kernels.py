@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.kit.compiled import kernel
 
-_LARGEST = np.iinfo(np.int64).max
+_MAX_INT = np.iinfo(np.int64).max
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -58,7 +58,7 @@ def prim(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Non-negative floats sort as their bits do, and a minimum of integers vectorises without fast maths.
     nearest_bits = nearest.view(np.int64)
     edges = np.empty((count - 1, 2), np.int64)
-    squares = np.empty(count - 1)
+    lengths_sq = np.empty(count - 1)
     joined = 0
     for step in range(count - 1):
         outside = count - 1 - step
@@ -77,31 +77,31 @@ def prim(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             for other in range(outside):
                 further_axes[other] = (values[other] - value) ** 2 + (further_axes[other] if axis > 2 else 0.0)
         for other in range(outside):
-            square = (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + further_axes[other]
+            distance_sq = (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + further_axes[other]
             before = nearest[other]
             parent = parents[other]
-            nearest[other] = square if square < before else before
-            parents[other] = vertex if square < before else parent
-        least = _LARGEST
+            nearest[other] = distance_sq if distance_sq < before else before
+            parents[other] = vertex if distance_sq < before else parent
+        minimum = _MAX_INT
         for other in range(outside):
-            least = min(least, nearest_bits[other])
+            minimum = min(minimum, nearest_bits[other])
         joined = count
         for other in range(outside):
-            joined = min(joined, other if nearest_bits[other] == least else count)
+            joined = min(joined, other if nearest_bits[other] == minimum else count)
         edges[step, 0] = parents[joined]
         edges[step, 1] = vertices[joined]
-        squares[step] = nearest[joined]
-    return edges, squares
+        lengths_sq[step] = nearest[joined]
+    return edges, lengths_sq
 
 
 @kernel
-def label_pieces(edges: np.ndarray, cut: np.ndarray) -> np.ndarray:
+def label_components(edges: np.ndarray, cut: np.ndarray) -> np.ndarray:
     """Labels from 1 for the vertices of a tree whose edges run outwards from its root."""
     labels = np.ones(len(edges) + 1, np.int64)
-    pieces = 1
+    components = 1
     for edge in range(len(edges)):
-        pieces += cut[edge]
-        labels[edges[edge, 1]] = pieces if cut[edge] else labels[edges[edge, 0]]
+        components += cut[edge]
+        labels[edges[edge, 1]] = components if cut[edge] else labels[edges[edge, 0]]
     return labels
 
 

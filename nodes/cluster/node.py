@@ -9,7 +9,8 @@ from engine import Node
 from nodes.cluster.cloud import CloudClusters, cluster_cloud
 from nodes.messages import Box, Cloud, Cluster, Tree
 
-GAP_OF_DIAGONAL = 0.03
+DEFAULT_GAP = 0.03
+"""As a share of the picture's diagonal."""
 
 
 class Clustering(NamedTuple):
@@ -39,15 +40,15 @@ class MstClusters(Node):
     def process(self, cloud: Cloud) -> Clustering:
         gap = self.gap
         if gap is None and self.k is None:
-            gap = GAP_OF_DIAGONAL * math.hypot(*self.context.picture_size())
+            gap = DEFAULT_GAP * math.hypot(*self.context.picture_size())
         found = cluster_cloud(cloud.points, cloud.weights, k=self.k, gap=gap)
         tree = Tree(found.tree.vertices, found.vertex_labels, found.tree.edges)
         return Clustering(_heaviest(found, self.most_clusters or self.k or 5), tree)
 
 
-def _heaviest(found: CloudClusters, most: int) -> tuple[Cluster, ...]:
+def _heaviest(found: CloudClusters, count_limit: int) -> tuple[Cluster, ...]:
     columns = (found.counts, found.weights, found.centres, found.lows, found.highs)
-    rows = zip(*(column[:most].tolist() for column in columns), strict=True)
+    rows = zip(*(column[:count_limit].tolist() for column in columns), strict=True)
     return tuple(
         Cluster(label, count, weight, cx, cy, Box(left, top, right - left, bottom - top))
         for label, (count, weight, (cx, cy), (left, top), (right, bottom)) in enumerate(rows, 1)

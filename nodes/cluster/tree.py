@@ -29,18 +29,18 @@ class SpanningTree:
             raise ValueError(f"k must be at least 1, not {k}")
         cut = np.zeros(len(self.edges), bool)
         cut[np.argsort(-self.lengths, kind="stable")[: k - 1]] = True
-        return self._pieces(cut)
+        return self._components(cut)
 
     def cut_at(self, gap: float) -> np.ndarray:
         """Vertex labels from 1, once every edge longer than `gap` is cut."""
         if not gap >= 0:
             raise ValueError(f"gap must be 0 or more, not {gap}")
-        return self._pieces(self.lengths > gap)
+        return self._components(self.lengths > gap)
 
-    def _pieces(self, cut: np.ndarray) -> np.ndarray:
-        from nodes.cluster.kernels import label_pieces
+    def _components(self, cut: np.ndarray) -> np.ndarray:
+        from nodes.cluster.kernels import label_components
 
-        return label_pieces(self.edges.copy(), cut)[: len(self.vertices)]
+        return label_components(self.edges.copy(), cut)[: len(self.vertices)]
 
 
 def spanning_tree(points: ArrayLike) -> SpanningTree:
@@ -52,24 +52,24 @@ def spanning_tree(points: ArrayLike) -> SpanningTree:
     vertices = rows.take(firsts, axis=0)
     if not len(vertices):
         return SpanningTree(vertices, vertex_of, np.empty((0, 2), np.int64), np.empty(0))
-    reach = float(np.abs(vertices).max())
-    if not math.isfinite(reach):
+    max_coordinate = float(np.abs(vertices).max())
+    if not math.isfinite(max_coordinate):
         raise ValueError("points must be finite, but some are NaN or infinite")
     # Scaling by a power of two is exact, and keeps the squares of huge or tiny coordinates in range.
-    exponent = math.frexp(reach)[1]
+    exponent = math.frexp(max_coordinate)[1]
     axes = np.zeros((max(rows.shape[1], 2), len(vertices)))
     np.ldexp(vertices.T, -exponent, out=axes[: rows.shape[1]])
-    edges, squares = _by_kd_tree(axes) if len(vertices) > _PRIM_LIMIT * 2 ** (min(len(axes), 60) / 2) else prim(axes)
-    return SpanningTree(vertices, vertex_of, edges, np.ldexp(np.sqrt(squares), exponent))
+    edges, lengths_sq = _by_kd_tree(axes) if len(vertices) > _PRIM_LIMIT * 2 ** (min(len(axes), 60) / 2) else prim(axes)
+    return SpanningTree(vertices, vertex_of, edges, np.ldexp(np.sqrt(lengths_sq), exponent))
 
 
 def _by_kd_tree(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from nodes.cluster import forest
     from nodes.cluster.boruvka import boruvka
 
-    edges, squares = boruvka(np.ascontiguousarray(axes.T))
+    edges, lengths_sq = boruvka(np.ascontiguousarray(axes.T))
     order, outwards = forest.prim(axes.shape[1], edges, 0)
-    return outwards, squares[order]
+    return outwards, lengths_sq[order]
 
 
 def as_rows(points: ArrayLike) -> np.ndarray:

@@ -21,18 +21,18 @@ def select(image: np.ndarray, ranges: Iterable[HsvRange]) -> np.ndarray:
 @kernel
 def hsv_of(blue: int, green: int, red: int) -> tuple[np.uint8, np.uint8, np.uint8]:
     """Exactly as `cv2.cvtColor`, but with divisions for its tables, so that a loop over pixels vectorises."""
-    whole = np.int32
-    single = np.float32
-    b = whole(blue)
-    g = whole(green)
-    r = whole(red)
+    int32 = np.int32
+    float32 = np.float32
+    b = int32(blue)
+    g = int32(green)
+    r = int32(red)
     value = max(b, g, r)
-    spread = whole(value - min(b, g, r))
-    turn = whole(g - b if value == r else b - r + 2 * spread if value == g else r - g + 4 * spread)
-    per_value = whole(np.rint(single(255 << 12) / single(max(value, whole(1)))))
-    per_spread = whole(np.rint(single(30 << 12) / single(max(spread, whole(1)))))
-    hue = whole(whole(turn * per_spread + 2048) >> 12)
-    return np.uint8(hue + 180 if hue < 0 else hue), np.uint8(whole(spread * per_value + 2048) >> 12), np.uint8(value)
+    chroma = int32(value - min(b, g, r))
+    sector = int32(g - b if value == r else b - r + 2 * chroma if value == g else r - g + 4 * chroma)
+    per_value = int32(np.rint(float32(255 << 12) / float32(max(value, int32(1)))))
+    per_chroma = int32(np.rint(float32(30 << 12) / float32(max(chroma, int32(1)))))
+    hue = int32(int32(sector * per_chroma + 2048) >> 12)
+    return np.uint8(hue + 180 if hue < 0 else hue), np.uint8(int32(chroma * per_value + 2048) >> 12), np.uint8(value)
 
 
 @kernel
@@ -47,20 +47,26 @@ def _select(image: np.ndarray, ranges: np.ndarray, mask: np.ndarray) -> None:
         for x in range(width):
             hues[x], saturations[x], values[x] = hsv_of(colours[3 * x], colours[3 * x + 1], colours[3 * x + 2])
         for number in range(len(ranges)):
-            first, last, palest, fullest, darkest, brightest = ranges[number]
-            wraps = first > last
+            min_hue, max_hue, min_saturation, max_saturation, min_value, max_value = ranges[number]
+            wraps = min_hue > max_hue
             for x in range(width):
-                above = hues[x] >= first
-                below = hues[x] <= last
-                fits = ((above & below) | (wraps & (above | below))) & (saturations[x] >= palest)
-                fits &= (saturations[x] <= fullest) & (values[x] >= darkest) & (values[x] <= brightest)
+                above = hues[x] >= min_hue
+                below = hues[x] <= max_hue
+                fits = ((above & below) | (wraps & (above | below))) & (saturations[x] >= min_saturation)
+                fits &= (saturations[x] <= max_saturation) & (values[x] >= min_value) & (values[x] <= max_value)
                 marks[x] |= np.uint8(255) * fits
 
 
 def threshold(
     image: np.ndarray, ranges: Iterable[HsvRange], blur: int = 0, opening: int = 0, closing: int = 0
 ) -> np.ndarray:
-    """The mask of a BGR image: blurred, selected, rid of specks, then of holes. Each step's size is a radius."""
+    """The mask of the pixels of a BGR image that lie in any of the ranges.
+
+    Args:
+        blur: The radius of a box blur before the threshold.
+        opening: The radius of a morphological opening after it, which removes specks.
+        closing: The radius of a closing after that, which fills holes.
+    """
     if blur:
         image = cv2.blur(image, (2 * blur + 1, 2 * blur + 1))
     mask = select(image, ranges)

@@ -1,4 +1,4 @@
-"""Points and steps against a chain of segments, given as (n, 2) corners."""
+"""The geometry of points and steps against a polyline, which is given as (n, 2) corners."""
 
 import math
 
@@ -9,6 +9,7 @@ from engine.kit.compiled import kernel
 
 @kernel
 def distance(corners: np.ndarray, x: float, y: float) -> float:
+    """The distance from a point to the polyline."""
     nearest = math.inf
     for at in range(len(corners) - 1):
         right = corners[at + 1, 0] - corners[at, 0]
@@ -21,10 +22,11 @@ def distance(corners: np.ndarray, x: float, y: float) -> float:
 
 
 @kernel
-def _meeting(corners: np.ndarray, at: int, x0: float, y0: float, x1: float, y1: float) -> tuple[int, float]:
-    """Whether a step crosses one segment towards its right (1), its left (-1) or not, and at what share of the step.
+def _intersect(corners: np.ndarray, at: int, x0: float, y0: float, x1: float, y1: float) -> tuple[int, float]:
+    """Whether a step crosses one segment to its right (1), to its left (-1) or not (0), and at what share of the step.
 
-    The step is taken to lie a hair to the right, and a far finer one down. So it never just touches.
+    Ties are broken by symbolic perturbation: the step is shifted infinitesimally right and then down, so it never only
+    touches.
     """
     ax = corners[at, 0]
     ay = corners[at, 1]
@@ -50,18 +52,18 @@ def _is_positive(value: float, tie: float) -> bool:
 
 @kernel
 def crossings(corners: np.ndarray, x0: float, y0: float, x1: float, y1: float) -> int:
-    """How often a step crosses towards the chain's right, as the picture shows it, less how often to its left."""
+    """The net crossings of the step from (x0, y0) to (x1, y1): positive to the polyline's right, as the picture shows
+    it.
+    """
     net = 0
     for at in range(len(corners) - 1):
-        net += _meeting(corners, at, x0, y0, x1, y1)[0]
+        net += _intersect(corners, at, x0, y0, x1, y1)[0]
     return net
 
 
 @kernel
 def depth(corners: np.ndarray, x: float, y: float) -> float:
-    """The signed distance from a closed polygon's edge, positive inside. It is `cv2.pointPolygonTest` for use in
-    kernels.
-    """
+    """The signed distance from a closed polygon's edge, positive inside: `cv2.pointPolygonTest` for kernels."""
     is_inside = False
     for at in range(len(corners) - 1):
         ax, ay = corners[at]
@@ -72,11 +74,11 @@ def depth(corners: np.ndarray, x: float, y: float) -> float:
 
 @kernel
 def passage(corners: np.ndarray, x0: float, y0: float, x1: float, y1: float, margin: float) -> float:
-    """For a step between two points outside a closed chain: the share of it that runs inside, deeper than `margin`."""
+    """The share of a step that runs through a closed polygon, deeper than `margin`. Both its ends lie outside."""
     shares = np.empty(len(corners))
     count = 0
     for at in range(len(corners) - 1):
-        way, shares[count] = _meeting(corners, at, x0, y0, x1, y1)
+        way, shares[count] = _intersect(corners, at, x0, y0, x1, y1)
         count += way != 0
     shares = np.sort(shares[:count])
     inside = 0.0

@@ -6,8 +6,8 @@ from dataclasses import astuple, dataclass, field
 from typing import Any, Self
 
 from engine.kit.annotations import written_fields
-from nodes.count.places import Change, Standing
-from nodes.count.totals import PlaceKey, Share
+from nodes.count.places import Change, PlaceState
+from nodes.count.totals import Contribution, PlaceKey
 from nodes.messages import Box, Track
 from nodes.vision.boxes import Size
 
@@ -26,12 +26,15 @@ MAX_OUTAGE = 60.0
 MAX_HIDDEN = 4.0
 """Seconds for which a moving object may be hidden, as behind a pillar, and still be known by where it comes out."""
 HIDDEN_REACH = 0.25
+"""Lengths. The reach for such an object starts at this."""
 HIDDEN_DRIFT = 0.3
-"""For such an object, the reach is the first, plus the second times the way that it should have gone."""
+"""It grows by this share of the distance that the object is predicted to have moved."""
 SIZE_TOLERANCE = 1.33
 """The factor by which its width, or else its height, may have changed."""
 CHECKPOINT_SECONDS = 0.7
-"""What slides out of sight seems to shrink and slow down, so its pace is taken from sightings this far apart."""
+"""An object that slides out of sight seems to shrink and slow down, so its velocity is taken from sightings this far
+apart.
+"""
 
 
 @dataclass(slots=True)
@@ -41,16 +44,16 @@ class CountedObject:
     track: Track
     box: Box
     time: float
-    standings: list[Standing]
+    states: list[PlaceState]
     checkpoints: list[tuple[float, Track]]
     """Up to two earlier sightings with their times, the older first."""
     label: str | None
     """The one that its events are counted under."""
-    shares: dict[PlaceKey, Share] = field(default_factory=dict)
+    contributions: dict[PlaceKey, Contribution] = field(default_factory=dict)
     listed: float = 0.0
-    """When the tracker last named it, seen or not."""
+    """When the tracker last reported it, seen or predicted."""
     expires: float = 0.0
-    """When it counts as gone, unless the tracker names it again."""
+    """When it counts as gone, unless the tracker reports it again."""
     was_in_outage: bool = False
     """Whether the frames have been interrupted since its last sighting."""
 
@@ -58,10 +61,10 @@ class CountedObject:
         return {
             "track": _fields_of(self.track),
             "time": self.time,
-            "standings": list(map(astuple, self.standings)),
+            "standings": list(map(astuple, self.states)),
             "checkpoints": [(time, _fields_of(track)) for time, track in self.checkpoints],
             "label": self.label,
-            "shares": [(key, astuple(share)) for key, share in self.shares.items()],
+            "shares": [(key, astuple(contribution)) for key, contribution in self.contributions.items()],
             "timing": (self.listed, self.expires, self.was_in_outage),
         }
 
@@ -69,12 +72,16 @@ class CountedObject:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         track = Track(**saved["track"])
         assert track.box
-        standings = [Standing(*fields) for fields in saved["standings"]]
-        for standing in standings:
-            standing.due = tuple(Change(*change) for change in standing.due)
+        states = [PlaceState(*fields) for fields in saved["standings"]]
+        for state in states:
+            state.pending = tuple(Change(*change) for change in state.pending)
         checkpoints = [(time, Track(**fields)) for time, fields in saved["checkpoints"]]
-        shares = {(is_zone, name): Share(*share) for (is_zone, name), share in saved["shares"]}
-        return cls(track, track.box, saved["time"], standings, checkpoints, saved["label"], shares, *saved["timing"])
+        contributions = {
+            (is_zone, name): Contribution(*contribution) for (is_zone, name), contribution in saved["shares"]
+        }
+        return cls(
+            track, track.box, saved["time"], states, checkpoints, saved["label"], contributions, *saved["timing"]
+        )
 
     def list_at(self, time: float) -> None:
         self.listed = time
@@ -123,7 +130,7 @@ def _match(each: CountedObject, track: Track, box: Box, time: float) -> tuple[fl
 
 
 def _match_hidden(seen_at: float, seen: Track, track: Track, time: float) -> tuple[float, bool] | None:
-    """As `_match`, for an object that has gone on at its pace while hidden, and may be only partly back in sight."""
+    """As `_match`, for an object that has kept its velocity while hidden, and may be only partly back in sight."""
     box = track.box
     assert seen.box and box
     if (seen.vx or 0) * (track.vx or 0) + (seen.vy or 0) * (track.vy or 0) < 0:

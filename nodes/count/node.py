@@ -10,11 +10,12 @@ from engine import Frame, Node
 from nodes.keepsakes import Keepsake
 from nodes.messages import DIRECTIONS, Event, Place, Track
 
-WHOLE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
+WHOLE_PICTURE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
+"""The zone that is used if the user gives no line or zone."""
 MAX_PLACES = 256
 MAX_POINTS = 1000
 NO_LABEL = "object"
-_DID = {"enter": "entered", "exit": "left it", "relabel": "was taken for something else"}
+_EVENT_WORDS = {"enter": "entered", "exit": "left it", "relabel": "was taken for something else"}
 
 
 def _fractions(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
@@ -68,12 +69,12 @@ class Counter(Node):
                 raise ValueError(f"the zone '{name}' {fault}")
 
     def open(self) -> None:
-        from nodes.count.census import Census
+        from nodes.count.ledger import CountLedger
         from nodes.count.places import warm_up
         from nodes.count.view import SceneView
 
         warm_up()
-        self._census = Census()
+        self._ledger = CountLedger()
         self._drawn: object = None
         self._places: tuple[Place, ...] = ()
         self._gauged: set[tuple[str, str]] = set()
@@ -81,8 +82,8 @@ class Counter(Node):
         saved = self._keepsake.load() or {}
         self._view = SceneView(self.context.name, np.array(saved["view"]) if saved.get("view") else None)
         if saved:
-            self._census.restore(saved["census"])
-            self._places = self._census.places()
+            self._ledger.restore(saved["census"])
+            self._places = self._ledger.places()
             self._report_events()
             self._report_zones()
 
@@ -94,13 +95,13 @@ class Counter(Node):
         events = self._redraw(number, time) if self._drawn != (self.lines, self.zones) else []
         is_cut = frame is not None and view.update(frame.picture, time, self._has_places, self.follow)
         if view.has_jumped:
-            self._census.forget_sides()
+            self._ledger.forget_sides()
         if view.has_moved:
             tracks = view.to_reference(tracks, size)
         height = 1.0 if self.anchor == "bottom" else 0.5
         is_steady = view.is_steady(time)
-        events += self._census.add(tracks, number, time, size, height, self.margin, is_cut=is_cut, is_steady=is_steady)
-        self._places = self._census.places()
+        events += self._ledger.add(tracks, number, time, size, height, self.margin, is_cut=is_cut, is_steady=is_steady)
+        self._places = self._ledger.places()
         if view.has_moved:
             self._places = tuple(view.to_picture(place, size) for place in self._places)
         # Where a restart is possible, only what has been saved is reported. So no total ever falls.
@@ -112,8 +113,8 @@ class Counter(Node):
         if events:
             self._report_events()
         for event in events:
-            deed = _DID.get(event.event) or f"went {DIRECTIONS[event.event]}"
-            context.announce(f"{event.place}: {event.label or NO_LABEL} {event.id} {deed}")
+            words = _EVENT_WORDS.get(event.event) or f"went {DIRECTIONS[event.event]}"
+            context.announce(f"{event.place}: {event.label or NO_LABEL} {event.id} {words}")
         return Counted(tuple(events), self._places)
 
     def close(self) -> None:
@@ -129,26 +130,26 @@ class Counter(Node):
         if self._drawn is not None and self._view.has_moved:
             # They were drawn on the picture as it is now.
             self._view.take_as_reference()
-            self._census.forget_sides()
+            self._ledger.forget_sides()
         self._drawn = self.lines, self.zones
         lines = _given(self.lines)
         zones = _given(self.zones)
-        areas = (Zone(*item) for item in (zones if zones or lines else WHOLE).items())
+        areas = (Zone(*item) for item in (zones if zones or lines else WHOLE_PICTURE).items())
         self._has_places = bool(lines or zones)
-        events = self._census.redraw(
+        events = self._ledger.redraw(
             [*(Line(*item) for item in lines.items()), *areas], frame, time, self.context.picture_size()
         )
         # So that a place has its series in /metrics before anything has happened there.
-        for place, kind in self._census.event_kinds():
+        for place, kind in self._ledger.event_kinds():
             self.context.set_count("events", 0, place=place, event=kind, label="")
         return events
 
     def _save(self) -> None:
         view = self._view.transform.tolist() if self._view.has_moved else None
-        self._keepsake.save({"census": self._census.snapshot(), "view": view})
+        self._keepsake.save({"census": self._ledger.snapshot(), "view": view})
 
     def _report_events(self) -> None:
-        for place, total in self._census.event_totals():
+        for place, total in self._ledger.event_totals():
             self.context.set_count("events", total.count, place=place, event=total.event, label=total.label or NO_LABEL)
 
     def _report_zones(self) -> None:

@@ -1,7 +1,7 @@
-"""Lines and zones, and how each judges one object's sightings.
+"""Lines and zones, and how each turns one object's sightings into events.
 
-A change of side counts once the object is clear of the border, in two sightings running. So neither jitter nor one
-stray box is an event.
+Events have hysteresis: a change of side counts once the object is clear of the border in two sightings running. So
+neither jitter nor one stray box is an event.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,8 +16,8 @@ from nodes.vision.boxes import Point, Size
 
 EventKind = Literal["left", "right", "up", "down", "enter", "exit"]
 
-# Seconds. Sightings this far apart are too few to wait for a second one.
-SPARSE = 0.19
+SPARSE_SECONDS = 0.19
+"""If sightings are this far apart, an event does not wait for a second one."""
 MIN_BOX_SIDE = 50 / 3
 """Pixels. A smaller box has the margin of one this large, since its jitter does not shrink with it."""
 
@@ -39,8 +39,8 @@ class Change(NamedTuple):
 
 
 @dataclass(slots=True)
-class Standing:
-    """One object at one place."""
+class PlaceState:
+    """The state of one object at one line or zone."""
 
     point: Point | None = None
     """In fractions of the picture: at a line where it last was, and at a zone where it last agreed with `side`."""
@@ -49,11 +49,11 @@ class Standing:
     """At a line, its net crossings since it was last clear of it. At a zone, 1 if it counts as inside."""
     is_settled: bool = False
     """Whether it has ever been clear of the line."""
-    due: tuple[Change, ...] = ()
-    """What the next sighting is to confirm."""
+    pending: tuple[Change, ...] = ()
+    """The events that the next sighting must confirm."""
     entered: float = 0.0
     spent: float = 0.0
-    """Of its present stay, the seconds that are in the totals."""
+    """The seconds of its present stay that are already in the totals."""
 
 
 class Border:
@@ -89,26 +89,26 @@ class Line(Border):
         # How far into the picture it reaches from the left, the top, the right and the bottom.
         self._reaches = *self.corners.max(axis=0).tolist(), *(size - self.corners.min(axis=0)).tolist()
 
-    def judge(self, standing: Standing, seen: PlaceSighting) -> Sequence[Change]:
+    def update(self, state: PlaceState, seen: PlaceSighting) -> Sequence[Change]:
         point, margin = self._point_of(seen)
-        if standing.point:
-            standing.side += crossings(self.corners, *self._restored(standing.point), *point)
-        standing.point = self._stored(point)
-        if not standing.side:
-            standing.due = ()
-        if (standing.side or not standing.is_settled) and distance(self.corners, *point) > margin:
-            if standing.is_settled and not standing.due and seen.step < SPARSE:
-                standing.due = (Change(self.kinds[standing.side < 0]),)
+        if state.point:
+            state.side += crossings(self.corners, *self._restored(state.point), *point)
+        state.point = self._stored(point)
+        if not state.side:
+            state.pending = ()
+        if (state.side or not state.is_settled) and distance(self.corners, *point) > margin:
+            if state.is_settled and not state.pending and seen.step < SPARSE_SECONDS:
+                state.pending = (Change(self.kinds[state.side < 0]),)
                 return ()
-            changes = (Change(self.kinds[standing.side < 0]),) if standing.is_settled else ()
-            standing.side = 0
-            standing.due = ()
-            standing.is_settled = True
+            changes = (Change(self.kinds[state.side < 0]),) if state.is_settled else ()
+            state.side = 0
+            state.pending = ()
+            state.is_settled = True
             return changes
         return ()
 
-    def end(self, standing: Standing, time: float) -> Sequence[Change]:
-        return standing.due
+    def end(self, state: PlaceState, time: float) -> Sequence[Change]:
+        return state.pending
 
     def _point_of(self, seen: PlaceSighting) -> tuple[Point, float]:
         """A line too near an edge for the object's point to pass is crossed by the side of its box at that edge."""
@@ -142,45 +142,45 @@ class Zone(Border):
     def fit(self, size: Size) -> None:
         super().fit(size)
         # A narrow zone has no point that is far from its border.
-        self._most_margin = _area(self.corners) / float(np.hypot(*np.diff(self.corners, axis=0).T).sum()) / 2
+        self._max_margin = _area(self.corners) / float(np.hypot(*np.diff(self.corners, axis=0).T).sum()) / 2
 
-    def judge(self, standing: Standing, seen: PlaceSighting) -> Sequence[Change]:
+    def update(self, state: PlaceState, seen: PlaceSighting) -> Sequence[Change]:
         point = _within(seen.point, *self._size)
-        margin = min(seen.margin, self._most_margin)
+        margin = min(seen.margin, self._max_margin)
         inside = depth(self.corners, *point)
-        due: tuple[Change, ...] = ()
-        if standing.side and inside < -margin:
-            due = (Change("exit", seen.time - standing.entered),)
-        elif not standing.side and inside > 0 and (inside > margin or standing.point is None or self._is_rim(point)):
-            due = (Change("enter"),)
-            standing.entered = standing.entered if standing.due else seen.time
-        elif not standing.side and inside <= 0 and standing.point:
-            share = passage(self.corners, *self._restored(standing.point), *point, margin)
-            due = (Change("enter"), Change("exit", share * (seen.time - standing.time))) if share else ()
-        if not due:
-            standing.due = ()
-            if (inside > 0) == bool(standing.side):
-                standing.point = self._stored(point)
-                standing.time = seen.time
+        pending: tuple[Change, ...] = ()
+        if state.side and inside < -margin:
+            pending = (Change("exit", seen.time - state.entered),)
+        elif not state.side and inside > 0 and (inside > margin or state.point is None or self._is_at_edge(point)):
+            pending = (Change("enter"),)
+            state.entered = state.entered if state.pending else seen.time
+        elif not state.side and inside <= 0 and state.point:
+            share = passage(self.corners, *self._restored(state.point), *point, margin)
+            pending = (Change("enter"), Change("exit", share * (seen.time - state.time))) if share else ()
+        if not pending:
+            state.pending = ()
+            if (inside > 0) == bool(state.side):
+                state.point = self._stored(point)
+                state.time = seen.time
             return ()
-        if not standing.due and seen.step < SPARSE:
-            standing.due = due
+        if not state.pending and seen.step < SPARSE_SECONDS:
+            state.pending = pending
             return ()
-        changes = standing.due if len(due) == len(standing.due) else due
-        standing.side = int(changes[-1].kind == "enter")
-        standing.due = ()
-        standing.point = self._stored(point)
-        standing.time = seen.time
+        changes = state.pending if len(pending) == len(state.pending) else pending
+        state.side = int(changes[-1].kind == "enter")
+        state.pending = ()
+        state.point = self._stored(point)
+        state.time = seen.time
         return changes
 
-    def end(self, standing: Standing, time: float) -> Iterator[Change]:
+    def end(self, state: PlaceState, time: float) -> Iterator[Change]:
         """The object was last seen at this time. One that was only ever seen once has entered nothing."""
-        if standing.point:
-            yield from standing.due
-            if standing.due[-1].kind == "enter" if standing.due else standing.side:
-                yield Change("exit", time - standing.entered)
+        if state.point:
+            yield from state.pending
+            if state.pending[-1].kind == "enter" if state.pending else state.side:
+                yield Change("exit", time - state.entered)
 
-    def _is_rim(self, point: Point) -> bool:
+    def _is_at_edge(self, point: Point) -> bool:
         """An object at the picture's edge can get no further from a border that runs along it."""
         return not (1 < point[0] < self._size[0] - 1 and 1 < point[1] < self._size[1] - 1)
 

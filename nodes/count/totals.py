@@ -16,7 +16,7 @@ class PlaceTotals:
 
 
 @dataclass(slots=True)
-class Share:
+class Contribution:
     """What one object has added to one place's totals."""
 
     events: dict[str, int] = field(default_factory=dict)

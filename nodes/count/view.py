@@ -16,13 +16,13 @@ from nodes.vision.registration import ViewRegistration
 _log = logging.getLogger(__name__)
 
 NOTICEABLE_SHIFT = 0.02
-"""Of the picture. The user is told once the view has moved this far."""
+"""A share of the picture. The user is told once the view has moved this far."""
 MAX_SHIFT = 1 / 3
-"""Of the picture. A view that moves further belongs to a travelling camera, or is filled by a conveyor belt."""
+"""A share of the picture. A view that moves further is of a travelling camera, or is filled by a conveyor belt."""
 JOLT = 0.02
-"""Of the picture. A step that differs this much from the one before can throw the tracker's boxes off."""
+"""A share of the picture. A step that differs this much from the one before can throw the tracker's boxes off."""
 JOLT_SECONDS = 0.5
-"""Nothing is judged for this long after a jolt, in which a detector puts the boxes right."""
+"""Nothing is counted for this long after a jolt, while the detector corrects the boxes."""
 _IDENTITY = np.eye(3)
 _CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]], float)
 

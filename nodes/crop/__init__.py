@@ -14,12 +14,24 @@ __all__ = ["best_crop", "score_crops"]
 
 
 def score_crops(image: "np.ndarray", boxes: "ArrayLike", model: Path | None = None) -> "np.ndarray":
-    """A score for each (x, y, w, h) in a BGR or grey image. Higher is better composed."""
+    """A score for each box. Higher is better composed.
+
+    Args:
+        image: A BGR or grey image.
+        boxes: Rows of (x, y, w, h) in pixels.
+        model: A file from `engine crop train`. The default is the shipped model.
+    """
     return _scorer(model).score(image, boxes)
 
 
 def best_crop(image: "np.ndarray", aspect: float | None = None, model: Path | None = None) -> tuple[int, int, int, int]:
-    """The best (x, y, w, h), of any shape or with `aspect` as width over height."""
+    """The best (x, y, w, h) in pixels.
+
+    Args:
+        image: A BGR or grey image.
+        aspect: The crop's width over its height. The default allows any shape.
+        model: A file from `engine crop train`. The default is the shipped model.
+    """
     return _scorer(model).best(image, aspect)
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-MAX_EXTREME = 20
+MAX_ASPECT = 20
+"""The largest ratio of the longer side to the shorter."""
 
 
 def parse_aspect(value: str | float) -> float:
@@ -10,10 +11,10 @@ def parse_aspect(value: str | float) -> float:
     try:
         parts = re.split("[:x/\N{MULTIPLICATION SIGN}]", str(value).lower().replace(",", "."))
         width, height, *rest = *map(float, parts), 1.0
-        if len(rest) < 2 and height > 0 and 1 / MAX_EXTREME <= width / height <= MAX_EXTREME:
+        if len(rest) < 2 and height > 0 and 1 / MAX_ASPECT <= width / height <= MAX_ASPECT:
             return width / height
     except ValueError:
         pass
     raise ValueError(
-        f"an aspect is width:height, such as 9:16, between 1:{MAX_EXTREME} and {MAX_EXTREME}:1, not '{value}'"
+        f"an aspect is width:height, such as 9:16, between 1:{MAX_ASPECT} and {MAX_ASPECT}:1, not '{value}'"
     )

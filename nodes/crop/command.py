@@ -82,17 +82,17 @@ def images(
 
 
 def _chooser(scorer: "ViewScorer", aspect: float | None, detector: str | None) -> _Chooser:
-    from nodes.detect.files import model_at_hand
+    from nodes.detect.files import cached_model
 
-    if (detector or "").casefold() == "none" or not (model := detector or model_at_hand()):
+    if (detector or "").casefold() == "none" or not (model := detector or cached_model()):
         if aspect and not detector:
             tell("With no detector, a head may be cut. Name an ONNX model as --detector, or `default` to fetch one.")
         return lambda image: scorer.best(image, aspect)
-    from nodes.crop.keeps import find_keeps
+    from nodes.crop.protected import find_protected
     from nodes.detect.network import Network
 
     network = Network(model)
-    return lambda image: scorer.best(image, aspect, find_keeps(image, network))
+    return lambda image: scorer.best(image, aspect, find_protected(image, network))
 
 
 def _crop(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nodes.crop.opening import Seen
+from nodes.crop.opening import FrameTracks
 from nodes.messages import Box, Track
 
 MIN_IOU = 0.3
@@ -19,7 +19,7 @@ class DetectedBoxes:
         self._id: int | None = None
         self._last: tuple[float, Box] | None = None
 
-    def fit(self, track: Track, frames: Sequence[Seen]) -> Track:
+    def fit(self, track: Track, frames: Sequence[FrameTracks]) -> Track:
         """`frames` are the track's own and any later.
 
         Without a detection on each side it keeps its box, and counts as predicted: it may have stuck to what hid it.
@@ -42,7 +42,7 @@ class DetectedBoxes:
         return _with_box(track, Box(*(old + share * (new - old) for old, new in zip(before, after, strict=True))))
 
 
-def _detection_of(target: int | None, frame: Seen) -> Box | None:
+def _detection_of(target: int | None, frame: FrameTracks) -> Box | None:
     """The surest and closest of the detections that overlap no other track more."""
     boxes = {each.id: each.box for each in frame.things if each.box}
     if target not in boxes:

@@ -5,23 +5,24 @@ from collections import deque
 from collections.abc import Sequence
 
 from engine.kit.picture import Picture
-from nodes.crop.casting import Casting, apart, worth
 from nodes.crop.detected_boxes import DetectedBoxes
-from nodes.crop.heads import find_head, usual_head
+from nodes.crop.heads import find_head, typical_head
 from nodes.crop.identities import Identities
-from nodes.crop.opening import OPENING_SECONDS, Seen, first_sighting, predicted_backwards
+from nodes.crop.opening import OPENING_SECONDS, FrameTracks, first_sighting, predicted_backwards
 from nodes.crop.play import BallInPlay
+from nodes.crop.subject_selector import SubjectSelector, relative_distance, track_saliency
 from nodes.detect.subjects import ANIMALS, PERSON, coco_name, has_head
 from nodes.messages import Box, Framing, Track
 
-# Of the picture's height. A narrower subject fits any window whole, so its head need not be sought.
-_NARROW = 0.35
+_MIN_HEAD_SEARCH_WIDTH = 0.35
+"""Picture heights. A narrower subject fits any window whole, so its head is not searched for."""
 _HEAD_SECONDS = 0.25
-# In their own mean sides, how near someone is to the ball who plays it.
-_PLAYING = 1.0
-# Of the frames ahead, only so many are weighed.
+"""The time between two searches for the head."""
+_PLAYER_DISTANCE = 1.0
+"""Sizes. A person this near to the ball is playing it."""
 _MAX_WEIGHED = 6
-MIN_ANIMAL_PACE = 0.3
+"""Saliency is averaged over at most this many of the coming frames."""
+MIN_ANIMAL_SPEED = 0.3
 """In its own lengths a second. An animal that is seen from the side and moves so fast has its head in front."""
 MAX_REMEMBERED = 6
 """In each frame, the colours of this many of the most important things are noted."""
@@ -30,7 +31,9 @@ MAX_BACKDATING = 0.15
 
 
 class Director:
-    """With `has_things`, a detector says who is there. Without, the ball is followed whatever it does."""
+    """Decides what to frame. With `has_things`, a detector reports the objects. Without it, the ball is always
+    followed.
+    """
 
     def __init__(self, has_things: bool, follows_play: bool) -> None:
         self._follows_play = follows_play
@@ -42,13 +45,13 @@ class Director:
 
     def _begin_shot(self, time: float) -> None:
         self._identities.begin_shot()
-        self._casting = Casting(self._identities.seniority)
+        self._selector = SubjectSelector(self._identities.seniority)
         self._play = BallInPlay()
         self._detected = DetectedBoxes()
         self._shot_began = time
         self._seen_to = -math.inf
 
-    def direct(self, frames: Sequence[Seen], selected: Track | None, cut: bool) -> tuple[Track | None, Framing]:
+    def direct(self, frames: Sequence[FrameTracks], selected: Track | None, cut: bool) -> tuple[Track | None, Framing]:
         """`frames` are the present one, which has a picture, and any later of its shot. `cut` marks a shot's first."""
         now = frames[0]
         picture = now.picture
@@ -68,14 +71,16 @@ class Director:
         ]
         ball = self._play.ball(now.time, now.things, now.ball)
         if not ball and any(self._play.returns(each.time, each.things, each.ball) for each in frames[1:]):
-            return None, Framing((), False, cut)  # It is out of the picture, and the camera had better go to meet it.
-        players = [each for each in people if ball and apart(each, ball) < _PLAYING]
+            return None, Framing(
+                (), False, cut
+            )  # It is out of the picture, and the camera should head for where it returns.
+        players = [each for each in people if ball and relative_distance(each, ball) < _PLAYER_DISTANCE]
         if ball and players:
-            self._casting.prefer(min(players, key=lambda each: apart(each, ball)))
-        cast = self._cast(frames, picture.size)
-        head = self._head(picture, now.time, cast[0]) if cast and has_head(cast[0].label) else None
-        kept = [box for box in (ball.box if ball else None, head, *(each.box for each in cast)) if box]
-        track = ball or next(iter(cast), None)
+            self._selector.prefer(min(players, key=lambda each: relative_distance(each, ball)))
+        subjects = self._subjects(frames, picture.size)
+        head = self._head(picture, now.time, subjects[0]) if subjects and has_head(subjects[0].label) else None
+        kept = [box for box in (ball.box if ball else None, head, *(each.box for each in subjects)) if box]
+        track = ball or next(iter(subjects), None)
         framing = Framing(tuple(kept), bool(track and track.state == "tracking"), cut)
         if ball or not track:
             return track, framing
@@ -83,41 +88,41 @@ class Director:
             return None, framing
         return self._detected.fit(track, frames), framing
 
-    def _cast(self, frames: Sequence[Seen], size: tuple[int, int]) -> list[Track]:
-        """The subject and its companions. A shot's opening is cast from all who are found during it."""
+    def _subjects(self, frames: Sequence[FrameTracks], size: tuple[int, int]) -> list[Track]:
+        """The subject and its companions. At a shot's opening, all objects that are found during it take part."""
         now = frames[0]
         opening = [each for each in frames if 0 <= each.time - self._shot_began < OPENING_SECONDS]
         for each in opening or [now]:
-            seen = [track for track in each.things if track.state == "tracking" and worth(track, size) > 0]
-            seen = sorted(seen, key=lambda track: -worth(track, size))[:MAX_REMEMBERED]
+            seen = [track for track in each.things if track.state == "tracking" and track_saliency(track, size) > 0]
+            seen = sorted(seen, key=lambda track: -track_saliency(track, size))[:MAX_REMEMBERED]
             if each.picture and (each is now or not all(map(self._identities.knows, seen))):
                 self._identities.see(each.picture, each.time, seen)
         present = [*now.things, *predicted_backwards(opening, frames)]
         step = math.ceil(len(frames) / _MAX_WEIGHED)
         weighed = [present, *(each.things for each in frames[step::step])]
-        cast = self._casting.choose(now.time, weighed, size, bool(opening))
-        if cast and cast[0].state == "tracking":
-            rivals = [] if opening else [each for each in now.things if each.state == "tracking"]
-            self._identities.note_subject(cast[0], rivals)
-        return cast
+        subjects = self._selector.choose(now.time, weighed, size, bool(opening))
+        if subjects and subjects[0].state == "tracking":
+            others = [] if opening else [each for each in now.things if each.state == "tracking"]
+            self._identities.note_subject(subjects[0], others)
+        return subjects
 
     def _head(self, picture: Picture, time: float, track: Track) -> Box:
         box = track.box
         assert box
-        if box.w < _NARROW * picture.size[1] or track.id != self._head_of[0]:
+        if box.w < _MIN_HEAD_SEARCH_WIDTH * picture.size[1] or track.id != self._head_of[0]:
             self._heads.clear()
             self._head_of = track.id, -math.inf
-        if box.w >= _NARROW * picture.size[1] and abs(time - self._head_of[1]) >= _HEAD_SECONDS:
+        if box.w >= _MIN_HEAD_SEARCH_WIDTH * picture.size[1] and abs(time - self._head_of[1]) >= _HEAD_SECONDS:
             self._heads.append(_head_across(picture, track, box))
             self._head_of = track.id, time
-        # A silhouette is often wrong, so the middle has a say too.
-        return usual_head(box, (0.5 + sum(self._heads)) / (1 + len(self._heads)))
+        # A silhouette is often wrong, so the box's centre counts as one more measurement.
+        return typical_head(box, (0.5 + sum(self._heads)) / (1 + len(self._heads)))
 
 
 def _head_across(picture: Picture, track: Track, box: Box) -> float:
     """Where the head is, as a share of the box's width."""
     speed = track.vx or 0.0
-    if coco_name(track.label) in ANIMALS and box.w > box.h and abs(speed) >= MIN_ANIMAL_PACE * box.w:
+    if coco_name(track.label) in ANIMALS and box.w > box.h and abs(speed) >= MIN_ANIMAL_SPEED * box.w:
         return float(speed > 0)
     small = picture.reduced(640)
     scale = small.shape[1] / picture.size[0]

@@ -13,12 +13,18 @@ from nodes.video.images import read_image
 from nodes.vision.backbone import Backbone
 
 BoxValues = Sequence[float]
-FREE = 16
-SLID = 12
-VOTED = 4
-MINED = 15
+FREE_WINDOWS = 16
+"""Windows of random size and position in each training sample."""
+SLIDING_WINDOWS = 12
+"""Windows of the good crop's size, at random positions."""
+VOTED_WINDOWS = 4
+"""Windows from voted or mined pairs, two for each pair."""
+MINED_WINDOWS = 15
+"""Windows in the paper's recipe: the whole photograph and its 14 worse crops."""
 VOTED_WEIGHT = 0.1
+"""The weight of voted pairs in the loss, relative to the pairs that are ranked by IoU."""
 MINED_WEIGHT = 0.1
+"""The same for mined pairs."""
 
 
 @dataclass
@@ -54,8 +60,8 @@ def read_examples(
 
 def paper_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Windows, and at [i, j] the weight of the pair in which i is better than j."""
-    weights = np.zeros((MINED, MINED))
-    weights[0, 1:] = 1 / (MINED - 1)
+    weights = np.zeros((MINED_WINDOWS, MINED_WINDOWS))
+    weights[0, 1:] = 1 / (MINED_WINDOWS - 1)
     return np.vstack([WHOLE, mined(example.aspect, rng)]), weights
 
 
@@ -63,19 +69,19 @@ def best_pairs(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, 
     """As `paper_pairs`, for windows ranked by their overlap with a good crop, and for voted or mined pairs."""
     crop = example.crops[rng.integers(len(example.crops))]
     size = crop[2:] - crop[:2]
-    targets = np.tile(crop, (FREE + SLID, 1))
+    targets = np.tile(crop, (FREE_WINDOWS + SLIDING_WINDOWS, 1))
     if rng.random() < 0.2:
         # Reframing asks about narrower windows than people draw.
         size = np.array([rng.uniform(0.25, 0.55), rng.uniform(0.8, 1)])
-        targets[FREE:] = crop if example.narrow is None else example.narrow
-    sizes = np.vstack([1 - 0.65 * rng.random((FREE, 2)) ** 1.4, np.tile(size, (SLID, 1))])
+        targets[FREE_WINDOWS:] = crop if example.narrow is None else example.narrow
+    sizes = np.vstack([1 - 0.65 * rng.random((FREE_WINDOWS, 2)) ** 1.4, np.tile(size, (SLIDING_WINDOWS, 1))])
     windows = placed(sizes, rng.uniform(-0.1, 1.1, sizes.shape).clip(0, 1))
     overlap = iou(windows, targets)
-    weights = np.zeros((FREE + SLID + VOTED,) * 2)
+    weights = np.zeros((FREE_WINDOWS + SLIDING_WINDOWS + VOTED_WINDOWS,) * 2)
     # Weighting a pair by its gap in IoU makes the best order that of expected IoU.
-    for group in (slice(FREE), slice(FREE, FREE + SLID)):
+    for group in (slice(FREE_WINDOWS), slice(FREE_WINDOWS, FREE_WINDOWS + SLIDING_WINDOWS)):
         weights[group, group] = 10 * (overlap[group, None] - overlap[group]).clip(0) / len(overlap[group]) ** 2
-    better = np.arange(FREE + SLID, len(weights), 2)
+    better = np.arange(FREE_WINDOWS + SLIDING_WINDOWS, len(weights), 2)
     if len(example.pairs):
         extra = example.pairs[rng.integers(len(example.pairs), size=len(better))]
         weight = VOTED_WEIGHT

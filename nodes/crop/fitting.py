@@ -11,11 +11,17 @@ from nodes.crop.examples import Example, best_pairs, paper_pairs
 from nodes.crop.model import CropModel
 
 HEADS = 4
-BATCH = 32
-RATE = 0.01
+"""The heads in the ensemble."""
+BATCH_SIZE = 32
+"""Photographs in each step."""
+LEARNING_RATE = 0.01
+"""AdamW's first learning rate, which falls linearly to 0."""
 MARGIN = 1.0
-DECAY = {"fine": 1.0, "coarse": 8.0, "fc1": 0.3}
-GAIN = {"fine": 0.5, "coarse": 0.05}
+"""The margin of the hinge loss, in units of score."""
+WEIGHT_DECAY = {"fine": 1.0, "coarse": 8.0, "fc1": 0.3}
+"""For each layer. The coarse features are many, and overfit most."""
+FEATURE_STD = {"fine": 0.5, "coarse": 0.05}
+"""The standard deviation to which each kind of feature is standardised."""
 
 
 def hinge(scores: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
@@ -39,7 +45,7 @@ def fit(
         name: torch.tensor(rng.normal(0, 0.05, shape), dtype=torch.float32, requires_grad=True)
         for name, shape in head.shapes(pooling, len(start.weights["fc1"]) if start else HEADS).items()
     }
-    standard = {name: _standardiser(examples, part, GAIN[name]) for part, name in enumerate(("fine", "coarse"))}
+    standard = {name: _standardiser(examples, part, FEATURE_STD[name]) for part, name in enumerate(("fine", "coarse"))}
     if start:
         learned = {name: torch.zeros_like(value, requires_grad=True) for name, value in learned.items()}
 
@@ -51,9 +57,9 @@ def fit(
             raw["map_bias"] = raw["map_bias"] - mean @ raw[name]
         return {name: value + torch.tensor(start.weights[name]) for name, value in raw.items()} if start else raw
 
-    groups = [{"params": [value], "weight_decay": DECAY.get(name, 0)} for name, value in learned.items()]
+    groups = [{"params": [value], "weight_decay": WEIGHT_DECAY.get(name, 0)} for name, value in learned.items()]
     optimiser = torch.optim.AdamW(groups)
-    batches = math.ceil(len(examples) / BATCH)
+    batches = math.ceil(len(examples) / BATCH_SIZE)
     # More threads gain little on tensors this small, and would make the result depend on the machine's cores.
     torch.set_num_threads(1)
     try:
@@ -61,7 +67,7 @@ def fit(
             total = 0.0
             for step, chosen in enumerate(np.array_split(rng.permutation(len(examples)), batches), epoch * batches):
                 for group in optimiser.param_groups:
-                    group["lr"] = RATE * (0.1 if start else 1) * (1 - step / (epochs * batches))
+                    group["lr"] = LEARNING_RATE * (0.1 if start else 1) * (1 - step / (epochs * batches))
                 loss = _loss(weights(), [examples[index] for index in chosen], pooling, paper, rng)
                 optimiser.zero_grad()
                 loss.backward()

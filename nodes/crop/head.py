@@ -1,18 +1,31 @@
-"""From feature maps and windows to scores. `xp` is NumPy or PyTorch, so training and scoring run the same code."""
+"""The ranking head, from feature maps and windows to scores, after Chen et al., "Learning to compose with professional
+photographs on the web" (2017). Windows are pooled from one shared feature map.
+
+`xp` is NumPy or PyTorch, so training and scoring run the same code.
+"""
 
 from typing import Any
 
 import numpy as np
 
 GRID = 16
+"""The feature map's cells along each side."""
 BINS = 6
-FINE = 82
-COARSE = 576
+"""A window's pooling bins along each side."""
+FINE_CHANNELS = 82
+"""The channels of the fine feature map."""
+COARSE_CHANNELS = 576
+"""The channels of the coarse one."""
 MAPS = 4
-HIDDEN = 32
-GEOMETRY = 14
+"""The learned maps that each head pools from."""
+HIDDEN_UNITS = 32
+"""The width of each head's hidden layer."""
+GEOMETRY_FEATURES = 14
+"""The features that describe a window's size, shape and position."""
 POOLED = {"none": BINS**2, "max": 14, "average": 14}
-_AROUND = 10
+"""For each kind of spatial pyramid pooling, the values that it takes from each map."""
+_CONTEXT_FEATURES = 10
+"""The values from each map that describe the window's edges and what it leaves out."""
 # Bilinear enlargement of the coarse map, as a matrix.
 _LINE = np.stack([np.interp(np.arange(GRID) / 2 - 0.25, np.arange(GRID // 2), row) for row in np.eye(GRID // 2)], 1)
 _ENLARGE = np.kron(_LINE, _LINE).astype(np.float32)
@@ -21,12 +34,12 @@ _ENLARGE = np.kron(_LINE, _LINE).astype(np.float32)
 def shapes(pooling: str, heads: int) -> dict[str, tuple[int, ...]]:
     """The weights of several heads, whose scores are averaged."""
     return {
-        "fine": (FINE, heads * MAPS),
-        "coarse": (COARSE, heads * MAPS),
+        "fine": (FINE_CHANNELS, heads * MAPS),
+        "coarse": (COARSE_CHANNELS, heads * MAPS),
         "map_bias": (heads * MAPS,),
-        "fc1": (heads, (POOLED[pooling] + _AROUND) * MAPS + GEOMETRY, HIDDEN),
-        "fc1_bias": (heads, 1, HIDDEN),
-        "fc2": (heads, HIDDEN, 1),
+        "fc1": (heads, (POOLED[pooling] + _CONTEXT_FEATURES) * MAPS + GEOMETRY_FEATURES, HIDDEN_UNITS),
+        "fc1_bias": (heads, 1, HIDDEN_UNITS),
+        "fc2": (heads, HIDDEN_UNITS, 1),
     }
 
 
@@ -71,8 +84,10 @@ def score(
     shape = (xp.log(w / h) + xp.log(aspect)[:, None]).clip(-1, 1)
     place = [w - 0.8, h - 0.75, w * h - 0.6, abs(dx), abs(dy), dy, dx * dx, dy * dy, (w - 0.8) ** 2, (h - 0.75) ** 2]
     geometry = xp.stack([*(4 * value for value in place), wide, shape, abs(shape), shape * wide], axis=-1)
-    hidden = seen @ weights["fc1"][:, :-GEOMETRY] + weights["fc1_bias"]
-    hidden = hidden + (geometry.reshape(-1, GEOMETRY) * float(context)) @ weights["fc1"][:, -GEOMETRY:]
+    hidden = seen @ weights["fc1"][:, :-GEOMETRY_FEATURES] + weights["fc1_bias"]
+    hidden = (
+        hidden + (geometry.reshape(-1, GEOMETRY_FEATURES) * float(context)) @ weights["fc1"][:, -GEOMETRY_FEATURES:]
+    )
     return (hidden.clip(0) @ weights["fc2"]).reshape(heads, pictures, windows)
 
 

@@ -7,7 +7,7 @@ from nodes.crop.evaluation import Score, sliding_windows
 from nodes.vision.boxes import scaled_size
 
 _GRID = 96
-_LONGEST_SIDE = 1600
+_MAX_SIDE = 1600
 
 
 def heat(image: np.ndarray, score: Score) -> np.ndarray:
@@ -28,7 +28,7 @@ def heat(image: np.ndarray, score: Score) -> np.ndarray:
 
 def heatmap(image: np.ndarray, score: Score) -> np.ndarray:
     """The heat in colour over the picture in grey, red where it is highest."""
-    scale = min(1, _LONGEST_SIDE / max(image.shape))
+    scale = min(1, _MAX_SIDE / max(image.shape))
     size = scaled_size(image.shape[1::-1], scale)
     grey = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
     colours = cv2.applyColorMap((255 * cv2.resize(heat(image, score), size)).astype(np.uint8), cv2.COLORMAP_TURBO)

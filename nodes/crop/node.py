@@ -14,8 +14,10 @@ from nodes.messages import Box, Detection, Framing, Track, Views, Window
 from nodes.vision.boxes import holds
 
 DEFAULT_ASPECTS = ("9:16", "4:5", "1:1", "4:3", "16:9", "21:9")
-_OFTEN = 0.2
-_SELDOM = 0.02
+_MAX_MISSING_SHARE = 0.2
+"""If more of the frames have no subject, the summary says how to select one."""
+_MAX_OUTSIDE_SHARE = 0.02
+"""If the subject is outside the window in more of them, the summary says so."""
 _NO_SUBJECT = ""
 
 
@@ -110,20 +112,20 @@ class MainSubject(Node):
         selected: Track | None,
         detections: tuple[Detection, ...] | None,
     ) -> Chosen:
-        from nodes.crop.opening import Seen
+        from nodes.crop.opening import FrameTracks
 
         balls = {stamp.frame: each for stamp, each in self.context.ahead("ball")}
         pictures = {stamp.frame: each.picture for stamp, each in self.context.ahead("frame") if each}
         found = {stamp.frame: each for stamp, each in self.context.ahead("detections")}
         cut = self._cuts.begins_shot(frame.index, frame.picture, pictures.items())
         later = [
-            Seen(
+            FrameTracks(
                 stamp.time, each or (), balls.get(stamp.frame), pictures.get(stamp.frame), found.get(stamp.frame) or ()
             )
             for stamp, each in self.context.ahead("things")
             if stamp.frame < self._cuts.next_cut
         ]
-        now = Seen(frame.time, things or (), ball, frame.picture, detections or ())
+        now = FrameTracks(frame.time, things or (), ball, frame.picture, detections or ())
         track, framing = self._director.direct([now, *later], selected, cut)
         kind = track.label or ("selection" if selected else "ball") if track and track.box else _NO_SUBJECT
         self._frames_by_kind[kind] += 1
@@ -136,7 +138,7 @@ class MainSubject(Node):
         total = self._frames_by_kind.total()
         missing = self._frames_by_kind.pop(_NO_SUBJECT, 0)
         found = ", ".join(f"{kind} in {count / total:.0%}" for kind, count in self._frames_by_kind.most_common(3))
-        advice = "Drag a box round the subject, or give it as tracker.box." * (missing > _OFTEN * total)
+        advice = "Drag a box round the subject, or give it as tracker.box." * (missing > _MAX_MISSING_SHARE * total)
         if total:
             self.context.conclude(f"{found} of the frames. {advice}".strip() if found else f"none was found. {advice}")
 
@@ -205,6 +207,6 @@ class Reframe(Node):
         self._counts.save(has_news=True)
         outside = self._counts["outside"]
         seen = self._counts["seen"]
-        if outside > _SELDOM * seen:
+        if outside > _MAX_OUTSIDE_SHARE * seen:
             advice = f"Raise {self.context.name}.acceleration, or choose a wider aspect."
             self.context.conclude(f"the subject was out of the picture in {outside} of {seen} frames. {advice}")

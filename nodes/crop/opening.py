@@ -14,7 +14,7 @@ VELOCITY_SECONDS = 0.25
 """A track's velocity in the picture is measured over this time from its first sighting."""
 
 
-class Seen(NamedTuple):
+class FrameTracks(NamedTuple):
     """One frame's tracks. A frame ahead has a picture only if the pictures look ahead too."""
 
     time: float
@@ -24,7 +24,7 @@ class Seen(NamedTuple):
     detections: Sequence[Detection] = ()
 
 
-def predicted_backwards(opening: Sequence[Seen], frames: Sequence[Seen]) -> list[Track]:
+def predicted_backwards(opening: Sequence[FrameTracks], frames: Sequence[FrameTracks]) -> list[Track]:
     """For the first of `frames`, a coasting track for each thing that turns up later in the `opening`."""
     now = frames[0]
     known = {track.id for track in now.things}
@@ -37,12 +37,12 @@ def predicted_backwards(opening: Sequence[Seen], frames: Sequence[Seen]) -> list
     return predicted
 
 
-def first_sighting(track: Track, frames: Sequence[Seen]) -> float:
+def first_sighting(track: Track, frames: Sequence[FrameTracks]) -> float:
     """The time of the first of `frames` that holds the track."""
     return next((frame.time for frame in frames if any(each.id == track.id for each in frame.things)), math.inf)
 
 
-def _moved_back(first: Track, found_at: float, frames: Sequence[Seen]) -> Track:
+def _moved_back(first: Track, found_at: float, frames: Sequence[FrameTracks]) -> Track:
     """A new track has no velocity of its own yet, so it is taken from the boxes that follow."""
     assert first.box
     start = first.box.centre

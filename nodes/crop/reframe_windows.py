@@ -6,7 +6,8 @@ import numpy as np
 from nodes.messages import Box
 from nodes.vision.boxes import Size
 
-LONGEST_SIDE = 8192
+MAX_SIDE = 8192
+"""Pixels. The output is never enlarged beyond this."""
 
 
 def window_size(picture: Size, aspect: float) -> Size:
@@ -19,7 +20,7 @@ def output_size(picture: Size, aspect: float, height: int | None = None, least_s
     """The size of the reframed video, even both ways as H.264 needs."""
     w, h = window_size(picture, aspect) if height is None else (round(height * aspect), height)
     if height is None and min(w, h) < least_side:
-        shorter = min(least_side, LONGEST_SIDE / max(aspect, 1 / aspect))
+        shorter = min(least_side, MAX_SIDE / max(aspect, 1 / aspect))
         w = round(shorter * max(aspect, 1))
         h = round(shorter * max(1 / aspect, 1))
     return max(2, w - w % 2), max(2, h - h % 2)
@@ -55,8 +56,8 @@ def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
     across = box[0] - x
     down = box[1] - y
     if share := float(across or down):
-        x = x + int(across > 0)
-        y = y + int(down > 0)
+        x += int(across > 0)
+        y += int(down > 0)
         part = cv2.addWeighted(part, 1 - share, image[y : y + h, x : x + w], share, 0)
     if (w, h) == size:
         return np.ascontiguousarray(part)

@@ -1,4 +1,4 @@
-"""Frames and what to keep of them in, the virtual camera's pictures out."""
+"""Reframing: cuts the virtual camera's window out of each frame."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,17 +8,18 @@ from typing import Protocol
 import numpy as np
 
 from engine.kit.picture import Picture
-from nodes.crop.camera import LONGEST_GAP, Advice, CameraSettings, VirtualCamera
+from nodes.crop.camera import MAX_STEP, CameraSettings, PositionScores, VirtualCamera
 from nodes.crop.camera_plan import Aim, Aims, PlannedCamera
-from nodes.crop.camera_subject import SubjectPlace
+from nodes.crop.camera_subject import SubjectPosition
 from nodes.crop.reframe_windows import cut_out, free_axis, output_size, pixels_of, window_size
 from nodes.messages import Box, Framing, Views, Window
 from nodes.vision.black_bars import BlackBars
 from nodes.vision.boxes import Size, has_area, holds
 
-# Of the window: what is wanted besides the subject may fill this much.
-_FULL = 0.85
-_WELL_IN = 0.4
+_MAX_FILL = 0.85
+"""The share of the window that the subject and its group may fill."""
+_MAX_STAYING_OFFSET = 0.4
+"""Window lengths. At a cut, a subject this near to the window's centre needs no jump."""
 
 Later = Sequence[tuple[float, Framing | None]]
 """The times of the frames to come, and their framings."""
@@ -64,15 +65,19 @@ class Reframer:
             self._area = area
             self._shot_began = self._time = time
         box = np.array([0.0, 0.0, *window])
-        advice = self._advice(views, window, axis, origin)
+        position_scores = self._position_scores(views, window, axis, origin)
         if isinstance(self._camera, PlannedCamera):
-            home = room[axis] / 2 if advice is None else advice[0][np.nan_to_num(advice[1], nan=-1e9).argmax()]
-            step = min(max(time - self._time, 0), LONGEST_GAP)
+            home = (
+                room[axis] / 2
+                if position_scores is None
+                else position_scores[0][np.nan_to_num(position_scores[1], nan=-1e9).argmax()]
+            )
+            step = min(max(time - self._time, 0), MAX_STEP)
             coming = partial(_aims, time, framing, later or (), axis, window[axis], origin)
             box[axis] = self._camera.follow(step, coming, home)
         else:
-            sighting = aim and SubjectPlace(aim.wider_centre, aim.wider_radius, aim.is_seen)
-            box[axis], jumped = self._camera.follow(time, sighting, advice)
+            sighting = aim and SubjectPosition(aim.wider_centre, aim.wider_radius, aim.is_seen)
+            box[axis], jumped = self._camera.follow(time, sighting, position_scores)
         x, y, w, h = box.tolist()
         self._time = time
         self._middle = box[axis] + window[axis] / 2
@@ -81,10 +86,10 @@ class Reframer:
     def _may_stay(self, aim: Aim | None, window: int) -> bool:
         """A flash or a jolt can look like a cut. If the subject is still well in view, there is no need to jump."""
         return isinstance(self._camera, PlannedCamera) and bool(
-            aim and abs(aim.centre - self._middle) < _WELL_IN * window
+            aim and abs(aim.centre - self._middle) < _MAX_STAYING_OFFSET * window
         )
 
-    def _advice(self, views: Views | None, window: Size, axis: int, origin: float) -> Advice | None:
+    def _position_scores(self, views: Views | None, window: Size, axis: int, origin: float) -> PositionScores | None:
         """The scores of the windows that are nearest in shape to ours."""
         if views is None or views.time < self._shot_began or not len(views.boxes):
             return None
@@ -103,14 +108,14 @@ def aim_at(framing: Framing | None, axis: int, window: int, origin: float = 0) -
         return None
     (low, high), *others = ((corner[axis], corner[axis] + corner[axis + 2]) for corner in map(tuple, boxes))
     must = ((low + high) / 2 - origin, (high - low) / 2)
-    most = max(_FULL * window, high - low)
+    max_length = max(_MAX_FILL * window, high - low)
     for box, (start, end) in zip(boxes[1:], others, strict=True):
-        if max(high, end) - min(low, start) <= most:
+        if max(high, end) - min(low, start) <= max_length:
             low = min(low, start)
             high = max(high, end)
         elif holds(box, boxes[0].centre):
-            low = min(max((start + end - most) / 2, high - most), low)
-            high = low + most
+            low = min(max((start + end - max_length) / 2, high - max_length), low)
+            high = low + max_length
     return Aim(*must, (low + high) / 2 - origin, (high - low) / 2, framing.is_seen)
 
 
@@ -119,7 +124,7 @@ def _aims(time: float, framing: Framing, later: Later, axis: int, window: int, o
     aims = [(0.0, aim_at(framing, axis, window, origin))]
     seconds = 0.0
     for then, each in itertools.takewhile(lambda pair: not (pair[1] and pair[1].cut), later):
-        seconds = seconds + min(max(then - time, 0), LONGEST_GAP)
+        seconds += min(max(then - time, 0), MAX_STEP)
         time = then
         aims.append((seconds, aim_at(each, axis, window, origin)))
     return aims

@@ -15,7 +15,7 @@ from nodes.crop.windows import candidates, consensus, to_corners
 from nodes.vision.backbone import Backbone
 
 if TYPE_CHECKING:
-    from nodes.crop.keeps import Keeps
+    from nodes.crop.protected import Protected
 
 
 class ViewScorer:
@@ -32,15 +32,20 @@ class ViewScorer:
         return self._model.score(describe(square, self._backbone), to_corners(boxes, width, height), width / height)
 
     def best(
-        self, image: np.ndarray, aspect: float | None = None, keeps: "Keeps | None" = None
+        self, image: np.ndarray, aspect: float | None = None, protected: "Protected | None" = None
     ) -> tuple[int, int, int, int]:
-        """The best (x, y, w, h) in whole pixels. `aspect` is width over height, and `keeps` what must not be cut."""
+        """The best (x, y, w, h) in whole pixels.
+
+        Args:
+            aspect: The crop's width over its height, or `None` for any shape.
+            protected: The regions that must not be cut.
+        """
         if aspect is not None and not (isinstance(aspect, Real) and 0 < aspect < math.inf):
             raise Refused(f"an aspect is a positive number, width over height, not {aspect!r}.")
         square = squeeze(image)
         height, width = image.shape[:2]
         windows = candidates(None if aspect is None else min(max(aspect * height / width, 1 / width), height))
-        windows = keeps.fitting(windows) if keeps else windows
+        windows = protected.least_harmful(windows) if protected else windows
         sized = to_corners(np.hstack([windows[:, :2], windows[:, 2:] - windows[:, :2]]), 1, 1)
         x0, y0, x1, y1 = consensus(windows, self._model.score(describe(square, self._backbone), sized, width / height))
         w = max(round((x1 - x0) * width), 1)

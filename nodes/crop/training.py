@@ -12,9 +12,11 @@ from nodes.crop.model import load_model
 from nodes.crop.windows import candidates, consensus
 from nodes.vision.backbone import Backbone
 
-EPOCHS = 10
-FEWEST_STEPS = 200
-ENOUGH_CROPS = 500
+DEFAULT_EPOCHS = 10
+MIN_STEPS = 200
+"""A small set gets more epochs, to reach this many steps."""
+MIN_CROPS_FROM_SCRATCH = 500
+"""With fewer labelled photographs, the shipped model is fine-tuned."""
 
 
 def train(
@@ -30,12 +32,25 @@ def train(
     backbone: Path | None = None,
     progress: Callable[[str], None] = lambda text: None,
 ) -> None:
-    """Boxes are (x, y, w, h), the better of a pair first. Raises `Refused`, or `VideoError` for a bad photograph."""
+    """Train a model and save it. Raises `Refused`, or `VideoError` for a bad photograph.
+
+    Args:
+        photos: The photographs to learn from.
+        crops: People's crops of some of them, as (x, y, w, h).
+        pairs: Ranked pairs of boxes in some of them, the better first.
+        out: The model file to write.
+        recipe: `paper` learns from mined pairs alone.
+        pooling: The kind of spatial pyramid pooling.
+        epochs: Passes over the photographs. The default depends on their number.
+        seed: The same seed gives the same model.
+        backbone: A folder with the backbone, for use offline.
+        progress: Receives a line of text now and then.
+    """
     if recipe not in ("best", "paper") or pooling not in POOLED:
         raise Refused(f"the recipe is best or paper and the pooling none, max or average, not {recipe}, {pooling}.")
     if not photos or (epochs is not None and epochs < 1):
         raise Refused("training needs at least one photograph and one epoch.")
-    from nodes.crop.fitting import BATCH, fit
+    from nodes.crop.fitting import BATCH_SIZE, fit
 
     network = Backbone(backbone)
     examples = []
@@ -55,8 +70,8 @@ def train(
                 free, narrow = (consensus(each, teacher.score(one.features, each, one.aspect)) for each in shapes)
                 one.crops = free[None]
                 one.narrow = narrow
-        if len(examples) - len(bare) < 2 * ENOUGH_CROPS and (shipped := load_model()).pooling == pooling:
+        if len(examples) - len(bare) < 2 * MIN_CROPS_FROM_SCRATCH and (shipped := load_model()).pooling == pooling:
             progress("Starting from the default model")
             start = shipped
-    epochs = epochs or max(EPOCHS, math.ceil(FEWEST_STEPS / math.ceil(len(examples) / BATCH)))
+    epochs = epochs or max(DEFAULT_EPOCHS, math.ceil(MIN_STEPS / math.ceil(len(examples) / BATCH_SIZE)))
     fit(examples, pooling, recipe == "paper", epochs, seed, progress, start).save(Path(out))

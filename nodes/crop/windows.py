@@ -6,8 +6,10 @@ from numpy.typing import ArrayLike
 from engine.kit.errors import Refused
 
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
-_SMALLEST = 1e-3
+_MIN_SIDE = 1e-3
+"""The shortest side of a window, as a share of the picture's."""
 _TEMPERATURE = 0.15
+"""The temperature of the softmax in `consensus`, in units of score."""
 
 
 def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
@@ -24,8 +26,8 @@ def to_corners(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
     empty = (high <= low).any(axis=1)
     if empty.any():
         raise Refused(f"the box {values[empty][0].tolist()} covers nothing of a {width}x{height} image.")
-    low = np.minimum(low, 1 - _SMALLEST)
-    return np.hstack([low, np.maximum(high, low + _SMALLEST)])
+    low = np.minimum(low, 1 - _MIN_SIDE)
+    return np.hstack([low, np.maximum(high, low + _MIN_SIDE)])
 
 
 def iou(one: np.ndarray, other: np.ndarray) -> np.ndarray:

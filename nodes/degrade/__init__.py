@@ -14,9 +14,13 @@ if TYPE_CHECKING:
 
 
 def degrade(image: np.ndarray, recipe: str | Path | Recipe, scale: int, seed: Seed = None) -> np.ndarray:
-    """An 8-bit copy of a grey, BGR or BGRA image, `scale` times smaller.
+    """An 8-bit low-resolution copy of an image.
 
-    The same integer `seed` gives the same bytes. With none, or with a NumPy `Generator`, each call draws anew.
+    Args:
+        image: A grey, BGR or BGRA array.
+        recipe: A shipped recipe's name, a recipe file, or a loaded `Recipe`.
+        scale: How many times smaller the copy is.
+        seed: The same integer gives the same bytes. With none, or with a NumPy `Generator`, each call draws anew.
     """
     # Imported here so that listing the commands does not load OpenCV and Numba.
     from nodes.degrade.apply import apply

@@ -1,4 +1,4 @@
-"""Carrying out a record on an image."""
+"""Applying a record, which is a recipe whose random choices have been drawn, to an image."""
 
 from collections.abc import Sequence
 

@@ -31,9 +31,9 @@ def _field(step: Step, rows: int, columns: int) -> np.ndarray:
         5: tuple(np.random.default_rng(step["seed"]).random((3, rows, columns))),
         6: (one, 0 * one, 0.25 + 0.5 * ((down + across) % 2)),
     }[step["pattern"]]
-    least = step["least"]
+    min_variance = step["least"]
     span = step["most"] - step["least"]
-    return np.dstack([least + span * first, least + span * second, np.pi * turn])
+    return np.dstack([min_variance + span * first, min_variance + span * second, np.pi * turn])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Running a model for many threads: a few runs at a time, each on all the tensors that wait and fit together."""
+"""Batching of the model calls that several threads make at once."""
 
 import threading
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _Model = Callable[[np.ndarray], list[Tensors]]
 
 
 class Batcher:
-    """The callers' own threads do the work."""
+    """Runs up to `lanes` batches at a time, each of up to `size` tensors. The callers' own threads do the work."""
 
     def __init__(self, lanes: int, size: int) -> None:
         self._free_lanes = lanes
@@ -22,7 +22,7 @@ class Batcher:
         self._changed = threading.Condition()
 
     def run(self, tensor: np.ndarray, model: _Model) -> Tensors:
-        """`model` is given up to `size` tensors of one shape, joined."""
+        """Return this tensor's outputs. `model` receives it concatenated with other waiting tensors of its shape."""
         result: Future[Tensors] = Future()
         with self._changed:
             self._waiting.append((tensor, result))

@@ -19,7 +19,7 @@ DEFAULT = PinnedFile(
     revisions=("78c368f74ce73ee28fc7a1be418a598c71b58b52",),
 )
 _CONFIGS = "config.json", "preprocessor_config.json"
-_USUAL = "model.onnx", "onnx/model.onnx"
+_DEFAULT_NAMES = "model.onnx", "onnx/model.onnx"
 _ON_HUB = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:@([\w.-]+))?(?:/(.+\.onnx))?", re.IGNORECASE)
 _EXPORT = "Export the model to ONNX with its maker's tool, and name that file."
 
@@ -50,7 +50,7 @@ def find_model(model: str) -> ModelFiles:
     return _with_configs(path, [folder, folder.parent] if folder.name == "onnx" else [folder])
 
 
-def model_at_hand() -> str | None:
+def cached_model() -> str | None:
     """The default model, if it needs no download."""
     return "default" if os.environ.get(VARIABLE) or DEFAULT.cached() else None
 
@@ -146,8 +146,8 @@ def _cached_onnx(snapshot: Path, file: str | None, repository: str) -> str | Non
 def _the_onnx_among(names: list[str], place: str) -> str:
     # macOS leaves a hidden companion beside each file on a foreign disk.
     found = sorted(name for name in names if name.lower().endswith(".onnx") and PurePosixPath(name).name[0] != ".")
-    if usual := [name for name in _USUAL if name in found]:
-        return usual[0]
+    if default := [name for name in _DEFAULT_NAMES if name in found]:
+        return default[0]
     if not found:
         raise Refused(f"{place} holds no ONNX file. {_EXPORT}")
     if len(found) > 1:

@@ -19,6 +19,7 @@ COCO = (  # noqa: SIM905  (a list would take 80 lines)
     "refrigerator,book,clock,vase,scissors,teddy bear,hair drier,toothbrush"
 ).split(",")
 _GAPS = 0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83
+"""The ids that COCO's original numbering of 91 classes leaves unused."""
 _BY_ID = dict(zip((number for number in range(91) if number not in _GAPS), COCO, strict=True))
 # Some configs spell COCO's classes as Pascal VOC does.
 _ALIASES = {"motorbike": "motorcycle", "aeroplane": "airplane", "sofa": "couch", "tvmonitor": "tv"}
@@ -28,7 +29,7 @@ Names = list[str | None]
 
 
 def stated_names(metadata: Mapping[str, str], config: Mapping[str, Any]) -> Names | None:
-    """Those in Ultralytics' metadata, or else in a Hugging Face config."""
+    """The class names in Ultralytics' metadata, or else in a Hugging Face config."""
     with contextlib.suppress(ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError):
         stated: Any = ast.literal_eval(metadata["names"]) if "names" in metadata else config.get("id2label")
         numbered = {
@@ -39,8 +40,11 @@ def stated_names(metadata: Mapping[str, str], config: Mapping[str, Any]) -> Name
     return None
 
 
-def settle_names(count: int | None, given: Sequence[str | None] | None, stated: Names | None) -> Names:
-    """For a model with `count` classes, if that is known. One of COCO's size that names none is taken for COCO's."""
+def resolve_names(count: int | None, given: Sequence[str | None] | None, stated: Names | None) -> Names:
+    """The class names of a model with `count` classes. The user's `given` names win over those `stated` in the file.
+
+    A model with 80 or 91 unnamed classes is taken to be trained on COCO.
+    """
     names = stated if given is None else [name or None for name in given]
     if names is None and count in (80, 91):
         return [*COCO] if count == 80 else [_BY_ID.get(number) for number in range(91)]
@@ -53,8 +57,8 @@ def settle_names(count: int | None, given: Sequence[str | None] | None, stated: 
     return names
 
 
-def wanted_among(names: Names, classes: Sequence[str | int]) -> np.ndarray:
-    """Whether each class is among those asked for, by name or by number. None asked for means all."""
+def class_mask(names: Names, classes: Sequence[str | int]) -> np.ndarray:
+    """For each class, whether it is among `classes`, by name or by number. An empty `classes` selects all."""
     wanted = np.array([not classes and name is not None for name in names])
     plain = [_plain(name) for name in names]
     for asked in classes:

@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, FiniteFloat, PositiveInt, ValidationError
 
 from engine.kit.errors import Refused
-from nodes.detect.feeding import IMAGENET, Feeding
 from nodes.detect.labels import Names
+from nodes.detect.preprocessing import IMAGENET, Preprocessing
 
 _RFDETR_KEY = "rfdetr_inference"
 _Positive = Annotated[FiniteFloat, Field(gt=0)]
@@ -27,9 +27,9 @@ class RfDetrMetadata(BaseModel):
     class_names: list[str] = []
     class_id_to_name: dict[Annotated[int, Field(ge=0)], str] = {}
 
-    def applied_to(self, feeding: Feeding) -> Feeding:
+    def applied_to(self, preprocessing: Preprocessing) -> Preprocessing:
         return replace(
-            feeding, scale=self.pixel_scale, mean=self.means, spread=self.stds, is_smooth=self.resize_antialias
+            preprocessing, scale=self.pixel_scale, mean=self.means, std=self.stds, antialias=self.resize_antialias
         )
 
     def names(self, slots: int) -> Names | None:

@@ -13,36 +13,37 @@ import numpy as np
 
 from engine.kit.errors import Refused
 from engine.kit.machine import cores
+from nodes.detect.admission import FairAdmission
 from nodes.detect.batches import Batcher
-from nodes.detect.feeding import Feeding
 from nodes.detect.files import ModelFiles, find_model
-from nodes.detect.labels import settle_names, stated_names
+from nodes.detect.labels import resolve_names, stated_names
 from nodes.detect.layouts import LAYOUTS, Tensors
 from nodes.detect.metadata import rfdetr_metadata
+from nodes.detect.preprocessing import Preprocessing
 from nodes.detect.recognise import (
     LEGACY_LAYOUTS,
-    TASKS_WITH_MORE,
+    TASKS_WITH_EXTRA_COLUMNS,
     as_configured,
     classes_in_graph,
     recognise,
     yolox_by_weights,
 )
-from nodes.detect.turns import Turns
 from nodes.vision.inference import OnnxSession, gist
 
 _log = logging.getLogger(__name__)
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(bool)": bool}
 _HELPERS = "pixel_mask", "orig_target_sizes"
-# A CPU gains little from a larger batch, and its first picture waits for its last.
-_CPU_BATCH = 2
+"""The inputs that are not the picture."""
 _DEVICE_BATCH = 16
+"""Pictures in a batch on an accelerator. A CPU gains under 3% from batches, so it gets none."""
 _DEVICE_LANES = 2
+"""Batches in flight on an accelerator, so that one is copied while the other runs."""
 _loaded: "weakref.WeakValueDictionary[object, LoadedModel]" = weakref.WeakValueDictionary()
 _loading = threading.Lock()
 
 
-class Loading(NamedTuple):
+class LoadOptions(NamedTuple):
     """All that a loaded model depends on, besides its files. The `detector` node says what each means."""
 
     layout: str | None = None
@@ -53,7 +54,7 @@ class Loading(NamedTuple):
     is_batched: bool = False
 
 
-def shared_model(model: str, loading: Loading) -> "LoadedModel":
+def shared_model(model: str, loading: LoadOptions) -> "LoadedModel":
     with _loading:
         files = find_model(model)
         key = files.onnx.resolve(), files.onnx.stat().st_mtime_ns, repr(files[1:]), loading
@@ -66,7 +67,7 @@ class LoadedModel:
     A picture's scores may differ in their last digits with its place in a batch, so repeatable runs make none.
     """
 
-    def __init__(self, files: ModelFiles, loading: Loading) -> None:
+    def __init__(self, files: ModelFiles, loading: LoadOptions) -> None:
         layout, names, size, device, threads, is_batched = loading
         try:
             self._session = OnnxSession(files.onnx, device, threads)
@@ -77,24 +78,28 @@ class LoadedModel:
             raise Refused(f"the model {files.onnx} {cause}. Download it, or export it to ONNX, again.") from None
         self.file_name = files.onnx.name
         try:
-            trial = self._understand(files, layout, names, size)
+            trial = self._identify(files, layout, names, size)
         except Refused as refusal:
             raise Refused(f"the model {self.file_name}: {refusal}") from None
         is_on_cpu = self._session.provider == "CPU"
         # DirectML takes one call at a time.
         device_lanes = 1 if self._session.provider == "Dml" else _DEVICE_LANES
         lanes = max(cores() // threads, 1) if is_on_cpu else device_lanes
-        self.batch = self._largest_batch(trial, _CPU_BATCH if is_on_cpu else _DEVICE_BATCH) if is_batched else 1
+        self.batch = self._largest_batch(trial, 1 if is_on_cpu else _DEVICE_BATCH) if is_batched else 1
         self._batcher = Batcher(lanes, self.batch)
-        self.turns = Turns(lanes * self.batch)
+        self.admission = FairAdmission(lanes * self.batch)
 
     def run(self, tensor: np.ndarray) -> Tensors:
         return self._batcher.run(tensor, self._run)
 
-    def _largest_batch(self, trial: np.ndarray, most: int) -> int:
-        """Many exports say that they take any number of pictures, and then fail on two or mix them up."""
+    def _largest_batch(self, trial: np.ndarray, limit: int) -> int:
+        """The model's fixed batch size, or else `limit`, or 1 if a batch of two gives wrong results.
+
+        Many exports declare a dynamic batch size, and then fail on two pictures or mix them up.
+        """
         stated = next(port for port in self._session.inputs if port.name not in _HELPERS).shape[0]
-        if stated == 1:
+        size = stated if isinstance(stated, int) and stated > 0 else limit
+        if size == 1:
             return 1
         pair = np.concatenate([trial, np.random.default_rng(0).random(trial.shape, np.float32)])
         with contextlib.suppress(Exception):
@@ -103,17 +108,17 @@ class LoadedModel:
                 [alone] = self._run(tensor[None])
                 if not all(np.allclose(alone[name], together[name], 1e-2, 1e-2, equal_nan=True) for name in alone):
                     return 1
-            return stated if isinstance(stated, int) and stated > 0 else most
+            return size
         return 1
 
-    def _understand(
+    def _identify(
         self, files: ModelFiles, layout: str | None, names: Sequence[str | None] | None, side: int | None
     ) -> np.ndarray:
-        """Gives the tensor that it was tried on."""
+        """Find the layout, preprocessing and class names by a trial run. Returns the trial's input tensor."""
         metadata = self._session.metadata
         size, is_fixed = self._input_size(metadata, side)
-        # A layout that keeps the picture's proportions is fed otherwise, but its outputs are the same.
-        trial = size or as_configured(Feeding("stretched"), files.processor).size
+        # A layout that keeps the picture's proportions gets other input sizes, but its outputs are the same.
+        trial = size or as_configured(Preprocessing("stretched"), files.processor).size
         grey = np.full((1, 3, trial[1], trial[0]), 0.5, np.float32)
         try:
             [outputs] = self._run(grey)
@@ -124,27 +129,29 @@ class LoadedModel:
         is_input_known = layout or files.is_default or files.processor.get("do_normalize") is not None
         if self.layout in LEGACY_LAYOUTS and not is_input_known:
             self.layout = yolox_by_weights(self.layout, files.onnx, trial)
-        self.reading = LAYOUTS[self.layout]
-        feeding = as_configured(self.reading.feeding, files.processor)
+        self.decoder = LAYOUTS[self.layout]
+        preprocessing = as_configured(self.decoder.preprocessing, files.processor)
         if rfdetr := rfdetr_metadata(metadata):
-            feeding = rfdetr.applied_to(feeding)
-        if size and feeding.fit == "kept":
-            feeding = (
-                replace(feeding, fit="stretched", size=size)
+            preprocessing = rfdetr.applied_to(preprocessing)
+        if size and preprocessing.fit == "kept":
+            preprocessing = (
+                replace(preprocessing, fit="stretched", size=size)
                 if is_fixed
-                else replace(feeding, size=(size[0], 2 * size[0]))
+                else replace(preprocessing, size=(size[0], 2 * size[0]))
             )
         elif size:
-            feeding = replace(feeding, size=size)
-        self.feeding = feeding
+            preprocessing = replace(preprocessing, size=size)
+        self.preprocessing = preprocessing
         stated = stated_names(metadata, files.config)
         try:
-            count = classes_in_graph(files.onnx) if self.layout == "rtdetr_deployed" else self.reading.count(outputs)
+            count = classes_in_graph(files.onnx) if self.layout == "rtdetr_deployed" else self.decoder.count(outputs)
             if rfdetr and count and names is None:
                 stated = rfdetr.names(count) or stated
-            has_more = metadata.get("task") in TASKS_WITH_MORE or (self.layout == "yolov5" and len(outputs) == 2)
-            self.names = settle_names(None if has_more else count, names, stated)
-            self.reading.decode(outputs, trial, len(self.names), 0.0)
+            has_extra_columns = metadata.get("task") in TASKS_WITH_EXTRA_COLUMNS or (
+                self.layout == "yolov5" and len(outputs) == 2
+            )
+            self.names = resolve_names(None if has_extra_columns else count, names, stated)
+            self.decoder.decode(outputs, trial, len(self.names), 0.0)
         except Refused:
             raise
         except (LookupError, ValueError):
@@ -160,7 +167,7 @@ class LoadedModel:
         return grey
 
     def _input_size(self, metadata: dict[str, str], side: int | None) -> tuple[tuple[int, int] | None, bool]:
-        """The width and height to feed, if anything says, and whether the model takes no other."""
+        """The input's width and height if they are known, and whether the model takes no other size."""
         pictures = [port for port in self._session.inputs if port.name not in _HELPERS]
         shape = pictures[0].shape if len(pictures) == 1 else []
         if len(shape) != 4 or (isinstance(shape[1], int) and shape[1] != 3) or "float" not in pictures[0].type:

@@ -36,7 +36,7 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int) else () if value is None else value
 
 
-class _Look(NamedTuple):
+class _Inference(NamedTuple):
     time: float
     cells: np.ndarray
     settings: tuple[float, float]
@@ -44,7 +44,7 @@ class _Look(NamedTuple):
 
 
 class Detector(Node):
-    """Find objects with a neural network from an ONNX file. Frames that `rate` passes over give nothing."""
+    """Find objects with a neural network from an ONNX file. Frames that `rate` skips give nothing."""
 
     serves_all_inputs = True
     read_at_start = ("size", "layout", "device")
@@ -52,11 +52,11 @@ class Detector(Node):
     model: Uri = "default"
     """An ONNX file, its folder, or `hf:OWNER/NAME` on Hugging Face. The default is ENGINE_DETECTOR, else YOLOX-S."""
     classes: Annotated[tuple[str | int, ...], BeforeValidator(_as_list)] = ()
-    """Report only these classes, by name or number, such as `[person, car]`. None means all."""
+    """Report only these classes, by name or number, such as `[person, car]`. Unset, all are reported."""
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.25
-    """The least score to report."""
+    """The minimum score to report."""
     overlap: Annotated[float, Field(ge=0, le=1)] = DEFAULT_OVERLAP
-    """Of two boxes of one class whose IoU is above this, the weaker goes. End-to-end models need none of that."""
+    """The IoU threshold of non-maximum suppression within a class. End-to-end models do not use it."""
     rate: Annotated[float, Field(gt=0, le=1000)] | None = None
     """Detections per second of video. Unset, every frame is looked at."""
     still: Annotated[float, Field(ge=0, le=3600)] = 10.0
@@ -64,11 +64,11 @@ class Detector(Node):
     device: Literal["cpu", "auto", "cuda", "tensorrt", "coreml", "directml", "openvino"] = "cpu"
     """ONNX Runtime's provider. If it is missing or does not start, the CPU is used and a warning says so."""
     layout: LayoutName | None = None
-    """How the model is fed and read, for a file that does not say."""
+    """The family of the model's inputs and outputs, for a file that does not say."""
     names: tuple[str | None, ...] | None = None
     """Each class's name in order, for a file that does not say; null for a slot that stands for the background."""
     size: Annotated[int, Field(ge=32, le=4096)] | None = None
-    """The side of the picture that is fed, for a model that takes any."""
+    """The side of the input in pixels, for a model that takes any size."""
 
     def open(self) -> None:
         from nodes.detect import stillness
@@ -87,29 +87,33 @@ class Detector(Node):
         )
         self._stillness = stillness
         self._slot = -math.inf
-        self._last: _Look | None = None
+        self._last: _Inference | None = None
 
     def process(self, frame: Frame) -> tuple[Detection, ...] | None:
         slot = math.floor((frame.time + ROUNDING) * self.rate) if self.rate else math.nan
         if slot == self._slot:
             return None
         cells = self._stillness.cells_of(frame.image) if self.rate and self.still else None
-        found = self._found_before(frame.time, cells)
+        found = self._reusable(frame.time, cells)
         if found is None:
-            with self._network.model.turns.taken(id(self)) if self._is_one_of_many else nullcontext(True) as is_own:
-                if not is_own:
+            with (
+                self._network.model.admission.admit(id(self))
+                if self._is_one_of_many
+                else nullcontext(True) as is_admitted
+            ):
+                if not is_admitted:
                     return None
                 found = self._network.detect(frame.image, self.threshold, self.overlap)
             self.context.count("inferences")
-            self._last = None if cells is None else _Look(frame.time, cells, (self.threshold, self.overlap), found)
+            self._last = None if cells is None else _Inference(frame.time, cells, (self.threshold, self.overlap), found)
         self._slot = slot
         return found
 
     def close(self) -> None:
-        self._network.model.turns.forget(id(self))
+        self._network.model.admission.forget(id(self))
 
-    def _found_before(self, time: float, cells: np.ndarray | None) -> tuple[Detection, ...] | None:
-        """What the last look found, if that still holds."""
+    def _reusable(self, time: float, cells: np.ndarray | None) -> tuple[Detection, ...] | None:
+        """The last detections, if the picture has not changed since."""
         last = self._last
         if cells is None or last is None or last.settings != (self.threshold, self.overlap):
             return None

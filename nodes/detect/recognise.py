@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from engine.kit.errors import Refused
-from nodes.detect.feeding import Feeding
 from nodes.detect.labels import stated_names
 from nodes.detect.layouts import LAYOUTS, Tensors, cells, first
 from nodes.detect.metadata import is_end_to_end
+from nodes.detect.preprocessing import Preprocessing
 from nodes.vision.boxes import Size
 from nodes.vision.inference import gist
 
@@ -22,12 +22,12 @@ _BY_MODEL_TYPE = {
     **dict.fromkeys(("conditional_detr", "deformable_detr"), "deformable_detr"),
 }
 _STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32)
-TASKS_WITH_MORE = ("segment", "pose")
+TASKS_WITH_EXTRA_COLUMNS = ("segment", "pose")
 """Ultralytics' tasks whose boxes are followed by further columns."""
 LEGACY_LAYOUTS = {"yolox": "yolox_legacy", "yolox_decoded": "yolox_legacy_decoded"}
 """For each layout of YOLOX, the one with the same outputs for weights that take normalised RGB."""
 MAX_LATER_RESPONSE = 0.1
-"""Of the first layer to normalised RGB. Weights that were trained on levels of 0 to 255 give about 0.02."""
+"""The first layer's response to normalised RGB. Weights that were trained on levels of 0 to 255 give about 0.02."""
 MIN_LEGACY_RESPONSE = 0.2
 """Weights that were trained on normalised RGB give about 1."""
 MAX_LEGACY_RESPONSE = 3.0
@@ -37,7 +37,7 @@ MAX_LEGACY_RESPONSE = 3.0
 def recognise(outputs: Tensors, size: Size, metadata: Mapping[str, str], config: Mapping[str, Any]) -> str:
     """The layout's name, from the outputs for any picture of this size."""
     task = metadata.get("task", "detect")
-    if task not in ("detect", *TASKS_WITH_MORE):
+    if task not in ("detect", *TASKS_WITH_EXTRA_COLUMNS):
         raise Refused(f"it is for the task '{task}', and gives no upright boxes. Export a model for detection.")
     if {"labels", "boxes", "scores"} <= outputs.keys():
         return "rtdetr_deployed"
@@ -103,7 +103,7 @@ def yolox_by_weights(layout: str, path: Path, size: Size) -> str:
 
     legacy = LEGACY_LAYOUTS[layout]
     try:
-        response = stem_response(path, replace(LAYOUTS[legacy].feeding, size=size))
+        response = stem_response(path, replace(LAYOUTS[legacy].preprocessing, size=size))
     except Exception as error:  # The errors of ONNX and its runtime share no other base.
         raise _unsure(f"its first layer cannot be tried ({gist(error)})", layout, legacy) from None
     if response is None or response <= MAX_LATER_RESPONSE:
@@ -113,37 +113,39 @@ def yolox_by_weights(layout: str, path: Path, size: Size) -> str:
     raise _unsure("its weights suit neither levels of 0 to 255 nor normalised RGB", layout, legacy)
 
 
-def as_configured(feeding: Feeding, processor: Mapping[str, Any]) -> Feeding:
-    """With what a Hugging Face `preprocessor_config.json` says."""
+def as_configured(preprocessing: Preprocessing, processor: Mapping[str, Any]) -> Preprocessing:
+    """Apply the settings of a Hugging Face `preprocessor_config.json`."""
     try:
         size = processor.get("size")
         size = (
             {"shortest_edge": size, "longest_edge": processor.get("max_size")} if isinstance(size, int) else size or {}
         )
         if "width" in size:
-            feeding = replace(feeding, fit="stretched", size=(int(size["width"]), int(size["height"])))
+            preprocessing = replace(preprocessing, fit="stretched", size=(int(size["width"]), int(size["height"])))
         elif "shortest_edge" in size:
-            feeding = replace(
-                feeding, fit="kept", size=(int(size["shortest_edge"]), int(size.get("longest_edge") or 1333))
+            preprocessing = replace(
+                preprocessing, fit="kept", size=(int(size["shortest_edge"]), int(size.get("longest_edge") or 1333))
             )
         elif size:
             raise ValueError(f"a size of {size} is not supported")
         if not processor.get("do_rescale", True):
-            feeding = replace(feeding, scale=1)
+            preprocessing = replace(preprocessing, scale=1)
         elif "rescale_factor" in processor:
-            feeding = replace(feeding, scale=float(processor["rescale_factor"]))
+            preprocessing = replace(preprocessing, scale=float(processor["rescale_factor"]))
         if processor.get("do_normalize") is False:
-            return replace(feeding, mean=(0, 0, 0), spread=(1, 1, 1))
+            return replace(preprocessing, mean=(0, 0, 0), std=(1, 1, 1))
         if processor.get("do_normalize") and "image_mean" in processor:
-            mean, spread = (np.broadcast_to(processor[key], 3).astype(float) for key in ("image_mean", "image_std"))
-            return replace(feeding, mean=tuple(mean), spread=tuple(spread))
+            mean, std = (np.broadcast_to(processor[key], 3).astype(float) for key in ("image_mean", "image_std"))
+            return replace(preprocessing, mean=tuple(mean), std=tuple(std))
     except (TypeError, ValueError, KeyError) as error:
         raise Refused(f"its preprocessor_config.json cannot be followed: {error}.") from None
-    return feeding
+    return preprocessing
 
 
 def classes_in_graph(path: Path) -> int | None:
-    """A list of the best pairs is divided by the number of classes, to find each one's box."""
+    """The number of classes, read from the constant by which the graph divides its top-k indices to find each one's
+    box.
+    """
     import onnx
 
     graph = onnx.load(path, load_external_data=False).graph

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import onnx
 
-from nodes.detect.feeding import Feeding
+from nodes.detect.preprocessing import Preprocessing
 from nodes.vision.inference import OnnxSession
 
 _ACTIVATIONS = ("Sigmoid", "Relu", "LeakyRelu", "HardSwish", "HardSigmoid", "Clip")
@@ -18,7 +18,7 @@ _BLOTCH_SIZE = 8
 """Pixels. Random blotches of this size excite the first layer about as much as a photo does."""
 
 
-def stem_response(path: Path, feeding: Feeding) -> float | None:
+def stem_response(path: Path, preprocessing: Preprocessing) -> float | None:
     """The median over the channels of their standard deviation before the first activation, for a picture so fed.
 
     `None` if the graph does not begin with a plain convolution and its activation.
@@ -28,9 +28,9 @@ def stem_response(path: Path, feeding: Feeding) -> float | None:
         return None
     session = OnnxSession(stem.SerializeToString())
     [port] = session.inputs
-    width, height = feeding.size
+    width, height = preprocessing.size
     blotches = np.random.default_rng(0).integers(0, 256, (height // _BLOTCH_SIZE, width // _BLOTCH_SIZE, 3), np.uint8)
-    tensor, _ = feeding.tensor(cv2.resize(blotches, feeding.size))
+    tensor, _ = preprocessing.tensor(cv2.resize(blotches, preprocessing.size))
     batch = port.shape[0] if isinstance(port.shape[0], int) and port.shape[0] > 0 else 1
     tensor = tensor.repeat(batch, axis=0).astype(np.float16 if "float16" in port.type else np.float32)
     [features] = session.run({port.name: tensor})

@@ -1,4 +1,4 @@
-"""Whether a picture shows anything that an earlier one did not."""
+"""Change detection, which spares the detector a picture that it has already seen."""
 
 import cv2
 import numpy as np
@@ -7,11 +7,13 @@ from nodes.vision.boxes import scaled_size
 from nodes.vision.pyramid import halve
 
 CELLS = 160
-"""Along the longer side. The smallest thing that a detector finds covers a few."""
+"""The cells along the longer side. The smallest object that a detector finds covers a few."""
 MIN_CHANGE = 8
+"""Levels of a cell's mean colour. A smaller change never counts."""
 MAX_CHANGE = 24
-"""Levels of a cell's mean colour. Between those, a change must stand well above the picture's own noise."""
+"""Levels. A larger change always counts."""
 _TIMES_NOISE = 8
+"""Between those, a change must be this many times the mean change, which measures the noise."""
 
 
 def cells_of(image: np.ndarray) -> np.ndarray:

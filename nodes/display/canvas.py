@@ -12,8 +12,10 @@ from nodes.display import kernels, style
 from nodes.messages import Mask
 
 
-class _Sheet(NamedTuple):
-    """One array of a picture. `scale` leads from the picture's pixels to its own, and `levels` from BGR to its own."""
+class _Plane(NamedTuple):
+    """One array of a picture. `scale` converts the picture's pixels to its own, and `levels` converts BGR
+    to its own.
+    """
 
     pixels: np.ndarray
     scale: float
@@ -34,10 +36,10 @@ class Canvas:
             self.width, self.height = pixels.size
             levels = _from_bgr(pixels.coding)
             colours = pixels.whole[self.height :].reshape(2, *pixels.u.shape).transpose(1, 2, 0)
-            self._sheets = [_Sheet(pixels.y[..., None], 1.0, levels[:1]), _Sheet(colours, 0.5, levels[1:])]
+            self._sheets = [_Plane(pixels.y[..., None], 1.0, levels[:1]), _Plane(colours, 0.5, levels[1:])]
         else:
             self.height, self.width = pixels.shape[:2]
-            self._sheets = [_Sheet(pixels, 1.0, _AS_IS)]
+            self._sheets = [_Plane(pixels, 1.0, _AS_IS)]
         self.unit = max(math.sqrt(self.width * self.height) / 960, 0.6)
         self._text_height = max(12 * self.unit, 9)
 

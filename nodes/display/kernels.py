@@ -9,6 +9,7 @@ from engine.kit.compiled import fast_kernel
 X0, Y0, X1, Y1, WIDTH, OPACITY, BLUE = range(7)
 STROKE_COLUMNS = 9
 LONG_RUN = 16
+"""Pixels. A longer horizontal run is filled without computing each pixel's coverage."""
 
 
 @fast_kernel

@@ -43,7 +43,7 @@ class Overlay(Node):
     is_quick = True
 
     details: bool = True
-    """Draw the tracker's workings: particles, tree, box and state, as far as they are on. `ToggleDetails` flips it."""
+    """Draw the tracker's particles, tree, box and state, as far as they are on. `ToggleDetails` flips it."""
     show_track: bool = True
     """Draw each target's box."""
     show_state: bool = True
@@ -231,7 +231,7 @@ class Display(Node):
         self._window.set_note(note if paused else "")
 
     def _wait_for(self, frame: Frame) -> None:
-        """Not returning is what holds the rest of the pipeline back."""
+        """Block until the frame is due, which holds the rest of the pipeline back."""
         while not (self._quit or self.context.stopping.is_set()):
             held = self._paused or self._window.is_dragging
             left = KEY_POLL_SECONDS if held else self._pacer.due(frame.time, self.slow) - time.monotonic()

@@ -19,8 +19,9 @@ from nodes.vision.flights import Flight, FlightFinder, PathPoint
 
 LEGEND_HEIGHT = 72
 SHORT_SECONDS = 20.0
+"""A path that spans more time is too tangled to read."""
 MAX_FLIGHTS = 25
-"""A path that spans more time is a scribble, so then only this many of its longest flights are shown."""
+"""Of such a path, only this many of the longest flights are shown."""
 _LEGEND_WIDTH = 640
 _SUBPIXEL_BITS = 4
 # Without the map's dark ends, which would sink into the dimmed still.
@@ -52,7 +53,7 @@ class PathPlot:
         if self._finder and tracks is not None:
             self._keep(self._finder.add(tracks))
         steps = [] if tracks is None else self._stepper.advance(tracks, time, (width, height))
-        # Until there is a target, the still moves on ever more rarely, since clips often open in black.
+        # Until there is a target, the still is replaced at growing intervals, since clips often open in black.
         if self._span is None and (steps or self._frames.bit_count() == 1):
             self._still = picture.image.copy()
         if steps:
@@ -149,9 +150,9 @@ class PathPlot:
             style.put_text(strip, label, left + share * (length - style.text_width(label, 11)), 50, 11, style.GREY)
 
 
-def time_label(seconds: float, longest: float) -> str:
-    """The time in the form that suits the longest on the scale."""
-    if longest < 100:
+def time_label(seconds: float, max_seconds: float) -> str:
+    """The time in the form that suits a scale up to `max_seconds`."""
+    if max_seconds < 100:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}:{rest:02}" if longest < 3600 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    return f"{minutes}:{rest:02}" if max_seconds < 3600 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

@@ -9,10 +9,10 @@ import numpy as np
 
 from nodes.messages import Track
 
-LONGEST_TRAIL = 2048
-"""Steps; bounds memory and drawing time even when frame times stand still."""
-LONGEST_STEP = 1.0
-"""Seconds. After a longer gap, as when a camera drops out, the way that the target took is unknown."""
+MAX_TRAIL_STEPS = 2048
+"""This bounds memory and drawing time, even when frame times stand still."""
+MAX_STEP = 1.0
+"""Seconds. After a longer gap, as when a camera drops out, the target's path is unknown."""
 
 
 class PathStep(NamedTuple):
@@ -37,7 +37,7 @@ class Stepper:
         self._time = 0.0
 
     def advance(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> list[PathStep]:
-        before = self._last if time - self._time <= LONGEST_STEP else {}
+        before = self._last if time - self._time <= MAX_STEP else {}
         self._last = {}
         self._time = time
         steps = []
@@ -57,7 +57,7 @@ class RecentSteps:
 
     def __init__(self) -> None:
         self._stepper = Stepper()
-        self._steps: deque[PathStep] = deque(maxlen=LONGEST_TRAIL)
+        self._steps: deque[PathStep] = deque(maxlen=MAX_TRAIL_STEPS)
 
     def extend(self, tracks: Iterable[Track], time: float, size: tuple[int, int]) -> None:
         self._steps.extend(self._stepper.advance(tracks, time, size))

@@ -29,10 +29,10 @@ class ScreenWindow:
         _use_system_x11_bridge()
         cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
 
-    def show(self, image: np.ndarray, most_width: int, most_height: int, hints: Sequence[str] = ()) -> None:
+    def show(self, image: np.ndarray, max_width: int, max_height: int, hints: Sequence[str] = ()) -> None:
         """Show a picture, shrunk to fit, with lines of help in its bottom left corner."""
         height, width = image.shape[:2]
-        scale = min(most_width / width, most_height / height, 1)
+        scale = min(max_width / width, max_height / height, 1)
         size = scaled_size((width, height), scale)
         if image.shape != self._shape:  # A box begun on a picture of another size would mean nothing.
             self._shape = image.shape

@@ -22,9 +22,16 @@ def grabcut(
     gamma: float = Settings.gamma,
     iterations: int = Settings.iterations,
 ) -> np.ndarray:
-    """The object in `box` (x, y, w, h) as a bool mask of the image's size. Bad input raises `ValueError`.
+    """The object in a box, as a bool mask of the image's size. Bad input raises `ValueError`.
 
-    `strokes` has the image's size and holds `UNMARKED`, `OBJECT` or `BACKGROUND`; every marked pixel is obeyed.
+    Args:
+        image: A grey, BGR or BGRA array.
+        box: (x, y, w, h) around the object, in pixels.
+        strokes: An array of the image's size that holds `UNMARKED`, `OBJECT` or `BACKGROUND`. Every marked pixel is
+            obeyed.
+        components: Gaussians in each of the two colour models.
+        gamma: The weight of smoothness. A lower one keeps finer detail, and more specks.
+        iterations: The most rounds of fitting and cutting.
     """
     from nodes.segment.solve import solve  # Importing Numba takes a second.
 

@@ -28,10 +28,11 @@ if TYPE_CHECKING:
 
 _Region = tuple[float, float, float, float]
 _MIN_SCORE = 0.25
+"""A weaker detection is not taken for the subject."""
 DETECTED_MARGIN = 0.15
 """The share of a detector's box by which a video's subject may reach beyond each side."""
 TRACKED_MARGIN = 0.1
-"""The same for a box that the user gave. Its tracker keeps the box's shape, which so takes in more background."""
+"""The same for a box that the user gave. Its tracker keeps the box's shape, so it holds more background."""
 VIDEO_TIGHTNESS = 4.0
 """Log odds against the object in those margins."""
 VIDEO_CELLS = 10_000

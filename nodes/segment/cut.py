@@ -1,4 +1,6 @@
-"""An exact minimum cut, by Boykov and Kolmogorov's two search trees."""
+"""An exact minimum cut by the Boykov-Kolmogorov max-flow algorithm (2004), which grows a search tree from each
+terminal.
+"""
 
 import numpy as np
 
@@ -13,7 +15,13 @@ _ORPHAN = ARCS + 1
 
 
 class FlowGraph:
-    """`neighbours[node, arc]` is a node whose arc `arc ^ 1` leads back, or the node itself where there is none."""
+    """A graph with `ARCS` arcs at each node.
+
+    Args:
+        neighbours: At [node, arc], the node that the arc leads to, whose arc `arc ^ 1` leads back. A missing arc leads
+            to the node itself.
+        capacities: The arcs' capacities, in the same layout.
+    """
 
     def __init__(self, neighbours: np.ndarray, capacities: np.ndarray) -> None:
         # Unsigned indices need no check for wrapping round.
@@ -22,9 +30,10 @@ class FlowGraph:
         self._spent = np.zeros(len(neighbours), np.float32)
 
     def cut(self, terminals: np.ndarray) -> np.ndarray:
-        """Which nodes lie on the source's side. A positive terminal leads from the source, a negative one to the sink.
+        """Whether each node lies on the source's side of the minimum cut.
 
-        The flow of earlier cuts is kept (Kohli and Torr), so one with similar terminals has little left to do.
+        A positive value in `terminals` is the capacity from the source, and a negative one that to the sink. The flow
+        of earlier cuts is reused (Kohli and Torr, 2005), so a cut with similar terminals is quick.
         """
         given = terminals.astype(np.float32)
         left = given - self._spent
@@ -80,8 +89,8 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
         side = tree[node]
         for arc in range(ARCS if side != _FREE else 0):
             other = neighbours[ARCS * node + arc]
-            room = residual[ARCS * node + arc] if side == _SOURCE else residual[ARCS * other + (arc ^ 1)]
-            if (tree[other] == side) | (room <= 0):
+            capacity = residual[ARCS * node + arc] if side == _SOURCE else residual[ARCS * other + (arc ^ 1)]
+            if (tree[other] == side) | (capacity <= 0):
                 continue
             if tree[other] == -side:
                 bridge = arc
@@ -110,14 +119,14 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
             while parent[node] != _ROOT:
                 arc = parent[node]
                 other = neighbours[ARCS * node + arc]
-                room = residual[ARCS * node + arc] if end else residual[ARCS * other + (arc ^ 1)]
-                push = room if room < push else push
+                capacity = residual[ARCS * node + arc] if end else residual[ARCS * other + (arc ^ 1)]
+                push = capacity if capacity < push else push
                 node = other
-            room = -terminals[node] if end else terminals[node]
-            push = room if room < push else push
+            capacity = -terminals[node] if end else terminals[node]
+            push = capacity if capacity < push else push
         residual[ARCS * first + bridge] -= push
         residual[ARCS * last + (bridge ^ 1)] += push
-        lost = 0
+        orphan_count = 0
         for end in range(2):
             node = last if end else first
             upward = push if end else -push
@@ -128,33 +137,33 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                 residual[ARCS * other + (arc ^ 1)] += upward
                 if (residual[ARCS * node + arc] if end else residual[ARCS * other + (arc ^ 1)]) <= 0:
                     parent[node] = _ORPHAN
-                    orphans[lost] = node
-                    lost += 1
+                    orphans[orphan_count] = node
+                    orphan_count += 1
                 node = other
             terminals[node] += upward
             if terminals[node] == 0:
                 parent[node] = _ORPHAN
-                orphans[lost] = node
-                lost += 1
+                orphans[orphan_count] = node
+                orphan_count += 1
 
         # Give each orphan a root for a parent, or any that still reaches one, or set it free. Nearly every pixel
         # has a terminal of its own, so paths are short, and keeping them shortest costs more than it saves.
         time += 1
         oldest = 0
-        while lost:
+        while orphan_count:
             node = orphans[oldest]
-            lost = lost - 1
+            orphan_count -= 1
             oldest = oldest + 1 if oldest + 1 < count else 0
             side = tree[node]
             best = _ORPHAN
             for arc in range(ARCS):
                 other = neighbours[ARCS * node + arc]
-                room = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
-                best = arc if (tree[other] == side) & (parent[other] == _ROOT) & (room > 0) else best
+                capacity = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
+                best = arc if (tree[other] == side) & (parent[other] == _ROOT) & (capacity > 0) else best
             for arc in range(ARCS if best == _ORPHAN else 0):
                 other = above = neighbours[ARCS * node + arc]
-                room = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
-                if (tree[other] != side) | (room <= 0):
+                capacity = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
+                if (tree[other] != side) | (capacity <= 0):
                     continue
                 while checked[above] != time and parent[above] < ARCS:
                     above = neighbours[ARCS * above + parent[above]]
@@ -173,12 +182,12 @@ def _max_flow(neighbours: np.ndarray, residual: np.ndarray, terminals: np.ndarra
                 other = neighbours[ARCS * node + arc]
                 if tree[other] != side:
                     continue
-                room = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
-                if room > 0 and not queued[other]:
+                capacity = residual[ARCS * other + (arc ^ 1)] if side == _SOURCE else residual[ARCS * node + arc]
+                if capacity > 0 and not queued[other]:
                     active[_wrapped(head + waiting, count)] = other
                     queued[other] = 1
                     waiting += 1
                 if parent[other] == arc ^ 1:
                     parent[other] = _ORPHAN
-                    orphans[_wrapped(oldest + lost, count)] = other
-                    lost += 1
+                    orphans[_wrapped(oldest + orphan_count, count)] = other
+                    orphan_count += 1

@@ -40,13 +40,13 @@ class Editor:
     """Edits and previews happen on `view`, a copy of the photo that fits a screen."""
 
     def __init__(
-        self, photo: np.ndarray, cut: Cut, visible: np.ndarray | None = None, most: tuple[int, int] = (1280, 720)
+        self, photo: np.ndarray, cut: Cut, visible: np.ndarray | None = None, max_size: tuple[int, int] = (1280, 720)
     ) -> None:
         self._photo = photo
         self._cut = cut
         self._visible = visible
         height, width = photo.shape[:2]
-        scale = min(most[0] / width, most[1] / height, 1)
+        scale = min(max_size[0] / width, max_size[1] / height, 1)
         self._size = scaled_size((width, height), scale)
         self.view = cv2.resize(photo, self._size, interpolation=cv2.INTER_AREA)
         self._history = [Drawing()]

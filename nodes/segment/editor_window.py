@@ -22,7 +22,7 @@ _WHITE = (255, 255, 255)
 _MIN_WIDTH = 760
 """Room for the hints beside a narrow photo."""
 _MIN_SIDE = 4
-"""A smaller box is a slip of the hand."""
+"""Pixels. A smaller box is an accidental drag."""
 
 
 class EditorWindow:
@@ -37,7 +37,7 @@ class EditorWindow:
         self._message = ""
         self._is_stale = True
         self._is_done = False
-        # Cuts run aside, since Qt keeps only the last key that was pressed while we were not looking.
+        # Cuts run on another thread, since Qt keeps only the last key that was pressed between two polls.
         self._worker = ThreadPoolExecutor(1)
         self._asked = Drawing()
         self._pending: Future[np.ndarray] | None = None

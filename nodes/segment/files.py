@@ -112,11 +112,11 @@ def read_strokes(path: Path, photo: np.ndarray) -> np.ndarray:
 
 def _sort_paints(paint: np.ndarray) -> tuple[np.ndarray, ...]:
     """Where the picture is white, black, green, red, and of any clear colour."""
-    hue, saturation, most = cv2.split(cv2.cvtColor(paint, cv2.COLOR_BGR2HSV))
-    spread = cv2.multiply(saturation, most, scale=1 / 255)
-    coloured = spread >= 64
-    white = cv2.subtract(most, spread) >= 224
-    black = most < 32
+    hue, saturation, value = cv2.split(cv2.cvtColor(paint, cv2.COLOR_BGR2HSV))
+    chroma = cv2.multiply(saturation, value, scale=1 / 255)
+    coloured = chroma >= 64
+    white = cv2.subtract(value, chroma) >= 224
+    black = value < 32
     return white, black, coloured & (hue >= 40) & (hue <= 80), coloured & ((hue <= 10) | (hue >= 170)), coloured
 
 
@@ -127,10 +127,10 @@ def _is_copy(paint: np.ndarray, photo: np.ndarray) -> bool:
     return bool(same.mean() > 0.5 and sample[same].std(axis=0).max() > 4)
 
 
-def _is_paint(doubtful: np.ndarray, marked: np.ndarray) -> bool:
+def _is_paint(candidates: np.ndarray, marked: np.ndarray) -> bool:
     """Whether these pixels are strokes in their own right, and not the fringe of the marked ones."""
     near = cv2.dilate(marked.view(np.uint8), _SQUARE, iterations=4).view(bool)
-    return bool((doubtful & ~near).any())
+    return bool((candidates & ~near).any())
 
 
 def _solid(region: np.ndarray) -> np.ndarray:

@@ -11,9 +11,11 @@ from nodes.segment.solve import sharpen
 from nodes.vision.boxes import scaled_size, widened
 
 _RING = 0.08
+"""The background around the segment's box that colours are learned from, as a share of the box."""
 _CELLS = 6000
+"""The cells of the grid that holds the prior."""
 _PRIOR_WEIGHT = 6.0
-"""Log odds. The steadied mask has the say wherever the colours are in doubt, or the outline would flicker."""
+"""Log odds. The smoothed mask decides wherever the colours are ambiguous, or the outline would flicker."""
 _SETTINGS = Settings(fine_nodes=600_000)
 
 

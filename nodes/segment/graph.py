@@ -1,4 +1,4 @@
-"""Contrast-sensitive links between the undecided pixels of an image."""
+"""GrabCut's smoothness term: contrast-sensitive edges between the undecided pixels of an image."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,16 @@ _STEPS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, 1), (-1, 1), 
 class PixelGraph(NamedTuple):
     neighbours: np.ndarray
     capacities: np.ndarray
-    pull: np.ndarray
-    """Each node's links to decided pixels: those to the object less those to the background."""
+    boundary_terms: np.ndarray
+    """For each node, its edges to pixels that are fixed as object, less those to pixels that are fixed as
+    background.
+    """
 
 
 def link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: float) -> PixelGraph:
-    """A graph with one node for each of `pixels`, which are rising flat indices. The rest keep their `labels`."""
+    """A graph with a node for each of `pixels`, which are ascending flat indices. The other pixels keep their `labels`.
+    `gamma` is the weight of smoothness.
+    """
     return PixelGraph(*_link(image, labels, pixels, float(gamma)))
 
 
@@ -42,11 +46,11 @@ def _beta(image: np.ndarray) -> float:
     for y in range(0, height, 1 + height // 16):
         for x in range(width):
             if x:
-                squares = squares + _contrast(image, y, x, y, x - 1)
-                count = count + 1
+                squares += _contrast(image, y, x, y, x - 1)
+                count += 1
             if y + 1 < height:
-                squares = squares + _contrast(image, y, x, y + 1, x)
-                count = count + 1
+                squares += _contrast(image, y, x, y + 1, x)
+                count += 1
     return 1 / max(2 * squares / max(count, 1), 1.0)
 
 
@@ -58,7 +62,7 @@ def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: floa
     nodes = np.full(labels.shape, -1, np.int32)
     neighbours = np.empty((count, 8), np.uint32)
     capacities = np.zeros((count, 8), np.float32)
-    pull = np.zeros(count, np.float32)
+    boundary_terms = np.zeros(count, np.float32)
     flat = nodes.reshape(-1)
     y = 0
     for node in range(count):
@@ -77,12 +81,12 @@ def _link(image: np.ndarray, labels: np.ndarray, pixels: np.ndarray, gamma: floa
             other = nodes[np.uint32(row), np.uint32(column)]
             if other > node:
                 continue
-            likeness = np.exp(np.float32(-beta * _contrast(image, y, x, row, column)))
-            weight = gamma * likeness * (1.0 if arc < 4 else 0.5**0.5)
+            affinity = np.exp(np.float32(-beta * _contrast(image, y, x, row, column)))
+            weight = gamma * affinity * (1.0 if arc < 4 else 0.5**0.5)
             if other < 0:
-                pull[node] += weight if labels[row, column] else -weight
+                boundary_terms[node] += weight if labels[row, column] else -weight
             else:
                 neighbours[node, arc] = other
                 neighbours[other, arc ^ 1] = node
                 capacities[node, arc] = capacities[other, arc ^ 1] = weight
-    return neighbours, capacities, pull
+    return neighbours, capacities, boundary_terms

@@ -1,7 +1,8 @@
-"""Border matting, after the GrabCut paper: a soft edge for a hard mask, and the object's own colours along it.
+"""Border matting, as in the GrabCut paper (Rother et al., 2004): a soft edge for a hard mask, with the object's own
+colours along it.
 
-Across the outline, alpha is a soft step. Its place and width are chosen for each point of the outline, by dynamic
-programming along it, to best explain the pixels there as mixtures of the nearest object and background.
+Across the outline, alpha is a ramp. Dynamic programming along the outline chooses the ramp's offset and width at each
+point, so that the pixels there are best explained as mixtures of the nearest object and background colours.
 """
 
 import math
@@ -11,21 +12,28 @@ import numpy as np
 
 from engine.kit.compiled import fast_kernel
 
-# Pixels to each side of the outline, in a picture of up to so many.
 BAND = 6.0
-DEFAULT_PIXELS = 2e6
-WIDEST_BAND = 18.0
-# The steps to choose from, in sixths of the band: where alpha is a half, and from there to where it is 0 or 1.
-_PLACES = np.arange(-3.0, 3.5, 0.5)
+"""Pixels. The ramp lies within this distance of the outline."""
+REFERENCE_PIXELS = 2e6
+"""In a picture with more pixels, the band is widened in proportion to its side."""
+MAX_BAND = 18.0
+"""Pixels."""
+_OFFSETS = np.arange(-3.0, 3.5, 0.5)
+"""The offsets from the outline at which alpha may be one half, in sixths of the band."""
 _WIDTHS = np.array([0.7, 1.2, 2.0, 3.0, 4.5])
-# What a step costs by the square of its change from the last point's, and of being away from the outline or wide.
-_PLACE_CHANGE = 6.0
-_WIDTH_CHANGE = 3.0
-_OFF_OUTLINE = 0.1
-_WIDE = 0.04
-# In levels of 255: the least noise, and the misfit in units of it beyond which a pixel says no more.
-_NOISE = 5.0
-_MAX_MISFIT = 3.0
+"""The distances from there to where alpha is 0 or 1, in the same unit."""
+_OFFSET_CHANGE_WEIGHT = 6.0
+"""The weight of the squared change of offset between neighbouring points."""
+_WIDTH_CHANGE_WEIGHT = 3.0
+"""The same for the width."""
+_OFFSET_WEIGHT = 0.1
+"""The weight of the squared offset itself, which keeps the ramp near the outline."""
+_WIDTH_WEIGHT = 0.04
+"""The weight of the squared width, which prefers a sharp edge."""
+_MIN_NOISE_STD = 5.0
+"""Levels. The noise that is assumed even in flat colour."""
+_MAX_RESIDUAL = 3.0
+"""Standard deviations. A pixel's cost is truncated here, which makes the fit robust."""
 _SHADE = 0.65
 """The share of the brightness that is set aside. Leaves and hair vary far more in that than in colour."""
 _SPILL = 5.0
@@ -38,7 +46,7 @@ def matte(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """BGRA from BGR of 8 or 16 bits and a bool mask. What is wholly transparent is black."""
     result = np.zeros((*mask.shape, 4), pixels.dtype)
     white = np.iinfo(pixels.dtype).max
-    band = min(BAND * max(math.sqrt(mask.size / DEFAULT_PIXELS), 1), WIDEST_BAND)
+    band = min(BAND * max(math.sqrt(mask.size / REFERENCE_PIXELS), 1), MAX_BAND)
     x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
     reach = math.ceil(band) + 2
     window = slice(max(y - reach, 0), y + h + reach), slice(max(x - reach, 0), x + w + reach)
@@ -72,7 +80,7 @@ def matte(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 @fast_kernel
 def _sign(distances: np.ndarray, inside: np.ndarray) -> None:
-    """From distances to the outline's pixels, to depths below its edge."""
+    """Convert distances from the outline's pixels to signed depths, in place."""
     for y in range(len(inside)):
         for x in range(inside.shape[1]):
             distances[y, x] = 0.5 + (distances[y, x] if inside[y, x] else -distances[y, x])
@@ -85,7 +93,7 @@ def _soften(
     """The band's pixels as BGRA. Each belongs to a point of the outline, and `order` lists those loop by loop."""
     count = max(owners.max(), order.max()) + 1
     means, variances = _sides(levels, depths, owners, order, starts, count)
-    costs = np.zeros((count, len(_PLACES), len(_WIDTHS)), np.float32)
+    costs = np.zeros((count, len(_OFFSETS), len(_WIDTHS)), np.float32)
     for at, owner in enumerate(owners):
         span = 0.0
         along = 0.0
@@ -93,38 +101,38 @@ def _soften(
         for channel in range(3):
             towards = means[owner, 1, channel] - means[owner, 0, channel]
             off = levels[at, channel] - means[owner, 0, channel]
-            span = span + towards**2
-            along = along + towards * off
-            square = square + off**2
-        noise = 3 * _NOISE**2 + (variances[owner, 0] + variances[owner, 1]) / 2
-        for place in range(len(_PLACES)):
+            span += towards**2
+            along += towards * off
+            square += off**2
+        noise = 3 * _MIN_NOISE_STD**2 + (variances[owner, 0] + variances[owner, 1]) / 2
+        for offset in range(len(_OFFSETS)):
             for width in range(len(_WIDTHS)):
-                alpha = _step(depths[at], place, width)
-                costs[owner, place, width] += min(
-                    (square - 2 * alpha * along + alpha**2 * span) / noise, _MAX_MISFIT**2
+                alpha = _ramp(depths[at], offset, width)
+                costs[owner, offset, width] += min(
+                    (square - 2 * alpha * along + alpha**2 * span) / noise, _MAX_RESIDUAL**2
                 )
-    steps = np.zeros((count, 2), np.int64)
-    steps[:, 0] = len(_PLACES) // 2
+    ramps = np.zeros((count, 2), np.int64)
+    ramps[:, 0] = len(_OFFSETS) // 2
     for loop in range(len(starts) - 1):
-        _choose(costs, order[starts[loop] : starts[loop + 1]], steps)
+        _choose(costs, order[starts[loop] : starts[loop + 1]], ramps)
     soft = np.empty((len(owners), 4), np.float32)
     for at, owner in enumerate(owners):
-        alpha = _step(depths[at], steps[owner, 0], steps[owner, 1])
+        alpha = _ramp(depths[at], ramps[owner, 0], ramps[owner, 1])
         behind = means[owner, 0]
         own = means[owner, 1]
-        span = 3 * _NOISE**2
+        span = 3 * _MIN_NOISE_STD**2
         along = 0.0
         for channel in range(3):
             towards = behind[channel] - own[channel]
-            span = span + towards**2
-            along = along + towards * (levels[at, channel] - own[channel])
-        nearness = min(max(1 - (depths[at] - _PLACES[steps[owner, 0]]) / _SPILL, 0.0) * 1.5, 1.0)
-        spilt = nearness * min(max(along / span, 0.0), 1.0)
+            span += towards**2
+            along += towards * (levels[at, channel] - own[channel])
+        nearness = min(max(1 - (depths[at] - _OFFSETS[ramps[owner, 0]]) / _SPILL, 0.0) * 1.5, 1.0)
+        spill = nearness * min(max(along / span, 0.0), 1.0)
         soft[at, 3] = 255 * alpha
         for channel in range(3):
             # The more of a pixel is background, the less it says of the object's colour.
-            cleaned = levels[at, channel] - spilt * (behind[channel] - own[channel])
-            soft[at, channel] = own[channel] + min(1 - spilt, alpha) ** 2 * (cleaned - own[channel])
+            cleaned = levels[at, channel] - spill * (behind[channel] - own[channel])
+            soft[at, channel] = own[channel] + min(1 - spill, alpha) ** 2 * (cleaned - own[channel])
     return soft
 
 
@@ -163,39 +171,40 @@ def _sides(
 
 
 @fast_kernel
-def _choose(costs: np.ndarray, points: np.ndarray, steps: np.ndarray) -> None:
-    """Fill in the cheapest run of steps along one loop. Each changes by one place and one width at most."""
-    places = len(_PLACES)
+def _choose(costs: np.ndarray, points: np.ndarray, ramps: np.ndarray) -> None:
+    """Fill in the cheapest ramps along one loop. Neighbouring ramps differ by at most one offset and one width."""
+    offsets = len(_OFFSETS)
     widths = len(_WIDTHS)
-    totals = np.zeros((2, places, widths))
-    moves = np.zeros((len(points), places, widths, 2), np.int8)
+    totals = np.zeros((2, offsets, widths))
+    moves = np.zeros((len(points), offsets, widths, 2), np.int8)
     for at, point in enumerate(points):
         before = totals[at & 1]
         after = totals[1 - (at & 1)]
-        for place in range(places):
+        for offset in range(offsets):
             for width in range(widths):
                 best = math.inf
-                for old_place in range(max(place - 1, 0), min(place + 2, places)):
+                for old_offset in range(max(offset - 1, 0), min(offset + 2, offsets)):
                     for old_width in range(max(width - 1, 0), min(width + 2, widths)):
                         total = (
-                            before[old_place, old_width] + _PLACE_CHANGE * (_PLACES[place] - _PLACES[old_place]) ** 2
+                            before[old_offset, old_width]
+                            + _OFFSET_CHANGE_WEIGHT * (_OFFSETS[offset] - _OFFSETS[old_offset]) ** 2
                         )
-                        total += _WIDTH_CHANGE * (_WIDTHS[width] - _WIDTHS[old_width]) ** 2
+                        total += _WIDTH_CHANGE_WEIGHT * (_WIDTHS[width] - _WIDTHS[old_width]) ** 2
                         if total < best:
                             best = total
-                            moves[at, place, width, 0] = old_place
-                            moves[at, place, width, 1] = old_width
-                own = _OFF_OUTLINE * _PLACES[place] ** 2 + _WIDE * _WIDTHS[width] ** 2
-                after[place, width] = best + own + costs[point, place, width]
-    place, width = divmod(totals[len(points) & 1].argmin(), widths)
+                            moves[at, offset, width, 0] = old_offset
+                            moves[at, offset, width, 1] = old_width
+                own = _OFFSET_WEIGHT * _OFFSETS[offset] ** 2 + _WIDTH_WEIGHT * _WIDTHS[width] ** 2
+                after[offset, width] = best + own + costs[point, offset, width]
+    offset, width = divmod(totals[len(points) & 1].argmin(), widths)
     for at in range(len(points) - 1, -1, -1):
-        steps[points[at], 0] = place
-        steps[points[at], 1] = width
-        place, width = moves[at, place, width, 0], moves[at, place, width, 1]
+        ramps[points[at], 0] = offset
+        ramps[points[at], 1] = width
+        offset, width = moves[at, offset, width, 0], moves[at, offset, width, 1]
 
 
 @fast_kernel
-def _step(depth: float, place: int, width: int) -> float:
-    """It ends within the band, so that the rest stays wholly solid or wholly clear."""
-    reach = min(_WIDTHS[width], 6 - abs(_PLACES[place]))
-    return float(min(max(0.5 + (depth - _PLACES[place]) / (2 * reach), 0.0), 1.0))
+def _ramp(depth: float, offset: int, width: int) -> float:
+    """Alpha at this depth. The ramp ends within the band, so that the rest stays wholly opaque or transparent."""
+    reach = min(_WIDTHS[width], 6 - abs(_OFFSETS[offset]))
+    return float(min(max(0.5 + (depth - _OFFSETS[offset]) / (2 * reach), 0.0), 1.0))

@@ -10,7 +10,7 @@ from nodes.messages import Segment, Track
 
 if TYPE_CHECKING:
     from nodes.segment.settings import Settings
-    from nodes.segment.video import Patching, Refiner
+    from nodes.segment.video import PatchSettings, Refiner
 
 
 class GrabCut(Node):
@@ -51,7 +51,7 @@ class GrabCut(Node):
 
     def process(self, frame: Frame, tracks: tuple[Track, ...]) -> tuple[Segment, ...]:
         settings = self._video.video_settings(self.components, self.gamma, self.iterations)
-        patching = self._video.Patching(self.margin, self.cells, self.tightness, self.flow)
+        patch_settings = self._video.PatchSettings(self.margin, self.cells, self.tightness, self.flow)
         later = [(stamp.frame, each.picture) for stamp, each in self.context.ahead("frame") if each]
         is_cut = self._cuts.begins_shot(frame.index, frame.picture, later)
         earlier = self._targets
@@ -64,24 +64,24 @@ class GrabCut(Node):
                 refiner, presence = earlier.pop(track.id)
                 presence.before_frame(track, refiner, is_cut)
                 if is_cut:
-                    refiner = self._primed(track.id, patching, settings)
+                    refiner = self._initialised(track.id, patch_settings, settings)
             else:
-                refiner = self._primed(track.id, patching, settings)
+                refiner = self._initialised(track.id, patch_settings, settings)
                 presence = self._new_presence()
             self._targets[track.id] = refiner, presence
-            segment = refiner.refine(frame.picture, track.box, patching, settings)
+            segment = refiner.refine(frame.picture, track.box, patch_settings, settings)
             if not presence.is_present(track, refiner):
                 refiner.forget()
             elif segment:
                 segments.append(segment)
         return tuple(segments)
 
-    def _primed(self, target: int | None, patching: "Patching", settings: "Settings") -> "Refiner":
-        """One that has played the frames ahead backwards, from the end of the shot at the latest."""
+    def _initialised(self, target: int | None, patch_settings: "PatchSettings", settings: "Settings") -> "Refiner":
+        """A new refiner that has run backwards over the coming frames of this shot."""
         refiner: Refiner = self._video.Refiner(target)
         later = list(zip(self.context.ahead("frame"), self.context.ahead("tracks"), strict=False))
         for (stamp, frame), (_, tracks) in reversed(later):
             box = next((track.box for track in tracks or () if track.id == target), None)
             if box and frame and stamp.frame < self._cuts.next_cut:
-                refiner.refine(frame.picture, box, patching, settings)
+                refiner.refine(frame.picture, box, patch_settings, settings)
         return refiner

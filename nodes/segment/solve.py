@@ -1,4 +1,6 @@
-"""GrabCut, coarse to fine: colours are learnt on a small grid, and only the outline is cut again on finer ones."""
+"""GrabCut (Rother et al., 2004), coarse to fine. Colours are learned on a small grid, and on finer ones only a band
+around the outline is cut again (Lombaert et al., 2005).
+"""
 
 import math
 from collections.abc import Iterable
@@ -16,16 +18,26 @@ from nodes.segment.mixture import Mixture, fit
 from nodes.segment.pyramid import Level, above, pyramid
 from nodes.segment.settings import Settings
 
-_RING = 0.05  # Of the box's mean side. Distant background only dilutes the model.
+_RING = 0.05
+"""The background that is learned from, as a share of the box's mean side. Distant background dilutes the model."""
 _SEED_SHARE = 1 / 3
+"""The object's model starts from this share of the box: the cells that are least like the background."""
 _SURE_PRIOR = 2.2
+"""Log odds. A cell with a higher prior is among those seeds, whatever its colour."""
 _VARIANCE_FLOOR = 5.0
+"""Squared levels. It is added to each variance, so that flat colour has a finite density."""
 _EM_STEPS = 2
-_SETTLED = 0.003  # Of the cells. When no more change their labels, another round is not worth its time.
-_COARSE_SMOOTHNESS = 0.15  # Of gamma. Cells grow by area and their borders by length, so coarse links weigh less.
-_EVIDENCE_LIMIT = 30.0
+"""The steps of expectation-maximisation in each round."""
+_CONVERGED_SHARE = 0.003
+"""When no more than this share of the cells change their labels, the rounds end."""
+_COARSE_SMOOTHNESS = 0.15
+"""The share of gamma on the coarse grid. A cell's evidence grows with its area, but its border only with its side."""
+_MAX_LOG_ODDS = 30.0
+"""The colour evidence of a cell is clipped to this."""
 _STROKE_ODDS = 4.0
-_STROKE_REACH = 0.05  # Of the grid's side.
+"""Log odds for a stroke's label right beside it."""
+_STROKE_REACH = 0.05
+"""The distance over which those decay, as a share of the grid's side."""
 _BAND = cv2.getStructuringElement(cv2.MORPH_CROSS, (5, 5))
 
 
@@ -35,7 +47,7 @@ class Colours(NamedTuple):
 
     def log_odds(self, colours: np.ndarray) -> np.ndarray:
         odds = self.foreground.log_density(colours) - self.background.log_density(colours)
-        return odds.clip(-_EVIDENCE_LIMIT, _EVIDENCE_LIMIT)
+        return odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
 
 
 def solve(
@@ -154,10 +166,10 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, Colours | 
         bias += level.prior.ravel()[pixels]
     known_background = _known_background(level)
     background = learn(known_background)
-    strangeness = bias - background.log_density(points)
+    unlike_background = bias - background.log_density(points)
     rank = int(len(pixels) * (1 - _SEED_SHARE))
-    seeds = strangeness >= np.partition(strangeness, rank)[rank]
-    if level.prior is not None:  # An object's colours must not be forgotten for being the less strange.
+    seeds = unlike_background >= np.partition(unlike_background, rank)[rank]
+    if level.prior is not None:  # Some of a known object's colours may resemble the background.
         seeds |= level.prior.ravel()[pixels] > _SURE_PRIOR
     labels.ravel()[pixels] = 255 * seeds
     colours = Colours(learn(labels > 0), background)
@@ -170,15 +182,15 @@ def _cut_whole(level: Level, settings: Settings) -> tuple[np.ndarray, Colours | 
                 learn(labels > 0, colours.foreground), learn((labels == 0) | known_background, colours.background)
             )
         evidence = colours.log_odds(points) + bias
-        chosen = flow.cut(evidence + graph.pull)
+        chosen = flow.cut(evidence + graph.boundary_terms)
         if not chosen.any() and (level.kept is None or not level.obey(np.zeros_like(labels)).any()):
             # The box says that something is there, so the last guess is better than nothing.
             if not iteration:
                 labels.ravel()[pixels] = 255 * (evidence >= min(0.0, evidence.max()))
             return labels, None
-        settled = np.count_nonzero(chosen != (labels.ravel()[pixels] > 0)) <= _SETTLED * len(pixels)
+        has_converged = np.count_nonzero(chosen != (labels.ravel()[pixels] > 0)) <= _CONVERGED_SHARE * len(pixels)
         labels.ravel()[pixels] = 255 * chosen
-        if settled:
+        if has_converged:
             break
     return labels, colours
 
@@ -192,7 +204,9 @@ def _centrality(level: Level, pixels: np.ndarray) -> np.ndarray:
 
 
 def _nearness(strokes: np.ndarray | None, pixels: np.ndarray) -> np.ndarray | float:
-    """Log odds that fade with distance from a stroke, which so corrects its surroundings even where colours agree."""
+    """Log odds that decay with the distance from a stroke, so that it corrects its surroundings even where colours
+    agree.
+    """
     if strokes is None or not strokes.any():
         return 0.0
     distance = cv2.distanceTransform(~strokes, cv2.DIST_L2, 3).ravel()[pixels]
@@ -212,7 +226,7 @@ def _cut_band(level: Level, labels: np.ndarray, colours: Colours, gamma: float) 
     """Cut again within two cells of the outline, in place."""
     pixels = np.flatnonzero(cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _BAND) & level.undecided() > 0)
     graph = link(level.image, labels, pixels, gamma)
-    evidence = colours.log_odds(level.colours(pixels)) + graph.pull
+    evidence = colours.log_odds(level.colours(pixels)) + graph.boundary_terms
     if level.prior is not None:
         evidence += level.prior.take(pixels)
     chosen = FlowGraph(graph.neighbours, graph.capacities).cut(evidence)

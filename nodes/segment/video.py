@@ -11,27 +11,39 @@ from nodes.messages import Box, Segment
 from nodes.segment import solve
 from nodes.segment.detected import box_prior
 from nodes.segment.settings import Settings
-from nodes.segment.video_motion import MIN_SIDE, Parting, PatchMotion
+from nodes.segment.video_motion import MIN_SIDE, PatchMotion, RelativeMotion
 from nodes.segment.video_outline import describe
 from nodes.segment.video_patch import Patch, carry, cut_patch
 from nodes.vision.boxes import widened
 from nodes.vision.colour_signature import colour_signature
 
 _COARSE_CELLS = 1000
+"""The cells of the grid that is cut whole. Photos get four times as many."""
 _SAMPLES = 250
+"""The colours that each model is fitted to."""
 _CENTRE_WEIGHT = 3.0
-_MEMORY_WEIGHT = 2.0  # Log odds for a cell that has always been object. More would keep mistakes for good.
-_MEMORY = 0.6  # The earlier frames' share in the belief that is handed on.
-_STEADYING = 0.5  # Their share in the mask that is shown. More lags behind moving limbs; less flickers.
-_SMALLEST_PATCH = 4
-_MAX_RECUTS = 2  # Frames in a row that start from the last answer.
-_STEADY = 0.1  # Of its area: an object that changes by more is cut afresh.
-_WITH_BACKGROUND = 4.0
-_AGAINST_BACKGROUND = 1.2  # Log odds for how a cell moves. Water and shadows move too.
-_SURELY_BACKGROUND = -0.2  # Such a cell counts as outside the box, so that the background's colours learn from it.
+"""Log odds for the box's centre. A tracker's box is well centred on its object."""
+_MEMORY_WEIGHT = 2.0
+"""Log odds for a cell that has always been object. More would keep mistakes for good."""
+_MEMORY = 0.6
+"""The earlier frames' share in the belief that is handed on."""
+_SMOOTHING = 0.5
+"""Their share in the mask that is shown. More lags behind moving limbs, and less flickers."""
+_MIN_PATCH_SIDE = 4
+"""Cells. A smaller patch gives no segment."""
+_MAX_RECUTS = 2
+"""The frames in a row that may reuse the last colour models."""
+_MAX_AREA_CHANGE = 0.1
+"""An object whose mask changes by a larger share is cut afresh."""
+_WITH_BACKGROUND_ODDS = 4.0
+"""Log odds against a cell that moves with the background."""
+_AGAINST_BACKGROUND_ODDS = 1.2
+"""Log odds for a cell that moves otherwise. They are lower, since water and shadows move too."""
+_MIN_OBJECTNESS = -0.2
+"""A cell under this counts as outside the box, so that the background model learns from it."""
 
 
-class Patching(NamedTuple):
+class PatchSettings(NamedTuple):
     """How a patch is laid over a box. The `grabcut` node describes the fields."""
 
     margin: float
@@ -47,7 +59,7 @@ class _Past(NamedTuple):
     colours: solve.Colours | None
     recuts: int
     """The frames since those were learned."""
-    parting: Parting | None
+    relative_motion: RelativeMotion | None
 
 
 class Refiner:
@@ -57,33 +69,33 @@ class Refiner:
         self._target = target
         self._past: _Past | None = None
 
-    def refine(self, image: Pixels, box: Box, patching: Patching, settings: Settings) -> Segment | None:
+    def refine(self, image: Pixels, box: Box, patch_settings: PatchSettings, settings: Settings) -> Segment | None:
         """The object in `box` widened by the margin on each side, or `None` if too little of that is in the picture.
 
         Without `flow`, the mask moves as the box does.
         """
         past = self._past
         self._past = None
-        patch = cut_patch(Picture.of(image), widened(box, patching.margin), patching.cells)
-        if patch is None or min(patch.image.shape[:2]) < _SMALLEST_PATCH:
+        patch = cut_patch(Picture.of(image), widened(box, patch_settings.margin), patch_settings.cells)
+        if patch is None or min(patch.image.shape[:2]) < _MIN_PATCH_SIDE:
             return None
         expected = None
-        parting = None
-        if past and patching.flow and min(patch.inside.shape) >= MIN_SIDE:
+        relative_motion = None
+        if past and patch_settings.flow and min(patch.inside.shape) >= MIN_SIDE:
             motion = PatchMotion(past.patch, patch)
             expected = motion.carry(past.belief)
-            parting = motion.parting(past.parting)
+            relative_motion = motion.relative_motion(past.relative_motion)
         elif past:
             expected = carry(past.belief, past.patch, patch)
         bias = None
-        if patching.tightness:
-            bias = patching.tightness * box_prior(box, patch.window, patch.inside.shape)
-        found, colours, recuts = self._cut(patch, past, expected, parting, bias, settings)
+        if patch_settings.tightness:
+            bias = patch_settings.tightness * box_prior(box, patch.window, patch.inside.shape)
+        found, colours, recuts = self._cut(patch, past, expected, relative_motion, bias, settings)
         belief = shown = cv2.GaussianBlur(found.astype(np.float32) * 2 - 1, (3, 3), 0)
         if expected is not None:
-            shown = cv2.addWeighted(expected, _STEADYING, belief, 1 - _STEADYING, 0)
+            shown = cv2.addWeighted(expected, _SMOOTHING, belief, 1 - _SMOOTHING, 0)
             belief = cv2.addWeighted(expected, _MEMORY, belief, 1 - _MEMORY, 0)
-        self._past = _Past(patch, belief, colours, recuts, parting)
+        self._past = _Past(patch, belief, colours, recuts, relative_motion)
         return describe(self._target, shown if shown.max() > 0 else found - np.float32(0.5), patch.window)
 
     def signature(self) -> np.ndarray | None:
@@ -101,7 +113,7 @@ class Refiner:
         patch: Patch,
         past: _Past | None,
         expected: np.ndarray | None,
-        parting: Parting | None,
+        relative_motion: RelativeMotion | None,
         bias: np.ndarray | None,
         settings: Settings,
     ) -> tuple[np.ndarray, solve.Colours | None, int]:
@@ -112,13 +124,16 @@ class Refiner:
         inside = patch.inside
         if bias is not None:
             prior += bias
-        if parting:
-            prior += np.minimum(_WITH_BACKGROUND * parting.sides, _AGAINST_BACKGROUND * parting.sides)
-            left = inside & (parting.sides > _SURELY_BACKGROUND)
+        if relative_motion:
+            prior += np.minimum(
+                _WITH_BACKGROUND_ODDS * relative_motion.objectness,
+                _AGAINST_BACKGROUND_ODDS * relative_motion.objectness,
+            )
+            left = inside & (relative_motion.objectness > _MIN_OBJECTNESS)
             inside = left if left.any() else inside
         if past.colours and past.recuts < _MAX_RECUTS:
             found = solve.recut(patch.image, inside, prior, past.colours, settings)
-            if np.count_nonzero(found != (expected > 0)) < _STEADY * np.count_nonzero(found):
+            if np.count_nonzero(found != (expected > 0)) < _MAX_AREA_CHANGE * np.count_nonzero(found):
                 return found, past.colours, past.recuts + 1
         return *solve.cut_and_learn(patch.image, inside, None, settings, prior), 0
 
@@ -137,4 +152,4 @@ def warm_up() -> None:
     refiner = Refiner()
     image[20:44, 20:44] = 200
     for _ in range(2):
-        refiner.refine(image, Box(16, 16, 32, 32), Patching(0.1, 3600, 0.0, True), video_settings(2, 50.0, 2))
+        refiner.refine(image, Box(16, 16, 32, 32), PatchSettings(0.1, 3600, 0.0, True), video_settings(2, 50.0, 2))

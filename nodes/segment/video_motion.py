@@ -1,4 +1,6 @@
-"""The image's own motion between two patches: it carries the mask, and tells the background by how that slides past."""
+"""Dense optical flow (DIS) between two patches. It carries the mask on, and shows which cells move with the
+background.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,22 +12,24 @@ from nodes.segment.video_patch import Patch
 
 MIN_SIDE = 16
 """In cells. A smaller patch shows no motion of its own."""
-# The background's motion is the one that this share of the ring agrees on best.
-_AGREEING = 0.3
+_INLIER_SHARE = 0.3
+"""The background's flow is the one that this share of the ring agrees on best, as in least-median fitting."""
 _RING_SAMPLES = 120
-_RING_GUESSES = 40
-# The earlier frames' share in what is known.
+"""The flow vectors from the ring that judge each hypothesis."""
+_RING_HYPOTHESES = 40
+"""The flow vectors from the ring that are tried as the background's."""
 _MEMORY = 0.7
-# In cells a frame: less than this between object and background says nothing.
-_MIN_PARTING = 0.1
+"""The earlier frames' share in the running averages."""
+_MIN_RELATIVE_SPEED = 0.1
+"""Cells per frame. Less motion between object and background is no evidence."""
 
 
-class Parting(NamedTuple):
+class RelativeMotion(NamedTuple):
     """How the cells of a patch have lately moved."""
 
-    sides: np.ndarray
-    """From -1, with the background, to 1, against it."""
-    sliding: np.ndarray
+    objectness: np.ndarray
+    """From -1 for a cell that moves with the background, to 1 for one that does not."""
+    background_flow: np.ndarray
     """The background's motion against the box, in cells a frame."""
 
 
@@ -48,24 +52,26 @@ class PatchMotion:
         across, down = cv2.split(self._sources)
         return cv2.remap(values, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    def parting(self, past: Parting | None) -> Parting | None:
+    def relative_motion(self, past: RelativeMotion | None) -> RelativeMotion | None:
         """An object that stays with its background, such as someone who only waves, gives zeros."""
         ring = self._flow[~self._new.inside]
-        if len(ring) < _RING_GUESSES:
+        if len(ring) < _RING_HYPOTHESES:
             return None
-        samples, guesses = (ring[:: math.ceil(len(ring) / count)] for count in (_RING_SAMPLES, _RING_GUESSES))
-        apart = np.hypot(*(samples - guesses[:, None]).transpose(2, 0, 1))
-        rank = int(_AGREEING * len(samples))
-        noise = np.partition(apart, rank)[:, rank]
-        background = guesses[noise.argmin()]
-        sliding = background if past is None else _MEMORY * past.sliding + (1 - _MEMORY) * background
-        away = cv2.magnitude(*cv2.split(self._flow - background))
-        usual = min(float(np.percentile(away[self._new.inside], 75)), 1.2 * math.hypot(*sliding)) + 1e-6
-        sureness = usual**2 / (usual**2 + (2 * float(noise.min())) ** 2 + _MIN_PARTING**2)
-        sides = sureness * np.minimum(2 * away / usual - 1, 1)
+        samples, hypotheses = (ring[:: math.ceil(len(ring) / count)] for count in (_RING_SAMPLES, _RING_HYPOTHESES))
+        distances = np.hypot(*(samples - hypotheses[:, None]).transpose(2, 0, 1))
+        rank = int(_INLIER_SHARE * len(samples))
+        noise = np.partition(distances, rank)[:, rank]
+        background = hypotheses[noise.argmin()]
+        background_flow = background if past is None else _MEMORY * past.background_flow + (1 - _MEMORY) * background
+        relative_speed = cv2.magnitude(*cv2.split(self._flow - background))
+        typical = (
+            min(float(np.percentile(relative_speed[self._new.inside], 75)), 1.2 * math.hypot(*background_flow)) + 1e-6
+        )
+        confidence = typical**2 / (typical**2 + (2 * float(noise.min())) ** 2 + _MIN_RELATIVE_SPEED**2)
+        objectness = confidence * np.minimum(2 * relative_speed / typical - 1, 1)
         if past:
-            sides = cv2.addWeighted(self.carry(past.sides), _MEMORY, sides, 1 - _MEMORY, 0)
-        return Parting(sides, sliding)
+            objectness = cv2.addWeighted(self.carry(past.objectness), _MEMORY, objectness, 1 - _MEMORY, 0)
+        return RelativeMotion(objectness, background_flow)
 
 
 def _flow_finder() -> cv2.DISOpticalFlow:

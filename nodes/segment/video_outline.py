@@ -7,8 +7,10 @@ import numpy as np
 
 from nodes.messages import Box, Mask, Segment
 
-_MASK_PIXELS = 80_000  # A larger window gets a coarser mask, which bounds the cost.
-_OUTLINE_TOLERANCE = 0.8  # In mask pixels: enough to straighten their staircase.
+_MASK_PIXELS = 80_000
+"""A larger window gets a coarser mask, which bounds the cost."""
+_OUTLINE_TOLERANCE = 0.8
+"""Mask pixels. It is enough to straighten their staircase."""
 
 
 def describe(target: int | None, belief: np.ndarray, window: Box) -> Segment | None:

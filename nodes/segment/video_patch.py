@@ -9,8 +9,10 @@ import numpy as np
 from engine.kit.picture import Picture
 from nodes.messages import Box
 
-_RING = 0.06  # Background around the box, as a share of its mean side.
+_RING = 0.06
+"""The background around the box, as a share of its mean side."""
 _MIN_RING = 3
+"""Pixels."""
 
 
 class Patch(NamedTuple):

@@ -17,7 +17,7 @@ class Presence:
 
     def __init__(self) -> None:
         self._expected: np.ndarray | None = None
-        """The colour signature of the last trusted mask, while the target is in doubt."""
+        """The colour signature of the last trusted mask, while the target is unconfirmed."""
         self._was_carried_over = False
         self._box: Box | None = None
 

@@ -219,8 +219,8 @@ class ShotFlight:
             ).tolist()
             x = (fix.circle[0] - u) / radius
             y = (fix.circle[1] - v) / radius
-            xx = xx + extra_std**2
-            yy = yy + extra_std**2
+            xx += extra_std**2
+            yy += extra_std**2
             mahalanobis_sq = (x * x * yy - 2 * x * y * xy + y * y * xx) / (xx * yy - xy * xy)
             if 0.6 < fix.circle[2] / radius < 1.6 and mahalanobis_sq < min_mahalanobis_sq:
                 best = fix

@@ -182,6 +182,6 @@ def _centroid(votes: np.ndarray, column: int, row: int, radius: float) -> tuple[
         for x in range(max(column - reach, 0), min(column + reach + 1, votes.shape[1])):
             if (x - column) ** 2 + (y - row) ** 2 <= reach**2:
                 total += votes[y, x]
-                across = across + votes[y, x] * (x - column)
-                down = down + votes[y, x] * (y - row)
+                across += votes[y, x] * (x - column)
+                down += votes[y, x] * (y - row)
     return column + across / total, row + down / total

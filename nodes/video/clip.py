@@ -15,8 +15,8 @@ from engine.kit.timing import ROUNDING
 
 MAX_SIDE = 16_384
 """The most pixels on a side of a frame or an image."""
-LONGEST_PAUSE = 600.0
-"""More seconds than this between two frames are a jump of the clock, which nobody would sit through."""
+MAX_PAUSE = 600.0
+"""Seconds. A longer time between two frames is taken for a jump of the clock."""
 
 
 class VideoError(EngineError):
@@ -37,7 +37,9 @@ class Span:
         return time >= self.end - ROUNDING
 
     def numbers(self, count: int, rate: float, subject: str) -> list[int]:
-        """Those of `count` evenly spaced frames that lie in the span. It must hold one."""
+        """The numbers of the frames that lie in the span, out of `count` evenly spaced ones. There must be at least
+        one.
+        """
         if numbers := [n for n in range(count) if self.has_begun(n / rate) and not self.is_over(n / rate)]:
             return numbers
         raise VideoError(f"'{subject}' has no frames {self}; it lasts {count / rate:.4g} s. Change start or end.")
@@ -95,7 +97,7 @@ class Looped(Reader):
 
 def played(pause: float) -> float:
     """The seconds that the pause between two frames lasts when they are played or recorded."""
-    return pause if pause <= LONGEST_PAUSE else 1.0
+    return pause if pause <= MAX_PAUSE else 1.0
 
 
 def missing(path: Path, remedy: str = "Check the name.") -> VideoError:

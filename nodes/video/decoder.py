@@ -55,8 +55,8 @@ def _in_seconds(ticks: int, tick: Fraction | None) -> float:
 class Decoder:
     """Reads past damage, and says afterwards whether there was any.
 
-    On several threads FFmpeg often patches damage up without saying so, and may lose the last frames after it.
-    So such a decoder stops at the first doubt, with `gave_up` set, and one with a single thread must read the rest.
+    On several threads FFmpeg often conceals damage without saying so, and may lose the last frames after it. So such a
+    decoder stops at the first sign of damage, with `gave_up` set, and one with a single thread must read the rest.
     """
 
     def __init__(self, container: InputContainer, stream: VideoStream, cores: int = 1) -> None:
@@ -73,9 +73,9 @@ class Decoder:
         # A stream may change its size after the header was checked.
         codec.options["max_pixels"] = str(MAX_SIDE**2)
         # Threads cost a tenth more CPU, which pays only if the rest of the pipeline leaves cores free.
-        least = 2 if codec.width * codec.height > _LARGE_PIXELS else 1
+        min_threads = 2 if codec.width * codec.height > _LARGE_PIXELS else 1
         codec.thread_type = "AUTO"
-        codec.thread_count = min(max(cores // 2, least), cores, _MAX_THREADS)
+        codec.thread_count = min(max(cores // 2, min_threads), cores, _MAX_THREADS)
         self._is_threaded = codec.thread_count > 1
         if self._is_threaded and codec.name == "h264":
             codec.options["err_detect"] = "explode"
@@ -93,7 +93,7 @@ class Decoder:
         previous = None
         shift = 0.0
         tick = self._stream.time_base
-        for frame in self._decode_while_sure(packets) if self._is_threaded else self._decode(packets):
+        for frame in self._decode_until_error(packets) if self._is_threaded else self._decode(packets):
             expected = 0.0 if previous is None else previous + self._step
             stamp = frame.best_effort_timestamp if self._timed else None
             time = expected if stamp is None else _in_seconds(stamp, tick) + shift
@@ -105,7 +105,7 @@ class Decoder:
                 time = previous + self._step / 10
             yield Decoded(frame, self._count, time)
             previous = time
-            self._count = self._count + 1
+            self._count += 1
 
     def packets(self) -> Iterator[av.Packet]:
         """The video's packets, less a last one that was cut in two."""
@@ -147,7 +147,7 @@ class Decoder:
                 yield frame
         self.damaged |= patched
 
-    def _decode_while_sure(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+    def _decode_until_error(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
         owed = 0
         for packet in itertools.chain(packets, [None]):
             try:

@@ -1,4 +1,4 @@
-"""HLG and PQ pictures on an ordinary screen.
+"""Tone mapping of HLG and PQ pictures for an ordinary screen.
 
 FFmpeg's own mapping spends seconds on a three-dimensional table. A curve for each channel and one matrix need none.
 """
@@ -11,9 +11,10 @@ from av.video.reformatter import ColorPrimaries, ColorTrc
 
 TRANSFERS = frozenset({ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67})
 
-# Diffuse white and the brightest highlight, in cd/m².
 _WHITE = 203
+"""Diffuse white in cd/m², after ITU-R BT.2408."""
 _PEAK = 1000
+"""The brightest highlight in cd/m²."""
 # Light up to this share of white is kept as it is, and the rest is squeezed in above it.
 _KNEE = 0.5
 _LEVELS = 65_535
@@ -41,8 +42,8 @@ def _to_light(transfer: int) -> np.ndarray:
     light = (_pq(signal) if transfer == ColorTrc.SMPTE2084 else _hlg(signal)) / _WHITE
     # Reinhard's curve, stretched so that the peak lands on white.
     over = (light - _KNEE).clip(0) / (1 - _KNEE)
-    most = (_PEAK / _WHITE - _KNEE) / (1 - _KNEE)
-    light = light.clip(max=_KNEE) + (1 - _KNEE) * over * (1 + over / most**2) / (1 + over)
+    peak = (_PEAK / _WHITE - _KNEE) / (1 - _KNEE)
+    light = light.clip(max=_KNEE) + (1 - _KNEE) * over * (1 + over / peak**2) / (1 + over)
     return np.rint(_LEVELS * light.clip(0, 1)).astype(np.uint16)
 
 

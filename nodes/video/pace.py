@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from engine.frame import Frame
 from nodes.video.clip import played
 
-_LONGEST_REST = 0.01
+_MAX_YIELD_SECONDS = 0.01
+"""The longest that the source sleeps after a frame, to leave the CPU to the nodes that work on it."""
 
 
 class Playhead:
@@ -43,7 +44,7 @@ def paced(frames: Iterable[Frame], stopping: threading.Event, delay: Callable[[]
             return
         yield Frame.of(frame.picture, frame.index, frame.time, due)
         # Where there is time to spare, making the next frame does not compete with the work on this one.
-        if wait > 0 and (spare := min(second - before - 3 * (now - asked), _LONGEST_REST)) > 0:
+        if wait > 0 and (spare := min(second - before - 3 * (now - asked), _MAX_YIELD_SECONDS)) > 0:
             stopping.wait(spare)
         asked = time.monotonic()
         before = second

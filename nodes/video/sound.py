@@ -13,8 +13,8 @@ from nodes.video.decoder import duration, seconds
 
 COPY_LEAD = 10
 """The seconds by which a copy's clock is ahead of the file's, since it cannot hold negative times."""
-# A decoder needs the packets before the first one that is heard.
-_RUN_UP = 0.1
+_PRE_ROLL = 0.1
+"""Seconds. A decoder needs the packets before the first one that is heard."""
 
 
 def copy_sound(file: Path, begin: float, end: float, copy: Path) -> None:
@@ -44,7 +44,12 @@ def sound_packets(file: Path, begin: float) -> Generator[av.Packet]:
                 other.discard = Discard.all
         for packet in container.demux(stream):
             time = seconds(packet)
-            if packet.size and not packet.is_corrupt and time is not None and time + duration(packet) > begin - _RUN_UP:
+            if (
+                packet.size
+                and not packet.is_corrupt
+                and time is not None
+                and time + duration(packet) > begin - _PRE_ROLL
+            ):
                 yield packet
 
 

@@ -90,8 +90,8 @@ class _BarPair:
         recent.append((time, depths))
 
     def _was_black(self, bars: Pair) -> bool:
-        least = np.min([depths for _, depths in self._black_depths], axis=0)
-        return bool((least > 0).all() and (least + EDGE_REACH + EDGE_WIDTH >= bars).all())
+        min_depths = np.min([depths for _, depths in self._black_depths], axis=0)
+        return bool((min_depths > 0).all() and (min_depths + EDGE_REACH + EDGE_WIDTH >= bars).all())
 
 
 class _Side:

@@ -73,12 +73,12 @@ def _stands_still(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> 
                 across = np.int64(before[y, x + 1]) - np.int64(before[y, x - 1])
                 down = np.int64(before[y + 1, x]) - np.int64(before[y - 1, x])
                 change = 2 * (np.int64(after[y, x]) - np.int64(before[y, x]))
-                xx = xx + across * across
-                xy = xy + across * down
-                yy = yy + down * down
-                xt = xt + across * change
-                yt = yt + down * change
-                tt = tt + change * change
+                xx += across * across
+                xy += across * down
+                yy += down * down
+                xt += across * change
+                yt += down * change
+                tt += change * change
         determinant = float(xx) * yy - float(xy) * xy
         if determinant > _MIN_TEXTURE * (xx + yy):
             textured += 1

@@ -64,21 +64,21 @@ def fit_outline(
             offset = offsets[spoke]
             residual = offset - right * c - down * s - grown
             weight = strengths[spoke] / (1 + (residual / loss_scale) ** 2) ** 2
-            xx = xx + weight * c * c
-            yy = yy + weight * s * s
-            rr = rr + weight
-            xy = xy + weight * c * s
-            xr = xr + weight * c
-            yr = yr + weight * s
-            bx = bx + weight * c * offset
-            by = by + weight * s * offset
-            br = br + weight * offset
+            xx += weight * c * c
+            yy += weight * s * s
+            rr += weight
+            xy += weight * c * s
+            xr += weight * c
+            yr += weight * s
+            bx += weight * c * offset
+            by += weight * s * offset
+            br += weight * offset
             squares += strengths[spoke] * min(residual**2, band**2 / 4)
-        xx = xx - xr * xr / rr
-        xy = xy - xr * yr / rr
-        yy = yy - yr * yr / rr
-        bx = bx - xr * br / rr
-        by = by - yr * br / rr
+        xx -= xr * xr / rr
+        xy -= xr * yr / rr
+        yy -= yr * yr / rr
+        bx -= xr * br / rr
+        by -= yr * br / rr
         determinant = xx * yy - xy * xy
         right = (bx * yy - by * xy) / determinant
         down = (by * xx - bx * xy) / determinant
@@ -116,8 +116,8 @@ def _edges(
                 break
             left = int(across)
             top = int(down)
-            across = across - left
-            down = down - top
+            across -= left
+            down -= top
             for channel in range(3):
                 upper = (1 - across) * image[top, left, channel] + across * image[top, left + 1, channel]
                 lower = (1 - across) * image[top + 1, left, channel] + across * image[top + 1, left + 1, channel]
@@ -128,8 +128,8 @@ def _edges(
                 red = colours[sample, 2] - colours[sample - 1, 2]
                 # Shading and seams change the brightness, so a change of hue says more.
                 change = 0.25 * green**2 + (red - green) ** 2 + (blue - green) ** 2
-                total = total + change
-                moment = moment + change * (reach - pitch / 2 - radius)
+                total += change
+                moment += change * (reach - pitch / 2 - radius)
         if total > 0:
             offsets[spoke] = moment / total
             strengths[spoke] = total / (total + faint**2 / 4)

@@ -94,8 +94,8 @@ class Cadence:
 
     def step(self, stamped: float, frames: int) -> float:
         """The true seconds to a new picture that came `stamped` seconds and so many frames after the last."""
-        self._pictures = self._pictures + 1
-        self._seconds = self._seconds + stamped
+        self._pictures += 1
+        self._seconds += stamped
         pictures = self._pictures
         if frames > 1:
             if self._seconds < MAX_CYCLE_SECONDS:

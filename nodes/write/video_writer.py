@@ -9,7 +9,7 @@ from engine import Frame, Node
 from engine.kit.timing import DEFAULT_RATE
 from nodes.write.formats.series import Megabytes, Series
 
-LONGEST_SEGMENT = 21_600
+MAX_SEGMENT_SECONDS = 21_600
 
 
 class VideoWriter(Node):
@@ -26,7 +26,7 @@ class VideoWriter(Node):
     """Slower presets make smaller files; `veryfast` takes three times the CPU for a third of the size."""
     sound: bool = True
     """Carry the source file's sound over."""
-    segment: Annotated[float, Field(ge=1, le=LONGEST_SEGMENT)] | None = None
+    segment: Annotated[float, Field(ge=1, le=MAX_SEGMENT_SECONDS)] | None = None
     """Write numbered files of this many seconds each. A live run records only if this or `keep` is set."""
     keep: Megabytes | None = None
     """Write numbered files, and delete the oldest so that all take about this many megabytes at most."""
@@ -54,7 +54,7 @@ class VideoWriter(Node):
         self._video: Mp4File | Mp4Series | None = None
         if self.segment or self.keep:
             self._video = Mp4Series(
-                Series(self.context, self.file, self.segment or LONGEST_SEGMENT, self.keep), new_file
+                Series(self.context, self.file, self.segment or MAX_SEGMENT_SECONDS, self.keep), new_file
             )
         elif not self.context.live:
             self._video = new_file(self.context.path(self.file))

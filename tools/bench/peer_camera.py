@@ -25,7 +25,7 @@ def main() -> None:
     with Path(sys.argv[4]).open("w", buffering=1) as result:
         while (read := capture.read())[0]:
             wait = began + number / frames_per_second - time.monotonic()
-            number = number + 1
+            number += 1
             time.sleep(max(wait, 0))
             if wait > -1 / frames_per_second and turn < (turn := math.floor(rate * number / frames_per_second)):
                 found = network.detect(read[1], 0.15, 0.55)

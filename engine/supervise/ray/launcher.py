@@ -155,8 +155,8 @@ class RayLauncher:
                 self._run, plan, remote.name, keys, str(Path.cwd()), remote.starts > 0, stubs, remote.results.keepsakes
             )
             remote.actor.assign.remote(assignment)
-            remote.starts = remote.starts + 1
-            remote.failure_count = remote.failure_count + 1
+            remote.starts += 1
+            remote.failure_count += 1
             remote.poll_at = 0.0
             remote.started_at = time.monotonic()
 

@@ -1,12 +1,12 @@
-"""What a kernel must be, whatever the discriminator says, as penalties."""
+"""The regularisation terms of KernelGAN's generator, which keep its kernel plausible."""
 
 import torch
 
-from nodes.degrade.estimate.patches import KERNEL
+from nodes.degrade.estimate.patches import KERNEL_SIDE
 
 WEIGHTS = {"sum": 1.0, "centre": 1.0, "sparse": 0.005, "border": 0.5, "negative": 0.5, "rough": 10.0}
 
-_OFFSETS = torch.arange(KERNEL) - (KERNEL // 2 + 0.5)
+_OFFSETS = torch.arange(KERNEL_SIDE) - (KERNEL_SIDE // 2 + 0.5)
 _BORDER = ((_OFFSETS[:, None] ** 2 + _OFFSETS**2).sqrt() - 4).clamp(min=0)
 
 

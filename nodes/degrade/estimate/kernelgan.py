@@ -18,10 +18,11 @@ from nodes.video.clip import VideoError
 from nodes.video.encoding import png
 from nodes.video.images import read_image
 
-ITERATIONS = 1000
+DEFAULT_ITERATIONS = 1000
 MAX_VARIANCE_RATIO = 2.0
 """By how much, along any direction, a learnt kernel's variance may differ from the one that the edges show."""
-_TILE = 264
+_TILE_SIDE = 264
+"""Pixels, for each kernel in the picture."""
 
 
 class KernelEstimate(NamedTuple):
@@ -39,7 +40,9 @@ def estimate(
     Raises ValueError for an image that is unreadable or does not show its blur, and ImportError without torch.
     """
     if iterations is not None and iterations < 1:
-        raise ValueError(f"the number of iterations is {iterations}. Use 1 or more; the default is {ITERATIONS}.")
+        raise ValueError(
+            f"the number of iterations is {iterations}. Use 1 or more; the default is {DEFAULT_ITERATIONS}."
+        )
     try:
         pixels = read_image(image)
     except VideoError as error:
@@ -48,7 +51,7 @@ def estimate(
     covariance = edge_covariance(pixels, str(image))
     from nodes.degrade.estimate.training import train
 
-    best, final = map(tidy, train(patches, iterations or ITERATIONS, seed, progress))
+    best, final = map(tidy, train(patches, iterations or DEFAULT_ITERATIONS, seed, progress))
     if not _agrees(final, covariance):
         progress(
             f"'{image}': the learnt kernel has variances of {_variances(covariance_of(final))}, but the sharpest "
@@ -60,13 +63,13 @@ def estimate(
 
 def _agrees(kernel: np.ndarray, covariance: np.ndarray) -> bool:
     """The generalised eigenvalues are the least and the greatest ratio of the two variances along one direction."""
-    least, greatest = eigvalsh(covariance_of(kernel), covariance)
-    return bool(least >= 1 / MAX_VARIANCE_RATIO and greatest <= MAX_VARIANCE_RATIO)
+    smallest, largest = eigvalsh(covariance_of(kernel), covariance)
+    return bool(smallest >= 1 / MAX_VARIANCE_RATIO and largest <= MAX_VARIANCE_RATIO)
 
 
 def _variances(covariance: np.ndarray) -> str:
-    least, greatest = eigvalsh(covariance)
-    return f"{least:.1f} to {greatest:.1f}"
+    smallest, largest = eigvalsh(covariance)
+    return f"{smallest:.1f} to {largest:.1f}"
 
 
 def kernel_files(kernels: KernelEstimate, name: str) -> dict[str, bytes]:
@@ -95,5 +98,5 @@ def _mat_files(kernel: np.ndarray, name: str) -> dict[str, bytes]:
 
 def _tile(kernel: np.ndarray, label: str) -> np.ndarray:
     levels = np.rint(255 * kernel / kernel.max()).astype(np.uint8)
-    tile = cv2.resize(levels, (_TILE, _TILE), interpolation=cv2.INTER_NEAREST_EXACT)
+    tile = cv2.resize(levels, (_TILE_SIDE, _TILE_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
     return cv2.putText(tile, label, (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255,), 1, cv2.LINE_AA)

@@ -1,18 +1,22 @@
-"""The two players: a linear generator that halves patches, and a discriminator that tells them from real ones."""
+"""KernelGAN's networks: a linear generator that halves patches, and a discriminator that tells them from real ones."""
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from nodes.degrade.estimate.patches import KERNEL, PATCH, SOURCE
+from nodes.degrade.estimate.patches import KERNEL_SIDE, PATCH_SIDE, SOURCE_SIDE
 from nodes.degrade.estimate.shaping import bicubic
 
 CHANNELS = 16
-WIDTH = 64
-# Grey levels. The noise hides rounding, which only real patches have.
-NOISE = 1.0
+"""The channels of the generator's hidden layers."""
+HIDDEN_UNITS = 64
+"""The width of the discriminator's hidden layers."""
+NOISE_STD = 1.0
+"""Grey levels. The noise hides rounding, which only real patches have."""
 MIN_CONTRAST = 2.0
+"""Grey levels. A flatter patch is not amplified to full contrast."""
 WHITENING_FLOOR = 0.1
+"""This is added to each component's variance, so that whitening does not amplify mere noise."""
 
 
 class Generator(nn.Module):
@@ -27,9 +31,9 @@ class Generator(nn.Module):
         )
         self.layers[0].data /= CHANNELS**0.5
         self.layers[-1].data.zero_()
-        self.start = torch.from_numpy(bicubic(KERNEL, 2)).float()
-        corners = 2 * (torch.arange(PATCH)[:, None] * SOURCE + torch.arange(PATCH))
-        taps = torch.arange(KERNEL)[:, None] * SOURCE + torch.arange(KERNEL)
+        self.start = torch.from_numpy(bicubic(KERNEL_SIDE, 2)).float()
+        corners = 2 * (torch.arange(PATCH_SIDE)[:, None] * SOURCE_SIDE + torch.arange(PATCH_SIDE))
+        taps = torch.arange(KERNEL_SIDE)[:, None] * SOURCE_SIDE + torch.arange(KERNEL_SIDE)
         self.reads = corners.reshape(-1, 1) + taps.reshape(1, -1)
 
     def forward(self) -> torch.Tensor:
@@ -41,7 +45,9 @@ class Generator(nn.Module):
 
     def halve(self, sources: torch.Tensor, kernel: torch.Tensor) -> torch.Tensor:
         """Correlation with stride 2, as one matrix product: a CPU is slow at one-channel convolutions."""
-        matrix = torch.zeros(PATCH**2, SOURCE**2).scatter(1, self.reads, kernel.reshape(1, -1).expand(PATCH**2, -1))
+        matrix = torch.zeros(PATCH_SIDE**2, SOURCE_SIDE**2).scatter(
+            1, self.reads, kernel.reshape(1, -1).expand(PATCH_SIDE**2, -1)
+        )
         return sources @ matrix.T
 
 
@@ -54,11 +60,11 @@ class Discriminator(nn.Module):
         variances, axes = torch.linalg.eigh(torch.cov(_standardise(sample).T))
         self.whitening = axes / (variances + WHITENING_FLOOR).sqrt()
         self.layers = nn.Sequential(
-            nn.Linear(PATCH**2, WIDTH),
+            nn.Linear(PATCH_SIDE**2, HIDDEN_UNITS),
             nn.LeakyReLU(0.1),
-            nn.Linear(WIDTH, WIDTH),
+            nn.Linear(HIDDEN_UNITS, HIDDEN_UNITS),
             nn.LeakyReLU(0.1),
-            nn.Linear(WIDTH, 1),
+            nn.Linear(HIDDEN_UNITS, 1),
         )
 
     def forward(self, patches: torch.Tensor) -> torch.Tensor:
@@ -67,6 +73,6 @@ class Discriminator(nn.Module):
 
 def _standardise(patches: torch.Tensor) -> torch.Tensor:
     """Without brightness and contrast, which differ between scales whatever the kernel."""
-    patches = patches + NOISE * torch.randn_like(patches)
+    patches = patches + NOISE_STD * torch.randn_like(patches)
     patches = patches - patches.mean(1, keepdim=True)
     return patches * (patches.square().mean(1, keepdim=True) + MIN_CONTRAST**2).rsqrt()

@@ -4,15 +4,20 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-KERNEL = 13
-PATCH = 7
-# The pixels that one patch of the halved image depends on.
-SOURCE = 2 * (PATCH - 1) + KERNEL
+KERNEL_SIDE = 13
+"""Pixels, as in KernelGAN."""
+PATCH_SIDE = 7
+"""The side in pixels of the patches that the discriminator sees."""
+SOURCE_SIDE = 2 * (PATCH_SIDE - 1) + KERNEL_SIDE
+"""The side of the area that one patch of the halved image depends on."""
 MIN_SIDE = 128
-# Frames and resampling borders are edges that the lens did not make.
+"""Pixels. A smaller image has too few patches."""
 TRIM = 10
+"""Pixels that are ignored at each border. Frames and resampling make edges there that the lens did not."""
 EDGE_SHARE = 0.05
+"""The share of the image, by steepest slope, that patches are drawn from."""
 TYPICAL_BLUR = 1.2
+"""Pixels: the standard deviation of a typical kernel."""
 # Grey levels per pixel. Below this the best edges are no stronger than rounding.
 MIN_SLOPE = 1.0
 
@@ -34,11 +39,11 @@ class Patches:
         blurred = cv2.GaussianBlur(grey, (0, 0), TYPICAL_BLUR)
         half = _slope(cv2.resize(blurred, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         self._random = np.random.default_rng(seed)
-        self._small = sliding_window_view(grey, (PATCH, PATCH))
-        self._large = sliding_window_view(grey, (SOURCE, SOURCE))
-        self._small_corners = _strongest(slope, PATCH // 2)
-        self._large_corners = 2 * _strongest(half, SOURCE // 4 + 1) + 2
-        rows, columns = self._small_corners.T + PATCH // 2
+        self._small = sliding_window_view(grey, (PATCH_SIDE, PATCH_SIDE))
+        self._large = sliding_window_view(grey, (SOURCE_SIDE, SOURCE_SIDE))
+        self._small_corners = _strongest(slope, PATCH_SIDE // 2)
+        self._large_corners = 2 * _strongest(half, SOURCE_SIDE // 4 + 1) + 2
+        rows, columns = self._small_corners.T + PATCH_SIDE // 2
         if slope[rows, columns].mean() < MIN_SLOPE:
             raise ValueError(f"'{name}' is too flat to show its blur. Use an image with edges that are in focus.")
 

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import ndimage, signal
 
-FAINT = 0.03
+FAINT_SHARE = 0.03
+"""This share of the largest weight is subtracted from all, which removes the noise around the kernel."""
 MARGIN = 2
+"""The pixels of zeros around a saved kernel."""
 
 
 def centroid(kernel: np.ndarray) -> np.ndarray:
@@ -15,7 +17,7 @@ def centroid(kernel: np.ndarray) -> np.ndarray:
 def tidy(raw: np.ndarray) -> np.ndarray:
     """A x2 kernel that is sparse, zero on its border, centred, and sums to 1."""
     # The published rule, which keeps about 40 weights, narrows a wide kernel.
-    kernel = np.pad((raw.astype(np.float64) - FAINT * raw.max()).clip(0), MARGIN)
+    kernel = np.pad((raw.astype(np.float64) - FAINT_SHARE * raw.max()).clip(0), MARGIN)
     # A linear shift moves the centroid exactly and, unlike a spline, leaves no negative weights.
     kernel = ndimage.shift(kernel, len(kernel) // 2 + 0.5 - centroid(kernel), order=1)
     return kernel / kernel.sum()

@@ -1,4 +1,4 @@
-"""The adversarial game that finds the kernel under which the halved image has the image's own patches."""
+"""Adversarial training, which finds the kernel under which the halved image has the image's own patches."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,10 +10,12 @@ from nodes.degrade.estimate.constraints import penalty
 from nodes.degrade.estimate.networks import Discriminator, Generator
 from nodes.degrade.estimate.patches import Patches
 
-BATCH = 256
-GENERATOR_RATE = 5e-4
-DISCRIMINATOR_RATE = 2e-3
+BATCH_SIZE = 256
+"""Patches in each step."""
+GENERATOR_LEARNING_RATE = 5e-4
+DISCRIMINATOR_LEARNING_RATE = 2e-3
 ROUNDS = 10
+"""Training is cut into this many parts, over each of which the kernel is averaged."""
 
 
 def train(
@@ -27,7 +29,7 @@ def train(
     try:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed % 2**64)
-            steps = _play(patches, iterations)
+            steps = _steps(patches, iterations)
             for part in np.array_split(np.arange(iterations), min(ROUNDS, iterations)):
                 kernel, judge, maker = (np.mean(v, axis=0) for v in zip(*(next(steps) for _ in part), strict=True))
                 rounds.append((abs(judge - 0.5) + maker, kernel))
@@ -39,20 +41,20 @@ def train(
     return best[1], np.mean([kernel for _, kernel in rounds[len(rounds) // 2 :]], axis=0)
 
 
-def _play(patches: Patches, iterations: int) -> Iterator[tuple[np.ndarray, float, float]]:
+def _steps(patches: Patches, iterations: int) -> Iterator[tuple[np.ndarray, float, float]]:
     """Each step's kernel, the discriminator's error (0.5 when it can only guess) and the generator's loss."""
     generator = Generator()
-    discriminator = Discriminator(torch.from_numpy(patches.real(16 * BATCH)))
+    discriminator = Discriminator(torch.from_numpy(patches.real(16 * BATCH_SIZE)))
     making = list(generator.parameters())
     judging = list(discriminator.parameters())
-    maker = torch.optim.Adam(making, GENERATOR_RATE, betas=(0.5, 0.999), fused=True)
-    judge = torch.optim.Adam(judging, DISCRIMINATOR_RATE, betas=(0.5, 0.999), fused=True)
+    maker = torch.optim.Adam(making, GENERATOR_LEARNING_RATE, betas=(0.5, 0.999), fused=True)
+    judge = torch.optim.Adam(judging, DISCRIMINATOR_LEARNING_RATE, betas=(0.5, 0.999), fused=True)
     for step in range(iterations):
-        maker.param_groups[0]["lr"] = GENERATOR_RATE * min(1, 2 * (1 - step / iterations))
+        maker.param_groups[0]["lr"] = GENERATOR_LEARNING_RATE * min(1, 2 * (1 - step / iterations))
         kernel = generator()
-        halved = generator.halve(torch.from_numpy(patches.sources(BATCH)), kernel / kernel.sum())
+        halved = generator.halve(torch.from_numpy(patches.sources(BATCH_SIZE)), kernel / kernel.sum())
         fake = discriminator(halved)
-        real = discriminator(torch.from_numpy(patches.real(BATCH)))
+        real = discriminator(torch.from_numpy(patches.real(BATCH_SIZE)))
         loss = softplus(-fake).mean() + penalty(kernel)
         maker.zero_grad()
         judge.zero_grad()

@@ -17,7 +17,8 @@ from nodes.video.images import read_image
 
 Made = tuple[ManifestEntry, list[bytes]]
 """A manifest line, and the contents of `manifest.files` for it."""
-_BEST = 100.0
+_MAX_PSNR = 100.0
+"""Decibels. A flat patch would otherwise have an infinite one."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def corners(height: int, width: int, side: int, step: int) -> list[tuple[int, in
 def psnr(hr: np.ndarray, lr: np.ndarray) -> float:
     """Of bicubic enlargement, which stands in for ClassSR's trained network."""
     enlarged = cv2.resize(lr, (hr.shape[1], hr.shape[0]), interpolation=cv2.INTER_CUBIC)
-    return round(min(cv2.PSNR(hr, enlarged), _BEST), 3)
+    return round(min(cv2.PSNR(hr, enlarged), _MAX_PSNR), 3)
 
 
 def _starts(length: int, side: int, step: int) -> list[int]:

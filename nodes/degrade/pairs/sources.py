@@ -69,7 +69,7 @@ def survey(files: list[Path], settings: PairSettings) -> tuple[int, int]:
                 with closing(clip.frames()) as pictures:
                     frames = -(-(clip.info.frames or 1) // settings.every)
                     size = next(pictures).image.shape[:2]
-        count = count + frames
+        count += frames
         most_pixels = max(most_pixels, size[0] * size[1])
     return count, most_pixels
 

@@ -16,9 +16,10 @@ from nodes.degrade.pairs.make import Made, PairJob, make
 
 Runner = Callable[[Iterable[PairJob]], Iterator[Made]]
 
-# Above the most that a shipped recipe was seen to need.
 _WORKER_BYTES = 200 << 20
+"""A worker's memory without a picture."""
 _PIXEL_BYTES = 200
+"""Its further memory for each pixel. Both are above the most that a shipped recipe was seen to need."""
 
 
 def affordable_workers(pixels: int) -> int:

@@ -37,7 +37,7 @@ def _heads(links: np.ndarray, margins: np.ndarray, scale: float, rate: float) ->
     for at, link in enumerate(links):
         if link[chains.SEEN] > 1 and BASE_LOG_ODDS + margins[at] > 0:
             head = heads[count]
-            count = count + 1
+            count += 1
             head[0] = link[X] * scale
             head[1] = link[Y] * scale
             head[2] = max(link[W] / 2 * scale, MIN_RADIUS)

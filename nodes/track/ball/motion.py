@@ -7,7 +7,7 @@ row of the columns below. It is Rao-Blackwellised: its position is sampled, and 
 import numpy as np
 
 from engine.kit.compiled import kernel
-from nodes.track.settings.ball import MotionModel
+from nodes.track.settings.ball import BallMotion
 from nodes.vision.similarity import Similarity
 
 COLUMNS = 10
@@ -19,7 +19,7 @@ X, Y, RADIUS, VX, VY, VELOCITY_STD, POSITION_STD, UNSEEN, HIDDEN, GRAVITY_SHARE 
 
 @kernel
 def predict(
-    particles: np.ndarray, draws: np.ndarray, step: float, gravity: float, camera: Similarity, model: MotionModel
+    particles: np.ndarray, draws: np.ndarray, step: float, gravity: float, camera: Similarity, model: BallMotion
 ) -> None:
     """Move the particles on by `step` seconds, in place. Each one's row of three uniform `draws` picks its kind of
     motion.
@@ -58,8 +58,8 @@ def predict(
             if draws[index, 2] < model.gravity_redraw_share:
                 particle[GRAVITY_SHARE] = min(max(2 * draws[index, 1] - 0.5, 0.0), 1.0)
             gained = gravity * radius * step * particle[GRAVITY_SHARE]
-            moved_y = moved_y + gained * step / 2
-            vy = vy + gained
+            moved_y += gained * step / 2
+            vy += gained
             noise = model.flight_noise * radius * step
         carried = camera.linear * complex(x, y) + camera.shift
         particle[X] = carried.real + moved_x

@@ -9,7 +9,7 @@ from nodes.track.ball import motion
 from nodes.track.ball.motion import GRAVITY_SHARE, HIDDEN, POSITION_STD, RADIUS, UNSEEN, VELOCITY_STD, VX, VY, X, Y
 from nodes.track.cues.cue import Scorer
 from nodes.track.particles import NEGLIGIBLE, ParticleSet
-from nodes.track.settings.ball import BallSettings, MotionModel, ObservationModel
+from nodes.track.settings.ball import BallMotion, BallSettings, ObservationModel
 from nodes.vision import kalman
 from nodes.vision.similarity import IDENTITY, Similarity
 
@@ -89,7 +89,7 @@ def _propose(
     circles: np.ndarray,
     included: np.ndarray,
     model: ObservationModel,
-    motion_model: MotionModel,
+    motion_model: BallMotion,
 ) -> float:
     """Draw each particle's new position from its prediction times the candidates' likelihoods.
 

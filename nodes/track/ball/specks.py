@@ -150,12 +150,12 @@ def _describe(
         y = pixels[at, 1] + 0.5
         # A pixel at the rim counts by how much of it the ball covers, and a ball's own pattern hardly does.
         weight = min(abs(foreground[pixels[at, 1], pixels[at, 0]]), max(0.8 * peak, LOW_THRESHOLD))
-        mass = mass + weight
-        cx = cx + weight * x
-        cy = cy + weight * y
-        xx = xx + weight * x * x
-        xy = xy + weight * x * y
-        yy = yy + weight * y * y
+        mass += weight
+        cx += weight * x
+        cy += weight * y
+        xx += weight * x * x
+        xy += weight * x * y
+        yy += weight * y * y
     cx = cx / mass
     cy = cy / mass
     xx = xx / mass - cx**2 + 1 / 12

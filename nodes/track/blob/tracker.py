@@ -109,7 +109,7 @@ class BlobTracker:
         cloud = particles.cloud(_UNSCALED, box, NEGLIGIBLE)
         if box is None:
             self._others = others
-            self._life.unseen = self._life.unseen + step
+            self._life.unseen += step
             predicted = box_of(mean[:VX], _UNSCALED) if expected.iou(Box(0, 0, *self._size)) else None
             estimate = self._life.missed(cloud, predicted, (vx, vy))
             self._particles = particles if estimate.box else None

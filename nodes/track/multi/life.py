@@ -25,7 +25,7 @@ from nodes.track.multi.table import (
     correct,
     size_of,
 )
-from nodes.track.settings.multi import Management, MotionModel
+from nodes.track.settings.multi import BoxMotion, Management
 
 
 @kernel
@@ -40,7 +40,7 @@ def apply_matches(
     size: np.ndarray,
     families: np.ndarray,
     management: Management,
-    model: MotionModel,
+    model: BoxMotion,
 ) -> tuple[int, int]:
     """Correct the matched tracks, start new ones and confirm them. Returns the new count and the last id.
 

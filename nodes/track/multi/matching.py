@@ -49,15 +49,15 @@ def compensate_camera(table: np.ndarray, detections: np.ndarray, chosen: np.ndar
         if number >= 0 and not row[MISSES] and row[HITS] > 2:
             innovations[0, count] = detections[number, X] - row[X]
             innovations[1, count] = detections[number, Y] - row[Y]
-            count = count + 1
-            sizes = sizes + size_of(row)
+            count += 1
+            sizes += size_of(row)
     if count < association.min_camera_tracks:
         return False
     right = association.camera_share * median(innovations[0, :count])
     down = association.camera_share * median(innovations[1, :count])
     for row in table:
-        row[X] = row[X] + right
-        row[Y] = row[Y] + down
+        row[X] += right
+        row[Y] += down
     return math.hypot(right, down) > 0.02 * sizes / count
 
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from engine.kit.compiled import kernel
-from nodes.track.settings.multi import MotionModel
+from nodes.track.settings.multi import BoxMotion
 from nodes.vision import kalman
 from nodes.vision.similarity import Similarity
 
@@ -45,7 +45,7 @@ def size_of(row: np.ndarray) -> float:
 
 
 @kernel
-def begin(row: np.ndarray, detection: np.ndarray, model: MotionModel) -> None:
+def begin(row: np.ndarray, detection: np.ndarray, model: BoxMotion) -> None:
     row[:] = 0
     row[:DETECTION_COLUMNS] = detection[:DETECTION_COLUMNS]
     row[FIRST : FIRST + 4] = detection[:4]
@@ -59,19 +59,19 @@ def begin(row: np.ndarray, detection: np.ndarray, model: MotionModel) -> None:
 
 
 @kernel
-def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarray, model: MotionModel) -> None:
+def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarray, model: BoxMotion) -> None:
     """Predict every track `step` seconds on. `moves` holds their displacements by optical flow, or NaN."""
     zoom = abs(camera.linear)
     for number, row in enumerate(table):
         carried = camera.linear * complex(row[X], row[Y]) + camera.shift
         right = carried.real - row[X]
         down = carried.imag - row[Y]
-        row[UNSEEN] = row[UNSEEN] + step
+        row[UNSEEN] += step
         row[IS_SEEN] = not math.isnan(moves[number, 0])
-        row[W] = row[W] * zoom
-        row[H] = row[H] * zoom
-        row[REST_X] = row[REST_X] + right
-        row[REST_Y] = row[REST_Y] + down
+        row[W] *= zoom
+        row[H] *= zoom
+        row[REST_X] += right
+        row[REST_Y] += down
         row[FIRST + X] += right
         row[FIRST + Y] += down
         row[AGE] += step
@@ -80,14 +80,14 @@ def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarra
             share = max(1 - math.exp(-step / model.flow_seconds), covariance.vv / model.new_velocity_std**2 / 2)
             row[VX] += share * ((moves[number, 0] - right) / step - row[VX])
             row[VY] += share * ((moves[number, 1] - down) / step - row[VY])
-            row[X] = row[X] + moves[number, 0]
-            row[Y] = row[Y] + moves[number, 1]
+            row[X] += moves[number, 0]
+            row[Y] += moves[number, 1]
             velocity_variance = covariance.vv + share * (model.velocity_drift**2 * model.flow_seconds - covariance.vv)
             _set_variances(row, POSITION_COVARIANCE, covariance.pp + model.flow_drift**2 * step, velocity_variance)
         elif row[MISSES] and row[RESTED] > model.settled_seconds:
             # What stood still when it was last seen is sought where it stood.
-            row[X] = row[X] + right
-            row[Y] = row[Y] + down
+            row[X] += right
+            row[Y] += down
             row[VX] = 0
             row[VY] = 0
             continue
@@ -97,8 +97,8 @@ def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarra
             _predict_covariance(row, POSITION_COVARIANCE, step, model.centre_drift, model.velocity_drift)
         if row[MISSES]:
             kept = math.exp(-step / model.velocity_decay_seconds)
-            row[VX] = row[VX] * kept
-            row[VY] = row[VY] * kept
+            row[VX] *= kept
+            row[VY] *= kept
             row[VW] = 0
             row[VH] = 0
         row[W] = max(row[W] + row[VW] * step, row[W] / 2)
@@ -107,7 +107,7 @@ def advance(table: np.ndarray, step: float, camera: Similarity, moves: np.ndarra
 
 
 @kernel
-def correct(row: np.ndarray, detection: np.ndarray, model: MotionModel) -> None:
+def correct(row: np.ndarray, detection: np.ndarray, model: BoxMotion) -> None:
     """Update a track with its detection."""
     noise = 1 + model.low_score_noise * (1 - detection[SCORE])
     _update(row, detection, X, POSITION_COVARIANCE, noise * model.centre_std)
@@ -123,7 +123,7 @@ def correct(row: np.ndarray, detection: np.ndarray, model: MotionModel) -> None:
         row[LABEL] = detection[LABEL]
     row[VOTES] = min(abs(votes), MAX_VOTES)
     row[SCORE] = detection[SCORE]
-    row[HITS] = row[HITS] + 1
+    row[HITS] += 1
     row[MISSES] = 0
     row[UNSEEN] = 0
     row[IS_SEEN] = 1

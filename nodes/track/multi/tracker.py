@@ -231,8 +231,8 @@ def _usable(rows: np.ndarray) -> np.ndarray:
     count = 0
     for row in rows:
         if math.isfinite(row.sum()) and min(row[W], row[H], row[SCORE]) > 0:
-            row[X] = row[X] + row[W] / 2
-            row[Y] = row[Y] + row[H] / 2
+            row[X] += row[W] / 2
+            row[Y] += row[H] / 2
             row[SCORE] = min(row[SCORE], 1.0)
             rows[count] = row
             count += 1

@@ -41,8 +41,8 @@ def climb(poses: np.ndarray, score: Scorer) -> tuple[np.ndarray, np.ndarray]:
     return poses[distinct], scores[distinct]
 
 
-def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float) -> np.ndarray:
-    """The pose with the likeliest radius and stretch, of those with sides from `MIN_SIDE` to `longest`."""
+def resize(pose: np.ndarray, score: Scorer, first_stretch: float, max_side: float) -> np.ndarray:
+    """The pose with the likeliest radius and stretch, of those with sides from `MIN_SIDE` to `max_side`."""
     trials = np.tile(pose, (2, len(_CHANGES), 1))
     trials[0, :, RADIUS] *= np.exp(_CHANGES)
     trials[1, :, STRETCH] *= np.exp(_CHANGES)
@@ -51,5 +51,5 @@ def resize(pose: np.ndarray, score: Scorer, first_stretch: float, longest: float
     radius = trials[0, best[0], RADIUS]
     stretch = trials[1, best[1], STRETCH]
     stretch *= (first_stretch / stretch) ** STRETCH_RESTORING_RATE
-    width, height = (min(max(2 * radius * ratio, MIN_SIDE), longest) for ratio in (stretch, 1 / stretch))
+    width, height = (min(max(2 * radius * ratio, MIN_SIDE), max_side) for ratio in (stretch, 1 / stretch))
     return np.array([pose[0], pose[1], (width * height) ** 0.5 / 2, (width / height) ** 0.5])

@@ -45,7 +45,7 @@ class ColoursCue(Cue):
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         self._view = view
-        self._since_update = self._since_update + view.step
+        self._since_update += view.step
         self._back_project()
 
     def score(self, circles: np.ndarray) -> np.ndarray:

@@ -172,9 +172,9 @@ def _add_colours(patch: np.ndarray, features: np.ndarray, colour_weight: float) 
                 for across in range(CELL):
                     y = np.uint32(row * CELL + down + 1)
                     x = np.uint32(column * CELL + across + 1)
-                    blue = blue + patch[0, y, x]
-                    green = green + patch[1, y, x]
-                    red = red + patch[2, y, x]
+                    blue += patch[0, y, x]
+                    green += patch[1, y, x]
+                    red += patch[2, y, x]
             grey = (blue + green + red) / float32(3 * 255 * CELL**2)
             unit = float32(1 / (255 * CELL**2)) / (grey + float32(0.1))
             red_cyan = (red - (green + blue) / float32(2)) * unit

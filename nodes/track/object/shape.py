@@ -56,7 +56,7 @@ class ShapeCue(Cue):
         self._pyramid = Pyramid(view.fine, view.coarse)
         self._windows = []
         self._fine = view.fine
-        self._since_update = self._since_update + view.step
+        self._since_update += view.step
 
     def cell(self, pose: np.ndarray) -> tuple[float, float]:
         """A cell's width and height at this pose."""

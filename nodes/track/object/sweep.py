@@ -60,7 +60,7 @@ class Sweep:
         self._tile += 1
         if self._tile >= columns * rows:
             self._tile = 0
-            self._rounds = self._rounds + 1
+            self._rounds += 1
         return np.array([(column + 0.5) * size[0] / columns, (row + 0.5) * size[1] / rows, *pose[RADIUS:]])
 
     def _sized(self, pose: np.ndarray, turn: int) -> np.ndarray:

@@ -247,14 +247,14 @@ class ObjectTracker:
     def _score(self, poses: np.ndarray) -> np.ndarray:
         return np.asarray(self._quick_score(poses) + self._shape.score(poses))
 
-    def _resized(self, pose: np.ndarray, longest: int) -> np.ndarray:
+    def _resized(self, pose: np.ndarray, max_side: int) -> np.ndarray:
         def score(poses: np.ndarray) -> np.ndarray:
             own = self._colours.score_sizes(poses, pose) + self._extent.score(poses)
             return np.asarray(own + self._given_score(poses))
 
         self._extent.measure(pose)
         self._unsized = 0.0
-        return resize(pose, score, self._first_stretch, longest)
+        return resize(pose, score, self._first_stretch, max_side)
 
     def _candidates(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Search at the prediction, at the best competing hypothesis, at the cues' seeds and, if needed, everywhere."""
@@ -375,7 +375,7 @@ class ObjectTracker:
         mean, probability = self._particles.mean(members)
         pose = mean[:VX]
         vx, vy = (mean[VX:UNSEEN] * scale).tolist()
-        self._life.unseen = self._life.unseen + view.step
+        self._life.unseen += view.step
         self._plain = False
         if visible:
             jumped = bool(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nodes.track.settings.common import ResamplingSettings
 
 
-class MotionModel(NamedTuple):
+class BallMotion(NamedTuple):
     """How a ball moves: a mixture of free flight, a bounce, a push and being held."""
 
     new_velocity_std: float = 40.0
@@ -101,6 +101,6 @@ class BallSettings(ResamplingSettings):
     """How many balls are followed."""
     gravity: float = 82.0
     """Radii per second squared: 9.81 m/s² over a basketball's 0.12 m."""
-    motion: MotionModel = field(default_factory=MotionModel)
+    motion: BallMotion = field(default_factory=BallMotion)
     observation: ObservationModel = field(default_factory=ObservationModel)
     thresholds: Thresholds = field(default_factory=Thresholds)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
-class MotionModel(NamedTuple):
+class BoxMotion(NamedTuple):
     """The noise of each track's Kalman filter. A size is the square root of the box's area."""
 
     centre_std: float = 0.05
@@ -109,6 +109,6 @@ class MultiSettings:
     """Seconds for which a missed object keeps its id."""
     size: int = 640
     """Pixels. Optical flow is measured with the picture's longer side reduced to this."""
-    motion: MotionModel = field(default_factory=MotionModel)
+    motion: BoxMotion = field(default_factory=BoxMotion)
     association: Association = field(default_factory=Association)
     management: Management = field(default_factory=Management)

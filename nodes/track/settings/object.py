@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nodes.track.settings.common import PoseModel, ResamplingSettings
 
 
-class Search(NamedTuple):
+class ObjectSearch(NamedTuple):
     """How widely the object is searched for, and when a find is trusted."""
 
     search_cells: int = 11
@@ -126,6 +126,6 @@ class Verification(NamedTuple):
 class ObjectSettings(ResamplingSettings):
     """For the method `object`, and for any selection. Each cue keeps the scale of its own evidence."""
 
-    search: Search = field(default_factory=Search)
+    search: ObjectSearch = field(default_factory=ObjectSearch)
     verification: Verification = field(default_factory=Verification)
     poses: PoseModel = field(default_factory=PoseModel)

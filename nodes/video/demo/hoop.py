@@ -7,10 +7,12 @@ import numpy as np
 
 from nodes.video.demo.ball import Sprite, shadow_sprite
 
-# In metres.
 RING_HEIGHT = 3.05
+"""Metres."""
 RING_RADIUS = 0.23
+"""Metres."""
 NET_DEPTH = 0.42
+"""Metres."""
 _STEEL = (70, 66, 62, 255)
 _BOARD = (246, 246, 244, 255)
 _RING = (50, 46, 150, 255)

@@ -28,7 +28,7 @@ def bouncing(
             flight = (impact - fall) / gravity
             if time <= flight:
                 return x, y + fall * time + gravity * time**2 / 2
-            time = time - flight
+            time -= flight
             y = floor
             fall = -impact * restitution
         return x, floor

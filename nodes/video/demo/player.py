@@ -11,10 +11,12 @@ from nodes.video.demo.paths import Path
 _KIT = (235, 232, 228, 255)
 _SHORTS = (60, 48, 40, 255)
 _LIMBS = (92, 100, 112, 255)
-# In metres: the sprite's side, and the lengths of an arm and of a stride.
 _SIDE = 2.8
+"""The sprite's side in metres."""
 _ARM = 0.68
+"""An arm's length in metres."""
 _STRIDE = 1.3
+"""A stride's length in metres."""
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,12 @@ from nodes.vision.boxes import Point
 
 GRAVITY = 9.81
 RADIUS = 0.119
-# In seconds: the lift from the waist, the push, and the way through the net.
 LIFT = 0.5
+"""The seconds in which the ball is lifted from the waist."""
 PUSH = 0.18
+"""The seconds in which it is then accelerated to its release."""
 IN_NET = 0.26
+"""The seconds that it takes through the net."""
 _HELD = (0.1, 1.0)
 _DRIBBLE = 0.6
 

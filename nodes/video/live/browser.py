@@ -31,7 +31,7 @@ class Browser(Reader):
 
     def put(self, jpeg: bytes) -> None:
         self._newest = (jpeg, time.monotonic(), time.time())
-        self._number = self._number + 1
+        self._number += 1
 
     def frames(self) -> Generator[Frame | None]:
         _log.info("Waiting for a camera: open the console and share one.")

@@ -74,7 +74,7 @@ class Camera:
             pass  # Some backends raise where others return False.
         finally:
             capture.release()
-        raise Unreachable(f"{self.name} {_trouble(self._address)}")
+        raise Unreachable(f"{self.name} {_likely_cause(self._address)}")
 
     def _negotiate(self, capture: cv2.VideoCapture) -> None:
         request = self._request
@@ -112,8 +112,8 @@ def _exposure_moment(capture: cv2.VideoCapture) -> float:
     return stamp if 0 <= now - stamp < 1 else now
 
 
-def _trouble(address: str) -> str:
-    """OpenCV does not say why a camera fails."""
+def _likely_cause(address: str) -> str:
+    """Why the camera may have failed, which OpenCV does not say."""
     if sys.platform != "linux":
         return (
             "is missing, busy or forbidden. List cameras with `engine cameras`, close other programs that use it, "

@@ -11,7 +11,7 @@ from nodes.video.clip import MAX_SIDE, check_size
 from nodes.video.live.jpeg import stated_size
 
 
-class PromptDecoder:
+class LowLatencyDecoder:
     def __init__(self, name: str, codec: VideoCodecContext) -> None:
         self._subject = f"A frame of {name}"
         self._codec = codec

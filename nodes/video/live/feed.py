@@ -18,14 +18,20 @@ from nodes.video.pace import Playhead
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE = 0.1
-_LONGEST_PAUSE = 0.5
-_ASKING_PAUSE = 2.0
-_DENIED_PAUSE = 5.0
-_POLL = 0.05
-_CLOSING = 0.5
-_BURST = 5
-"""A network delivers frames in bursts. A live run takes them all at once, and is the one to choose what it drops."""
+_MIN_BACKOFF = 0.1
+"""Seconds before the first attempt to reconnect."""
+_MAX_BACKOFF = 0.5
+"""Seconds between later attempts. It is short, so that a camera that returns is soon noticed."""
+_PERMISSION_BACKOFF = 2.0
+"""Seconds between attempts while the system may be asking the user for access."""
+_DENIED_BACKOFF = 5.0
+"""Seconds after a refused password. Cameras lock out a client that insists."""
+_POLL_SECONDS = 0.05
+"""How often a waiting reader checks whether the run is stopping."""
+_JOIN_SECONDS = 0.5
+"""How long `close` waits for the thread, which a device may block for good."""
+_MAX_BUFFERED = 5
+"""A network delivers frames in bursts. This many are kept, so that the live run chooses which to drop."""
 
 
 class Feed(Reader):
@@ -45,7 +51,7 @@ class Feed(Reader):
         self._persist = persist
         self._changed = threading.Condition()
         self._closed = threading.Event()
-        self._newest: deque[tuple[Capture, int]] = deque(maxlen=_BURST if live else 1)
+        self._newest: deque[tuple[Capture, int]] = deque(maxlen=_MAX_BUFFERED if live else 1)
         self._count = 0
         self._is_over = False
         self._error: Exception | None = None
@@ -66,7 +72,7 @@ class Feed(Reader):
         self._closed.set()
         with self._changed:
             self._changed.notify_all()
-        self._thread.join(_CLOSING)
+        self._thread.join(_JOIN_SECONDS)
 
     def frames(self) -> Generator[Frame]:
         """Numbers skip those that were not fetched in time."""
@@ -99,7 +105,7 @@ class Feed(Reader):
         """Whether a picture came before the end."""
         with self._changed:
             while not (self._newest or self._is_over or self._stopping.is_set()):
-                self._changed.wait(_POLL)
+                self._changed.wait(_POLL_SECONDS)
             return bool(self._newest) and not self._stopping.is_set()
 
     def _run(self) -> None:
@@ -126,7 +132,7 @@ class Feed(Reader):
     def _reconnecting(self) -> Generator[Capture]:
         last = None
         is_lost = False
-        pause = _FIRST_PAUSE
+        pause = _MIN_BACKOFF
         answered_by = time.monotonic() + self._asking
         while True:
             try:
@@ -138,7 +144,7 @@ class Feed(Reader):
                             log.info("%s is back.", self.device.name)
                         last = capture
                         is_lost = False
-                        pause = _FIRST_PAUSE
+                        pause = _MIN_BACKOFF
                         yield capture
                 return
             except Unreachable as error:
@@ -147,15 +153,15 @@ class Feed(Reader):
                 if (last.time is not None) if last else not (self._persist or is_asking):
                     raise
                 if is_asking:
-                    pause = _ASKING_PAUSE
+                    pause = _PERMISSION_BACKOFF
                     if not is_lost:
                         log.info("Waiting up to %g s for %s. Allow access if asked.", self._asking, self.device.name)
                 elif not is_lost:
                     log.warning("%s Trying again until it is back.", error)
-                if self._closed.wait(_DENIED_PAUSE if isinstance(error, Denied) else pause):
+                if self._closed.wait(_DENIED_BACKOFF if isinstance(error, Denied) else pause):
                     return
                 is_lost = True
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                pause = min(2 * pause, _MAX_BACKOFF)
 
 
 def _continued(captures: Iterator[Capture], last: Capture | None) -> Iterator[Capture]:

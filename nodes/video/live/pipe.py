@@ -14,7 +14,7 @@ from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import VideoError
 from nodes.video.hardware import note_fallback
 from nodes.video.live import jpeg
-from nodes.video.live.decoder import PromptDecoder
+from nodes.video.live.decoder import LowLatencyDecoder
 from nodes.video.live.device import Capture
 from nodes.video.upright import Upright
 
@@ -43,7 +43,7 @@ class Pipe:
         self.format, head = _recognise(chunks)
         codec = cast(VideoCodecContext, av.CodecContext.create(self.format, "r", hwaccel=self._hardware))
         note_fallback(self._hardware, codec)
-        decoder = PromptDecoder(self.name, codec)
+        decoder = LowLatencyDecoder(self.name, codec)
         upright = None
         count = 0
         for packet in _packets(codec, itertools.chain([head], chunks)):

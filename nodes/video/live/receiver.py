@@ -20,7 +20,7 @@ from nodes.video.decoder import is_timed
 from nodes.video.deinterlace import stated_parity
 from nodes.video.hardware import note_fallback
 from nodes.video.live.clock import StreamClock
-from nodes.video.live.decoder import PromptDecoder
+from nodes.video.live.decoder import LowLatencyDecoder
 from nodes.video.live.device import Capture, NoMedia, Unreachable
 from nodes.video.live.playlist import LivePlaylist
 from nodes.video.upright import Upright
@@ -80,7 +80,7 @@ class Receiver:
         if not self.format:
             note_fallback(self._hardware, codec)
         self.format = codec.name
-        decoder = PromptDecoder(self.name, codec)
+        decoder = LowLatencyDecoder(self.name, codec)
         upright = None
         waiting_since = time.monotonic()
         for packet in packets:

@@ -55,7 +55,7 @@ def write_with_alpha(
         for time, image in itertools.chain([first], frames):
             frame = av.VideoFrame.from_ndarray(np.asarray(cv2.resize(image, (width, height)), np.uint8), "bgra")
             frame = frame.reformat(format=_PIXELS, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
-            clock = clock + played(time - last)
+            clock += played(time - last)
             last = time
             frame.pts = tick = max(round(clock * _TICKS), tick + 1)
             frame.time_base = base

@@ -8,15 +8,15 @@ from pathlib import Path
 import av
 
 from engine.kit.picture import Picture
-from nodes.video.clip import LONGEST_PAUSE, VideoError, played
+from nodes.video.clip import MAX_PAUSE, VideoError, played
 from nodes.video.container import local_url
 from nodes.write.formats.sound import Sound, SoundTrack
 from nodes.write.formats.yuv import YuvFormat
 
 _TICKS = 90_000
 _KEY_FRAME_SECONDS = 2
-# An MP4 cannot hold a frame for 2**31 ticks, or 6.6 hours, and reordering adds pauses up.
-_LONGEST_PAUSE_WITH_SOUND = 3600
+_MAX_PAUSE_WITH_SOUND = 3600
+"""Seconds. An MP4 cannot hold a frame for 2**31 ticks, or 6.6 hours, and reordering adds pauses up."""
 # The bytes depend on the number of threads, so it must not follow the machine.
 _THREADS = 2
 _MUXER = {
@@ -48,7 +48,7 @@ class Mp4File:
         """Take the size from the first picture, and start the file's clock at its frame time, `origin`."""
         self._origin = origin
         self._format = YuvFormat(first)
-        rate = max(rate, 1 / LONGEST_PAUSE)
+        rate = max(rate, 1 / MAX_PAUSE)
         self._interval = max(round(_TICKS / rate), 1)
         with self._explained():
             self._output = self._cleanup.enter_context(
@@ -104,7 +104,7 @@ class Mp4File:
         kept = played(pause)
         if kept == pause:
             return
-        if pause <= _LONGEST_PAUSE_WITH_SOUND and self._sound and self._sound.is_heard(last + pause / 2):
+        if pause <= _MAX_PAUSE_WITH_SOUND and self._sound and self._sound.is_heard(last + pause / 2):
             return
         self._origin += pause - kept
         if self._sound:

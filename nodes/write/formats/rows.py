@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.kit.plain import PlainRecord
 
-_TAIL = 1 << 20
+_TAIL_BYTES = 1 << 20
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -43,7 +43,7 @@ class RowFile:
         """Only the end is read, since a restart must not take longer the longer a run has lasted."""
         with self._path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
-            reach = _TAIL
+            reach = _TAIL_BYTES
             while True:
                 start = file.seek(max(size - reach, 0))
                 length = self._to_last_row_end(file.read(), is_whole=not start)

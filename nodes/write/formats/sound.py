@@ -24,8 +24,8 @@ _SAMPLE_RATE = 48_000
 _BIT_RATE = 128_000
 # Timestamps are rounded; a smaller gap or overlap than this many samples is not real.
 _JITTER = _SAMPLE_RATE // 50
-# The muxer writes nothing until every track has begun, so sound that starts later than this gets silence first.
-_LATEST_COPY = 0.5
+_MAX_COPY_DELAY = 0.5
+"""Seconds. The muxer writes nothing until every track has begun, so sound that starts later gets silence first."""
 # FFmpeg cannot mix most layouts with more channels than this, so of those the first two are taken.
 _MAX_MIXED = 8
 
@@ -159,7 +159,7 @@ def _packets_for(output: OutputContainer, sound: Sound, origin: float) -> _Copie
         first = next(packets, None)
         if first is None or not isinstance(source := first.stream, AudioStream):
             return None
-        prompt = (seconds(first) or 0) < begin + _LATEST_COPY
+        prompt = (seconds(first) or 0) < begin + _MAX_COPY_DELAY
         # Packets cannot be cut at a loop's seam, so copying them would drift.
         if _can_copy(source) and prompt and not sound.period:
             return _Copied(output.add_stream_from_template(source), sound, origin)

@@ -100,8 +100,8 @@ class CsvFile(RowFile):
         whole = 0
         quotes = int(not is_whole)
         for line in io.BytesIO(tail[length:]):
-            length = length + len(line)
-            quotes = quotes + line.count(b'"')
+            length += len(line)
+            quotes += line.count(b'"')
             if line.endswith(b"\n") and quotes % 2 == 0:
                 whole = length
         return whole

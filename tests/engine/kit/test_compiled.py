@@ -122,9 +122,10 @@ import sys, zlib
 import numpy as np
 from nodes.track.ball.cues.roundness import add_roundness
 from nodes.track.ball.motion import COLUMNS, predict
+from nodes.track.settings.ball import BallMotion
 from nodes.vision.similarity import IDENTITY
 if sys.argv[1] == "after":
-    predict(np.ones((1, COLUMNS)), np.ones((1, 3)), 0.1, 1.0, IDENTITY)
+    predict(np.ones((1, COLUMNS)), np.ones((1, 3)), 0.1, 1.0, IDENTITY, BallMotion())
 random = np.random.default_rng(0)
 scores = np.zeros(999)
 add_roundness(scores, random.uniform(5, 60, (999, 3)), random.integers(0, 256, (99, 99, 3), np.uint8), 36.0)

@@ -12,7 +12,7 @@ LINES = {f"at{n}": [[n / 10, 0], [n / 10, 1]] for n in range(1, 10)}
 BODY = texture(30, 90, 5) // 2
 
 
-def standing(lefts, background=ROAD):
+def state(lefts, background=ROAD):
     image = background.copy()
     for left in lefts:
         image[150:240, left : left + 30] = BODY
@@ -31,7 +31,7 @@ def shifted(view, right, down=0):
 
 @pytest.mark.parametrize(("right", "down", "frames"), [(40, 0, 1), (40, 10, 5), (-90, 20, 1), (-40, 0, 30)])
 def test_people_who_stand_still_cross_nothing_when_the_camera_is_knocked(caplog, right, down, frames):
-    view = standing([150, 270, 400, 470])
+    view = state([150, 270, 400, 470])
     shares = np.clip((np.arange(70) - 14) / frames, 0, 1)
     events, places = count(Counter(lines=LINES), (shifted(view, share * right, share * down) for share in shares))
     assert not events
@@ -70,7 +70,7 @@ def test_places_stay_in_the_picture_when_the_view_travels_on(caplog, follow):
 
 @pytest.mark.parametrize("sees_frames", [True, False])
 def test_a_cut_is_no_crossing_and_ends_every_stay(sees_frames):
-    scene = [standing([280])] * 18 + [standing([330], texture(*SIZE, 9))] * 18
+    scene = [state([280])] * 18 + [state([330], texture(*SIZE, 9))] * 18
     counter = Counter(lines=GATE, zones={"all": [[0, 0], [1, 0], [1, 1], [0, 1]]})
     events, _ = count(counter, scene, sees_frames)
     assert [(event.event, event.id) for event in events] == [("enter", 1), ("exit", 1), ("enter", 2)]

@@ -9,9 +9,9 @@ from engine import Frame
 from engine.kit.picture import Picture
 from engine.testing import run_node
 from nodes.crop.director import Director
-from nodes.crop.keeps import find_keeps
 from nodes.crop.node import MainSubject, Reframe
-from nodes.crop.opening import Seen
+from nodes.crop.opening import FrameTracks
+from nodes.crop.protected import find_protected
 from nodes.crop.reframer import Reframer, aim_at
 from nodes.crop.windows import candidates
 from nodes.messages import Box, Detection, Framing, Track
@@ -90,7 +90,7 @@ def test_an_unseen_subject_passes_to_its_new_track_but_not_to_its_neighbour():
 def directed(frames, detections=None):
     """With a second's look ahead."""
     detections = detections or [()] * len(frames)
-    seen = [Seen(index / 30, each, None, PICTURE, detections[index]) for index, each in enumerate(frames)]
+    seen = [FrameTracks(index / 30, each, None, PICTURE, detections[index]) for index, each in enumerate(frames)]
     director = Director(True, True)
     return [director.direct(seen[index : index + 31], None, index == 0) for index in range(len(seen))]
 
@@ -209,6 +209,11 @@ def test_a_crop_keeps_the_head_of_someone_who_leans():
     image = np.full((360, 640, 3), 200, np.uint8)
     image[180:, 160:480] = (120, 40, 40)
     image[70:180, 390:470] = (90, 130, 190)
-    for left, top, right, _ in find_keeps(image, Network()).fitting(candidates(202 / 640)) * (640, 360, 640, 360):
+    for left, top, right, _ in find_protected(image, Network()).least_harmful(candidates(202 / 640)) * (
+        640,
+        360,
+        640,
+        360,
+    ):
         assert left <= 390 < 470 <= right
         assert top <= 70

@@ -59,13 +59,13 @@ def yolox_rows(classes=80):
     return rows
 
 
-def yolox_with_stem(path, rows, mean, spread, is_folded=True):
+def yolox_with_stem(path, rows, mean, std, is_folded=True):
     """Finds `rows` only in a mid-grey picture that is fed as (level - mean) / spread.
 
     Its first layer is normalised for such input, as training leaves it.
     """
     weights = np.random.default_rng(0).normal(0, 0.2, (8, 3, 3, 3))
-    gain = np.full(8, spread / 58)
+    gain = np.full(8, std / 58)
     nodes = [
         helper.make_node("Conv", ["images", "weights"], ["stem" if is_folded else "convolved"]),
         *[helper.make_node("BatchNormalization", ["convolved", "gain", "zeros", "zeros", "ones"], ["stem"])]
@@ -84,8 +84,8 @@ def yolox_with_stem(path, rows, mean, spread, is_folded=True):
         "gain": gain,
         "zeros": np.zeros(8),
         "ones": np.ones(8),
-        "grey": (128 - mean) / spread,
-        "tolerance": 10 / spread,
+        "grey": (128 - mean) / std,
+        "tolerance": 10 / std,
         "rows": rows[None],
         "blank": blank[None],
     }

@@ -43,13 +43,13 @@ def test_yolox_is_told_raw_from_decoded_and_its_doubles_are_suppressed(file):
 
 @pytest.mark.parametrize("is_folded", [True, False])
 @pytest.mark.parametrize("is_decoded", [True, False])
-@pytest.mark.parametrize(("mean", "spread"), [(0, 1), (114.5, 57.6)], ids=["later", "legacy"])
-def test_yolox_is_fed_as_its_weights_were_trained(file, mean, spread, is_decoded, is_folded):
+@pytest.mark.parametrize(("mean", "std"), [(0, 1), (114.5, 57.6)], ids=["later", "legacy"])
+def test_yolox_is_fed_as_its_weights_were_trained(file, mean, std, is_decoded, is_folded):
     rows = yolox_rows()
     if is_decoded:
         grid = cells((64, 64))
         rows[:, :4] = np.hstack([rows[:, :2] + grid[:, :2], np.exp(rows[:, 2:4])]) * grid[:, 2:]
-    model = yolox_with_stem(file, rows, mean, spread, is_folded)
+    model = yolox_with_stem(file, rows, mean, std, is_folded)
     assert seen(model, np.full((64, 64, 3), 128, np.uint8)) == [(20, 16, 16, 8, 0.72, "car")]
 
 
@@ -116,9 +116,9 @@ def test_rfdetr_is_read_with_the_names_in_its_metadata(file, about, params, labe
 
 def test_rfdetr_is_fed_as_its_metadata_says(file):
     about = {"class_names": ["a"], "input_shape": [-1, 3, 32, 48], "means": [0.5, 0.25, 0], "stds": [0.5, 0.25, 2]}
-    feeding = Network(rfdetr(file, ("batch", 3, "height", "width"), **about)).model.feeding
-    tensor, _ = feeding.tensor(np.full((90, 160, 3), 255, np.uint8))
-    assert tensor.shape == (1, 3, 32, 48) and not feeding.is_smooth
+    preprocessing = Network(rfdetr(file, ("batch", 3, "height", "width"), **about)).model.preprocessing
+    tensor, _ = preprocessing.tensor(np.full((90, 160, 3), 255, np.uint8))
+    assert tensor.shape == (1, 3, 32, 48) and not preprocessing.antialias
     assert tensor[0, :, 0, 0] == pytest.approx([1, 3, 0.5])
 
 
@@ -226,5 +226,5 @@ def test_it_feeds_the_particle_filter(file):
 
 def test_the_environment_names_the_default(file, monkeypatch):
     monkeypatch.setenv(files.VARIABLE, str(constant(file, {"output": yolox_rows()})))
-    assert files.model_at_hand() == "default"
+    assert files.cached_model() == "default"
     assert [each.label for each in Detector()(np.zeros((64, 64, 3), np.uint8))] == ["car"]

@@ -9,9 +9,10 @@ import pytest
 from onnx import helper
 
 from nodes import Detector
+from nodes.detect.admission import FairAdmission
 from nodes.detect.batches import Batcher
 from nodes.detect.network import Network
-from nodes.detect.turns import Turns
+from nodes.vision.inference import OnnxSession
 from tests.nodes.detect.models import ULTRALYTICS, red_finder, red_square, write
 from tests.pipelines import wait_for
 
@@ -67,8 +68,11 @@ def brightness_model(path, batch, shape=(-1, 1, 1)):
     return write(path, nodes, constants, {"images": (batch, 3, 32, 32)}, ["output0"], ULTRALYTICS | {"end2end": "True"})
 
 
-@pytest.mark.parametrize(("batch", "shape", "most"), [("n", (-1, 1, 1), 2), (4, (-1, 1, 1), 4), ("n", (1, 1, 1), 1)])
-def test_batches_are_made_where_they_work_and_each_picture_gets_its_own_answer(tmp_path, batch, shape, most):
+@pytest.mark.parametrize(("batch", "shape", "most"), [("n", (-1, 1, 1), 16), (4, (-1, 1, 1), 4), ("n", (1, 1, 1), 1)])
+def test_batches_are_made_where_they_work_and_each_picture_gets_its_own_answer(
+    tmp_path, monkeypatch, batch, shape, most
+):
+    monkeypatch.setattr(OnnxSession, "provider", property(lambda _: "CUDA", lambda *_: None), raising=False)
     network = Network(brightness_model(tmp_path / "m.onnx", batch, shape), is_batched=True)
     levels = range(50, 250)
     with ThreadPoolExecutor(16) as threads:
@@ -112,7 +116,7 @@ def test_under_load_cameras_get_equal_turns_and_no_picture_waits_long(seed, cost
     random = np.random.default_rng(seed)
     now = 0.0
     free_at = 0.0
-    turns = Turns(1, lambda: now)
+    admission = FairAdmission(1, lambda: now)
     served = Counter()
     refused = Counter()
     waits = []
@@ -122,7 +126,7 @@ def test_under_load_cameras_get_equal_turns_and_no_picture_waits_long(seed, cost
     heapq.heapify(moments)
     while now < 100:
         now, camera, is_done = heapq.heappop(moments)
-        if not is_done and stacks[camera].enter_context(turns.taken(camera)):
+        if not is_done and stacks[camera].enter_context(admission.admit(camera)):
             waits.append(max(free_at - now, 0))
             free_at = max(free_at, now) + cost
             served[camera] = served[camera] + 1

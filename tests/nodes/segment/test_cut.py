@@ -38,4 +38,4 @@ def test_links_weaken_across_an_edge_and_decided_pixels_pull():
     graph = link(image, np.uint8([[255, 0, 0, 0, 0]]), np.array([1, 2, 3]), gamma=10)
     # One step in four is an edge, so it is four times the mean squared step.
     np.testing.assert_allclose(graph.capacities[:, 1], [10, 10 * np.exp(-2), 0], rtol=1e-6)
-    np.testing.assert_allclose(graph.pull, [10, 0, -10])
+    np.testing.assert_allclose(graph.boundary_terms, [10, 0, -10])

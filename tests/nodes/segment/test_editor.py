@@ -15,7 +15,7 @@ PHOTO = np.where(DISC[..., None], (40, 180, 230), (120, 60, 30)).astype(np.uint8
 
 @pytest.fixture
 def editor():
-    editor = Editor(PHOTO, grabcut, most=(200, 200))
+    editor = Editor(PHOTO, grabcut, max_size=(200, 200))
     editor.set_box((50, 25, 100, 100))
     return editor
 

@@ -73,7 +73,7 @@ def test_segments_begin_again_after_a_jump(tmp_path):
 
 
 def test_a_still_picture_with_sound_keeps_its_length(tmp_path, monkeypatch):
-    monkeypatch.setattr("nodes.video.clip.LONGEST_PAUSE", 2)
+    monkeypatch.setattr("nodes.video.clip.MAX_PAUSE", 2)
     source = SourceInfo(30, path=write(tmp_path / "a.mp4", 2, times=[0, 6], sound="aac", beeps=[4]))
     run_node(VideoWriter, [Frame(numbered(0), 0, 0), Frame(numbered(1), 1, 6)], folder=tmp_path, source=source)
     assert read(tmp_path / "annotated.mp4")[0] == [0, 6]

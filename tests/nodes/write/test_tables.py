@@ -148,7 +148,7 @@ def test_restart_appends_after_the_last_whole_row(table, tmp_path, torn):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_restart_finds_the_last_whole_row_from_the_files_end(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("nodes.write.formats.rows._TAIL", 24)
+    monkeypatch.setattr("nodes.write.formats.rows._TAIL_BYTES", 24)
     random = np.random.default_rng(seed)
     path = tmp_path / "out"
     lengths = []

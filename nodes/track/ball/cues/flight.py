@@ -69,7 +69,7 @@ def _colourless(patches: np.ndarray, coarse: np.ndarray) -> np.ndarray:
         pixel = coarse[int(y / 2), int(x / 2)]
         if max(pixel[0], pixel[1], pixel[2]) - min(pixel[0], pixel[1], pixel[2]) <= MAX_CHROMA:
             row = found[count]
-            count = count + 1
+            count += 1
             row[rivals.X] = PATH_SCALE * x
             row[rivals.Y] = PATH_SCALE * y
             row[rivals.W] = PATH_SCALE * 2 * radius

@@ -1,4 +1,4 @@
-"""Every object's standing at every place, and the totals. Objects that are gone are forgotten."""
+"""The counter's state: where each object stands at each line and zone, and the totals."""
 
 import math
 from collections import Counter
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nodes.count.handover import HANDOVER_SECONDS, MAX_HIDDEN, MAX_OUTAGE, CountedObject, match_new_ids
-from nodes.count.places import MIN_BOX_SIDE, Change, Line, PlaceSighting, Standing, Zone
-from nodes.count.totals import PlaceKey, PlaceTotals, Share
+from nodes.count.places import MIN_BOX_SIDE, Change, Line, PlaceSighting, PlaceState, Zone
+from nodes.count.totals import Contribution, PlaceKey, PlaceTotals
 from nodes.messages import Box, Event, Occupancy, Place, Total, Track
 from nodes.vision.boxes import Size, has_area
 
@@ -17,12 +17,12 @@ RECOVERY_SECONDS = 3.0
 """After an outage, how long a tracker may take to confirm a faint object again."""
 
 
-class Census:
+class CountLedger:
     def __init__(self) -> None:
         self._places: Sequence[Line | Zone] = ()
         self._objects: dict[int, CountedObject] = {}
         self._gone: dict[int, CountedObject] = {}
-        """Those that have left their zones, but may yet come out from behind something, across a line."""
+        """Objects that have left their zones, but may still reappear from behind something, across a line."""
         self._records: dict[PlaceKey, PlaceTotals] = {}
         """A place that has been removed keeps its totals."""
         self._size: Size = (0, 0)
@@ -37,8 +37,8 @@ class Census:
         shapes = [place.shape for place in places]
         for each in self._objects.values():
             for at in (at for shape, at in before.items() if shape not in shapes):
-                self._note(at, each, self._places[at].end(each.standings[at], each.time))
-            each.standings = [each.standings[before[shape]] if shape in before else Standing() for shape in shapes]
+                self._record(at, each, self._places[at].end(each.states[at], each.time))
+            each.states = [each.states[before[shape]] if shape in before else PlaceState() for shape in shapes]
         self._gone.clear()
         self._size = size
         self._set_places(places)
@@ -56,9 +56,14 @@ class Census:
         is_cut: bool = False,
         is_steady: bool = True,
     ) -> list[Event]:
-        """An object counts as being at this share of its box's `height`. `margin` is a share of its shorter side.
+        """Process one frame's tracks, and return its events.
 
-        At a scene cut every object ends. Unless the camera is steady, the boxes are not trusted and nothing is judged.
+        Args:
+            size: The picture's width and height.
+            height: The anchor point's position, as a share of the box's height from its top.
+            margin: The hysteresis at a border, as a share of the box's shorter side.
+            is_cut: The frame begins another scene, so every object ends.
+            is_steady: If false, the camera has been knocked. The boxes are then not trusted, and nothing is counted.
         """
         if size != self._size:
             self._size = size
@@ -70,8 +75,8 @@ class Census:
         self._bridge_outage(time)
         if is_cut or any(track.first and track.first.follows_cut for track in tracks):
             for number, each in list(self._objects.items()):
-                for standing in each.standings:
-                    standing.due = ()  # The sighting that would confirm it will never come.
+                for state in each.states:
+                    state.pending = ()  # The sighting that would confirm it will never come.
                 self._end(number)
             self._gone.clear()
         seen = []
@@ -85,7 +90,7 @@ class Census:
             if any(number not in self._objects for number, _, _ in seen):
                 self._admit(seen, time)
             for number, track, box in seen:
-                self._judge(self._objects[number], track, box, time)
+                self._update(self._objects[number], track, box, time)
             for number in [number for number, each in self._objects.items() if time > each.expires]:
                 self._end(number)
         if self._gone:
@@ -102,7 +107,7 @@ class Census:
         return tuple(self._place(at) for at in range(len(self._places)))
 
     def event_totals(self) -> list[tuple[str, Total]]:
-        """With each one's place, which may have been removed since."""
+        """Every total with its place's name. The place may have been removed since."""
         return [
             (name, Total(kind, label, count))
             for (_, name), totals in self._records.items()
@@ -162,7 +167,7 @@ class Census:
         self._is_restored = False
 
     def _admit(self, seen: Sequence[tuple[int, Track, Box]], time: float) -> None:
-        """Give each new id the standings of the object that it continues, or else fresh ones."""
+        """Give each new id the state of the object that it continues, or else a fresh one."""
         seen_ids = {number for number, _, _ in seen}
         for number in seen_ids & self._gone.keys():
             self._objects[number] = self._gone.pop(number)
@@ -178,69 +183,69 @@ class Census:
 
     def _begin(self, track: Track, box: Box, time: float) -> CountedObject:
         """A line that it crossed between its first detection and getting its id counts too."""
-        each = CountedObject(track, box, time, [Standing() for _ in self._places], [(time, track)], track.label)
+        each = CountedObject(track, box, time, [PlaceState() for _ in self._places], [(time, track)], track.label)
         if track.first and track.first.time < time and has_area(track.first.box):
             sighting = self._sighting(track.first.box, track.first.time, step=0.0)
-            for place, standing in zip(self._places, each.standings, strict=True):
+            for place, state in zip(self._places, each.states, strict=True):
                 if isinstance(place, Line):
-                    place.judge(standing, sighting)
+                    place.update(state, sighting)
         return each
 
     def _end(self, number: int) -> None:
         each = self._objects.pop(number)
         for at, place in enumerate(self._places):
-            standing = each.standings[at]
-            self._note(at, each, place.end(standing, each.time))
+            state = each.states[at]
+            self._record(at, each, place.end(state, each.time))
             if at in self._zones:
-                each.standings[at] = Standing()
-            elif standing.due:
-                standing.side = 0
-                standing.due = ()
+                each.states[at] = PlaceState()
+            elif state.pending:
+                state.side = 0
+                state.pending = ()
         if len(self._zones) < len(self._places):
             self._gone[number] = each
 
     def _forget_sides(self, each: CountedObject) -> None:
-        each.standings = [old if at in self._zones else Standing() for at, old in enumerate(each.standings)]
+        each.states = [old if at in self._zones else PlaceState() for at, old in enumerate(each.states)]
 
     def _sighting(self, box: Box, time: float, step: float) -> PlaceSighting:
         point = box.x + box.w / 2, box.y + self._height * box.h
         return PlaceSighting(time, box, point, self._margin * max(min(box.w, box.h), MIN_BOX_SIDE), step)
 
-    def _judge(self, each: CountedObject, track: Track, box: Box, time: float) -> None:
+    def _update(self, each: CountedObject, track: Track, box: Box, time: float) -> None:
         box = Box(*map(float, box))
         sighting = self._sighting(box, time, time - each.time)
         each.see(track, box, time)
         if track.label != each.label:
             self._relabel(each, track.label)
-        for at, (place, standing) in enumerate(zip(self._places, each.standings, strict=True)):
-            self._note(at, each, place.judge(standing, sighting))
-            if at in self._zones and standing.side and not standing.due:
-                self._spend(at, each, time - standing.entered)
+        for at, (place, state) in enumerate(zip(self._places, each.states, strict=True)):
+            self._record(at, each, place.update(state, sighting))
+            if at in self._zones and state.side and not state.pending:
+                self._add_dwell(at, each, time - state.entered)
 
     def _relabel(self, each: CountedObject, label: str | None) -> None:
-        """All that it has done counts under the label that the tracker now believes in."""
-        for key, share in each.shares.items():
-            share.relabel(self._records[key], each.label, label)
+        """Move all that the object has added to the totals to the label that the tracker now gives it."""
+        for key, contribution in each.contributions.items():
+            contribution.relabel(self._records[key], each.label, label)
             self._events.append(Event(*self._now, key[1], "relabel", each.track.id or 0, label))
         each.label = label
 
-    def _share(self, at: int, each: CountedObject) -> Share:
-        if self._keys[at] not in each.shares:
-            each.shares[self._keys[at]] = Share()
-        return each.shares[self._keys[at]]
+    def _contribution(self, at: int, each: CountedObject) -> Contribution:
+        if self._keys[at] not in each.contributions:
+            each.contributions[self._keys[at]] = Contribution()
+        return each.contributions[self._keys[at]]
 
-    def _spend(self, at: int, each: CountedObject, stay: float) -> None:
-        """Bring the total up to date with a stay that has lasted so many seconds."""
-        standing = each.standings[at]
-        self._share(at, each).add_seconds(self._totals[at], max(stay - standing.spent, 0.0), each.label)
-        standing.spent = stay
+    def _add_dwell(self, at: int, each: CountedObject, stay: float) -> None:
+        """Bring the zone's total time up to date with a stay that has lasted `stay` seconds."""
+        state = each.states[at]
+        self._contribution(at, each).add_seconds(self._totals[at], max(stay - state.spent, 0.0), each.label)
+        state.spent = stay
 
-    def _note(self, at: int, each: CountedObject, changes: Iterable[Change]) -> None:
+    def _record(self, at: int, each: CountedObject, changes: Iterable[Change]) -> None:
         for kind, seconds in changes:
-            self._share(at, each).add_event(self._totals[at], kind, each.label)
+            self._contribution(at, each).add_event(self._totals[at], kind, each.label)
             if seconds is not None:
-                self._spend(at, each, seconds)
-                each.standings[at].spent = 0.0
+                self._add_dwell(at, each, seconds)
+                each.states[at].spent = 0.0
             spent = None if seconds is None else round(seconds, 3)
             self._events.append(Event(*self._now, self._places[at].name, kind, each.track.id or 0, each.label, spent))
 
@@ -248,7 +253,7 @@ class Census:
         place = self._places[at]
         is_zone = at in self._zones
         totals = tuple(Total(kind, label, count) for (kind, label), count in self._totals[at].events.items() if count)
-        inside = Counter(each.label for each in self._objects.values() if is_zone and each.standings[at].side)
+        inside = Counter(each.label for each in self._objects.values() if is_zone and each.states[at].side)
         occupancy = tuple(
             Occupancy(label, inside[label], round(spent, 3)) for label, spent in self._totals[at].seconds.items()
         )
