@@ -58,6 +58,14 @@ class _Cache(FunctionCache):
         contents = repr(_compiled_in(self._dispatcher, [], set()))
         return super()._index_key(sig, codegen), hashlib.sha256(contents.encode()).digest()
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # The cache is cut short, or an earlier version's names a class that no longer exists.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # A full disk costs only the next start's time.
             super().save_overload(sig, data)

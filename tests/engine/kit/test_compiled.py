@@ -138,3 +138,28 @@ print(zlib.crc32(scores))
         for order in ("first", "after")
     ]
     assert sums[0] == sums[1]
+
+
+def test_a_cache_that_is_cut_short_or_names_a_class_that_is_gone_is_made_again(tmp_path):
+    program = """
+from typing import NamedTuple
+from engine.kit.compiled import kernel
+
+class Tuning(NamedTuple):
+    gain: float
+
+@kernel
+def doubled(tuning):
+    return 2 * tuning.gain
+
+print(doubled(Tuning(4.0)))
+"""
+
+    def run(source):
+        (tmp_path / "program.py").write_text(source)
+        return subprocess.check_output([*PYTHON, tmp_path / "program.py"], cwd=ROOT, text=True)
+
+    assert run(program) == run(program.replace("Tuning", "Settings")) == "8.0\n"
+    [index] = tmp_path.rglob("*.nbi")
+    index.write_bytes(index.read_bytes()[:40])
+    assert run(program) == "8.0\n"
