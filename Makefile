@@ -29,6 +29,7 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/engine nodes --markdown > docs/nodes.md
+	$(BIN)/python -m tools.stubs > nodes/__init__.pyi
 
 # Measure beside the peers: make bench ARGS="--only transport --video shot.mp4"
 bench:

@@ -1,11 +1,13 @@
 """The messages that the shipped nodes exchange. Every position is in pixels of the upright picture."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+
+from nodes.detection_arrays import read_rows
 
 State = Literal["tracking", "coasting", "lost"]
 Verdict = Literal["made", "missed", "unknown"]
@@ -236,6 +238,20 @@ class Detection:
     box: Box
     score: float = 1.0
     label: str | None = None
+
+    @classmethod
+    def sequence_from(
+        cls, found: Any, names: Sequence[str] | Mapping[int, str] | None = None
+    ) -> tuple["Detection", ...]:
+        """Convert another library's detections. A node that is called does this by itself.
+
+        Args:
+            found: supervision's `Detections`, or rows of x1, y1, x2, y2, score and class. The last two are optional.
+            names: Each class's name, by its number. Without them, a class is labelled with its number.
+        """
+        if isinstance(found, list | tuple) and all(isinstance(each, cls) for each in found):
+            return tuple(found)
+        return tuple(cls(Box(*box), score, label) for box, score, label in read_rows(found, names))
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import inspect
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -43,9 +43,23 @@ def _close_all() -> None:
         runner.close()
 
 
+def _reader_for(annotation: Any) -> Callable[[Any], Any] | None:
+    """The `sequence_from` of the message class that a port takes a sequence of. It reads other libraries' forms."""
+    items = [item for kind in non_null(annotation) for part in get_args(kind) for item in non_null(part)]
+    return next((item.sequence_from for item in items if hasattr(item, "sequence_from")), None)
+
+
+def _read(reader: Callable[[Any], Any], value: Any, port: str) -> Any:
+    try:
+        return reader(value)
+    except ValueError as error:
+        raise Refused(f"{port}: {error}") from None
+
+
 class StandaloneRunner:
-    """The `NodeRunner` of a node that is called directly. It opens the node on first use, and puts files in the current
-    folder.
+    """The `NodeRunner` of a node that is called directly.
+
+    It opens the node on first use, and puts files in the current folder.
     """
 
     def __init__(self, node: Any) -> None:
@@ -67,6 +81,7 @@ class StandaloneRunner:
             self._outputs = Outputs(self._spec)
             self._claimed = set[Path]()
             self._tests = {name: type_test(port.type) for name, port in self._spec.inputs.items()}
+            self._readers = {name: _reader_for(port.type) for name, port in self._spec.inputs.items()}
             self._clock = CallClock()
             self.node.context = self.new_context()
             self._resolved(type(self.node).open(self.node))
@@ -102,7 +117,10 @@ class StandaloneRunner:
         index = self.node.context.stamp.frame + 1
         time = self._clock.time_of(inputs.values()) if time is None else self._clock.set(float(time))
         for name, value in inputs.items():
-            if isinstance(value, np.ndarray):
+            reader = self._readers.get(name)
+            if reader and (isinstance(value, np.ndarray) or not self._tests[name](value)):
+                inputs[name] = _read(reader, value, f"{title}'s '{name}'")
+            elif isinstance(value, np.ndarray):
                 is_picture = Frame in non_null(spec.port(name).type)
                 inputs[name] = frame_of(value, index, time, f"{title}'s '{name}'") if is_picture else value.copy()
             if name in self._tests and not self._tests[name](inputs[name]):

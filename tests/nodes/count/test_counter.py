@@ -1,6 +1,7 @@
 """Many of these are faults that users of other counters have reported."""
 
 import gc
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -164,6 +165,7 @@ def test_memory_is_flat_over_100_000_ids():
             tracemalloc.start()
         if wave in (910, 999):
             gc.collect()
+            sys._clear_type_cache()  # It holds up to 4,096 of the attribute names that Numba looks up.
             sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     # Keeping even one number for each of the last 9,000 ids would take 72 kB.

@@ -4,6 +4,7 @@ import inspect
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -13,7 +14,7 @@ from engine.graph.registry import installed_types
 from nodes import CsvWriter, HsvMask, MaskWriter, MstClusters, ParticleFilter, Video
 from nodes.messages import Box, Key, Select
 from tests import probes
-from tests.pipelines import ROOT, table
+from tests.pipelines import table
 
 
 def square(left):
@@ -102,12 +103,18 @@ def test_a_mistake_is_named(mistake, words):
         mistake()
 
 
-def test_every_shipped_node_is_exported_for_editors_too():
+def test_every_shipped_node_is_exported():
     classes = {target.partition(":")[2] for target in installed_types().values()}
-    source = (ROOT / "nodes" / "__init__.pyi").read_text()
     assert set(dir(nodes)) == classes
-    assert all(f" {name}" in source and issubclass(getattr(nodes, name), Node) for name in classes)
+    assert all(issubclass(getattr(nodes, name), Node) for name in classes)
     assert inspect.signature(ParticleFilter).parameters["particles"].default == 256
+
+
+def test_a_frame_prints_in_one_line_and_shows_as_an_image():
+    image = np.random.default_rng(0).integers(0, 256, (36, 64, 3), np.uint8)
+    frame = Frame(image, 7, 0.25)
+    assert repr(frame) == "Frame(index=7, time=0.250, size=64x36)"
+    assert np.array_equal(cv2.imdecode(np.frombuffer(frame._repr_png_(), np.uint8), cv2.IMREAD_COLOR), image)
 
 
 def test_importing_the_packages_loads_no_heavy_library():
