@@ -178,7 +178,7 @@ class GrabCut(_segment.GrabCut):
     ) -> tuple[_messages.Segment, ...]: ...
 
 class Hindsight(_hindsight.Hindsight):
-    """Choose the best whole path among a tracker's rivals, bridge its gaps, and smooth it between bounces."""
+    """Choose the best whole path among a tracker's candidates, bridge its gaps, and smooth it between bounces."""
     def __init__(
         self,
         *,

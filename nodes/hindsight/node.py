@@ -29,7 +29,7 @@ class Judged(NamedTuple):
 
 
 class Hindsight(Node):
-    """Choose the best whole path among a tracker's rivals, bridge its gaps, and smooth it between bounces.
+    """Choose the best whole path among a tracker's candidates, bridge its gaps, and smooth it between bounces.
 
     Give `rivals` as `{from: tracker.rivals, ahead: 2}`. Without that, or live, the `tracks` pass unchanged.
     """
