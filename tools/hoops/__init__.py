@@ -1,0 +1,1 @@
+"""Training the two small networks behind `shots`. docs/shots.md gives the commands."""
