@@ -385,6 +385,7 @@ class ParticleFilter(_track.ParticleFilter):
         target: str | pathlib.Path | None = ...,
         targets: int = ...,
         cues: str | pathlib.Path | Sequence[str | pathlib.Path] = ...,
+        network: bool = ...,
         particles: int = ...,
         coast: float = ...,
         size: int = ...,
@@ -468,12 +469,13 @@ class Reframe(_crop.Reframe):
     ) -> _crop.Reframed: ...
 
 class Shots(_shots.Shots):
-    """Find the shots in a basketball's track, with each one's angle, speed and outcome. It takes `MarkHoop`."""
+    """Find the hoop and the shots at it, with each one's angle, speed and outcome. It takes `MarkHoop`."""
     def __init__(
         self,
         *,
         hoop: Sequence[float] | None = ...,
         ball_size: float = ...,
+        ring_height: float = ...,
         fov: float = ...,
         playback: float | None = ...,
         size: int = ...,

@@ -11,6 +11,7 @@ from nodes.detection_arrays import read_rows
 
 State = Literal["tracking", "coasting", "lost"]
 Verdict = Literal["made", "missed", "unknown"]
+ShotKind = Literal["jump", "layup", "unknown"]
 DIRECTIONS = {"left": "leftwards", "right": "rightwards", "up": "upwards", "down": "downwards"}
 """How a line's events are worded for people, who would read "22 left" as "22 departed"."""
 
@@ -60,6 +61,12 @@ class Mask:
     box: Box
     blobs: tuple[Blob, ...] = ()
     """Largest first."""
+    _is_default: bool = field(default=False, repr=False)
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it has a basketball's colours only because the user chose none."""
+        return self._is_default
 
     def preview(self, width: int, height: int) -> np.ndarray:
         """The mask in a picture of this size: 255 inside and 0 outside."""
@@ -329,6 +336,13 @@ class Shot:
     end_time: float = 0.0
     reason: str = ""
     """What the outcome rests on."""
+    release_height: float | None = None
+    """Above the floor."""
+    depth: float | None = None
+    """How far beyond the ring's centre the ball came down to the ring's level. It is negative if it fell short."""
+    side: float | None = None
+    """How far to the shooter's right of that centre."""
+    kind: ShotKind = "unknown"
 
 
 @dataclass(frozen=True, eq=False)

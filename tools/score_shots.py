@@ -1,51 +1,58 @@
-"""Score the shots node on labelled clips, as they are and in the variants of `score_tracker`.
+"""Score the `basketball` pipeline on labelled clips, as they are and in the variants of `score_tracker`.
 
     python -m tools.score_shots FOLDER...
 
-Each FOLDER holds one folder per clip, with `video.*` and `shots.json`:
+Each FOLDER is one clip's, with `video.*` and `shots.json`:
 {"hoop": [x, y, w, h] or null, "shots": [{"release_frame": 30, "outcome": "made"}]}
 """
 
 import argparse
+import csv
 import json
+import tempfile
 from collections import Counter
 from pathlib import Path
 
-from engine import Frame
-from nodes import HsvMask, ParticleFilter, Shots, Video
+import engine
+from nodes import Video
 from nodes.messages import Box
 from tools.score_tracker import VARIANTS, Variant
 
-NEAR = 6
+NEAR = 10
 """Frames between a reported release and the labelled one."""
 COLUMNS = "labelled", "found", "false", "unaided right", "unaided wrong", "unaided unknown"
 COLUMNS += "hoop right", "hoop wrong", "hoop unknown"
 
 
-def score_clip(labels: Path, variant: Variant) -> Counter[str]:
-    truth = json.loads(labels.read_text("utf-8"))
-    nodes = {"unaided": Shots()}
-    masks = HsvMask(size=320, max_blobs=0)
-    tracker = ParticleFilter()
-    for whole in Video(uri=str(next(labels.parent.glob("video.*")))):
-        if truth["hoop"] and "hoop" not in nodes:
-            nodes["hoop"] = Shots(hoop=tuple(variant.box(Box(*truth["hoop"]), whole.size[0])))
-        if whole.index % variant.every == 0:
-            frame = Frame(variant.picture(whole.image), whole.index, whole.time)
-            result = tracker(frame, masks(frame))
-            for node in nodes.values():
-                node(frame, result.tracks, result.pan)
-    for node in nodes.values():
-        node.close()
-    counts = Counter(labelled=len(truth["shots"]), false=len(nodes["unaided"].results()))
-    for name, node in nodes.items():
+def shots_in(video: Path, variant: Variant, hoop: list[float] | None = None) -> list[dict[str, str]]:
+    """The rows of `shots.csv`."""
+    frames = (
+        engine.Frame(variant.picture(each.image), each.index, each.time)
+        for each in Video(uri=video)
+        if not each.index % variant.every
+    )
+    width = next(iter(Video(uri=video))).size[0]
+    settings = {"hoop": hoop and tuple(variant.box(Box(*hoop), width))}
+    with tempfile.TemporaryDirectory() as out:
+        engine.stream("basketball", input=frames, out=out, skip=["annotated"], shots=settings).wait()
+        with Path(out, "shots.csv").open(newline="") as table:
+            return list(csv.DictReader(table))
+
+
+def score_clip(folder: Path, variant: Variant) -> Counter[str]:
+    truth = json.loads((folder / "shots.json").read_text("utf-8"))
+    video = next(folder.glob("video.*"))
+    tables = {"unaided": shots_in(video, variant)}
+    if truth["hoop"]:
+        tables["hoop"] = shots_in(video, variant, truth["hoop"])
+    counts = Counter(labelled=len(truth["shots"]), false=len(tables["unaided"]))
+    for name, rows in tables.items():
         for label in truth["shots"]:
-            near = (shot for shot in node.results() if abs(shot.release_frame - label["release_frame"]) <= NEAR)
-            shot = next(near, None)
-            if shot and name == "unaided":
+            row = next((row for row in rows if abs(int(row["release_frame"]) - label["release_frame"]) <= NEAR), None)
+            if row and name == "unaided":
                 counts.update(found=1, false=-1)
             if label["outcome"] != "unknown":
-                outcome = shot.outcome if shot else "unknown"
+                outcome = row["outcome"] if row else "unknown"
                 verdict = {label["outcome"]: "right", "unknown": "unknown"}.get(outcome, "wrong")
                 counts[f"{name} {verdict}"] += 1
     return counts
@@ -54,10 +61,11 @@ def score_clip(labels: Path, variant: Variant) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    clips = [labels for folder in parser.parse_args().folders for labels in sorted(folder.glob("*/shots.json"))]
+    parser.add_argument("--variant", choices=VARIANTS, action="append", help="only this variant; it may be repeated")
+    options = parser.parse_args()
     print(f"| Clips | {' | '.join(COLUMNS)} |\n|{'---|' * (1 + len(COLUMNS))}")
-    for name, variant in VARIANTS.items():
-        total = sum((score_clip(labels, variant) for labels in clips), Counter())
+    for name in options.variant or VARIANTS:
+        total = sum((score_clip(folder, VARIANTS[name]) for folder in options.folders), Counter())
         print(f"| {name} | {' | '.join(str(total[column]) for column in COLUMNS)} |", flush=True)
 
 

@@ -94,7 +94,7 @@ class HsvMask(Node):
         box = Box(0, 0, *frame.size)
         if self.min_area:
             pixels = self._blobs.without_small(pixels, box, self.min_area)
-        return Mask(pixels, box, self._blobs.find_blobs(pixels, box, limit=self.max_blobs))
+        return Mask(pixels, box, self._blobs.find_blobs(pixels, box, limit=self.max_blobs), ranges == [BASKETBALL])
 
     def _own_ranges(self) -> list[Bounds | None]:
         """The hue, saturation and value that replace the colour's."""

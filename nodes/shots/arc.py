@@ -5,6 +5,7 @@ neither the ball's size nor the playback speed, and the strength of its gravity 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -120,7 +121,13 @@ def first_guess(times: np.ndarray, circles: np.ndarray, gravity: float) -> Arc:
 
 
 def fit_arc(
-    arc: Arc, times: np.ndarray, circles: np.ndarray, sigma_scales: np.ndarray, gravity: float, rounds: int
+    arc: Arc,
+    times: np.ndarray,
+    circles: np.ndarray,
+    sigma_scales: np.ndarray,
+    gravity: float,
+    rounds: int,
+    constraints: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Arc:
     """Refine an arc by Gauss-Newton iterations, with priors and a Cauchy loss.
 
@@ -131,6 +138,7 @@ def fit_arc(
         sigma_scales: Each circle's error, as a multiple of the typical one.
         gravity: The expected gravity, in radii per second squared. The circles can overrule it.
         rounds: The number of iterations.
+        constraints: Gives further residuals for an arc's values, each in its standard deviations.
     """
     values = arc.values
     t = times - arc.origin
@@ -145,6 +153,8 @@ def fit_arc(
         gradient = np.zeros(UNKNOWNS)
         _add_circles(normal, gradient, values, t, circles, sigma_scales, scatter)
         _add_priors(normal, gradient, values, float(gravity))
+        if constraints:
+            _add_constraints(normal, gradient, values, constraints)
         covariance = np.linalg.inv(normal)
         step = covariance @ gradient
         # No step halves gravity or the distance, where the model is far from linear.
@@ -165,6 +175,18 @@ def warm_up() -> None:
 
 def _interval(times: np.ndarray) -> float:
     return float(np.sort(times[1:] - times[:-1])[len(times) // 2 - 1])
+
+
+def _add_constraints(
+    normal: np.ndarray, gradient: np.ndarray, values: np.ndarray, constraints: Callable[[np.ndarray], np.ndarray]
+) -> None:
+    """Add them to the normal equations, with a Cauchy loss and a Jacobian by forward differences."""
+    residuals = constraints(values)
+    step = 1e-4
+    jacobian = np.column_stack([constraints(values + step * axis) - residuals for axis in np.eye(UNKNOWNS)]) / step
+    weights = 1 / (1 + residuals**2 / 9)
+    normal += (jacobian.T * weights) @ jacobian
+    gradient -= jacobian.T @ (weights * residuals)
 
 
 @kernel

@@ -1,52 +1,70 @@
-"""A flight that may be a shot, from its release to its end. It holds no pictures, so a session can keep them all."""
+"""One attempt, from its release to its outcome."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from nodes.messages import Verdict
 from nodes.shots.arc import Arc
-from nodes.shots.ending import Ending, Ring
-from nodes.shots.launch import Launch
-from nodes.shots.outcome import Kind
+from nodes.shots.release import Release
+from nodes.vision.lens import Lens, reproject
 
-CAUGHT_CLIMB = 20.0
-"""Radii above where it was held. A ball that is caught counts as a shot only if it rose this far, which a pass does
-not.
-"""
-LODGED_CLIMB = 10.0
-"""The same for a ball that comes to rest, as in a net."""
-NEAR_RADII = 4.0
-"""A flight that passes this close to the ring is a shot."""
-WIDE_RADII = 16.0
-"""One that stays this far from it is not."""
+
+class FittedThrow(NamedTuple):
+    """An attempt's free flight, where that was seen."""
+
+    arc: Arc
+    release: Release
+    fixes: tuple[np.ndarray, np.ndarray, np.ndarray]
+    """The times, circles and error multiples that the arc was fitted to."""
+    ring: np.ndarray | None
+    """The circle of the ring that it flew to, in the same pose."""
+
+    @property
+    def contact_time(self) -> float:
+        """When the free flight ended."""
+        return float(self.fixes[0][-1])
+
+
+class Instant(NamedTuple):
+    frame: int
+    time: float
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    launch: Launch
-    arc: Arc
-    playback: float
-    """The playback speed that this flight's gravity implies."""
-    ending: Ending
-    kind: Kind
-    ring: Ring | None
-    """The ring that the user marked."""
-    release_frame: int
-    release_time: float
-    contact_time: float
-    """When the free flight ended."""
-    end_frame: int
-    end_time: float
+    """It holds no pictures, so a session can keep them all."""
 
-    def is_shot(self, rings: list[Ring]) -> bool:
-        """`rings` are where hoops are known to be."""
-        launch = self.launch
-        kind = self.kind
-        if rings and launch.passed_apex and kind is not Kind.UNSEEN:
-            nearest = min(map(self.ending.nearest, rings))
-            if nearest < NEAR_RADII and kind is not Kind.CARRIED:
-                return True
-            # A hoop that was only learned may not be the only one.
-            if nearest > WIDE_RADII and not (rings[0].is_learned and kind.is_decided):
-                return False
-        if kind is Kind.CARRIED or (kind is Kind.LODGED and launch.release.lift + launch.end < LODGED_CLIMB):
-            return launch.is_plain and launch.release.lift + launch.rise >= CAUGHT_CLIMB
-        return launch.is_plain or kind.is_at_hoop
+    release: Instant
+    end: Instant
+    outcome: Verdict
+    reason: str
+    throw: FittedThrow | None
+    is_from_below: bool = False
+    """Whether the ball was first seen rising close beside the hoop, as in a lay-up."""
+
+
+class Still(NamedTuple):
+    picture: np.ndarray
+    pose: np.ndarray
+
+
+class ShotPath(NamedTuple):
+    """The ball's path to the hoop, for drawing: circles in one pose, and their times."""
+
+    times: np.ndarray
+    circles: np.ndarray
+    pose: np.ndarray
+
+    def points(self, pose: np.ndarray, lens: Lens, until: float = np.inf) -> np.ndarray:
+        """Its pixels in a picture with this pose."""
+        return lens.pixels(reproject(self.circles[self.times <= until], self.pose, pose))[:, :2].copy()
+
+
+class Found(NamedTuple):
+    """An attempt, with what is needed only to show it."""
+
+    attempt: Attempt
+    trace: ShotPath
+    still: Still

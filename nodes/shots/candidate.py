@@ -1,30 +1,19 @@
-"""A flight that may be a shot, while it is still being followed."""
+"""A flight that may be a shot, from when it is first seen until a visit to a hoop claims it or it is given up."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from nodes.shots.attempt import Attempt
-from nodes.shots.ending import Ring
+from nodes.shots.attempt import FittedThrow, ShotPath, Still
 from nodes.shots.flight import ShotFlight
-from nodes.shots.landing import Landing
+from nodes.shots.hoop import Ring
 from nodes.shots.launch import Launch
-from nodes.shots.outcome import kind_of
-from nodes.shots.past import Moment
+from nodes.shots.past import table_of
 from nodes.shots.release import find_release, is_bounce
-from nodes.vision.lens import reproject
 
-DEFAULT_RELEASE = 5.0
-"""Radii. A ball usually leaves the hands this far below the ring."""
 PATH_POINTS = 28
 PREVIEW_RISE = 7.0
 """Radii. A flight is first tested for being a shot after rising this far."""
-
-
-class Still(NamedTuple):
-    picture: np.ndarray
-    pose: np.ndarray
 
 
 class Candidate:
@@ -34,79 +23,52 @@ class Candidate:
         """A bounce is followed only so that its sightings start no other flight."""
         self._next_look = PREVIEW_RISE
         self.launch: Launch | None = None
-        self.landing: Landing | None = None
         self.still: Still | None = None
         """A picture from about the release."""
+        self.ended_at: float | None = None
+        """When it was found to be over."""
 
     @property
     def is_likely(self) -> bool:
-        return bool(self.landing or (self.launch and self.launch.is_plain))
-
-    def follow(self, moment: Moment) -> None:
-        if self.landing:
-            self.landing.follow(moment)
-        else:
-            self.flight.extend(moment)
+        return bool(self.launch and self.launch.is_plain)
 
     def preview(self, expected_gravity: float) -> None:
-        """Test now and then whether it is a shot, so that its arc can be shown: on the way up, and just
-        after the apex.
-        """
+        """Test whether it is a shot, so that its arc can be shown: now and then on the way up, and after the apex."""
         flight = self.flight
         if flight.risen > self._next_look:
             self._next_look = flight.risen + PREVIEW_RISE / 2
-            self.find_launch(expected_gravity)
+            self._find_launch(expected_gravity)
         elif self._next_look < math.inf and (flight.fixes[-1].time - flight.arc.apex_time) * flight.playback > 0.15:
             self._next_look = math.inf
             flight.settle()
-            self.find_launch(expected_gravity)
+            self._find_launch(expected_gravity)
 
-    def find_launch(self, expected_gravity: float) -> Launch:
+    def end(self, time: float, expected_gravity: float) -> Launch:
+        """Stop following it, and settle its arc and its release."""
+        self.ended_at = time
+        self.flight.settle()
+        return self._find_launch(expected_gravity)
+
+    def trace(self) -> ShotPath:
+        """Its path so far."""
+        assert self.launch
+        start = self.launch.release.time
+        times = np.linspace(start, max(self.flight.fixes[-1].time, start), PATH_POINTS)
+        return ShotPath(times, self.flight.arc.circles(times), self.flight.pose)
+
+    def throw(self, ring: Ring | None) -> FittedThrow:
+        """What its figures are measured from. `ring` is the one that it was seen to fly to."""
+        assert self.launch
+        flight = self.flight
+        free = [fix for fix in flight.fixes if fix.time >= self.launch.release.time]
+        fixes = table_of(free if len(free) >= 5 else flight.fixes[-5:])
+        circle = ring.seen_from(flight.pose) if ring and self.launch.passed_apex else None
+        return FittedThrow(flight.arc, self.launch.release, fixes, circle)
+
+    def _find_launch(self, expected_gravity: float) -> Launch:
         self.launch = Launch.of(self.flight, find_release(self.flight), expected_gravity)
         past = self.flight.past
         moment = past.picture_near(self.launch.release.time)
         if moment.picture is not None and (not self.still or moment is not past.pictured[0]):
             self.still = Still(moment.picture, moment.pose)
         return self.launch
-
-    def sightings(self) -> dict[Moment, np.ndarray]:
-        """The ball in each picture, in flight and after."""
-        after = self.landing.trail.fixes if self.landing else ()
-        return self.flight.sightings() | {at: reproject(circle, self.flight.pose, at.pose) for at, circle, _ in after}
-
-    def path(self, until: float = math.inf) -> np.ndarray:
-        """Circles along the flight, in its own pose."""
-        assert self.launch
-        start = self.launch.release.time
-        return self.flight.arc.circles(
-            np.linspace(start, max(min(until, self.flight.fixes[-1].time), start), PATH_POINTS)
-        )
-
-    def attempt(self, ring: Ring | None) -> Attempt:
-        """All that is known so far, once the flight is over."""
-        flight = self.flight
-        launch = self.launch
-        landing = self.landing
-        assert launch and landing
-        arc = flight.arc
-        ending = landing.ending()
-        last = flight.fixes[-1].time
-        time = launch.release.time
-        if launch.release.time_std is None and flight.past.lens.margin(flight.fixes[0].circle) > 3:
-            # It came out of hiding, so it left the hands earlier: about where the arc is at the usual height.
-            drop = arc.height(arc.apex_time) - arc.height(last) + DEFAULT_RELEASE
-            time = min(time, arc.apex_time - math.sqrt(2 * max(drop, 0) / arc.gravity))
-        release = min(flight.past.moments, key=lambda moment: abs(moment.time - time))
-        return Attempt(
-            launch=launch,
-            arc=arc,
-            playback=flight.playback,
-            ending=ending,
-            kind=kind_of(ending, launch.is_low),
-            ring=ring,
-            release_frame=release.frame,
-            release_time=release.time,
-            contact_time=last,
-            end_frame=landing.moment.frame,
-            end_time=landing.moment.time,
-        )

@@ -78,7 +78,7 @@ def _encode(file: Path, frames: list[Kept], ended: Ended, lens: Lens, rate: floa
             image = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
             assert image is not None
             canvas = Canvas(image)
-            has_arrived = time >= ended.judged.arrival
+            has_arrived = time >= ended.arrival
             if time > shot.release_time:
                 draw_arc(canvas, ended.path(pose, lens, time), shot.outcome if has_arrived else None)
             draw_figures(canvas, shot, has_arrived, row=0)

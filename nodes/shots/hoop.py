@@ -1,53 +1,105 @@
-"""A hoop that the user marked in one picture, found again after the camera has moved."""
+"""One hoop: where its ring is in the scene, as the mean of many measurements, and how sure that is."""
 
-import cv2
+from typing import NamedTuple
+
 import numpy as np
 
+from nodes.detect.court import RingPeak
 from nodes.messages import Box
-from nodes.shots.ending import Ring
-from nodes.shots.past import Moment, Past
 from nodes.vision.boxes import box_around
 from nodes.vision.lens import Lens, reproject
 
-TEMPLATE_RADII = 2.5
-"""The template reaches this many ring radii from the middle, so that it holds the board and the net."""
-SEARCH_RADII = 2.0
-"""It is searched for this many ring radii from its expected place."""
-MIN_CORRELATION = 0.6
-MAX_ASPECT = 0.4
-"""A ring's height over its width. A taller box includes the net."""
+MIN_VOTES = 3
+"""The network's false rings seldom last for this many frames."""
+MIN_SCORE = 0.38
+"""Under this mean score a hoop is false."""
+SURE_SCORE = 0.62
+"""From this one on it is real. In between, a ball that plainly hits it can settle the matter."""
+DROPPING_SCORE = 0.2
+"""The mean score under which it is forgotten."""
+MAX_MEAN = 12
+"""The means are over about this many measurements, so that they follow a zoom or a change of view."""
+MOVING_GAIN = 0.4
+"""The gain on the position while the camera moves, since the accumulated camera motion drifts."""
+MAX_MARKED_OPENNESS = 0.4
+"""A user's box that is taller, relative to its width, takes in the net."""
 
 
-class MarkedHoop:
-    """`box` is in the pixels of `lens`, in a recent picture with this `pose`."""
+class Ring(NamedTuple):
+    """A ring as a circle of its width, in a picture with this pose."""
 
-    def __init__(self, box: Box, lens: Lens, pose: np.ndarray, past: Past) -> None:
-        self._lens = past.lens
-        self._shape = min(box.h / box.w, MAX_ASPECT)
-        self.ring = Ring(lens.circles((box.centre[0], box.y + self._shape * box.w / 2, box.w / 2)), pose)
-        self._half = max(round(TEMPLATE_RADII * self.ring.circle[2] * past.lens.focal), 4)
-        self._template = self._around(past.pictured[-1], self._half)
+    circle: np.ndarray
+    pose: np.ndarray
+
+    def seen_from(self, pose: np.ndarray) -> np.ndarray:
+        return reproject(self.circle, self.pose, pose)
+
+
+class TrackedHoop:
+    def __init__(self, ring: Ring, openness: float, is_marked: bool = False) -> None:
+        """`openness` is the ring's height over its width. A hoop that the user marked keeps its size."""
+        self.ring = ring
+        self.openness = openness
+        self.is_marked = is_marked
+        self._marked_openness = openness if is_marked else None
+        """That of the user's box, which is shown as it was drawn, but is mostly too tall to judge by."""
+        self.has_net = 0.8
+        """The probability that it has one."""
+        self.score = 0.0
+        self.attempts = 0
+        self.wide_throws = 0
+        """The plain throws that came down far from it, while it was the nearest."""
+        self._votes = 0
+        self._weight = 0.0
+
+    @classmethod
+    def marked(cls, box: Box, lens: Lens, pose: np.ndarray) -> "TrackedHoop":
+        """From a user's box around the ring, in the pixels of `lens`."""
+        openness = box.h / box.w if box.h <= MAX_MARKED_OPENNESS * box.w else MAX_MARKED_OPENNESS
+        circle = lens.circles((box.centre[0], box.y + openness * box.w / 2, box.w / 2))
+        return cls(Ring(circle, pose), openness, is_marked=True)
+
+    @property
+    def probability(self) -> float:
+        """That it is a real hoop."""
+        if self.is_marked or self.attempts:
+            return 1.0
+        return 0.0 if self.is_new else min(max((self.score - MIN_SCORE) / (SURE_SCORE - MIN_SCORE), 0.0), 1.0) ** 2
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.probability > 0.5
+
+    @property
+    def is_refuted(self) -> bool:
+        return not self.is_marked and self._votes >= MIN_VOTES and self.score < DROPPING_SCORE
+
+    @property
+    def is_new(self) -> bool:
+        return self._votes < MIN_VOTES
 
     def box(self, pose: np.ndarray, lens: Lens) -> Box:
-        x, y, radius = lens.pixels(reproject(self.ring.circle, self.ring.pose, pose)).tolist()
-        return box_around(x, y, 2 * radius, 2 * self._shape * radius)
+        x, y, radius = lens.pixels(self.ring.seen_from(pose)).tolist()
+        return box_around(x, y, 2 * radius, 2 * (self._marked_openness or self.openness) * radius)
 
-    def is_near(self, circle: np.ndarray, pose: np.ndarray) -> bool:
-        ring = reproject(self.ring.circle, self.ring.pose, pose)
-        return bool(np.hypot(*(circle - ring)[:2]) < TEMPLATE_RADII * ring[2])
+    def miss(self) -> None:
+        """Count a picture in which the ring should show, but was not found."""
+        self._vote(0.0)
 
-    def find(self, moment: Moment) -> None:
-        """Correct the drift of the accumulated camera motion, by template matching."""
-        circle = reproject(self.ring.circle, self.ring.pose, moment.pose)
-        if moment.pose is self.ring.pose or self._lens.margin(circle) < 0:
-            return
-        reach = round(self._half * SEARCH_RADII / TEMPLATE_RADII)
-        correlation = cv2.matchTemplate(self._around(moment, self._half + reach), self._template, cv2.TM_CCOEFF_NORMED)
-        _, best, _, (left, top) = cv2.minMaxLoc(correlation)
-        if best > MIN_CORRELATION:
-            self.ring = Ring(circle + np.array([left - reach, top - reach, 0]) / self._lens.focal, moment.pose)
+    def measure(self, ring: Ring, peak: RingPeak) -> None:
+        """Take in a sighting of the ring. A weak one, as when the ball hides it, counts for little."""
+        self._vote(peak.score)
+        weight = peak.score**2
+        self._weight += weight - self._weight / MAX_MEAN
+        gain = weight / self._weight
+        has_moved = ring.pose is not self.ring.pose
+        shift_gain = max(gain, MOVING_GAIN * weight) if has_moved else gain
+        gains = (MOVING_GAIN * weight * has_moved,) * 2 + (0.0,) if self.is_marked else (shift_gain, shift_gain, gain)
+        expected = self.ring.seen_from(ring.pose)
+        self.ring = Ring(expected + (ring.circle - expected) * gains, ring.pose)
+        self.has_net += gain * (peak.has_net - self.has_net)
+        self.openness += gain * (peak.openness - self.openness)
 
-    def _around(self, moment: Moment, half: int) -> np.ndarray:
-        assert moment.picture is not None
-        x, y, _ = self._lens.pixels(reproject(self.ring.circle, self.ring.pose, moment.pose))
-        return cv2.cvtColor(cv2.getRectSubPix(moment.picture, (2 * half + 1,) * 2, (x, y)), cv2.COLOR_BGR2GRAY)
+    def _vote(self, score: float) -> None:
+        self._votes += 1
+        self.score += (score - self.score) / min(self._votes, MAX_MEAN)

@@ -46,16 +46,18 @@ class Scored(NamedTuple):
 
 
 class Shots(Node):
-    """Find the shots in a basketball's track, with each one's angle, speed and outcome. It takes `MarkHoop`."""
+    """Find the hoop and the shots at it, with each one's angle, speed and outcome. It takes `MarkHoop`."""
 
     only_writes_files = True
     is_quick = True
-    read_at_start = ("ball_size", "fov", "playback", "size", "clips", "report")
+    read_at_start = ("ball_size", "ring_height", "fov", "playback", "size", "clips", "report")
 
     hoop: Annotated[tuple[float, float, float, float], "box"] | None = None
-    """A box round the ring in the first frame: x, y, w, h in pixels. It settles more outcomes."""
+    """A box round the ring in the first frame: x, y, w, h in pixels. Unset, the hoops in view are found."""
     ball_size: Annotated[float, BeforeValidator(_diameter), Field(ge=0.02, le=1)] = DIAMETERS[7]
     """The ball's diameter in metres, or a basketball's size: 3, 5, 6 or 7."""
+    ring_height: Annotated[float, Field(ge=1, le=5)] = 3.05
+    """The ring's height above the floor in metres."""
     fov: Annotated[float, Field(ge=5, le=130)] = 67.0
     """The degrees that the picture's longer side spans; a phone's main camera has about 67."""
     playback: Annotated[float, Field(ge=0.01, le=16)] | None = None
@@ -81,13 +83,15 @@ class Shots(Node):
         return self.clips
 
     def open(self) -> None:
+        from nodes.shots.anchor import Dimensions
         from nodes.shots.clips import ClipWriter
         from nodes.shots.results import ShotFiles
-        from nodes.shots.scorer import ShotScorer, ShotSettings
+        from nodes.shots.scorer import ShotScorer
+        from nodes.shots.session import ShotSettings
 
         claim = partial(self.context.path, append=True)
         self._files = ShotFiles(claim, self.file, self.report, Keepsake(self.context.keepsake("shots")))
-        settings = ShotSettings(self.ball_size / 2, self.fov, self.playback, self.size)
+        settings = ShotSettings(Dimensions(self.ball_size / 2, self.ring_height), self.fov, self.playback, self.size)
         self._scorer = ShotScorer(settings, self._files.earlier_shots, self._files.last_number)
         self._report_score(self._scorer.score)
         self._clips = ClipWriter() if self.clips else None
@@ -125,7 +129,7 @@ class Shots(Node):
         return Scored(self._unsent.popleft() if self._unsent else None, self._scorer.board())
 
     def results(self) -> list[Shot]:
-        """Every shot so far, each judged again with the help of the later ones. After `close`, one cut short too."""
+        """Every shot so far, each measured again with the help of the later ones. After `close`, one cut short too."""
         return self._files.earlier_shots + [judged.shot for judged in self._scorer.session.review()]
 
     def close(self) -> None:
@@ -133,7 +137,7 @@ class Shots(Node):
             self._keep(self._scorer.finish())
         finally:
             judged = self._scorer.session.review()
-            self._files.close(judged, Path(self.context.source.path or "Shots").name)
+            self._files.close(judged, Path(self.context.source.path or "Shots").name, self._absence())
             if self._clips:
                 self._clips.close()
         shots = self._files.earlier_shots + [each.shot for each in judged]
@@ -184,14 +188,28 @@ class Shots(Node):
 
     def _finding(self, shots: list[Shot]) -> str:
         notes = [in_words(shots)]
-        name = self.context.name
-        if wide := self._scorer.session.wide:
-            notes.append(f"{counted(wide, 'throw')} stayed far from the hoop: if wrongly, check {name}.hoop.")
-        if any(shot.outcome == "unknown" for shot in shots) and not self._scorer.has_hoop:
-            notes.append(f'A box round the ring may settle more: --set "{name}.hoop=[X,Y,W,H]".')
+        if wide := self._scorer.wide_throws:
+            notes.append(
+                f"{counted(wide, 'throw')} stayed far from the hoop: if wrongly, check {self.context.name}.hoop."
+            )
+        elif not shots:
+            notes.append(self._absence())
+        elif not self._scorer.has_seen_hoop and all(shot.outcome == "unknown" for shot in shots):
+            notes.append(self._no_hoop())
         if shots and self._files.page:
             notes.append(f"See {self._files.page.name}.")
         return " ".join(notes)
+
+    def _absence(self) -> str:
+        """Why there may be no shots."""
+        if not self._scorer.has_seen_ball:
+            return "No ball was found. It should be at least 8 pixels wide once the picture is 640 long."
+        if not self._scorer.has_seen_hoop:
+            return f"No flight was high enough for a shot. {self._no_hoop()}"
+        return "A ball and a hoop were found, but no flight to the hoop."
+
+    def _no_hoop(self) -> str:
+        return f'No hoop was found: if one is in view, give its ring as --set "{self.context.name}.hoop=[X,Y,W,H]".'
 
 
 def _fault_of(hoop: Box, size: tuple[int, int] | None = None) -> str | None:

@@ -84,7 +84,7 @@ class Past:
         balls = {}
         for track, box in seen:
             x, y, radius = (side * self._scale for side in (*box.centre, (box.w + box.h) / 4))
-            balls[track.id or 0] = self.lens.circles(fit_outline(picture, x, y, radius, BRIGHTNESS)[:3])
+            balls[track.id or 0] = self.refined(picture, np.array([x, y, radius]))
         moment = Moment(frame, time, self.pose, balls, None)
         self.moments.append(moment)
         if not self.pictured or (time - self.pictured[-1].time) * playback >= PICTURE_SECONDS:
@@ -92,6 +92,11 @@ class Past:
             for evicted in self.pictured.add(time, moment):
                 evicted.picture = None
         return moment
+
+    def refined(self, picture: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        """The circle that fits the ball's outline, from its rough x, y and radius in a small picture."""
+        x, y, radius = pixels.tolist()
+        return self.lens.circles(fit_outline(picture, x, y, radius, BRIGHTNESS)[:3])
 
     def before(self, time: float) -> Iterator[Moment]:
         """The latest first."""

@@ -7,12 +7,14 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from engine.kit.files import write_whole
 from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc
 from nodes.keepsakes import Keepsake
 from nodes.messages import Shot
+from nodes.shots.measures import Measures
 from nodes.shots.report import MAX_PICTURES, Entry, report
 from nodes.shots.scorer import Ended
 from nodes.shots.session import JudgedShot
@@ -45,9 +47,9 @@ class ShotFiles:
         self._rows = CsvFile(self._table, resume=bool(self._entries), columns=COLUMNS) if self._table else None
 
     def add(self, ended: Ended) -> None:
-        shot, arc, _ = ended.judged
+        shot, measures = ended.judged
         self.last_number = shot.shot
-        self._entries.append(Entry(shot, arc.round(3).tolist(), _picture_of(ended) if self.page else None))
+        self._entries.append(_new_entry(shot, measures, _picture_of(ended) if self.page else None))
         if len(self._entries) > MAX_PICTURES:
             self._entries[-MAX_PICTURES - 1] = self._entries[-MAX_PICTURES - 1]._replace(picture=None)
         self._save()
@@ -55,11 +57,11 @@ class ShotFiles:
             self._rows.add({}, asdict(shot))
             self._rows.flush()
 
-    def close(self, judged: list[JudgedShot], title: str) -> None:
-        """`judged` are the shots since the last restart, each judged again."""
+    def close(self, judged: list[JudgedShot], title: str, absence: str) -> None:
+        """`judged` are the shots since the last restart, each measured again. `absence` says why there may be none."""
         pictures = {entry.shot.shot: entry.picture for entry in self._entries}
         entries = self._entries[: len(self.earlier_shots)]
-        entries += [Entry(shot, arc.round(3).tolist(), pictures.get(shot.shot)) for shot, arc, _ in judged]
+        entries += [_new_entry(shot, measures, pictures.get(shot.shot)) for shot, measures in judged]
         self._entries = entries
         self._save()
         if self._rows and self._table:
@@ -67,7 +69,7 @@ class ShotFiles:
             write_table(self._table, (asdict(entry.shot) for entry in entries), COLUMNS)
         if self.page and self._data:
             write_whole(self._data, json.dumps(list(map(_record, entries))).encode())
-            write_whole(self.page, report({title: entries}))
+            write_whole(self.page, report({title: entries}, absence))
 
     def _save(self) -> None:
         if self._keepsake.has_file:
@@ -92,18 +94,22 @@ def _data_name(page: str) -> str:
     return Path(page).with_suffix(".json").as_posix()
 
 
+def _new_entry(shot: Shot, measures: Measures, picture: str | None) -> Entry:
+    spot = np.round(measures.spot, 2).tolist() if measures.spot else None
+    return Entry(shot, np.round(measures.side_view, 3).tolist(), spot, picture)
+
+
 def _record(entry: Entry) -> dict:
-    return asdict(entry.shot) | {"arc": entry.arc, "picture": entry.picture}
+    return asdict(entry.shot) | {"arc": entry.arc, "spot": entry.spot, "picture": entry.picture}
 
 
 def _entry(record: dict) -> Entry:
-    return Entry(Shot(**{name: record[name] for name in COLUMNS}), record["arc"], record["picture"])
+    return Entry(Shot(**{name: record[name] for name in COLUMNS}), record["arc"], record["spot"], record["picture"])
 
 
 def _picture_of(ended: Ended) -> str:
     """The release with the arc drawn in, as a JPEG in base64."""
-    still = ended.candidate.still
-    assert still
+    still = ended.still
     image = still.picture.copy()
-    draw_arc(Canvas(image), ended.path(still.pose, ended.candidate.flight.past.lens), None, width=5.0)
+    draw_arc(Canvas(image), ended.path(still.pose, ended.small_lens), None, width=5.0)
     return base64.b64encode(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, PICTURE_QUALITY))[1].data).decode()

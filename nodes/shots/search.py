@@ -33,10 +33,6 @@ CLOSE_RADIUS = 7.0
 """Pixels. The picture is reduced until the ball has this radius, for a search close to a known place."""
 WIDE_RADIUS = 4.0
 """The same for a wider search."""
-SCAN_RADIUS = 2.0
-"""The same for a scan of the whole picture."""
-SCAN_SCORE = 0.4
-"""The score that a ball needs where none was expected."""
 
 
 def colour_of(fixes: list[Fix], pose: np.ndarray, lens: Lens) -> np.ndarray | None:
@@ -96,25 +92,6 @@ class Search:
                 found = fit_outline(moment.picture, *found, BRIGHTNESS)[:3]
             circle = reproject(self._lens.circles(found), moment.pose, self._pose)
             yield Fix(moment, circle, OUTLINE_SIGMA_SCALE if score > OUTLINE_SCORE else FAINT_SIGMA_SCALE), score
-
-    def scan(self, moment: Moment, radius: float, lowest: float) -> np.ndarray | None:
-        """The circle of the plainest lone ball of about this radius in the picture above `lowest`, if there is one."""
-        assert moment.picture is not None
-        _, rows, radius = self._lens.pixels(np.array([0, lowest, radius])).tolist()
-        step = max(radius / SCAN_RADIUS, 1.0)
-        width, height = self._lens.size
-        rows = int(min(rows, height) / step)
-        if rows < 2 * SCAN_RADIUS:
-            return None
-        shift = self._lens.focal * reproject(np.array([0, lowest, 0]), moment.pose, self._background_pose)[:2]
-        shifts = (0, 0), shift - (0, self._lens.focal * lowest)
-        window, background = (
-            _sample(picture, x + step / 2, y + step / 2, step, (int(width / step), rows))
-            for picture, (x, y) in zip((moment.picture, self._background), shifts, strict=True)
-        )
-        _, score, _, (column, row) = cv2.minMaxLoc(self._scores(window, background, 0, 0, radius / step, alone=True)[1])
-        found = self._lens.circles(((column + 0.5) * step, (row + 0.5) * step, radius))
-        return reproject(found, moment.pose, self._pose) if score > SCAN_SCORE else None
 
     def _scores(
         self, window: np.ndarray, background: np.ndarray, left: int, top: int, radius: float, alone: bool

@@ -27,6 +27,18 @@ def spread_of(shots: Sequence[Shot], name: str) -> Spread | None:
     return Spread(statistics.fmean(values), deviation, statistics.median(errors))
 
 
+def mean_of(shots: Sequence[Shot], name: str) -> float | None:
+    """The mean of one figure over the shots that have it."""
+    values = [getattr(shot, name) for shot in shots if getattr(shot, name) is not None]
+    return statistics.fmean(values) if values else None
+
+
+def made_share(shots: Sequence[Shot]) -> float | None:
+    """Among those whose outcome is known."""
+    known = [shot.outcome == "made" for shot in shots if shot.outcome != "unknown"]
+    return statistics.fmean(known) if known else None
+
+
 def score_of(shots: Sequence[Shot]) -> str:
     """Such as "4 shots: 2 made, 1 missed, 1 unknown"."""
     counts = Counter(shot.outcome for shot in shots)

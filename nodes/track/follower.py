@@ -227,7 +227,13 @@ class Follower:
         size.
         """
         settings = self._choices
-        return settings.method == "colour" or observation.size, settings.size, settings.method, settings.targets
+        return (
+            settings.method == "colour" or observation.size,
+            settings.size,
+            settings.method,
+            settings.targets,
+            settings.network,
+        )
 
     def _read_choices(self) -> None:
         chosen = _CHOSEN(self._choices)

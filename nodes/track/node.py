@@ -71,6 +71,8 @@ class ParticleFilter(Node):
     """For `evidence` and `ball`: how many balls to follow at most."""
     cues: Path | tuple[Path, ...] = ()
     """Your own `Cue` class, or a list of them: `./file.py:Class` or `package.module:Class`."""
+    network: bool = BallSettings.network
+    """For `evidence`: let a small network find basketballs of other colours too, unless the mask names a colour."""
     particles: Annotated[int, Field(ge=8, le=20_000)] = BallSettings.particles
     """How many particles for each target."""
     coast: Annotated[float, Field(ge=0, le=10)] = BallSettings.coast

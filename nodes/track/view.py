@@ -45,6 +45,8 @@ class View:
     """Seconds since the frame before."""
     detections: np.ndarray
     """An upstream detector's boxes, as rows of (x, y, radius, score). The radius is half the root of the area."""
+    has_chosen_colours: bool = False
+    """Whether the mask holds colours that the user chose, outside which no ball is wanted."""
 
 
 def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detections: Sequence[Detection] = ()) -> View:
@@ -58,12 +60,15 @@ def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detecti
     grey = cv2.cvtColor(coarse, cv2.COLOR_BGR2GRAY)
     brightness = max(cv2.sumElems(grey)[0] / grey.size, MIN_BRIGHTNESS)
     laid = None if mask is None else lay_over(mask, picture.size[::-1], grey.shape)
+    is_chosen = mask is not None and not mask.is_default
     if not detections:
-        return View(fine, coarse, grey, laid, brightness, step, _NO_DETECTIONS)
+        return View(fine, coarse, grey, laid, brightness, step, _NO_DETECTIONS, is_chosen)
     across = width / picture.size[0]
     down = height / picture.size[1]
     circles = np.array([(*d.box.centre, math.sqrt(d.box.w * d.box.h) / 2, d.score) for d in detections])
-    return View(fine, coarse, grey, laid, brightness, step, circles * (across, down, math.sqrt(across * down), 1))
+    return View(
+        fine, coarse, grey, laid, brightness, step, circles * (across, down, math.sqrt(across * down), 1), is_chosen
+    )
 
 
 def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:

@@ -53,6 +53,10 @@ class BallTracker:
         self._size = settings.size
         self._plain_score = settings.thresholds.plain_score
         self._specks = SpeckCue() if any_ball else None
+        if settings.network and not any_ball:
+            from nodes.track.ball.cues.network import NetworkCue  # It loads ONNX Runtime.
+
+            cues = [*cues, NetworkCue()]
         self._evidence = Evidence(cues, self._specks)
         self._camera = CameraMotion()
         self._chosen = chosen
@@ -61,7 +65,7 @@ class BallTracker:
         self._unsearched = 0.0
 
     def model(self) -> dict[str, np.ndarray]:
-        """The ball's looks, once it has seen a frame."""
+        """The ball's appearance, once it has seen a frame."""
         return self._evidence.appearance()._asdict()
 
     def update(

@@ -101,6 +101,8 @@ class BallSettings(ResamplingSettings):
     """How many balls are followed."""
     gravity: float = 82.0
     """Radii per second squared: 9.81 m/s² over a basketball's 0.12 m."""
+    network: bool = False
+    """Whether the court network is a further cue, for the method `evidence`."""
     motion: BallMotion = field(default_factory=BallMotion)
     observation: ObservationModel = field(default_factory=ObservationModel)
     thresholds: Thresholds = field(default_factory=Thresholds)

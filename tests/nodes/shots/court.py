@@ -39,10 +39,10 @@ def lone_ball(path, frames=90):
     return Scene([ball], SIZE, frames)
 
 
-def tracked(scene, rate=30, indices=None):
+def tracked(scene, rate=30, indices=None, **params):
     """Each frame, as played at `rate`, with the tracker's result."""
     indices = range(scene.frames) if indices is None else indices
-    with ParticleFilter() as tracker:
+    with ParticleFilter(**params) as tracker:
         frames = (Frame(scene.render(index), at, at / rate) for at, index in enumerate(indices))
         return [(frame, tracker(frame)) for frame in frames]
 

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import av
 import msgpack
@@ -8,11 +9,13 @@ import numpy as np
 import pytest
 import zmq
 
+from engine.testing import Harness
+from nodes import Shots
 from nodes.messages import Shot
 from nodes.shots import report as page
 from nodes.shots.totals import in_words
 from nodes.video.demo import Throw
-from tests.nodes.shots.court import RELEASE, court, hoop_of
+from tests.nodes.shots.court import RELEASE, court, hoop_of, lone_ball, tracked
 from tests.nodes.video import media
 from tests.pipelines import free_port, lines, load, run, running, summary, table, wait_for
 from tests.screen import virtual_screen
@@ -40,6 +43,7 @@ def test_the_table_the_summary_and_the_closing_message_agree(single):
     out, printed = single
     rows = table(out / "shots.csv")
     assert ",".join(rows[0]).startswith("shot,release_frame,release_time,angle,speed,rise,entry_angle,outcome,")
+    assert list(rows[0])[-4:] == ["release_height", "depth", "side", "kind"]
     assert [(row["shot"], row["outcome"]) for row in rows] == [("1", "missed"), ("2", "made")]
     assert [float(row["angle"]) for row in rows] == pytest.approx([52, 56], abs=2)
     assert "shots: 2 shots: 1 made, 1 missed. Released at 5" in printed
@@ -62,6 +66,9 @@ def test_the_report_is_one_file_and_names_are_text(single):
     assert "=1+1 &lt;b&gt;&amp;.mp4" in html
     assert re.findall(r'(?:src|href)="([^,"]*)', html) == ["data:image/jpeg;base64"] * 2
     assert html.count('class="arc ') == 2
+    titles = ["Shot chart", "All arcs", "At the ring", "Makes beside misses", "Consistency", "Each shot"]
+    assert re.findall("<h2>(.*?)</h2>", html) == titles
+    assert "1/2 &middot; 50%" in html
 
 
 def test_several_inputs_give_one_table_and_one_report(clips, tmp_path):
@@ -69,17 +76,34 @@ def test_several_inputs_give_one_table_and_one_report(clips, tmp_path):
     done = run("basketball", tmp_path / "out", "-i", clips, "-i", tmp_path / "broken.mp4", "--skip", "annotated")
     rows = table(tmp_path / "out" / "shots.csv")
     assert done.returncode == 1
-    assert [(row["shot"], row["outcome"]) for row in rows] == [("1", "missed"), ("2", "made"), ("1", "unknown")]
+    assert [(row["shot"], row["outcome"]) for row in rows] == [("1", "missed"), ("2", "made"), ("1", "missed")]
     assert rows[2] == table(tmp_path / "out" / "air" / "shots.csv")[0] | {"input": "air"}
-    assert "shots: 3 shots: 1 made, 1 missed, 1 unknown." in done.stdout
-    assert "shots.hoop=[X,Y,W,H]" in done.stderr + done.stdout
-    assert (tmp_path / "out" / "report.html").read_text("utf-8").count("<img") == 3
+    assert "shots: 3 shots: 1 made, 2 missed." in done.stdout
+    html = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert html.count("<img") == 3
+    assert "<th>1. 1-1-b</th><td>2</td><td>1</td><td>50%</td>" in html.partition("<h2>Trend</h2>")[2]
 
 
 def test_a_misplaced_hoop_is_pointed_out(clips, tmp_path):
     done = run("basketball", tmp_path, "-i", clips / "air.mp4", "--set=shots.hoop=[600, 20, 28, 4]", "--skip=annotated")
     assert "No shots. 1 throw stayed far from the hoop" in done.stdout
     assert (table(tmp_path / "shots.csv"), (tmp_path / "shots.csv").read_text()[:5]) == ([], "shot,")
+
+
+@pytest.mark.parametrize(
+    ("scene", "cause"),
+    [
+        (lambda: replace(court(), balls=[], players=[], frames=20), "No ball was found"),
+        (lambda: lone_ball(lambda time: Throw().position(time - 4), 30), "No hoop was found"),
+        (lambda: replace(court(), frames=20), "no flight to the hoop"),
+    ],
+)
+def test_no_shots_says_why(scene, cause, tmp_path):
+    with Harness(Shots, folder=tmp_path, report="report.html") as node:
+        for frame, result in tracked(scene()):
+            node.step(frame=frame, tracks=result.tracks)
+    assert cause in node.finding
+    assert cause in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_live_shot_is_published_within_a_second_of_its_end(clips, tmp_path):
@@ -104,7 +128,7 @@ def test_a_file_publishes_only_when_given_an_address():
 
 def test_a_long_session_keeps_every_row_and_the_latest_pictures(monkeypatch):
     monkeypatch.setattr(page, "MAX_PICTURES", 3)
-    entries = [page.Entry(Shot(n, 0, 0.0, None, None, None, None, "unknown"), [], f"A{n}") for n in range(1, 5)]
+    entries = [page.Entry(Shot(n, 0, 0.0, None, None, None, None, "unknown"), [], None, f"A{n}") for n in range(1, 5)]
     html = page.report({"one": entries[:2], "two": entries[2:]}).decode()
     assert (html.count("<article>"), re.findall(r"base64,(\w+)", html)) == (4, ["A2", "A3", "A4"])
 

@@ -1,12 +1,15 @@
+from dataclasses import replace
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 
 from engine import EngineError, Frame, Refused
-from nodes import Shots
+from nodes import HsvMask, ParticleFilter, Shots
 from nodes.messages import Box, MarkHoop, Pan, Track
 from nodes.video.demo import Ball, Post, Throw, bouncing
+from nodes.video.demo.hoop import Hoop
 from tests.nodes.shots.court import GROUND, METRE, RELEASE, court, hoop_of, lone_ball, scored, shots_in, tracked
 
 SWISH = Throw()
@@ -36,37 +39,107 @@ def test_a_swish_has_its_release_figures_and_errors():
         assert abs(getattr(shot, name) - truth) < 2 * getattr(shot, f"{name}_error") < 0.2 * truth, name
 
 
+@pytest.mark.parametrize("hoop", [None, hoop_of()], ids=["found", "marked"])
 @pytest.mark.parametrize(
-    ("throw", "unaided", "aided"), [(SWISH, "made", "made"), (RIM, "missed", "missed"), (AIR, "unknown", "missed")]
+    ("throw", "outcome", "distance"), [(SWISH, "made", 5), (RIM, "missed", 4.72), (AIR, "missed", 4.2)]
 )
-def test_outcomes_unaided_and_with_the_hoop(throw, unaided, aided):
-    (alone,), (helped,) = (scored(tracks_of(throw), hoop=hoop)[0] for hoop in (None, hoop_of()))
-    assert (alone.outcome, helped.outcome) == (unaided, aided)
-    assert (alone.distance is None) == (throw is AIR)
-    assert helped.distance == pytest.approx({SWISH: 5, RIM: 4.72, AIR: 4.2}[throw], abs=0.2)
-    assert_measures(alone, throw)
+def test_outcomes_and_where_the_ball_came_down(throw, outcome, distance, hoop):
+    (shot,), _ = scored(tracks_of(throw), hoop=hoop)
+    assert (shot.outcome, shot.kind, shot.side) == (outcome, "jump", None)
+    assert shot.distance == pytest.approx(distance, abs=0.2)
+    assert shot.depth == pytest.approx(distance - 5, abs=0.15)
+    assert shot.release_height == pytest.approx(throw.height, abs=0.2)
+    assert_measures(shot, throw)
 
 
-class Rattle(Throw):
-    """It pops up off the ring, and falls freely through the middle."""
+def test_the_ring_is_found_and_shown():
+    x, y, w, _ = scored(tracks_of(SWISH))[1][10].board.hoop
+    left, top, width, _ = hoop_of()
+    assert (x, y, w) == pytest.approx((left, top, width), abs=0.25 * width)
+
+
+def test_a_lower_ring_lowers_the_release():
+    (regular,), (lower,) = (scored(tracks_of(SWISH), ring_height=height)[0] for height in (3.05, 2.6))
+    assert regular.release_height - lower.release_height == pytest.approx(0.45, abs=0.1)
+
+
+def close_view(throw, ring_pixels):
+    """Only the hoop, enlarged until its ring is so wide. No shooter is in view."""
+    left, top, width, _ = hoop_of()
+    scene = court(throw)
+    window = np.s_[
+        round(top - 2.2 * width) : round(top + 2 * width), round(left - 1.6 * width) : round(left + 2.6 * width)
+    ]
+    scale = ring_pixels / width
+    return [cv2.resize(scene.render(index)[window], None, fx=scale, fy=scale) for index in range(55, 96)]
+
+
+@pytest.mark.parametrize("ring_pixels", [14, 60, 150])
+@pytest.mark.parametrize(("throw", "outcome"), [(SWISH, "made"), (RIM, "missed")])
+def test_a_close_view_is_judged_with_no_track_and_no_release(throw, outcome, ring_pixels):
+    with Shots() as node:
+        for image in close_view(throw, ring_pixels):
+            node(image, ())
+    assert [(shot.outcome, shot.angle) for shot in node.results()] == [(outcome, None)]
+
+
+class LayUp(Throw):
+    """It is carried up beside the ring, and dropped over its edge."""
 
     def position(self, time):
-        x, y = super().position(min(time, self.arrival))
-        after = max(time - self.arrival, 0)
-        return x + 0.55 * after, max(y + 1.9 * after - 9.81 * after**2 / 2, 0.119)
+        if time >= self.arrival:
+            return super().position(time)
+        left = self.arrival - max(time, self.arrival - 0.75)
+        return self.distance - 1.1 * left, 3.05 + 2.9 * left - 9.81 * left**2 / 2
 
 
-def test_a_ball_that_drops_by_the_ring_is_missed_only_where_there_is_a_net():
-    rattle = Rattle(end="rim")
-    alone, helped = (scored(tracks_of(rattle), hoop=hoop)[0][0].outcome for hoop in (None, hoop_of()))
-    assert (alone, helped) == ("unknown", "unknown")
-    assert [shot.outcome for shot in scored(tracks_of(SWISH, rattle))[0]] == ["made", "missed"]
+def test_a_lay_up_counts():
+    (shot,) = shots_in(court(LayUp()))
+    assert (shot.outcome, shot.kind) == ("made", "layup")
 
 
-def test_a_later_shot_shows_where_the_hoop_is():
-    shots, outputs = scored(tracks_of(AIR, SWISH))
-    assert [output.shot.outcome for output in outputs if output.shot] == ["unknown", "made"]
-    assert [(shot.shot, shot.outcome) for shot in shots] == [(1, "missed"), (2, "made")]
+def test_a_ball_that_is_not_orange_is_followed_and_judged():
+    scene = court()
+    blue = replace(scene, balls=[replace(scene.balls[0], colour=(200, 90, 30))])
+    tracks = tracked(blue, network=True)
+    in_flight = [(result.track.box, blue.truth(frame.index)[0].box) for frame, result in tracks[45:62]]
+    assert all(found and found.iou(truth) > 0.5 for found, truth in in_flight)
+    (shot,), _ = scored(tracks)
+    assert (shot.outcome, shot.release_frame) == ("made", pytest.approx(RELEASE * 30, abs=2))
+
+
+def test_the_network_finds_no_ball_outside_a_named_colour():
+    scene = court()
+    with HsvMask(colour="purple") as mask, ParticleFilter(network=True) as tracker:
+        images = map(scene.render, range(30, 62))
+        assert {tracker(image, mask(image)).track.state for image in images} == {"lost"}
+
+
+def test_of_two_hoops_the_one_that_is_shot_at_counts():
+    other = Hoop(250, 300, METRE)
+    shots, outputs = scored(tracked(court(SWISH, RIM, props=other.parts)))
+    assert [shot.outcome for shot in shots] == ["made", "missed"]
+    assert outputs[-1].board.hoop.x == pytest.approx(hoop_of()[0], abs=8)
+
+
+class HighBounce(Throw):
+    """It bounces from the ring to far above the board, and comes down through the net."""
+
+    def position(self, time):
+        after = time - self.arrival
+        if not 0 < after < 1.3:
+            return super().position(time if after <= 0 else time - 1.3)
+        return self.distance - 0.1 * np.sin(np.pi * after / 1.3), 3.15 + 9.81 * after * (1.3 - after) / 2
+
+
+def test_a_ball_that_bounces_high_and_goes_in_is_one_make():
+    assert [shot.outcome for shot in shots_in(court(HighBounce(), gap=4.5))] == ["made"]
+
+
+def test_with_no_hoop_in_view_a_plain_throw_is_a_shot_of_unknown_outcome():
+    (shot,) = shots_in(lone_ball(lambda time: SWISH.position(time - RELEASE)))
+    assert (shot.outcome, shot.release_height) == ("unknown", None)
+    assert_measures(shot, SWISH)
 
 
 def test_a_shot_is_given_within_a_second_and_the_board_follows_it():
@@ -167,7 +240,7 @@ def test_dribbles_passes_and_high_bounces_are_no_shots(path):
     assert shots_in(lone_ball(path, 105 if path is dropped else 60)) == []
 
 
-def test_a_hoop_that_is_marked_late_serves_earlier_shots():
+def test_a_hoop_that_is_marked_late_wins_from_then_on():
     with Shots() as node:
         for frame, result in tracks_of(AIR, AIR):
             if frame.index == 100:

@@ -34,6 +34,7 @@ VALUES = {
         "max_speed": [0.0, 10_000.0],
         "spread": [0.1, 10_000.0],
         "targets": [3, 1],
+        "network": [True, False],
         "method": ["centroid", "object", "colour", "evidence"],
         "box": [(9000, 9000, 10, 10), (100, 60, 30, 30), None],
     },
