@@ -123,15 +123,15 @@ class Hoops:
                 )
                 for peak in CourtMaps(image).rings(MIN_PROPOSAL_SCORE):
                     circle = lens.circles(reduction * np.array([peak.x, peak.y, peak.width / 2]))
-                    proposals.append((peak.score + peak.has_net, TrackedHoop(Ring(circle, moment.pose), peak.openness)))
+                    proposals.append(
+                        (peak.score * (1 + peak.has_net), TrackedHoop(Ring(circle, moment.pose), peak.openness))
+                    )
         for score, hoop in sorted(proposals, key=lambda proposal: -proposal[0]):
             if any(_is_same(hoop.ring, watch.hoop.ring, SAME_HOOP_RADII) for watch in self.watches):
                 continue
             if len(self.watches) == MAX_HOOPS:
-                weakest = min(
-                    self.watches, key=lambda watch: math.inf if watch.hoop.is_new else _rank(watch, moment, lens)
-                )
-                if weakest.hoop.is_new or _rank(weakest, moment, lens) >= score:
+                weakest = min(self.watches, key=lambda watch: _rank(watch, moment, lens))
+                if _rank(weakest, moment, lens) >= score:
                     return
                 self.watches.remove(weakest)
             self.watches.append(HoopWatch(hoop, self._ball_share))
@@ -140,10 +140,14 @@ class Hoops:
 def _rank(watch: HoopWatch, moment: Moment, lens: Lens) -> float:
     """How much a hoop is worth watching. A net counts, since most false rings are ellipses with nothing below.
 
-    A hoop that has been shot at is always kept. Any other that is out of view gives way to a new one.
+    A hoop that has been shot at, or has a ball near it, is always kept. So is one that has not yet had its votes.
+    Any other that is out of view gives way to a new one.
     """
-    is_in_view = lens.margin(watch.hoop.ring.seen_from(moment.pose)) > 0
-    return math.inf if watch.hoop.attempts else (watch.hoop.score + watch.hoop.has_net) * is_in_view
+    hoop = watch.hoop
+    if hoop.is_new or hoop.attempts or any(visit.is_ball for visit in watch.visits.open):
+        return math.inf
+    is_in_view = lens.margin(hoop.ring.seen_from(moment.pose)) > 0
+    return hoop.score * (1 + hoop.has_net) * is_in_view
 
 
 def _is_same(ring: Ring, other: Ring, max_radii: float) -> bool:
