@@ -9,13 +9,13 @@ import numpy as np
 
 from engine.kit.picture import Picture
 from nodes.messages import Verdict
-from nodes.shots.attempt import Attempt, Found, Instant, ShotPath, Still
+from nodes.shots.attempt import Attempt, Found, Instant, Still
 from nodes.shots.candidate import Candidate
 from nodes.shots.flights import Flights
 from nodes.shots.hoop import TrackedHoop
 from nodes.shots.hoops import Hoops
-from nodes.shots.lookback import MAX_SECONDS, TYPICAL_RELEASE, look_back, trace_back
-from nodes.shots.past import Moment, Past, table_of
+from nodes.shots.lookback import MAX_SECONDS, TYPICAL_RELEASE, drawn_path, look_back, trace_back
+from nodes.shots.past import Moment, Past
 from nodes.shots.visit import Visit
 from nodes.vision.lens import Lens, radii_between
 
@@ -127,7 +127,7 @@ class ShotFinder:
         pictured = self.past.picture_near(path[0].time)
         assert pictured.picture is not None
         attempt = Attempt(_instant(path[0].moment), end, outcome, reason, throw, is_from_below)
-        return Found(attempt, ShotPath(*table_of(path)[:2], arrival.pose), Still(pictured.picture, pictured.pose))
+        return Found(attempt, drawn_path(path), Still(pictured.picture, pictured.pose))
 
     def _is_judged(self, sightings: dict[Moment, np.ndarray]) -> bool:
         """Whether these sightings are of a recent attempt's ball, on its way or after its rebound."""

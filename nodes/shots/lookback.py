@@ -9,7 +9,8 @@ import numpy as np
 
 from engine.kit.picture import Picture
 from nodes.detect.court import ball_near
-from nodes.shots.past import Fix, Moment, Past, sightings
+from nodes.shots.attempt import ShotPath
+from nodes.shots.past import Fix, Moment, Past, sightings, table_of
 from nodes.shots.visit import Visit
 from nodes.vision.lens import radii_between, reproject
 
@@ -31,6 +32,8 @@ TRACING_REACH = 2.5
 """Radii. The ball is expected this near to where its later sightings lead."""
 MAX_TRACING_MISSES = 5
 """Pictures in a row without the ball, after which tracing ends."""
+MIN_BRIDGED_STEPS = 4
+"""A gap in a drawn path that lasts this many of its usual steps is bridged by a curve."""
 
 
 def trace_back(visit: Visit, past: Past, playback: float) -> None:
@@ -88,6 +91,24 @@ def look_back(visit: Visit, past: Past, playback: float) -> list[Fix]:
         else:
             path += [fix for fix in fixes if radii_between(fix.circle, last.circle) < reach][:1]
     return path[: _release_index(path, visit.hoop.ring.seen_from(pose)) + 1][::-1]
+
+
+def drawn_path(path: list[Fix]) -> ShotPath:
+    """The result of `look_back` for drawing. Where the ball went unseen, a parabola joins the sightings around."""
+    times, circles, _ = table_of(path)
+    steps = np.diff(times)
+    usual_step = np.median(steps) if len(steps) else 0.0
+    all_times = [times]
+    all_circles = [circles]
+    for gap in np.flatnonzero(steps > MIN_BRIDGED_STEPS * usual_step):
+        around = slice(max(gap - 2, 0), gap + 4)
+        bridge = np.arange(usual_step, steps[gap], usual_step)
+        parabola = np.polynomial.polynomial.polyfit(times[around] - times[gap], circles[around], 2)
+        all_times.append(times[gap] + bridge)
+        all_circles.append(np.polynomial.polynomial.polyval(bridge, parabola).T)
+    times = np.concatenate(all_times)
+    order = times.argsort()
+    return ShotPath(times[order], np.concatenate(all_circles)[order], path[-1].moment.pose)
 
 
 def _is_at_edge(fix: Fix, pose: np.ndarray, past: Past) -> bool:
