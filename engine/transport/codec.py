@@ -151,7 +151,7 @@ class _Decoder:
             pixels = self.value(wire[1], _ANY)
             coding = wire[5] if len(wire) > 5 else None
             if coding is not None:
-                pixels = Planes.in_array(np.asarray(pixels), Coding(*map(bool, coding)))
+                pixels = Planes.in_array(np.asarray(pixels), Coding.checked(*coding))
             return Frame(pixels, int(wire[2]), float(wire[3]), float(wire[4]))
         if tag == ENUM:
             value = self.value(wire[1], _ANY)

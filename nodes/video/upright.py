@@ -11,15 +11,18 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from engine.kit.ownership import freeze
 from engine.kit.picture import Coding, Picture
 from engine.kit.picture.conversion import planes_of
+from engine.kit.picture.planes import Matrix
 from nodes.video import hdr
 from nodes.video.clip import check_size
 from nodes.video.deinterlace import Deinterlacer, deinterlacer_for
 from nodes.video.turn import Turn
 from nodes.vision.boxes import scaled_size
 
-_BT709 = 1
 _UNTAGGED_MATRIX = 2
-_BT601 = (5, 6)
+_MATRICES: dict[int, Matrix] = {1: "bt709", _UNTAGGED_MATRIX: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
+"""By their numbers in ITU-T H.273."""
+_MIN_STRETCH = 0.01
+"""Pixels that are nearer to square count as square. A scaler leaves such shapes when it rounds a side to even."""
 # Players take untagged video with a side this long for BT.709.
 _HD_SIDE = 1280
 _traits = attrgetter("format.name", "width", "height", "colorspace", "color_range", "color_trc", "interlaced_frame")
@@ -33,7 +36,7 @@ class Upright:
     ) -> None:
         self._parity = parity
         self._name = name
-        self._stretch = float(pixel_shape or 1)
+        self._stretch = float(pixel_shape) if pixel_shape and abs(pixel_shape - 1) >= _MIN_STRETCH else 1.0
         self._scale = scale
         self._reformatter = VideoReformatter()
         self._traits: object = None
@@ -81,14 +84,16 @@ class Upright:
         """`None` unless frames like this one can keep their planes."""
         is_plain = (
             frame.format.name in ("yuv420p", "yuvj420p", "nv12")
-            and frame.colorspace in (_BT709, _UNTAGGED_MATRIX, *_BT601)
+            and frame.colorspace in _MATRICES
             and frame.color_trc not in hdr.TRANSFERS
             and self.size_of(frame) == (frame.width, frame.height)
             and not (frame.width % 2 or frame.height % 2)
             and frame.planes[0].line_size > 0
         )
+        if not is_plain:
+            return None
         is_full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
-        return Coding(frame.colorspace == _BT709 or _is_untagged_hd(frame), is_full_range) if is_plain else None
+        return Coding("bt709" if _is_untagged_hd(frame) else _MATRICES[frame.colorspace], is_full_range)
 
 
 def _is_untagged_hd(frame: av.VideoFrame) -> bool:

@@ -11,6 +11,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from engine.kit.picture.planes import Coding, Planes
 
+COLORSPACES = {"bt601": Colorspace.ITU601, "bt709": Colorspace.ITU709, "bt2020": Colorspace.BT2020}
+
 
 class _PerThread(threading.local):
     """Setting a converter up costs more than using it."""
@@ -38,7 +40,7 @@ def to_bgr(planes: Planes) -> np.ndarray:
     converted = _own.reformatter.reformat(
         frame,
         format="bgr24",
-        src_colorspace=Colorspace.ITU709 if planes.coding.is_bt709 else Colorspace.ITU601,
+        src_colorspace=COLORSPACES[planes.coding.matrix],
         src_color_range=ColorRange.JPEG if planes.coding.is_full_range else ColorRange.MPEG,
         threads=1,
     )
@@ -49,15 +51,10 @@ def to_grey(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
-def reduce(image: np.ndarray, longest: int) -> np.ndarray:
-    """The image with its longer side at most `longest`. A small one is returned as it is."""
-    height, width = image.shape[:2]
-    scale = longest / max(width, height)
-    if scale >= 1:
-        return image
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
+def reduce(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The image at a smaller width and height."""
     # At a third, as from 1080p, each sample falls on one pixel, and picking it gives the same image for less.
-    if (3 * size[0], 3 * size[1]) == (width, height):
+    if (3 * size[1], 3 * size[0]) == image.shape[:2]:
         return cv2.resize(image[1:, 1:], None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_NEAREST)
     # Area averaging reads every pixel, and costs several times as much at any ratio but 2.
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)

@@ -4,7 +4,7 @@ height.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,31 @@ Allocate = Callable[[tuple[int, ...]], np.ndarray | None]
 """Gives a writable `uint8` array of a shape, or `None` to have an ordinary one made."""
 
 
+Matrix = Literal["bt601", "bt709", "bt2020"]
+_LUMA_WEIGHTS = {
+    "bt601": (0.114, 0.587, 0.299),
+    "bt709": (0.0722, 0.7152, 0.2126),
+    "bt2020": (0.0593, 0.6780, 0.2627),
+}
+
+
 class Coding(NamedTuple):
     """The colour matrix and range of YUV planes."""
 
-    is_bt709: bool = False
-    """Otherwise the matrix is BT.601."""
+    matrix: Matrix = "bt601"
     is_full_range: bool = False
+
+    @classmethod
+    def checked(cls, matrix: Any, is_full_range: Any) -> "Coding":
+        """From values that another process has sent."""
+        if matrix not in _LUMA_WEIGHTS:
+            raise ValueError(f"{matrix!r} is no colour matrix")
+        return cls(matrix, bool(is_full_range))
 
     @property
     def luma_weights(self) -> tuple[float, float, float]:
         """The weights of blue, green and red in the luma."""
-        return (0.0722, 0.7152, 0.2126) if self.is_bt709 else (0.114, 0.587, 0.299)
+        return _LUMA_WEIGHTS[self.matrix]
 
     @property
     def levels(self) -> tuple[int, int, int]:

@@ -15,8 +15,8 @@ from engine.kit.picture.planes import Coding, Planes
 
 Gains = tuple[np.int16, ...]
 _ONE = 1 << 13
-# From 720p, 1080p and 4K to the usual sizes for analysis. Each is a loop of its own.
 _FACTORS = (2, 3, 4, 6)
+"""From 720p, 1080p, 1440p and 4K to the usual size for analysis. Each is a loop of its own."""
 
 
 def reduce(planes: Planes, factor: int) -> np.ndarray | None:
@@ -50,7 +50,7 @@ def at(planes: Planes, columns: np.ndarray, rows: np.ndarray) -> np.ndarray | No
 
 def warm_up() -> None:
     planes = _noise(Coding())
-    for factor in _FACTORS:
+    for factor in _FACTORS[:2]:  # The others are rare, and each is compiled in a third of a second.
         reduce(planes, factor)
     at(planes, np.arange(2), np.arange(2))
 
@@ -103,15 +103,21 @@ def _pixel(y: int, u: int, v: int, gains: Gains) -> tuple[np.int16, np.int16, np
 def _gather(
     y: np.ndarray, u: np.ndarray, v: np.ndarray, gains: Gains, columns: np.ndarray, rows: np.ndarray, out: np.ndarray
 ) -> None:
+    """A row's samples are collected first, so that their conversion vectorises."""
+    samples = np.empty((3, len(columns)), np.uint8)
     for down in range(len(rows)):
-        ys = y[rows[down]]
-        us = u[rows[down] >> 1]
-        vs = v[rows[down] >> 1]
+        row = np.uint32(rows[down])
+        half_row = np.uint32(row >> 1)
+        for across in range(len(columns)):
+            column = np.uint32(columns[across])
+            half_column = np.uint32(column >> 1)
+            samples[0, across] = y[row, column]
+            samples[1, across] = u[half_row, half_column]
+            samples[2, across] = v[half_row, half_column]
         line = out[down].reshape(-1)
         for across in range(len(columns)):
-            whole = np.uint32(columns[across])
-            half = np.uint32(columns[across] >> 1)
-            line[3 * across], line[3 * across + 1], line[3 * across + 2] = _pixel(ys[whole], us[half], vs[half], gains)
+            pixel = _pixel(samples[0, across], samples[1, across], samples[2, across], gains)
+            line[3 * across], line[3 * across + 1], line[3 * across + 2] = pixel
 
 
 @cache

@@ -5,13 +5,14 @@ from typing import Any
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from engine.kit.picture import Coding, Picture
+from engine.kit.picture.conversion import COLORSPACES
 from nodes.vision.boxes import scaled_size
 
-_BT709_MATRIX = 1
-_SMPTE170M_MATRIX = 6
+_MATRIX_TAGS = {"bt601": 6, "bt709": 1, "bt2020": 9}
+"""The numbers of ITU-T H.273."""
 
 
 class YuvFormat:
@@ -26,7 +27,7 @@ class YuvFormat:
     def tags(self) -> dict[str, Any]:
         """What a player must be told of the frames."""
         return {
-            "colorspace": _BT709_MATRIX if self._coding.is_bt709 else _SMPTE170M_MATRIX,
+            "colorspace": _MATRIX_TAGS[self._coding.matrix],
             "color_range": ColorRange.MPEG,
             "color_primaries": ColorPrimaries.BT709,
             "color_trc": ColorTrc.BT709,
@@ -36,9 +37,10 @@ class YuvFormat:
         if picture.planes and (picture.size, picture.planes.coding) == (self.size, self._coding):
             return av.VideoFrame.from_numpy_buffer(picture.i420(), "yuv420p")
         image = _fitted(picture.image, self.size)
-        if self._coding.is_bt709:
+        if self._coding.matrix != "bt601":
+            colorspace = COLORSPACES[self._coding.matrix]
             bgr = av.VideoFrame.from_ndarray(image, "bgr24")
-            return bgr.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
+            return bgr.reformat(format="yuv420p", dst_colorspace=colorspace, dst_color_range=ColorRange.MPEG)
         planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         return av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
 
