@@ -7,6 +7,7 @@ from typing import Any
 
 from engine.context import SourceInfo
 from engine.graph.schedule import Schedule
+from engine.kit.picture.prefetch import Prefetcher
 from engine.runtime.activity import NodePhase
 from engine.runtime.gate import LiveGate, LosslessGate
 from engine.runtime.playback import Playback, Playing
@@ -33,6 +34,7 @@ class SourceStage(Stage):
         self.info = SourceInfo()
         self._playback = Playback(plan.live)
         self.timeline = Timeline()
+        self._prefetcher = Prefetcher() if schedule.regime == "batched" else None
 
     async def _open(self) -> None:
         await super()._open()
@@ -73,6 +75,8 @@ class SourceStage(Stage):
                 await self._handle(await self.mailbox.get(_PAUSE_SECONDS))
                 continue
             frame = self.timeline.continued(self._outputs.frame(frame), self.info.rate)
+            if self._prefetcher:
+                self._prefetcher.prepare(frame.picture)
             self._errors.worked()
             self._count_time(frame.index, started)
             self.context.stamp = frame.stamp

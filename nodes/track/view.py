@@ -12,6 +12,7 @@ import numpy as np
 
 from engine.kit.ownership import freeze
 from engine.kit.picture import Picture
+from engine.kit.picture.forms import MAX_HALVED_SIDE
 from nodes.messages import Detection, Mask
 from nodes.vision.pyramid import halve
 
@@ -54,9 +55,12 @@ def prepare(picture: Picture, mask: Mask | None, size: int, step: float, detecti
     fine = picture.reduced(size)
     height, width = (max(MIN_SIDE, side - side % 2) for side in fine.shape[:2])
     # The compiled loops are to meet one array type only.
-    if fine.shape[:2] != (height, width) or fine.flags.writeable or not fine.flags.c_contiguous:
+    is_usable = fine.shape[:2] == (height, width) and fine.flags.c_contiguous and not fine.flags.writeable
+    if not is_usable:
         fine = freeze(cv2.resize(fine, (width, height)))
-    coarse = halve(fine)
+    coarse_side = max(width, height) // COARSE_SCALE
+    # The picture's own halving is shared with the mask.
+    coarse = picture.reduced(coarse_side) if is_usable and coarse_side <= MAX_HALVED_SIDE else freeze(halve(fine))
     grey = cv2.cvtColor(coarse, cv2.COLOR_BGR2GRAY)
     brightness = max(cv2.sumElems(grey)[0] / grey.size, MIN_BRIGHTNESS)
     laid = None if mask is None else lay_over(mask, picture.size[::-1], grey.shape)
@@ -76,8 +80,8 @@ def lay_over(mask: Mask, picture: tuple[int, ...], shape: tuple[int, ...]) -> np
     x, y, w, h = mask.box
     if not (mask.pixels.size and w > 0 and h > 0):
         return np.zeros(shape, np.uint8)
-    if mask.pixels.shape == shape and (x, y, h, w) == (0, 0, *picture[:2]):
-        return mask.pixels.copy()
+    if (x, y, h, w) == (0, 0, *picture[:2]):
+        return cv2.resize(mask.pixels, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
     across = shape[1] / picture[1]
     down = shape[0] / picture[0]
     wide = across * w / mask.pixels.shape[1]

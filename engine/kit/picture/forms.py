@@ -1,7 +1,8 @@
 """One picture in its several forms. Each is made on first use, once, and is read-only."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -11,26 +12,36 @@ import numpy as np
 from engine.kit.ownership import freeze
 from engine.kit.picture.planes import Allocate, Planes
 
+MAX_HALVED_SIDE = 320
+"""A reduction to this size or less is made from that of twice the size, which is mostly there already. It also aliases
+less.
+"""
+
+FormName = tuple[Any, ...]
+"""The name of the method or property that gives a form, and its arguments."""
+
 _loaded: dict[str, Any] = {}
 
 
 class Picture:
     """Read-only pixels. Each form is the same, byte for byte, whether it is made from the planes or from `image`."""
 
-    __slots__ = ("_forms", "_locks", "planes", "size")
+    __slots__ = ("_forms", "_locks", "planes", "requests", "size")
 
     def __init__(self, pixels: np.ndarray | Planes) -> None:
         self.planes: Planes | None = None
         """The decoder's YUV planes, if the picture came from a decoder."""
-        self._forms: dict[Hashable, np.ndarray] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        self.requests: Counter[FormName] | None = None
+        """Where to count the uses of each form, for a `Prefetcher`."""
+        self._forms: dict[FormName, np.ndarray] = {}
+        self._locks: dict[FormName, threading.Lock] = {}
         if isinstance(pixels, Planes):
             self.planes = pixels
             self.size = pixels.size
             for plane in pixels.y, pixels.u, pixels.v, pixels.whole:
                 freeze(plane)
         else:
-            self._forms["image"] = pixels
+            self._forms["image",] = pixels
             self.size = (pixels.shape[1], pixels.shape[0])
 
     @classmethod
@@ -43,11 +54,11 @@ class Picture:
     @property
     def image(self) -> np.ndarray:
         """BGR."""
-        return self._form("image", self._converted)
+        return self._form(("image",), self._converted)
 
     @property
     def grey(self) -> np.ndarray:
-        return self._form("grey", lambda: _module("conversion").to_grey(self.image))
+        return self._form(("grey",), lambda: _module("conversion").to_grey(self.image))
 
     @property
     def nbytes(self) -> int:
@@ -58,7 +69,7 @@ class Picture:
         """BGR, with its longer side at most `longest`. A small picture gives `image`."""
         if longest >= max(self.size):
             return self.image
-        return self._form(longest, lambda: self._reduced(longest))
+        return self._form(("reduced", longest), lambda: self._reduced(longest))
 
     def part(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         """`image[top:bottom, left:right]`, without converting the rest. `left` and `top` are 0 or more."""
@@ -85,7 +96,7 @@ class Picture:
         assert planes
         if isinstance(planes.whole, np.ndarray):
             return planes.whole
-        return self._form("i420", lambda: planes.copy(allocate).whole)
+        return self._form(("i420",), lambda: planes.copy(allocate).whole)
 
     @staticmethod
     def warm_up() -> None:
@@ -94,7 +105,7 @@ class Picture:
 
     @property
     def _lacks_image(self) -> bool:
-        return "image" not in self._forms
+        return ("image",) not in self._forms
 
     def _converted(self) -> np.ndarray:
         # Our loop takes half of FFmpeg's time, which is worth using but not worth loading Numba for.
@@ -102,12 +113,17 @@ class Picture:
         return _module("conversion").to_bgr(self.planes) if found is None else found
 
     def _reduced(self, longest: int) -> np.ndarray:
-        factor, rest = divmod(max(self.size), longest)
-        is_whole = self.planes and not rest and not min(self.size) % factor
+        width, height = (max(round(side * longest / max(self.size)), 1) for side in self.size)
+        if longest <= MAX_HALVED_SIDE and 2 * longest < max(self.size):
+            return _module("conversion").reduce(self.reduced(2 * longest), (width, height))
+        factor = self.size[0] // width
+        is_whole = self.planes and (factor * width, factor * height) == self.size
         found = _module("sampling").reduce(self.planes, factor) if is_whole else None
-        return _module("conversion").reduce(self.image, longest) if found is None else found
+        return _module("conversion").reduce(self.image, (width, height)) if found is None else found
 
-    def _form(self, name: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
+    def _form(self, name: FormName, make: Callable[[], np.ndarray]) -> np.ndarray:
+        if self.requests is not None:
+            self.requests[name] += 1
         if name not in self._forms:
             with self._locks.setdefault(name, threading.Lock()):
                 if name not in self._forms:

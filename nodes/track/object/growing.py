@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from engine.kit.picture.conversion import reduce
+from engine.kit.picture import Picture
 from nodes.messages import Box
 from nodes.vision.boxes import box_around, moved_into
 
@@ -29,7 +29,7 @@ _FILLED = 128
 
 def grow_box(image: np.ndarray, x: float, y: float) -> Box:
     """The box of the object at a point of a BGR image, or a modest square if nothing stands out there."""
-    small = cv2.medianBlur(reduce(image, SIZE), 3)
+    small = cv2.medianBlur(Picture(image).reduced(SIZE), 3)
     across = image.shape[1] / small.shape[1]
     down = image.shape[0] / small.shape[0]
     seed = min(int(x / across), small.shape[1] - 1), min(int(y / down), small.shape[0] - 1)

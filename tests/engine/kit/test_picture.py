@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Frame
-from engine.kit.picture import Coding, Picture, Planes, conversion, sampling
+from engine.kit.picture import Coding, Picture, Planes, conversion, prefetch, sampling
 from engine.transport import codec, remote_frames
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
-codings = st.builds(Coding, st.booleans(), st.booleans())
+codings = st.builds(Coding, st.sampled_from(["bt601", "bt709", "bt2020"]), st.booleans())
 BT601 = Coding()
 
 
@@ -84,7 +84,7 @@ def test_a_frame_of_planes_is_still_a_dataclass():
 
 
 def test_planes_cross_to_another_process_as_planes():
-    frame = Frame.of(Picture(noise(320, 240, Coding(True, True), 32)), 3, 0.1)
+    frame = Frame.of(Picture(noise(320, 240, Coding("bt709", True), 32)), 3, 0.1)
     buffers = []
     wire = codec.encode(frame, buffers)
     assert sum(buffer.nbytes for buffer in buffers) == 320 * 240 * 3 // 2
@@ -95,7 +95,7 @@ def test_planes_cross_to_another_process_as_planes():
 
 
 def test_planes_cross_to_another_host_as_jpeg():
-    planes = Planes.in_array(np.full((360, 320), 90, np.uint8), Coding(True))
+    planes = Planes.in_array(np.full((360, 320), 90, np.uint8), Coding("bt709"))
     frame = Frame.of(Picture(planes), 0, 0.0)
     arrays = []
     wires = {"one": codec.encode(frame, arrays), "again": codec.encode([frame], arrays)}
@@ -115,3 +115,17 @@ assert not {"cv2", "av"} & set(sys.modules)
 assert picture.image.shape == (16, 16, 3) and "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_prefetcher_makes_only_the_forms_that_most_pictures_are_asked_for(monkeypatch):
+    prefetcher = prefetch.Prefetcher()
+    for index in range(2 * prefetch.PERIOD):
+        picture = Picture(noise(96, 48, BT601))
+        prefetcher.prepare(picture)
+        picture.reduced(48)
+        if index % 4 == 0:
+            picture.reduced(64)
+    made = []
+    monkeypatch.setattr(Picture, "_reduced", lambda _, longest: made.append(longest) or np.zeros(1))
+    prefetcher.prepare(Picture(noise(96, 48, BT601)))
+    assert made == [48]
