@@ -74,7 +74,9 @@ def score_clip(folder: Path, seeds: list[int], method: str) -> list[Verdict]:
     with ExitStack() as stack:
         masks = stack.enter_context(Harness(HsvMask, max_blobs=0))
         trackers = {
-            name: [stack.enter_context(Harness(ParticleFilter, seed=seed, method=method)) for seed in seeds]
+            name: [
+                stack.enter_context(Harness(ParticleFilter, seed=seed, method=method, network=True)) for seed in seeds
+            ]
             for name in VARIANTS
         }
         clip = stack.enter_context(av.open(str(next(folder.glob("video.*")))))
@@ -98,7 +100,7 @@ def cost_of(folder: Path, method: str) -> float:
     costs = []
     with (
         Harness(HsvMask, max_blobs=0) as masks,
-        Harness(ParticleFilter, method=method) as tracker,
+        Harness(ParticleFilter, method=method, network=True) as tracker,
     ):
         for frame in Video(uri=str(next(folder.glob("video.*")))):
             started = time.process_time()

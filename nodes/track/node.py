@@ -61,6 +61,8 @@ class ParticleFilter(Node):
     It takes the controls `Select`, `Click` and `Key`: r resets, m toggles the `mask` output, s saves the target.
     """
 
+    is_quick = True
+
     method: Literal["evidence", "ball", "object", "colour", "centroid"] = "evidence"
     """Find balls by colour, or any by how it moves; follow a selection; hold a blob of the mask, or its centroid."""
     box: Annotated[tuple[float, float, float, float], "box"] | None = None

@@ -1,5 +1,7 @@
 """The foreground of a grey picture: what was not there a moment ago, after compensating for the camera's motion."""
 
+import math
+
 import numpy as np
 
 from engine.kit.compiled import fast_kernel
@@ -12,8 +14,12 @@ AGES = (0.07, 0.17, 0.33)
 """Seconds. The background is the median of three pictures of about these ages, so a passing ball leaves no ghost."""
 MAX_KEPT = 32
 """Pictures. At a high frame rate, only some are kept."""
-PIECE = 64
-"""Pixels. Each row is shifted in pieces of this length by whole pixels, which costs far less than a warp."""
+MAX_PIECE_SLIP = 0.75
+"""Pixels. Each row is shifted in pieces by whole pixels, which costs far less than a warp. The true shifts of a piece's
+two ends differ by at most this.
+"""
+MIN_PIECE = 128
+"""Pixels. This bounds the cost under a fast roll or zoom."""
 
 
 class Foreground:
@@ -106,18 +112,18 @@ def _fetch(picture: np.ndarray, to_picture: np.ndarray, y: int, present: np.ndar
     height, width = picture.shape
     linear = to_picture[0]
     offset = to_picture[1]
-    for left in range(0, width, PIECE):
-        right = min(left + PIECE, width)
+    length = max(int(MAX_PIECE_SLIP / (abs(linear - 1) + 1e-6)), MIN_PIECE)
+    for left in range(0, width, length):
+        right = min(left + length, width)
         middle = (left + right) / 2
         source_point = linear * complex(middle, y) + offset
-        shift = round(source_point.real - middle)
-        line = round(source_point.imag)
+        shift = math.floor(source_point.real - middle + 0.5)
+        line = math.floor(source_point.imag + 0.5)
         first = max(left, -shift)
         end = min(right, width - shift) if 0 <= line < height else 0
+        # Unsigned indices spare the test for negative ones, so that these loops vectorise.
         if end - first < right - left:
-            row[left:right] = present[left:right]
-        if first < end:
-            source = picture[line, first + shift : end + shift]
-            target = row[first:end]
-            for x in range(len(target)):
-                target[x] = source[x]
+            for x in range(right - left):
+                row[np.uint64(left + x)] = present[np.uint64(left + x)]
+        for x in range(end - first):
+            row[np.uint64(first + x)] = picture[line, np.uint64(first + shift + x)]

@@ -16,6 +16,7 @@ MIN_RADIUS = 2.5
 """Pixels of the view. A smaller circle has no outline to measure."""
 MIN_RESPONSE = 0.06
 """The least centre-surround response of a blob, in a map from 0 to 1."""
+SURROUND_WEIGHT = 1.5
 ROUNDS = ((0.22, 10), (0.15, 6), (0.08, 6))
 """For each round of the climb: the step in radii, and the number of circles that are kept."""
 # Moves in x, y and radius: stay, along each axis, and growing or shrinking with one side held.
@@ -27,9 +28,8 @@ _MOVES = np.array(
 
 def blob_seeds(hint: np.ndarray, targets: int = 1, min_response: float = MIN_RESPONSE) -> np.ndarray:
     """Rough (x, y, radius) rows, in fine pixels, for the strongest blobs of any size in a coarse map."""
-    found = _blobs(
-        hint, cv2.integral(hint, sdepth=cv2.CV_64F), MAX_SEEDS + MORE_PER_TARGET * (targets - 1), min_response
-    )
+    found = np.zeros((MAX_SEEDS + MORE_PER_TARGET * (targets - 1), 4))
+    _find_blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), min_response, found)
     return found[found[:, 3] > 0, :3]
 
 
@@ -47,21 +47,14 @@ def climb(seeds: np.ndarray, score: Scorer, targets: int = 1, close: bool = Fals
 
 
 @kernel
-def _box_sum(sums: np.ndarray, x: int, y: int, reach: int) -> tuple[float, int]:
-    left = max(x - reach, 0)
-    right = min(x + reach + 1, sums.shape[1] - 1)
-    top = max(y - reach, 0)
-    bottom = min(y + reach + 1, sums.shape[0] - 1)
-    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left], (right - left) * (
-        bottom - top
-    )
-
-
-@kernel
-def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, min_response: float) -> np.ndarray:
-    """Rows of (x, y, radius, response) at the strongest centre-surround responses, from the integral image `sums`."""
+def _find_blobs(hint: np.ndarray, sums: np.ndarray, min_response: float, found: np.ndarray) -> None:
+    """Fill in rows of (x, y, radius, response) at the strongest centre-surround responses. `sums` is the integral
+    image.
+    """
     height, width = hint.shape
-    found = np.zeros((count, 4))
+    scratch = np.empty(3 * width + 4 * height, np.float32)
+    inner = np.empty(width, np.float32)
+    outer = np.empty(width, np.float32)
     weakest = 0
     threshold = min_response
     reach = 1
@@ -69,19 +62,17 @@ def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, min_response: float) 
         stride = max(1, (reach + 1) // 2)
         radius = 2.2 * (reach + 0.5)
         for y in range(stride // 2, height, stride):
+            inner_rows = _box_sums(sums, y, reach, scratch, inner)
+            outer_rows = _box_sums(sums, y, 2 * reach + 1, scratch, outer)
+            if not _to_responses(inner, outer, reach, inner_rows, outer_rows, threshold):
+                continue
             for x in range(stride // 2, width, stride):
-                if reach < 4 and hint[y, x] <= threshold:
-                    continue
-                inner, inner_area = _box_sum(sums, x, y, reach)
-                if inner <= threshold * inner_area:
-                    continue
-                outer, outer_area = _box_sum(sums, x, y, 2 * reach + 1)
-                response = inner / inner_area - 1.5 * (outer - inner) / max(outer_area - inner_area, 1)
-                if response <= threshold:
+                response = inner[x]
+                if response <= threshold or (reach < 4 and hint[y, x] <= threshold):
                     continue
                 # A blob has one place in the list, which its best circle takes.
                 place = weakest
-                for other in range(count):
+                for other in range(len(found)):
                     distance_sq = (found[other, 0] - 2 * x - 1) ** 2 + (found[other, 1] - 2 * y - 1) ** 2
                     if distance_sq < radius**2 and found[other, 2] > 0.55 * radius:
                         place = other
@@ -91,12 +82,52 @@ def _blobs(hint: np.ndarray, sums: np.ndarray, count: int, min_response: float) 
                     found[place, 1] = 2 * y + 1
                     found[place, 2] = radius
                     found[place, 3] = response
-                    for other in range(count):
+                    for other in range(len(found)):
                         if found[other, 3] < found[weakest, 3]:
                             weakest = other
                     threshold = max(found[weakest, 3], min_response)
         reach = max(reach + 1, int(reach * 1.35))
-    return found
+
+
+@kernel
+def _box_sums(sums: np.ndarray, y: int, reach: int, running: np.ndarray, out: np.ndarray) -> int:
+    """Fill in the sum of the square around each pixel of a row, cut off at the edges. Returns the squares' height."""
+    top = max(y - reach, 0)
+    bottom = min(y + reach + 1, len(sums) - 1)
+    width = len(out)
+    inside = running[reach:]
+    ahead = running[2 * reach + 1 :]
+    for x in range(reach):
+        running[x] = 0
+    for x in range(width + 1):
+        inside[x] = sums[bottom, x] - sums[top, x]
+    for x in range(width + 1, width + reach + 1):
+        inside[x] = inside[width]
+    for x in range(width):
+        out[x] = ahead[x] - running[x]
+    return bottom - top
+
+
+@kernel
+def _to_responses(
+    inner: np.ndarray, outer: np.ndarray, reach: int, inner_rows: int, outer_rows: int, threshold: float
+) -> bool:
+    """Replace the `inner` sums by their mean, less the weighted mean around them. Returns whether any is over the
+    threshold.
+    """
+    float32 = np.float32
+    width = float32(len(inner))
+    near = float32(reach + 0.5)
+    far = float32(2 * reach + 1.5)
+    is_any_over = False
+    for x in range(len(inner)):
+        left = float32(np.int32(x)) + float32(0.5)
+        right = width - left
+        inner_area = float32(inner_rows) * (min(left, near) + min(right, near))
+        ring_area = max(float32(outer_rows) * (min(left, far) + min(right, far)) - inner_area, float32(1))
+        inner[x] = inner[x] / inner_area - float32(SURROUND_WEIGHT) * (outer[x] - inner[x]) / ring_area
+        is_any_over |= inner[x] > float32(threshold)
+    return is_any_over
 
 
 @kernel

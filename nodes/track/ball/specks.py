@@ -52,7 +52,7 @@ class Specks:
     def __init__(self, foreground: np.ndarray, grey: np.ndarray) -> None:
         levels = cv2.min(cv2.convertScaleAbs(foreground), HIGH_THRESHOLD)
         self._sums = cv2.integral(levels)
-        self.found = _patches(foreground, levels, self._sums, grey)
+        self.found = _patches(foreground, np.flatnonzero(levels >= LOW_THRESHOLD), self._sums, grey)
         """As rows of rivals, in the pixels of `grey`."""
 
     def foreground_shares(self, circles: np.ndarray) -> np.ndarray:
@@ -75,32 +75,27 @@ def best_apart(specks: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _patches(foreground: np.ndarray, levels: np.ndarray, sums: np.ndarray, grey: np.ndarray) -> np.ndarray:
+def _patches(foreground: np.ndarray, starts: np.ndarray, sums: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """`starts` are the flat indices of the pixels that reach the lower threshold."""
     found = np.zeros((MAX_PATCHES + 1, rivals.COLUMNS))
     count = 0
-    pixels = np.empty((foreground.size, 2), np.int16)
+    pixels = np.empty((len(starts), 2), np.int16)
     taken = np.zeros(foreground.shape, np.uint8)
     for level in LOW_THRESHOLD, HIGH_THRESHOLD:
-        for y in range(len(levels)):
-            row = levels[y]
-            for x in range(len(row) if _highest(row) >= level else 0):
-                if row[x] < level or taken[y, x] == level:
-                    continue
-                size = _flood(foreground, taken, level, x, y, pixels)
-                if _describe(foreground, sums, grey, pixels[:size], found[count]):
-                    if count < MAX_PATCHES:
-                        count += 1
-                    else:
-                        found[found[:, ODDS].argmin()] = found[count]
+        for start in starts:
+            if abs(foreground.flat[start]) < level or taken.flat[start] == level:
+                continue
+            y, x = divmod(start, foreground.shape[1])
+            size = _flood(foreground, taken, level, x, y, pixels)
+            if not _describe(foreground, sums, grey, pixels[:size], found[count]):
+                continue
+            if count < MAX_PATCHES:
+                count += 1
+            else:
+                weakest = found[:, ODDS].argmin()
+                for column in range(rivals.COLUMNS):
+                    found[weakest, column] = found[count, column]
     return found[:count]
-
-
-@kernel
-def _highest(row: np.ndarray) -> int:
-    highest = np.uint8(0)
-    for x in range(len(row)):
-        highest = max(highest, row[x])
-    return int(highest)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 It searches the whole picture now and then while no ball is tracked. It then follows a moving ball that the mask does
 not mark in a small crop, since the other cues would lose that one. So it costs nothing while they see the ball.
+A marked ball gets a little more evidence until the next search, since the other cues confuse a held ball with a face.
 """
 
 import math
@@ -19,6 +20,8 @@ from nodes.track.view import COARSE_SCALE, View
 
 SEARCH_SECONDS = 0.3
 """The time between searches."""
+RARE_SEARCH_SECONDS = 3.0
+"""The same once the other cues have proven a ball unaided, since that is most likely the ball in play."""
 MIN_FOUND_SCORE = 0.75
 """The score that a ball needs in a search. Heads often reach 0.7."""
 MIN_CHANGE = 15
@@ -33,6 +36,8 @@ MAX_STILL_SECONDS = 1.0
 """The same for one that lies still."""
 WEIGHT = 22.0
 """Log odds for a certain ball. They outweigh the wrong colour."""
+MARKED_WEIGHT = 2.0
+"""Log odds for a marked ball. They decide between still objects, and do not outweigh a moving one."""
 POSITION_STD = 0.35
 """Radii: the standard deviation of a circle around the network's."""
 
@@ -43,11 +48,15 @@ class NetworkCue(Cue):
         self._ball: BallPeak | None = None
         """The one in this frame."""
         self._followed: BallPeak | None = None
+        self._marked: BallPeak | None = None
+        """The best one of the last search that the mask marks."""
+        self._favoured: BallPeak | None = None
         self._velocity = 0j
         self._unsearched = math.inf
         self._unseen = 0.0
         self._still = 0.0
         self._is_needed = True
+        self._search_seconds = SEARCH_SECONDS
 
     def observe(self, view: View, camera: np.ndarray | None) -> None:
         before = self._before
@@ -55,21 +64,29 @@ class NetworkCue(Cue):
         self._unsearched += view.step
         self._ball = self._follow(self._followed, view, camera) if self._followed else None
         may_search = self._is_needed and not (self._followed or view.has_chosen_colours)
-        if may_search and before is not None and self._unsearched >= SEARCH_SECONDS:
+        if may_search and before is not None and self._unsearched >= self._search_seconds:
             self._unsearched = 0.0
-            self._ball = self._followed = _search(view, before, camera)
+            self._followed, self._marked = _search(view, before, camera)
+            self._ball = self._followed
             self._velocity = 0j
             self._unseen = self._still = 0.0
-        self.seeds = np.array([[self._ball.x, self._ball.y, self._ball.width / 2]]) if self._ball else None
+        elif not may_search:
+            self._marked = None
+        self._favoured = self._ball or self._marked
+        self.seeds = np.array([[ball.x, ball.y, ball.width / 2]]) if (ball := self._favoured) else None
 
     def score(self, circles: np.ndarray) -> np.ndarray:
-        if self._ball is None or self.seeds is None:
+        ball = self._favoured
+        if ball is None or self.seeds is None:
             return np.zeros(len(circles))
-        distances_sq = ((circles - self.seeds) ** 2).sum(axis=1) / (POSITION_STD * self._ball.width / 2) ** 2
-        return np.asarray(WEIGHT * self._ball.score * np.exp(-distances_sq / 2))
+        weight = WEIGHT if self._ball else MARKED_WEIGHT
+        distances_sq = ((circles - self.seeds) ** 2).sum(axis=1) / (POSITION_STD * ball.width / 2) ** 2
+        return np.asarray(weight * ball.score * np.exp(-distances_sq / 2))
 
     def learn_all(self, sightings: Sequence[Sighting]) -> None:
         self._is_needed = not any(each.proven for each in sightings)
+        if not self._is_needed:
+            self._search_seconds = SEARCH_SECONDS if self._followed else RARE_SEARCH_SECONDS
 
     def _follow(self, last: BallPeak, view: View, camera: np.ndarray | None) -> BallPeak | None:
         if camera is not None:
@@ -89,16 +106,19 @@ class NetworkCue(Cue):
         return ball
 
 
-def _search(view: View, before: np.ndarray, camera: np.ndarray | None) -> BallPeak | None:
+def _search(view: View, before: np.ndarray, camera: np.ndarray | None) -> tuple[BallPeak | None, BallPeak | None]:
+    """The best moving ball that the mask does not mark, and the best ball that it marks."""
     if camera is not None:
         matrix = camera * (1, 1, COARSE_SCALE)
         before = cv2.warpAffine(before, matrix, before.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+    moving = marked = None
     for ball in CourtMaps(view.fine, before).balls(MIN_FOUND_SCORE):
         now, then = (_inner_part(image, ball) for image in (view.fine, before))
-        has_moved = cv2.absdiff(now, then).max(axis=2).mean() >= MIN_CHANGE
-        if has_moved and not _is_marked(view, ball, now):
-            return ball
-    return None
+        if _is_marked(view, ball, now):
+            marked = marked or ball
+        elif cv2.absdiff(now, then).max(axis=2).mean() >= MIN_CHANGE:
+            moving = moving or ball
+    return moving, marked
 
 
 def _is_marked(view: View, ball: BallPeak, pixels: np.ndarray) -> bool:
