@@ -9,15 +9,14 @@ for track in engine.stream("basketball", "tracker"):
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from engine.context import Context, SourceInfo, Upload
-from engine.frame import Frame, Stamp
-from engine.kit.action import Action
-from engine.kit.console_tools import BoxTool, ButtonTool, ShapeTool
-from engine.kit.errors import EngineError, Failed, Refused
-from engine.kit.machine import has_screen
-from engine.node import Node, Source, Uri
-
 if TYPE_CHECKING:
+    from engine.context import Context, SourceInfo, Upload
+    from engine.frame import Frame, Stamp
+    from engine.kit.action import Action
+    from engine.kit.console_tools import BoxTool, ButtonTool, ShapeTool
+    from engine.kit.errors import EngineError, Failed, Refused
+    from engine.kit.machine import has_screen
+    from engine.node import Node, Source, Uri
     from engine.pipeline import Pipeline, ahead, fresh, latest, previous
     from engine.run import Run, stream
 
@@ -48,11 +47,27 @@ __all__ = [
 ]
 
 
+_MODULES = (
+    "kit.errors",
+    "kit.action",
+    "kit.console_tools",
+    "kit.machine",
+    "frame",
+    "context",
+    "node",
+    "pipeline",
+    "run",
+)
+"""Where the names are defined, lowest layer first."""
+
+
 def __getattr__(name: str) -> Any:
-    # On first use, so that a module of nodes imports only the contract.
-    if name not in __all__:
-        raise AttributeError(f"module 'engine' has no attribute '{name}'")
-    return getattr(importlib.import_module("engine.run" if name in ("Run", "stream") else "engine.pipeline"), name)
+    # On first use, so that a module of nodes imports only the contract, and the command can set NumPy up.
+    for module_name in _MODULES if name in __all__ else ():
+        module = importlib.import_module(f"engine.{module_name}")
+        if hasattr(module, name):
+            return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module 'engine' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:

@@ -228,6 +228,10 @@ class Run:
         """Why no frames move, if they do not."""
         return self._supervisor.stall_reason() if self.has_started else ""
 
+    def opening_nodes(self) -> list[str]:
+        """The nodes that are in their `open` now."""
+        return self._supervisor.opening_nodes() if self.has_started else []
+
     def pending_changes(self) -> list[tuple[str, str]]:
         """The nodes and parameters that have been changed, and have seen no frame since."""
         return self._supervisor.bus.pending() if self.has_started and not self.summary else []

@@ -1,6 +1,7 @@
 """The `engine` command. Each subcommand is a module with a function `command`, imported only when it is used."""
 
 import importlib
+import os
 import sys
 import traceback
 from importlib.metadata import entry_points, version
@@ -13,6 +14,7 @@ from engine.cli.signals import terminating_as_ctrl_c
 from engine.cli.terminal import drop_unwritable_output, prepare_stdout, show_logs, tell_error
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, Failed, describe
+from engine.kit.loading import LIBRARY_DEFAULTS, begin_loading, finish_loading
 from engine.kit.packages import DISTRIBUTION
 
 _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
@@ -61,11 +63,15 @@ def _app(asked: str) -> typer.Typer:
 
 
 def main() -> None:
+    os.environ.update(LIBRARY_DEFAULTS | dict(os.environ))
+    begin_loading()
     prepare_stdout()
     show_logs()
     try:
         with terminating_as_ctrl_c():
-            _app(sys.argv[1] if len(sys.argv) > 1 else "")()
+            app = _app(sys.argv[1] if len(sys.argv) > 1 else "")
+            finish_loading()
+            app()
     except (EngineError, OSError) as error:
         drop_unwritable_output()
         tell_error(describe(error))

@@ -28,6 +28,7 @@ async def show_progress(runs: Mapping[str, Run]) -> None:
     samples: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
     with Progress(*columns, console=err, auto_refresh=False, transient=True, redirect_stdout=False) as progress:
         bar = progress.add_task("starting", total=None)
+        started = time.monotonic()
         while True:
             await asyncio.sleep(_REFRESH)
             tallies = [run.tally for run in runs.values()]
@@ -44,8 +45,19 @@ async def show_progress(runs: Mapping[str, Run]) -> None:
                 if len(runs) > 1:
                     text += f"  {sum(bool(run.summary) for run in runs.values())} of {len(runs)} inputs ended"
                 progress.update(bar, completed=read, total=total, description=text)
+            else:
+                progress.update(bar, description=_describe_start(runs, time.monotonic() - started))
             progress.update(bar, visible=not all(run.summary for run in runs.values()))
             progress.refresh()
+
+
+def _describe_start(runs: Mapping[str, Run], seconds: float) -> str:
+    """A first run spends its time here, compiling each node's loops."""
+    for run in runs.values():
+        names = list(run.plan.nodes)
+        for node in run.opening_nodes():
+            return f"opening {node}, node {names.index(node) + 1} of {len(names)}  {seconds:.0f} s"
+    return "starting"
 
 
 def show_summary(summary: Summary) -> None:

@@ -15,6 +15,8 @@ class PlanFlags(NamedTuple):
     """Its results are files. A run that keeps no files leaves it out, unless another node needs its output."""
     is_quick: bool = False
     """Its calls are brief, so it may share a thread with other quick nodes."""
+    kernel_modules: tuple[str, ...] = ()
+    """The modules whose `warm_up()` it calls on opening. On a first run, other cores compile those meanwhile."""
     serves_all_inputs: bool = False
     """With several live inputs, all their copies of it run in one process, where they can share a loaded model."""
     witness: bool = False

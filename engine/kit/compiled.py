@@ -1,4 +1,8 @@
-"""Numba, set up the one way that every hot loop here uses it."""
+"""Numba, set up the one way that every hot loop here uses it.
+
+Two things in a kernel slow every start. Assigning one array to another compiles for over a second, and array methods
+such as `sum` import SciPy even from the cache. A loop, and the built-in `sum`, `min` and `max`, do neither.
+"""
 
 import contextlib
 import hashlib
@@ -16,12 +20,17 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
+
+from engine.kit import precompile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ONCE = "this happens once"
 _EVERY_TIME = "set NUMBA_CACHE_DIR to a folder of your own, or this happens at every start"
+_MAX_WAIT_SECONDS = 30.0
+"""How long to wait for another process that compiles the same kernel. It may have been suspended."""
 _kernels: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
@@ -36,7 +45,8 @@ def fast_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     # Numba raises if neither the install nor the home is writable. A cache is code, so no shared folder
     # stands in: not the temporary one, nor the working one, where Numba puts `~` for a user with no home.
     with contextlib.suppress(RuntimeError):
@@ -48,27 +58,51 @@ def _compiled(function: Function, **options: Any) -> Function:
 
 
 class _Cache(FunctionCache):
-    """Numba watches only a kernel's own file, yet compiles in constants and kernels from other files."""
+    """Numba's cache, with three changes.
+
+    - Its key covers the constants and kernels that are compiled in from other files. Numba watches only a kernel's own.
+    - A miss takes a lock until the kernel is saved, so that another process waits for it instead of compiling it too.
+    - A hit does not load the compiler's registries, which takes as long as loading all kernels.
+    """
 
     def __init__(self, function: Callable[..., Any], dispatcher: object) -> None:
         super().__init__(function)
         self._dispatcher = dispatcher
+        self._compiling = contextlib.ExitStack()
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
         contents = repr(_compiled_in(self._dispatcher, [], set()))
         return super()._index_key(sig, codegen), hashlib.sha256(contents.encode()).digest()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if found := self._load(sig, target_context):
+            return found
+        import filelock
+
+        precompile.start_helpers()
+        with contextlib.suppress(OSError, NotImplementedError):  # A timeout, or a file system without locks.
+            lock = filelock.FileLock(Path(self.cache_path, f"{self._impl.filename_base}.lock"), _MAX_WAIT_SECONDS)
+            self._compiling.enter_context(lock)
+        if found := self._load(sig, target_context):
+            self.release()
+        return found
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # A full disk costs only the next start's time.
+        with self._compiling, precompile.saving, contextlib.suppress(OSError):
+            super().save_overload(sig, data)
+
+    def release(self) -> None:
+        self._compiling.close()
+
+    def _load(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # The cache is cut short, or an earlier version's names a class that no longer exists.
             with contextlib.suppress(OSError):
                 self.flush()
             return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk costs only the next start's time.
-            super().save_overload(sig, data)
 
 
 def _compiled_in(value: Any, names: list[str], seen: set[object]) -> object:
@@ -137,9 +171,33 @@ class _CompileNotice(event.Listener):
             logging.getLogger(__name__).info("Compiling the %s loops for this machine; %s.", subject, outlook)
 
     def on_end(self, ended: Any) -> None:
-        # Numba keeps helpers such as `**` with the arithmetic of the first kernel that used them. Results would
-        # then depend on which pipeline happened to fill the cache.
-        ended.data["dispatcher"].targetctx.cached_internal_func.clear()
+        cache = ended.data["dispatcher"]._cache
+        if ended.is_failed and isinstance(cache, _Cache):
+            cache.release()
+
+
+class _HelpersByArithmetic(event.Listener):
+    """Keeps Numba's helpers, such as `**`, apart for exact and for fast kernels.
+
+    Numba reuses a helper with the arithmetic of the first kernel that needed it. Results would then depend on which
+    pipeline happened to fill the cache.
+    """
+
+    def __init__(self) -> None:
+        self._helpers: dict[bool, dict] = {False: {}, True: {}}
+        self._outer: list[dict] = []
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if dispatcher in _kernels:
+            self._outer.append(dispatcher.targetctx.cached_internal_func)
+            dispatcher.targetctx.cached_internal_func = self._helpers["fastmath" in dispatcher.targetoptions]
+
+    def on_end(self, ended: Any) -> None:
+        dispatcher = ended.data["dispatcher"]
+        if dispatcher in _kernels:
+            dispatcher.targetctx.cached_internal_func = self._outer.pop()
 
 
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _HelpersByArithmetic())

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.graph.plan import Plan
+from engine.kit.loading import LIBRARY_DEFAULTS
 from engine.observe.counters import Counters
 from engine.runtime.activity import Activity, Call
 from engine.supervise.protocol import Failure
@@ -137,7 +138,7 @@ def start_process(
             reads from its standard input which workers to run.
     """
     # By default glibc keeps freed memory in many per-thread arenas, which costs a shared process 12% more.
-    defaults = {} if worker else {"MALLOC_ARENA_MAX": "2"}
+    defaults = LIBRARY_DEFAULTS | ({} if worker else {"MALLOC_ARENA_MAX": "2"})
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", "engine.supervise.spawned", name],
         0,

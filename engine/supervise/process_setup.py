@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import importlib
 import os
 import sys
@@ -75,11 +74,6 @@ def preload(modules: list[str]) -> None:
         module = importlib.import_module(name)
         if hasattr(module, "warm_up"):
             module.warm_up()
-
-
-def freeze_loaded_objects() -> None:
-    """Keep what is loaded now out of garbage collection. A full collection of Numba's objects takes 50 ms."""
-    gc.freeze()
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from engine.kit.addresses import redact
+from engine.kit.loading import begin_loading, finish_loading
 from engine.runtime.mailbox import ThreadJob
 from engine.supervise import protocol
 from engine.supervise.process_setup import allow_many_sockets, new_event_loop, preload, tune_process
@@ -125,6 +126,7 @@ def _take_orders(orders: IO[bytes]) -> bool:
                 loading = threading.Thread(target=preload, args=[modules], daemon=True)
                 loading.start()
                 loading.join()
+                finish_loading()
                 Path(sign).touch()
             case "start", key, scratch, inbox, supervisor:
                 threads[key] = _WorkerThread(ScratchSpace(*scratch), inbox, supervisor, is_alone=False)
@@ -149,6 +151,7 @@ def _ask_to_stop() -> None:
 
 
 def main() -> None:
+    begin_loading()
     # The launch comes in the environment, which other users cannot read as they can the arguments.
     fields, stacks, worker = json.loads(os.environ.pop(LAUNCH_VARIABLE))
     scratch = ScratchSpace(*fields)

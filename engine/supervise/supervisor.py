@@ -100,6 +100,10 @@ class Supervisor:
             return "A process is being started again." if self.tally.has_started else ""
         return self._workers.stall_reason() or f"No frames come from {' or '.join(map(repr, self.plan.sources))}."
 
+    def opening_nodes(self) -> list[str]:
+        """Safe on any thread."""
+        return self._workers.opening_nodes()
+
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
         """Schedule a call on the supervisor's loop. Nothing happens if the run is over."""
         with contextlib.suppress(RuntimeError):

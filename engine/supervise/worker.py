@@ -20,8 +20,10 @@ from engine.contract.spec import Spec, spec_of
 from engine.frame import Stamp
 from engine.graph.hooks import PlanFlags
 from engine.graph.plan import Plan, Traits, Vertex
+from engine.kit import precompile
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
+from engine.kit.loading import finish_loading
 from engine.kit.plugins import load_class
 from engine.node import Node
 from engine.observe.preview import Previewer
@@ -35,7 +37,6 @@ from engine.runtime.stage import Reset, Stage
 from engine.supervise import protocol
 from engine.supervise.node_services import NodeServices
 from engine.supervise.process_setup import (
-    freeze_loaded_objects,
     limit_opencv_threads,
     lower_process_priority,
     preloadable_modules,
@@ -157,10 +158,13 @@ class Worker:
                 edge.input: Wiring(edge.take == "aligned", traits.fields.get(edge.name, ()), edge.ahead)
                 for edge in stage.vertex.edges
             }
-        if not await self._open(stages):
-            return
+        modules = [module for stage in stages for module in flags_of(stage.spec.kind, PlanFlags).kernel_modules]
+        with precompile.expecting(modules):
+            have_opened = await self._open(stages)
         if not self._whole_plan:
-            freeze_loaded_objects()
+            finish_loading()
+        if not have_opened:
+            return
         if any(stage.vertex.serves_all_inputs for stage in stages):
             lower_process_priority()
         self.tell(protocol.Ready(preloadable_modules()))

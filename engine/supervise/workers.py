@@ -160,6 +160,9 @@ class Workers:
             return f"'{call.node}' has been on frame {call.frame} for {time.monotonic() - call.since:.0f} s."
         return next((f"Process '{each.process}' does not answer." for each in handles if each.heard_at < before), "")
 
+    def opening_nodes(self) -> list[str]:
+        return [call.node for handle in list(self) for call in handle.calls() if call.phase == NodePhase.OPENING]
+
     def stacks(self) -> str:
         """Of every thread on this host."""
         parts = {f"Process '{handle.process}'": self._stacks_of(handle) for handle in self}

@@ -57,6 +57,10 @@ def cluster_cloud(
     return CloudClusters(tree, vertex_labels[tree.vertex_of], vertex_labels, *columns)
 
 
+def warm_up() -> None:
+    cluster_cloud([[0, 0], [1, 1]], [0.5, 0.5], k=2)
+
+
 def mst_clusters(points: ArrayLike, k: int) -> np.ndarray:
     """Labels 1..k for (n, d) points, by single linkage: the minimum distance between two clusters is maximised.
 

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from engine import Node
-from nodes.cluster.cloud import CloudClusters, cluster_cloud
+from nodes.cluster.cloud import CloudClusters, cluster_cloud, warm_up
 from nodes.messages import Box, Cloud, Cluster, Tree
 
 DEFAULT_GAP = 0.03
@@ -22,6 +22,7 @@ class MstClusters(Node):
     """Split a particle cloud at the longest edges of its minimum spanning tree. Cluster 1 is the heaviest."""
 
     is_quick = True
+    kernel_modules = ("nodes.cluster.cloud",)
 
     k: Annotated[int, Field(ge=1)] | None = None
     """Make this many clusters instead of cutting at a gap; fewer if the cloud has fewer distinct points."""
@@ -35,7 +36,7 @@ class MstClusters(Node):
             raise ValueError("k and gap are two ways to cut the tree. Set only one of them")
 
     def open(self) -> None:
-        cluster_cloud([[0, 0], [1, 1]], [0.5, 0.5], k=2)  # Loads the compiled loops before the first frame.
+        warm_up()
 
     def process(self, cloud: Cloud) -> Clustering:
         gap = self.gap

@@ -44,6 +44,7 @@ class Counter(Node):
     """
 
     is_quick = True
+    kernel_modules = ("nodes.count.places",)
 
     lines: Annotated[Places, "lines"] = None
     """Names to two or more `[x, y]`, in fractions of the picture, such as `{door: [[0.5, 0], [0.5, 1]]}`."""

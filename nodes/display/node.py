@@ -41,6 +41,7 @@ class Overlay(Node):
     """Draw the tracks, their trails, the particle cloud, detections, counts and shots on each frame."""
 
     is_quick = True
+    kernel_modules = ("nodes.display.layers",)
 
     details: bool = True
     """Draw the tracker's particles, tree, box and state, as far as they are on. `ToggleDetails` flips it."""

@@ -53,12 +53,13 @@ WHEN = 0
 
 @kernel
 def smooth_path(
-    links: np.ndarray, ticks: np.ndarray, linears: np.ndarray, shifts: np.ndarray
+    links: np.ndarray, frames: np.ndarray, ticks: np.ndarray, linears: np.ndarray, shifts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit curves to a path.
 
     Args:
-        links: The path, as rows from `Chains.best_since`. Each must belong to one of the frames.
+        links: The path, as rows from `Chains.best_since`.
+        frames: The index of each link's frame.
         ticks: The time of each frame.
         linears: With `shifts`, each frame's `Similarity` from the stabilised scene to that frame.
         shifts: See `linears`.
@@ -68,7 +69,6 @@ def smooth_path(
     """
     positions = np.zeros((len(ticks), POSITION_COLUMNS))
     turns = np.empty((len(links), TURN_COLUMNS))
-    frames = np.searchsorted(ticks, links[:, TICK].copy())
     path = np.empty((len(links), 3))
     for at, frame in enumerate(frames):
         point = (complex(links[at, X], links[at, Y]) - shifts[frame]) / linears[frame]
@@ -91,11 +91,14 @@ def smooth_path(
             near = slice(max(first - TURN_SIGHTINGS, cuts[piece - 1]), min(first + TURN_SIGHTINGS, end))
             old, new = _turn(path[near], stds[near], first - near.start, when)
             if is_joined and old != new:
-                frame = frames[first - 1] + np.abs(ticks[frames[first - 1] : frames[first] + 1] - when).argmin()
+                frame = frames[first - 1]
+                while frame < frames[first] and ticks[frame + 1] - when < when - ticks[frame]:
+                    frame += 1
                 point = linears[frame] * (position_at(before, when) + position_at(curve, when)) / 2 + shifts[frame]
                 old = linears[frame] * old
                 new = linears[frame] * new
-                turns[count] = np.array([when, point.real, point.imag, old.real, old.imag, new.real, new.imag])
+                for column, value in enumerate((when, point.real, point.imag, old.real, old.imag, new.real, new.imag)):
+                    turns[count, column] = value
                 count += 1
         positions[frames[first], IS_NEW] = not is_joined
         before = curve
@@ -160,8 +163,8 @@ def _fill_along(
         moved *= min(MAX_SMOOTHING * stds[at] / max(abs(moved), 1e-9), 1.0)
         _put(position, seen + moved, velocity_at(curve, ticks[frame]))
         near = links[max(at - 1, 0) : at + 2]
-        position[WIDTH] = near[:, W].mean()
-        position[HEIGHT] = near[:, H].mean()
+        position[WIDTH] = sum(near[:, W]) / len(near)
+        position[HEIGHT] = sum(near[:, H]) / len(near)
         position[AT_CONFIDENCE] = links[at, CONFIDENCE]
         position[IS_SEEN] = 1
         for between in range(frames[at - 1] + 1 if at else frame, frame):
@@ -177,7 +180,9 @@ def _bridge(
     """The time at which two curves come closest, and whether they meet. If so, the frames of the gap are filled in."""
     when = ends[0, 0]
     nearest = math.inf
-    for tick in np.linspace(ends[0, 0], ends[1, 0], 1 + 8 * (frames[1] - frames[0])):
+    steps = 8 * (frames[1] - frames[0])
+    for step in range(steps + 1):
+        tick = ends[0, 0] + (ends[1, 0] - ends[0, 0]) * step / steps
         if abs(position_at(after, tick) - position_at(before, tick)) < nearest:
             when = tick
             nearest = abs(position_at(after, tick) - position_at(before, tick))
@@ -216,7 +221,7 @@ def _turn(path: np.ndarray, stds: np.ndarray, first: int, when: float) -> tuple[
     slower = min(abs(old), abs(new))
     faster = max(abs(old), abs(new))
     is_sharp = (new * old.conjugate()).real < TURN_COSINE * slower * faster or faster > TURN_RATIO * slower
-    is_turn = gain > MIN_TURN_GAIN and is_sharp and abs(new - old) > MIN_TURN_STDS * stds.min()
+    is_turn = gain > MIN_TURN_GAIN and is_sharp and abs(new - old) > MIN_TURN_STDS * min(stds)
     return (old, new) if is_turn else (0j, 0j)
 
 

@@ -35,6 +35,7 @@ class Hindsight(Node):
     """
 
     is_quick = True
+    kernel_modules = ("nodes.hindsight.smoother",)
     read_at_start = ("hits",)
 
     hits: bool = False

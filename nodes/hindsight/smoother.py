@@ -9,7 +9,7 @@ import numpy as np
 from nodes.hindsight import curves
 from nodes.messages import Box, Hit, Rivals, State, Track
 from nodes.track import rivals as columns
-from nodes.track.chains import Clock, PathSearch
+from nodes.track.chains import TICK, Clock, PathSearch
 from nodes.track.estimate import COASTING_CONFIDENCE, rounded_track
 from nodes.vision.similarity import IDENTITY, Similarity
 
@@ -131,7 +131,8 @@ class PathSmoother:
         first = max(len(self._past) - 1, 0)
         end = int(np.searchsorted(frames[0], self._decided_to, "right"))
         for target in self._targets:
-            positions, turns = curves.smooth_path(target.chains.best_since(ticks[0]), *frames)
+            links = target.chains.best_since(ticks[0])
+            positions, turns = curves.smooth_path(links, np.searchsorted(frames[0], links[:, TICK]), *frames)
             before = target.positions.get(ticks[first])
             target.positions = dict(zip(ticks[first:end], positions[first:end].tolist(), strict=True))
             if before and math.dist(before[:2], target.positions[ticks[first]][:2]) > 2 * before[curves.WIDTH] + 10:

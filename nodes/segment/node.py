@@ -21,6 +21,7 @@ class GrabCut(Node):
     """
 
     is_quick = True
+    kernel_modules = ("nodes.segment.video",)
 
     components: Annotated[int, Field(ge=1, le=10)] = 4
     """Gaussians in the object's colour model, and in the background's."""

@@ -182,8 +182,9 @@ def _extend(
             if way < _WAYS and sources[at, way] < 0:
                 continue
             new = links[count % capacity]
-            new[:] = 0
-            new[: len(candidate)] = candidate
+            # Numba takes over a second to compile an assignment of one array to another.
+            for column in range(len(new)):
+                new[column] = candidate[column] if column < len(candidate) else 0.0
             new[AT_X] = candidate[X]
             new[AT_Y] = candidate[Y]
             new[TICK] = tick

@@ -62,6 +62,7 @@ class ParticleFilter(Node):
     """
 
     is_quick = True
+    kernel_modules = ("nodes.track.particles",)
 
     method: Literal["evidence", "ball", "object", "colour", "centroid"] = "evidence"
     """Find balls by colour, or any by how it moves; follow a selection; hold a blob of the mask, or its centroid."""
@@ -254,6 +255,7 @@ class MultiTracker(Node):
     """Give each detected object an id, a steady label and a velocity. With frames, follow it between detections."""
 
     is_quick = True
+    kernel_modules = ("nodes.track.multi.tracker",)
     read_at_start = ("size",)
 
     threshold: Annotated[float, Field(gt=0, le=1)] = MultiSettings.threshold

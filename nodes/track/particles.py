@@ -72,7 +72,18 @@ def warm_up() -> None:
 
 @kernel
 def _total_and_effective_size(weights: np.ndarray) -> tuple[float, float]:
-    return weights.sum(), effective_size(weights)
+    return sum(weights), effective_size(weights)
+
+
+@kernel
+def heavier_than(weights: np.ndarray, limit: float) -> np.ndarray:
+    """The indices of the weights that are over the limit."""
+    indices = np.empty(len(weights), np.int64)
+    count = 0
+    for index in range(len(weights)):
+        indices[count] = index
+        count += weights[index] > limit
+    return indices[:count]
 
 
 @kernel
@@ -88,20 +99,20 @@ def _resampled(state: np.ndarray, weights: np.ndarray, count: int, draw: float) 
         new_weights[place] = roots[particle]
         for column in range(state.shape[1]):
             new_state[place, column] = state[particle, column]
-    new_weights *= weights.sum() / new_weights.sum()
+    new_weights *= sum(weights) / sum(new_weights)
     return new_state, new_weights
 
 
 @kernel
 def _alive(state: np.ndarray, weights: np.ndarray, scale: np.ndarray, min_share: float) -> tuple:
-    alive = np.flatnonzero(weights > min_share * weights.max())
+    alive = heavier_than(weights, min_share * max(weights))
     points = np.empty((len(alive), 2))
     kept = np.empty(len(alive))
     for place, particle in enumerate(alive):
         points[place, 0] = state[particle, 0] * scale[0]
         points[place, 1] = state[particle, 1] * scale[1]
         kept[place] = weights[particle]
-    kept /= kept.sum()
+    kept /= sum(kept)
     return points, kept
 
 

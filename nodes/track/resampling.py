@@ -8,7 +8,7 @@ from engine.kit.compiled import kernel
 @kernel
 def effective_size(weights: np.ndarray) -> float:
     """The effective sample size, from 1 to the number of particles."""
-    return float(weights.sum() ** 2 / np.square(weights).sum())
+    return float(sum(weights) ** 2 / sum(weights * weights))
 
 
 @kernel
@@ -17,7 +17,7 @@ def systematic(weights: np.ndarray, count: int, draw: float) -> np.ndarray:
     [0, 1).
     """
     drawn = np.empty(count, np.int64)
-    step = weights.sum() / count
+    step = sum(weights) / count
     particle = 0
     cumulative = weights[0]
     for mark in range(count):

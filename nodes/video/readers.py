@@ -16,9 +16,7 @@ from nodes.video.live.browser import Browser
 from nodes.video.live.camera import PERMISSION_SECONDS, Camera, CameraRequest
 from nodes.video.live.feed import Feed
 from nodes.video.live.pipe import Pipe
-from nodes.video.live.stream import NetworkStream
 from nodes.video.recordings.layout import is_recording_name
-from nodes.video.recordings.replay import Replay
 from nodes.video.stills import StillsClip
 
 
@@ -59,10 +57,14 @@ def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
             request = CameraRequest(options.size, rate, options.format)
             return feed(Camera(uri, request, scale), asking=PERMISSION_SECONDS).open()
         case "stream":
+            from nodes.video.live.stream import NetworkStream  # It loads the cryptography.
+
             return feed(NetworkStream(uri, rate, scale, options.certificate, accelerator(options.hardware))).open()
         case "pipe":
             return feed(Pipe(rate, scale, context.live, accelerator(options.hardware))).open()
     if is_recording_name(uri):
+        from nodes.video.recordings.replay import Replay
+
         return Replay(Path(uri), span, adjustments_of(options), options.channel, context)
     clip = open_clip(uri, span, scale, rate, options.hardware, context.cores)
     return Looped(clip) if options.loop else clip

@@ -53,7 +53,7 @@ def fit_parabola(path: np.ndarray, weights: np.ndarray, acceleration_std: float)
         weights: One over the variance of each point.
         acceleration_std: A zero-mean Gaussian prior, which steadies a fit of few points. Infinity means none.
     """
-    mean_time = path[:, 0].mean()
+    mean_time = sum(path[:, 0]) / len(path)
     moments = _Moments(0.0, 0.0, 0.0, 0.0, 0.0, 0j, 0j, 0j)
     for row in range(len(path)):
         moments = _added(moments, path[row, 0] - mean_time, complex(path[row, 1], path[row, 2]), weights[row])

@@ -138,7 +138,11 @@ def _change(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
 def _spaced(start: float, length: float, limit: int, count: int) -> np.ndarray:
     """Evenly spaced pixels of a stretch, as far as it lies within 0 to `limit`."""
     first = min(max(int(start), 0), limit - 1)
-    return first + np.arange(count) * (min(max(int(start + length), first) + 1, limit) - first) // count
+    span = min(max(int(start + length), first) + 1, limit) - first
+    pixels = np.empty(count, np.int64)
+    for index in range(count):
+        pixels[index] = first + index * span // count
+    return pixels
 
 
 @kernel

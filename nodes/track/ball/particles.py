@@ -8,7 +8,7 @@ from engine.kit.compiled import kernel
 from nodes.track.ball import motion
 from nodes.track.ball.motion import GRAVITY_SHARE, HIDDEN, POSITION_STD, RADIUS, UNSEEN, VELOCITY_STD, VX, VY, X, Y
 from nodes.track.cues.cue import Scorer
-from nodes.track.particles import NEGLIGIBLE, ParticleSet
+from nodes.track.particles import NEGLIGIBLE, ParticleSet, heavier_than
 from nodes.track.settings.ball import BallMotion, BallSettings, ObservationModel
 from nodes.vision import kalman
 from nodes.vision.similarity import IDENTITY, Similarity
@@ -96,7 +96,7 @@ def _propose(
     It fills in `circles` with the positions, and `included` with the score that each weight now includes. Returns the
     prior probability that there is no ball.
     """
-    absent = max(1 - weights.sum(), 1e-6)
+    absent = max(1 - sum(weights), 1e-6)
     hidden = 0.0
     for index in range(len(particles)):
         hidden += weights[index] * particles[index, HIDDEN]
@@ -149,7 +149,7 @@ def _propose(
         index = lightest[born]
         candidate = born // each
         particle = particles[index]
-        particle[: RADIUS + 1] = candidates[candidate]
+        particle[X], particle[Y], particle[RADIUS] = candidates[candidate]
         particle[VX] = 0.0
         particle[VY] = 0.0
         particle[UNSEEN] = 0.0
@@ -209,15 +209,18 @@ def _weigh(particles: np.ndarray, weights: np.ndarray, scores: np.ndarray, inclu
             weights[index] *= math.exp(min(scores[index] - included[index] + 1, 2.0) / 2)
         else:
             weights[index] *= 1 + 0.25 / (1 + math.exp(-scores[index]))
-    weights /= absent + weights.sum()
+    weights /= absent + sum(weights)
 
 
 @kernel
 def _counted(particles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
     """The particles that are not negligible, and the heaviest one's radius."""
-    heaviest = weights.argmax()
-    min_weight = NEGLIGIBLE * weights[heaviest] if weights.sum() >= NEGLIGIBLE else math.inf
-    return np.flatnonzero(weights >= min_weight), particles[heaviest, RADIUS]
+    heaviest = 0
+    for index in range(len(weights)):
+        if weights[index] > weights[heaviest]:
+            heaviest = index
+    min_weight = NEGLIGIBLE * weights[heaviest] if sum(weights) >= NEGLIGIBLE else math.inf
+    return heavier_than(weights, min_weight), particles[heaviest, RADIUS]
 
 
 @kernel
