@@ -45,4 +45,5 @@ $(READY): pyproject.toml constraints.txt
 	@$(BIN)/python -c "import cv2" 2>/dev/null || { \
 		$(PIP) uninstall -y opencv-python opencv-python-headless && \
 		$(INSTALL) opencv-python-headless; }
+	@$(BIN)/python -m compileall -q engine nodes
 	@touch $@

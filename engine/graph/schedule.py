@@ -53,6 +53,11 @@ class Schedule:
     concurrent_files: int
     """With several files: how many run at the same time."""
 
+    @property
+    def fills_cores(self) -> bool:
+        """Whether the engine's own threads keep all of its cores busy, so that a library's threads would only spin."""
+        return self.regime == "crowded" or (self.regime == "batched" and self.cores <= CORES_PER_FILE)
+
     def flow_limits(self, is_file: bool, frame_bytes: int) -> tuple[int, int]:
         """The window and batch size for one lossless source.
 

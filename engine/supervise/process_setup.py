@@ -36,7 +36,7 @@ def allow_many_sockets() -> None:
 
 
 def limit_opencv_threads() -> None:
-    """For more cameras than cores, where OpenCV's helper threads find no free core. Call it before OpenCV is loaded."""
+    """Call it before OpenCV is loaded."""
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 

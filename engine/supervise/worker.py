@@ -173,7 +173,7 @@ class Worker:
         """Make a stage for each of this process's nodes. False if a node's class cannot be loaded."""
         plan = self._whole_plan or assignment.plan
         process = assignment.process
-        if assignment.schedule.regime == "crowded":
+        if assignment.schedule.fills_cores and not self._whole_plan:
             limit_opencv_threads()
         self._shared_threads = itertools.cycle([SharedThread() for _ in range(assignment.schedule.shared_threads)])
         self._has_console = plan.has_console

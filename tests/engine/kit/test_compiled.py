@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -163,3 +164,45 @@ print(doubled(Tuning(4.0)))
     [index] = tmp_path.rglob("*.nbi")
     index.write_bytes(index.read_bytes()[:40])
     assert run(program) == "8.0\n"
+
+
+WARMED = """
+from engine.kit.compiled import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+
+def warm_up():
+    double(1)
+"""
+
+OPENING = """
+import pathlib, time, psutil
+from engine.kit import precompile
+precompile.cores = lambda: 2
+with precompile.expecting(["later"]):
+    from outer import total
+    total(1)
+    deadline = time.monotonic() + 120
+    while not list(pathlib.Path().glob("__pycache__/later.*.nbc")) and time.monotonic() < deadline:
+        time.sleep(0.05)
+import later
+later.warm_up()
+assert len(later.double.stats.cache_hits) == 1
+assert not psutil.Process().children()
+"""
+
+
+@pytest.mark.cold
+def test_a_helper_compiles_the_later_modules_and_is_gone_afterwards(project):
+    (project / "later.py").write_text(WARMED)
+    assert not call(project, OPENING)[1]
+
+
+@pytest.mark.cold
+def test_processes_that_start_together_compile_a_kernel_once(project):
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(call, [project] * 3))
+    assert sorted(is_cached for _, is_cached in results) == [False, True, True]
+    assert len({value for value, _ in results}) == 1
