@@ -18,6 +18,8 @@ from engine.pipeline import Pipeline
 from engine.run import Run, SharedResources
 
 _TICK = 0.02
+_LIVE_TICK = 0.1
+"""Seconds between looks at the runs, once all are live. A file's run may end at any moment, and is seen sooner."""
 _MAX_ERRORS = 2
 
 
@@ -90,7 +92,8 @@ class Job(contextlib.ExitStack):
                     self._start(name)
             while self._queued and self._has_room():
                 self._start(self._queued.popleft())
-            await asyncio.sleep(_TICK)
+            is_steady = len(self._running) > 1 and all(run.plan.live for run in self._running.values())
+            await asyncio.sleep(_LIVE_TICK if is_steady else _TICK)
 
     def conclude(self) -> int:
         """Print the outcome, and return the exit status."""

@@ -31,6 +31,10 @@ BATCHES_IN_FLIGHT = 3
 """One batch is being decoded while the nodes work on the others."""
 CROWDED_BACKLOG = 5
 """Frames. Many cameras' frames arrive in bursts and compete for the CPU, so each may queue this many."""
+REPORT_SECONDS = 0.25
+"""The interval between a worker's reports of its counters."""
+CROWDED_REPORT_SECONDS = 1.0
+"""The same for many cameras that no console watches. At the usual interval, reports take a sixth of their CPU."""
 CORES_PER_FILE = 2
 """One for decoding and encoding, and one for the nodes."""
 
@@ -52,6 +56,7 @@ class Schedule:
     """With several live inputs: the processes over which each `process:` of the pipeline is spread."""
     concurrent_files: int
     """With several files: how many run at the same time."""
+    report_seconds: float = REPORT_SECONDS
 
     @property
     def fills_cores(self) -> bool:
@@ -99,6 +104,7 @@ def schedule_for(plan: Plan, cores: int) -> Schedule:
         backlog=CROWDED_BACKLOG if regime == "crowded" else 1,
         pool_processes=max((cores - len(common_processes)) // max(len(own_processes), 1), 1),
         concurrent_files=max(cores // CORES_PER_FILE, 2),
+        report_seconds=CROWDED_REPORT_SECONDS if regime == "crowded" and not plan.has_console else REPORT_SECONDS,
     )
 
 

@@ -20,6 +20,7 @@ from engine.contract.spec import Spec, spec_of
 from engine.frame import Stamp
 from engine.graph.hooks import PlanFlags
 from engine.graph.plan import Plan, Traits, Vertex
+from engine.graph.schedule import REPORT_SECONDS
 from engine.kit import precompile
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, describe
@@ -48,8 +49,6 @@ from engine.transport.scratch import ScratchSpace
 from engine.transport.shm_pool import ShmPool
 from engine.transport.sockets import LocalSockets
 
-REPORT_SECONDS = 0.25
-"""The interval between reports of the counters."""
 PATIENCE = 1.0
 """How long closing waits for a node that is blocked in one call, before leaving it behind."""
 
@@ -85,6 +84,7 @@ class Worker:
         self._closing: asyncio.Task[None] | None = None
         self._services: NodeServices | None = None
         self._previewer = Previewer(self.tell)
+        self._report_seconds = REPORT_SECONDS
         self.stuck: list[str] = []
         """The nodes that were left behind, still blocked."""
 
@@ -177,6 +177,7 @@ class Worker:
             limit_opencv_threads()
         self._shared_threads = itertools.cycle([SharedThread() for _ in range(assignment.schedule.shared_threads)])
         self._has_console = plan.has_console
+        self._report_seconds = assignment.schedule.report_seconds
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
         # The gateway to other hosts takes part in the shared memory too.
@@ -277,7 +278,7 @@ class Worker:
 
     async def _report_regularly(self) -> None:
         while True:
-            await asyncio.sleep(REPORT_SECONDS)
+            await asyncio.sleep(self._report_seconds)
             for stage in self._stages.values():
                 stage.report_overdue_changes()
             self._report()

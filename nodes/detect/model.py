@@ -14,10 +14,11 @@ import numpy as np
 from engine.kit.errors import Refused
 from engine.kit.machine import cores
 from nodes.detect.admission import FairAdmission
+from nodes.detect.any_shape import with_free_sides
 from nodes.detect.batches import Batcher
 from nodes.detect.files import ModelFiles, find_model
 from nodes.detect.labels import resolve_names, stated_names
-from nodes.detect.layouts import LAYOUTS, Tensors
+from nodes.detect.layouts import LAYOUTS, Tensors, cells, first
 from nodes.detect.metadata import rfdetr_metadata
 from nodes.detect.preprocessing import Preprocessing
 from nodes.detect.recognise import (
@@ -39,6 +40,9 @@ _DEVICE_BATCH = 16
 """Pictures in a batch on an accelerator. A CPU gains under 3% from batches, so it gets none."""
 _DEVICE_LANES = 2
 """Batches in flight on an accelerator, so that one is copied while the other runs."""
+_RAW_YOLOX = "yolox", "yolox_legacy"
+"""The layouts that are decoded outside the model. The others have their grids built in."""
+_YOLOX_STRIDE = 32
 _loaded: "weakref.WeakValueDictionary[object, LoadedModel]" = weakref.WeakValueDictionary()
 _loading = threading.Lock()
 
@@ -67,6 +71,8 @@ class LoadedModel:
     A picture's scores may differ in their last digits with its place in a batch, so repeatable runs make none.
     """
 
+    preprocessing: Preprocessing
+
     def __init__(self, files: ModelFiles, loading: LoadOptions) -> None:
         layout, names, size, device, threads, is_batched = loading
         try:
@@ -82,6 +88,8 @@ class LoadedModel:
         except Refused as refusal:
             raise Refused(f"the model {self.file_name}: {refusal}") from None
         is_on_cpu = self._session.provider == "CPU"
+        if is_on_cpu and self.layout in _RAW_YOLOX:  # An accelerator prefers one shape, and batches need it.
+            self._drop_padding(files, threads)
         # DirectML takes one call at a time.
         device_lanes = 1 if self._session.provider == "Dml" else _DEVICE_LANES
         lanes = max(cores() // threads, 1) if is_on_cpu else device_lanes
@@ -91,6 +99,18 @@ class LoadedModel:
 
     def run(self, tensor: np.ndarray) -> Tensors:
         return self._batcher.run(tensor, self._run)
+
+    def _drop_padding(self, files: ModelFiles, threads: int) -> None:
+        """Give the model pictures in their own shape, if a trial shows that its grids follow that."""
+        fixed = self._session
+        width, height = trial = 3 * _YOLOX_STRIDE, 2 * _YOLOX_STRIDE
+        with contextlib.suppress(Exception):
+            self._session = OnnxSession(with_free_sides(files.onnx), "cpu", threads)
+            [outputs] = self._run(np.zeros((1, 3, height, width), np.float32))
+            if len(first(outputs)) == len(cells(trial)):
+                self.preprocessing = replace(self.preprocessing, stride=_YOLOX_STRIDE)
+                return
+        self._session = fixed
 
     def _largest_batch(self, trial: np.ndarray, limit: int) -> int:
         """The model's fixed batch size, or else `limit`, or 1 if a batch of two gives wrong results.

@@ -39,6 +39,8 @@ class Preprocessing:
     std: Triple = (1, 1, 1)
     antialias: bool = False
     """Whether the model was trained on pictures that were resized with antialiasing, as Pillow does."""
+    stride: int | None = None
+    """For `corner`, with a model that takes any shape: pad only to a multiple of this many pixels."""
 
     def tensor(self, image: np.ndarray) -> tuple[np.ndarray, Letterbox]:
         """Convert a BGR image to `float32` of shape (1, 3, height, width), and say where the picture lies in it."""
@@ -65,6 +67,8 @@ class Preprocessing:
         wide, tall = (max(int(side * scale + (0.5 if self.fit == "centred" else 1e-6)), 1) for side in (width, height))
         if self.fit == "centred":
             return Letterbox((self.size[0] - wide) // 2, (self.size[1] - tall) // 2, wide, tall), self.size
+        if self.stride:
+            return Letterbox(0, 0, wide, tall), (wide + -wide % self.stride, tall + -tall % self.stride)
         return Letterbox(0, 0, wide, tall), (wide, tall) if self.fit == "kept" else self.size
 
 

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 from engine import Refused
 from nodes import Detector, ParticleFilter
 from nodes.detect import files
 from nodes.detect.layouts import cells
 from nodes.detect.network import Network
-from tests.nodes.detect.models import ULTRALYTICS, constant, red_finder, red_square, yolox_rows, yolox_with_stem
+from tests.nodes.detect.models import ULTRALYTICS, constant, red_finder, red_square, write, yolox_rows, yolox_with_stem
 
 WIDE = np.zeros((64, 128, 3), np.uint8)
 
@@ -228,3 +228,29 @@ def test_the_environment_names_the_default(file, monkeypatch):
     monkeypatch.setenv(files.VARIABLE, str(constant(file, {"output": yolox_rows()})))
     assert files.cached_model() == "default"
     assert [each.label for each in Detector()(np.zeros((64, 64, 3), np.uint8))] == ["car"]
+
+
+def red_cells(file):
+    """A raw YOLOX for 128 by 128 pixels, which finds a box in each cell of its coarsest grid that is all red."""
+    nodes = []
+    constants = {"shape": [1, 85, -1]}
+    for stride in 8, 16, 32:
+        weights = np.zeros((85, 3, 1, 1), np.float32)
+        weights[4:6, :, 0, 0] = np.array([-1, 0, 1]) / 255 * (stride == 32)
+        constants[f"weights{stride}"] = weights
+        window = {"kernel_shape": [stride] * 2, "strides": [stride] * 2}
+        nodes.append(helper.make_node("AveragePool", ["images"], [f"cells{stride}"], **window))
+        nodes.append(helper.make_node("Conv", [f"cells{stride}", f"weights{stride}"], [f"grid{stride}"]))
+        nodes.append(helper.make_node("Reshape", [f"grid{stride}", "shape"], [f"rows{stride}"]))
+    nodes.append(helper.make_node("Concat", ["rows8", "rows16", "rows32"], ["rows"], axis=2))
+    nodes.append(helper.make_node("Transpose", ["rows"], ["output"], perm=[0, 2, 1]))
+    return write(file, nodes, constants, {"images": (1, 3, 128, 128)}, ["output"])
+
+
+@pytest.mark.parametrize(("shape", "fed"), [((72, 128), (96, 128)), ((128, 64), (128, 64)), ((128, 128), (128, 128))])
+def test_yolox_gets_a_picture_in_its_own_shape(file, shape, fed):
+    image = np.zeros((*shape, 3), np.uint8)
+    image[32:64, 32:64, 2] = 255
+    network = Network(red_cells(file), layout="yolox")
+    assert network.model.preprocessing.tensor(image)[0].shape[2:] == fed
+    assert [tuple(found.box) for found in network.detect(image, 0.9)] == [(16, 16, 32, 32)]
