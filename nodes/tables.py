@@ -1,24 +1,29 @@
 """A text table of numbers, as people and spreadsheets save it."""
 
+import contextlib
 import csv
 import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import charset_normalizer
 import numpy as np
 
 from engine.kit.words import counted
+from nodes.long_columns import LongColumn, continued
 
 MAX_BYTES = 250_000_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_LINES = 200
 """The separator and the header are judged from this many lines."""
+_HEAD_LINES = 1000
+"""Where only plain numbers follow this many lines, NumPy reads those."""
+_LINE_END = re.compile(r"\r\n?|\n")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # Neither a spreadsheet's #N/A, nor a vertex named #1, nor a column named # starts a comment.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?\s,;]|[A-Z/]+$|\d| *[,;|]|\t.*\t)")
@@ -46,7 +51,7 @@ class Table:
     heading: list[Row]
     """The lines above the data: titles, the header, units."""
     lines: list[int]
-    columns: list[tuple[str, ...]]
+    columns: Sequence[Sequence[str]]
     names: list[str] | None
     """The columns' names in lower case, if there is a header."""
     separator: str
@@ -58,6 +63,8 @@ class Table:
 
     def numbers(self, column: int) -> np.ndarray:
         cells = self.columns[column]
+        if isinstance(cells, LongColumn):
+            return np.concatenate([replace(self, columns=[cells.head]).numbers(0), cells.values])
         if commas := [row for row, cell in enumerate(cells) if "," in cell and is_number(cell)]:
             if any("." in cell for cell in cells) or all(_MAYBE_THOUSANDS.fullmatch(cells[row]) for row in commas):
                 cause = f"the comma in '{cells[commas[0]]}' may mark decimals or thousands. Write numbers as 1234.5."
@@ -72,7 +79,19 @@ class Table:
 
 def read_table(path: Path, min_columns: int) -> Table:
     """All the rows of data have equally many cells. A line that might be one is read, refused or in the notes."""
-    text = dict(enumerate(re.split(r"\r\n?|\n", _text(path)), 1))
+    text = _text(path)
+    *head, rest = _LINE_END.split(text, _HEAD_LINES)
+    if len(head) == _HEAD_LINES:
+        with contextlib.suppress(TableError):  # The whole table decides which fault is named.
+            table = _parse(path, head, min_columns)
+            if len(table.lines) >= _SAMPLE_LINES and (columns := continued(table.columns, rest, table.separator)):
+                lines = range(_HEAD_LINES + 1, _HEAD_LINES + 1 + len(columns[0].values))
+                return replace(table, lines=[*table.lines, *lines], columns=columns)
+    return _parse(path, _LINE_END.split(text), min_columns)
+
+
+def _parse(path: Path, all_lines: list[str], min_columns: int) -> Table:
+    text = dict(enumerate(all_lines, 1))
     lines = [(number, line) for number, line in text.items() if line.strip(' \t,;"') and not _COMMENT.match(line)]
     try:
         separator = max(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 from collections.abc import Sequence
 from enum import StrEnum
@@ -43,7 +44,13 @@ def cluster(
     points: Annotated[bool, typer.Option("--points", help="Read coordinates, one point a line.")] = False,
     columns: Annotated[str, typer.Option(help="With --points: the coordinates' columns, as x,y or 2,3.")] = "",
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the tree and its clusters.")] = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Also write each name and label.")] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv",
+            help="Write each name and label here.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="As --labels for a .csv, and else as --plot.")
     ] = None,
@@ -99,14 +106,15 @@ def cluster(
             *notes,
             f"the smallest cluster has only {min(sizes)} of {len(names)}; --min-size takes strays for noise",
         ]
-    rows = list(zip(map(_shown, names), found.labels.tolist(), strict=True))
+    shown = names if "".join(names).isdecimal() else map(_shown, names)
+    rows = zip(shown, found.labels.tolist(), strict=True)
     if labels:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([("name", "label"), *rows])
+        csv.writer(text, lineterminator="\n").writerows(itertools.chain([("name", "label")], rows))
         write_whole(labels, text.getvalue().encode())
     if plot:
         _save_plot(plot, places, found, names, f"{counted(len(sizes), 'cluster')}, {spacing}")
-    lines = [f"{name}\t{label}" for name, label in rows]
+    lines = [] if labels else [f"{name}\t{label}" for name, label in rows]
     print("\n".join([*lines, *(f"# {note}" for note in [*notes, spacing])]))
 
 

@@ -81,7 +81,7 @@ def read_points(path: Path, wanted: Sequence[str] = ()) -> PointList:
             f"coordinates: columns {', '.join(titles[column] for column in used)}; choose others with --columns"
         )
     naming = [column for column, title in enumerate(titles) if title in ("id", "name") and column not in used]
-    names = table.columns[naming[0]] if naming else [str(row + 1) for row in range(len(table.lines))]
+    names = table.columns[naming[0]] if naming else list(map(str, range(1, len(table.lines) + 1)))
     points = np.column_stack([table.numbers(column) for column in used])
     if len(points) > 3 and points[-1].all() and np.allclose(points[:-1].sum(axis=0), points[-1], rtol=1e-6):
         notes.append(f"line {table.lines[-1]} is taken as a point, but is the sum of those above")
@@ -91,7 +91,7 @@ def read_points(path: Path, wanted: Sequence[str] = ()) -> PointList:
 def _edge_table(path: Path) -> Table:
     table = read_table(path, min_columns=3)
     if has_numbered_header(table):
-        *_, starts, ends, weights = (cells[1:] for cells in table.columns)
+        *_, starts, ends, weights = (tuple(cells[1:]) for cells in table.columns)
         if len(table.columns) > 3 or not any(map(is_number, starts + ends)):
             table = under_numbered_header(table)
         elif table.separator != " " and len(weights) > 2 and all("." in weight for weight in weights):

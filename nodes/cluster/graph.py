@@ -48,7 +48,7 @@ def graph_clusters(
     edges = np.sort(np.asarray(edges, np.int64).reshape(-1, 2), axis=1)
     if not (0 <= start < count and (edges >= 0).all() and (edges < count).all()):
         raise ValueError(f"vertices are numbered from 0 to {count - 1}")
-    ranked = np.lexsort((edges[:, 1], edges[:, 0], weights))
+    ranked = _ranked(edges, np.asarray(weights))
     edges = edges[ranked]
     weights = np.asarray(weights)[ranked]
     forest = np.sort(prim(count, edges, start)[0]) if algorithm == "prim" else np.flatnonzero(kruskal(count, edges)[0])
@@ -61,12 +61,22 @@ def graph_clusters(
         kept = int(np.flatnonzero(large >= k)[-1])
     components = kruskal(count, edges[forest[:kept]])[1]
     is_large = np.bincount(components)[components] >= min_size
-    firsts = np.unique(components[is_large])
+    firsts = np.flatnonzero(is_large & (components == np.arange(count)))
     labels = np.full(count, NOISE)
     if k is not None and len(firsts) > k:
         raise Disconnected(firsts)
     labels[is_large] = np.searchsorted(firsts, components[is_large]) + 1
     return GraphClusters(labels, edges[forest], float(weights[forest[kept]]) if len(forest) > kept else np.inf)
+
+
+def _ranked(edges: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The order by weight, and then by vertices. Only ties get the slow sort by several keys."""
+    order = np.argsort(weights)
+    is_equal = weights[order[1:]] == weights[order[:-1]]
+    places = np.flatnonzero(np.r_[is_equal, False] | np.r_[False, is_equal])
+    tied = order[places]
+    order[places] = tied[np.lexsort((edges[tied, 1], edges[tied, 0], weights[tied]))]
+    return order
 
 
 class Disconnected(ValueError):

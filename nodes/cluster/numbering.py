@@ -53,7 +53,10 @@ def under_numbered_header(table: Table) -> Table:
 
 
 def _as_row_numbers(cells: Sequence[str]) -> list[int] | None:
-    digits = [cell.removesuffix(".") for cell in cells]
-    if all(cell.isdecimal() and len(cell) < 19 for cell in digits) and len(set(digits)) == len(digits):
-        return list(map(int, digits))
-    return None
+    numbers = []
+    for cell in cells:
+        digits = cell.removesuffix(".")
+        if not (digits.isdecimal() and len(digits) < 19):
+            return None
+        numbers.append(int(digits))
+    return numbers if len(set(numbers)) == len(numbers) else None
