@@ -11,7 +11,9 @@ import onnx
 
 def with_free_sides(path: Path) -> bytes:
     """The model, without the stated height and width of its input and the shapes that follow from them."""
-    model = onnx.load(path)
+    model = onnx.load(path, load_external_data=False)
+    if any(tensor.external_data for tensor in model.graph.initializer):
+        raise ValueError("its weights are in another file")
     weights = {tensor.name for tensor in model.graph.initializer}
     [picture] = [port for port in model.graph.input if port.name not in weights]
     _, _, height, width = picture.type.tensor_type.shape.dim

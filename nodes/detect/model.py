@@ -14,7 +14,6 @@ import numpy as np
 from engine.kit.errors import Refused
 from engine.kit.machine import cores
 from nodes.detect.admission import FairAdmission
-from nodes.detect.any_shape import with_free_sides
 from nodes.detect.batches import Batcher
 from nodes.detect.files import ModelFiles, find_model
 from nodes.detect.labels import resolve_names, stated_names
@@ -29,6 +28,7 @@ from nodes.detect.recognise import (
     recognise,
     yolox_by_weights,
 )
+from nodes.vision.derived import derived_model
 from nodes.vision.inference import OnnxSession, gist
 
 _log = logging.getLogger(__name__)
@@ -105,7 +105,9 @@ class LoadedModel:
         fixed = self._session
         width, height = trial = 3 * _YOLOX_STRIDE, 2 * _YOLOX_STRIDE
         with contextlib.suppress(Exception):
-            self._session = OnnxSession(with_free_sides(files.onnx), "cpu", threads)
+            self._session = OnnxSession(
+                derived_model("nodes.detect.any_shape:with_free_sides", files.onnx), "cpu", threads
+            )
             [outputs] = self._run(np.zeros((1, 3, height, width), np.float32))
             if len(first(outputs)) == len(cells(trial)):
                 self.preprocessing = replace(self.preprocessing, stride=_YOLOX_STRIDE)

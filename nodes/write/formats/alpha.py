@@ -18,6 +18,8 @@ from nodes.video.container import local_url
 from nodes.write.formats.sound import Sound, SoundTrack
 
 _TICKS = 90_000
+_THREADS = 2
+"""The encoder works on these while the next frames are cut out."""
 _PIXELS = "yuva444p10le"
 _TAGS: dict[str, Any] = {"colorspace": 1, "color_primaries": ColorPrimaries.BT709, "color_trc": ColorTrc.BT709}
 
@@ -39,6 +41,7 @@ def write_with_alpha(
     with ExitStack() as opened:
         output = opened.enter_context(av.open(local_url(file), "w", "mov", container_options={"fflags": "+bitexact"}))
         form: dict[str, Any] = _TAGS | {"width": width, "height": height, "pix_fmt": _PIXELS, "time_base": base}
+        form |= {"thread_type": "FRAME", "thread_count": _THREADS}
         # The quicker of FFmpeg's two ProRes encoders takes only even widths.
         encoder = "prores_ks" if width % 2 else "prores"
         stream: Any = output.add_stream(encoder, Fraction(rate).limit_denominator(1001), {"profile": "4"}, **form)

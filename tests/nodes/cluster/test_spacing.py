@@ -7,6 +7,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 
 from nodes.cluster import cluster_cloud, gap_clusters, mst_clusters, spanning_tree
+from nodes.cluster.boruvka import boruvka
 
 # A small lattice, so that duplicates, ties and collinear points are common.
 lattice_points = arrays(float, st.tuples(st.integers(2, 40), st.integers(1, 5)), elements=st.integers(-4, 4))
@@ -40,6 +41,17 @@ def test_tree_has_the_least_lengths(dimensions):
     tree = spanning_tree(np.asfortranarray(points))
     assert np.sort(tree.lengths) == pytest.approx(linkage(points, "single")[:, 2])
     assert tree.lengths == pytest.approx(np.linalg.norm(points[tree.edges[:, 0]] - points[tree.edges[:, 1]], axis=1))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_tree_search_agrees_on_far_clusters_grids_and_few_points(seed):
+    random = np.random.default_rng(seed)
+    shape = [3, 7, 200, 1500][seed % 4], 2 + seed % 3
+    points = random.normal(size=shape) + 30 * random.integers(0, 3, shape)
+    points = np.unique(points.round() if seed >= 8 else points, axis=0)
+    edges, lengths_sq = boruvka(points)
+    assert np.sort(np.sqrt(lengths_sq)) == pytest.approx(linkage(points, "single")[:, 2])
+    assert lengths_sq == pytest.approx(((points[edges[:, 0]] - points[edges[:, 1]]) ** 2).sum(axis=1))
 
 
 @pytest.mark.parametrize("unit", [1e-250, 1, 1e250])
