@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 
 from engine import EngineError
-from tools.bench import algorithms, cameras, crowd, overhead, pipeline, scaling, startup, transport
+from tools.bench import algorithms, cameras, commands, crowd, overhead, pipeline, scaling, startup, transport
 from tools.bench.children import BenchError
 from tools.bench.footage import Footage
 
@@ -22,13 +22,19 @@ SECTIONS = {
     "transport": transport.measure,
     "overhead": overhead.measure,
     "pipeline": pipeline.measure,
+    "commands": commands.measure,
     "algorithms": algorithms.measure,
     "crowd": crowd.measure,
     "cameras": cameras.measure,
     "startup": startup.measure,
     "scaling": scaling.measure,
 }
-PEERS = {"transport": ("imagezmq", "ezmsg"), "crowd": ("trackers",), "cameras": ("trackers",)}
+PEERS = {
+    "transport": ("imagezmq", "ezmsg"),
+    "commands": ("quitefastmst",),
+    "crowd": ("trackers",),
+    "cameras": ("trackers",),
+}
 
 
 def main() -> None:
