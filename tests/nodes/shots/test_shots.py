@@ -183,7 +183,7 @@ def test_a_smaller_ball_is_not_taken_for_a_faster_clip():
     (half,) = scored(tracks, ball_size=0.119)[0]
     (told,) = scored(tracks, ball_size=0.119, playback=0.707)[0]
     assert half.playback == pytest.approx(0.707, abs=0.03)
-    assert half.speed == pytest.approx(told.speed, rel=0.04) == pytest.approx(SWISH.speed * 0.707, rel=0.05)
+    assert [half.speed, told.speed] == pytest.approx([SWISH.speed * 0.707] * 2, rel=0.03)
     assert Shots(ball_size=6).ball_size == 0.23
 
 
