@@ -69,6 +69,8 @@ class Wiring:
     """The fields that the producer declares for its messages, with nested ones as `box.x`."""
     ahead: float = 0.0
     """The seconds that it looks ahead in this run."""
+    has_events: bool = False
+    """Whether the producer's messages are of a class with `is_event = True`, or lists of such."""
 
 
 class NodeRunner(Protocol):
@@ -110,7 +112,7 @@ class Context:
     seed: int = 0
     live: bool = False
     restarted: bool = False
-    """Whether this node has been open before in this run."""
+    """Whether this node has been open before in this run, or in the earlier run that `--resume` continues."""
     source: SourceInfo = field(default_factory=SourceInfo)
     stamp: Stamp = field(default_factory=lambda: Stamp(-1, 0.0, 0.0, 0, 0))
     """The source frame now being processed."""

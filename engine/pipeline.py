@@ -18,7 +18,7 @@ from engine.contract.spec import Spec, spec_of
 from engine.graph.files import read_pipeline, remove_node
 from engine.graph.inputs import checked_name, take_places
 from engine.graph.options import RunOptions
-from engine.graph.plan import OnError, Plan
+from engine.graph.plan import OnError, Plan, QueueKind
 from engine.graph.planner import Planner
 from engine.graph.registry import type_of
 from engine.graph.wiring import read_edge
@@ -112,6 +112,7 @@ class Pipeline:
         process: str | None = None,
         timeout: float | None = None,
         on_error: OnError | None = None,
+        queue: bool | QueueKind | None = None,
         **inputs: Input,
     ) -> Output:
         """Add a node, and return its output for wiring into later nodes.
@@ -122,6 +123,7 @@ class Pipeline:
             process: The process to run it in. By default it runs in the main one.
             timeout: The seconds that it may spend on one frame.
             on_error: What an exception does: `skip` the frame, `restart` the node or `fail` the run.
+            queue: For a slow node with no output: in live mode, no frame waits for it.
             **inputs: For each input port, what `add` returned for the producer, or a string such as `"tracker.tracks"`.
         """
         place = _place_of_call()
@@ -129,7 +131,7 @@ class Pipeline:
         if matching(name, self._entries):
             raise Refused(f"{place.text}: there is a node '{name}' already. Remove it first, or choose another name.")
         process = None if process is None else checked_name(Document(place.text), (), process)
-        return self._put(name, node, inputs, place, process=process, timeout=timeout, on_error=on_error)
+        return self._put(name, node, inputs, place, process=process, timeout=timeout, on_error=on_error, queue=queue)
 
     def set(self, name: str, /, **params: Any) -> None:
         """Change some of a node's parameters."""

@@ -132,7 +132,7 @@ class Run:
             network = replace(network, stream_ports={name: host.stream_port for name, host in plan.hosts.items()})
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undoing:
             out = options.out if options.keeps_files else Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-            folder = RunFolder(out, plan, options.overwrite, shared.inputs)
+            folder = RunFolder(out, plan, options.overwrite, shared.inputs, options.resume)
             undoing.callback(folder.files.undo)
             trace = shared.trace
             if trace is None and options.trace:

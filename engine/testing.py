@@ -109,8 +109,12 @@ class Harness(StandaloneRunner):
         self.sent.append((node, Control.of(sender, message).read(type(message), self._spec.known)))
 
     def claim(self, node: str, file: str) -> Path:
-        """The folder is the test's own, so nothing in it is guarded."""
-        self._claimed.add(self.folder / Ledger(self.folder).name_of(file))
+        """The folder is the test's own, so nothing in it is guarded. A live node finds its files again on a restart."""
+        ledger = Ledger(self.folder)
+        name = ledger.name_of(file)
+        if self.node.context.live and not (self.folder / name).exists():
+            ledger.claim(name)
+        self._claimed.add(self.folder / name)
         return super().claim(node, file)
 
     def keepsake(self, node: str, name: str) -> Path | None:

@@ -60,7 +60,7 @@ class Batch(Job):
         """The cameras that have yet to give a frame, and the seconds between tries."""
         with contextlib.ExitStack() as undoing:
             read: set[FileIdentity] = set()  # It is filled below, once the runs are planned.
-            self._root = OutputFolder(options.out, options.overwrite, owner=_COMBINED, batch=read)
+            self._root = OutputFolder(options.out, options.overwrite or options.resume, owner=_COMBINED, batch=read)
             undoing.push(self._leave_root)
             self.folder = self._root.path
             self._plan(replace(options, input_names=list(inputs)))

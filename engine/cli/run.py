@@ -32,6 +32,9 @@ def command(
         typer.Option("--out", "-o", metavar="DIR", help="The output folder; by default a new one in runs/."),
     ] = None,
     overwrite: Overwrite = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="For a live run: continue the results in the folder that -o names.")
+    ] = False,
     set: options.Set = None,
     skip: options.Skip = None,
     headless: options.Headless = False,
@@ -54,6 +57,8 @@ def command(
     tune_process()
     if port and not web:
         raise Refused("--port is the console's. Add --web.")
+    if resume and (not out or overwrite or ray):
+        raise Refused("--resume continues in one folder on this machine. Name it with -o; no --overwrite or --ray.")
     given = options.given(inputs, more)
     pipeline = Pipeline.load(config)
     found = named_inputs(given, pipeline)
@@ -70,6 +75,7 @@ def command(
         seed=seed,
         out=out,
         overwrite=overwrite,
+        resume=resume,
         host=process,
         keys=keys,
         ray=ray,

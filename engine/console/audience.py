@@ -55,6 +55,8 @@ class Audience:
         self._viewers: set[Viewer] = set()
         self._pictures: dict[tuple[str, ViewKey], tuple[Run, Preview]] = {}
         """The last preview of each view, since a paused or finished run sends no more."""
+        self.has_new_picture = asyncio.Event()
+        """Wakes its waiters at each preview, and does not stay set."""
         self._feeders: dict[str, tuple[Viewer, float]] = {}
         self._wanted_until = time.monotonic() + (_FIRST_PAGE_SECONDS if sys.stdout.isatty() else _FIRST_PAGE_UNATTENDED)
         self._has_had_page = False
@@ -108,6 +110,15 @@ class Audience:
             async with asyncio.timeout(2):
                 await asyncio.gather(*map(close_page, self._viewers))
 
+    def watch(self, name: str, view: ViewKey) -> None:
+        """Ask for an input's previews of this view, for the next few seconds."""
+        run = self._players[name].run
+        run.watch(view, partial(self._pass_on, name, run))
+
+    def newest(self, name: str, view: ViewKey) -> Preview | None:
+        kept = self._pictures.get((name, view))
+        return kept[1] if kept and kept[0] is self._players[name].run else None
+
     async def _keep_informed(self, viewer: Viewer) -> None:
         while True:
             self._inform(viewer)
@@ -132,11 +143,9 @@ class Audience:
         if entries := self._journal.after(viewer.serial, name):
             viewer.note(entries)
         for each, view in self._views_of(viewer):
-            watched = self._players[each].run
-            watched.watch(view, partial(self._pass_on, each, watched))
-            kept = self._pictures.get((each, view))
-            if kept and kept[0] is watched:
-                viewer.show(each, kept[1])
+            self.watch(each, view)
+            if picture := self.newest(each, view):
+                viewer.show(each, picture)
 
     def _views_of(self, viewer: Viewer) -> list[tuple[str, ViewKey]]:
         if not viewer.is_visible:
@@ -151,6 +160,8 @@ class Audience:
     def _show(self, name: str, run: Run, preview: Preview) -> None:
         if run is self._players[name].run:
             self._pictures[name, (preview.node, preview.port, preview.is_small)] = run, preview
+            self.has_new_picture.set()
+            self.has_new_picture.clear()
             for viewer in self._viewers:
                 if viewer.is_visible and (
                     preview.is_small or (name, (preview.node, preview.port)) == (viewer.input, viewer.view)

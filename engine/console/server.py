@@ -8,14 +8,15 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
-from engine.console import security
 from engine.console.audience import Audience
 from engine.console.download import tuned_yaml
 from engine.console.job import ShownJob
 from engine.console.journal import Journal
 from engine.console.metrics import registry_of
+from engine.console.mjpeg import MjpegStreams
 from engine.console.results import files_in
 from engine.console.tuning import tuning_of
+from engine.kit import web_security
 from engine.kit.errors import Refused
 
 _STATIC = Path(__file__).with_name("static")
@@ -28,7 +29,7 @@ _SHOWN = {".html": "text/html", ".png": "image/png", ".jpg": "image/jpeg", ".mp4
 @asynccontextmanager
 async def serve(job: ShownJob, pipeline: Path, port: int) -> AsyncIterator[tuple[str, Callable[[], bool]]]:
     """Serve the console on loopback. Yields its URL, and what says whether it is still wanted. Port 0 is any."""
-    token = security.choose_token()
+    token = web_security.choose_token()
     journal = Journal(job.current_input)
     audience = Audience(job, pipeline.name, journal)
     runner = web.AppRunner(_application(job, pipeline, token, audience), access_log=None, shutdown_timeout=0.5)
@@ -36,10 +37,10 @@ async def serve(job: ShownJob, pipeline: Path, port: int) -> AsyncIterator[tuple
     logging.getLogger().addHandler(journal)
     try:
         try:
-            await web.TCPSite(runner, security.LOOPBACK, port).start()
+            await web.TCPSite(runner, web_security.LOOPBACK, port).start()
         except (OSError, OverflowError) as error:
             raise Refused(f"port {port} is taken or not allowed. Choose another with --port.") from error
-        yield f"http://{security.LOOPBACK}:{runner.addresses[0][1]}/?token={token}", audience.is_wanted
+        yield f"http://{web_security.LOOPBACK}:{runner.addresses[0][1]}/?token={token}", audience.is_wanted
     finally:
         logging.getLogger().removeHandler(journal)
         await audience.shut_down()
@@ -78,12 +79,15 @@ def _application(job: ShownJob, pipeline: Path, token: str, audience: Audience) 
         policy = {"Content-Security-Policy": _PICTURES_AND_STYLES_ONLY} if kind == "text/html" else {}
         return web.FileResponse(path, headers={"Content-Type": kind} | policy)
 
-    application = web.Application(middlewares=[security.guard(token)], client_max_size=1024)
-    application.on_response_prepare.append(security.add_headers)
+    application = web.Application(middlewares=[web_security.guard(token)], client_max_size=1024)
+    application.on_response_prepare.append(web_security.add_headers)
     application.router.add_get("/", page)
     application.router.add_get("/static/{token}/{name}", static)  # so that relative imports carry the token
     application.router.add_get("/metrics", metrics)
     application.router.add_get("/pipeline.yaml", download)
     application.router.add_get("/results/{token}/{place}/{name:.+}", result)
     application.router.add_get("/socket", audience.admit)
+    streams = MjpegStreams(job, audience)
+    application.router.add_get("/video", streams.serve, allow_head=False)
+    application.router.add_get("/video/{view}", streams.serve, allow_head=False)
     return application

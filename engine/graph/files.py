@@ -11,7 +11,7 @@ from engine.kit.yaml import Document, DocumentPlace, KeyPath, read_document
 MAX_NODES = 1000
 MAX_FILES = 16
 _TOP_KEYS = ("extends", "mode", "seed", "inputs", "nodes", "processes", "keys", "patience")
-_NODE_KEYS = ("type", "params", "inputs", "process", "goes_with", "timeout", "on_error")
+_NODE_KEYS = ("type", "params", "inputs", "process", "goes_with", "timeout", "on_error", "queue")
 
 
 def read_pipeline(config: str | Path) -> Document:

@@ -33,6 +33,11 @@ class MayBeIdle(Protocol):
         """
 
 
+class MaySend(Protocol):
+    def sends_results(self) -> bool:
+        """For a node that `only_writes_files`: whether its parameters name a server instead, so that it always runs."""
+
+
 class MayNeedSound(Protocol):
     def needs_sound(self) -> bool:
         """Whether a source on another host must send its sound before the run, as `context.source.sound_copy`."""

@@ -19,6 +19,7 @@ class RunOptions:
     seed: int | None = None
     out: Path | None = None
     overwrite: bool = False
+    resume: bool = False
     keeps_files: bool = True
     """If false, nodes that only write files are left out, and the output folder is temporary."""
     host: str | None = None

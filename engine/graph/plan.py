@@ -10,6 +10,7 @@ from engine.graph.hooks import PlanFlags
 
 Take = Literal["aligned", "previous", "latest", "fresh"]
 OnError = Literal["skip", "restart", "fail"]
+QueueKind = Literal["auto", "state", "event"]
 
 MAIN_PROCESS = "main"
 RAY_DRIVER = "(driver)"
@@ -77,6 +78,8 @@ class Vertex:
     """Whether its own host has left it out. It then only forwards tickets, so that every host sees the same graph."""
     is_window: bool = False
     on_error: OnError | None = None
+    queue: QueueKind | None = None
+    """What the delivery queue that it runs behind takes its inputs for. It is `None` in lossless mode."""
     is_live: bool = False
     """Whether it is a source whose frames come whether or not they are read, such as a camera."""
     needs_sound: bool = False
@@ -127,11 +130,14 @@ class Traits:
     witnesses: tuple[str, ...] = ()
     fields: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The fields of the messages on each edge, by the edge's name."""
+    events: tuple[str, ...] = ()
+    """The edges whose messages are events."""
 
     def __or__(self, other: "Traits") -> "Traits":
         is_interactive = self.is_interactive or other.is_interactive
         witnesses = {*self.witnesses, *other.witnesses}
-        return Traits(is_interactive, self.windows + other.windows, (*witnesses,), self.fields | other.fields)
+        fields = self.fields | other.fields
+        return Traits(is_interactive, self.windows + other.windows, (*witnesses,), fields, self.events + other.events)
 
 
 @dataclass(frozen=True)

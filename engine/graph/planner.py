@@ -13,13 +13,13 @@ from engine.contract.spec import Spec, spec_of
 from engine.graph import inputs as listed
 from engine.graph import placement, topology
 from engine.graph.blame import key_at_fault
-from engine.graph.hooks import MayBeIdle, MayNeedSound, PlanFlags, SplitsInputs
+from engine.graph.hooks import MayBeIdle, MayNeedSound, MaySend, PlanFlags, SplitsInputs
 from engine.graph.options import RunOptions
-from engine.graph.plan import DEFAULT_PATIENCE, RAY_DRIVER, Host, OnError, Plan, Traits, Vertex
+from engine.graph.plan import DEFAULT_PATIENCE, RAY_DRIVER, Host, OnError, Plan, QueueKind, Traits, Vertex
 from engine.graph.prune import without
 from engine.graph.registry import target_of
 from engine.graph.wiring import read_edges
-from engine.kit.annotations import leaf_fields
+from engine.kit.annotations import holds_events, leaf_fields
 from engine.kit.errors import Refused, choose, folded, matching
 from engine.kit.plugins import load_class
 from engine.kit.variables import check_variables, fill
@@ -78,13 +78,15 @@ class Planner:
             return self._node(name, specs[name], params_of(name))
 
         companions = placement.companions(document)
-        kept = without(edges, own_specs, options, companions)
+        senders = [] if options.keeps_files else [name for name in own if implements(specs[name].kind, MaySend)]
+        senders = [name for name in senders if node_of(name).sends_results()]
+        kept = without(edges, own_specs, options, companions, senders=senders)
         sources = [node_of(name) for name in self._sources if name in specs and (here or name in kept)]
         live = mode == "live" or (mode == "auto" and any(source.is_live() for source in sources))
         idle = _idle_reasons({name: node_of(name) for name in own if name in kept}, live)
         if idle and not options.console:  # The console can show the nodes that feed an idle one.
             with contextlib.suppress(Refused):  # If nothing else would be left, the idle nodes stay.
-                kept = without(edges, own_specs, options, companions, idle)
+                kept = without(edges, own_specs, options, companions, idle, senders)
 
         vertices = {}
         for name, inputs in (edges if here else kept).items():
@@ -175,6 +177,7 @@ class Planner:
         flags = vertex.flags
         place = self._document.place
         timeout = self._entries[name].get("timeout")
+        queue = self._queue(vertex)
         serves_all_inputs = flags.serves_all_inputs and live and len(self._options.input_names) > 1
         has_own_process = is_own and (flags.main_thread or serves_all_inputs)
         reads_stdin = fill(vertex.params.get(vertex.spec.input_param or "")) in _STDIN
@@ -189,6 +192,7 @@ class Planner:
             muted=is_own and not is_kept and not vertex.is_source,
             is_window=flags.needs_screen,
             on_error=self._on_error(name, node, live),
+            queue=queue if live and is_kept else None,
             is_live=vertex.is_source and node.is_live(),
             needs_sound=is_kept and implements(node, MayNeedSound) and node.needs_sound(),
             needs_own_process=flags.main_thread or reads_stdin,
@@ -263,6 +267,7 @@ class Planner:
             windows,
             tuple(name for name, vertex in known.items() if vertex.flags.witness),
             {edge.name: leaf_fields(known[edge.producer].spec.outputs[edge.port]) for edge in edges},
+            tuple(edge.name for edge in edges if holds_events(known[edge.producer].spec.outputs[edge.port])),
         )
 
     def _on_error(self, name: str, node: Any, live: bool) -> Any:
@@ -278,6 +283,16 @@ class Planner:
                 key, f"after an error, '{name}' {cause}. Leave out its on_error.", [("mode",), params]
             )
         return chosen
+
+    def _queue(self, vertex: Vertex) -> Any:
+        written = self._entries[vertex.name].get("queue")
+        if written is None or written is False:
+            return None
+        key = ("nodes", vertex.name, "queue")
+        if vertex.is_source or vertex.spec.outputs or vertex.flags.main_thread:
+            remedy = "To keep a slow node from holding up others, take its output with take: latest."
+            raise self._document.error(key, f"'queue' is for a node that has inputs, and no output or window. {remedy}")
+        return "auto" if written is True else self._document.choice(key, written, get_args(QueueKind), "queue")
 
     def _seconds(self, key: KeyPath, value: Any) -> float:
         if type(value) not in (int, float) or not value > 0:

@@ -14,7 +14,12 @@ Inputs = dict[str, tuple[Edge, ...]]
 
 
 def without(
-    inputs: Inputs, specs: Mapping[str, Spec], options: RunOptions, companions: Links, idle: Iterable[str] = ()
+    inputs: Inputs,
+    specs: Mapping[str, Spec],
+    options: RunOptions,
+    companions: Links,
+    idle: Iterable[str] = (),
+    senders: Iterable[str] = (),
 ) -> Inputs:
     """The inputs of each node that remains, after removing the unwanted nodes and those that only fed them.
 
@@ -24,6 +29,7 @@ def without(
         options: These decide which nodes are unwanted: `skip`, `headless` and `keeps_files`.
         companions: For each node, the nodes that are skipped with it.
         idle: The nodes that would do nothing in this run.
+        senders: The writers that send their results elsewhere in this run, instead of to files.
     """
     edges = [edge for group in inputs.values() for edge in group]
     feeders = upstream(edges)
@@ -32,7 +38,7 @@ def without(
     windows = [name for name in specs if flags[name].needs_screen and options.headless]
     writers = [name for name in specs if flags[name].only_writes_files and not consumers[name]]
     removed = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)
-    removed |= set(() if options.keeps_files else writers)
+    removed |= set(() if options.keeps_files else writers) - set(senders)
     removed |= {name for name in idle if not consumers[name]}
     upstream_of_removed = reachable(removed, feeders)
     wanted = [

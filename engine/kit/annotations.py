@@ -55,16 +55,25 @@ def leaf_fields(annotation: Any) -> tuple[str, ...]:
     """The columns of a table of such messages, with nested fields as `box.x`. Empty if the type does not
     declare them.
     """
-    rows = [
+    rows = _row_types(annotation)
+    if records := list(filter(is_record, rows)):
+        return tuple(dict.fromkeys(name for record in records for name in _leaves(record, ())))
+    is_open = any((get_origin(row) or row) in (Any, object, dict, Mapping, list, tuple) for row in rows)
+    return () if is_open else ("value",)
+
+
+def holds_events(annotation: Any) -> bool:
+    """Whether such messages, or the items of such lists, are of a class with `is_event = True`."""
+    return any(getattr(row, "is_event", False) is True for row in _row_types(annotation))
+
+
+def _row_types(annotation: Any) -> list[Any]:
+    return [
         row
         for kind in non_null(annotation)
         for item in (get_args(kind) if get_origin(kind) in (list, tuple, Sequence) else [kind])
         for row in non_null(item)
     ]
-    if records := list(filter(is_record, rows)):
-        return tuple(dict.fromkeys(name for record in records for name in _leaves(record, ())))
-    is_open = any((get_origin(row) or row) in (Any, object, dict, Mapping, list, tuple) for row in rows)
-    return () if is_open else ("value",)
 
 
 def _leaves(record: Any, outer: tuple[Any, ...]) -> Iterator[str]:

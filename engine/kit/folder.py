@@ -93,6 +93,7 @@ class OutputFolder:
         self._is_resumed = True
         self._replaces_all = True
         self._ledger.write(dict.fromkeys(names, ""), self._owner)
+        _remove_if_spent(self._aside)
 
     def reserve(self, *names: str) -> None:
         """Refuse now if somebody else's file has a name that may be needed later."""

@@ -28,15 +28,28 @@ _URL_DIGITS = 6
 
 
 class RunFolder:
+    """With `resume`, the results that are in the folder count as this run's own, and its nodes carry them on."""
+
     def __init__(
-        self, path: Path | None, plan: Plan, overwrite: bool = False, batch: Set[FileIdentity] | None = None
+        self,
+        path: Path | None,
+        plan: Plan,
+        overwrite: bool = False,
+        batch: Set[FileIdentity] | None = None,
+        resume: bool = False,
     ) -> None:
+        if resume and not plan.live:
+            raise Refused("--resume is for live runs. A file is analysed from its start, so choose another folder.")
         self._owners = {SUMMARY: "the engine", CONTROLS: "the engine"}
-        self.files = OutputFolder(path, overwrite, inputs_of(plan), owner=owner_of(plan), batch=batch)
+        self.files = OutputFolder(path, overwrite or resume, inputs_of(plan), owner=owner_of(plan), batch=batch)
         self.path = self.files.path
         self._has_camera = plan.has_camera
+        self.is_resumed = resume and bool(self.files.earlier)
         try:
-            self.files.clear()
+            if self.is_resumed:
+                self.files.resume(self.files.earlier)
+            else:
+                self.files.clear()
             self.files.reserve(SUMMARY, CONTROLS)
         except (Refused, OSError) as error:
             self.files.undo()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from engine.contract.hooks import flags_of
 from engine.contract.spec import defines
+from engine.frame import Stamp
 from engine.graph.plan import Edge
 from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
@@ -98,9 +99,7 @@ class NodeStage(Stage):
             self._host.credit(self.vertex.source, name, ticket, monotonic() - started, started - arrived)
 
     async def _process(self, ticket: Ticket, inputs: dict[str, Any], started: float) -> dict[str, Any]:
-        counters = self.counters
-        spec = self.spec
-        counters.last = ticket.stamp
+        self.counters.last = ticket.stamp
         for node, control in ticket.actions:
             if node == self.vertex.name:
                 await self._apply_control(control)
@@ -114,16 +113,21 @@ class NodeStage(Stage):
             self._state.later[name] = port.later
         if self._controls:
             self._log_controls(ticket.stamp)
-        self.context.stamp = ticket.stamp
-        self._activity.enter(NodePhase.PROCESSING, ticket.stamp.frame, started)
+        return await self._run_node(ticket.stamp, inputs, started)
+
+    async def _run_node(self, stamp: Stamp, inputs: dict[str, Any], started: float) -> dict[str, Any]:
+        counters = self.counters
+        spec = self.spec
+        self.context.stamp = stamp
+        self._activity.enter(NodePhase.PROCESSING, stamp.frame, started)
         self._state.origins = self._join.hand_over(inputs)
         counters.frames_in += 1
         result = self.node.process(**inputs, **self._unwired)
         if spec.is_async:
             result = await self.mailbox.result_of(result)
-        self._count_time(ticket.stamp.frame, started)
+        self._count_time(stamp.frame, started)
         if self._plan.has_console:
-            counters.age = time() - ticket.stamp.captured
+            counters.age = time() - stamp.captured
         outputs = self._outputs.split(result)
         self._errors.worked()
         counters.frames_out += bool(outputs) or not spec.outputs

@@ -51,6 +51,8 @@ class Assign(Message):
     import_path: list[str]
     keepsakes: str | None = None
     """The folder for the nodes' keepsakes, if it is not the run's scratch folder."""
+    is_resumed: bool = False
+    """Whether the output folder holds an earlier run's results, which this run continues."""
 
 
 class Described(Message):

@@ -154,7 +154,15 @@ class Supervisor:
         folder = str(self.folder.path)
         changes = self.bus.changes
         return protocol.Assign(
-            plan, self._schedule, handle.process, folder, handle.restarted, changes, sys.path, self._keepsakes
+            plan,
+            self._schedule,
+            handle.process,
+            folder,
+            handle.restarted,
+            changes,
+            sys.path,
+            self._keepsakes,
+            self.folder.is_resumed,
         )
 
     async def _supervise(self) -> None:

@@ -76,7 +76,7 @@ class Watchdog:
     def stall(self, handles: Collection[WorkerHandle], is_paused: bool) -> str | None:
         """An error message, if the run has stalled."""
         calls = [call for handle in handles for call in handle.calls()]
-        progress = [(handle.phase, [each.frames for each in handle.activities.values()]) for handle in handles]
+        progress = list(map(_progress_of, handles))
         if is_paused or progress != self._progress or any(map(self._may_wait, calls)):
             self._progress = progress
             self._moved_at = self._now
@@ -103,6 +103,13 @@ class Watchdog:
             info = self._sources.get(call.node, SourceInfo())
             return not (info.path or info.frames) or self._plan.live or vertex.timeout is not None
         return call.phase != NodePhase.OPENING and (vertex.is_window or vertex.timeout is not None)
+
+
+def _progress_of(handle: WorkerHandle) -> object:
+    """A closing node takes no more frames, but its totals show if it is still delivering results."""
+    closing = [call.node for call in handle.calls() if call.phase == NodePhase.CLOSING]
+    totals = [handle.counters[node].counts for node in closing if node in handle.counters]
+    return handle.phase, [each.frames for each in handle.activities.values()], totals
 
 
 def _cpu_seconds(pid: int) -> float:

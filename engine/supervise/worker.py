@@ -31,6 +31,7 @@ from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, NodePhase, activities
 from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
 from engine.runtime.node_stage import Muted, NodeStage
+from engine.runtime.queued_stage import QueuedStage
 from engine.runtime.router import Router
 from engine.runtime.shared_thread import SharedMailbox, SharedThread
 from engine.runtime.source_stage import SourceStage
@@ -155,7 +156,9 @@ class Worker:
             context.source = sources[stage.vertex.source]
             context.interactive = traits.is_interactive or context.source.interactive
             context.inputs = {
-                edge.input: Wiring(edge.take == "aligned", traits.fields.get(edge.name, ()), edge.ahead)
+                edge.input: Wiring(
+                    edge.take == "aligned", traits.fields.get(edge.name, ()), edge.ahead, edge.name in traits.events
+                )
                 for edge in stage.vertex.edges
             }
         modules = [module for stage in stages for module in flags_of(stage.spec.kind, PlanFlags).kernel_modules]
@@ -214,7 +217,8 @@ class Worker:
             state,
             seed=plan.seed,
             live=plan.live,
-            restarted=assignment.restarted,
+            # A restarted source waits for its camera for ever. At a start, a wrong address should be refused.
+            restarted=assignment.restarted or (assignment.is_resumed and not vertex.is_source),
             interactive=plan.traits.is_interactive,
             input_name=plan.input_name,
             copy=plan.copy,
@@ -225,7 +229,8 @@ class Worker:
         )
         mailbox = self._mailbox(vertex, spec, may_share=assignment.schedule.shared_threads > 0)
         arguments = vertex, plan, spec, context, state, mailbox, self
-        stage = SourceStage(assignment.schedule, *arguments) if vertex.is_source else NodeStage(*arguments)
+        kind = QueuedStage if vertex.queue else NodeStage
+        stage = SourceStage(assignment.schedule, *arguments) if vertex.is_source else kind(*arguments)
         if not vertex.muted:
             stage.params |= assignment.changes.get(vertex.name, {})
         return stage
@@ -233,6 +238,8 @@ class Worker:
     def _mailbox(self, vertex: Vertex, spec: Spec, may_share: bool) -> Mailbox:
         """The mailbox decides which thread runs the node."""
         flags = flags_of(spec.kind, PlanFlags)
+        if vertex.queue:
+            return ThreadMailbox(vertex.name)
         if flags.main_thread and self._on_main_thread:
             return ThreadMailbox(vertex.name, self._on_main_thread)
         if spec.is_async:

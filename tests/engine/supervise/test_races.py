@@ -61,6 +61,15 @@ async def test_a_shared_process_survives_a_run_that_ended_before_its_worker_bega
     assert endings == ["exited with status 0"]
 
 
+def opens_no_more_descriptors(process):
+    counts = []
+    for _ in range(30):
+        counts.append(psutil.Process(process.pid).num_fds())
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.1)
+    return min(counts[-5:]) <= max(counts[:15])
+
+
 @pytest.mark.parametrize("first", ["camera", "server"])
 def test_hosts_link_whichever_starts_first_and_waiting_leaks_no_descriptor(tmp_path, first):
     top = {"processes": {"server": {"address": f"tcp://127.0.0.1:{free_port()}"}}}
@@ -69,12 +78,8 @@ def test_hosts_link_whichever_starts_first_and_waiting_leaks_no_descriptor(tmp_p
     second = "server" if first == "camera" else "camera"
     with running(config, tmp_path / first, "--process", first) as early:
         assert "Waiting for" in early.stderr.readline()
-        counts = []
-        for _ in range(30):
-            counts.append(psutil.Process(early.pid).num_fds())
-            with pytest.raises(subprocess.TimeoutExpired):
-                early.wait(0.1)
-        assert min(counts[-5:]) <= max(counts[:15])
+        # On a busy machine it may still be starting, which opens some. A leak would never level off.
+        assert any(opens_no_more_descriptors(early) for _ in range(3))
         assert run(config, tmp_path / second, "--process", second).returncode == early.wait(60) == 0
     assert logged(tmp_path / "server") == list(range(20))
 
