@@ -24,7 +24,9 @@ from nodes.track import difference as _difference
 from nodes.track import node as _track
 from nodes.video import node as _video
 from nodes.write import csv_writer as _csv_writer
+from nodes.write import event_clips as _event_clips
 from nodes.write import flight_writer as _flight_writer
+from nodes.write import hourly_writer as _hourly_writer
 from nodes.write import image_writer as _image_writer
 from nodes.write import jsonl_writer as _jsonl_writer
 from nodes.write import mask_writer as _mask_writer
@@ -43,6 +45,9 @@ class Counter(_count.Counter):
         anchor: Literal["centre", "bottom"] = ...,
         margin: float = ...,
         follow: bool = ...,
+        at_once: bool = ...,
+        dwell: float | Mapping[str, float] = ...,
+        cooldown: float | Mapping[str, float] = ...,
     ) -> None: ...
     def __call__(
         self,
@@ -140,6 +145,27 @@ class Display(_display.Display):
         size: tuple[int, int] = ...,
     ) -> None: ...
 
+class EventClips(_event_clips.EventClips):
+    """Save a JPEG of each event, and an MP4 from some seconds before it to some after. Clips that overlap are merged."""
+    def __init__(
+        self,
+        *,
+        folder: str | None = ...,
+        before: float = ...,
+        after: float = ...,
+        crf: int = ...,
+        keep: float | None = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        frame: engine.Frame | np.ndarray | None,
+        events: object | None,
+        tracks: Sequence[_messages.Track] | None = ...,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> None: ...
+
 class FlightWriter(_flight_writer.FlightWriter):
     """Write each flight's start, apex and end as a CSV row. A flight is a stretch of a track in free fall."""
     def __init__(
@@ -194,6 +220,22 @@ class Hindsight(_hindsight.Hindsight):
         time: float = ...,
         size: tuple[int, int] = ...,
     ) -> _hindsight.Judged: ...
+
+class HourlyWriter(_hourly_writer.HourlyWriter):
+    """In a live run, keep a CSV table of a counter's events for each hour of local time. `--resume` continues it."""
+    def __init__(
+        self,
+        *,
+        file: str = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        events: Sequence[_messages.Event] | None,
+        totals: Sequence[_messages.Place] | None = ...,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> None: ...
 
 class HsvMask(_colour.HsvMask):
     """Mark the pixels of a colour, and list their blobs."""
@@ -340,6 +382,29 @@ class MultiTracker(_track.MultiTracker):
         size: tuple[int, int] = ...,
     ) -> tuple[_messages.Track, ...]: ...
 
+class OptionalPublish(_publish.OptionalPublish):
+    """A `publish` node that does nothing until it is given an address, as the shipped pipelines have for events."""
+    def __init__(
+        self,
+        *,
+        address: str | None = ...,
+        key: str | pathlib.Path | None = ...,
+        live_only: bool = ...,
+        kind: Literal["auto", "state", "event"] = ...,
+        home_assistant: bool = ...,
+        certificate: str | pathlib.Path | None = ...,
+        headers: Mapping[str, str] | None = ...,
+        origins: Sequence[str] = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        message: object | None,
+        totals: Sequence[_messages.Place] | None = ...,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> None: ...
+
 class Overlay(_display.Overlay):
     """Draw the tracks, their trails, the particle cloud, detections, counts and shots on each frame."""
     def __init__(
@@ -406,17 +471,23 @@ class ParticleFilter(_track.ParticleFilter):
     ) -> _track.Tracked: ...
 
 class Publish(_publish.Publish):
-    """Send each message on a ZeroMQ PUB socket as msgpack, with its frame's number, size and capture time."""
+    """Send each message to another program, by ZeroMQ, MQTT, OSC, UDP, WebSocket, a webhook or a serial port."""
     def __init__(
         self,
         *,
-        address: str = ...,
+        address: str | None = ...,
         key: str | pathlib.Path | None = ...,
         live_only: bool = ...,
+        kind: Literal["auto", "state", "event"] = ...,
+        home_assistant: bool = ...,
+        certificate: str | pathlib.Path | None = ...,
+        headers: Mapping[str, str] | None = ...,
+        origins: Sequence[str] = ...,
     ) -> None: ...
     def __call__(
         self,
         message: object | None,
+        totals: Sequence[_messages.Place] | None = ...,
         *,
         time: float = ...,
         size: tuple[int, int] = ...,
@@ -583,7 +654,7 @@ class Video(_video.Video):
     ) -> None: ...
 
 class VideoWriter(_video_writer.VideoWriter):
-    """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound."""
+    """Write frames as an H.264 MP4 that plays in a browser, with the source's timing and sound, or as a live stream."""
     def __init__(
         self,
         *,
@@ -593,6 +664,7 @@ class VideoWriter(_video_writer.VideoWriter):
         sound: bool = ...,
         segment: float | None = ...,
         keep: float | None = ...,
+        certificate: str | pathlib.Path | None = ...,
     ) -> None: ...
     def __call__(
         self,

@@ -6,7 +6,10 @@ import math
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine.context import Context
 
 SAVE_INTERVAL = 0.25
 """Seconds. State that changes with every frame is saved this often, so a crash forgets no more than that."""
@@ -52,3 +55,15 @@ class RunCounts(Counter[str]):
         """Call it after each frame, and with `has_news` after a rare event and when closing."""
         if self._keepsake.is_due(has_news):
             self._keepsake.save(self)
+
+
+def lasting_path(context: "Context", name: str) -> Path:
+    """The path for a file that is rewritten from a keepsake, and so holds one run.
+
+    It stays the same through the node's restarts. A run that continues another's folder gets a numbered name.
+    """
+    keepsake = Keepsake(context.keepsake(f"{Path(name).name}.name"))
+    known = keepsake.load()
+    path = context.path(known, append=True) if known else context.path(name)
+    keepsake.save(str(Path(name).with_name(path.name)))
+    return path

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -188,6 +188,8 @@ class Rivals:
 class Hit:
     """A sudden turn in a ball's path; a row of `hits.csv`. Speeds are in pixels, and in metres, per second."""
 
+    is_event: ClassVar = True
+
     frame: int
     time: float
     kind: Literal["hit", "bounce"]
@@ -268,6 +270,8 @@ class Event:
     `relabel` says that the object turned out to be of this label, under which its earlier events there now count.
     """
 
+    is_event: ClassVar = True
+
     frame: int
     time: float
     place: str
@@ -276,6 +280,8 @@ class Event:
     label: str | None = None
     seconds: float | None = None
     """For `exit`: the time that it spent in the zone."""
+    clock: str | None = None
+    """In a live run: when the frame was captured, as local time in ISO 8601 with its offset."""
 
 
 @dataclass(frozen=True)
@@ -305,6 +311,8 @@ class Place:
     points: tuple[tuple[float, float], ...]
     totals: tuple[Total, ...] = ()
     occupancy: tuple[Occupancy, ...] = ()
+    kinds: tuple[str, ...] = ()
+    """The events that can happen there, such as `left` and `right`."""
 
 
 @dataclass(frozen=True)
@@ -313,6 +321,8 @@ class Shot:
 
     A value that the clip cannot give is `None`. Each `_error` is one standard deviation.
     """
+
+    is_event: ClassVar = True
 
     shot: int
     release_frame: int

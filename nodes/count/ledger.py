@@ -7,6 +7,7 @@ from typing import Any
 
 from nodes.count.handover import HANDOVER_SECONDS, MAX_HIDDEN, MAX_OUTAGE, CountedObject, match_new_ids
 from nodes.count.places import MIN_BOX_SIDE, Change, Line, PlaceSighting, PlaceState, Zone
+from nodes.count.timing import ZoneTiming
 from nodes.count.totals import Contribution, PlaceKey, PlaceTotals
 from nodes.messages import Box, Event, Occupancy, Place, Total, Track
 from nodes.vision.boxes import Size, has_area
@@ -19,6 +20,9 @@ RECOVERY_SECONDS = 3.0
 
 class CountLedger:
     def __init__(self) -> None:
+        self.timing = ZoneTiming()
+        self._last_entries: dict[str, float] = {}
+        """The time of each zone's last `enter`."""
         self._places: Sequence[Line | Zone] = ()
         self._objects: dict[int, CountedObject] = {}
         self._gone: dict[int, CountedObject] = {}
@@ -122,6 +126,7 @@ class CountLedger:
         """All that `restore` needs, in types that JSON holds."""
         return {
             "time": self._time,
+            "entries": self._last_entries,
             "places": [(isinstance(place, Zone), place.name, place.points) for place in self._places],
             "totals": [
                 (key, list(totals.events.items()), list(totals.seconds.items()))
@@ -133,6 +138,7 @@ class CountLedger:
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Go on from a snapshot, as after an outage."""
         self._time = snapshot["time"]
+        self._last_entries = snapshot["entries"]
         self._is_restored = True
         for (is_zone, name), events, seconds in snapshot["totals"]:
             counts = Counter({(kind, label): count for (kind, label), count in events})
@@ -209,7 +215,8 @@ class CountLedger:
 
     def _sighting(self, box: Box, time: float, step: float) -> PlaceSighting:
         point = box.x + box.w / 2, box.y + self._height * box.h
-        return PlaceSighting(time, box, point, self._margin * max(min(box.w, box.h), MIN_BOX_SIDE), step)
+        margin = self._margin * max(min(box.w, box.h), MIN_BOX_SIDE)
+        return PlaceSighting(time, box, point, margin, step, self.timing.at_once)
 
     def _update(self, each: CountedObject, track: Track, box: Box, time: float) -> None:
         box = Box(*map(float, box))
@@ -221,12 +228,15 @@ class CountLedger:
             self._record(at, each, place.update(state, sighting))
             if at in self._zones and state.side and not state.pending:
                 self._add_dwell(at, each, time - state.entered)
+                if not state.is_announced:
+                    self._record(at, each, [Change("enter")])
 
     def _relabel(self, each: CountedObject, label: str | None) -> None:
         """Move all that the object has added to the totals to the label that the tracker now gives it."""
         for key, contribution in each.contributions.items():
             contribution.relabel(self._records[key], each.label, label)
-            self._events.append(Event(*self._now, key[1], "relabel", each.track.id or 0, label))
+            if contribution.events:
+                self._events.append(Event(*self._now, key[1], "relabel", each.track.id or 0, label))
         each.label = label
 
     def _contribution(self, at: int, each: CountedObject) -> Contribution:
@@ -242,12 +252,29 @@ class CountLedger:
 
     def _record(self, at: int, each: CountedObject, changes: Iterable[Change]) -> None:
         for kind, seconds in changes:
-            self._contribution(at, each).add_event(self._totals[at], kind, each.label)
             if seconds is not None:
                 self._add_dwell(at, each, seconds)
                 each.states[at].spent = 0.0
+            if at in self._zones and not self._announce(at, each, kind):
+                continue
+            self._contribution(at, each).add_event(self._totals[at], kind, each.label)
             spent = None if seconds is None else round(seconds, 3)
             self._events.append(Event(*self._now, self._places[at].name, kind, each.track.id or 0, each.label, spent))
+
+    def _announce(self, at: int, each: CountedObject, kind: str) -> bool:
+        """Whether a change at a zone becomes an event now. A stay whose `enter` was held back has no `exit` either."""
+        state = each.states[at]
+        if kind == "exit":
+            was_announced = state.is_announced
+            state.is_announced = False
+            return was_announced
+        name = self._places[at].name
+        now = self._now[1]
+        stay = each.time - state.entered if state.side else 0.0
+        state.is_announced = self.timing.allows_entry(name, stay, now - self._last_entries.get(name, -math.inf))
+        if state.is_announced:
+            self._last_entries[name] = now
+        return state.is_announced
 
     def _place(self, at: int) -> Place:
         place = self._places[at]
@@ -258,4 +285,4 @@ class CountLedger:
             Occupancy(label, inside[label], round(spent, 3)) for label, spent in self._totals[at].seconds.items()
         )
         points = tuple(map(tuple, place.corners[: -1 if is_zone else None].tolist()))
-        return Place(place.name, is_zone, points, totals, occupancy)
+        return Place(place.name, is_zone, points, totals, occupancy, place.kinds)

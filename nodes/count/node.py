@@ -1,12 +1,16 @@
 """The `counter` node."""
 
 from collections import Counter as Tally
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
 from engine import Frame, Node
+from engine.kit.errors import suggest
+from engine.kit.timing import clock_time
+from nodes.count.timing import ZoneTiming
 from nodes.keepsakes import Keepsake
 from nodes.messages import DIRECTIONS, Event, Place, Track
 
@@ -28,6 +32,9 @@ Points = Annotated[tuple[tuple[float, float], ...], Field(max_length=MAX_POINTS)
 # YAML reads a name such as 1 as a number.
 Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Places = Annotated[dict[Name, Points | None] | None, Field(max_length=MAX_PLACES)]
+
+
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Counted(NamedTuple):
@@ -56,6 +63,12 @@ class Counter(Node):
     """How far past a border an object must get to count, as a share of its box's shorter side."""
     follow: bool = True
     """With the `frame`: keep lines and zones on the scene if the camera moves. Not for a camera in a vehicle."""
+    at_once: bool = False
+    """Enter a zone at the first sighting inside it, without the `margin`. It is quicker, but a stray box counts."""
+    dwell: Seconds | dict[Name, Seconds] = 0.0
+    """The seconds that an object must stay in a zone before it counts as entering, for all zones or by name."""
+    cooldown: Seconds | dict[Name, Seconds] = 0.0
+    """The least seconds between two entries to a zone, for all zones or by name."""
 
     def check(self) -> None:
         lines = _given(self.lines)
@@ -68,6 +81,11 @@ class Counter(Node):
         for name, points in zones.items():
             if fault := _fault_of(points):
                 raise ValueError(f"the zone '{name}' {fault}")
+        known = list(zones if zones or lines else WHOLE_PICTURE)
+        for param, seconds in {"dwell": self.dwell, "cooldown": self.cooldown}.items():
+            for name in seconds if isinstance(seconds, dict) else ():
+                if name not in known:
+                    raise ValueError(f"{param} names '{name}', which is no zone. {suggest(name, known)}")
 
     def open(self) -> None:
         from nodes.count.ledger import CountLedger
@@ -93,6 +111,7 @@ class Counter(Node):
         view = self._view
         number, time = context.stamp[:2]
         size = context.picture_size()
+        self._ledger.timing = ZoneTiming(self.at_once, self.dwell, self.cooldown)
         events = self._redraw(number, time) if self._drawn != (self.lines, self.zones) else []
         is_cut = frame is not None and view.update(frame.picture, time, self._has_places, self.follow)
         if view.has_jumped:
@@ -102,6 +121,8 @@ class Counter(Node):
         height = 1.0 if self.anchor == "bottom" else 0.5
         is_steady = view.is_steady(time)
         events += self._ledger.add(tracks, number, time, size, height, self.margin, is_cut=is_cut, is_steady=is_steady)
+        if context.live:
+            events = [replace(event, clock=clock_time(context.stamp.captured)) for event in events]
         self._places = self._ledger.places()
         if view.has_moved:
             self._places = tuple(view.to_picture(place, size) for place in self._places)

@@ -31,6 +31,8 @@ class PlaceSighting(NamedTuple):
     """How far from a border it is clear of it."""
     step: float
     """Seconds since the sighting before; 0 for the first."""
+    enters_at_once: bool = False
+    """Whether it enters a zone as soon as its point is inside, with no hysteresis."""
 
 
 class Change(NamedTuple):
@@ -54,6 +56,8 @@ class PlaceState:
     entered: float = 0.0
     spent: float = 0.0
     """The seconds of its present stay that are already in the totals."""
+    is_announced: bool = False
+    """Whether its present stay has had its `enter`, which a dwell or a cooldown can hold back."""
 
 
 class Border:
@@ -148,10 +152,13 @@ class Zone(Border):
         point = _within(seen.point, *self._size)
         margin = min(seen.margin, self._max_margin)
         inside = depth(self.corners, *point)
+        at_once = seen.enters_at_once and not state.side
         pending: tuple[Change, ...] = ()
         if state.side and inside < -margin:
             pending = (Change("exit", seen.time - state.entered),)
-        elif not state.side and inside > 0 and (inside > margin or state.point is None or self._is_at_edge(point)):
+        elif (
+            not state.side and inside > 0 and (at_once or inside > margin or not state.point or self._is_at_edge(point))
+        ):
             pending = (Change("enter"),)
             state.entered = state.entered if state.pending else seen.time
         elif not state.side and inside <= 0 and state.point:
@@ -163,7 +170,7 @@ class Zone(Border):
                 state.point = self._stored(point)
                 state.time = seen.time
             return ()
-        if not state.pending and seen.step < SPARSE_SECONDS:
+        if not (state.pending or at_once) and seen.step < SPARSE_SECONDS:
             state.pending = pending
             return ()
         changes = state.pending if len(pending) == len(state.pending) else pending

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from engine import EngineError, Frame, Node
 from engine.kit.words import counted
-from nodes.keepsakes import Keepsake
+from nodes.keepsakes import Keepsake, lasting_path
 from nodes.messages import Box, MarkHoop, Pan, Scoreboard, Shot, Track
 from nodes.shots.totals import in_words
 from nodes.vision.boxes import fault_of
@@ -90,7 +90,7 @@ class Shots(Node):
         from nodes.shots.scorer import ShotScorer
         from nodes.shots.session import ShotSettings
 
-        claim = partial(self.context.path, append=True)
+        claim = partial(lasting_path, self.context)
         self._files = ShotFiles(claim, self.file, self.report, Keepsake(self.context.keepsake("shots")))
         settings = ShotSettings(Dimensions(self.ball_size / 2, self.ring_height), self.fov, self.playback, self.size)
         self._scorer = ShotScorer(settings, self._files.earlier_shots, self._files.last_number)

@@ -18,7 +18,7 @@ from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
 from engine.kit.timing import DEFAULT_RATE
 from engine.kit.words import counted
-from nodes.keepsakes import RunCounts
+from nodes.keepsakes import RunCounts, lasting_path
 from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections
@@ -316,7 +316,7 @@ class TrackDifference(Node):
     """The report's name in the output folder."""
 
     def open(self) -> None:
-        self._path = self.context.path(self.file, append=True)
+        self._path = lasting_path(self.context, self.file)
         self._counts = RunCounts(self.context.keepsake("totals"))
         self._totals = Totals(self._counts)
 

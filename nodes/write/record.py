@@ -9,7 +9,8 @@ from pydantic import Field
 from engine import Action, Node
 from nodes.video.recordings.layout import RunFacts, is_recording_name
 from nodes.write.formats.mcap_channels import Recorder
-from nodes.write.formats.series import Megabytes, Series
+from nodes.write.formats.retention import Megabytes
+from nodes.write.formats.series import Series
 
 
 class Record(Node):

@@ -7,8 +7,9 @@ from pydantic import Field
 
 from engine import Node
 from engine.kit.plain import Simplifier
+from nodes.write.formats.retention import Megabytes
 from nodes.write.formats.rows import RowFile
-from nodes.write.formats.series import Megabytes, Series
+from nodes.write.formats.series import Series
 
 FLUSH_SECONDS = 0.5
 

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.container import OutputContainer
 
 from engine.kit.picture import Picture
 from nodes.video.clip import MAX_PAUSE, VideoError, played
 from nodes.video.container import local_url
+from nodes.write.formats.h264 import TICKS, TIME_BASE, H264Settings
 from nodes.write.formats.sound import Sound, SoundTrack
 from nodes.write.formats.yuv import YuvFormat
 
-_TICKS = 90_000
-_KEY_FRAME_SECONDS = 2
 _MAX_PAUSE_WITH_SOUND = 3600
 """Seconds. An MP4 cannot hold a frame for 2**31 ticks, or 6.6 hours, and reordering adds pauses up."""
-# The bytes depend on the number of threads, so it must not follow the machine.
-_THREADS = 2
 _MUXER = {
     # Fragments keep the file playable after a kill; closing turns it into an ordinary MP4.
     "movflags": "hybrid_fragmented+delay_moov",
@@ -27,6 +24,20 @@ _MUXER = {
     "max_interleave_delta": "1000000",
     "fflags": "+bitexact",
 }
+
+
+def open_mp4(file: Path) -> OutputContainer:
+    return av.open(local_url(file), "w", "mp4", container_options=_MUXER)
+
+
+@contextmanager
+def explained(file: Path) -> Iterator[None]:
+    """Turns FFmpeg's errors in writing the file into ones that name a remedy."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        remedy = "Free some space, or choose another folder." if isinstance(error, OSError) else "Try a smaller scale."
+        raise VideoError(f"'{file}' cannot be written: {error.strerror}. {remedy}") from error
 
 
 class Mp4File:
@@ -38,8 +49,7 @@ class Mp4File:
     def __init__(self, file: Path, crf: int, preset: str, live: bool = False) -> None:
         self.begun = False
         self._file = file
-        self._quality = {"crf": str(crf), "preset": preset} | ({"tune": "zerolatency"} if live else {})
-        self._threading = "SLICE" if live else "FRAME"
+        self._settings = H264Settings(crf, preset, is_immediate=live)
         self._tick = -1
         self._writing = False
         self._cleanup = ExitStack()
@@ -49,23 +59,10 @@ class Mp4File:
         self._origin = origin
         self._format = YuvFormat(first)
         rate = max(rate, 1 / MAX_PAUSE)
-        self._interval = max(round(_TICKS / rate), 1)
+        self._interval = max(round(TICKS / rate), 1)
         with self._explained():
-            self._output = self._cleanup.enter_context(
-                av.open(local_url(self._file), "w", "mp4", container_options=_MUXER)
-            )
-            self._stream = self._output.add_stream(
-                "libx264",
-                Fraction(rate).limit_denominator(1001),
-                self._quality,
-                width=self._format.size[0],
-                height=self._format.size[1],
-                time_base=Fraction(1, _TICKS),
-                gop_size=max(round(_KEY_FRAME_SECONDS * rate), 1),
-                thread_type=self._threading,
-                thread_count=_THREADS,
-                **self._format.tags,
-            )
+            self._output = self._cleanup.enter_context(open_mp4(self._file))
+            self._stream = self._settings.add_stream(self._output, self._format, rate)
             self._sound = SoundTrack(self._output, sound, origin) if sound else None
             if self._sound:
                 self._cleanup.callback(self._sound.close)
@@ -76,8 +73,8 @@ class Mp4File:
         frame = self._format.frame(picture)
         with self._explained():
             self._cut_pause(time)
-            frame.pts = self._tick = max(round((time - self._origin) * _TICKS), self._tick + 1)
-            frame.time_base = Fraction(1, _TICKS)
+            frame.pts = self._tick = max(round((time - self._origin) * TICKS), self._tick + 1)
+            frame.time_base = TIME_BASE
             self._mux(self._stream.encode(frame))
 
     def close(self) -> None:
@@ -89,17 +86,17 @@ class Mp4File:
         with self._explained(), self._cleanup:
             self._mux(self._stream.encode(None))
             if self._sound:
-                self._sound.write_until((self._tick + self._interval) / _TICKS)
+                self._sound.write_until((self._tick + self._interval) / TICKS)
 
     def _cut_pause(self, time: float) -> None:
         """Move the file's clock on past a long wait for this frame, unless there is something to hear in it.
 
         A frame from before the last one begins another clip, which follows on.
         """
-        last = self._tick / _TICKS
+        last = self._tick / TICKS
         pause = time - self._origin - last
-        if pause < -self._interval / _TICKS:
-            self._origin += pause - self._interval / _TICKS
+        if pause < -self._interval / TICKS:
+            self._origin += pause - self._interval / TICKS
             return
         kept = played(pause)
         if kept == pause:
@@ -113,7 +110,7 @@ class Mp4File:
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
             if self._sound:
-                self._sound.write_until((packet.dts or 0) / _TICKS)
+                self._sound.write_until((packet.dts or 0) / TICKS)
             # Only the last frame's duration is used; the others last until the next.
             packet.duration = self._interval
             self._output.mux(packet)
@@ -121,10 +118,8 @@ class Mp4File:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            yield
-        except av.FFmpegError as error:
+            with explained(self._file):
+                yield
+        except VideoError:
             self._writing = False
-            remedy = (
-                "Free some space, or choose another folder." if isinstance(error, OSError) else "Try a smaller scale."
-            )
-            raise VideoError(f"'{self._file}' cannot be written: {error.strerror}. {remedy}") from error
+            raise

@@ -109,7 +109,11 @@ class CsvFile(RowFile):
 
 def write_table(path: Path, rows: Iterable[PlainRecord], columns: Sequence[str]) -> None:
     """Flat rows, all at once. An earlier table stays if this one cannot be written."""
-    write_whole(path, utf8(_join(columns) + "".join(_row_text(row, columns) for row in rows)))
+    write_whole(path, utf8(_join(columns)) + rows_as_bytes(rows, columns))
+
+
+def rows_as_bytes(rows: Iterable[PlainRecord], columns: Sequence[str]) -> bytes:
+    return utf8("".join(_row_text(row, columns) for row in rows))
 
 
 def _row_text(row: PlainRecord, columns: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ import psutil
 import pytest
 import zmq
 
-from nodes.write.formats.pub_socket import BACKLOG_BYTES, Publisher
+from nodes.write.transports.pub_socket import BACKLOG_BYTES, Publisher
 from tests.pipelines import free_port, wait_for
 
 FRAME = 1280 * 720 * 3
@@ -26,7 +26,7 @@ class Link:
     def __init__(self):
         self.port = free_port()
         self.context = zmq.Context()
-        self.publisher = Publisher("127.0.0.1", self.port, None)
+        self.publisher = Publisher(f"tcp://127.0.0.1:{self.port}", None)
         self._numbers = itertools.count()
         self._sockets = []
 
@@ -89,7 +89,7 @@ def test_a_prompt_subscriber_misses_nothing_beside_a_stalled_one(link, monkeypat
     link.subscribe(rcvhwm=1)
     prompt = link.subscribe()
     # A subscriber renews its subscription only while it is reading.
-    monkeypatch.setattr("nodes.write.formats.pub_socket.time", SimpleNamespace(sleep=lambda _: prompt.poll(1000)))
+    monkeypatch.setattr("nodes.write.transports.pub_socket.time", SimpleNamespace(sleep=lambda _: prompt.poll(1000)))
     wait_for(lambda: link.is_heard(prompt, 100, 50))
     assert all(link.is_heard(prompt, size, 20_000) for size in SIZES["small, then frames"])
 

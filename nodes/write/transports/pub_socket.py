@@ -17,8 +17,6 @@ import zmq
 import zmq.auth
 from zmq.auth.base import Authenticator
 
-from engine.kit.addresses import endpoint
-
 BACKLOG = 1000
 """The most messages kept for a subscriber that reads everything, before ZeroMQ drops the later ones."""
 BACKLOG_BYTES = 32 << 20
@@ -37,9 +35,8 @@ class Publisher:
 
     _socket: zmq.Socket
 
-    def __init__(self, host: str, port: int, secret: Path | None, live: bool = False) -> None:
-        self._host = host
-        self._port = port
+    def __init__(self, endpoint: str, secret: Path | None, live: bool = False) -> None:
+        self._endpoint = endpoint
         self._secret = secret
         self._live = live
         self._count = BACKLOG
@@ -76,12 +73,12 @@ class Publisher:
         self._socket = self._context.socket(zmq.PUB)
         self._socket.sndhwm = self._count
         self._socket.maxmsgsize = 1024
-        self._socket.ipv6 = ":" in self._host
+        self._socket.ipv6 = self._endpoint.startswith("tcp://[")
         self._socket.copy_threshold = _SMALL
         try:
             if self._secret:
                 self._require_keys(self._secret)
-            self._socket.bind(endpoint(self._host, self._port))
+            self._socket.bind(self._endpoint)
         except BaseException:
             self.close()
             raise

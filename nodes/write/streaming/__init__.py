@@ -1,0 +1,1 @@
+"""Pushing live video to an RTSP, RTMP or SRT server."""
