@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 
@@ -23,6 +24,17 @@ from tests import load, warm  # noqa: E402  (it imports NumPy)
 def forget_hidden_values():
     """Or what one test took from the environment would be hidden in the next one's messages."""
     variables._references_by_value.clear()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    assert chromium, "install Debian's chromium"
+    flags = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as opened:
+        yield opened
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,7 +10,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -277,3 +277,39 @@ class Tunable(Node):
 
     def close(self) -> None:
         self.context.conclude(str(self.closed))
+
+
+@dataclass(frozen=True)
+class Knock:
+    is_event: ClassVar = True
+
+    number: int
+
+
+class Knocker(Node):
+    """Gives an event in one of `every` frames."""
+
+    every: int = 2
+
+    def process(self, frame: Frame) -> tuple[Knock, ...]:
+        return () if frame.index % self.every else (Knock(frame.index),)
+
+
+class Caller(Node):
+    """A slow output. It notes each call in calls.jsonl, and its first `failures` calls raise."""
+
+    seconds: float = 0
+    failures: int = 0
+
+    def open(self) -> None:
+        self._file = self.context.path("calls.jsonl", append=True)
+        self._thread = threading.get_ident()
+
+    def process(self, message: object) -> None:
+        assert threading.get_ident() == self._thread
+        time.sleep(self.seconds)
+        self.failures -= 1
+        if self.failures >= 0:
+            raise ConnectionError("the line is busy")
+        with self._file.open("a") as file:
+            print(json.dumps({"frame": self.context.stamp.frame}), file=file)

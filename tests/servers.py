@@ -21,10 +21,18 @@ import cv2
 
 from tests.pipelines import free_port, wait_for
 
-_QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-class _Server:
+class Server:
+    """A subclass's `start` puts what `stop` must end into `_running`."""
+
+    def __init__(self):
+        self._running = contextlib.ExitStack()
+
+    def stop(self):
+        self._running.close()
+
     def __enter__(self):
         try:
             self.start()
@@ -37,13 +45,14 @@ class _Server:
         self.stop()
 
 
-class RtspServer(_Server):
+class RtspServer(Server):
     """mediamtx, fed by ffmpeg with a looped file or a test pattern. `login` is a reader's (user, password).
 
     With `tls`, a PEM file of a key and its certificate, the `url` is `rtsps://`.
     """
 
     def __init__(self, video=None, *, login=None, key_interval=15, tls=None):
+        super().__init__()
         self.port = free_port()
         self.url = self._feed_url = f"rtsp://127.0.0.1:{self.port}/camera"
         self._tls = {}
@@ -55,7 +64,6 @@ class RtspServer(_Server):
         self._input = ["-stream_loop", "-1", "-i", video] if video else ["-f", "lavfi", "-i", "testsrc2=320x240:r=30"]
         self._login = login
         self._key_interval = key_interval
-        self._running = contextlib.ExitStack()
 
     def start(self):
         """Returns once the stream can be read."""
@@ -83,15 +91,12 @@ class RtspServer(_Server):
         self._launch("ffmpeg", "-re", *self._input, *encoding.split(), *output)
         wait_for(lambda: "is publishing" in log.read_text(), 20)
 
-    def stop(self):
-        self._running.close()
-
     def _launch(self, *command):
-        process = self._running.enter_context(subprocess.Popen(list(map(str, command)), **_QUIET))
+        process = self._running.enter_context(subprocess.Popen(list(map(str, command)), **QUIET))
         self._running.callback(process.kill)
 
 
-class MjpegServer(_Server):
+class MjpegServer(Server):
     """Sends `images` (arrays or JPEG bytes) round and round. Assign others, or set `silent`, at any time.
 
     `sent` has the wall-clock moment of each image sent, and `connections` counts the clients. `requests` has the
@@ -100,6 +105,7 @@ class MjpegServer(_Server):
     """
 
     def __init__(self, images, rate=30, *, login=None, tls=None):
+        super().__init__()
         self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/camera"
         self._tls = tls
@@ -111,7 +117,6 @@ class MjpegServer(_Server):
         self.silent = False
         self.sent = []
         self.connections = 0
-        self._running = contextlib.ExitStack()
 
     def start(self):
         server = self._running.enter_context(ThreadingHTTPServer(("127.0.0.1", self.port), _MjpegHandler))
@@ -124,9 +129,6 @@ class MjpegServer(_Server):
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self._running.callback(server.shutdown)
         self._running.callback(server.stopped.set)
-
-    def stop(self):
-        self._running.close()
 
 
 class _MjpegHandler(BaseHTTPRequestHandler):
@@ -181,13 +183,13 @@ def jpeg(image):
     return cv2.imencode(".jpg", image)[1].tobytes()
 
 
-class _ScriptedServer(_Server):
+class _ScriptedServer(Server):
     """Answers each connection with `answer(handler)`, which a subclass defines. `stopped` is set at the end."""
 
     def __init__(self):
+        super().__init__()
         self.port = free_port()
         self.stopped = threading.Event()
-        self._running = contextlib.ExitStack()
 
     def start(self):
         script = self
@@ -199,18 +201,15 @@ class _ScriptedServer(_Server):
                 with contextlib.suppress(OSError):
                     script.answer(self)
 
-        class Server(socketserver.ThreadingTCPServer):
+        class Listener(socketserver.ThreadingTCPServer):
             allow_reuse_address = True
             daemon_threads = True
 
         self.stopped = threading.Event()
-        server = self._running.enter_context(Server(("127.0.0.1", self.port), Handler))
+        server = self._running.enter_context(Listener(("127.0.0.1", self.port), Handler))
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self._running.callback(server.shutdown)
         self._running.callback(self.stopped.set)
-
-    def stop(self):
-        self._running.close()
 
 
 def _request_head(handler):

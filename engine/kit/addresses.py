@@ -28,6 +28,8 @@ _CREDENTIAL = re.compile(
     r"signature|credential|streamid))=(?P<value>[^&]*)",
     re.IGNORECASE,
 )
+_PLAIN_PATHS = "", "/", "/PATH", "/PREFIX", "/TOPIC"
+"""These hold no secret. Messages use the capitals to show the form of an address."""
 _OPENING_MARKS = " \t\n\"'<\u2018\u201c"
 _CLOSING_MARKS = "\"'`.,:;)]}>\u2019\u201d"
 
@@ -99,7 +101,7 @@ def redact_url(url: str) -> str:
     """Such as `rtsp://***@camera:554/***`."""
     parts = split_url(url)
     login = f"{HIDDEN}@" if parts.login else ""
-    path = parts.path if parts.path in ("", "/", "/PATH") else f"/{HIDDEN}"
+    path = parts.path if parts.path in _PLAIN_PATHS else f"/{HIDDEN}"
     return parts.scheme + login + parts.server + path
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 
 from engine import EngineError
-from tools.bench import algorithms, cameras, commands, crowd, overhead, pipeline, scaling, startup, transport
+from tools.bench import algorithms, cameras, commands, crowd, outputs, overhead, pipeline, scaling, startup, transport
 from tools.bench.children import BenchError
 from tools.bench.footage import Footage
 
@@ -26,6 +26,7 @@ SECTIONS = {
     "algorithms": algorithms.measure,
     "crowd": crowd.measure,
     "cameras": cameras.measure,
+    "outputs": outputs.measure,
     "startup": startup.measure,
     "scaling": scaling.measure,
 }

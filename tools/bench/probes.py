@@ -1,9 +1,12 @@
 """The nodes that the measured graphs are made of."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from engine import Frame, Node, Source
+from nodes.messages import Track
 from tools.bench.meter import Meter, empty_image, fresh_images
 
 
@@ -51,3 +54,20 @@ class QuickSink(Sink):
     """Adds no thread to a pipeline of shipped nodes."""
 
     is_quick = True
+
+
+class Turns(NamedTuple):
+    tcp: dict[str, object] | None = None
+    udp: dict[str, object] | None = None
+    osc: dict[str, object] | None = None
+
+
+class Dealer(Node):
+    """Gives each track to one output in turn. Its moments go with it as text, since OSC's floats are too coarse."""
+
+    is_quick = True
+
+    def process(self, track: Track) -> Turns:
+        stamp = self.context.stamp
+        fields = vars(track) | {"captured": repr(stamp.captured), "known": repr(time.time())}
+        return Turns(**{Turns._fields[stamp.frame % len(Turns._fields)]: fields})

@@ -5,6 +5,7 @@ The address may hold a secret, so it comes through the environment. Like `ffmpeg
 that begins with `progress=` once the server has accepted the stream.
 """
 
+import errno
 import json
 import os
 import sys
@@ -18,7 +19,7 @@ def relay(url: str, muxer: str, options: dict[str, str]) -> None:
     with av.open("pipe:0", format="nut", options={"probesize": "32", "analyzeduration": "1"}) as source:
         output = av.open(url, "w", muxer, container_options=options)
         stream = output.add_stream_from_template(source.streams.video[0])
-        output.start_encoding()
+        _connect(output, is_tls="tls_verify" in options)
         print("progress=continue", flush=True)
         for packet in source.demux():
             if packet.size:
@@ -26,6 +27,16 @@ def relay(url: str, muxer: str, options: dict[str, str]) -> None:
                 packet.stream = stream
                 output.mux(packet)
         output.close()
+
+
+def _connect(output: av.container.OutputContainer, is_tls: bool) -> None:
+    try:
+        output.start_encoding()
+    except av.FFmpegError as error:
+        # FFmpeg has no code for a failed handshake, and these are what its TLS libraries give.
+        if is_tls and (isinstance(error, av.UnknownError) or error.errno == errno.EIO):
+            sys.exit("the TLS handshake failed. If the server has a certificate of its own, name it in `certificate`")
+        raise
 
 
 if __name__ == "__main__":

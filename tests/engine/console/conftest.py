@@ -1,7 +1,6 @@
 import contextlib
 import os
 import re
-import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -81,17 +80,6 @@ def start(tmp_path_factory):
 def console(start):
     with start() as run:
         yield run
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium")
-    assert chromium, "install Debian's chromium"
-    flags = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as opened:
-        yield opened
 
 
 @pytest.fixture
