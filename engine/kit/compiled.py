@@ -171,9 +171,11 @@ class _CompileNotice(event.Listener):
             logging.getLogger(__name__).info("Compiling the %s loops for this machine; %s.", subject, outlook)
 
     def on_end(self, ended: Any) -> None:
-        cache = ended.data["dispatcher"]._cache
-        if ended.is_failed and isinstance(cache, _Cache):
-            cache.release()
+        dispatcher = ended.data["dispatcher"]
+        # Numba's own `is_failed` gives the opposite of what it says.
+        has_failed = tuple(ended.data["args"]) not in dispatcher.overloads
+        if has_failed and isinstance(dispatcher._cache, _Cache):
+            dispatcher._cache.release()
 
 
 class _HelpersByArithmetic(event.Listener):

@@ -206,3 +206,18 @@ def test_processes_that_start_together_compile_a_kernel_once(project):
         results = list(pool.map(call, [project] * 3))
     assert sorted(is_cached for _, is_cached in results) == [False, True, True]
     assert len({value for value, _ in results}) == 1
+
+
+FAILING = """
+import contextlib, pathlib, filelock, numba
+from outer import total
+with contextlib.suppress(numba.TypingError):
+    total("text")
+(lock,) = pathlib.Path("__pycache__").glob("outer.*.lock")
+with filelock.FileLock(lock, timeout=0):
+    pass
+"""
+
+
+def test_a_kernel_that_fails_to_compile_leaves_its_lock_free(project):
+    assert call(project, FAILING) == (TOTAL, False)
