@@ -1,5 +1,6 @@
 """What the transports behind the delivery queue have in common."""
 
+import os
 import ssl
 from pathlib import Path
 
@@ -50,4 +51,6 @@ def cause_of(error: BaseException) -> str:
         return f"its certificate is not trusted ({error.verify_message}). Name it, or its authority, in `certificate`"
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
+    if isinstance(error, ConnectionError) and error.errno:  # asyncio words these less clearly.
+        return os.strerror(error.errno)
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

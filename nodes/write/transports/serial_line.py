@@ -50,7 +50,7 @@ class SerialLine(Transport):
             yield self._port
         except Exception as error:  # pyserial also lets the errors of termios through.
             self.close()
-            raise ConnectionError(str(error.args[-1]) if error.args else "it failed") from None
+            raise ConnectionError(*(error.args or ["it failed"])) from None
 
 
 @contextlib.contextmanager

@@ -60,7 +60,7 @@ def test_a_frame_arrives_whole_with_its_stamp(address, subscribe):
 
 
 def test_the_documented_subscriber_reads_tracks(address):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "outputs.md").read_text(), re.DOTALL)[1]
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "sending.md").read_text(), re.DOTALL)[1]
     code = code.replace("tcp://127.0.0.1:5556", address) + "    break\n"
     with (
         Harness(Publish, address=address) as harness,
