@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +15,7 @@ from engine.kit.action import Action
 from engine.kit.errors import EngineError, Refused, suggest
 from engine.kit.files import numbered
 from engine.kit.machine import cores
+from engine.kit.timing import TimedEvent
 
 NodeFigures = dict[tuple[str, ...], float]
 """A node's totals. A key is the total's name, followed by each label's name and value in turn."""
@@ -116,7 +116,7 @@ class Context:
     source: SourceInfo = field(default_factory=SourceInfo)
     stamp: Stamp = field(default_factory=lambda: Stamp(-1, 0.0, 0.0, 0, 0))
     """The source frame now being processed."""
-    stopping: threading.Event = field(default_factory=threading.Event)
+    stopping: TimedEvent = field(default_factory=TimedEvent)
     """Set when the run is asked to end. Wait on it instead of sleeping."""
     interactive: bool = False
     """Whether someone may click or press keys during the run."""

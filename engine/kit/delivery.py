@@ -10,7 +10,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -28,6 +28,9 @@ MAX_BYTES = 64 << 20
 """The events that may wait. Beyond either bound, the oldest are dropped."""
 LINGER_SECONDS = 5.0
 """How long waiting events are still tried after the run's end."""
+LEAVING_SECONDS = 2.0
+"""How long a connection gets to take its leave, after the last message."""
+LEAVING_SECONDS_IN_OUTAGE = 0.1
 FIRST_RETRY_SECONDS = 0.05
 """The wait after a failure. It doubles with each further one."""
 MAX_RETRY_SECONDS = 2.0
@@ -81,6 +84,7 @@ class DeliveryQueue(Generic[Item]):
         self._is_closing = False
         self._is_closed = False
         self._dropped = 0
+        self._put_at = -math.inf
         self._delivered_at = -math.inf
         self._maintain_at = 0.0 if maintain else math.inf
         self._retry_at = 0.0
@@ -98,6 +102,7 @@ class DeliveryQueue(Generic[Item]):
         """With `is_instant`, delivering never blocks, so the caller's thread does it if nothing else is waiting."""
         entry = _Entry(item, is_event, size)
         with self._changed:
+            self._put_at = monotonic()
             has_worked = self._delivered_at > self._failed_at
             if not (is_instant and has_worked and not (self._waiting or self._in_flight)):
                 self._append(entry)
@@ -121,13 +126,16 @@ class DeliveryQueue(Generic[Item]):
             self._changed.notify_all()
         return future
 
-    def close(self, last_job: Callable[[], Any], *, is_patient: bool = False) -> "Future[Any]":
+    def close(
+        self, last_job: Callable[[], Any], ended_at: float | None = None, *, is_patient: bool = False
+    ) -> "Future[Any]":
         """Deliver what is waiting, for a few seconds, and drop the rest. `last_job` runs once the thread is free.
 
+        Nodes close one after another, so those seconds count from `ended_at`, the run's end, and do not add up.
         With `is_patient`, it goes on for as long as deliveries succeed.
         """
-        began = monotonic()
         with self._changed:
+            began = max(ended_at or monotonic(), self._put_at)
             self._is_closing = True
             self._retry_at = 0.0
             self._changed.notify_all()
@@ -141,6 +149,13 @@ class DeliveryQueue(Generic[Item]):
             self._waiting.clear()
             self._is_closed = True
             return self.submit(last_job)
+
+    def hang_up(self, disconnect: Callable[[], Any], ended_at: float | None, *, is_patient: bool = False) -> None:
+        """Close, and wait a moment for `disconnect`."""
+        closed = self.close(disconnect, ended_at, is_patient=is_patient)
+        is_reachable = self._delivered_at >= self._failed_at
+        if wait([closed], LEAVING_SECONDS if is_reachable else LEAVING_SECONDS_IN_OUTAGE).done:
+            closed.result()
 
     def losses(self) -> str:
         """A sentence for the user, if any event was dropped."""

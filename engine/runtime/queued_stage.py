@@ -52,7 +52,7 @@ class QueuedStage(NodeStage):
         if method == self.node.open:
             return self._queue.submit(job).result()
         if method == self.node.close:
-            closed = self._queue.close(job)
+            closed = self._queue.close(job, self.context.stopping.set_at)
             if losses := self._queue.losses():
                 self.context.conclude(losses)
             with contextlib.suppress(TimeoutError):

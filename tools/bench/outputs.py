@@ -102,6 +102,17 @@ def _start_run(addresses: dict[str, str], stack: contextlib.ExitStack) -> None:
         nodes[scheme] = {"type": "publish", "inputs": {"message": f"dealer.{scheme}"}, "params": {"address": address}}
     config = folder / "pipeline.yaml"
     config.write_text(json.dumps({"extends": "webcam", "mode": "live", "nodes": nodes}))
-    command = [sys.executable, "-m", "engine", "run", str(config), "--headless", "-o", str(folder / "out")]
+    command = [
+        sys.executable,
+        "-m",
+        "engine",
+        "run",
+        str(config),
+        "--headless",
+        "--skip",
+        "annotated",
+        "-o",
+        str(folder / "out"),
+    ]
     run = stack.enter_context(subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL))
     stack.callback(run.terminate)

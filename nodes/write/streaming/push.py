@@ -1,6 +1,5 @@
 """A live stream to a server. Pictures are states in a delivery queue, so a slow server skips some, and delays none."""
 
-import contextlib
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,6 @@ from nodes.write.transports.base import cause_of
 
 if TYPE_CHECKING:
     from engine.context import Context
-
-_CLOSING_SECONDS = 2.0
 
 
 class StreamPush:
@@ -40,9 +37,7 @@ class StreamPush:
         self._queue.put((picture, time), is_event=False)
 
     def close(self) -> None:
-        closed = self._queue.close(self._disconnect)
-        with contextlib.suppress(TimeoutError):
-            closed.result(_CLOSING_SECONDS)
+        self._queue.hang_up(self._disconnect, self._context.stopping.set_at)
         if connection := self._connection:
             connection.interrupt_if_stuck(0)
         if self._last_time is not None and not self._has_delivered:

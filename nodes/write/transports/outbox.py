@@ -1,6 +1,5 @@
 """Messages on their way to a transport: as envelopes, through the delivery queue."""
 
-import contextlib
 from typing import TYPE_CHECKING
 
 from engine.kit.delivery import DeliveryQueue
@@ -11,8 +10,6 @@ from nodes.write.transports.base import Transport, cause_of
 if TYPE_CHECKING:
     from engine.context import Context
 
-CLOSING_SECONDS = 2.0
-"""How long a transport gets to take its leave, after the last message."""
 _SIMPLIFIER = Simplifier(decimals=17, largest_array=1024)
 
 
@@ -34,11 +31,10 @@ class Outbox:
             self._queue.put(batch, is_event, sum(map(len, batch)), is_instant=self._transport.is_instant)
 
     def close(self) -> None:
-        closed = self._queue.close(self._transport.close, is_patient=not self._context.live)
+        context = self._context
+        self._queue.hang_up(self._transport.close, context.stopping.set_at, is_patient=not context.live)
         if losses := self._queue.losses():
-            self._context.conclude(losses)
-        with contextlib.suppress(TimeoutError):
-            closed.result(CLOSING_SECONDS)
+            context.conclude(losses)
 
     def _deliver(self, payloads: list[bytes], is_event: bool) -> None:
         try:

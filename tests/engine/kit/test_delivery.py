@@ -1,4 +1,5 @@
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -101,6 +102,24 @@ def test_a_receiver_that_hangs_cannot_keep_a_run_from_ending(monkeypatch):
     assert receiver.totals["dropped_events"] == 2
     receiver.is_awake.set()
     assert closed.result(60) == []
+
+
+def test_queues_that_close_one_after_another_share_their_last_seconds(monkeypatch):
+    monkeypatch.setattr(delivery, "LINGER_SECONDS", 3600)
+    receiver = Receiver()
+    receiver.stall()
+    ended_at = time.monotonic()
+    monkeypatch.setattr(delivery, "monotonic", lambda: time.monotonic() + 3600)
+    receiver.queue.close(list, ended_at)
+    assert receiver.totals["dropped_events"] == 1
+    receiver.is_awake.set()
+
+
+def test_an_event_that_comes_long_after_the_runs_end_still_gets_its_tries():
+    receiver = Receiver([OSError] * 3)
+    receiver.queue.put("late", is_event=True)
+    receiver.queue.close(list, ended_at=time.monotonic() - 3600).result(60)
+    assert receiver.got == ["late"]
 
 
 def test_an_instant_item_skips_the_queues_thread_once_a_delivery_has_worked():

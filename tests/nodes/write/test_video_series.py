@@ -41,7 +41,7 @@ def contents(folder):
 def test_segments_hold_every_frame_and_play_alone(tmp_path, live, preset):
     run_node(VideoWriter, counting(70), folder=tmp_path, live=live, segment=1, preset=preset)
     assert contents(tmp_path) == {f"annotated-000{n + 1}.mp4": list(range(70))[30 * n : 30 * n + 30] for n in range(3)}
-    for path in tmp_path.iterdir():
+    for path in tmp_path.glob("*.mp4"):
         with av.open(str(path)) as container:
             first = next(container.decode(video=0))
         assert (first.key_frame, first.time) == (True, 0)
