@@ -6,6 +6,7 @@ It runs in an environment of its own, in the folder that is to hold the results.
 """
 
 import json
+import math
 import sys
 from pathlib import Path
 
@@ -95,16 +96,23 @@ def yolox(picture):
     config = YoloxNano()
     config.num_classes = len(NAMES)
     model = config.get_model()
-    tensor, ratio = preproc(cv2.imread(picture), (HEIGHT, WIDTH))
-    tensor = torch.from_numpy(tensor)[None]
     with torch.no_grad():
         enliven(model).head.training = False
         model.head(model.backbone(batch_of(picture, is_rgb=False)))
-        found = postprocess(model.eval()(tensor), len(NAMES), 1e-6, OVERLAP)[0].tolist()
-    rows = [[*(edge / ratio for edge in row[:4]), row[4] * row[5], row[6]] for row in found]
-    for case, decodes in ("raw", False), ("decoded", True):
+    model.eval()
+    image = cv2.imread(picture)
+    # The detector pads a raw model's picture only to the network's stride, so the makers' code gets that shape too.
+    own_width = 32 * math.ceil(HEIGHT * image.shape[1] / image.shape[0] / 32)
+    assert own_width < WIDTH
+    for case, decodes, width in ("raw", False, own_width), ("decoded", True, WIDTH):
+        tensor, ratio = preproc(image, (HEIGHT, width))
+        model.head.decode_in_inference = True
+        with torch.no_grad():
+            found = postprocess(model(torch.from_numpy(tensor)[None]), len(NAMES), 1e-6, OVERLAP)[0].tolist()
+        rows = [[*(edge / ratio for edge in row[:4]), row[4] * row[5], row[6]] for row in found]
         model.head.decode_in_inference = decodes
-        note(case, export(model, tensor, f"{case}.onnx", ["images"], ["output"]), picture, rows, NAMES, names=NAMES)
+        file = export(model, torch.zeros(1, 3, HEIGHT, WIDTH), f"{case}.onnx", ["images"], ["output"])
+        note(case, file, picture, rows, NAMES, names=NAMES)
 
 
 class Logits(torch.nn.Module):
