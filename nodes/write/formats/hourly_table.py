@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.kit.ledger import not_ours
 from engine.kit.plain import PlainRecord
-from nodes.write.formats.table import rows_as_bytes, write_table
+from nodes.write.formats.table import check_header, rows_as_bytes, write_table
 
 COLUMNS = "hour", "place", "event", "label", "count"
 
@@ -55,6 +56,16 @@ class HourlyTable:
 
 
 def _read(path: Path) -> list[PlainRecord]:
+    """The table is written anew from these rows, so it is refused if that would lose more than a half-written one."""
+    check_header(path, COLUMNS)
     with path.open(newline="", encoding="utf-8", errors="replace") as file:
-        rows = [row for row in csv.DictReader(file) if (row.get("count") or "").isdecimal()]
+        rows = list(csv.DictReader(file))
+    if rows and not _is_whole(rows[-1]) and not path.read_bytes().endswith(b"\n"):
+        rows.pop()
+    if not all(map(_is_whole, rows)):
+        raise not_ours(path)
     return [row | {"count": int(row["count"])} for row in rows]
+
+
+def _is_whole(row: PlainRecord) -> bool:
+    return tuple(row) == COLUMNS and (row["count"] or "").isdecimal()

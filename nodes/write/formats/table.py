@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from engine.kit.files import replacing, write_whole
+from engine.kit.ledger import not_ours
 from engine.kit.plain import PlainRecord
 from engine.kit.words import cell_text
 from nodes.write.formats.rows import RowFile, to_json, utf8
@@ -18,7 +19,9 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 class CsvFile(RowFile):
     """When a row brings a new column, the file is copied under the wider header and swapped in."""
 
-    def __init__(self, path: Path, resume: bool = False, columns: Iterable[str] = ("frame", "time")) -> None:
+    def __init__(self, path: Path, resume: bool = False, columns: Sequence[str] = ("frame", "time")) -> None:
+        if resume:
+            check_header(path, columns[:2])
         super().__init__(path, resume)
         csv.field_size_limit(2**31 - 1)
         self._header = next(self._read(), []) if resume else []
@@ -105,6 +108,18 @@ class CsvFile(RowFile):
             if line.endswith(b"\n") and quotes % 2 == 0:
                 whole = length
         return whole
+
+
+def check_header(path: Path, first_columns: Sequence[str]) -> None:
+    """Refuse to continue a table that another program has saved in its own way, as with semicolons.
+
+    A killed run leaves no fingerprints, so the output folder cannot tell. A kill may also leave half a header.
+    """
+    expected = utf8(",".join(first_columns))
+    if path.exists():
+        with path.open("rb") as file:
+            if not expected.startswith(file.read(len(expected))):
+                raise not_ours(path)
 
 
 def write_table(path: Path, rows: Iterable[PlainRecord], columns: Sequence[str]) -> None:

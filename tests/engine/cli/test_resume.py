@@ -37,6 +37,20 @@ def test_it_goes_on_after_a_kill(tmp_path):
     assert [row["number"] for row in table(out / "a.csv")].count("0") == 2
 
 
+def test_a_table_that_a_spreadsheet_saved_after_a_kill_is_never_written_to(tmp_path):
+    out = tmp_path / "out"
+    with running(service(tmp_path, 10**6), out, "--resume"):
+        wait_for(lambda: len(lines(out / "log.jsonl")) > 10)
+    saved = b"frame;time;number\r\n0;0,0;0"
+
+    def is_refused():
+        (out / "a.csv").write_bytes(saved)
+        return "a.csv is not from an earlier run" in run(service(tmp_path), out, "--resume").stderr
+
+    wait_for(is_refused)  # The killed run may hold the folder for a moment longer.
+    assert (out / "a.csv").read_bytes() == saved
+
+
 def test_keep_covers_the_files_of_every_start(tmp_path):
     out = tmp_path / "out"
     for _ in range(3):

@@ -3,6 +3,7 @@ from datetime import datetime
 
 import pytest
 
+from engine import Refused
 from engine.frame import Stamp
 from engine.testing import Harness
 from nodes.messages import Event, Place
@@ -54,6 +55,19 @@ def test_an_hour_goes_on_after_a_crash_that_left_half_a_row(tmp_path, place, wri
         file.write(f"{TEN},till,en")
     rows = count(tmp_path, (TEN, 30, event(place=place)), restarted=True)
     assert rows == [(NINE, written, "left", "person", "1"), (TEN, written, "left", "person", "2")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(",", ";"), (",", "\t"), ("hour,", "\ufeffhour,"), ("\n", ",note\n"), (",2\n", ",about 2\n")]
+)
+def test_a_table_that_was_edited_after_a_crash_is_left_as_it_is(tmp_path, old, new):
+    count(tmp_path, (NINE, 0, event()), (TEN, 1, event(), event(number=2)))
+    path = tmp_path / "hourly.csv"
+    edited = path.read_bytes().replace(old.encode(), new.encode())
+    path.write_bytes(edited)
+    with pytest.raises(Refused, match="was changed since"):
+        count(tmp_path, (TEN, 30, event()), restarted=True)
+    assert path.read_bytes() == edited
 
 
 def test_a_new_label_takes_its_objects_counts_along(tmp_path):
