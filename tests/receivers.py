@@ -10,7 +10,6 @@ import os
 import select
 import signal
 import socket
-import ssl
 import subprocess
 import threading
 import time
@@ -22,7 +21,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.pipelines import free_port, wait_for
-from tests.servers import QUIET, Server
+from tests.servers import QUIET, Server, serve_over_tls
 
 
 class Broker(Server):
@@ -98,9 +97,7 @@ class WebhookServer(Server):
     def start(self):
         server = self._running.enter_context(HTTPServer(("127.0.0.1", self.port), _WebhookHandler))
         if self._tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(self._tls)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            serve_over_tls(server, self._tls)
         server.hook = self
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self._running.callback(server.shutdown)

@@ -24,6 +24,12 @@ from tests.pipelines import free_port, wait_for
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
+def serve_over_tls(server, certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+
+
 class Server:
     """A subclass's `start` puts what `stop` must end into `_running`."""
 
@@ -121,9 +127,7 @@ class MjpegServer(Server):
     def start(self):
         server = self._running.enter_context(ThreadingHTTPServer(("127.0.0.1", self.port), _MjpegHandler))
         if self._tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(self._tls)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            serve_over_tls(server, self._tls)
         server.camera = self
         server.stopped = threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
