@@ -42,12 +42,15 @@ def test_a_table_that_a_spreadsheet_saved_after_a_kill_is_never_written_to(tmp_p
     with running(service(tmp_path, 10**6), out, "--resume"):
         wait_for(lambda: len(lines(out / "log.jsonl")) > 10)
     saved = b"frame;time;number\r\n0;0,0;0"
+    errors = []
 
-    def is_refused():
+    def has_got_the_folder():
         (out / "a.csv").write_bytes(saved)
-        return "a.csv is not from an earlier run" in run(service(tmp_path), out, "--resume").stderr
+        errors.append(run(service(tmp_path), out, "--resume").stderr)
+        return "another run is writing" not in errors[-1]
 
-    wait_for(is_refused)  # The killed run may hold the folder for a moment longer.
+    wait_for(has_got_the_folder)
+    assert "a.csv is not from an earlier run" in errors[-1]
     assert (out / "a.csv").read_bytes() == saved
 
 
