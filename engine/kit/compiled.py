@@ -44,6 +44,13 @@ def fast_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
+def as_input(array: np.ndarray) -> np.ndarray:
+    """A contiguous, read-only view or copy. A kernel is compiled anew for each other kind of array that it meets."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(**options)(function)

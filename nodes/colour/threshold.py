@@ -5,16 +5,14 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from engine.kit.compiled import kernel
+from engine.kit.compiled import as_input, kernel
 from nodes.colour.ranges import HsvRange
 
 
 def select(image: np.ndarray, ranges: Iterable[HsvRange]) -> np.ndarray:
     """255 where a BGR image lies in any of the ranges, bounds included, and 0 elsewhere."""
-    pixels = np.ascontiguousarray(image).view()
     mask = np.zeros(image.shape[:2], np.uint8)
-    pixels.flags.writeable = False  # One array type, so one compilation.
-    _select(pixels, np.array(list(ranges), np.uint8).reshape(-1, 6), mask)
+    _select(as_input(image), np.array(list(ranges), np.uint8).reshape(-1, 6), mask)
     return mask
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from engine.kit.compiled import as_input, kernel
 from engine.kit.picture import Picture
 from nodes.vision.inference import OnnxSession
 
@@ -86,15 +87,14 @@ class CourtMaps:
     def _peaks(self, first: int, min_score: float) -> list[tuple[tuple[float, float, float, float], list[float]]]:
         """Each local maximum's centre, width and score, with all the channels in its cell."""
         logits = self._maps[first]
-        is_peak = (logits == cv2.dilate(logits, np.ones((3, 3), np.uint8))) & (
-            logits > math.log(min_score / (1 - min_score))
-        )
-        rows, columns = np.nonzero(is_peak)
+        min_logit = math.log(min_score / (1 - min_score))
+        cells = np.flatnonzero(logits >= np.maximum(cv2.dilate(logits, None), min_logit)).tolist()  # type: ignore[call-overload]
         peaks: list[tuple[tuple[float, float, float, float], list[float]]] = []
-        for index in np.argsort(-logits[rows, columns], kind="stable")[:MAX_PEAKS].tolist():
-            values = self._maps[:, rows[index], columns[index]].tolist()
-            x = (int(columns[index]) + 0.5 + values[first + X]) * STRIDE
-            y = (int(rows[index]) + 0.5 + values[first + Y]) * STRIDE
+        for cell in sorted(cells, key=logits.item, reverse=True)[:MAX_PEAKS]:
+            row, column = divmod(cell, logits.shape[1])
+            values = self._maps[:, row, column].tolist()
+            x = (column + 0.5 + values[first + X]) * STRIDE
+            y = (row + 0.5 + values[first + Y]) * STRIDE
             if all(math.dist((x, y), other[:2]) >= MIN_SEPARATION * other[2] for other, _ in peaks):
                 peaks.append(((x, y, UNIT_WIDTH * math.exp(values[first + WIDTH]), _sigmoid(values[first])), values))
         return peaks
@@ -104,9 +104,9 @@ def ball_near(picture: Picture, circle: Sequence[float], reach: float) -> BallPe
     """The best ball of about the size of an expected (x, y, radius), within `reach` radii of it."""
     x, y, radius = circle
     step = radius / NEAR_RADIUS
-    corner = np.array([x, y]) - step * NEAR_SIDE / 2
-    left, top = corner.tolist()
-    for peak in CourtMaps(crop_of(picture, corner, step, NEAR_SIDE)).balls(MIN_NEAR_SCORE):
+    left = x - step * NEAR_SIDE / 2
+    top = y - step * NEAR_SIDE / 2
+    for peak in CourtMaps(crop_of(picture, (left, top), step, NEAR_SIDE)).balls(MIN_NEAR_SCORE):
         ball = peak._replace(x=left + step * peak.x, y=top + step * peak.y, width=step * peak.width)
         if math.dist(ball[:2], (x, y)) < reach * radius and 1.2 < ball.width / radius < 3.2:
             return ball
@@ -117,31 +117,48 @@ def network_input(image: np.ndarray, before: np.ndarray | None) -> np.ndarray:
     """(1, 6, height, width): the colours and their change, with the sides padded to a multiple of two strides."""
     height, width = image.shape[:2]
     tensor = np.zeros((1, 6, height + -height % (2 * STRIDE), width + -width % (2 * STRIDE)), np.float32)
-    for channel, plane in enumerate(cv2.split(image)):
-        np.subtract(plane, np.float32(PADDING), out=tensor[0, channel, :height, :width])
-    if before is not None:
-        for channel, plane in enumerate(cv2.split(cv2.subtract(image, before, dtype=cv2.CV_16S)), 3):
-            tensor[0, channel, :height, :width] = plane
+    _fill_input(as_input(image), as_input(image if before is None else before), tensor[0])
     return tensor
 
 
-def crop_of(picture: Picture, corner: np.ndarray, step: float, side: int) -> np.ndarray:
+@kernel
+def _fill_input(image: np.ndarray, before: np.ndarray, planes: np.ndarray) -> None:
+    for y in range(len(image)):
+        now = image[y].reshape(-1)
+        then = before[y].reshape(-1)
+        for x in range(image.shape[1]):
+            for channel in range(3):
+                level = np.float32(now[3 * x + channel])
+                planes[channel, y, x] = level - np.float32(PADDING)
+                planes[3 + channel, y, x] = level - np.float32(then[3 * x + channel])
+
+
+def crop_of(picture: Picture, corner: tuple[float, float], step: float, side: int) -> np.ndarray:
     """A square of `side` pixels from this `corner` on, each of which spans `step` of the picture's pixels.
 
     What lies beyond the picture is the grey that the network takes for padding.
     """
-    low = np.maximum(np.floor(corner), 0)
-    high = np.minimum(np.ceil(corner + step * side), picture.size)
-    if (high - low).min() < max(step, 1):
+    x, y = corner
+    left = max(math.floor(x), 0)
+    top = max(math.floor(y), 0)
+    right = min(math.ceil(x + step * side), picture.size[0])
+    bottom = min(math.ceil(y + step * side), picture.size[1])
+    if min(right - left, bottom - top) < max(step, 1):
         return np.full((side, side, 3), PADDING, np.uint8)
-    part = picture.part(*low.astype(int).tolist(), *high.astype(int).tolist())
+    part = picture.part(left, top, right, bottom)
     # The warp samples only four pixels for each of its own, so a part that is far larger is reduced first.
     reduction = max(int(step), 1)
     if reduction > 1:
         part = cv2.resize(part, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
-    matrix = np.column_stack([step / reduction * np.eye(2), (corner - low + step / 2) / reduction - 0.5])
+    across = (x - left + step / 2) / reduction - 0.5
+    down = (y - top + step / 2) / reduction - 0.5
+    matrix = np.array([[step / reduction, 0, across], [0, step / reduction, down]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, matrix, (side, side), flags=flags, borderValue=(PADDING,) * 3)
+
+
+def warm_up() -> None:
+    network_input(np.zeros((1, 1, 3), np.uint8), None)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.kit.compiled import as_input
 from engine.kit.picture import Planes
 from nodes.display import kernels, style
 from nodes.messages import Mask
@@ -68,8 +69,7 @@ class Canvas:
         rows, columns = mask.pixels.shape
         x, y, w, h = mask.box
         if rows and columns and math.isfinite(x + y + w + h):
-            marks = np.ascontiguousarray(mask.pixels, np.uint8).view()
-            marks.flags.writeable = False  # One array type, so one compilation.
+            marks = as_input(np.asarray(mask.pixels, np.uint8))
             for pixels, scale, levels in self._sheets:
                 tops = _cell_edges(y * scale, h * scale, rows, pixels.shape[0])
                 lefts = _cell_edges(x * scale, w * scale, columns, pixels.shape[1])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kit.ownership import freeze
+from engine.kit.compiled import as_input
 from nodes.messages import Pan, Track
 from nodes.vision.boxes import has_area
 from nodes.vision.circle_fit import fit_outline
@@ -72,8 +72,7 @@ class Past:
         self, frame: int, time: float, picture: np.ndarray, tracks: Sequence[Track], pan: Pan | None, playback: float
     ) -> Moment | None:
         """The new moment, or `None` for a frame that only repeats the last."""
-        # The compiled loops are to meet one array type only.
-        picture = picture if picture.flags.c_contiguous and not picture.flags.writeable else freeze(picture.copy())
+        picture = as_input(picture.copy() if picture.flags.writeable else picture)
         if pan:
             self.pose = self.lens.turned(self.pose, Pan(pan.x * self._scale, pan.y * self._scale, pan.turn, pan.zoom))
         seen = [(track, box) for track in tracks if track.state == "tracking" and (box := track.box) and has_area(box)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kit.picture import Picture
+from nodes.detect import court
 from nodes.messages import Box, Pan, Scoreboard, Shot, Track
 from nodes.shots import arc, search
 from nodes.shots.anchor import EARTH_GRAVITY
@@ -63,7 +64,7 @@ class ShotScorer:
         self.lens = Lens((1, 1), settings.fov)
         self.pose = STILL
         """Those of the latest frame."""
-        for module in arc, search, parabolas:
+        for module in arc, search, parabolas, court:
             module.warm_up()
 
     @property

@@ -14,10 +14,11 @@ from nodes.shots.passage import WINDOW
 from nodes.shots.past import Moment
 from nodes.shots.visit import WAKING_DEPTH, HoopSighting, Visit, Visits
 from nodes.vision.lens import Lens, radii_between
+from nodes.vision.pyramid import quarter
 
 SIDE = 176
 """Pixels. The crop holds `passage.WINDOW`."""
-RING_AT = -CROP_RING_WIDTH * np.array(WINDOW[:2])
+RING_AT = -CROP_RING_WIDTH * WINDOW[0], -CROP_RING_WIDTH * WINDOW[1]
 """The ring's position in it."""
 EARLIER_FRAMES = 2
 """The network sees the change since this many crops ago, by when a ball has moved clear of its place."""
@@ -47,11 +48,12 @@ class _Crop(NamedTuple):
     image: np.ndarray
     lens: Lens
     scale: float
-    origin: np.ndarray
+    corner: tuple[float, float]
     """With `scale`, it converts a circle in the crop to one in the pixels of `lens`."""
 
     def circle(self, x: float, y: float, width: float) -> np.ndarray:
-        return self.lens.circles(self.origin + self.scale * np.array([x, y, width / 2]))
+        left, top = self.corner
+        return self.lens.circles((left + self.scale * x, top + self.scale * y, self.scale * width / 2))
 
 
 class HoopWatch:
@@ -129,12 +131,12 @@ class HoopWatch:
         lens, source = (lenses[0], Picture(moment.picture)) if is_small_enough else (lenses[1], picture)
         x, y, radius = lens.pixels(centre).tolist()
         step = 2 * radius / CROP_RING_WIDTH
-        corner = (x, y) - step * RING_AT
-        return _Crop(crop_of(source, corner, step, SIDE), lens, step, np.append(corner, 0))
+        corner = x - step * RING_AT[0], y - step * RING_AT[1]
+        return _Crop(crop_of(source, corner, step, SIDE), lens, step, corner)
 
 
 def _change(image: np.ndarray, before: np.ndarray) -> np.ndarray:
-    return cv2.resize(cv2.absdiff(image, before), (SIDE // CELL, SIDE // CELL), interpolation=cv2.INTER_AREA)
+    return quarter(cv2.absdiff(image, before))
 
 
 def _is_still(ball: BallPeak, change: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from engine.kit.picture import Picture
 from nodes.vision.block_matching import BLOCK_SIDE, match_blocks
 from nodes.vision.boxes import Size
+from nodes.vision.pyramid import quarter
 
 SAMPLE_SIDE = 128
 """Pixels along the longer side of the point samples that stand for a picture."""
@@ -102,8 +103,7 @@ def _is_same_view(before: np.ndarray, after: np.ndarray) -> bool:
 
 class _Thumbnail:
     def __init__(self, samples: np.ndarray) -> None:
-        size = max(samples.shape[1] // THUMBNAIL_FACTOR, 1), max(samples.shape[0] // THUMBNAIL_FACTOR, 1)
-        self._cells = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
+        self._cells = quarter(samples)
         means, stds = cv2.meanStdDev(self._cells)
         self._means: list[float] = means.ravel().tolist()
         self._variance = sum(std**2 for std in stds.ravel().tolist()) / 3
@@ -121,6 +121,6 @@ class _Thumbnail:
 
 
 def _sample_counts(size: Size) -> list[int]:
-    """Across and down. They are whole thumbnail cells, which OpenCV averages fastest."""
+    """Across and down. They are whole thumbnail cells."""
     scale = min(SAMPLE_SIDE / max(size), 1.0)
     return [THUMBNAIL_FACTOR * max(round(side * scale / THUMBNAIL_FACTOR), 1) for side in size]

@@ -1,9 +1,10 @@
 """Detecting frames that repeat the previous picture, as in screen recordings and clips converted to a higher rate."""
 
+import functools
 import math
 import statistics
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from engine.kit.compiled import kernel
 from engine.kit.picture import Picture
 from nodes.messages import Box, Track
-from nodes.vision.boxes import widened
+from nodes.vision.boxes import Size, widened
 
 MAX_REPEAT_SECONDS = 0.09
 """A picture that stays for longer shows a still scene."""
@@ -42,6 +43,8 @@ class RepeatDetector:
     def __init__(self) -> None:
         self._pictures: deque[Picture] = deque(maxlen=2)
         self._time = 0.0
+        self._whole: dict[Picture, list[np.ndarray]] = {}
+        """The cells of recent whole pictures, each of which is compared several times."""
 
     @staticmethod
     def warm_up() -> None:
@@ -54,6 +57,7 @@ class RepeatDetector:
         if self._pictures and self._pictures[-1].size != picture.size:
             self._pictures.clear()
         self._pictures.append(picture)
+        self._whole = {kept: self._whole[kept] for kept in self._pictures if kept in self._whole}
         self._time = time
 
     def is_repeat(self, picture: Picture, time: float, targets: Sequence[Box]) -> bool:
@@ -63,21 +67,25 @@ class RepeatDetector:
         last = self._pictures[-1] if self._pictures else None
         if last is None or last.size != picture.size or not 0 < time - self._time < MAX_REPEAT_SECONDS:
             return False
-        regions = [widened(box, 0.25) for box in targets]
-        regions = regions or [Box(0.0, 0.0, *map(float, last.size))]
-        grid = NEAR if targets else WHOLE
-        width, height = picture.size
-        count = grid.samples
-        places = [(_spaced(x, w, width, count), _spaced(y, h, height, count)) for x, y, w, h in regions]
-        shown = _cells(last, places, grid)
-        change = _change(shown, _cells(picture, places, grid))
+        cells_of: Callable[[Picture], list[np.ndarray]] = self._whole_cells
+        if targets:
+            places = [_places(widened(box, 0.25), last.size, NEAR) for box in targets]
+            cells_of = functools.partial(_cells, places=places, grid=NEAR)
+        shown = cells_of(last)
+        change = _change(shown, cells_of(picture))
         if change > CODING_NOISE:
             return False
         if len(self._pictures) == 1:
             # Nothing is known of the movement yet, but a blank picture could show none.
             return change < MIN_MOVEMENT and max(np.ptp(part, axis=(0, 1)).max() for part in shown) > CODING_NOISE
-        movement = _change(shown, _cells(self._pictures[0], places, grid))
+        movement = _change(shown, cells_of(self._pictures[0]))
         return movement > MIN_MOVEMENT and change < REPEAT_SHARE * movement
+
+    def _whole_cells(self, picture: Picture) -> list[np.ndarray]:
+        if picture not in self._whole:
+            whole = Box(0.0, 0.0, *map(float, picture.size))
+            self._whole[picture] = _cells(picture, [_places(whole, picture.size, WHOLE)], WHOLE)
+        return self._whole[picture]
 
 
 class Cadence:
@@ -122,6 +130,11 @@ def are_repeated(before: Sequence[Track], tracks: Sequence[Track]) -> bool:
     earlier = [(track.x, track.y, track.vx, track.vy) for track in before]
     current = [(track.x, track.y, track.vx, track.vy) for track in tracks]
     return current == earlier and any(track.vx or track.vy for track in tracks)
+
+
+def _places(region: Box, size: Size, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and rows at which a region is sampled."""
+    return _spaced(region.x, region.w, size[0], grid.samples), _spaced(region.y, region.h, size[1], grid.samples)
 
 
 def _cells(picture: Picture, places: Sequence[tuple[np.ndarray, np.ndarray]], grid: Grid) -> list[np.ndarray]:
@@ -169,21 +182,29 @@ def _means(samples: np.ndarray, cells: int) -> np.ndarray:
 def _greatest_change(before: np.ndarray, after: np.ndarray, patch: int) -> float:
     """Patches at the edges are filled up by mirroring."""
     cells = len(before)
-    sums = np.zeros((cells + patch, cells + patch, 3), np.int64)
-    greatest = 0
-    for row in range(1, cells + patch):
-        y = cells - 1 - abs(cells - 1 - abs(row - 1 - patch // 2))
-        for column in range(1, cells + patch):
-            x = cells - 1 - abs(cells - 1 - abs(column - 1 - patch // 2))
+    side = cells + patch - 1
+    squares = np.empty((side, 3 * side), np.int32)
+    for row in range(side):
+        y = cells - 1 - abs(cells - 1 - abs(row - patch // 2))
+        for column in range(side):
+            x = cells - 1 - abs(cells - 1 - abs(column - patch // 2))
             for channel in range(3):
-                plane = sums[:, :, channel]
-                square = (before[y, x, channel] - after[y, x, channel]) ** 2
-                plane[row, column] = square + plane[row - 1, column] + plane[row, column - 1]
-                plane[row, column] -= plane[row - 1, column - 1]
-                if row >= patch and column >= patch:
-                    top = row - patch
-                    left = column - patch
-                    greatest = max(
-                        greatest, plane[row, column] - plane[top, column] - plane[row, left] + plane[top, left]
-                    )
+                squares[row, 3 * column + channel] = (before[y, x, channel] - after[y, x, channel]) ** 2
+    strips = np.zeros(3 * side, np.int32)
+    sums = np.empty(3 * cells, np.int32)
+    greatest = np.int32(0)
+    for row in range(side):
+        for at in range(len(strips)):
+            strips[at] += squares[row, at]
+        if row < patch - 1:
+            continue
+        sums[:] = 0
+        for offset in range(patch):
+            shifted = strips[3 * offset :]
+            for at in range(len(sums)):
+                sums[at] += shifted[at]
+        for at in range(len(sums)):
+            greatest = max(greatest, sums[at])
+        for at in range(len(strips)):
+            strips[at] -= squares[row + 1 - patch, at]
     return math.sqrt(greatest) / patch

@@ -119,7 +119,8 @@ class Picture:
         factor = self.size[0] // width
         is_whole = self.planes and (factor * width, factor * height) == self.size
         found = _module("sampling").reduce(self.planes, factor) if is_whole else None
-        return _module("conversion").reduce(self.image, (width, height)) if found is None else found
+        # The picture may have long to wait for a look-ahead, so it does not keep the full-size BGR for this.
+        return _module("conversion").reduce(self.part(0, 0, *self.size), (width, height)) if found is None else found
 
     def _form(self, name: FormName, make: Callable[[], np.ndarray]) -> np.ndarray:
         if self.requests is not None:

@@ -17,6 +17,8 @@ MIN_RADIUS = 2.5
 MIN_RESPONSE = 0.06
 """The least centre-surround response of a blob, in a map from 0 to 1."""
 SURROUND_WEIGHT = 1.5
+_LEVELS = 255
+"""The map is searched in whole levels, whose sums are exact and quick."""
 ROUNDS = ((0.22, 10), (0.15, 6), (0.08, 6))
 """For each round of the climb: the step in radii, and the number of circles that are kept."""
 # Moves in x, y and radius: stay, along each axis, and growing or shrinking with one side held.
@@ -29,7 +31,8 @@ _MOVES = np.array(
 def blob_seeds(hint: np.ndarray, targets: int = 1, min_response: float = MIN_RESPONSE) -> np.ndarray:
     """Rough (x, y, radius) rows, in fine pixels, for the strongest blobs of any size in a coarse map."""
     found = np.zeros((MAX_SEEDS + MORE_PER_TARGET * (targets - 1), 4))
-    _find_blobs(hint, cv2.integral(hint, sdepth=cv2.CV_64F), min_response, found)
+    levels = cv2.convertScaleAbs(hint, alpha=_LEVELS)
+    _find_blobs(levels, cv2.integral(levels), _LEVELS * min_response, found)
     return found[found[:, 3] > 0, :3]
 
 
@@ -52,7 +55,7 @@ def _find_blobs(hint: np.ndarray, sums: np.ndarray, min_response: float, found: 
     image.
     """
     height, width = hint.shape
-    scratch = np.empty(3 * width + 4 * height, np.float32)
+    scratch = np.empty(3 * width + 4 * height, np.int32)
     inner = np.empty(width, np.float32)
     outer = np.empty(width, np.float32)
     weakest = 0
@@ -104,7 +107,7 @@ def _box_sums(sums: np.ndarray, y: int, reach: int, running: np.ndarray, out: np
     for x in range(width + 1, width + reach + 1):
         inside[x] = inside[width]
     for x in range(width):
-        out[x] = ahead[x] - running[x]
+        out[x] = np.int32(ahead[x] - running[x])
     return bottom - top
 
 
@@ -125,7 +128,8 @@ def _to_responses(
         right = width - left
         inner_area = float32(inner_rows) * (min(left, near) + min(right, near))
         ring_area = max(float32(outer_rows) * (min(left, far) + min(right, far)) - inner_area, float32(1))
-        inner[x] = inner[x] / inner_area - float32(SURROUND_WEIGHT) * (outer[x] - inner[x]) / ring_area
+        surround = float32(SURROUND_WEIGHT) * (outer[x] - inner[x])
+        inner[x] = (inner[x] * ring_area - surround * inner_area) / (inner_area * ring_area)
         is_any_over |= inner[x] > float32(threshold)
     return is_any_over
 

@@ -6,7 +6,7 @@ from engine.kit.compiled import fast_kernel
 from nodes.vision.circle_fit import ring
 
 _DISC = np.vstack([ring(4, 0.3), ring(10, 0.7)])
-_POINTS = np.vstack([_DISC, ring(12, 1.45)])
+_POINTS = np.vstack([_DISC, ring(12, 1.45)]).astype(np.float32)
 _INSIDE = len(_DISC)
 
 
@@ -21,28 +21,46 @@ def contrast(coarse_map: np.ndarray, circles: np.ndarray, inside: float, around:
         around: The weight on its mean just outside.
         offset: A constant that is added.
     """
+    float32 = np.float32
     height, width = coarse_map.shape
-    scores = np.empty(len(circles))
-    for index in range(len(circles)):
-        inner = 0.0
-        outer = 0.0
-        inner_count = 0.0
-        outer_count = 0.0
-        for point in range(len(_POINTS)):
-            x = (circles[index, 0] + circles[index, 2] * _POINTS[point, 0]) / 2 - 0.5
-            y = (circles[index, 1] + circles[index, 2] * _POINTS[point, 1]) / 2 - 0.5
-            if not (0 <= x < width - 1 and 0 <= y < height - 1):
-                continue
-            left = int(x)
-            top = int(y)
-            upper = coarse_map[top, left] + (x - left) * (coarse_map[top, left + 1] - coarse_map[top, left])
-            lower = coarse_map[top + 1, left] + (x - left) * (coarse_map[top + 1, left + 1] - coarse_map[top + 1, left])
-            value = upper + (y - top) * (lower - upper)
-            if point < _INSIDE:
-                inner += value
-                inner_count += 1
-            else:
-                outer += value
-                outer_count += 1
-        scores[index] = inside * inner / max(inner_count, 4.0) + around * outer / max(outer_count, 1.0) + offset
+    values = coarse_map.reshape(-1)
+    count = len(circles)
+    coarse = np.empty((3, count), float32)
+    for index in range(count):
+        coarse[0, index] = circles[index, 0] / 2 - 0.5
+        coarse[1, index] = circles[index, 1] / 2 - 0.5
+        coarse[2, index] = circles[index, 2] / 2
+    # The sums and numbers of the samples inside and around. The loops run across the circles, so that they vectorise.
+    sums = np.zeros((2, count), float32)
+    counts = np.zeros((2, count), float32)
+    places = np.empty(count, np.uint32)
+    shares = np.empty((3, count), float32)
+    corners = np.empty((4, count), float32)
+    for point in range(len(_POINTS)):
+        for index in range(count):
+            x = coarse[0, index] + coarse[2, index] * _POINTS[point, 0]
+            y = coarse[1, index] + coarse[2, index] * _POINTS[point, 1]
+            is_visible = (x >= 0) & (x < float32(width - 1)) & (y >= 0) & (y < float32(height - 1))
+            left = np.int32(x) if is_visible else np.int32(0)
+            top = np.int32(y) if is_visible else np.int32(0)
+            places[index] = top * width + left
+            shares[0, index] = x - float32(left) if is_visible else float32(0)
+            shares[1, index] = y - float32(top) if is_visible else float32(0)
+            shares[2, index] = is_visible
+        for index in range(count):
+            corners[0, index] = values[places[index]]
+            corners[1, index] = values[np.uint32(places[index] + 1)]
+            corners[2, index] = values[np.uint32(places[index] + width)]
+            corners[3, index] = values[np.uint32(places[index] + width + 1)]
+        side = int(point >= _INSIDE)
+        for index in range(count):
+            upper = corners[0, index] + shares[0, index] * (corners[1, index] - corners[0, index])
+            lower = corners[2, index] + shares[0, index] * (corners[3, index] - corners[2, index])
+            sums[side, index] += shares[2, index] * (upper + shares[1, index] * (lower - upper))
+            counts[side, index] += shares[2, index]
+    scores = np.empty(count)
+    for index in range(count):
+        inner = sums[0, index] / max(counts[0, index], 4.0)
+        outer = sums[1, index] / max(counts[1, index], 1.0)
+        scores[index] = inside * inner + around * outer + offset
     return scores

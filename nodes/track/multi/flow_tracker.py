@@ -7,6 +7,7 @@ import itertools
 import cv2
 import numpy as np
 
+from engine.kit.compiled import as_input
 from engine.kit.picture import Picture
 from nodes.track.aligner import MAX_LATENESS
 from nodes.track.history import MAX_KEPT
@@ -41,8 +42,7 @@ class FlowTracker:
 
         `jump` is a shift of the whole view that is too large for optical flow, if there was one.
         """
-        self._image = image = np.ascontiguousarray(picture.reduced(self._size)).view()
-        image.flags.writeable = False  # One array type, so one compilation.
+        self._image = image = as_input(picture.reduced(self._size))
         self._scale = scale = np.divide(image.shape[1::-1], picture.size)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         self._greys.add(time, grey)

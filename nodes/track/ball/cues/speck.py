@@ -8,7 +8,7 @@ import math
 import cv2
 import numpy as np
 
-from engine.kit.compiled import kernel
+from engine.kit.compiled import as_input, kernel
 from engine.kit.picture import Picture
 from nodes.track import rivals
 from nodes.track.ball.foreground import Foreground
@@ -72,8 +72,7 @@ class SpeckCue:
         """Find this frame's specks. Returns the camera's motion, in pixels of `view.fine`."""
         # A part is not kept with the picture, which may have long to wait for a look-ahead.
         image = picture.part(0, 0, *picture.size) if max(picture.size) <= rivals.SIZE else picture.reduced(rivals.SIZE)
-        self._image = image = np.ascontiguousarray(image).view()
-        image.flags.writeable = False  # One array type, so one compilation.
+        self._image = image = as_input(image)
         self._scale = scale = view.fine.shape[1] / image.shape[1]
         grey = cv2.cvtColor(image if min(image.shape[:2]) >= 16 else view.fine, cv2.COLOR_BGR2GRAY)
         self._specks = Specks(self._foreground.of(grey, view.step), grey)
