@@ -27,6 +27,8 @@ from nodes.vision.similarity import Similarity
 
 SEARCH_SECONDS = 0.2
 """While every ball is in plain view where it was expected, the whole picture is searched only this often."""
+FAINT_SEARCH_SECONDS = 0.09
+"""The same while a ball is there, but faint. A wrong object may then have taken its place, so this is shorter."""
 PATH_RADII = 2.0
 """A candidate within this many radii of where the ball is expected continues its path."""
 _ANY_COLOUR = np.full((1, 1), 255, np.uint8)
@@ -51,7 +53,7 @@ class BallTracker:
         chosen: Box | BallAppearance | None = None,
     ) -> None:
         self._size = settings.size
-        self._plain_score = settings.thresholds.plain_score
+        self._thresholds = settings.thresholds
         self._specks = SpeckCue() if any_ball else None
         if settings.network and not any_ball:
             from nodes.track.ball.cues.network import NetworkCue  # It loads ONNX Runtime.
@@ -121,14 +123,24 @@ class BallTracker:
         evidence = self._evidence
         seeds = np.concatenate([expected, *evidence.seeds()])
         self._unsearched += step
-        if self._unsearched < SEARCH_SECONDS and all(ball.plain for ball in self._balls):
+        min_score = self._score_that_spares_search()
+        if min_score < math.inf:
             evidence.attend(seeds)
             circles, scores = climb(seeds, evidence.score, count, close=True)
-            if len(scores) >= count and scores[count - 1] > self._plain_score:
+            if len(scores) >= count and scores[count - 1] > min_score:
                 return circles, scores
         self._unsearched = 0.0
         evidence.attend(None)
         return climb(np.concatenate([seeds, blob_seeds(evidence.hint(), count)]), evidence.score, count)
+
+    def _score_that_spares_search(self) -> float:
+        """The evidence that each ball must have where it is expected, if the rest of the picture is to be left out."""
+        is_followed = all(ball.sighting and ball.sighting.proven for ball in self._balls)
+        if self._unsearched < FAINT_SEARCH_SECONDS and is_followed:
+            return self._thresholds.even_score
+        if self._unsearched < SEARCH_SECONDS and all(ball.plain for ball in self._balls):
+            return self._thresholds.plain_score
+        return math.inf
 
     def _may_be_chosen(
         self, specks: SpeckCue, candidates: np.ndarray, expected: list[tuple[float, float, float]]
