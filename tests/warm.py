@@ -51,12 +51,14 @@ class WarmPopen(ColdPopen):
         if not arguments or given["preexec_fn"]:
             return super()._execute_child(*values)
         is_apart = given["start_new_session"] or given["process_group"] == 0
-        request = arguments, str(Path(given["cwd"] or ".").absolute()), variables, [*os.sched_getaffinity(0)], is_apart
+        folder = str(Path(given["cwd"] or ".").absolute())
+        passed = list(given["pass_fds"])
+        request = passed, arguments, folder, variables, [*os.sched_getaffinity(0)], is_apart
         ends = [given[name] for name in ("p2cread", "p2cwrite", "c2pread", "c2pwrite", "errread", "errwrite")]
         streams = [number if end == -1 else end for number, end in enumerate((ends[0], ends[3], ends[5]))]
         self._server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._server.connect(os.environ[ADDRESS])
-        socket.send_fds(self._server, [json.dumps(request).encode()], streams)
+        socket.send_fds(self._server, [json.dumps(request).encode()], streams + passed)
         self.pid = int(self._server.recv(32))
         self._child_created = True
         return self._close_pipe_fds(*ends)

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import fcntl
 import gc
 import importlib
 import json
@@ -60,16 +61,20 @@ def serve(listener):
                 asker.close()
                 continue
             asker = listener.accept()[0]
-            request, streams, *_ = socket.recv_fds(asker, 1 << 20, 3)
+            request, streams, *_ = socket.recv_fds(asker, 1 << 20, 8)
             pid = os.fork()
             if not pid:
                 for each in listener, asker, *(other for _, other in children.values()):
                     each.close()
-                for number, stream in enumerate(streams):
-                    os.dup2(stream, number)
+                passed, *launch = json.loads(request)
+                numbers = [0, 1, 2, *passed]
+                spares = [fcntl.fcntl(stream, fcntl.F_DUPFD, max(numbers) + 1) for stream in streams]
                 for descriptor in *streams, *children:
                     os.close(descriptor)
-                return json.loads(request)
+                for number, spare in zip(numbers, spares, strict=True):
+                    os.dup2(spare, number)
+                    os.close(spare)
+                return launch
             for stream in streams:
                 os.close(stream)
             children[os.pidfd_open(pid)] = pid, asker

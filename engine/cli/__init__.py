@@ -1,5 +1,6 @@
 """The `engine` command. Each subcommand is a module with a function `command`, imported only when it is used."""
 
+import contextlib
 import importlib
 import os
 import sys
@@ -16,6 +17,7 @@ from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, Failed, describe
 from engine.kit.loading import LIBRARY_DEFAULTS, begin_loading, finish_loading
 from engine.kit.packages import DISTRIBUTION
+from engine.supervise.head_start import head_start
 
 _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
 
@@ -67,9 +69,10 @@ def main() -> None:
     begin_loading()
     prepare_stdout()
     show_logs()
+    asked = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
-        with terminating_as_ctrl_c():
-            app = _app(sys.argv[1] if len(sys.argv) > 1 else "")
+        with terminating_as_ctrl_c(), head_start() if asked == "run" else contextlib.nullcontext():
+            app = _app(asked)
             finish_loading()
             app()
     except (EngineError, OSError) as error:

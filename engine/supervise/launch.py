@@ -19,6 +19,7 @@ from engine.graph.plan import Plan
 from engine.kit.loading import LIBRARY_DEFAULTS
 from engine.observe.counters import Counters
 from engine.runtime.activity import Activity, Call
+from engine.supervise import head_start
 from engine.supervise.protocol import Failure
 from engine.supervise.worker import Worker
 from engine.transport.scratch import ScratchSpace
@@ -139,11 +140,13 @@ def start_process(
     """
     # By default glibc keeps freed memory in many per-thread arenas, which costs a shared process 12% more.
     defaults = LIBRARY_DEFAULTS | ({} if worker else {"MALLOC_ARENA_MAX": "2"})
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "engine.supervise.spawned", name],
+    launch = json.dumps([astuple(scratch), str(stacks), worker])
+    early = head_start.take(name, launch) if worker else None
+    child = early or subprocess.Popen(
+        head_start.worker_command(name),
         0,
         stdin=None if worker else subprocess.PIPE,
-        env=defaults | dict(os.environ) | {"ENGINE_WORKER": json.dumps([astuple(scratch), str(stacks), worker])},
+        env=defaults | dict(os.environ) | {"ENGINE_WORKER": launch},
         **(_NEW_SESSION if worker else _NEW_GROUP),
     )
 

@@ -25,6 +25,7 @@ from engine.kit.addresses import redact
 from engine.kit.loading import begin_loading, finish_loading
 from engine.runtime.mailbox import ThreadJob
 from engine.supervise import protocol
+from engine.supervise.head_start import await_launch
 from engine.supervise.process_setup import allow_many_sockets, new_event_loop, preload, tune_process
 from engine.supervise.stacks import offer_stacks
 from engine.supervise.worker import Worker
@@ -153,7 +154,7 @@ def _ask_to_stop() -> None:
 def main() -> None:
     begin_loading()
     # The launch comes in the environment, which other users cannot read as they can the arguments.
-    fields, stacks, worker = json.loads(os.environ.pop(LAUNCH_VARIABLE))
+    fields, stacks, worker = json.loads(os.environ.pop(LAUNCH_VARIABLE, "") or await_launch())
     scratch = ScratchSpace(*fields)
     offer_stacks(Path(stacks))
     tune_process()

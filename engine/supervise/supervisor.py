@@ -22,7 +22,7 @@ from engine.observe.folder import RunFolder
 from engine.observe.preview import Preview
 from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
-from engine.supervise import protocol
+from engine.supervise import head_start, protocol
 from engine.supervise.bus import ControlBus
 from engine.supervise.hosts import Hosts
 from engine.supervise.launch import WorkerHandle, WorkerPhase
@@ -128,6 +128,7 @@ class Supervisor:
             try:
                 for process in here:
                     self._workers.launch(process, self._restarted)
+                head_start.dismiss()
                 await self._supervise()
                 await self._close()
             finally:

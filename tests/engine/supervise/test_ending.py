@@ -41,7 +41,7 @@ def test_a_nodes_own_timeout_ends_a_lossless_run_with_its_stack(tmp_path, do, wh
     assert (done.returncode, summary(tmp_path / "out")["status"]) == (1, "failed")
     assert f"'stuck' spent over {words}" in done.stderr
     assert re.search(r"Node 'stuck'.*(\n.*){1,3} in _misbehave", done.stderr)
-    assert do == "hold_gil" or lines(tmp_path / "out" / "log.jsonl")[-1] == "closed"
+    assert do == "hold_gil" or lines(tmp_path / "out" / "log.jsonl")[-1] == "closed", done.stderr
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
