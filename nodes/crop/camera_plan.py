@@ -46,6 +46,8 @@ _PREDICTED_WEIGHT = 0.15
 """The factor on the weights of a subject that is only predicted."""
 _ITERATIONS = 40
 """The solver's iterations for each plan."""
+_STEP_SHARES = np.array([[1], [0.3], [0.05], [0]])
+"""The line search tries these shares of each step."""
 
 
 class Aim(NamedTuple):
@@ -140,14 +142,16 @@ def _optimise(knots: np.ndarray, fixed: int, bands: np.ndarray, limit: float) ->
     )
     smooth = _ACCELERATION_WEIGHT * acceleration.T @ acceleration + _JERK_WEIGHT * jerk.T @ jerk
 
-    def cost(path: np.ndarray) -> float:
-        beyond = (weights * (path - path.clip(lows, highs)) ** 2).sum()
-        excess = (np.abs(acceleration @ path) - limit).clip(0)
-        return float(
+    def costs(paths: np.ndarray) -> np.ndarray:
+        """One for each row."""
+        spread = paths[:, None]
+        beyond = (weights * (spread - spread.clip(lows, highs)) ** 2).sum(axis=(1, 2))
+        excess = (np.abs(paths @ acceleration.T) - limit).clip(0)
+        return np.asarray(
             beyond
-            + path @ smooth @ path
-            + _EXCESS_WEIGHT * excess @ excess
-            + _SPEED_WEIGHT * np.abs(speed @ path).sum()
+            + (paths @ smooth * paths).sum(axis=1)
+            + _EXCESS_WEIGHT * (excess**2).sum(axis=1)
+            + _SPEED_WEIGHT * np.abs(paths @ speed.T).sum(axis=1)
         )
 
     for number in range(_ITERATIONS):
@@ -168,5 +172,6 @@ def _optimise(knots: np.ndarray, fixed: int, bands: np.ndarray, limit: float) ->
         )
         change = np.zeros(len(knots))
         change[fixed:] = np.linalg.solve(matrix[fixed:, fixed:], (right_side - matrix @ knots)[fixed:])
-        knots = min((knots + share * change for share in (1, 0.3, 0.05, 0)), key=cost)
+        candidates = knots + _STEP_SHARES * change
+        knots = candidates[costs(candidates).argmin()]
     return knots

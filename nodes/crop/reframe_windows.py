@@ -3,11 +3,14 @@
 import cv2
 import numpy as np
 
+from engine.kit.picture import Coding, Planes
 from nodes.messages import Box
 from nodes.vision.boxes import Size
 
 MAX_SIDE = 8192
 """Pixels. The output is never enlarged beyond this."""
+_MIN_PLANAR_ENLARGEMENT = 1.5
+"""From here on, chroma at half the output's size keeps more detail than a video's window had."""
 
 
 def window_size(picture: Size, aspect: float) -> Size:
@@ -49,8 +52,8 @@ def pixels_of(image: np.ndarray, area: Box) -> np.ndarray:
     return image[y : y + h, x : x + w]
 
 
-def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
-    """The pixels of a window at this size. One of its x and y may be fractional."""
+def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray | Planes:
+    """The pixels of a window at this size, which is even both ways. One of its x and y may be fractional."""
     x, y, w, h = (int(value) for value in box)
     part = image[y : y + h, x : x + w]
     across = box[0] - x
@@ -61,4 +64,16 @@ def cut_out(image: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
         part = cv2.addWeighted(part, 1 - share, image[y : y + h, x : x + w], share, 0)
     if (w, h) == size:
         return np.ascontiguousarray(part)
+    if size[0] >= _MIN_PLANAR_ENLARGEMENT * w:
+        return _enlarged_planes(part, size)
     return cv2.resize(part, size, interpolation=cv2.INTER_AREA if w > size[0] else cv2.INTER_CUBIC)
+
+
+def _enlarged_planes(image: np.ndarray, size: Size) -> Planes:
+    """Enlarging in YUV 4:2:0 writes half as many samples, and leaves an encoder nothing to convert."""
+    width, height = size
+    planes = Planes.in_array(np.empty((height * 3 // 2, width), np.uint8), Coding())
+    channels = cv2.split(cv2.transform(image, planes.coding.from_bgr))
+    for channel, plane in zip(channels, planes.visible, strict=True):
+        cv2.resize(channel, plane.shape[::-1], plane, interpolation=cv2.INTER_CUBIC)
+    return planes

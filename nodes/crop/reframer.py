@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.kit.picture import Picture
+from engine.kit.picture import Picture, Planes
 from nodes.crop.camera import MAX_STEP, CameraSettings, PositionScores, VirtualCamera
 from nodes.crop.camera_plan import Aim, Aims, PlannedCamera
 from nodes.crop.camera_subject import SubjectPosition
@@ -44,7 +44,7 @@ class Reframer:
 
     def reframe(
         self, picture: Picture, time: float, framing: Framing, views: Views | None, later: Later | None
-    ) -> tuple[np.ndarray, Window]:
+    ) -> tuple[np.ndarray | Planes, Window]:
         """With `later`, even if empty, the camera is planned."""
         area = Box(0, 0, *picture.size)
         if not self._settings.keep_bars:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from engine import Frame
+from engine.kit.picture import Picture
 from engine.testing import run_node
 from nodes.crop.node import Reframe
 from nodes.crop.reframe_windows import cut_out
@@ -105,6 +106,13 @@ def test_the_output_is_even_and_keeps_its_size_when_the_input_changes(size, para
 def test_a_fractional_window_blends_neighbouring_pixels():
     ramp = np.tile(np.arange(0, 240, 40, dtype=np.uint8)[None, :, None], (2, 1, 3))
     assert cut_out(ramp, np.array([1.25, 0, 2, 2]), (2, 2))[0, :, 0].tolist() == [50, 90]
+
+
+def test_a_much_enlarged_window_keeps_its_colours_and_its_place():
+    image = scene()
+    enlarged = Picture(cut_out(image, np.array([100.0, 0, 202, 360]), (606, 1080))).image
+    expected = cv2.resize(image[:, 100:302], (606, 1080), interpolation=cv2.INTER_CUBIC)
+    assert cv2.absdiff(enlarged, expected).mean() < 1.5
 
 
 @pytest.mark.parametrize("aspect", ["9:16", "1:1", "21:9"])
