@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from engine.kit.annotations import written_fields
@@ -61,10 +61,10 @@ class CountedObject:
         return {
             "track": _fields_of(self.track),
             "time": self.time,
-            "standings": list(map(astuple, self.states)),
+            "standings": list(map(_values_of, self.states)),
             "checkpoints": [(time, _fields_of(track)) for time, track in self.checkpoints],
             "label": self.label,
-            "shares": [(key, astuple(contribution)) for key, contribution in self.contributions.items()],
+            "shares": [(key, _values_of(contribution)) for key, contribution in self.contributions.items()],
             "timing": (self.listed, self.expires, self.was_in_outage),
         }
 
@@ -173,6 +173,11 @@ def _was_leaving(each: CountedObject, size: Size) -> bool:
     if each.was_in_outage and abs(speed) * HANDOVER_SECONDS < 0.1 * length:
         return False  # It stood at the edge, and the outage is why it is no longer seen.
     return (speed < 0 and start < 0.1 * length) or (speed > 0 and start + 1.1 * length > room)
+
+
+def _values_of(record: PlaceState | Contribution) -> list[Any]:
+    """As `dataclasses.astuple` without its deep copies, since this runs in every frame."""
+    return [getattr(record, name) for name in record.__slots__]
 
 
 def _fields_of(track: Track) -> dict[str, Any]:
