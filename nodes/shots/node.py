@@ -50,7 +50,7 @@ class Shots(Node):
 
     only_writes_files = True
     is_quick = True
-    kernel_modules = ("nodes.shots.arc", "nodes.shots.search", "nodes.vision.parabolas")
+    kernel_modules = ("nodes.shots.arc", "nodes.shots.search", "nodes.vision.parabolas", "nodes.detect.court")
     read_at_start = ("ball_size", "ring_height", "fov", "playback", "size", "clips", "report")
 
     hoop: Annotated[tuple[float, float, float, float], "box"] | None = None

@@ -62,7 +62,7 @@ class ParticleFilter(Node):
     """
 
     is_quick = True
-    kernel_modules = ("nodes.track.particles",)
+    kernel_modules = ("nodes.track.particles", "nodes.track.ball.particles", "nodes.track.ball.path")
 
     method: Literal["evidence", "ball", "object", "colour", "centroid"] = "evidence"
     """Find balls by colour, or any by how it moves; follow a selection; hold a blob of the mask, or its centroid."""

@@ -76,6 +76,13 @@ class BallParticles(ParticleSet):
         return mean, _average(self.state, self.weights, members, mean), members
 
 
+def warm_up() -> None:
+    particles = BallParticles(BallSettings(), np.random.default_rng(0))
+    particles.gather(0.0, 0.0, 1.0)
+    particles.update(np.ones((1, 3)), np.ones(1), None, np.empty((0, 0)))
+    particles.best_cluster()
+
+
 @kernel
 def _propose(
     particles: np.ndarray,

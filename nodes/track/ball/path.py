@@ -78,6 +78,12 @@ class KalmanPath:
         self._count = 1
 
 
+def warm_up() -> None:
+    path = KalmanPath(0.0, 0.0, 1.0, 1.0)
+    path.predict(1.0, None)
+    path.correct(0.0, 0.0, 1.0, 1.0)
+
+
 @kernel
 def _begin_leg(axes: np.ndarray, x: float, y: float, radius: float, std: float) -> None:
     for axis in range(2):
