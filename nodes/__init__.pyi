@@ -18,11 +18,13 @@ from nodes.degrade import node as _degrade
 from nodes.detect import node as _detect
 from nodes.display import node as _display
 from nodes.hindsight import node as _hindsight
+from nodes.motion import node as _motion
 from nodes.segment import node as _segment
 from nodes.shots import node as _shots
 from nodes.track import difference as _difference
 from nodes.track import node as _track
 from nodes.video import node as _video
+from nodes.world import node as _world
 from nodes.write import csv_writer as _csv_writer
 from nodes.write import event_clips as _event_clips
 from nodes.write import flight_writer as _flight_writer
@@ -34,6 +36,43 @@ from nodes.write import mot_writer as _mot_writer
 from nodes.write import publish as _publish
 from nodes.write import record as _record
 from nodes.write import video_writer as _video_writer
+
+class ArenaReport(_world.ArenaReport):
+    """Write a page with the paths, a heat map, and each object's distance, speed and time in each zone."""
+    def __init__(
+        self,
+        *,
+        file: str = ...,
+        table: str = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        frame: engine.Frame | np.ndarray | None,
+        tracks: Sequence[_messages.Track] | None,
+        positions: Sequence[_messages.Position] | None = ...,
+        events: Sequence[_messages.Event] | None = ...,
+        places: Sequence[_messages.Place] | None = ...,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> None: ...
+
+class Background(_motion.Background):
+    """Mark whatever differs from the empty scene before a fixed camera. It learns that scene and its threshold."""
+    def __init__(
+        self,
+        *,
+        regions: Mapping[str, Sequence[Sequence[float]] | None] | None = ...,
+        size: int = ...,
+        survey: bool = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        frame: engine.Frame | np.ndarray | None,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> _messages.Foreground: ...
 
 class Counter(_count.Counter):
     """Count the tracks that cross lines, and that enter and leave zones. With neither, the picture is one zone."""
@@ -242,7 +281,7 @@ class HsvMask(_colour.HsvMask):
     def __init__(
         self,
         *,
-        colour: str | None = ...,
+        colour: str | Sequence[str] | None = ...,
         hue: Sequence[int] | None = ...,
         saturation: Sequence[int] | None = ...,
         value: Sequence[int] | None = ...,
@@ -372,11 +411,13 @@ class MultiTracker(_track.MultiTracker):
         threshold: float = ...,
         coast: float = ...,
         size: int = ...,
+        count: int | None = ...,
     ) -> None: ...
     def __call__(
         self,
         detections: Any = ...,
         frame: engine.Frame | np.ndarray | None = ...,
+        mask: _messages.Mask | None = ...,
         *,
         time: float = ...,
         size: tuple[int, int] = ...,
@@ -673,3 +714,20 @@ class VideoWriter(_video_writer.VideoWriter):
         time: float = ...,
         size: tuple[int, int] = ...,
     ) -> None: ...
+
+class World(_world.World):
+    """Turn tracks into positions on a flat floor, with speed and distance travelled, in metres and seconds."""
+    def __init__(
+        self,
+        *,
+        points: Sequence[Sequence[float]] | None = ...,
+        lens: str | pathlib.Path | None = ...,
+        anchor: Literal["centre", "bottom"] = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        tracks: Sequence[_messages.Track] | None,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> tuple[_messages.Position, ...] | None: ...

@@ -1,4 +1,4 @@
-"""The messages that the shipped nodes exchange. Every position is in pixels of the upright picture."""
+"""The messages that the shipped nodes exchange. Positions are in pixels of the upright picture, unless stated."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -62,6 +62,12 @@ class Mask:
     blobs: tuple[Blob, ...] = ()
     """Largest first."""
     _is_default: bool = field(default=False, repr=False)
+    _layers: tuple[tuple[str | None, np.ndarray], ...] = field(default=(), repr=False)
+
+    @property
+    def layers(self) -> tuple[tuple[str | None, np.ndarray], ...]:
+        """If it marks several named colours: each name, with that colour's part of `pixels`."""
+        return self._layers
 
     @property
     def is_default(self) -> bool:
@@ -86,6 +92,14 @@ def _cells_under(start: float, length: float, cells: int, limit: int) -> tuple[s
     first, end = (min(max(round(edge), 0), limit) for edge in (start, start + length))
     under = (np.arange(first, end) + 0.5 - start) * (cells / length)
     return slice(first, end), under.astype(np.intp).clip(0, cells - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Foreground(Mask):
+    """The mask of what differs from the background. It lists no blobs."""
+
+    contrast: np.ndarray = field(kw_only=True)
+    """`uint8`, of the shape of `pixels`: by how many levels each pixel differs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,6 +231,23 @@ class Motion:
 
 
 @dataclass(frozen=True)
+class Position:
+    """Where an object is on the floor, in metres and seconds; a row of `world.csv`."""
+
+    frame: int
+    time: float
+    id: int | None
+    label: str | None
+    x: float
+    y: float
+    vx: float
+    vy: float
+    speed: float
+    distance: float
+    """How far it has travelled under this id."""
+
+
+@dataclass(frozen=True)
 class Cluster:
     """One cluster of a cloud: its share of the weight, its weighted centre and its extent."""
 
@@ -313,6 +344,10 @@ class Place:
     occupancy: tuple[Occupancy, ...] = ()
     kinds: tuple[str, ...] = ()
     """The events that can happen there, such as `left` and `right`."""
+
+    def is_whole(self, size: tuple[int, int]) -> bool:
+        """Whether it is the zone of a whole picture of this width and height."""
+        return self.is_zone and set(self.points) == {(x, y) for x in (0, size[0]) for y in (0, size[1])}
 
 
 @dataclass(frozen=True)

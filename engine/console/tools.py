@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from engine.kit.console_tools import BoxTool, ButtonTool, ConsoleTool, ShapeTool, tool_named, tool_names
+from engine.kit.console_tools import BoxTool, ButtonTool, ConsoleTool, PointTool, ShapeTool, tool_named, tool_names
 from engine.kit.errors import Refused, choose
 
 
@@ -51,7 +51,7 @@ def control_message(gesture: str, fields: Any) -> object:
 
 
 def tool_descriptions() -> list[dict[str, Any]]:
-    """The tools as the page needs them: those for shapes, those for boxes, and then the plain buttons."""
+    """The tools as the page needs them: those for shapes and points, those for boxes, and then the plain buttons."""
     shapes: list[dict[str, Any]] = []
     boxes: list[dict[str, Any]] = []
     buttons: list[dict[str, Any]] = []
@@ -59,6 +59,9 @@ def tool_descriptions() -> list[dict[str, Any]]:
         common = {"name": name, "label": tool.label}
         if isinstance(tool, ShapeTool):
             shapes.append(common | {"kind": "shape", "hint": tool.hint, "noun": tool.noun, "isClosed": tool.is_closed})
+        elif isinstance(tool, PointTool):
+            asking = {"question": tool.question, "numbers": tool.numbers, "minPoints": tool.min_points}
+            shapes.append(common | {"kind": "point", "hint": tool.hint} | asking)
         elif isinstance(tool, BoxTool):
             boxes.append(common | {"kind": "box", "hint": tool.hint})
         else:

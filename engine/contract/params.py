@@ -13,7 +13,7 @@ import pydantic
 
 from engine.kit.addresses import redact, redact_texts
 from engine.kit.annotations import alternatives
-from engine.kit.console_tools import ShapeTool, tool_named
+from engine.kit.console_tools import PointTool, ShapeTool, tool_named
 from engine.kit.errors import Refused, matching, suggest
 from engine.kit.variables import VARIABLE, escape, fill, has_variables
 
@@ -126,9 +126,11 @@ def is_uri(annotation: Any) -> bool:
 
 
 def shape_of(annotation: Any) -> str | None:
-    """The parameter's mark, if that is `BOX_MARK` or the name of a `ShapeTool`."""
+    """The parameter's mark, if that is `BOX_MARK` or the name of a `ShapeTool` or a `PointTool`."""
     words = (mark for mark in _marks(annotation) if isinstance(mark, str) and mark != URI_MARK)
-    return next((word for word in words if word == BOX_MARK or isinstance(tool_named(word), ShapeTool)), None)
+    return next(
+        (word for word in words if word == BOX_MARK or isinstance(tool_named(word), ShapeTool | PointTool)), None
+    )
 
 
 def is_tunable(annotation: Any) -> bool:

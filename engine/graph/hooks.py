@@ -29,7 +29,7 @@ class MayBeIdle(Protocol):
     def why_idle(self, name: str, live: bool) -> str | None:
         """`None` if the node has work in this run. Otherwise a sentence for the user, which may be empty.
 
-        An idle node is left out, along with the nodes that only feed it.
+        An idle node is left out, along with those that go with it or only feed it.
         """
 
 

@@ -28,7 +28,7 @@ def without(
         specs: The specs of this host's nodes.
         options: These decide which nodes are unwanted: `skip`, `headless` and `keeps_files`.
         companions: For each node, the nodes that are skipped with it.
-        idle: The nodes that would do nothing in this run.
+        idle: The nodes that would do nothing in this run. Each goes with its companions, unless another needs them.
         senders: The writers that send their results elsewhere in this run, instead of to files.
     """
     edges = [edge for group in inputs.values() for edge in group]
@@ -39,7 +39,11 @@ def without(
     writers = [name for name in specs if flags[name].only_writes_files and not consumers[name]]
     removed = reachable([choose(name, inputs, "node", "--skip") for name in options.skip], companions) | set(windows)
     removed |= set(() if options.keeps_files else writers) - set(senders)
-    removed |= {name for name in idle if not consumers[name]}
+    for name in idle:
+        group = reachable([name], companions)
+        leaving = [edge for edge in edges if edge.producer in group and edge.consumer not in group]
+        if group <= specs.keys() and all(_is_optional(edge, specs) for edge in leaving):
+            removed |= group
     upstream_of_removed = reachable(removed, feeders)
     wanted = [
         name for name in inputs if name not in upstream_of_removed or (name not in removed and not consumers[name])
@@ -59,6 +63,10 @@ def without(
     for edge in edges:
         if edge.consumer in kept and edge.producer in removed:
             has_aligned_input = any(other.take == "aligned" for other in result[edge.consumer])
-            if not has_aligned_input or (edge.consumer in specs and not specs[edge.consumer].port(edge.input).optional):
+            if not has_aligned_input or (edge.consumer in specs and not _is_optional(edge, specs)):
                 raise Refused(f"--skip: '{edge.consumer}' needs '{edge.producer}'. Skip it too, or keep both.")
     return result
+
+
+def _is_optional(edge: Edge, specs: Mapping[str, Spec]) -> bool:
+    return edge.consumer in specs and specs[edge.consumer].port(edge.input).optional

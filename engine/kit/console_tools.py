@@ -49,7 +49,29 @@ class ShapeTool:
     is_closed: bool
 
 
-ConsoleTool = ButtonTool | BoxTool | ShapeTool
+@dataclass(frozen=True)
+class PointTool:
+    """Clicks add points to a parameter that is marked `Annotated[..., "NAME"]` with the tool's name.
+
+    Such a parameter is a list of points. Each is `[x, y]` in fractions of the picture, followed by the numbers that the
+    user gives for it.
+
+    Args:
+        label: The button's text.
+        hint: What the page says while the tool is chosen.
+        question: What the user is asked after each click.
+        numbers: How many numbers the answer has.
+        min_points: The parameter is set only once there are so many.
+    """
+
+    label: str
+    hint: str
+    question: str
+    numbers: int
+    min_points: int
+
+
+ConsoleTool = ButtonTool | BoxTool | ShapeTool | PointTool
 
 
 @cache
@@ -72,5 +94,7 @@ def tool_named(name: str) -> ConsoleTool | None:
     except Exception as error:
         raise Refused(f"the console tool '{name}' cannot be loaded: {describe(error)}") from error
     if not isinstance(tool, ConsoleTool):
-        raise Refused(f"the console tool '{name}' ({point.value}) is not a ButtonTool, a BoxTool or a ShapeTool.")
+        raise Refused(
+            f"the console tool '{name}' ({point.value}) is not a ButtonTool, a BoxTool, a ShapeTool or a PointTool."
+        )
     return tool

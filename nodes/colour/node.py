@@ -21,11 +21,14 @@ def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
     return bounds
 
 
-def _named(colour: str) -> str:
-    name = colour.strip().lower()
-    if name not in NAMED:
-        raise ValueError(f"'{colour}' is not a colour name. Use {', '.join(NAMED)}, or give hue instead")
-    return name
+def _named(colour: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    """One name, or several different ones. They may also be given as text with commas."""
+    given = colour.split(",") if isinstance(colour, str) else colour
+    names = tuple(dict.fromkeys(name.strip().lower() for name in given))
+    for name in names or ("",):
+        if name not in NAMED:
+            raise ValueError(f"'{name}' is not a colour name. Use {', '.join(NAMED)}, or give hue instead")
+    return names if len(names) > 1 else names[0]
 
 
 Bounds = tuple[int, int]
@@ -52,8 +55,8 @@ class HsvMask(Node):
     # A colour given for one run replaces the ranges in the pipeline's file.
     supersedes: ClassVar[dict[str, tuple[str, ...]]] = {"colour": HsvRange._fields}
 
-    colour: Annotated[str, AfterValidator(_named)] | None = None
-    """Red, orange, yellow, green, cyan, blue, purple, pink, white or black; null is a basketball's colours."""
+    colour: Annotated[str | tuple[str, ...], AfterValidator(_named)] | None = None
+    """Red, orange, yellow, green, cyan, blue, purple, pink, white or black, or a list; null is a basketball's."""
     hue: tuple[Hue, Hue] | None = None
     """Lowest and highest hue, 0 to 179, in place of the colour's; low > high wraps through red."""
     saturation: Levels | None = None
@@ -75,6 +78,10 @@ class HsvMask(Node):
     max_blobs: Annotated[int, Field(ge=0)] = 8
     """How many of the largest blobs to list."""
 
+    def check(self) -> None:
+        if isinstance(self.colour, tuple) and (self.hue or self.ranges):
+            raise ValueError("hue and ranges are for one colour. Remove them, or name only one")
+
     def open(self) -> None:
         from nodes.colour import blobs, threshold
 
@@ -87,14 +94,23 @@ class HsvMask(Node):
 
     def process(self, frame: Frame) -> Mask:
         image = frame.reduced(self.size) if self.size else frame.image
-        named = ranges_of(self.colour) if self.colour else [BASKETBALL]
-        ranges = [_changed(bounds, *self._own_ranges()) for bounds in named]
-        ranges += [_changed(ranges[0], more.hue, more.saturation, more.value) for more in self.ranges]
-        pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
         box = Box(0, 0, *frame.size)
-        if self.min_area:
-            pixels = self._blobs.without_small(pixels, box, self.min_area)
+        if isinstance(self.colour, tuple):
+            layers = tuple((name, self._select(image, self._ranges(name), box)) for name in self.colour)
+            pixels = np.bitwise_or.reduce([layer for _, layer in layers])
+            return Mask(pixels, box, self._blobs.find_blobs(pixels, box, limit=self.max_blobs), _layers=layers)
+        ranges = self._ranges(self.colour)
+        pixels = self._select(image, ranges, box)
         return Mask(pixels, box, self._blobs.find_blobs(pixels, box, limit=self.max_blobs), ranges == [BASKETBALL])
+
+    def _ranges(self, colour: str | None) -> list[HsvRange]:
+        named = ranges_of(colour) if colour else [BASKETBALL]
+        ranges = [_changed(bounds, *self._own_ranges()) for bounds in named]
+        return ranges + [_changed(ranges[0], more.hue, more.saturation, more.value) for more in self.ranges]
+
+    def _select(self, image: np.ndarray, ranges: list[HsvRange], box: Box) -> np.ndarray:
+        pixels = self._threshold(image, ranges, self.blur, self.opening, self.closing)
+        return self._blobs.without_small(pixels, box, self.min_area) if self.min_area else pixels
 
     def _own_ranges(self) -> list[Bounds | None]:
         """The hue, saturation and value that replace the colour's."""

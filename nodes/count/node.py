@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from engine import Frame, Node
 from engine.kit.errors import suggest
@@ -13,25 +13,12 @@ from engine.kit.timing import clock_time
 from nodes.count.timing import ZoneTiming
 from nodes.keepsakes import Keepsake
 from nodes.messages import DIRECTIONS, Event, Place, Track
+from nodes.shapes import Name, Shapes, check_polygons, given_shapes
 
 WHOLE_PICTURE = {"picture": ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))}
 """The zone that is used if the user gives no line or zone."""
-MAX_PLACES = 256
-MAX_POINTS = 1000
 NO_LABEL = "object"
 _EVENT_WORDS = {"enter": "entered", "exit": "left it", "relabel": "was taken for something else"}
-
-
-def _fractions(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
-    if not all(-0.5 <= value <= 1.5 for point in points for value in point):
-        raise ValueError("points are fractions of the picture, from 0 to 1: divide pixels by its width and height")
-    return points
-
-
-Points = Annotated[tuple[tuple[float, float], ...], Field(max_length=MAX_POINTS), AfterValidator(_fractions)]
-# YAML reads a name such as 1 as a number.
-Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-Places = Annotated[dict[Name, Points | None] | None, Field(max_length=MAX_PLACES)]
 
 
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -53,9 +40,9 @@ class Counter(Node):
     is_quick = True
     kernel_modules = ("nodes.count.places",)
 
-    lines: Annotated[Places, "lines"] = None
+    lines: Annotated[Shapes, "lines"] = None
     """Names to two or more `[x, y]`, in fractions of the picture, such as `{door: [[0.5, 0], [0.5, 1]]}`."""
-    zones: Annotated[Places, "zones"] = None
+    zones: Annotated[Shapes, "zones"] = None
     """Names to the three or more corners of a polygon."""
     anchor: Literal["centre", "bottom"] = "centre"
     """The point of its box at which an object counts as being. `bottom` suits places drawn on the ground."""
@@ -71,16 +58,14 @@ class Counter(Node):
     """The least seconds between two entries to a zone, for all zones or by name."""
 
     def check(self) -> None:
-        lines = _given(self.lines)
-        zones = _given(self.zones)
+        lines = given_shapes(self.lines)
+        zones = given_shapes(self.zones)
         if both := lines.keys() & zones.keys():
             raise ValueError(f"'{both.pop()}' names both a line and a zone. Rename one")
         for name, points in lines.items():
             if len(points) < 2 or points[0] == points[-1]:
                 raise ValueError(f"the line '{name}' needs two different ends. A closed shape is a zone")
-        for name, points in zones.items():
-            if fault := _fault_of(points):
-                raise ValueError(f"the zone '{name}' {fault}")
+        check_polygons(self.zones, "zone")
         known = list(zones if zones or lines else WHOLE_PICTURE)
         for param, seconds in {"dwell": self.dwell, "cooldown": self.cooldown}.items():
             for name in seconds if isinstance(seconds, dict) else ():
@@ -154,8 +139,8 @@ class Counter(Node):
             self._view.take_as_reference()
             self._ledger.forget_sides()
         self._drawn = self.lines, self.zones
-        lines = _given(self.lines)
-        zones = _given(self.zones)
+        lines = given_shapes(self.lines)
+        zones = given_shapes(self.zones)
         areas = (Zone(*item) for item in (zones if zones or lines else WHOLE_PICTURE).items())
         self._has_places = bool(lines or zones)
         events = self._ledger.redraw(
@@ -185,23 +170,6 @@ class Counter(Node):
                 self._gauged.add((place.name, label))
         for name, label in emptied - self._gauged:
             self.context.gauge("occupancy", 0, place=name, label=label)
-
-
-def _given(places: Places) -> dict[str, tuple[tuple[float, float], ...]]:
-    return {name: points for name, points in (places or {}).items() if points is not None}
-
-
-def _fault_of(corners: tuple[tuple[float, float], ...]) -> str | None:
-    def turn(a: tuple[float, float], b: tuple[float, float], c: tuple[float, float]) -> float:
-        return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
-
-    sides = list(zip(corners, corners[1:] + corners[:1], strict=True))
-    if len(set(corners)) < 3 or all(abs(turn(corners[0], a, b)) < 1e-12 for a, b in sides):
-        return "needs three or more corners that enclose something. A rectangle has four"
-    for at, (a, b) in enumerate(sides):
-        if any(turn(a, b, c) * turn(a, b, d) < 0 and turn(c, d, a) * turn(c, d, b) < 0 for c, d in sides[:at]):
-            return "crosses itself. Give its corners in order round it"
-    return None
 
 
 def _in_words(place: Place) -> str:

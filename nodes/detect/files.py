@@ -72,6 +72,7 @@ def _from_hub(model: str) -> ModelFiles:
     repository, revision, file = match.groups()
     if repository == DEFAULT.repository and not revision and file in (None, DEFAULT.file):
         advice = f"Or fetch {DEFAULT.file} of {repository} yourself, or any other detector, and name it in {VARIABLE}."
+        advice += " At a fixed camera, the motion pipeline needs no model."
         return ModelFiles(DEFAULT.fetch("the default detector", advice), {}, {}, is_default=True)
     snapshot = cached_snapshot(repository, revision)
     saved = _saved_listing(snapshot) if snapshot else None

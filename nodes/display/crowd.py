@@ -40,7 +40,7 @@ def draw_tags(canvas: Canvas, tracks: Sequence[Track]) -> None:
 def draw_places(canvas: Canvas, places: Sequence[Place]) -> None:
     for place in places:
         corners = place.points + place.points[: place.is_zone]
-        if not _is_whole(place, canvas):
+        if not place.is_whole((canvas.width, canvas.height)):
             canvas.edged_lines(list(itertools.pairwise(corners)), style.PLACE, 2.0)
 
 
@@ -60,7 +60,3 @@ def draw_counts(canvas: Canvas, places: Sequence[Place]) -> None:
 
 def _colour(number: int) -> np.ndarray:
     return style.IDS[number % len(style.IDS)]
-
-
-def _is_whole(place: Place, canvas: Canvas) -> bool:
-    return place.is_zone and set(place.points) == set(itertools.product((0, canvas.width), (0, canvas.height)))

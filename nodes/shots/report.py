@@ -3,11 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from html import escape
-from importlib.resources import files
-from string import Template
 from typing import NamedTuple
 
 from engine.kit.words import counted
+from nodes.display.page import html_table, page
 from nodes.messages import Shot
 from nodes.shots.chart import arcs_chart, offsets_chart, spots_chart, trend_chart
 from nodes.shots.totals import made_share, mean_of, playback_note, score_of, spread_of
@@ -26,6 +25,11 @@ COMPARED = FIGURES | {"release_height": ("Height", " m", 2)}
 """Those whose means are given for the makes and the misses."""
 RANGES = {"At the basket": 1.8, "Up to 4.5 m": 4.5, "Up to 6.75 m": 6.75, "Further": math.inf}
 """Each range's title, and its end in metres. The lines of the free throw and of three points lie about there."""
+_FOOTER = (
+    "Angle and speed are at the release, rise is from there to the top, and entry is the angle at the hoop. Height is "
+    "that of the release. A dash is a figure that this view cannot give. All are worked out from the video alone, and "
+    "were checked against rendered throws only."
+)
 
 
 class Entry(NamedTuple):
@@ -51,23 +55,18 @@ def report(clips: Mapping[str, Sequence[Entry]], absence: str = "") -> bytes:
         pictured = len(clip) - max(MAX_PICTURES - (left - len(clip)), 0)
         cards += ['<div class="cards">', *(_card(entry, at >= pictured) for at, entry in enumerate(clip)), "</div>"]
         left -= len(clip)
-    page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
-        title=escape(next(iter(clips)) if len(clips) == 1 else f"{len(clips)} clips"),
-        totals=_totals(shots, absence),
-        overview="".join(
-            [
-                # Spots are relative to the camera, which stands elsewhere in each clip.
-                _spots(entries) if len(clips) == 1 else _trend(clips),
-                _arcs(entries),
-                _at_the_ring(shots),
-                _by_range(shots),
-                _makes_and_misses(shots),
-                _consistency(shots),
-            ]
-        ),
-        shots=f"<h2>Each shot</h2>{''.join(cards)}" if shots else "",
-    )
-    return page.encode(errors="xmlcharrefreplace")
+    overview = [
+        # Spots are relative to the camera, which stands elsewhere in each clip.
+        _spots(entries) if len(clips) == 1 else _trend(clips),
+        _arcs(entries),
+        _at_the_ring(shots),
+        _by_range(shots),
+        _makes_and_misses(shots),
+        _consistency(shots),
+    ]
+    each_shot = f"<h2>Each shot</h2>{''.join(cards)}" if shots else ""
+    body = f'{_totals(shots, absence)}<div class="overview">{"".join(overview)}</div>{each_shot}'
+    return page(next(iter(clips)) if len(clips) == 1 else f"{len(clips)} clips", body, _FOOTER, "Shots")
 
 
 def _totals(shots: Sequence[Shot], absence: str) -> str:
@@ -112,7 +111,7 @@ def _by_range(shots: Sequence[Shot]) -> str:
         if distance is not None:
             groups[next(title for title, limit in RANGES.items() if distance < limit)].append(shot)
     rows = [(title, *_score_cells(group)) for title, group in groups.items() if group]
-    return _section("By range", _table(("Shots", "Made", "Share"), rows)) if len(rows) > 1 else ""
+    return _section("By range", html_table(("Shots", "Made", "Share"), rows)) if len(rows) > 1 else ""
 
 
 def _makes_and_misses(shots: Sequence[Shot]) -> str:
@@ -122,7 +121,7 @@ def _makes_and_misses(shots: Sequence[Shot]) -> str:
         if all(mean_of(group, name) is not None for group in groups):
             rows.append((title, *(_mean_cell(group, name) for group in groups)))
     headings = f"{len(groups[0]):,} made", f"{len(groups[1]):,} missed"
-    return _section("Makes beside misses", _table(headings, rows), "The means of each.") if rows else ""
+    return _section("Makes beside misses", html_table(headings, rows), "The means of each.") if rows else ""
 
 
 def _trend(clips: Mapping[str, Sequence[Entry]]) -> str:
@@ -135,7 +134,9 @@ def _trend(clips: Mapping[str, Sequence[Entry]]) -> str:
         for number, (name, shots) in enumerate(sessions.items(), 1)
     ]
     chart = trend_chart(shares) if any(share is not None for share in shares) else ""
-    return _section("Trend", chart + _table(("Shots", "Made", "Share", "Angle"), rows), "In the order of the inputs.")
+    return _section(
+        "Trend", chart + html_table(("Shots", "Made", "Share", "Angle"), rows), "In the order of the inputs."
+    )
 
 
 def _score_cells(shots: Sequence[Shot]) -> tuple[str, str, str]:
@@ -154,13 +155,6 @@ def _section(title: str, content: str, note: str = "") -> str:
     return f'<section><h2>{title}</h2>{content}<p class="note">{note}</p></section>'
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Each row begins with its own heading. All are HTML."""
-    head = "".join(f"<th>{heading}</th>" for heading in ("", *headings))
-    body = (f"<tr><th>{title}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>" for title, *cells in rows)
-    return f"<table><tr>{head}</tr>{''.join(body)}</table>"
-
-
 def _consistency(shots: Sequence[Shot]) -> str:
     rows = []
     for name, (title, _, decimals) in FIGURES.items():
@@ -171,7 +165,7 @@ def _consistency(shots: Sequence[Shot]) -> str:
         "Two shots in three lie within the spread. Where it is no larger than the error of one measurement, the shots "
         "are as alike as this video can tell."
     )
-    return _section("Consistency", _table(("Mean", "Spread", "Error"), rows), note) if rows else ""
+    return _section("Consistency", html_table(("Mean", "Spread", "Error"), rows), note) if rows else ""
 
 
 def _card(entry: Entry, with_picture: bool) -> str:

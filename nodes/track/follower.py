@@ -122,6 +122,11 @@ class Follower:
     def has_selection(self) -> bool:
         return self._object is not None or self._has_chosen_ball
 
+    @property
+    def is_selecting(self) -> bool:
+        """Whether a selection is followed, or will be from the next frame on."""
+        return self.has_selection or self._selection is not None
+
     def select(self, selection: Select | Click) -> None:
         """Follow this from the next call of `follow` on."""
         self._selection = selection

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -18,17 +18,23 @@ from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
 from engine.kit.timing import DEFAULT_RATE
 from engine.kit.words import counted
-from nodes.keepsakes import RunCounts, lasting_path
+from nodes.keepsakes import Keepsake, RunCounts, lasting_path
 from nodes.messages import Box, Click, Cloud, Detection, Hold, Key, Mask, Pan, Rivals, Select, Track
 from nodes.saved import load_arrays, save_arrays
 from nodes.track.boxes import Detections, as_detections
 from nodes.track.difference import Difference, Totals, difference
+from nodes.track.estimate import NO_CLOUD
 from nodes.track.history import Observation, Origin
 from nodes.track.keepsakes import TARGET_VERSION, IdRecord, keep_target, kept_target
 from nodes.track.methods import IgnoredParameters
 from nodes.track.outcome import TrackingRecord
+from nodes.track.rivals import NO_RIVALS
 from nodes.track.settings import BallSettings, CentroidSettings, MultiSettings
 from nodes.vision.boxes import fault_of
+
+if TYPE_CHECKING:
+    from nodes.track.masked.colours import ColourTargets
+    from nodes.track.masked.follower import MaskFollower
 
 _log = logging.getLogger(__name__)
 
@@ -52,6 +58,8 @@ class Tracked(NamedTuple):
     """What else each target may be, for `hindsight` to choose from."""
     selected: Track | None
     """The best target, if someone chose it."""
+    followed: Track | tuple[Track, ...]
+    """`track` if there is one target, and otherwise `tracks`."""
 
 
 class ParticleFilter(Node):
@@ -71,7 +79,7 @@ class ParticleFilter(Node):
     target: Path | None = None
     """Search for the object in this `target.npz`, which the key s saved in an earlier run."""
     targets: Annotated[int, Field(ge=1, le=16)] = BallSettings.targets
-    """For `evidence` and `ball`: how many balls to follow at most."""
+    """For `evidence`, `ball` and `colour`: how many to follow at most, of each colour if the mask has several."""
     cues: Path | tuple[Path, ...] = ()
     """Your own `Cue` class, or a list of them: `./file.py:Class` or `package.module:Class`."""
     network: bool = BallSettings.network
@@ -100,9 +108,9 @@ class ParticleFilter(Node):
             raise ValueError(fault)
         if self.box and self.target:
             raise ValueError("box and target both say what to follow. Give only one.")
-        if self.targets > 1 and (self.method not in ("evidence", "ball") or self.box or self.target):
+        if self.targets > 1 and (self.method not in ("evidence", "ball", "colour") or self.box or self.target):
             raise ValueError(
-                "several targets need method evidence or ball, and no box or saved target. Set targets to 1."
+                "several targets need method evidence, ball or colour, and no box or saved target. Set targets to 1."
             )
 
     def check_picture(self, size: tuple[int, int]) -> None:
@@ -142,6 +150,7 @@ class ParticleFilter(Node):
         self._saver = ThreadPoolExecutor(1)
         self._kept: tuple[int | None, float] = None, -math.inf
         self._latest: Track | None = None
+        self._colours: ColourTargets | None = None
         if kept is not None:
             # After a restart, the box parameter refers to a frame that is long past.
             self._given_box = self.box
@@ -203,7 +212,7 @@ class ParticleFilter(Node):
         now = Origin(observation.frame, observation.time)
         origins = _origin_of(self.context, "mask", now), _origin_of(self.context, "detections", now)
         observation = self._aligner.align(observation, *origins, self.size)
-        rivals, cloud = self._follower.follow(observation, self.context.source.rate or DEFAULT_RATE)
+        rivals, cloud = self._follow(observation)
         self._ignored.check(self, self._follower.follows_object)
         tracks = rivals.tracks
         self._outcome.add(tracks, self._follower.has_selection)
@@ -213,7 +222,25 @@ class ParticleFilter(Node):
         if self._keepsake and self._follower.has_selection and abs(best.time - self._kept[1]) > 2 * KEEPING_SECONDS:
             self.idle()  # An overloaded tracker never gets idle(), so save the target here.
         mask = self._follower.mask(observation) if self._shows_mask else None
-        return Tracked(best, tracks, cloud, mask, rivals.pan, rivals, best if self._follower.has_selection else None)
+        selected = best if self._follower.has_selection else None
+        return Tracked(best, tracks, cloud, mask, rivals.pan, rivals, selected, tracks if len(tracks) > 1 else best)
+
+    def _follow(self, observation: Observation) -> tuple[Rivals, Cloud]:
+        """Several coloured objects can touch, so one tracker follows them all, in place of a particle filter each."""
+        follower = self._follower
+        mask = observation.mask
+        step = 1 / (self.context.source.rate or DEFAULT_RATE)
+        is_several = self.targets > 1 or bool(mask and mask.layers)
+        if not (self.method == "colour" and mask and is_several) or follower.is_selecting:
+            self._colours = None
+            return follower.follow(observation, self.context.source.rate or DEFAULT_RATE)
+        from nodes.track.masked.colours import ColourTargets
+
+        self._colours = self._colours or ColourTargets(follower.last_id)
+        now = Origin(observation.frame, observation.time)
+        tracks = self._colours.follow(now, mask, observation.size, self.targets, self.coast)
+        follower.last_id = self._colours.last_id
+        return Rivals(tracks, NO_RIVALS, step), NO_CLOUD
 
     def _remedy(self) -> str:
         name = self.context.name
@@ -252,7 +279,10 @@ class ParticleFilter(Node):
 
 
 class MultiTracker(Node):
-    """Give each detected object an id, a steady label and a velocity. With frames, follow it between detections."""
+    """Give each detected object an id, a steady label and a velocity. With frames, follow it between detections.
+
+    A `mask` may take the place of `detections`. Its blobs are then the objects, and are split where objects touch.
+    """
 
     is_quick = True
     kernel_modules = ("nodes.track.multi.tracker",)
@@ -264,12 +294,18 @@ class MultiTracker(Node):
     """Seconds for which an object that the detector misses is predicted, and keeps its id."""
     size: Annotated[int, Field(ge=64, le=4096)] = MultiSettings.size
     """The longer side of the picture in which objects are followed, at most."""
+    count: Annotated[int, Field(ge=1, le=500)] | None = None
+    """With a `mask`: the number of animals, if none ever leaves. They then keep their ids. It is for each colour."""
 
     def open(self) -> None:
         from nodes.track.aligner import Inbox
         from nodes.track.multi import tracker
 
         wiring = self.context.inputs
+        if "mask" in wiring and "detections" in wiring:
+            raise EngineError("it follows either detections or a mask. Connect only one of them.")
+        if self.count and "detections" in wiring:
+            raise EngineError(f"count needs a mask, as in the motion pipeline. Remove {self.context.name}.count.")
         is_late = "detections" in wiring and not wiring["detections"].is_aligned
         if "frame" in wiring:
             Picture.warm_up()
@@ -280,25 +316,37 @@ class MultiTracker(Node):
         self._ids = IdRecord(self.context.keepsake("ids"))
         self._tracker = tracker.MultiObjectTracker(self._settings, is_late, self._ids.start)
         self._inbox: Inbox[Sequence[Detection]] = Inbox()
+        self._masks = self._open_masks() if "mask" in wiring else None
 
     def process(
-        self, detections: tuple[Detection, ...] | list[Detection] | None, frame: Frame | None
+        self, detections: tuple[Detection, ...] | list[Detection] | None, frame: Frame | None, mask: Mask | None = None
     ) -> tuple[Track, ...]:
         """`detections` is `None` if the detector did not run on this frame, and empty if it found nothing."""
+        now = Origin(self.context.stamp.frame, self.context.stamp.time)
+        size = self.context.stamp.width, self.context.stamp.height
+        if mask or self._masks:
+            self._masks = self._masks or self._open_masks()
+            return self._masks.follow(now, mask, size, self.count, self.coast)
         self._settings.threshold = self.threshold
         self._settings.coast = self.coast
-        now = Origin(self.context.stamp.frame, self.context.stamp.time)
         found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
         taken = None if origin == now else origin.time
-        size = self.context.stamp.width, self.context.stamp.height
         tracks = self._tracker.update(now, frame.picture if frame else None, found, taken, size)
         self._ids.note(self._tracker.last_id)
         return tracks
 
     def close(self) -> None:
+        if self._masks:
+            self.context.conclude(self._masks.finding())
+            return
         count = self._ids.given
         advice = f"No detection scored {self.threshold:g}: lower {self.context.name}.threshold, or try another model."
         self.context.conclude(f"{counted(count, 'track')}." if count else f"nothing was tracked. {advice}")
+
+    def _open_masks(self) -> "MaskFollower":
+        from nodes.track.masked.follower import MaskFollower
+
+        return MaskFollower(self._ids, Keepsake(self.context.keepsake("animals")))
 
 
 def _origin_of(context: Context, port: str, now: Origin) -> Origin:

@@ -8,11 +8,12 @@ const SLIDE_MS = 80;
 const ERROR_MS = 10_000;
 const menu = byId("node");
 let nodes = [];
+let shapeTools = [];
 let controls = new Map();
 
 function control(node, { name, help, schema, shape }) {
   const kinds = (schema.anyOf ?? [schema]).filter((kind) => kind.type !== "null");
-  const isDrawn = Boolean(shape) && shape !== "box";
+  const isDrawn = shapeTools.includes(shape);
   const input = isDrawn ? places(name, submit) : field(kinds.length === 1 ? kinds[0] : {}, name, schema.$defs, shape);
   const unset = html("input", { type: "checkbox", "aria-label": `${name} unset` });
   const mayBeUnset = !isDrawn && kinds.length < (schema.anyOf?.length ?? 0);
@@ -100,6 +101,7 @@ export function tuneNode(name) {
 
 on("outline", (outline) => {
   nodes = outline.nodes;
+  shapeTools = outline.tools.filter(({ kind }) => kind === "shape").map(({ name }) => name);
   const first =
     nodes.find((node) => node.name === menu.value) ?? nodes.find((node) => node.inputs.length && node.params.length);
   menu.replaceChildren(...nodes.map((node) => html("option", {}, node.name)));

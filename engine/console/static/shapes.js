@@ -4,7 +4,7 @@ import { on } from "./link.js";
 import { change, valueOf } from "./values.js";
 import { isAimable } from "./video.js";
 
-const DOUBLE_CLICK_MS = 400;
+export const DOUBLE_CLICK_MS = 400;
 const layer = byId("shapes");
 let params = [];
 let grabbed = null;
@@ -15,7 +15,7 @@ let pressed = {};
 export const canDraw = (kind) => params.some(({ shape }) => shape === kind);
 const placesOf = ({ node, name }) =>
   Object.fromEntries(Object.entries(valueOf(node, name) ?? {}).filter(([, points]) => points));
-const percent = (fraction) => `${100 * fraction}%`;
+export const percent = (fraction) => `${100 * fraction}%`;
 
 export function fractionAt({ clientX, clientY }) {
   const { left, top, width, height } = layer.getBoundingClientRect();

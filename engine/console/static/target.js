@@ -2,6 +2,7 @@
 import { byId, html } from "./dom.js";
 import { on, send } from "./link.js";
 import { play, player } from "./player.js";
+import { addPoint, canMark } from "./points.js";
 import { addPlace, canDraw, fractionAt, sketch } from "./shapes.js";
 import { hold, isAimable, shown } from "./video.js";
 
@@ -18,7 +19,7 @@ let isOver = false;
 
 const takers = (gesture) => outline.nodes.filter((node) => !isOver && node.accepts.includes(gesture));
 const isTaken = (gesture) => takers(gesture).length > 0;
-const isUsable = ({ name, kind }) => (kind === "shape" ? canDraw(name) : isTaken(name));
+const isUsable = ({ name, kind }) => (({ shape: canDraw, point: canMark })[kind] ?? isTaken)(name);
 const hasTool = (kind) => outline.tools.some((each) => each.kind === kind && isUsable(each));
 const isArmed = () => isAimable() && (isUsable(tool) || isTaken("click"));
 
@@ -56,6 +57,7 @@ function explain() {
 }
 
 function corners([x1, y1], [x2, y2]) {
+  if (tool.kind === "point") return [];
   if (tool.kind === "shape" && !tool.isClosed)
     return [
       [x1, y1],
@@ -80,6 +82,7 @@ function finish(event) {
     w: Math.abs(from[0] - to[0]) * width,
     h: Math.abs(from[1] - to[1]) * height,
   };
+  if (tool.kind === "point") return addPoint(tool.name, to);
   if (Math.hypot(start.x - event.x, start.y - event.y) < MAX_CLICK_DISTANCE) {
     if (tool !== SELECT) return false;
     deliver("click", { x: box.x, y: box.y, frame }, picture);

@@ -176,7 +176,7 @@ class MultiObjectTracker:
         chosen = match(table, rows, bounds, settings)
         if has_no_picture and compensate_camera(table, rows, chosen, settings.association):
             chosen = match(table, rows, bounds, settings)
-        is_first = self._count == 0 and self.last_id == self._id_at_start
+        is_first = settings.trusts_first_round and self._count == 0 and self.last_id == self._id_at_start
         self._count, self.last_id = apply_matches(
             self._table,
             self._count,

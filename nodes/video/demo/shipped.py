@@ -1,5 +1,8 @@
 """The scenes that `demo:NAME` plays."""
 
+from collections.abc import Callable
+
+from nodes.video.demo.arena import Arena
 from nodes.video.demo.ball import Ball
 from nodes.video.demo.hoop import Hoop
 from nodes.video.demo.paths import bouncing, in_turn
@@ -45,4 +48,4 @@ def basketball() -> Scene:
     return Scene([near, far], frames=405, props=props, players=[player])
 
 
-SCENES = {"basketball": basketball}
+SCENES: dict[str, Callable[[], Scene | Arena]] = {"basketball": basketball, "arena": Arena}

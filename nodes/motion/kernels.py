@@ -1,0 +1,59 @@
+"""The loops over pixels."""
+
+import numpy as np
+
+from engine.kit.compiled import as_input, kernel
+
+_CHUNK = 1024
+"""Bytes of each sample that are sorted together, within the CPU's first cache."""
+
+
+def contrast_of(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """How far each pixel of a BGR image lies outside the range from `low` to `high`, in its furthest channel."""
+    contrast = np.empty(image.shape[:2], np.uint8)
+    _fill_contrast(as_input(image), as_input(low), as_input(high), contrast)
+    return contrast
+
+
+def sorted_by_pixel(images: list[np.ndarray]) -> np.ndarray:
+    """As `np.sort(images, axis=0)`, but vectorised across pixels."""
+    stack = np.stack(images)
+    _sort_columns(stack.reshape(len(stack), -1))
+    return stack
+
+
+def warm_up() -> None:
+    image = np.zeros((1, 1, 3), np.uint8)
+    contrast_of(image, image, image)
+    sorted_by_pixel([image])
+
+
+@kernel
+def _fill_contrast(image: np.ndarray, low: np.ndarray, high: np.ndarray, contrast: np.ndarray) -> None:
+    width = contrast.shape[1]
+    excess = np.empty(3 * width, np.uint8)
+    for row in range(len(contrast)):
+        values = image[row].reshape(-1)
+        lows = low[row].reshape(-1)
+        highs = high[row].reshape(-1)
+        for at in range(3 * width):
+            value = values[at]
+            excess[at] = np.uint8(max(value, lows[at]) - min(value, highs[at]))
+        result = contrast[row]
+        for x in range(width):
+            result[x] = max(excess[3 * x], excess[3 * x + 1], excess[3 * x + 2])
+
+
+@kernel
+def _sort_columns(rows: np.ndarray) -> None:
+    """An insertion sort as a sorting network, which has no branches."""
+    for start in range(0, rows.shape[1], _CHUNK):
+        for last in range(1, len(rows)):
+            for row in range(last, 0, -1):
+                lower = rows[row - 1, start : start + _CHUNK]
+                upper = rows[row, start : start + _CHUNK]
+                for at in range(len(lower)):
+                    one = lower[at]
+                    other = upper[at]
+                    lower[at] = min(one, other)
+                    upper[at] = max(one, other)

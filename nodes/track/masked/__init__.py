@@ -1,0 +1,1 @@
+"""Many objects in a mask: choosing its blobs, and splitting those of objects that touch."""

@@ -1,0 +1,1 @@
+"""Finding a lens from pictures of a printed board."""
