@@ -13,8 +13,10 @@ nodes:
     params: null
 
   tracker:
-    inputs: {mask: detector, detections: null, frame: null}
-    params: {count: null, threshold: 0.5}
+    inputs: {mask: detector, detections: null}
+    params:
+      count: null               # the number of animals, if none ever leaves; they then keep their ids
+      coast: 3                  # otherwise, the seconds for which a hidden object keeps its id
 
   counter:
     params: {follow: false}     # the camera is fixed

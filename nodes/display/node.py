@@ -111,8 +111,8 @@ class Overlay(Node):
             layers.draw_mask(canvas, mask)
         if tracks is not None:
             self._trail.extend(tracks, frame.time, frame.size)
-        # A few targets are told apart by their states, and a crowd by its ids.
-        self._is_crowd |= bool(tracks and (len(tracks) > MAX_BADGES or tracks[0].label is not None))
+        # A few targets are told apart by their states, and a crowd, or whatever is counted, by its ids.
+        self._is_crowd |= bool(places or (tracks and (len(tracks) > MAX_BADGES or tracks[0].label is not None)))
         if places and self.show_places:
             crowd.draw_places(canvas, places)
         has_arc = bool(shots and self.show_shots and shots.arc is not None)

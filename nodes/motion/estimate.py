@@ -21,7 +21,7 @@ _THIN = np.ones((7, 7), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-class Background(NamedTuple):
+class EmptyScene(NamedTuple):
     image: np.ndarray
     """The empty scene, in BGR."""
     low: np.ndarray
@@ -33,7 +33,7 @@ class Background(NamedTuple):
 
 def estimate_background(
     samples: list[np.ndarray], earlier: np.ndarray | None, region: np.ndarray, settings: BackgroundSettings
-) -> Background:
+) -> EmptyScene:
     """The background of BGR samples that are in the same light.
 
     Args:
@@ -43,19 +43,19 @@ def estimate_background(
     ordered = sorted_by_pixel(samples)
     median = ordered[len(ordered) // 2].copy()
     floor = surround(median)
-    objects = object_statistics(samples, median, floor, region, settings)
+    objects = object_statistics(samples, median if earlier is None else earlier, floor, region, settings)
     is_one_sided = max(objects.dark_share, 1 - objects.dark_share) >= settings.one_sided_share
     share = settings.threshold_share if is_one_sided else settings.two_sided_threshold_share
     threshold = max(share * objects.contrast, settings.min_threshold, settings.noise_factor * objects.noise)
     skipped = round(settings.envelope_share * (len(ordered) - 1))
     if not is_one_sided:
-        return Background(median, median, median, threshold)
+        return EmptyScene(median, median, median, threshold)
     if objects.dark_share > 0.5:
         image = _bright_floor(median, ordered[-1 - skipped], earlier, floor, threshold, settings)
-        return Background(image, image, cv2.max(image, floor), threshold)
+        return EmptyScene(image, image, cv2.max(image, floor), threshold)
     negative = None if earlier is None else ~earlier
     image = ~_bright_floor(~median, ~ordered[skipped], negative, ~floor, threshold, settings)
-    return Background(image, cv2.min(image, floor), image, threshold)
+    return EmptyScene(image, cv2.min(image, floor), image, threshold)
 
 
 def _bright_floor(

@@ -4,6 +4,9 @@ import numpy as np
 
 from engine.kit.compiled import as_input, kernel
 
+_CELLS = 6
+_CELL_POINTS = 5
+"""The light is compared in so many cells each way, and at so many points each way in a cell."""
 _CHUNK = 1024
 """Bytes of each sample that are sorted together, within the CPU's first cache."""
 
@@ -22,10 +25,16 @@ def sorted_by_pixel(images: list[np.ndarray]) -> np.ndarray:
     return stack
 
 
+def shifted_share(image: np.ndarray, reference: np.ndarray, min_shift: float) -> float:
+    """The share of a BGR image's cells that are brighter or darker than the reference's by so many levels."""
+    return _shifted_share(as_input(image), as_input(reference), min_shift)
+
+
 def warm_up() -> None:
     image = np.zeros((1, 1, 3), np.uint8)
     contrast_of(image, image, image)
     sorted_by_pixel([image])
+    shifted_share(image, image, 1.0)
 
 
 @kernel
@@ -42,6 +51,25 @@ def _fill_contrast(image: np.ndarray, low: np.ndarray, high: np.ndarray, contras
         result = contrast[row]
         for x in range(width):
             result[x] = max(excess[3 * x], excess[3 * x + 1], excess[3 * x + 2])
+
+
+@kernel
+def _shifted_share(image: np.ndarray, reference: np.ndarray, min_shift: float) -> float:
+    points = _CELLS * _CELL_POINTS
+    sums = np.zeros((_CELLS * _CELLS, 3))
+    for down in range(points):
+        row = (2 * down + 1) * image.shape[0] // (2 * points)
+        for across in range(points):
+            column = (2 * across + 1) * image.shape[1] // (2 * points)
+            cell = down // _CELL_POINTS * _CELLS + across // _CELL_POINTS
+            for channel in range(3):
+                difference = float(image[row, column, channel]) - float(reference[row, column, channel])
+                # Clipping keeps an object in the cell from passing for light.
+                sums[cell, channel] += min(max(difference, -2 * min_shift), 2 * min_shift)
+    shifted = 0
+    for blue, green, red in sums:
+        shifted += max(abs(blue), abs(green), abs(red)) > min_shift * _CELL_POINTS**2
+    return shifted / len(sums)
 
 
 @kernel

@@ -3,10 +3,14 @@
 import cv2
 import numpy as np
 
+from nodes.motion.kernels import shifted_share
+
 GRID_SIDE = 40
 """Points along the longer side at which the light is compared."""
 MIN_CHANGE = 3.0
 """Levels. A smaller change of light is left alone."""
+MIN_CHANGED_SHARE = 0.1
+"""So is one that touches less of the picture."""
 _DARK_LEVEL = 4.0
 """Added to both sides of a ratio of levels, so that noise in black does not decide it."""
 _STEPS_PER_OCTAVE = 40
@@ -25,12 +29,12 @@ def relit(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
     The gain of each channel is the local median of the ratio of the two, so objects do not change it.
     """
+    if shifted_share(image, reference, MIN_CHANGE) < MIN_CHANGED_SHARE:
+        return image
     own = _grid(image, GRID_SIDE) + np.float32(_DARK_LEVEL)
     ratios = (_grid(reference, GRID_SIDE) + np.float32(_DARK_LEVEL)) / own
     codes = np.clip(np.log2(ratios) * _STEPS_PER_OCTAVE + 128.5, 0, 255).astype(np.uint8)
     gains = _GAINS[_wide_median(codes, GRID_SIDE // 5)]
-    if np.mean(np.abs(gains - 1) * own > MIN_CHANGE) < 0.02:
-        return image
     return cv2.multiply(image, cv2.resize(gains, image.shape[1::-1]), dtype=cv2.CV_8U)
 
 

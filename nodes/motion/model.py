@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from nodes.motion.estimate import Background, estimate_background
+from nodes.motion.estimate import EmptyScene, estimate_background
 from nodes.motion.kernels import contrast_of
 from nodes.motion.light import relit
 from nodes.motion.settings import BackgroundSettings
@@ -19,19 +19,15 @@ class BackgroundModel:
     """Show it the frames in order, as BGR images.
 
     It keeps a few of them as samples, and estimates the background again whenever it takes one.
-
-    Args:
-        survey: Frames from all over the video, if those can be had in advance. They are the first samples.
     """
 
-    def __init__(self, settings: BackgroundSettings, survey: Sequence[np.ndarray] = ()) -> None:
+    def __init__(self, settings: BackgroundSettings) -> None:
         self._settings = settings
-        self._survey = list(survey)
         self._polygons: Sequence[Polygon] = ()
         self._region = np.zeros((0, 0), np.uint8)
         self._samples: list[np.ndarray] = []
         self._times: list[float] = []
-        self._background: Background | None = None
+        self._background: EmptyScene | None = None
         self._began = 0.0
         self._max_area = 0
         """The most foreground that a frame had when it became a sample."""
@@ -48,13 +44,12 @@ class BackgroundModel:
         settings = self._settings
         is_resized = image.shape[:2] != self._region.shape
         if is_resized or time - self._changed_at > settings.change_seconds:
-            self._start(image, time)
-        if self._background is None or regions != self._polygons:
-            self._polygons = regions
-            self._region = _region_mask(regions, image.shape[:2])
-            self._estimate(image)
+            self.start([image.copy()], time, regions)
+        elif regions != self._polygons:
+            self._set_regions(regions, image)
         assert self._background
         background = self._background
+        is_ready = len(self._samples) >= settings.min_samples
         contrast = contrast_of(relit(image, background.image), background.low, background.high)
         if regions:
             contrast &= self._region
@@ -70,18 +65,24 @@ class BackgroundModel:
             self._max_area = max(self._max_area, area)
             self._add_sample(image, time)
             self._estimate(image)
-        return mask, contrast
+        return mask if is_ready else np.zeros_like(mask), contrast
 
-    def _start(self, image: np.ndarray, time: float) -> None:
-        survey = [sample for sample in self._survey if sample.shape == image.shape]
-        self._survey = []
-        self._samples = survey or [image.copy()]
-        # A survey stands for a full memory, whose samples give way one by one.
-        self._times = [time - self._settings.max_interval * age for age in range(len(self._samples))][::-1]
-        self._began = -math.inf if survey else time
+    def start(self, samples: Sequence[np.ndarray], time: float, regions: Sequence[Polygon] = ()) -> None:
+        """Forget everything, and begin with the present frame and any others from later in the video."""
+        self._samples = [sample for sample in samples if sample.shape == samples[0].shape]
+        # Several samples stand for a full memory, in which they give way one by one.
+        self._times = [time - self._settings.max_interval * age for age in reversed(range(len(self._samples)))]
+        is_surveyed = len(self._samples) > 1
+        self._began = -math.inf if is_surveyed else time
+        self._max_area = samples[0].size if is_surveyed else 0
         self._changed_at = math.inf
-        self._max_area = image.size if survey else 0
         self._background = None
+        self._set_regions(regions, samples[0])
+
+    def _set_regions(self, regions: Sequence[Polygon], image: np.ndarray) -> None:
+        self._polygons = regions
+        self._region = _region_mask(regions, image.shape[:2])
+        self._estimate(image)
 
     def _interval(self, time: float) -> float:
         settings = self._settings

@@ -11,7 +11,7 @@ from engine import Frame, Node
 from engine.kit.picture import Picture
 from nodes.messages import Box, Foreground
 from nodes.motion.settings import BackgroundSettings
-from nodes.shapes import Shapes, check_polygons, given_shapes
+from nodes.shapes import Corners, Shapes, check_polygons, given_shapes
 
 _log = logging.getLogger(__name__)
 
@@ -41,26 +41,32 @@ class Background(Node):
         kernels.warm_up()
         self._settings = BackgroundSettings()
         pictures = survey(self.context.source, self._settings.samples) if self.survey and not self.context.live else ()
-        self._survey = [self._reduced(picture) for picture in pictures]
-        self._model = BackgroundModel(self._settings, self._survey)
+        samples = [self._reduced(picture) for picture in pictures]
+        self._expected_first = samples[0] if samples else None
+        self._model = BackgroundModel(self._settings)
+        if samples:
+            self._model.start(samples, 0.0, self._polygons())
 
     def process(self, frame: Frame) -> Foreground:
         image = self._reduced(frame.picture)
-        if self._survey:
-            self._check_survey(image)
-        pixels, contrast = self._model.subtract(image, frame.time, list(given_shapes(self.regions).values()))
+        if self._expected_first is not None:
+            self._check_survey(image, self._expected_first)
+        pixels, contrast = self._model.subtract(image, frame.time, self._polygons())
         return Foreground(pixels, Box(0, 0, *frame.size), contrast=contrast)
+
+    def _polygons(self) -> list[Corners]:
+        return list(given_shapes(self.regions).values())
 
     def _reduced(self, picture: Picture) -> np.ndarray:
         longer_side = max(picture.size)
         return picture.reduced(longer_side // math.ceil(longer_side / self.size))
 
-    def _check_survey(self, first: np.ndarray) -> None:
+    def _check_survey(self, first: np.ndarray, expected: np.ndarray) -> None:
         """The survey is of no use if a node before this one has changed the picture."""
 
         from nodes.motion.model import BackgroundModel
 
-        if not np.array_equal(first, self._survey[0]):
+        if not np.array_equal(first, expected):
             _log.info("The frames are not the file's own, so the background is learned as they come.")
             self._model = BackgroundModel(self._settings)
-        self._survey = []
+        self._expected_first = None

@@ -27,9 +27,13 @@ class ObjectStatistics(NamedTuple):
 
 
 def object_statistics(
-    samples: list[np.ndarray], median: np.ndarray, floor: np.ndarray, region: np.ndarray, settings: BackgroundSettings
+    samples: list[np.ndarray],
+    background: np.ndarray,
+    floor: np.ndarray,
+    region: np.ndarray,
+    settings: BackgroundSettings,
 ) -> ObjectStatistics:
-    """`median` is that of the BGR samples, and `floor` its surround. Only the pixels of the mask `region` count."""
+    """`background` is the best BGR estimate so far, and `floor` its surround. Only the mask `region` counts."""
     contrasts = []
     noises = []
     dark_shares = []
@@ -37,7 +41,7 @@ def object_statistics(
     last = len(samples) - 1
     for number in {*np.linspace(0, max(last - 1, 0), _VOTERS - 1).round().astype(int), last}:
         sample = samples[number]
-        difference = contrast_of(sample, median, median)
+        difference = contrast_of(sample, background, background)
         counts = np.cumsum(cv2.calcHist([difference], [0], region, [256], [0, 256]))
         noises.append(np.searchsorted(counts, counts[-1] / 2))
         min_threshold = max(settings.min_threshold, settings.noise_factor * float(noises[-1]))
@@ -45,7 +49,7 @@ def object_statistics(
         changed = np.flatnonzero(cv2.bitwise_and(difference, region) > threshold)
         if len(changed):
             contrasts.append(contrast)
-            dark_shares.append(_dark_share(*(image.reshape(-1, 3)[changed] for image in (sample, median, floor))))
+            dark_shares.append(_dark_share(*(image.reshape(-1, 3)[changed] for image in (sample, background, floor))))
             weights.append(min(len(changed) / _FULL_VOTE_PIXELS, 1.0))
     noise = float(np.median(noises))
     if not weights:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 class BackgroundSettings(NamedTuple):
     samples: int = 25
     """The frames from which the background is estimated."""
+    min_samples: int = 3
+    """With fewer, an object cannot be told from the place that it has left, and nothing is marked."""
     min_interval: float = 0.1
     """Seconds between two samples at the start."""
     interval_share: float = 0.15

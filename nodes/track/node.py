@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from engine import Context, EngineError, Frame, Node
+from engine import Context, EngineError, Frame, Node, Refused
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
@@ -289,7 +289,7 @@ class MultiTracker(Node):
     read_at_start = ("size",)
 
     threshold: Annotated[float, Field(gt=0, le=1)] = MultiSettings.threshold
-    """The score that a detection needs to begin a track. Weaker ones only keep tracks going."""
+    """The score that a detection needs to begin a track. Weaker ones only keep tracks going. Blobs have none."""
     coast: Annotated[float, Field(ge=0, le=60)] = MultiSettings.coast
     """Seconds for which an object that the detector misses is predicted, and keeps its id."""
     size: Annotated[int, Field(ge=64, le=4096)] = MultiSettings.size
@@ -304,12 +304,11 @@ class MultiTracker(Node):
         wiring = self.context.inputs
         if "mask" in wiring and "detections" in wiring:
             raise EngineError("it follows either detections or a mask. Connect only one of them.")
-        if self.count and "detections" in wiring:
-            raise EngineError(f"count needs a mask, as in the motion pipeline. Remove {self.context.name}.count.")
+        self._check_count("detections" in wiring)
         is_late = "detections" in wiring and not wiring["detections"].is_aligned
         if "frame" in wiring:
             Picture.warm_up()
-            if self.context.live and not is_late:
+            if self.context.live and not is_late and "mask" not in wiring:
                 _log.info("Frames wait for the detector. To spare them, give detections as {from: NODE, take: fresh}.")
         tracker.warm_up()
         self._settings = MultiSettings(size=self.size)
@@ -326,7 +325,8 @@ class MultiTracker(Node):
         size = self.context.stamp.width, self.context.stamp.height
         if mask or self._masks:
             self._masks = self._masks or self._open_masks()
-            return self._masks.follow(now, mask, size, self.count, self.coast)
+            return self._masks.follow(now, mask, frame.picture if frame else None, size, self.count, self.coast)
+        self._check_count(detections is not None)
         self._settings.threshold = self.threshold
         self._settings.coast = self.coast
         found, origin = self._inbox.due(detections, _origin_of(self.context, "detections", now), now) or (None, now)
@@ -342,6 +342,10 @@ class MultiTracker(Node):
         count = self._ids.given
         advice = f"No detection scored {self.threshold:g}: lower {self.context.name}.threshold, or try another model."
         self.context.conclude(f"{counted(count, 'track')}." if count else f"nothing was tracked. {advice}")
+
+    def _check_count(self, has_detections: bool) -> None:
+        if self.count and has_detections:
+            raise Refused(f"count needs a mask, as in the motion pipeline. Remove {self.context.name}.count.")
 
     def _open_masks(self) -> "MaskFollower":
         from nodes.track.masked.follower import MaskFollower

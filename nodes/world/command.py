@@ -91,8 +91,6 @@ def _calibrate(board: "Chessboard | Charuco", inputs: list[Path], out: Path, ove
     print(printable(f"Wrote {out} and {picture}."))
     if len(best.views) < fit.ADVISED_VIEWS:
         tell(f"warning: the views are few, so the lens is uncertain. Give {fit.ADVISED_VIEWS} or more that differ.")
-    if best.tilt < fit.ADVISED_TILT:
-        tell("warning: the views are alike, since the board has the same tilt in all. Tilt it in different ways.")
     if (share := coverage.covered(best).mean()) < ADVISED_COVERAGE:
         tell(f"warning: the boards cover only {share:.0%} of the picture. Add views where {picture.name} is red.")
     if best.error > MAX_ERROR_SHARE * max(found.size):

@@ -107,12 +107,12 @@ class ArenaReport(Node):
     """The name of the table, which has a row for each object."""
 
     def open(self) -> None:
-        from nodes.world.activity import Activity
         from nodes.world.arena_pictures import ArenaPictures
+        from nodes.world.records import ObjectRecords
 
         self._paths = [lasting_path(self.context, name) for name in (self.file, self.table, self._data_name)]
-        self._keepsake = Keepsake(self.context.keepsake("activity"))
-        self._activity = Activity(self._keepsake.load())
+        self._keepsake = Keepsake(self.context.keepsake("records"))
+        self._records = ObjectRecords(self._keepsake.load())
         self._pictures = ArenaPictures()
 
     def process(
@@ -124,16 +124,16 @@ class ArenaReport(Node):
         places: tuple[Place, ...] | None = None,
     ) -> None:
         drawn = [place for place in places or () if not place.is_whole(frame.size)]
-        step = self._activity.add(frame.time, tracks, positions, events or (), drawn)
+        step = self._records.add(frame.time, tracks, positions, events or (), drawn)
         self._pictures.add(frame.picture, frame.time, step, tracks, drawn)
-        if self._keepsake.is_due() and self._activity.is_worth_saving(frame.time):
-            self._keepsake.save(self._activity.to_json())
+        if self._keepsake.is_due() and self._records.is_worth_saving(frame.time):
+            self._keepsake.save(self._records.to_json())
 
     def close(self) -> None:
         from nodes.world.report import RunResult, write_results
 
-        self._keepsake.save(self._activity.to_json())
-        result = RunResult(self._activity.rows(), self._activity.seconds, *self._pictures.encoded())
+        self._keepsake.save(self._records.to_json())
+        result = RunResult(self._records.rows(), self._records.seconds, *self._pictures.encoded())
         title = Path(self.context.source.path or self.context.input_name or "What moved").name
         write_results(title, result, *self._paths)
         self.context.conclude(f"see {self._paths[0].name}.")

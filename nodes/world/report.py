@@ -11,7 +11,7 @@ from engine.kit.words import counted
 from nodes.display import style
 from nodes.display.page import html_table, page
 from nodes.display.plot import time_label
-from nodes.world.activity import SPEED_SECONDS, ZONE_PREFIX
+from nodes.world.records import SPEED_SECONDS, ZONE_PREFIX
 from nodes.write.formats.table import write_table
 
 MAX_ROWS = 200

@@ -77,6 +77,7 @@ layer.addEventListener("pointermove", (event) => {
   const points = pointsOf(grabbed.param);
   drafts.set(grabbed.param, points.with(grabbed.at, [...fractionAt(event), ...points[grabbed.at].slice(2)]));
   grabbed.hasMoved = true;
+  pressed = {};
   draw();
 });
 

@@ -22,7 +22,7 @@ MIN_PIECE = 128
 """Pixels. This bounds the cost under a fast roll or zoom."""
 
 
-class Foreground:
+class SpeckForeground:
     """Background subtraction against the median of three earlier pictures, each aligned by the camera's motion."""
 
     def __init__(self) -> None:

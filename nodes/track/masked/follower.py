@@ -1,5 +1,6 @@
 """What `multi_tracker` does with a mask: it chooses the tracker, and keeps its state through a restart."""
 
+from engine.kit.picture import Picture
 from engine.kit.words import counted
 from nodes.keepsakes import Keepsake
 from nodes.messages import Mask, Track
@@ -23,7 +24,13 @@ class MaskFollower:
         self._found = 0
 
     def follow(
-        self, now: Origin, mask: Mask | None, size: tuple[int, int], count: int | None, coast: float
+        self,
+        now: Origin,
+        mask: Mask | None,
+        picture: Picture | None,
+        size: tuple[int, int],
+        count: int | None,
+        coast: float,
     ) -> tuple[Track, ...]:
         """Without a `count`, a hidden object keeps its id for `coast` seconds, but has no track meanwhile.
 
@@ -37,7 +44,7 @@ class MaskFollower:
         self._closed = None
         self._open = self._open or OpenTracker(self._settings, SeparationSettings(), self._last_id)
         self._settings.coast = coast
-        tracks = self._open.update(now, mask, size)
+        tracks = self._open.update(now, mask, size, picture)
         self._last_id = self._open.last_id
         self._ids.note(self._last_id)
         return tuple(track for track in tracks if track.state == "tracking")

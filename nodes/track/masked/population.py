@@ -24,6 +24,8 @@ class Population:
         self.velocities = np.zeros((count, 2))
         self.unseen = np.zeros(count)
         """The seconds since each was seen."""
+        self.is_touching = np.zeros(count, bool)
+        """Whether each shared its blob when it was last seen."""
         self.masses = np.zeros(count)
         """Each one's usual mass while it is alone, or 0 until it has been found."""
         self._doubted = np.zeros(count)
@@ -53,6 +55,9 @@ class Population:
                 lengths(self.bodies) + self._settings.min_pixels
             )
             self._is_proven |= self.masses > self.masses.min(initial=np.inf, where=self._is_proven)
+        # What showed only briefly, and never went anywhere, was flicker.
+        is_fleeting = ~self._is_proven & (self._ages < self._settings.flicker_seconds)
+        self.masses[is_fleeting & (self.unseen > self._settings.flicker_seconds)] = 0
         self._is_proven &= self.unseen < self._settings.proof_seconds
         moved = (self.bodies[:, :2] - before) / step
         gain = 1 - np.exp(-step / self._settings.velocity_seconds)
@@ -178,6 +183,7 @@ class Population:
         seen = np.flatnonzero(chosen >= 0)
         sharers = np.bincount(chosen[seen], minlength=len(blobs.bodies))
         alone = seen[sharers[chosen[seen]] == 1]
+        self.is_touching[seen] = sharers[chosen[seen]] > 1
         self.bodies[alone] = blobs.bodies[chosen[alone]]
         # At first only a part of a resting animal may show, so early measurements are soon forgotten.
         self._ages[alone] += step

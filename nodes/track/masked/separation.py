@@ -49,16 +49,17 @@ class Separator:
         """For each blob: its own number, that of the blob that it is a fragment of, or -1 for a speck."""
         settings = self._settings
         masses = blobs.bodies[:, MASS]
-        # The mass of the blob in which a marked pixel typically lies. Specks hardly change it, however many there are.
-        typical = float(masses @ masses / masses.sum())
-        is_outgrown = self._typical_mass < settings.speck_share * typical
+        # A geometric mean over the marked pixels. Neither many specks nor one lorry change it much.
+        typical = math.exp(np.average(np.log(masses), weights=masses))
+        is_outgrown = self._typical_mass < settings.speck_share**2 * typical
         gain = 1.0 if is_outgrown else 1 - math.exp(-step / settings.memory_seconds)
-        self._typical_mass += gain * (typical - self._typical_mass)
+        self._typical_mass = self._typical_mass ** (1 - gain) * typical**gain
         groups = np.where(masses >= settings.speck_share * self._typical_mass, np.arange(len(masses)), -1)
         present = np.flatnonzero(chosen >= 0)
         if len(present):
             holders = present[covers[present].argmax(axis=0)]
             is_fragment = covers[holders, np.arange(len(masses))] > settings.fragment_share * masses
+            is_fragment &= masses < settings.max_fragment_share * self._typical_mass
             groups[is_fragment] = chosen[holders[is_fragment]]
             groups[chosen[present]] = chosen[present]
         return groups

@@ -6,7 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from nodes.messages import Box, Detection, Foreground, Mask, Track
+from engine.kit.picture import Picture
+from nodes.messages import Box, Detection, Foreground, Mask, State, Track
 from nodes.track.estimate import COASTING_CONFIDENCE, rounded_track
 from nodes.track.history import Origin
 from nodes.track.masked.bodies import COLUMNS, PIXEL_VARIANCE, SIDE_STDS, XX, YY, Blobs, boxes, find_blobs
@@ -16,6 +17,8 @@ from nodes.track.multi import tracker as multi
 from nodes.track.settings import MultiSettings
 from nodes.track.settings.masked import BLOB_SCORE, PopulationSettings, SeparationSettings
 
+TOUCHING_CONFIDENCE = 0.5
+"""That of an animal whose place comes from splitting a blob."""
 _NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -33,8 +36,10 @@ class OpenTracker:
     def last_id(self) -> int:
         return self._tracker.last_id
 
-    def update(self, now: Origin, mask: Mask, size: tuple[int, int]) -> tuple[Track, ...]:
-        """`size` is the picture's width and height, or zeros if unknown."""
+    def update(
+        self, now: Origin, mask: Mask, size: tuple[int, int], picture: Picture | None = None
+    ) -> tuple[Track, ...]:
+        """`size` is the picture's width and height, or zeros if unknown. The `picture` gives their colours."""
         step = self._clock.step_to(now.time)
         scale, origin = _placement(mask)
         detections = []
@@ -48,7 +53,7 @@ class OpenTracker:
             separator = self._separators.setdefault(label, Separator(self._separation))
             bodies = separator.separate(blobs, [track.id or 0 for track in known], expected, step)
             detections += [Detection(Box(*box), BLOB_SCORE, label) for box in _picture_boxes(bodies, mask).tolist()]
-        self._tracks = self._tracker.update(now, None, detections, size=size)
+        self._tracks = self._tracker.update(now, picture, detections, size=size)
         return self._tracks
 
 
@@ -65,10 +70,11 @@ class ClosedTracker:
     def update(self, now: Origin, mask: Mask) -> tuple[Track, ...]:
         """A track for each object that has been found. One that is hidden is `coasting` where it was last seen."""
         step = self._clock.step_to(now.time)
-        if self._shape and mask.pixels.shape != self._shape:
+        rows, columns = np.maximum(mask.pixels.shape, 1).tolist()
+        if self._shape and (rows, columns) != self._shape:
             for population in self._populations.values():
-                population.rescale(mask.pixels.shape[1] / self._shape[1], mask.pixels.shape[0] / self._shape[0])
-        self._shape = mask.pixels.shape
+                population.rescale(columns / self._shape[1], rows / self._shape[0])
+        self._shape = rows, columns
         scale, _ = _placement(mask)
         tracks = []
         for label, blobs in _blobs_by_label(mask):
@@ -77,8 +83,9 @@ class ClosedTracker:
             first_id = 1 + self.count * list(self._populations).index(label)
             values = np.hstack([_picture_boxes(population.bodies, mask), population.velocities * scale]).tolist()
             for number in np.flatnonzero(population.masses).tolist():
-                state: Any = "coasting" if population.unseen[number] else "tracking"
-                confidence = COASTING_CONFIDENCE if population.unseen[number] else BLOB_SCORE
+                state: State = "coasting" if population.unseen[number] else "tracking"
+                seen = TOUCHING_CONFIDENCE if population.is_touching[number] else 1.0
+                confidence = seen if state == "tracking" else COASTING_CONFIDENCE
                 tracks.append(
                     rounded_track(
                         now.frame, round(now.time, 6), state, values[number], confidence, first_id + number, label

@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from engine.kit.compiled import fast_kernel
+from engine.kit.compiled import as_input, fast_kernel
+from engine.kit.picture import Picture
 from nodes.track.multi.table import APPEARANCE, BINS, DETECTION_COLUMNS, HITS, SCORE, H, W, X, Y
 
 GRID_COLUMNS = 8
@@ -18,6 +19,12 @@ HEIGHT_SHARE = 0.9
 """The same for its height."""
 LEARNING_RATE = 0.2
 """The weight of a certain detection in a track's appearance."""
+
+
+def describe(detections: np.ndarray, picture: Picture, longer_side: int) -> np.ndarray:
+    """The detections with their appearance, as the picture shows it once it is reduced to this size."""
+    image = as_input(picture.reduced(longer_side))
+    return with_appearance(detections, image, image.shape[1] / picture.size[0], image.shape[0] / picture.size[1])
 
 
 @fast_kernel

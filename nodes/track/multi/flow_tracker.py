@@ -1,17 +1,13 @@
-"""What the multi-object tracker takes from the pictures: the camera's motion, each box's optical flow, and
-appearance.
-"""
+"""What the multi-object tracker takes from the pictures: the camera's motion, and each box's optical flow."""
 
 import itertools
 
 import cv2
 import numpy as np
 
-from engine.kit.compiled import as_input
 from engine.kit.picture import Picture
 from nodes.track.aligner import MAX_LATENESS
 from nodes.track.history import MAX_KEPT
-from nodes.track.multi.appearance import with_appearance
 from nodes.track.multi.flow import moves_of
 from nodes.track.multi.table import MISSES, UNSEEN, VX, VY, X, Y
 from nodes.track.view import MIN_SIDE
@@ -42,7 +38,7 @@ class FlowTracker:
 
         `jump` is a shift of the whole view that is too large for optical flow, if there was one.
         """
-        self._image = image = as_input(picture.reduced(self._size))
+        image = picture.reduced(self._size)
         self._scale = scale = np.divide(image.shape[1::-1], picture.size)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         self._greys.add(time, grey)
@@ -68,6 +64,3 @@ class FlowTracker:
             last = np.where(np.isnan(moves), last, moves)
             detections[:, X : Y + 1] += last
         return True
-
-    def describe(self, detections: np.ndarray) -> np.ndarray:
-        return with_appearance(detections, self._image, *self._scale.tolist())

@@ -13,6 +13,7 @@ from engine.kit.picture import Picture
 from nodes.messages import Box, Detection, FirstSighting, State, Track
 from nodes.track.estimate import COASTING_CONFIDENCE
 from nodes.track.history import Origin
+from nodes.track.multi.appearance import describe
 from nodes.track.multi.flow_tracker import FlowTracker
 from nodes.track.multi.life import apply_matches, delete_stale
 from nodes.track.multi.matching import compensate_camera, match
@@ -97,7 +98,8 @@ class MultiObjectTracker:
             taken: For late detections, the time of the picture that they were found in.
             size: Without a picture, its width and height, which tell which boxes its edge cuts.
         """
-        if picture and self._cuts.is_cut(picture):
+        is_fixed = self._settings.is_camera_fixed
+        if picture and not is_fixed and self._cuts.is_cut(picture):
             self._begin_shot(now.time)
         last_id = self.last_id
         step = MIN_STEP if self._time is None else max(now.time - self._time, MIN_STEP)
@@ -105,7 +107,7 @@ class MultiObjectTracker:
             self._resumed_at = now.time
         self._time = now.time
         table = self._table[: self._count]
-        flow_tracker = self._flow_for(picture)
+        flow_tracker = self._flow_for(None if is_fixed else picture)
         if flow_tracker and picture:
             camera, moves = flow_tracker.update(picture, now.time, table, step, self._cuts.jump)
         else:
@@ -115,11 +117,8 @@ class MultiObjectTracker:
         if detections is not None:
             rows = self._as_rows(detections)
             if not flow_tracker or taken is None or flow_tracker.bring_forward(rows, taken):
-                self._take(
-                    flow_tracker.describe(rows) if flow_tracker else rows,
-                    flow_tracker is None,
-                    picture.size if picture else size,
-                )
+                described = describe(rows, picture, self._settings.size) if picture else rows
+                self._take(described, not (flow_tracker or is_fixed), picture.size if picture else size)
             elif not self._has_warned and taken >= self._resumed_at:
                 self._has_warned = True
                 _log.warning("Detections that come %.1f s late are not used. Choose a quicker model.", now.time - taken)
@@ -167,14 +166,14 @@ class MultiObjectTracker:
             values += box.x, box.y, box.w, box.h, found.score, numbers[label]
         return _usable(np.array(values, float).reshape(-1, DETECTION_COLUMNS))
 
-    def _take(self, rows: np.ndarray, has_no_picture: bool, size: Size) -> None:
+    def _take(self, rows: np.ndarray, guesses_camera: bool, size: Size) -> None:
         if self._count + len(rows) > len(self._table):
             self._table = np.resize(self._table[: self._count], (2 * (self._count + len(rows)), COLUMNS))
         table = self._table[: self._count]
         settings = self._settings
         bounds = np.array(size, float)
         chosen = match(table, rows, bounds, settings)
-        if has_no_picture and compensate_camera(table, rows, chosen, settings.association):
+        if guesses_camera and compensate_camera(table, rows, chosen, settings.association):
             chosen = match(table, rows, bounds, settings)
         is_first = settings.trusts_first_round and self._count == 0 and self.last_id == self._id_at_start
         self._count, self.last_id = apply_matches(

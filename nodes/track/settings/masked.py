@@ -13,12 +13,12 @@ HAND_HELD_MOTION = BoxMotion(centre_drift=1.0, velocity_drift=15.0, size_drift=0
 def blob_tracking() -> MultiSettings:
     """The multi-object tracker's settings for blobs.
 
-    A thin animal's height changes as it turns, so heights are not compared.
-    The camera is fixed, and labels are certain. The first blobs are often scraps of a background that is still wrong.
+    A thin animal's height changes as it turns, so heights are not compared. Labels are certain. The first blobs are
+    often scraps of a background that is still wrong.
     """
-    association = Association(height_power=0.0, camera_share=0.0, other_label_factor=0.0)
-    motion = BoxMotion(velocity_drift=0.8, size_drift=0.25, new_velocity_std=4.0)
-    return MultiSettings(trusts_first_round=False, motion=motion, association=association)
+    association = Association(height_power=0.0, other_label_factor=0.0)
+    motion = BoxMotion(centre_std=0.1, velocity_drift=0.8, size_drift=0.25, new_velocity_std=4.0)
+    return MultiSettings(is_camera_fixed=True, trusts_first_round=False, motion=motion, association=association)
 
 
 class PopulationSettings(NamedTuple):
@@ -58,6 +58,8 @@ class PopulationSettings(NamedTuple):
     """An animal that has gone this far is proven to be no speck."""
     proof_seconds: float = 2.5
     """A proven animal waits this long before it leaves a blob of its own, or takes an intruder's."""
+    flicker_seconds: float = 0.5
+    """An unproven one that was seen for less than this is forgotten once it has been unseen for as long."""
     intruder_ratio: float = 3.0
     """A blob with this many times the mass of all the animals is an intruder, such as a hand."""
     blobs_per_animal: int = 8
@@ -73,7 +75,7 @@ class PopulationSettings(NamedTuple):
 class SeparationSettings(NamedTuple):
     """For any number of objects: how blobs become detections."""
 
-    speck_share: float = 0.15
+    speck_share: float = 0.2
     """A blob with less than this share of the typical mass is dropped, unless it is a part of a known object."""
     memory_seconds: float = 10.0
     """The time constant with which the typical mass follows the blobs."""
@@ -83,6 +85,8 @@ class SeparationSettings(NamedTuple):
     """An object is in the blob that fills most of its predicted body, if that gives this share of its mass."""
     fragment_share: float = 0.6
     """A blob with this share of its mass within an object's predicted body is a part of it."""
+    max_fragment_share: float = 0.5
+    """Unless it has this share of the typical mass, as one of two people who came in side by side has."""
     spare_share: float = 0.1
     """A blob holds a further object only if it has this share of that one's mass to spare."""
     min_member_share: float = 0.5

@@ -109,6 +109,8 @@ class MultiSettings:
     """Seconds for which a missed object keeps its id."""
     size: int = 640
     """Pixels. Optical flow is measured with the picture's longer side reduced to this."""
+    is_camera_fixed: bool = False
+    """If so, pictures give only appearance: no optical flow, camera motion or scene cuts."""
     trusts_first_round: bool = True
     """Whether a scene's first detections get their ids at once."""
     motion: BoxMotion = field(default_factory=BoxMotion)

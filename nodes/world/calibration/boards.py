@@ -29,7 +29,7 @@ _MAX_LAYOUT_ERROR = 0.15
 _UNTIL_STILL = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3
 
 
-class View(NamedTuple):
+class BoardView(NamedTuple):
     """The corners that one picture shows."""
 
     on_board: np.ndarray
@@ -50,7 +50,7 @@ class Chessboard:
         is_white = np.indices((self.rows + 1, self.columns + 1)).sum(axis=0) % 2
         return np.kron(255 * is_white, np.ones((square, square))).astype(np.uint8)
 
-    def find(self, grey: np.ndarray) -> View | None:
+    def find(self, grey: np.ndarray) -> BoardView | None:
         """Only a whole board is found."""
         scale = min(MAX_SEARCH_SIDE / max(grey.shape), 1.0)
         small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -65,7 +65,7 @@ class Chessboard:
         radius = max(round(WINDOW_SHARE * spacing), 2)
         refined = cv2.cornerSubPix(grey, grid.reshape(-1, 1, 2), (radius, radius), (-1, -1), _UNTIL_STILL)
         on_board = np.mgrid[: self.columns, : self.rows, :1].T.reshape(-1, 3)
-        return View(on_board.astype(np.float32), refined.reshape(-1, 2))
+        return BoardView(on_board.astype(np.float32), refined.reshape(-1, 2))
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Charuco:
         board = _charuco_board((self.columns, self.rows), PRINTED_DICTIONARY, PRINTED_MARKER_SHARE)
         return board.generateImage((self.columns * square, self.rows * square))
 
-    def find(self, grey: np.ndarray) -> View | None:
+    def find(self, grey: np.ndarray) -> BoardView | None:
         """A part of the board is enough."""
         self._detector = self._detector or self._recognise(grey)
         corners, ids = self._detector.detectBoard(grey)[:2] if self._detector else (None, None)
@@ -90,7 +90,7 @@ class Charuco:
         if board.checkCharucoCornersCollinear(ids):
             return None
         on_board = np.array(board.getChessboardCorners(), np.float32).reshape(-1, 3)[np.asarray(ids, int).ravel()]
-        return View(on_board, corners.reshape(-1, 2))
+        return BoardView(on_board, corners.reshape(-1, 2))
 
     def _recognise(self, grey: np.ndarray) -> "cv2.aruco.CharucoDetector | None":
         """A detector for the layout whose markers fit a plane best, if any does."""

@@ -18,7 +18,7 @@ from nodes.video.listing import is_image_name
 from nodes.video.readers import open_clip
 from nodes.video.survey import survey
 from nodes.vision.boxes import Size
-from nodes.world.calibration.boards import Charuco, Chessboard, View
+from nodes.world.calibration.boards import BoardView, Charuco, Chessboard
 
 MAX_PICTURES = 100
 """Of each video or folder, this many are searched, spread evenly."""
@@ -29,8 +29,8 @@ _MARGIN = 200
 """Dots. A board is found only with white around it."""
 
 
-class Search(NamedTuple):
-    views: list[View]
+class BoardSearch(NamedTuple):
+    views: list[BoardView]
     pictures: int
     """How many were searched."""
     example: np.ndarray
@@ -41,9 +41,9 @@ class Search(NamedTuple):
         return self.example.shape[1], self.example.shape[0]
 
 
-def search(inputs: list[Path], board: Chessboard | Charuco) -> Search:
+def search(inputs: list[Path], board: Chessboard | Charuco) -> BoardSearch:
     """Find the board in videos, photos and folders of photos."""
-    views: list[View] = []
+    views: list[BoardView] = []
     count = 0
     example = None
     listed = [_pictures_of(path) for path in inputs]
@@ -63,7 +63,7 @@ def search(inputs: list[Path], board: Chessboard | Charuco) -> Search:
             advance(None)
     if example is None:
         raise Refused(f"{inputs[0]} holds no pictures. Name a video, photos, or a folder of photos.")
-    return Search(views, count, example)
+    return BoardSearch(views, count, example)
 
 
 def _pictures_of(path: Path) -> tuple[int, Iterator[tuple[Path, Picture]]]:

@@ -11,7 +11,7 @@ from engine.kit.errors import Refused
 from engine.kit.words import counted
 from nodes.vision.boxes import Size
 from nodes.vision.intrinsics import Intrinsics
-from nodes.world.calibration.boards import View
+from nodes.world.calibration.boards import BoardView
 
 MIN_VIEWS = 3
 MAX_VIEWS = 40
@@ -21,8 +21,8 @@ MIN_DIFFERENCE = 0.02
 """Two views are alike if their outlines differ by less than this share of the picture's diagonal."""
 MIN_DEPTH_RATIO = 1.05
 """Unless a board's far corner is this many times as far as its near one, distance and focal length are confounded."""
-ADVISED_TILT = 10.0
-"""Degrees. Boards in parallel planes fix the lens poorly."""
+MIN_TILT = 10.0
+"""Degrees between two views' boards. Boards in parallel planes do not fix the focal length either."""
 FISHEYE_ERROR_SHARE = 0.85
 """The fisheye model is chosen if its error is under this share of the pinhole model's, which more programs take."""
 OUTLIER_RATIO = 3.0
@@ -39,7 +39,7 @@ _FISHEYE_FLAGS = sum(
 
 class Fit(NamedTuple):
     lens: Intrinsics
-    views: list[View]
+    views: list[BoardView]
     errors: np.ndarray
     """Each view's root mean square reprojection error, in pixels."""
     tilt: float
@@ -52,7 +52,7 @@ class Fit(NamedTuple):
         return math.sqrt(np.mean(self.errors**2))
 
 
-def calibrate(views: list[View], size: Size) -> tuple[Fit, Fit | None]:
+def calibrate(views: list[BoardView], size: Size) -> tuple[Fit, Fit | None]:
     """The better model's fit, and the other's if it had one. Raises `Refused` if the views cannot fix a lens."""
     distinct = _distinct(views, size)
     if len(distinct) < MIN_VIEWS:
@@ -69,15 +69,15 @@ def calibrate(views: list[View], size: Size) -> tuple[Fit, Fit | None]:
         best, other = pinhole, fisheye
     else:
         raise Refused("no lens fits these views. Check the board's size, and show it tilted in different ways.")
-    if best.depth_ratio < MIN_DEPTH_RATIO:
+    if best.depth_ratio < MIN_DEPTH_RATIO or best.tilt < MIN_TILT:
         raise Refused(
-            "the views are too alike: the board always faces the camera, which leaves the focal length open. "
+            "the views are too alike: the board has nearly the same tilt in all, which leaves the focal length open. "
             "Hold it close, and tilt it by about 30° to each side, and up and down."
         )
     return best, other
 
 
-def _distinct(views: list[View], size: Size) -> list[View]:
+def _distinct(views: list[BoardView], size: Size) -> list[BoardView]:
     """At most `MAX_VIEWS` that differ, by farthest-point sampling on their outlines."""
     if not views:
         return []
@@ -93,7 +93,7 @@ def _distinct(views: list[View], size: Size) -> list[View]:
     return [views[number] for number in sorted(chosen)]
 
 
-def _without_outliers(views: list[View], size: Size, is_fisheye: bool) -> Fit | None:
+def _without_outliers(views: list[BoardView], size: Size, is_fisheye: bool) -> Fit | None:
     with contextlib.suppress(cv2.error):  # OpenCV raises where a model does not converge.
         fit = _fit(views, size, is_fisheye)
         limit = max(OUTLIER_RATIO * float(np.median(fit.errors)), MIN_OUTLIER_ERROR)
@@ -103,7 +103,7 @@ def _without_outliers(views: list[View], size: Size, is_fisheye: bool) -> Fit | 
     return None
 
 
-def _fit(views: list[View], size: Size, is_fisheye: bool) -> Fit:
+def _fit(views: list[BoardView], size: Size, is_fisheye: bool) -> Fit:
     if is_fisheye:
         # It needs a first guess: that of a lens which sees 180° across.
         focal = max(size) / math.pi

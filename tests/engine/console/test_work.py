@@ -4,10 +4,12 @@ import json
 import time
 
 import cv2
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from nodes.messages import Box
+from nodes.video.demo.arena import FLOOR_POINTS
 from tests.engine.console.pages import downloaded, drag, enter, frame, on_screen, sees, show
 from tests.nodes.detect.models import red_finder, red_square
 from tests.pipelines import engine, lines, run, summary, table, wait_for
@@ -204,3 +206,25 @@ def test_each_of_four_cameras_has_a_tile_and_lines_and_zones_of_its_own(page, st
     assert (places[0], "<b>middle" in places[1]) == ({"picture"}, True)
     samples = next(each.samples for each in text_string_to_metric_families(metrics) if each.name == "engine_frames")
     assert [sample.labels["input"] for sample in samples] == names
+
+
+def test_the_floor_and_a_region_are_marked_on_the_picture(page, start):
+    pipeline = "extends: motion\nmode: live\nnodes: {source: {params: {loop: true, scale: 0.5}}}"
+    answers = iter(["0 0", "far", "0,7; 0", "0.7,0.6", "0, 0.6"])
+    page.on("dialog", lambda dialog: dialog.accept(next(answers)))
+    with start(pipeline=pipeline) as console:
+        show(page, console)
+        page.click("text=Mark floor")
+        for x, y, _, _ in FLOOR_POINTS:
+            page.mouse.click(*on_screen(page, x, y))
+        wait_for(lambda: table(console.out / "world.csv"))
+        points = downloaded(page)["nodes"]["world"]["params"]["points"]
+        assert np.array(points) == pytest.approx(np.array(FLOOR_POINTS), abs=0.005)
+        drag(page, FLOOR_POINTS[0][:2], (0.05, 0.05))
+        assert downloaded(page)["nodes"]["world"]["params"]["points"][0] == pytest.approx([0.05, 0.05, 0, 0], abs=0.005)
+        drag(page, (0.05, 0.05), (0.95, 0.5))
+        sees(page, "[data-param=points] .error", "another order")
+        page.click("text=Add region")
+        drag(page, (0.02, 0.02), (0.5, 0.98))
+        assert list(downloaded(page)["nodes"]["detector"]["params"]["regions"]) == ["region1"]
+    assert {row["unit"] for row in table(console.out / "objects.csv")} == {"m"}

@@ -93,4 +93,4 @@ def test_a_crash_while_a_shared_process_starts_costs_no_camera(tmp_path):
         wait_for(lambda: all(logged(out / name) for name in inputs if name != "bad"), 120)
         process.terminate()
         said = process.communicate(timeout=60)[1]
-    assert [name for name in inputs if f"{name}: error" in said] in ([], ["bad"])
+    assert [name for name in inputs if f"{name}: error" in said] in ([], ["bad"]), said

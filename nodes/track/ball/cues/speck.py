@@ -11,7 +11,7 @@ import numpy as np
 from engine.kit.compiled import as_input, kernel
 from engine.kit.picture import Picture
 from nodes.track import rivals
-from nodes.track.ball.foreground import Foreground
+from nodes.track.ball.foreground import SpeckForeground
 from nodes.track.ball.heads import NO_HEADS, PathHeads
 from nodes.track.ball.proposals import MIN_RADIUS
 from nodes.track.ball.specks import Specks, best_apart, places_across
@@ -56,7 +56,7 @@ class SpeckCue:
     """Works on a larger picture than the view, but takes and gives circles in the view's pixels."""
 
     def __init__(self) -> None:
-        self._foreground = Foreground()
+        self._foreground = SpeckForeground()
         self._paths = PathHeads()
         self._colour = np.zeros(3)
         self._log_width = 0.0

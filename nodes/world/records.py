@@ -35,7 +35,7 @@ class _Record:
     """For each zone that it is in, the `seconds` at which it entered."""
 
 
-class Activity:
+class ObjectRecords:
     """`saved` is an earlier `to_json()`."""
 
     def __init__(self, saved: Any = None) -> None:
