@@ -1,7 +1,7 @@
 """Score motion.yaml on labelled clips: python -m tools.score_motion FOLDER
 
-Each subfolder has `video.mp4`, a `truth.csv` of frame, id, x, y and size, and a `source.json` whose `count` is the number
-of animals, or null. A box's centre is right within half the true size. Only labelled frames count.
+Each subfolder has `video.mp4`, a `truth.csv` of frame, id, x, y and size, and a `source.json` whose `count` is the
+number of animals, or null. A box's centre is right within half the true size. Only labelled frames count.
 """
 
 import argparse

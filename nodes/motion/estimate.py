@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import find_objects
 
-from nodes.motion.kernels import sorted_by_pixel
+from nodes.motion.kernels import order_statistics
 from nodes.motion.light import surround
 from nodes.motion.objects import object_statistics
 from nodes.motion.settings import BackgroundSettings
@@ -40,21 +40,20 @@ def estimate_background(
         earlier: The last estimate's image, in that light. It holds the floor under what has rested since.
         region: 255 for the pixels that matter, and 0 for the others.
     """
-    ordered = sorted_by_pixel(samples)
-    median = ordered[len(ordered) // 2].copy()
+    skipped = round(settings.envelope_share * (len(samples) - 1))
+    dark_end, median, bright_end = order_statistics(samples, [skipped, len(samples) // 2, -1 - skipped])
     floor = surround(median)
     objects = object_statistics(samples, median if earlier is None else earlier, floor, region, settings)
     is_one_sided = max(objects.dark_share, 1 - objects.dark_share) >= settings.one_sided_share
     share = settings.threshold_share if is_one_sided else settings.two_sided_threshold_share
     threshold = max(share * objects.contrast, settings.min_threshold, settings.noise_factor * objects.noise)
-    skipped = round(settings.envelope_share * (len(ordered) - 1))
     if not is_one_sided:
         return EmptyScene(median, median, median, threshold)
     if objects.dark_share > 0.5:
-        image = _bright_floor(median, ordered[-1 - skipped], earlier, floor, threshold, settings)
+        image = _bright_floor(median, bright_end, earlier, floor, threshold, settings)
         return EmptyScene(image, image, cv2.max(image, floor), threshold)
     negative = None if earlier is None else ~earlier
-    image = ~_bright_floor(~median, ~ordered[skipped], negative, ~floor, threshold, settings)
+    image = ~_bright_floor(~median, ~dark_end, negative, ~floor, threshold, settings)
     return EmptyScene(image, cv2.min(image, floor), image, threshold)
 
 

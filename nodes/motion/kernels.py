@@ -7,6 +7,7 @@ from engine.kit.compiled import as_input, kernel
 _CELLS = 6
 _CELL_POINTS = 5
 """The light is compared in so many cells each way, and at so many points each way in a cell."""
+_STRIP_ROWS = 32
 _CHUNK = 1024
 """Bytes of each sample that are sorted together, within the CPU's first cache."""
 
@@ -18,11 +19,14 @@ def contrast_of(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndar
     return contrast
 
 
-def sorted_by_pixel(images: list[np.ndarray]) -> np.ndarray:
-    """As `np.sort(images, axis=0)`, but vectorised across pixels."""
-    stack = np.stack(images)
-    _sort_columns(stack.reshape(len(stack), -1))
-    return stack
+def order_statistics(images: list[np.ndarray], ranks: list[int]) -> np.ndarray:
+    """As `np.sort(images, axis=0)[ranks]`, but vectorised across pixels, and a strip at a time."""
+    result = np.empty((len(ranks), *images[0].shape), np.uint8)
+    for top in range(0, len(images[0]), _STRIP_ROWS):
+        strips = np.array([image[top : top + _STRIP_ROWS] for image in images])
+        _sort_columns(strips.reshape(len(strips), -1))
+        result[:, top : top + _STRIP_ROWS] = strips[ranks]
+    return result
 
 
 def shifted_share(image: np.ndarray, reference: np.ndarray, min_shift: float) -> float:
@@ -33,7 +37,7 @@ def shifted_share(image: np.ndarray, reference: np.ndarray, min_shift: float) ->
 def warm_up() -> None:
     image = np.zeros((1, 1, 3), np.uint8)
     contrast_of(image, image, image)
-    sorted_by_pixel([image])
+    order_statistics([image], [0])
     shifted_share(image, image, 1.0)
 
 

@@ -53,6 +53,8 @@ def read_lens(path: Path) -> Intrinsics:
         if not isinstance(fields, dict):
             raise ValueError("it has no camera_matrix")
         return _lens_of({str(name).casefold().replace("_", ""): value for name, value in fields.items()})
+    except Refused:
+        raise
     except (ValueError, TypeError, ElementTree.ParseError) as error:
         raise Refused(f"{path} is no usable lens: {error}. `engine calibrate` makes one.") from error
 

@@ -26,6 +26,9 @@ class Separator:
         settings = self._settings
         if not len(blobs.bodies):
             return blobs.bodies
+        if len(blobs.bodies) > settings.max_blobs:
+            ranks = np.argsort(np.argsort(-blobs.bodies[:, MASS], kind="stable"))
+            blobs = regrouped(blobs, np.where(ranks < settings.max_blobs, ranks, -1))
         covers = _covers(blobs.pixels, blobs.owners, len(blobs.bodies), expected, settings.inside_stds**2)
         masses = np.array([self._masses.get(number) or cover.sum() for number, cover in zip(ids, covers, strict=True)])
         chosen = np.where(covers.max(axis=1) > settings.claim_share * masses, covers.argmax(axis=1), -1)

@@ -132,7 +132,7 @@ def _blobs_by_label(mask: Mask) -> Iterator[tuple[str | None, Blobs]]:
 def _placement(mask: Mask) -> tuple[np.ndarray, np.ndarray]:
     """The size of the mask's pixels, and its corner, in the picture."""
     x, y, w, h = mask.box
-    return np.array([w, h]) / np.maximum(mask.pixels.shape[::-1], 1), np.array([x, y])
+    return np.maximum([w, h], 1e-9) / np.maximum(mask.pixels.shape[::-1], 1), np.array([x, y])
 
 
 def _picture_boxes(bodies: np.ndarray, mask: Mask) -> np.ndarray:

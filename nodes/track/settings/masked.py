@@ -75,6 +75,8 @@ class PopulationSettings(NamedTuple):
 class SeparationSettings(NamedTuple):
     """For any number of objects: how blobs become detections."""
 
+    max_blobs: int = 1000
+    """Only so many of the largest are considered, as in snow."""
     speck_share: float = 0.2
     """A blob with less than this share of the typical mass is dropped, unless it is a part of a known object."""
     memory_seconds: float = 10.0

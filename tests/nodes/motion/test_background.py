@@ -4,7 +4,7 @@ import pytest
 
 from engine import Refused
 from nodes import Background
-from nodes.motion.kernels import contrast_of, sorted_by_pixel
+from nodes.motion.kernels import contrast_of, order_statistics
 
 FLOOR = cv2.GaussianBlur(np.random.default_rng(0).integers(120, 180, (120, 160, 3), np.uint8), (0, 0), 2)
 
@@ -29,8 +29,8 @@ def last_mask(images, seconds=0.1, **params):
 
 @pytest.mark.parametrize("count", [1, 2, 7, 25])
 def test_the_kernels_agree_with_numpy(count):
-    images = np.random.default_rng(count).integers(0, 256, (count + 1, 23, 31, 3), np.uint8)
-    ordered = sorted_by_pixel(list(images[1:]))
+    images = np.random.default_rng(count).integers(0, 256, (count + 1, 43, 31, 3), np.uint8)
+    ordered = order_statistics(list(images[1:]), list(range(count)))
     assert np.array_equal(ordered, np.sort(images[1:], axis=0))
     outside = np.abs(images[0].astype(int) - images[0].clip(ordered[0], ordered[-1])).max(axis=2)
     assert np.array_equal(contrast_of(images[0], ordered[0], ordered[-1]), outside)

@@ -99,7 +99,13 @@ def test_random_masks_give_finite_tracks_with_distinct_ids(count):
         assert all(math.isfinite(sum(track.box) + track.vx + track.vy) for track in tracks)
 
 
-def test_a_count_is_refused_for_detections(tmp_path):
+def test_snow_does_not_end_the_run():
+    flakes = np.zeros((400, 400), np.uint8)
+    flakes[::4, ::4] = 255
+    assert len(follow([Mask(flakes, Box(0, 0, 400, 400))] * 5)[-1]) == 1000
+
+
+def test_a_count_is_refused_for_detections():
     with pytest.raises(Refused, match="count needs a mask"):
         MultiTracker(count=2)(np.array([[0, 0, 9, 9]]))
 
