@@ -11,7 +11,7 @@ import numpy as np
 from engine.kit.picture import Picture, Pixels
 from engine.kit.words import counted
 from nodes.display import style
-from nodes.display.steps import PathStep, Stepper
+from nodes.display.steps import SUBPIXEL_BITS, PathStep, Stepper, fixed_point
 from nodes.messages import Track
 from nodes.video.encoding import write_png
 from nodes.vision.boxes import scaled_size
@@ -23,7 +23,6 @@ SHORT_SECONDS = 20.0
 MAX_FLIGHTS = 25
 """Of such a path, only this many of the longest flights are shown."""
 _LEGEND_WIDTH = 640
-_SUBPIXEL_BITS = 4
 # Without the map's dark ends, which would sink into the dimmed still.
 _COLOURS = cv2.applyColorMap(np.linspace(35, 225, 256).astype(np.uint8)[:, None], cv2.COLORMAP_TURBO)
 
@@ -81,8 +80,8 @@ class PathPlot:
             scene[on_path] = np.rint(alpha * colours + (1 - alpha) * scene[on_path])
         for flight in self._longest:
             if flight.path[0].time < flight.apex.time < flight.path[-1].time:
-                apex = self._fixed_point(*self._fractions(flight.apex))
-                cv2.circle(scene, apex, 6 << _SUBPIXEL_BITS, (255, 255, 255), 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+                apex = fixed_point(*self._fractions(flight.apex), self._size)
+                cv2.circle(scene, apex, 6 << SUBPIXEL_BITS, (255, 255, 255), 2, cv2.LINE_AA, SUBPIXEL_BITS)
         picture = np.full((height + LEGEND_HEIGHT, max(width, _LEGEND_WIDTH), 3), style.INK, np.uint8)
         left = (picture.shape[1] - width) // 2
         picture[:height, left : left + width] = scene
@@ -112,16 +111,12 @@ class PathPlot:
         self._seconds = np.zeros(self._size[::-1], np.float32)
 
     def _draw(self, step: PathStep, seconds: float) -> None:
-        start = self._fixed_point(step.x0, step.y0)
-        end = self._fixed_point(step.x1, step.y1)
+        start = fixed_point(step.x0, step.y0, self._size)
+        end = fixed_point(step.x1, step.y1, self._size)
         width = max(round(self._longer_side / 1280 * (11 if step.first else 1 if step.coasting else 2)), 1)
-        cv2.line(self._coverage, start, end, (255,), width, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.line(self._coverage, start, end, (255,), width, cv2.LINE_AA, SUBPIXEL_BITS)
         # Wider, so that the smooth edge has a time too.
-        cv2.line(self._seconds, start, end, (seconds,), width + 3, cv2.LINE_8, _SUBPIXEL_BITS)
-
-    def _fixed_point(self, x: float, y: float) -> tuple[int, int]:
-        column, row = (min(max(part, -2), 3) * side - 0.5 for part, side in zip((x, y), self._size, strict=True))
-        return round(column * 2**_SUBPIXEL_BITS), round(row * 2**_SUBPIXEL_BITS)
+        cv2.line(self._seconds, start, end, (seconds,), width + 3, cv2.LINE_8, SUBPIXEL_BITS)
 
     def _draw_legend(self, strip: np.ndarray, only_flights: bool) -> None:
         if self._span is None:

@@ -11,6 +11,7 @@ from nodes.messages import Track
 
 MAX_TRAIL_STEPS = 2048
 """This bounds memory and drawing time, even when frame times stand still."""
+SUBPIXEL_BITS = 4
 MAX_STEP = 1.0
 """Seconds. After a longer gap, as when a camera drops out, the target's path is unknown."""
 
@@ -70,3 +71,9 @@ class RecentSteps:
         rows = np.array([(*step[:4], 1 - (now - step.time) / seconds, step.coasting, step.id) for step in ordered])
         rows = rows.reshape(-1, 7)
         return rows[:, :4], rows[:, 4].clip(0, 1), rows[:, 5] > 0, (rows[:, 6] % 2**30).astype(int)
+
+
+def fixed_point(x: float, y: float, size: tuple[int, int]) -> tuple[int, int]:
+    """A place in fractions of a picture of this size, as OpenCV draws it with a shift of `SUBPIXEL_BITS`."""
+    column, row = (min(max(part, -2), 3) * side - 0.5 for part, side in zip((x, y), size, strict=True))
+    return round(column * 2**SUBPIXEL_BITS), round(row * 2**SUBPIXEL_BITS)

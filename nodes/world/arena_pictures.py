@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.kit.picture import Picture
 from nodes.display import style
-from nodes.display.steps import Stepper
+from nodes.display.steps import SUBPIXEL_BITS, Stepper, fixed_point
 from nodes.messages import Place, Track
 from nodes.vision.boxes import scaled_size
 
@@ -18,7 +18,6 @@ HEAT_CELL = 6
 """The side of the heat map's cells, in those pixels."""
 HEAT_BLUR = 1.5
 """Cells. The standard deviation of its smoothing."""
-_SUBPIXEL_BITS = 4
 _JPEG_QUALITY = 85
 
 
@@ -41,9 +40,9 @@ class ArenaPictures:
         self._picture_size = picture.size
         rows, columns = self._seconds.shape
         for move in self._stepper.advance(tracks, time, picture.size):
-            ends = self._fixed_point(move.x0, move.y0), self._fixed_point(move.x1, move.y1)
+            ends = fixed_point(move.x0, move.y0, self._size), fixed_point(move.x1, move.y1, self._size)
             colour = (*style.IDS[move.id % len(style.IDS)], 255)
-            cv2.line(self._paths, *ends, colour, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+            cv2.line(self._paths, *ends, colour, 2, cv2.LINE_AA, SUBPIXEL_BITS)
             if 0 <= move.x1 < 1 and 0 <= move.y1 < 1:
                 self._seconds[int(move.y1 * rows), int(move.x1 * columns)] += step
 
@@ -70,7 +69,3 @@ class ArenaPictures:
             style.put_text(image, place.name, x + 8, y + 18, 14)
         jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))[1]
         return base64.b64encode(jpeg.data).decode()
-
-    def _fixed_point(self, x: float, y: float) -> tuple[int, int]:
-        column, row = (min(max(part, -2), 3) * side - 0.5 for part, side in zip((x, y), self._size, strict=True))
-        return round(column * 2**_SUBPIXEL_BITS), round(row * 2**_SUBPIXEL_BITS)
