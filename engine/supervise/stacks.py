@@ -1,4 +1,8 @@
-"""Stack traces of a process's threads. `faulthandler` writes them without the GIL, and also after a crash."""
+"""Stack traces of a process's threads, on request and after a crash.
+
+`faulthandler` can write them without the GIL, but crashes the process if another thread runs Python meanwhile. So that
+is only the second request, for a process that does not answer because one thread holds the GIL.
+"""
 
 import faulthandler
 import os
@@ -12,6 +16,7 @@ from pathlib import Path
 from engine.runtime.activity import Activity
 
 _REQUEST = getattr(signal, "SIGUSR1", None)
+_REQUEST_WITHOUT_GIL = getattr(signal, "SIGUSR2", None)
 _THREAD = re.compile(r"^(Current t|T)hread 0x([0-9a-f]+).*", re.MULTILINE)
 _ANSWER_SECONDS = 0.3
 
@@ -20,18 +25,20 @@ def offer_stacks(file: Path) -> None:
     """In a worker: write the stack traces to the file on request, and in a crash."""
     descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     faulthandler.enable(descriptor)
-    if _REQUEST:
-        faulthandler.register(_REQUEST, descriptor)
+    if _REQUEST and _REQUEST_WITHOUT_GIL:
+        signal.signal(_REQUEST, lambda *_: faulthandler.dump_traceback(descriptor))
+        faulthandler.register(_REQUEST_WITHOUT_GIL, descriptor)
 
 
 def ask_for_stacks(pid: int, file: Path) -> str:
     """Another process's stack traces. The result is empty on Windows, which has no signal for the request."""
-    if not _REQUEST:
-        return ""
-    file.write_bytes(b"")
-    os.kill(pid, _REQUEST)
-    time.sleep(_ANSWER_SECONDS)
-    return file.read_text("utf-8", "replace")
+    for request in filter(None, (_REQUEST, _REQUEST_WITHOUT_GIL)):
+        file.write_bytes(b"")
+        os.kill(pid, request)
+        time.sleep(_ANSWER_SECONDS)
+        if stacks := file.read_text("utf-8", "replace"):
+            return stacks
+    return ""
 
 
 def own_stacks() -> str:
