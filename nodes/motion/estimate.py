@@ -26,7 +26,9 @@ class EmptyScene(NamedTuple):
     """The empty scene, in BGR."""
     low: np.ndarray
     high: np.ndarray
-    """The range of colours that count as background at each pixel."""
+    """The range of colours that count as background at each pixel. It reaches to the surround's on the side that no
+    object has, so that the place which an object has just left is no foreground.
+    """
     threshold: float
     """Levels beyond that range from which a pixel is foreground."""
 
@@ -48,13 +50,18 @@ def estimate_background(
     share = settings.threshold_share if is_one_sided else settings.two_sided_threshold_share
     threshold = max(share * objects.contrast, settings.min_threshold, settings.noise_factor * objects.noise)
     if not is_one_sided:
-        return EmptyScene(median, median, median, threshold)
+        return _with_range(median, median, median, threshold)
     if objects.dark_share > 0.5:
         image = _bright_floor(median, bright_end, earlier, floor, threshold, settings)
-        return EmptyScene(image, image, cv2.max(image, floor), threshold)
+        return _with_range(image, image, cv2.max(image, floor), threshold)
     negative = None if earlier is None else ~earlier
     image = ~_bright_floor(~median, ~dark_end, negative, ~floor, threshold, settings)
-    return EmptyScene(image, cv2.min(image, floor), image, threshold)
+    return _with_range(image, cv2.min(image, floor), image, threshold)
+
+
+def _with_range(image: np.ndarray, low: np.ndarray, high: np.ndarray, threshold: float) -> EmptyScene:
+    """A neighbour's colour is background too, so that edges may tremble by a pixel."""
+    return EmptyScene(image, cv2.erode(low, _NEIGHBOURS), cv2.dilate(high, _NEIGHBOURS), threshold)
 
 
 def _bright_floor(

@@ -78,6 +78,11 @@ def test_a_still_noisy_scene_marks_nothing():
     assert cv2.countNonZero(last_mask([cv2.convertScaleAbs(FLOOR + each) for each in noise]).pixels) < 3
 
 
+def test_edges_that_tremble_by_a_pixel_mark_nothing():
+    tiles = np.kron(np.random.default_rng(3).integers(0, 256, (12, 16, 3), np.uint8), np.ones((10, 10, 1), np.uint8))
+    assert marked(last_mask([tiles[:-1, :-1]] * 20 + [tiles[1:, 1:]])) == []
+
+
 def test_only_the_regions_are_looked_at():
     images = [scene((20 + 3 * step, 30), (20 + 3 * step, 90)) for step in range(21)]
     assert marked(last_mask(images, regions={"pen": [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]})) == [(80, 90)]
