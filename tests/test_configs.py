@@ -135,7 +135,7 @@ def test_a_file_waits_in_the_window_for_a_dragged_box(tmp_path):
 @pytest.mark.parametrize("name", shipped_pipelines())
 def test_every_shipped_pipeline_runs(tmp_path, tmp_path_factory, name):
     options = ["-i", "demo:basketball", "--set", "source.start=0.5", "--set", "source.end=1"]
-    if "detector" in load(name).nodes:
+    if "detector" in load(name).nodes and name != "motion":
         options += ["--set", f"detector.model={red_finder(tmp_path_factory.mktemp('model') / 'finder.onnx')}"]
     if "publish" in load(name).nodes:
         options += ["--set", f"publish.address=tcp://127.0.0.1:{free_port()}"]

@@ -70,7 +70,7 @@ def _video_contests(footage: Footage, folder: Path) -> Iterator[Contest]:
         clip = folder / f"{frames}.mp4"
         size = f"{frames} frames"
         _launch("ffmpeg", "-stream_loop", -1, "-i", footage.file, "-frames:v", frames, "-an", "-c", "copy", clip)
-        for config in "basketball", "ball", "track", "count", "reframe":
+        for config in "basketball", "ball", "track", "count", "motion", "reframe":
             params = {"tracker.box": list(box)} if config == "track" else {}
             options = [f"--set={name}={value}" for name, value in params.items()]
             command = partial(_engine, ["run", config, "-i", clip, "--headless", *options], "")

@@ -49,12 +49,7 @@ class Population:
             has_jumped = self._repair(blobs, chosen, typical, step)
             self._measure(blobs, chosen, step)
             was_seen &= ~has_jumped
-            self._origins[~was_seen] = self.bodies[~was_seen, :2]
-            travel = np.linalg.norm(self.bodies[:, :2] - self._origins, axis=1)
-            self._is_proven |= travel > self._settings.proving_lengths * (
-                lengths(self.bodies) + self._settings.min_pixels
-            )
-            self._is_proven |= self.masses > self.masses.min(initial=np.inf, where=self._is_proven)
+            self._prove(was_seen)
         # What showed only briefly, and never went anywhere, was flicker.
         is_fleeting = ~self._is_proven & (self._ages < self._settings.flicker_seconds)
         self.masses[is_fleeting & (self.unseen > self._settings.flicker_seconds)] = 0
@@ -77,6 +72,14 @@ class Population:
         self.velocities *= across, down
         self._origins *= across, down
         self.masses *= across * down
+
+    def _prove(self, has_continued: np.ndarray) -> None:
+        """An animal is proven by an unbroken walk, or by being heavier than one that is proven."""
+        settings = self._settings
+        self._origins[~has_continued] = self.bodies[~has_continued, :2]
+        travel = np.linalg.norm(self.bodies[:, :2] - self._origins, axis=1)
+        self._is_proven |= travel > settings.proving_lengths * (lengths(self.bodies) + settings.min_pixels)
+        self._is_proven |= self.masses > self.masses.min(initial=np.inf, where=self._is_proven)
 
     def _without_clutter(self, blobs: Blobs) -> Blobs:
         """The largest blobs, with each satellite, such as the tip of a leg or a tail, joined to its body."""
@@ -115,11 +118,11 @@ class Population:
         costs = (beyond + settings.centre_weight * apart) / lengths(bodies)[:, None]
         reach = settings.reach + settings.speed * np.minimum(self.unseen[known], settings.max_search_seconds)
         shortfall = np.log(np.minimum(self.masses[known], typical)[:, None] / blobs.bodies[:, MASS]).clip(0)
-        is_allowed = (beyond / lengths(bodies)[:, None] < reach[:, None]) & (
-            shortfall < -np.log(settings.min_mass_share)
-        )
+        is_allowed = beyond / lengths(bodies)[:, None] < reach[:, None]
+        is_allowed &= shortfall < -np.log(settings.min_mass_share)
         is_allowed &= ~(self._is_proven[known, None] & self._is_intruder(blobs))
         costs = np.where(is_allowed, costs + settings.mass_weight * shortfall, _FORBIDDEN)
+        # Each blob has a column for each animal that it might hold.
         places = np.minimum(is_allowed.sum(axis=0), blobs.bodies[:, MASS] / typical + 2).astype(int)
         blob_of = np.repeat(np.arange(len(places)), places)
         rank = np.arange(len(blob_of)) - np.searchsorted(blob_of, blob_of)
@@ -138,6 +141,7 @@ class Population:
         is_intruder = self._is_intruder(blobs)
         has_moved = np.zeros(len(chosen), bool)
         is_doubted = np.zeros(len(chosen), bool)
+        # A blob's animals claim their own masses of it. Each explains what the others leave over, up to its own.
         claimed = np.bincount(chosen[chosen >= 0], own[chosen >= 0], len(totals))
         explained = np.where(chosen >= 0, (totals[chosen] - claimed[chosen] + own).clip(1e-9, own), 0.0)
         is_settled = self._is_proven & (explained * settings.repair_ratio >= own) & (claimed[chosen] <= own)
@@ -152,6 +156,7 @@ class Population:
             if not is_poor.any():
                 break
             apart = np.linalg.norm(self.bodies[:, :2] - blobs.bodies[blob, :2], axis=1)
+            # Prefer the one that explains least, then a lost one to one that was never found, and then the nearest.
             animal = np.lexsort((apart, self.masses == 0, explained, ~is_poor))[0]
             is_doubted[animal] = True
             claimed[blob] += min(spare[blob], settings.max_mass_share * typical)
