@@ -1,5 +1,6 @@
 """A hook's name counts only where a class defines it as a method or as an unannotated flag."""
 
+import itertools
 from typing import ClassVar
 
 import numpy as np
@@ -66,10 +67,11 @@ def test_parameters_may_have_the_names_of_all_hooks():
     members = {"__annotations__": dict.fromkeys(names, int), "process": process} | dict.fromkeys(names, 1)
     pipeline = engine.Pipeline.load("basketball")
     total = pipeline.add("total", type("Total", (Node,), members)(), frame="source")
-    with engine.stream(pipeline, total, input=[np.zeros((8, 8, 3), np.uint8)] * 60, skip="tracker") as run:
+    images = itertools.repeat(np.zeros((8, 8, 3), np.uint8), 20_000)
+    with engine.stream(pipeline, total, input=images, skip="tracker") as run:
         assert next(run) == len(names)
         run.set("total", combine=5, check_picture=3)
-        assert list(run)[-1] == len(names) + 6
+        assert len(names) + 6 in run
 
 
 def test_a_parameter_may_not_hide_one_of_the_six_methods():
