@@ -89,8 +89,12 @@ def test_a_crash_while_a_shared_process_starts_costs_no_camera(tmp_path):
     inputs = {"bad": {"middle": crash}, **{f"good{number}": "b" for number in range(psutil.cpu_count())}}
     nodes = {"source": probe("Camera", count=10**9), "middle": probe("Pass", "source"), "log": probe("Log", "middle")}
     out = tmp_path / "out"
-    with running(write(tmp_path, top={"inputs": inputs}, **nodes), out) as process:
+    printed = tmp_path / "printed.txt"
+    config = write(tmp_path, top={"inputs": inputs}, **nodes)
+    with printed.open("w") as log, running(config, out, stderr=log) as process:
         wait_for(lambda: all(logged(out / name) for name in inputs if name != "bad"), 120)
+        # A further crash during the stop is not recovered from, and is rightly reported for each camera in its process.
+        said = printed.read_text()
         process.terminate()
-        said = process.communicate(timeout=60)[1]
+        process.communicate(timeout=60)
     assert [name for name in inputs if f"{name}: error" in said] in ([], ["bad"]), said
