@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 
 PIPE_VARIABLE = "ENGINE_WORKER_PIPE"
-USUAL_PROCESS = "main"
-"""The name that the process shows, and so the only one that it can stand for."""
+MAIN_PROCESS = "main"
+"""As in `engine.graph.plan`, which is slow to import. The process shows this name, and so can stand for no other."""
 
 _waiting: "list[tuple[subprocess.Popen[bytes], int]]" = []
 
@@ -26,7 +26,7 @@ def head_start() -> Iterator[None]:
     if sys.platform != "win32":
         reading, writing = os.pipe()
         variables = os.environ | {PIPE_VARIABLE: str(reading)}
-        command = worker_command(USUAL_PROCESS)
+        command = worker_command(MAIN_PROCESS)
         child = subprocess.Popen(command, env=variables, pass_fds=[reading], start_new_session=True)
         os.close(reading)
         _waiting.append((child, writing))
@@ -38,7 +38,7 @@ def head_start() -> Iterator[None]:
 
 def take(name: str, launch: str) -> "subprocess.Popen[bytes] | None":
     """Give the waiting process its launch, if there is one for this name."""
-    if name != USUAL_PROCESS or not _waiting:
+    if name != MAIN_PROCESS or not _waiting:
         return None
     child, writing = _waiting.pop()
     try:

@@ -229,18 +229,18 @@ class ParticleFilter(Node):
         """Several coloured objects can touch, so one tracker follows them all, in place of a particle filter each."""
         follower = self._follower
         mask = observation.mask
-        step = 1 / (self.context.source.rate or DEFAULT_RATE)
+        rate = self.context.source.rate or DEFAULT_RATE
         is_several = self.targets > 1 or bool(mask and mask.layers)
         if not (self.method == "colour" and mask and is_several) or follower.is_selecting:
             self._colours = None
-            return follower.follow(observation, self.context.source.rate or DEFAULT_RATE)
+            return follower.follow(observation, rate)
         from nodes.track.masked.colours import ColourTargets
 
         self._colours = self._colours or ColourTargets(follower.last_id)
         now = Origin(observation.frame, observation.time)
         tracks = self._colours.follow(now, mask, observation.size, self.targets, self.coast)
         follower.last_id = self._colours.last_id
-        return Rivals(tracks, NO_RIVALS, step), NO_CLOUD
+        return Rivals(tracks, NO_RIVALS, 1 / rate), NO_CLOUD
 
     def _remedy(self) -> str:
         name = self.context.name
