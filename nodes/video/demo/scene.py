@@ -57,11 +57,11 @@ class Scene:
         present = [(ball, centre) for ball in self.balls if (centre := ball.path(time))]
         for ball, (x, y) in present:
             if ball.ground is not None:
-                _paint(image, shadow_sprite((x - left, y - top), ball.radius_at(time), ball.ground - top), cover)
+                paint(image, shadow_sprite((x - left, y - top), ball.radius_at(time), ball.ground - top), cover)
         for sprite in filter(None, (player.sprite(time) for player in self.players)):
-            _paint(image, sprite._replace(left=sprite.left - left, top=sprite.top - top), cover)
+            paint(image, sprite._replace(left=sprite.left - left, top=sprite.top - top), cover)
         for ball, (x, y) in present:
-            _paint(image, ball_sprite(ball, time, (x - left, y - top), self._streak(ball, time)), cover)
+            paint(image, ball_sprite(ball, time, (x - left, y - top), self._streak(ball, time)), cover)
         gain = self.light(time) if callable(self.light) else self.light
         if gain != 1:
             cv2.convertScaleAbs(image, image, gain)
@@ -123,8 +123,8 @@ class Scene:
         cover = np.zeros((height, width), np.float32)
         for prop in self.props:
             sprite = prop.sprite()
-            _paint(image, prop.shadow(), cover)
-            _paint(image, sprite, np.zeros_like(cover))
+            paint(image, prop.shadow(), cover)
+            paint(image, sprite)
             if prop.in_front:
                 region, pixels = _clipped(sprite, cover)
                 cover[region] = np.maximum(cover[region], pixels[..., 3])
@@ -140,9 +140,10 @@ def _clipped(sprite: Sprite, image: np.ndarray) -> tuple[tuple[slice, slice], np
     return (slice(top, top + pixels.shape[0]), slice(left, left + pixels.shape[1])), pixels
 
 
-def _paint(image: np.ndarray, sprite: Sprite, cover: np.ndarray) -> None:
+def paint(image: np.ndarray, sprite: Sprite, cover: np.ndarray | None = None) -> None:
+    """`cover` says how much of each pixel belongs to something in front of the sprite."""
     region, pixels = _clipped(sprite, image)
-    shown = pixels * (1 - cover[region])[..., None]
+    shown = pixels if cover is None else pixels * (1 - cover[region])[..., None]
     image[region] = np.minimum(image[region] * (1 - shown[..., 3:]) + shown[..., :3] + 0.5, 255)
 
 

@@ -1,6 +1,8 @@
 """The scenes that `demo:NAME` plays."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from nodes.video.demo.arena import Arena
 from nodes.video.demo.ball import Ball
@@ -8,6 +10,7 @@ from nodes.video.demo.hoop import Hoop
 from nodes.video.demo.paths import bouncing, in_turn
 from nodes.video.demo.player import Player
 from nodes.video.demo.props import Cone, Post, Prop
+from nodes.video.demo.room import ROOM_VIEWS, RoomView
 from nodes.video.demo.scene import Scene
 from nodes.video.demo.shot import LIFT, PUSH, RADIUS, Throw
 from nodes.vision.boxes import Point
@@ -48,4 +51,8 @@ def basketball() -> Scene:
     return Scene([near, far], frames=405, props=props, players=[player])
 
 
-SCENES: dict[str, Callable[[], Scene | Arena]] = {"basketball": basketball, "arena": Arena}
+SCENES: dict[str, Callable[[], Scene | Arena | RoomView]] = {
+    "basketball": basketball,
+    "arena": Arena,
+    **{f"room-{number}": partial(replace, view) for number, view in enumerate(ROOM_VIEWS, 1)},
+}
