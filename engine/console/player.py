@@ -55,7 +55,8 @@ class FilePlayer:
         self._tell()
 
     def pause(self, steps: int = 0) -> None:
-        if self._file():
+        # A run that has just been started again has not described its file yet, but the button is still on the page.
+        if not self.run.plan.nodes[self.run.plan.sources[0]].is_live:
             self.paused_until = math.inf
             self._tell(steps=steps)
 
