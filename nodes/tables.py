@@ -77,20 +77,23 @@ class Table:
         return values
 
 
-def read_table(path: Path, min_columns: int) -> Table:
-    """All the rows of data have equally many cells. A line that might be one is read, refused or in the notes."""
+def read_table(path: Path, min_columns: int, has_blanks: bool = False) -> Table:
+    """All the rows of data have equally many cells. A line that might be one is read, refused or in the notes.
+
+    With `has_blanks`, a row may end in empty cells under a header.
+    """
     text = _text(path)
     *head, rest = _LINE_END.split(text, _HEAD_LINES)
     if len(head) == _HEAD_LINES:
         with contextlib.suppress(TableError):  # The whole table decides which fault is named.
-            table = _parse(path, head, min_columns)
+            table = _parse(path, head, min_columns, has_blanks)
             if len(table.lines) >= _SAMPLE_LINES and (columns := continued(table.columns, rest, table.separator)):
                 lines = range(_HEAD_LINES + 1, _HEAD_LINES + 1 + len(columns[0].values))
                 return replace(table, lines=[*table.lines, *lines], columns=columns)
-    return _parse(path, _LINE_END.split(text), min_columns)
+    return _parse(path, _LINE_END.split(text), min_columns, has_blanks)
 
 
-def _parse(path: Path, all_lines: list[str], min_columns: int) -> Table:
+def _parse(path: Path, all_lines: list[str], min_columns: int, has_blanks: bool) -> Table:
     text = dict(enumerate(all_lines, 1))
     lines = [(number, line) for number, line in text.items() if line.strip(' \t,;"') and not _COMMENT.match(line)]
     try:
@@ -102,6 +105,8 @@ def _parse(path: Path, all_lines: list[str], min_columns: int) -> Table:
         raise TableError(f"{path}: cannot be read as a table: {error}.") from error
     summaries = _summaries(rows)
     rows = [row for row in rows if row[0] not in summaries]
+    if has_blanks:
+        _pad_to_header(rows)
     width = _typical_width(rows[:_SAMPLE_LINES])
     first = _first_data_row(rows[:_SAMPLE_LINES], width)
     heading = rows[:first]
@@ -162,6 +167,15 @@ def _summaries(rows: list[Row]) -> set[int]:
                 if others and all(map(is_number, others)):
                     found[line] = word
     return set(found) if _SUMMARIES.intersection(found.values()) else set()
+
+
+def _pad_to_header(rows: list[Row]) -> None:
+    """Give the rows below the header, which is the widest row without a number, as many cells as it has."""
+    worded = [place for place, (_, cells) in enumerate(rows[:_SAMPLE_LINES]) if not any(map(is_number, cells))]
+    if worded:
+        header = max(worded, key=lambda place: len(rows[place][1]))
+        for _, cells in rows[header + 1 :]:
+            cells += [""] * (len(rows[header][1]) - len(cells))
 
 
 def _header(heading: list[Row], width: int, text: dict[int, str]) -> tuple[int | None, list[str] | None]:

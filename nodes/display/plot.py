@@ -74,8 +74,7 @@ class PathPlot:
         scene = cv2.convertScaleAbs(cv2.resize(self._still, self._size, interpolation=method), alpha=0.6)
         if self._span:
             on_path = np.nonzero(self._coverage)
-            shades = self._seconds[on_path] * (255 / max(self._span[1] - self._span[0], 1e-6))
-            colours = _COLOURS[shades.clip(0, 255).astype(np.uint8), 0]
+            colours = time_colours(self._seconds[on_path] / max(self._span[1] - self._span[0], 1e-6))
             alpha = self._coverage[on_path][:, None] / 255
             scene[on_path] = np.rint(alpha * colours + (1 - alpha) * scene[on_path])
         for flight in self._longest:
@@ -143,6 +142,11 @@ class PathPlot:
         for share in (0, 0.5, 1):
             label = time_label(first + share * (last - first), last)
             style.put_text(strip, label, left + share * (length - style.text_width(label, 11)), 50, 11, style.GREY)
+
+
+def time_colours(shares: np.ndarray) -> np.ndarray:
+    """The BGR colours for times from 0 at a path's start to 1 at its end."""
+    return np.asarray(_COLOURS[(255 * shares).clip(0, 255).astype(np.uint8), 0])
 
 
 def time_label(seconds: float, max_seconds: float) -> str:

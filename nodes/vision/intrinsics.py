@@ -1,6 +1,6 @@
 """A calibrated lens: OpenCV's pinhole model with distortion, or its fisheye model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -27,6 +27,13 @@ class Intrinsics:
     def fits(self, size: Size) -> bool:
         """Whether a picture of this width and height has the calibrated shape, within the rounding of a resize."""
         return abs(size[0] * self.size[1] / self.size[0] - size[1]) <= 2
+
+    def resized(self, size: Size) -> "Intrinsics":
+        """The same lens for pictures that are scaled to this width and height."""
+        scales = np.divide(size, self.size)
+        matrix = self.matrix * np.append(scales, 1)[:, None]
+        matrix[:2, 2] += (scales - 1) / 2
+        return replace(self, size=size, matrix=matrix)
 
     def undistort(self, fractions: np.ndarray) -> np.ndarray:
         """Normalised image coordinates for (n, 2) fractions of the picture. They are NaN where the model has none."""

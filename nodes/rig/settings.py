@@ -1,0 +1,93 @@
+"""The solver's tuning.
+
+A length in "noise units" is a multiple of a track's `noise`, so that it holds for any picture size and tracker. A
+track's "time scale" is the time in which its object moves as far as the whole track spreads.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class OffsetSearch:
+    step: float = 0.1
+    """Time scales between the offsets that are tried. The true one is then near enough for refinement to reach it."""
+    window: float = 100.0
+    """Time scales that are compared at once. Over this long, clocks that differ by 0.1% part by one step."""
+    windows: int = 3
+    """The most windows that are tried, since the other camera may have missed one."""
+    samples: int = 128
+    """Points of a window that are compared at each offset."""
+    hypotheses: int = 10
+    """Eight-point samples at each offset. Neighbouring offsets add their chances."""
+    coarse_tolerance: float = 0.03
+    """The epipolar error that half a step causes, as a share of a track's spread."""
+    tolerance: float = 3.0
+    """Noise units. The scale of the epipolar error after refinement."""
+    peaks: int = 8
+    """The best offsets that are refined and compared."""
+    min_share: float = 0.5
+    """An offset is believed only if it explains this share of what both cameras saw."""
+    min_overlap: float = 3.0
+    """Time scales of motion that an offset must explain. Almost any two shorter curves fit an epipolar geometry."""
+    max_rival_support: float = 0.45
+    """Another offset that fits as well makes the best ambiguous if it explains this share of what the best does."""
+    max_rival_misfit: float = 2.0
+    """It fits as well if it leaves unexplained less than this many times the share that the best leaves."""
+
+
+@dataclass(frozen=True)
+class CameraPriors:
+    """Standard deviations of what the bundle adjustment may change. Zero holds a parameter fixed."""
+
+    rate: float = 0.002
+    """Phones run up to 0.1% off their nominal frame rate."""
+    readout: float = 0.02
+    """Seconds. A rolling shutter takes less than one frame."""
+    drift: float = 0.001
+    """Seconds that a clock wanders in one second, as a random walk."""
+    focal_length: float = 0.01
+    """A share. Focusing changes a calibrated lens by about this much."""
+    aspect: float = 0.0
+    """A share of the vertical focal length alone."""
+    distortion: float = 0.02
+    """Of k1 and k2."""
+
+
+@dataclass(frozen=True)
+class FlightRules:
+    window: float = 0.4
+    """Seconds. The shortest flight that counts, which is a toss of 20 cm."""
+    min_sag: float = 10.0
+    """Noise units by which a window must bow from its chord, so that its acceleration is well measured."""
+    max_misfit: float = 0.025
+    """The RMS distance of a window from its parabola, as a share of that bow."""
+    agreement: float = 0.08
+    """The share by which two accelerations may differ and be the same. It allows for some air resistance."""
+    min_flights: int = 3
+    dominance: float = 3.0
+    """Gravity must hold this many times as long as any other acceleration of a like size."""
+    max_tilt: float = 60.0
+    """Degrees between gravity and what is down in the cameras' pictures."""
+    max_candidates: int = 2000
+    """More windows are thinned, since each is compared with every other."""
+
+
+@dataclass(frozen=True)
+class RigSettings:
+    flights: FlightRules = FlightRules()
+    search: OffsetSearch = OffsetSearch()
+    calibrated: CameraPriors = CameraPriors()
+    """For a camera with a lens file. The principal point is never refined, since the pose would trade against it."""
+    uncalibrated: CameraPriors = CameraPriors(focal_length=0.3, aspect=0.01, distortion=0.1)
+    loss_scale: float = 2.0
+    """Noise units. The Cauchy loss halves the weight of a reprojection error of this size."""
+    max_error: float = 10.0
+    """Noise units. A point with a larger reprojection error is an outlier."""
+    smoothing: float = 0.1
+    """The weight of the spline's second differences against reprojection errors, both as the cameras see them."""
+    drift_spacing: float = 10.0
+    """Seconds between the knots of a clock's drift."""
+    min_inlier_share: float = 0.5
+    """A camera that agrees with the others in less of their common time is left out."""
+    max_planar_share: float = 0.85
+    """If one homography explains more of two cameras' points, those do not determine their relative pose."""
