@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from engine.kit.errors import EngineError, Failed, Refused
     from engine.kit.machine import has_screen
     from engine.node import Node, Source, Uri
-    from engine.pipeline import Pipeline, ahead, fresh, latest, previous
+    from engine.pipeline import Pipeline, ahead, each, fresh, latest, nearest, previous
     from engine.run import Run, stream
 
 __all__ = [
@@ -40,9 +40,11 @@ __all__ = [
     "Upload",
     "Uri",
     "ahead",
+    "each",
     "fresh",
     "has_screen",
     "latest",
+    "nearest",
     "previous",
     "stream",
 ]

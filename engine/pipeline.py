@@ -18,7 +18,7 @@ from engine.contract.spec import Spec, spec_of
 from engine.graph.files import read_pipeline, remove_node
 from engine.graph.inputs import checked_name, take_places
 from engine.graph.options import RunOptions
-from engine.graph.plan import OnError, Plan, QueueKind
+from engine.graph.plan import DEFAULT_WITHIN, OnError, Plan, QueueKind
 from engine.graph.planner import Planner
 from engine.graph.registry import type_of
 from engine.graph.wiring import read_edge
@@ -60,6 +60,16 @@ def latest(output: Output | str) -> Input:
 def fresh(output: Output | str) -> Input:
     """As `latest`, but each value once."""
     return {"from": str(output), "take": "fresh"}
+
+
+def nearest(output: Output | str, within: float = DEFAULT_WITHIN) -> Input:
+    """An input that gets another source's value from closest to the frame's moment, at most `within` seconds off."""
+    return {"from": str(output), "take": "nearest", "within": within}
+
+
+def each(output: Output | str) -> Input:
+    """An input of a node that runs once for each value of any input, whichever source that comes from."""
+    return {"from": str(output), "take": "each"}
 
 
 def previous(output: Output | str) -> Input:

@@ -39,6 +39,14 @@ def fresh(node):
     return {"from": node, "take": "fresh"}
 
 
+def nearest(node, within=None):
+    return {"from": node, "take": "nearest", "within": within}
+
+
+def each(node):
+    return {"from": node, "take": "each"}
+
+
 def previous(node):
     return {"from": node, "take": "previous"}
 

@@ -313,3 +313,69 @@ class Caller(Node):
             raise ConnectionError("the line is busy")
         with self._file.open("a") as file:
             print(json.dumps({"frame": self.context.stamp.frame}), file=file)
+
+
+class Jittery(Source):
+    """Frames at the given times."""
+
+    times: tuple[float, ...]
+
+    def produce(self) -> Iterator[Frame]:
+        for index, second in enumerate(self.times):
+            yield Frame(np.full((2, 2, 3), index % 256, np.uint8), index, second)
+
+
+class Ticker(Source):
+    """A camera that captures on the wall clock's multiples of `interval`, and gives each frame `late`."""
+
+    interval: float
+    late: float = 0
+    seconds: float = 1e9
+
+    def is_live(self) -> bool:
+        return True
+
+    def produce(self) -> Iterator[Frame]:
+        first = int(time.time() / self.interval) + 1
+        for index in range(int(self.seconds / self.interval)):
+            captured = (first + index) * self.interval
+            if self.context.stopping.wait(max(captured + self.late - time.time(), 0)):
+                return
+            yield Frame(np.zeros((2, 2, 3), np.uint8), index, index * self.interval, captured)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    captured: float
+    other: float | None
+
+
+class Pair(Node):
+    """The capture times of a frame and of its partner."""
+
+    def process(self, frame: Frame, other: Frame | None) -> Pairing:
+        assert other is None or self.context.stamp_of("other").frame == other.index
+        return Pairing(frame.captured, other and self.context.stamp_of("other").captured)
+
+
+@dataclass(frozen=True)
+class Merged:
+    input: str
+    index: int
+
+
+class Merger(Node):
+    """Says which input's frame it ran on. `offsets` are the inputs' times on the common clock."""
+
+    offsets: dict[str, float] | None = None
+    fail_at: int = -1
+
+    def common_time(self, input: str, time: float) -> float:
+        return time + (self.offsets or {}).get(input, 0)
+
+    def process(self, **frames: Frame | None) -> Merged:
+        ((name, frame),) = [item for item in frames.items() if item[1]]
+        assert self.context.stamp_of(name).frame == frame.index
+        if self.context.stamp.frame == self.fail_at:
+            raise ValueError("deliberate")
+        return Merged(name, frame.index)

@@ -17,7 +17,7 @@ def mermaid(plan: Plan) -> str:
         words = [word for word in (edge.port, edge.take) if word not in (ONLY_OUTPUT, "aligned")]
         words += [f"{edge.ahead:g} s ahead"] if edge.ahead else []
         label = f'|"{_text(", ".join(words))}"|' if words else ""
-        arrow = "-->" if edge.take == "aligned" else "-.->"
+        arrow = "-->" if edge.drives else "-.->"
         lines.append(f"  {ids[edge.producer]} {arrow}{label} {ids[edge.consumer]}")
     return "\n".join(lines)
 

@@ -8,7 +8,7 @@ from engine.contract.hooks import flags_of
 from engine.contract.spec import Spec, spec_of
 from engine.graph.hooks import PlanFlags
 
-Take = Literal["aligned", "previous", "latest", "fresh"]
+Take = Literal["aligned", "previous", "latest", "fresh", "nearest", "each"]
 OnError = Literal["skip", "restart", "fail"]
 QueueKind = Literal["auto", "state", "event"]
 
@@ -23,6 +23,10 @@ MIN_AHEAD = 0.001
 """Seconds."""
 MAX_AHEAD = 60.0
 """Seconds. Frames wait in memory for this long."""
+DEFAULT_WITHIN = 0.05
+"""Seconds. At 10 frames a second or more, the nearest frame of another camera is always this close."""
+MAX_WITHIN = 10.0
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,22 @@ class Edge:
     """Whether the producer waits, directly or not, for the consumer."""
     ahead: float = 0.0
     """The seconds of later values that the consumer also sees, unless the run is live."""
+    within: float = 0.0
+    """For `nearest`: the most seconds between the two frames."""
 
     @property
     def takes_newest(self) -> bool:
         return self.take in ("latest", "fresh")
+
+    @property
+    def is_in_step(self) -> bool:
+        """Whether the consumer waits for one ticket on this edge for each of its own frames."""
+        return self.take in ("aligned", "previous")
+
+    @property
+    def drives(self) -> bool:
+        """Whether what comes on this edge makes the consumer run."""
+        return self.take in ("aligned", "each")
 
     @property
     def name(self) -> str:
@@ -71,7 +87,7 @@ class Vertex:
     overridden: tuple[str, ...] = ()
     """The parameters that options have set."""
     source: str = ""
-    """The source whose frames it handles."""
+    """The source whose frames it handles, or the merging node whose stream it lies in."""
     lane: int = 0
     """0 if it sees every admitted frame; else the number of the `latest` branch that it lies in."""
     muted: bool = False
@@ -109,6 +125,11 @@ class Vertex:
     def is_source(self) -> bool:
         return not self.edges
 
+    @property
+    def merges(self) -> bool:
+        """Whether it runs once for each value of several sources, and so begins a stream of its own."""
+        return any(edge.take == "each" for edge in self.edges)
+
 
 @dataclass(frozen=True)
 class Host:
@@ -143,7 +164,7 @@ class Traits:
 @dataclass(frozen=True)
 class Plan:
     nodes: Mapping[str, Vertex]
-    """Every node comes after those that it takes aligned inputs from."""
+    """Every node comes after those whose outputs make it run."""
     live: bool
     seed: int
     hosts: Mapping[str, Host]
@@ -173,6 +194,11 @@ class Plan:
         return [name for name, vertex in self.nodes.items() if vertex.is_source]
 
     @property
+    def streams(self) -> list[str]:
+        """The nodes that have a gate: the sources, and those that merge sources."""
+        return [name for name, vertex in self.nodes.items() if vertex.source == name]
+
+    @property
     def has_camera(self) -> bool:
         """Whether a source is live by nature, whatever the run's mode."""
         return any(vertex.is_live for vertex in self.nodes.values())
@@ -187,6 +213,18 @@ class Plan:
 
     def crosses_sources(self, edge: Edge) -> bool:
         return self.nodes[edge.producer].source != self.nodes[edge.consumer].source
+
+    def needs_host(self, host: str, other: str) -> bool:
+        """Whether `host` must wait while `other` is away.
+
+        Live, a host can do without one that only feeds it from another source, such as one of several cameras.
+        """
+        streams = {vertex.source for vertex in self.nodes.values() if vertex.host == host}
+        theirs = [vertex for vertex in self.nodes.values() if vertex.host == other]
+        if not (self.live and streams and theirs):
+            return True
+        feeds_it = any(self.nodes[edge.producer].source in streams for vertex in theirs for edge in vertex.edges)
+        return feeds_it or any(vertex.source in streams for vertex in theirs)
 
     def seen_from(self, host: str) -> "Plan":
         """The plan as one host sees it, with each other host's processes merged into one."""

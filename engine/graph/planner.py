@@ -292,6 +292,8 @@ class Planner:
         if vertex.is_source or vertex.spec.outputs or vertex.flags.main_thread:
             remedy = "To keep a slow node from holding up others, take its output with take: latest."
             raise self._document.error(key, f"'queue' is for a node that has inputs, and no output or window. {remedy}")
+        if vertex.merges:
+            raise self._document.error(key, "a node with take: each holds up no source, and takes no 'queue'.")
         return "auto" if written is True else self._document.choice(key, written, get_args(QueueKind), "queue")
 
     def _seconds(self, key: KeyPath, value: Any) -> float:

@@ -62,8 +62,8 @@ def without(
     result = {name: tuple(edge for edge in inputs[name] if edge.producer in kept) for name in inputs if name in kept}
     for edge in edges:
         if edge.consumer in kept and edge.producer in removed:
-            has_aligned_input = any(other.take == "aligned" for other in result[edge.consumer])
-            if not has_aligned_input or (edge.consumer in specs and not _is_optional(edge, specs)):
+            is_driven = any(other.drives for other in result[edge.consumer])
+            if not is_driven or (edge.consumer in specs and not _is_optional(edge, specs)):
                 raise Refused(f"--skip: '{edge.consumer}' needs '{edge.producer}'. Skip it too, or keep both.")
     return result
 

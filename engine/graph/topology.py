@@ -55,6 +55,10 @@ def arrange(nodes: dict[str, Vertex], document: Document, live: bool) -> dict[st
             raise document.error(
                 _key(edge), f"feedback cannot join two sources ({both}).", _keys_upstream(edge.consumer, nodes)
             )
+        if edge.take == "nearest" and source[edge.producer] == source[edge.consumer]:
+            cause = f"take: nearest joins another source, but both nodes get frames of '{source[edge.producer]}'"
+            wiring = _keys_upstream(edge.consumer, nodes)
+            raise document.error(_key(edge), f"{cause}. Leave it out, or use take: latest.", wiring)
         if edge.ahead and not live and edge.consumer in reachable([edge.producer], feeders):
             wiring = _keys_upstream(edge.consumer, nodes)
             cause = f"'{edge.consumer}' looks ahead at '{edge.producer}', which waits for its results"
@@ -92,9 +96,9 @@ def _keys_upstream(name: str, nodes: dict[str, Vertex]) -> list[tuple[str, ...]]
 
 
 def _in_order(nodes: dict[str, Vertex], edges: list[Edge], document: Document) -> list[str]:
-    aligned = upstream(edge for edge in edges if edge.take == "aligned")
+    drivers = upstream(edge for edge in edges if edge.drives)
     try:
-        return list(TopologicalSorter({name: aligned[name] for name in nodes}).static_order())
+        return list(TopologicalSorter({name: drivers[name] for name in nodes}).static_order())
     except CycleError as error:
         loop = error.args[1]
         remedy = "Declare one of its inputs as {from: NODE, take: previous}."
@@ -107,16 +111,21 @@ def _sources(order: list[str], nodes: dict[str, Vertex], document: Document) -> 
     source: dict[str, str] = {}
     for name in order:
         aligned = [edge for edge in nodes[name].edges if edge.take == "aligned"]
-        if nodes[name].edges and not aligned:
+        if nodes[name].merges:
+            if others := [edge for edge in nodes[name].edges if edge.take != "each"]:
+                text = f"'{name}' has an input with take: each, so all its inputs need that."
+                raise document.error(_key(others[0]), text, [_key(edge) for edge in nodes[name].edges])
+        elif nodes[name].edges and not aligned:
             raise document.error(("nodes", name, "inputs"), f"'{name}' needs one input with no 'take', to run by.")
         source[name] = source[aligned[0].producer] if aligned else name
         for edge in aligned:
             if source[edge.producer] != source[name]:
                 wiring = _keys_upstream(name, nodes)
                 cause = f"'{name}' joins frames of two sources, '{source[name]}' and '{source[edge.producer]}'"
-                raise document.error(
-                    _key(edge), f"{cause}. Take one as {{from: {edge.producer}, take: latest}}.", wiring
+                remedy = (
+                    f"Take one as {{from: {edge.producer}, take: latest}} or take: nearest, or all with take: each."
                 )
+                raise document.error(_key(edge), f"{cause}. {remedy}", wiring)
     return source
 
 
@@ -126,7 +135,7 @@ def _lanes(order: list[str], edges: list[Edge], source: dict[str, str]) -> dict[
     A branch is a node whose output is taken as `latest` or `fresh`, the nodes that wait for it, and the nodes that feed
     only those.
     """
-    waiting_edges = [edge for edge in edges if not edge.takes_newest]
+    waiting_edges = [edge for edge in edges if edge.is_in_step]
     consumers = downstream(waiting_edges)
     in_branches: set[str] = set()
     for edge in edges:

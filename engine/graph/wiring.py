@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, cast, get_args
 
 from engine.contract.spec import Spec
-from engine.graph.plan import MAX_AHEAD, MIN_AHEAD, Edge, Take
+from engine.graph.plan import DEFAULT_WITHIN, MAX_AHEAD, MAX_WITHIN, MIN_AHEAD, Edge, Take
 from engine.kit.annotations import fits, type_name
 from engine.kit.errors import folded, matching
 from engine.kit.yaml import Document, KeyPath
@@ -32,12 +32,14 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
     name = str(key[-1])
     take = "aligned"
     ahead = 0.0
+    within = 0.0
     if isinstance(value, dict):
-        entry = document.mapping(key, value, ("from", "take", "ahead"))
+        entry = document.mapping(key, value, ("from", "take", "ahead", "within"))
         value = entry.get("from")
         take = entry.get("take") or take
         take = document.choice((*key, "take"), take, get_args(Take), "take")
         ahead = _ahead((*key, "ahead"), entry.get("ahead"), take, document)
+        within = _within((*key, "within"), entry.get("within"), take, document)
     if not isinstance(value, str | int):
         raise document.error(key, f"input '{name}' must be NODE, NODE.PORT or {{from: NODE, take: latest}}.")
     producer, dot, port = str(value).partition(".")
@@ -75,7 +77,8 @@ def read_edge(key: KeyPath, value: Any, nodes: Collection[str], specs: Specs, do
         if take != "aligned" and not wanted.optional:
             remedy = f"Type '{name}' as {type_name(wanted.type)} | None."
             raise document.error(key, f"with take: {take} there may be nothing yet. {remedy}")
-    return Edge(producer, port if producer in specs else label, consumer, name, cast(Take, take), label, ahead=ahead)
+    port = port if producer in specs else label
+    return Edge(producer, port, consumer, name, cast(Take, take), label, ahead=ahead, within=within)
 
 
 def _ahead(key: KeyPath, value: Any, take: str, document: Document) -> float:
@@ -86,4 +89,14 @@ def _ahead(key: KeyPath, value: Any, take: str, document: Document) -> float:
     if take != "aligned":
         text = f"an input with take: {take} cannot look ahead. Leave one of the two out."
         raise document.error(key, text, [(*key[:-1], "take")])
+    return float(value)
+
+
+def _within(key: KeyPath, value: Any, take: str, document: Document) -> float:
+    if value is None:
+        return DEFAULT_WITHIN if take == "nearest" else 0.0
+    if take != "nearest":
+        raise document.error(key, "'within' goes with take: nearest. Add that, or leave it out.", [(*key[:-1], "take")])
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_WITHIN:
+        raise document.error(key, f"'within' takes seconds, from 0 to {MAX_WITHIN:g}, such as {DEFAULT_WITHIN:g}.")
     return float(value)

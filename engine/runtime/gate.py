@@ -12,8 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from engine.contract.spec import ONLY_OUTPUT
-from engine.frame import Frame
+from engine.frame import Stamp
 from engine.graph.plan import Plan
 from engine.graph.schedule import MAX_WINDOW_BYTES, Schedule
 from engine.observe.counters import Counters
@@ -120,7 +119,7 @@ class Gate:
     def has_room(self) -> bool:
         raise NotImplementedError
 
-    def offer(self, frame: Frame) -> None:
+    def offer(self, stamp: Stamp, outputs: dict[str, Any], pixel_bytes: int = 0) -> None:
         raise NotImplementedError
 
     def flush(self) -> None:
@@ -132,13 +131,13 @@ class Gate:
     def _on_credit(self, creditor: str, seconds: float, waited: float) -> None:
         raise NotImplementedError
 
-    def _admit(self, frame: Frame, lanes: int) -> None:
-        ticket = Ticket(self._epoch, self._serial, frame.stamp, lanes, False, tuple(self.actions))
+    def _admit(self, stamp: Stamp, outputs: dict[str, Any], lanes: int) -> None:
+        ticket = Ticket(self._epoch, self._serial, stamp, lanes, False, tuple(self.actions))
         del self.actions[: len(ticket.actions)]
         self._serial += 1
         self._counters.frames_out += 1
         self._counters.last = ticket.stamp
-        self._batch.append((ticket, {ONLY_OUTPUT: frame}))
+        self._batch.append((ticket, outputs))
         if len(self._batch) >= self._batch_size or not self.has_room():
             self.flush()
 
@@ -173,14 +172,14 @@ class LosslessGate(Gate):
     def has_room(self) -> bool:
         return self._is_open and self._free_slots() > 0
 
-    def offer(self, frame: Frame) -> None:
+    def offer(self, stamp: Stamp, outputs: dict[str, Any], pixel_bytes: int = 0) -> None:
         with self._lock:
-            self._window, self._batch_size = self._schedule.flow_limits(self.is_file, frame.picture.nbytes)
+            self._window, self._batch_size = self._schedule.flow_limits(self.is_file, pixel_bytes)
             if not self._ending:
                 self._counters.frames_in += 1
                 for lag in self._lags.values():
-                    lag.add(frame.stamp)
-                self._admit(frame, ALL_LANES)
+                    lag.add(stamp)
+                self._admit(stamp, outputs, ALL_LANES)
 
     def _begin_lags(self) -> None:
         self._lags = {aheads: Lag(aheads) for aheads in set(self._behind.values())}
@@ -202,7 +201,7 @@ class LiveGate(Gate):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._loop = asyncio.get_running_loop()
-        self._waiting: deque[tuple[float, Frame]] = deque()
+        self._waiting: deque[tuple[float, Stamp, dict[str, Any]]] = deque()
         self._pacers: dict[int, Pacer] = {}
         self._timer_due = math.inf
 
@@ -219,11 +218,11 @@ class LiveGate(Gate):
     def has_room(self) -> bool:
         return bool(self._pacers)
 
-    def offer(self, frame: Frame) -> None:
+    def offer(self, stamp: Stamp, outputs: dict[str, Any], pixel_bytes: int = 0) -> None:
         with self._lock:
             if not self._ending:
                 self._counters.frames_in += 1
-                self._waiting.append((time.monotonic(), frame))
+                self._waiting.append((time.monotonic(), stamp, outputs))
                 self._advance()
 
     def _on_credit(self, creditor: str, seconds: float, waited: float) -> None:
@@ -243,7 +242,8 @@ class LiveGate(Gate):
                     self._timer_due = moment
                     self._loop.call_soon_threadsafe(self._loop.call_at, moment, self._on_timer)
                 break
-            self._admit(waiting.popleft()[1], self._enter_lanes(now))
+            _, stamp, outputs = waiting.popleft()
+            self._admit(stamp, outputs, self._enter_lanes(now))
         if not waiting:
             super()._advance()
 

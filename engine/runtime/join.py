@@ -3,13 +3,16 @@
 Every edge carries one ticket per admitted frame, in order, so aligned inputs match by position alone.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from time import monotonic
+from typing import Any, Protocol
 
 from engine.frame import Stamp
 from engine.graph.plan import Edge, Plan, Vertex
 from engine.runtime.horizon import Horizon
+from engine.runtime.nearest import NearestInput
 from engine.transport.packets import END, Ticket
 
 Consumed = Callable[[Edge, Ticket], None]
@@ -20,6 +23,8 @@ class _Input:
 
     held: Any = None
     origin: Stamp = END
+    patience = math.inf
+    """The seconds after which a frame no longer waits for this input."""
 
     def hold(self, ticket: Ticket, value: Any) -> None:
         if value is not None:
@@ -146,12 +151,15 @@ class Join:
     """One node's inputs. Used from that node's thread alone."""
 
     def __init__(self, vertex: Vertex, plan: Plan, consumed: Consumed) -> None:
-        self._inputs: dict[str, _Queued | _Newest | _ByTime] = {}
+        self._inputs: dict[str, _Queued | _Newest | _ByTime | NearestInput] = {}
         self._aligned: list[_Queued] = []
         self.aheads: dict[str, _Ahead] = {}
         self.epoch = 0
+        self._gives_up_at: float | None = None
         for edge in vertex.edges:
-            if edge.takes_newest and plan.live:
+            if edge.take == "nearest":
+                self._inputs[edge.input] = NearestInput(edge, plan.live, consumed)
+            elif edge.takes_newest and plan.live:
                 self._inputs[edge.input] = _Newest()
             elif plan.crosses_sources(edge):
                 self._inputs[edge.input] = _ByTime(edge, consumed)
@@ -163,10 +171,12 @@ class Join:
                 if edge.take == "aligned":
                     self._aligned.append(queued)
         self._unaligned = {edge.input: self._inputs[edge.input] for edge in vertex.edges if edge.take != "aligned"}
-        self._fresh = [self._inputs[edge.input] for edge in vertex.edges if edge.take == "fresh"]
+        fresh = [self._inputs[edge.input] for edge in vertex.edges if edge.take == "fresh"]
+        self._fresh = [port for port in fresh if isinstance(port, _Input)]
 
     def reset(self, epoch: int) -> None:
         self.epoch = epoch
+        self._gives_up_at = None
         for port in self._inputs.values():
             port.reset()
 
@@ -179,12 +189,24 @@ class Join:
             if not port.queue:
                 return False
         ticket = self._aligned[0].queue[0][0]
-        return all([port.is_ready(ticket) for port in self._inputs.values()])  # noqa: C419  (each must see the time)
+        patiences = [port.patience for port in self._inputs.values() if not port.is_ready(ticket)]
+        if not patiences:
+            return True
+        if max(patiences) == math.inf:
+            self._gives_up_at = None
+            return False
+        self._gives_up_at = self._arrival() + max(patiences)
+        return monotonic() >= self._gives_up_at
+
+    def seconds_left(self) -> float | None:
+        """For how long the next frame still waits for a `nearest` input, if it does."""
+        return max(self._gives_up_at - monotonic(), 0.0) if self._gives_up_at else None
 
     def take(self) -> tuple[Ticket, dict[str, Any], float]:
-        """The next frame's ticket and inputs, and the moment when its last aligned input arrived."""
+        """The next frame's ticket and inputs, and the moment when it no longer waited for any."""
         ticket = self._aligned[0].queue[0][0]
-        arrived = max([port.queue[0][2] for port in self._aligned])
+        arrived = min(self._gives_up_at, monotonic()) if self._gives_up_at else self._arrival()
+        self._gives_up_at = None
         values = {}
         for name, port in self._inputs.items():
             values[name], void = port.take()
@@ -197,3 +219,20 @@ class Join:
         for port in self._fresh:
             port.held = None
         return {name: port.origin for name, port in self._unaligned.items() if values[name] is not None}
+
+    def _arrival(self) -> float:
+        """When the next frame's last aligned input arrived."""
+        return max([port.queue[0][2] for port in self._aligned])
+
+
+class InputOrder(Protocol):
+    """What a stage needs of a `Join`, or of whatever else orders a node's inputs."""
+
+    aheads: dict[str, _Ahead]
+
+    def reset(self, epoch: int) -> None: ...
+    def put(self, name: str, ticket: Ticket, value: Any, arrived: float) -> None: ...
+    def is_ready(self) -> bool: ...
+    def seconds_left(self) -> float | None: ...
+    def take(self) -> tuple[Ticket, dict[str, Any], float]: ...
+    def hand_over(self, values: dict[str, Any]) -> dict[str, Stamp]: ...

@@ -11,7 +11,7 @@ from engine.kit.ownership import is_mutable, snapshot
 from engine.node import Node
 from engine.runtime.activity import NodePhase
 from engine.runtime.gate import creditors
-from engine.runtime.join import Join
+from engine.runtime.join import InputOrder, Join
 from engine.runtime.stage import Reset, Stage
 from engine.transport import codec
 from engine.transport.packets import Packed, Ticket
@@ -42,7 +42,7 @@ class NodeStage(Stage):
         vertex = self.vertex
         plan = self._plan
         spec = self.spec
-        self._join = Join(vertex, plan, self._consumed)
+        self._join: InputOrder = Join(vertex, plan, self._consumed)
         self._gives_credit = vertex.name in creditors(plan, vertex.source)
         self._required = [name for name, port in spec.inputs.items() if not port.optional]
         self._unwired = dict.fromkeys(spec.inputs.keys() - {edge.input for edge in vertex.edges})
@@ -69,9 +69,11 @@ class NodeStage(Stage):
                     await self._step()
                     idle_delay = self._first_idle_delay
                     continue
+                self._on_waiting()
                 if self._closing:
                     return
-            mail = await mailbox.get(idle_delay)
+            seconds_left = join.seconds_left()
+            mail = await mailbox.get(idle_delay if seconds_left is None else seconds_left)
             idle_delay = self._idle_interval
             if type(mail) is tuple:
                 for name, value in mail[1]:
@@ -80,9 +82,12 @@ class NodeStage(Stage):
                 join.reset(mail.epoch)
             elif mail is not None:
                 await self._handle(mail)
-            elif not self._has_failed:
+            elif seconds_left is None and not self._has_failed:
                 await self._guarded(self.node.idle, NodePhase.PROCESSING)
             del mail  # Otherwise the last frame stays in memory while the stage waits.
+
+    def _on_waiting(self) -> None:
+        """Called whenever the stage has nothing left to work on."""
 
     async def _step(self) -> None:
         ticket, inputs, arrived = self._join.take()

@@ -28,8 +28,8 @@ class Router:
         self._lane_bits: dict[Edge, int] = {}
         for edge in plan.edges:
             consumer = plan.nodes[edge.consumer]
-            # A `latest` input takes whatever there is; any other takes just the frames of its own lane.
-            self._lane_bits[edge] = 1 if edge.takes_newest else 1 << consumer.lane
+            # An input that is in step takes just the frames of its own lane; any other takes whatever there is.
+            self._lane_bits[edge] = 1 << consumer.lane if edge.is_in_step else 1
             if consumer.process != process:
                 self._remote[edge.producer].setdefault(consumer.process, []).append(edge)
         self._ports = {edge.producer: dict[str, str]() for edge in plan.edges}

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from engine.context import SourceInfo
+from engine.contract.spec import ONLY_OUTPUT
 from engine.graph.schedule import Schedule
 from engine.kit.picture.prefetch import Prefetcher
 from engine.runtime.activity import NodePhase
@@ -81,7 +82,7 @@ class SourceStage(Stage):
             self._count_time(frame.index, started)
             self.context.stamp = frame.stamp
             self._log_controls(frame.stamp)
-            self.gate.offer(frame)
+            self.gate.offer(frame.stamp, {ONLY_OUTPUT: frame}, frame.picture.nbytes)
             self._playback.admitted(frame.stamp, time.monotonic())
             self._activity.leave(self.counters)
             del frame

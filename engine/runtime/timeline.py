@@ -26,31 +26,34 @@ class Timeline:
 
     def continued(self, frame: Frame, rate: float | None) -> Frame:
         """`rate` is the source's, if it states one."""
+        stamp = self.shifted(frame.stamp, rate)
+        is_shifted = self._index_shift or self._time_shift
+        return Frame.of(frame.picture, stamp.frame, stamp.time, stamp.captured) if is_shifted else frame
+
+    def shifted(self, stamp: Stamp, rate: float | None) -> Stamp:
+        """As `continued`, for a stream that has no pictures."""
         last = self._last
         if last and self._is_resuming:
-            self._bridge_pause(last, frame, rate)
+            self._bridge_pause(last, stamp, rate)
         elif last:
-            self._follow_on(last, frame, rate)
-        if self._index_shift or self._time_shift:
-            index = frame.index + self._index_shift
-            frame = Frame.of(frame.picture, index, frame.time + self._time_shift, frame.captured)
-        self._last = frame.stamp
+            self._follow_on(last, stamp, rate)
+        self._last = stamp._replace(frame=stamp.frame + self._index_shift, time=stamp.time + self._time_shift)
         self._is_resuming = False
-        return frame
+        return self._last
 
-    def _bridge_pause(self, last: Stamp, frame: Frame, rate: float | None) -> None:
-        pause = max(frame.captured - last.captured, MIN_STEP)
+    def _bridge_pause(self, last: Stamp, stamp: Stamp, rate: float | None) -> None:
+        pause = max(stamp.captured - last.captured, MIN_STEP)
         # The last report may be a little behind, so the numbers move on by as many frames as the pause holds.
         missed = 1 + int(pause * (rate or (last.frame + 1) / max(last.time, MIN_STEP)))
-        self._index_shift = max(0, last.frame + missed - frame.index)
-        self._time_shift = max(0.0, last.time + pause - frame.time)
+        self._index_shift = max(0, last.frame + missed - stamp.frame)
+        self._time_shift = max(0.0, last.time + pause - stamp.time)
 
-    def _follow_on(self, last: Stamp, frame: Frame, rate: float | None) -> None:
-        step = frame.time + self._time_shift - last.time
-        is_renumbered = frame.index + self._index_shift <= last.frame
+    def _follow_on(self, last: Stamp, stamp: Stamp, rate: float | None) -> None:
+        step = stamp.time + self._time_shift - last.time
+        is_renumbered = stamp.frame + self._index_shift <= last.frame
         if is_renumbered:
-            self._index_shift = last.frame + 1 - frame.index
+            self._index_shift = last.frame + 1 - stamp.frame
         if step < -MAX_JITTER or (is_renumbered and step < MIN_STEP):
-            self._time_shift = last.time + (self._interval or 1 / (rate or DEFAULT_RATE)) - frame.time
+            self._time_shift = last.time + (self._interval or 1 / (rate or DEFAULT_RATE)) - stamp.time
         elif step > 0:
             self._interval = step

@@ -58,7 +58,8 @@ class Gateway:
         """By producer and host, the processes there that take its values."""
         for edge, consumer in ((edge, plan.nodes[edge.consumer]) for edge in plan.edges):
             self._consumer_processes.setdefault((edge.producer, consumer.host), set()).add(consumer.process)
-        self._creditors = {source: creditors(plan, source) for source in plan.sources}
+        self._creditors = {source: creditors(plan, source) for source in plan.streams}
+        self._synced = -1
         self.exchange = Exchange(network, plan.hosts, terms_of(plan), not plan.live, self)
         self.connected = owner.connected
         self.lost_message = owner.lost_message
@@ -77,6 +78,7 @@ class Gateway:
             self._sockets.close()
 
     def sync(self, epoch: int, addresses: dict[str, str]) -> None:
+        self._synced = epoch
         self._pool.reset(epoch)
         for process, address in addresses.items():
             self._sockets.connect(process, address)
@@ -133,7 +135,7 @@ class Gateway:
             self._owner.receive(header.sender, protocol.read_checked(header, buffers), link.clock_offset)
         elif isinstance(header, Credit):
             self._sockets.send(header._replace(to=plan.nodes[header.source].process))
-        else:
+        elif epoch == self._synced:  # Of two hosts that need not wait for each other, one may be an epoch ahead.
             self._pass_in(header, buffers)
 
     def _pass_in(self, packet: Packet, buffers: list[Any]) -> None:

@@ -43,6 +43,8 @@ class Hosts:
         self._tally = tally
         self._on_news = on_news
         self.others = [name for name in plan.hosts if network and name != network.here]
+        self._needed = [name for name in self.others if network and plan.needs_host(network.here, name)]
+        """The hosts without which no frames flow here."""
         self.states: dict[str, protocol.HostState] = {}
         self.own = protocol.HostState(plan.traits)
         self.gateway: Gateway | None = None
@@ -65,8 +67,10 @@ class Hosts:
         return functools.reduce(operator.or_, (state.traits for state in self.states.values()), self.own.traits)
 
     def have_described(self) -> bool:
-        """Whether every host has reported, every source is described, and any needed sound has arrived."""
-        are_known = len(self.states) == len(self.others) and len(self._tally.sources) == len(self._plan.sources)
+        """Whether every needed host has reported, their sources and ours are described, and any sound has arrived."""
+        hosts = {name: self._plan.nodes[name].host for name in self._plan.sources}
+        sources = {name for name, host in hosts.items() if self.is_here(host) or host in self._needed}
+        are_known = self.states.keys() >= set(self._needed) and self._tally.sources.keys() >= sources
         return are_known and not self.own.lacks_sound
 
     def absent(self) -> list[str]:
@@ -129,13 +133,13 @@ class Hosts:
         self.publish(epoch=self.epoch + 1)
 
     def all_synced(self) -> bool:
-        return all(host in self.states and self.states[host].synced == self.epoch for host in self.others)
+        return all(host in self.states and self.states[host].synced == self.epoch for host in self._needed)
 
     def all_drained(self) -> bool:
         """Whether the sources are done, or some host has ended the run for all."""
         states = [self.own, *self.states.values()]
         drained = {source for state in states if state.synced == self.own.synced for source in state.drained}
-        return drained.issuperset(self._plan.sources) or self.have_ended()
+        return drained.issuperset(self._plan.streams) or self.have_ended()
 
     def have_ended(self) -> bool:
         return any(state.closed for state in self.states.values())

@@ -30,6 +30,7 @@ from engine.node import Node
 from engine.observe.preview import Previewer
 from engine.runtime.activity import Activity, NodePhase, activities
 from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
+from engine.runtime.merge import MergeStage
 from engine.runtime.node_stage import Muted, NodeStage
 from engine.runtime.queued_stage import QueuedStage
 from engine.runtime.router import Router
@@ -82,6 +83,7 @@ class Worker:
         self._orders: asyncio.Queue[Any] = asyncio.Queue()
         self._stages: dict[str, Stage] = {}
         self._sources: list[SourceStage] = []
+        self._gated: list[SourceStage | MergeStage] = []
         self._closing: asyncio.Task[None] | None = None
         self._services: NodeServices | None = None
         self._previewer = Previewer(self.tell)
@@ -143,17 +145,17 @@ class Worker:
                 case protocol.Sync(epoch, addresses):
                     self._sync(epoch, addresses)
                 case protocol.Go(epoch, last):
-                    for source in self._sources:
-                        if not source.counters.frames_in and source.vertex.name in last:
-                            source.timeline.resume_after(last[source.vertex.name])
-                        source.gate.open(epoch)
+                    for stage in self._gated:
+                        if not stage.counters.frames_in and stage.vertex.name in last:
+                            stage.timeline.resume_after(last[stage.vertex.name])
+                        stage.gate.open(epoch)
 
     async def _open_nodes(self, sources: dict[str, SourceInfo], traits: Traits) -> None:
-        """Open the nodes that are not sources, now that all sources have described themselves."""
+        """Open the nodes that are not sources, now that their sources have described themselves."""
         stages = list(self._router.stages.values())
         for stage in stages:
             context = stage.context
-            context.source = sources[stage.vertex.source]
+            context.source = sources.get(stage.vertex.source, SourceInfo())
             context.interactive = traits.is_interactive or context.source.interactive
             context.inputs = {
                 edge.input: Wiring(
@@ -201,9 +203,11 @@ class Worker:
             self._stages[vertex.name] = stage
             if isinstance(stage, SourceStage):
                 self._sources.append(stage)
-                self._router.gates[vertex.name] = stage.gate
             else:
                 self._router.stages[vertex.name] = stage
+            if isinstance(stage, SourceStage | MergeStage):
+                self._gated.append(stage)
+                self._router.gates[vertex.name] = stage.gate
         return True
 
     def _stage(self, vertex: Vertex, plan: Plan, assignment: protocol.Assign) -> SourceStage | NodeStage:
@@ -229,8 +233,13 @@ class Worker:
         )
         mailbox = self._mailbox(vertex, spec, may_share=assignment.schedule.shared_threads > 0)
         arguments = vertex, plan, spec, context, state, mailbox, self
-        kind = QueuedStage if vertex.queue else NodeStage
-        stage = SourceStage(assignment.schedule, *arguments) if vertex.is_source else kind(*arguments)
+        stage: SourceStage | NodeStage
+        if vertex.is_source:
+            stage = SourceStage(assignment.schedule, *arguments)
+        elif vertex.merges:
+            stage = MergeStage(assignment.schedule, *arguments)
+        else:
+            stage = QueuedStage(*arguments) if vertex.queue else NodeStage(*arguments)
         if not vertex.muted:
             stage.params |= assignment.changes.get(vertex.name, {})
         return stage
@@ -256,8 +265,8 @@ class Worker:
         return True
 
     def _sync(self, epoch: int, addresses: dict[str, str]) -> None:
-        for source in self._sources:
-            source.gate.hold()
+        for gated in self._gated:
+            gated.gate.hold()
         for stage in self._router.stages.values():
             stage.mailbox.put(Reset(epoch))
         self._pool.reset(epoch)
