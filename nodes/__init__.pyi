@@ -19,6 +19,7 @@ from nodes.detect import node as _detect
 from nodes.display import node as _display
 from nodes.hindsight import node as _hindsight
 from nodes.motion import node as _motion
+from nodes.rig import node as _rig
 from nodes.segment import node as _segment
 from nodes.shots import node as _shots
 from nodes.track import difference as _difference
@@ -580,6 +581,21 @@ class Reframe(_crop.Reframe):
         size: tuple[int, int] = ...,
     ) -> _crop.Reframed: ...
 
+class RigView(_rig.RigView):
+    """Draw an object's recent path in 3-D, from above and from the side."""
+    def __init__(
+        self,
+        *,
+        trail: float = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        position: _messages.Position3d | None = ...,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+    ) -> engine.Frame | None: ...
+
 class Shots(_shots.Shots):
     """Find the hoop and the shots at it, with each one's angle, speed and outcome. It takes `MarkHoop`."""
     def __init__(
@@ -673,6 +689,22 @@ class TrajectoryPlot(_display.TrajectoryPlot):
         time: float = ...,
         size: tuple[int, int] = ...,
     ) -> None: ...
+
+class Triangulate(_rig.Triangulate):
+    """Follow one object in 3-D, from the tracks of two or more cameras that need not be synchronised."""
+    def __init__(
+        self,
+        *,
+        rig: str | pathlib.Path,
+        delay: float = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        *,
+        time: float = ...,
+        size: tuple[int, int] = ...,
+        **inputs: _messages.Track | Sequence[_messages.Track] | None,
+    ) -> _messages.Position3d | None: ...
 
 class Video(_video.Video):
     """Read a camera, a stream, a video file, images, a recording or a demo scene, upright and with true times."""

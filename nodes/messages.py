@@ -248,6 +248,25 @@ class Position:
 
 
 @dataclass(frozen=True)
+class Position3d:
+    """Where an object is in a rig's space, in the rig's units and seconds; a row of a pipeline's `path3d.csv`."""
+
+    frame: int
+    time: float
+    x: float
+    y: float
+    z: float
+    vx: float
+    vy: float
+    vz: float
+    speed: float
+    std: float
+    """How far off the position may be, as a standard deviation. It leaves out the rig's own errors."""
+    cameras: int
+    """How many cameras have just seen the object there."""
+
+
+@dataclass(frozen=True)
 class Cluster:
     """One cluster of a cloud: its share of the weight, its weighted centre and its extent."""
 

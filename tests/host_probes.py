@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from engine import Frame, Node, Source
+from nodes.messages import Position3d
 from nodes.video.demo import basketball
 
 FIRST_FRAME = 15
@@ -62,6 +63,21 @@ class Arrivals(Node):
         whole = all(kept.image.min() == kept.image.max() == pixel for kept, pixel in self._kept)
         record = {"frame": frame.index, "at": at, "age": now - frame.captured, "whole": whole, "pid": os.getpid()}
         print(json.dumps(record), file=self._file)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Positions(Node):
+    """Adds a line to NAME.jsonl for each position, with its moment on the wall clock."""
+
+    def open(self) -> None:
+        self._file = self.context.path(f"{self.context.name}.jsonl", append=True).open("a", buffering=1)
+
+    def process(self, position: Position3d) -> None:
+        captured = self.context.stamp.captured
+        record = {"point": [position.x, position.y, position.z], "cameras": position.cameras, "captured": captured}
+        print(json.dumps(record | {"age": time.time() - captured}), file=self._file)
 
     def close(self) -> None:
         self._file.close()

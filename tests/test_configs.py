@@ -132,7 +132,9 @@ def test_a_file_waits_in_the_window_for_a_dragged_box(tmp_path):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("name", shipped_pipelines())
+@pytest.mark.parametrize(
+    "name", sorted(shipped_pipelines().keys() - {"rig"})
+)  # It has three sources, and its own tests.
 def test_every_shipped_pipeline_runs(tmp_path, tmp_path_factory, name):
     options = ["-i", "demo:basketball", "--set", "source.start=0.5", "--set", "source.end=1"]
     if "detector" in load(name).nodes and name != "motion":

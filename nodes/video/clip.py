@@ -52,6 +52,8 @@ class Reader(Protocol):
     """An opened input. A frame has its number in the input, and the seconds since the first frame delivered."""
 
     info: SourceInfo
+    keeps_pace: bool = False
+    """Whether it gives each frame when that is due by itself, although it is no live source."""
 
     def frames(self) -> Generator[Frame | None]:
         """`None` says that the next frame depends on a control message."""

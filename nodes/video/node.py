@@ -105,7 +105,7 @@ class Video(Source):
         with closing(self._reader.frames()) as read:
             frames = self._turned(read) if any(self._turn) else read
             frames = self._remembered(frames) if self._position.has_file else frames
-            is_played = self.context.live and not self.is_live()
+            is_played = self.context.live and not (self.is_live() or self._reader.keeps_pace)
             context = self.context
             yield from paced(filter(None, frames), context.stopping, lambda: context.delay) if is_played else frames
 

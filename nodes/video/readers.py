@@ -7,7 +7,9 @@ from typing import Literal, Protocol
 from engine.context import Context
 from engine.kit.timing import DEFAULT_RATE
 from nodes.video.clip import Clip, Looped, Reader, Span, VideoError
+from nodes.video.demo.camera import DemoCamera
 from nodes.video.demo.clip import DemoClip
+from nodes.video.demo.shipped import ROOM_VIEWS_BY_NAME
 from nodes.video.file import FileClip
 from nodes.video.hardware import accelerator
 from nodes.video.listing import is_image_name
@@ -66,6 +68,8 @@ def open_reader(options: ReadOptions, span: Span, context: Context) -> Reader:
         from nodes.video.recordings.replay import Replay
 
         return Replay(Path(uri), span, adjustments_of(options), options.channel, context)
+    if context.live and uri.startswith("demo:") and (view := ROOM_VIEWS_BY_NAME.get(uri.removeprefix("demo:"))):
+        return DemoCamera(view, span, options.loop, scale, context.stopping)
     clip = open_clip(uri, span, scale, rate, options.hardware, context.cores)
     return Looped(clip) if options.loop else clip
 

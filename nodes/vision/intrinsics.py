@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from nodes.vision.boxes import Size
 
 MAX_ROUND_TRIP = 0.5
 """Pixels. A point that does not project back to itself lies beyond the range in which the model can be inverted."""
-_UNTIL_EXACT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 200, 1e-6
 _ZERO = np.zeros(3)
 
 
@@ -37,17 +35,22 @@ class Intrinsics:
 
     def undistort(self, fractions: np.ndarray) -> np.ndarray:
         """Normalised image coordinates for (n, 2) fractions of the picture. They are NaN where the model has none."""
+        import cv2  # Checking a pipeline reads lenses, and should not wait for OpenCV.
+
         pixels = (fractions * self.size - 0.5).reshape(-1, 1, 2)
         if self.is_fisheye:
             points = cv2.fisheye.undistortPoints(pixels, self.matrix, self.distortion).reshape(-1, 2)
         else:
-            ideal = cv2.undistortImagePoints(pixels, self.matrix, self.distortion, None, _UNTIL_EXACT)
+            until_exact = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 200, 1e-6
+            ideal = cv2.undistortImagePoints(pixels, self.matrix, self.distortion, None, until_exact)
             points = (ideal.reshape(-1, 2) - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
         errors = np.linalg.norm((self.distort(points) - fractions) * self.size, axis=1)
         return np.where(errors[:, None] < MAX_ROUND_TRIP, points, np.nan)
 
     def distort(self, points: np.ndarray) -> np.ndarray:
         """Fractions of the picture for (n, 2) normalised image coordinates."""
+        import cv2
+
         if self.is_fisheye:
             pixels = cv2.fisheye.distortPoints(points.reshape(-1, 1, 2), self.matrix, self.distortion)
         else:

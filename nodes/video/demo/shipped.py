@@ -51,8 +51,9 @@ def basketball() -> Scene:
     return Scene([near, far], frames=405, props=props, players=[player])
 
 
+ROOM_VIEWS_BY_NAME = {f"room-{number}": view for number, view in enumerate(ROOM_VIEWS, 1)}
 SCENES: dict[str, Callable[[], Scene | Arena | RoomView]] = {
     "basketball": basketball,
     "arena": Arena,
-    **{f"room-{number}": partial(replace, view) for number, view in enumerate(ROOM_VIEWS, 1)},
+    **{name: partial(replace, view) for name, view in ROOM_VIEWS_BY_NAME.items()},
 }
