@@ -20,7 +20,7 @@ PEAK_WIDTH = 5
 """Steps. Offsets that lie nearer to each other are the same peak."""
 MISFIT_FLOOR = 0.03
 """An unexplained share this small is chance, and does not tell two fits apart."""
-_SHIFTS_AT_ONCE = 128
+SHIFTS_AT_ONCE = 128
 """This keeps the scan's arrays in the processor's cache."""
 
 
@@ -36,32 +36,37 @@ class ClockMatch(NamedTuple):
     middle: float
     """The first camera's time in the middle of that motion."""
 
+    @property
+    def score(self) -> float:
+        """A long overlap that fits in parts must not beat a shorter one that fits throughout."""
+        return self.support * self.share**2
+
     def second_time(self, first_time: np.ndarray | float) -> np.ndarray:
         return np.asarray(self.offset + self.rate * first_time)
 
 
 def match_clocks(first: TrackCurve, second: TrackCurve, settings: RigSettings) -> list[ClockMatch]:
-    """The distinct offsets that fit best, in falling order of their support."""
+    """The distinct offsets that fit best, best first."""
     search = settings.search
     step = search.step * min(first.time_scale, second.time_scale)
     found: list[ClockMatch] = []
-    for window in _windows(first, search):
+    for window in busiest_windows(first, search):
         samples = first.spaced_by_travel(search.samples, *window)
         times = first.times[samples]
         shifts = np.arange(-times[-1], second.times[-1] - times[0], step)
         scores, matrices = _scan(first, second, samples, shifts, search)
-        peaks = np.flatnonzero((scores == maximum_filter1d(scores, 2 * PEAK_WIDTH + 1)) & (scores > 0))
-        for peak in peaks[np.argsort(-scores[peaks])[: search.peaks]]:
+        for peak in best_peaks(scores, search.peaks):
             found += _refined(first, second, window, shifts[peak], matrices[peak], settings)
         if any(is_credible(match, search) for match in found):
             break
-    return distinct(found, PEAK_WIDTH * step / 2)
+    return distinct(found, step)
 
 
-def distinct(matches: Sequence[ClockMatch], seconds: float) -> list[ClockMatch]:
-    """The matches in falling order of support, without those that lie within `seconds` of a better one."""
+def distinct(matches: Sequence[ClockMatch], step: float) -> list[ClockMatch]:
+    """The matches, best first, without those that belong to the peak of a better one."""
+    seconds = PEAK_WIDTH * step / 2
     kept: list[ClockMatch] = []
-    for match in sorted(matches, key=lambda match: -match.support):
+    for match in sorted(matches, key=lambda match: -match.score):
         if all(abs(match.second_time(match.middle) - other.second_time(match.middle)) > seconds for other in kept):
             kept.append(match)
     return kept
@@ -81,7 +86,7 @@ def rival_of(matches: Sequence[ClockMatch], search: OffsetSearch) -> ClockMatch 
     return None
 
 
-def _windows(track: TrackCurve, search: OffsetSearch) -> list[tuple[float, float]]:
+def busiest_windows(track: TrackCurve, search: OffsetSearch) -> list[tuple[float, float]]:
     """The stretches to search with: the whole track if it is short, and otherwise those that hold the most motion."""
     count = int(np.ceil(track.times[-1] / (search.window * track.time_scale)))
     edges = np.linspace(0, track.times[-1], count + 1)
@@ -92,9 +97,10 @@ def _windows(track: TrackCurve, search: OffsetSearch) -> list[tuple[float, float
     return [(edges[index], edges[index + 1]) for index in chosen if travels[index] > 0]
 
 
-def _normalised(track: TrackCurve, rays: np.ndarray) -> np.ndarray:
-    points = (rays - track.centre) / track.spread
-    return np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
+def best_peaks(scores: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the highest positive local maxima."""
+    peaks = np.flatnonzero((scores == maximum_filter1d(scores, 2 * PEAK_WIDTH + 1)) & (scores > 0))
+    return peaks[np.argsort(-scores[peaks])[:count]]
 
 
 def _scan(
@@ -102,15 +108,15 @@ def _scan(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each shift, the score and the fundamental matrix of its best hypothesis."""
     random = np.random.default_rng(0)
-    points = _normalised(first, first.rays[samples])
+    points = first.normalised(first.rays[samples])
     scores = np.zeros(len(shifts))
     matrices = np.zeros((len(shifts), 3, 3))
-    for start in range(0, len(shifts), _SHIFTS_AT_ONCE):
-        others = second.rays_at(first.times[samples] + shifts[start : start + _SHIFTS_AT_ONCE, None])
+    for start in range(0, len(shifts), SHIFTS_AT_ONCE):
+        others = second.rays_at(first.times[samples] + shifts[start : start + SHIFTS_AT_ONCE, None])
         is_seen = np.isfinite(others[..., 0])
         tried = np.flatnonzero(is_seen.sum(axis=1) >= MIN_MATCHES)
         if len(tried):
-            others = np.nan_to_num(_normalised(second, others[tried]))
+            others = np.nan_to_num(second.normalised(others[tried]))
             scores[start + tried], matrices[start + tried] = _ransac(points, others, is_seen[tried], search, random)
     return scores, matrices
 
@@ -118,26 +124,27 @@ def _scan(
 def _ransac(
     points: np.ndarray, others: np.ndarray, is_seen: np.ndarray, search: OffsetSearch, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit a matrix to (n, 3) `points` and each of the (shifts, n, 3) `others`. Returns the MSAC scores and matrices."""
+    """Fit a matrix to (n, 3) `points` and each of the (shifts, n, 3) `others`. Returns the scores and matrices."""
     shifts = np.arange(len(others))
     design = (others[..., None] * points[:, None]).reshape(len(others), -1, 9)
     # One point is drawn from each eighth of those seen, since neighbours on a curve determine no matrix.
     ranks = (np.arange(8) + random.random((len(others), search.hypotheses, 8))) / 8 * is_seen.sum(axis=1)[:, None, None]
     drawn = np.argsort(~is_seen, axis=1, kind="stable")[shifts[:, None, None], ranks.astype(int)]
     minimal = design[shifts[:, None, None], drawn]
-    hypotheses = _null_vectors(minimal.swapaxes(-1, -2) @ minimal, random.normal(size=9))
+    hypotheses = null_vectors(minimal.swapaxes(-1, -2) @ minimal, random.normal(size=9))
     weights, gradients = _inlier_weights(hypotheses, design, points, others, search.coarse_tolerance)
     best = np.einsum("shn,sn->sh", weights, is_seen.astype(np.float32)).argmax(axis=1)
     weighted = design * (weights[shifts, best] * is_seen / gradients[shifts, best])[..., None]
-    refitted = _null_vectors(weighted.swapaxes(-1, -2) @ design, hypotheses[shifts, best])
+    refitted = null_vectors(weighted.swapaxes(-1, -2) @ design, hypotheses[shifts, best])
     weights, _ = _inlier_weights(refitted[:, None], design, points, others, search.coarse_tolerance)
-    # Any matrix fits the eight points that it was drawn from.
-    return (weights[:, 0] * is_seen).sum(axis=1) - 8, refitted.reshape(-1, 3, 3)
+    # Any matrix fits the eight points that it was drawn from. The score is otherwise that of a `ClockMatch`.
+    support = (weights[:, 0] * is_seen).sum(axis=1) - 8
+    return support * (support / (is_seen.sum(axis=1) - 8)) ** 2, refitted.reshape(-1, 3, 3)
 
 
-def _null_vectors(moments: np.ndarray, guess: np.ndarray) -> np.ndarray:
+def null_vectors(moments: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """The least eigenvectors, by one step of inverse iteration. That is several times faster than a decomposition."""
-    ridge = 1e-12 * (1 + np.trace(moments, axis1=-2, axis2=-1))[..., None, None] * np.eye(9)
+    ridge = 1e-12 * (1 + np.trace(moments, axis1=-2, axis2=-1))[..., None, None] * np.eye(moments.shape[-1])
     vectors = np.linalg.solve(moments + ridge, guess[..., None])[..., 0]
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
@@ -205,8 +212,8 @@ class _EpipolarFit:
         is_seen = np.isfinite(around).all(axis=(0, 2))
         if is_seen.sum() < MIN_MATCHES:
             return np.zeros(0)
-        before, others, after = _normalised(second, around[:, is_seen])
-        points = _normalised(first, first.rays[samples[is_seen]])
+        before, others, after = second.normalised(around[:, is_seen])
+        points = first.normalised(first.rays[samples[is_seen]])
         times = first.times[samples[is_seen]]
         self.middle = float(times.mean())
         lines = points @ self._matrix.T

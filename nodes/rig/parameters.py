@@ -50,6 +50,10 @@ class CameraView:
     used: np.ndarray
     """The indices of the track's points that are fitted."""
 
+    @classmethod
+    def at_origin(cls, track: TrackCurve) -> Self:
+        return cls(track, RigCamera(track.name, track.lens, np.eye(3), np.zeros(3)), np.zeros(0, int))
+
     @property
     def size(self) -> int:
         """The length of its vector of changes."""
@@ -62,11 +66,11 @@ class CameraView:
         """When each of the used points was exposed."""
         return self.camera.clock.rig_time(self.track.times[self.used], self._rows())
 
-    def pixels_at(self, rig_times: np.ndarray) -> np.ndarray:
-        """Where the track was at these times of the rig. NaN in its gaps."""
+    def track_times(self, rig_times: np.ndarray) -> np.ndarray:
+        """The inverse of the clock, along the track. It is infinite beyond the track's ends."""
         every = replace(self, used=np.arange(len(self.track.times)))
-        times = np.interp(rig_times, np.maximum.accumulate(every.rig_times()), self.track.times, -np.inf, np.inf)
-        return self.track.pixels_at(times)
+        exposures = np.maximum.accumulate(every.rig_times())
+        return np.asarray(np.interp(rig_times, exposures, self.track.times, -np.inf, np.inf))
 
     def noise_length(self, points: np.ndarray) -> float:
         """The length that one noise unit spans at the median distance of these points."""

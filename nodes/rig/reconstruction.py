@@ -7,20 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from engine.kit.errors import Refused
-from nodes.rig import offsets, placement
+from nodes.rig import offsets, resection
 from nodes.rig.adjustment import adjust
 from nodes.rig.cameras import CameraClock
 from nodes.rig.offsets import ClockMatch
+from nodes.rig.pair import CameraPair
 from nodes.rig.parameters import CameraView
 from nodes.rig.settings import CameraPriors, RigSettings
 from nodes.rig.spline import PathSpline
 from nodes.rig.tracks import TrackCurve
 from nodes.rig.triangulation import SAMPLES_PER_KNOT, Consensus, agreeing_points, first_path, triangulate
 
-MAX_SEEDS = 3
-"""The most pairs to begin with. Another is tried when no further camera fits the path of the one before."""
-ROUGH_POINTS = 1500
-"""Of each camera. These are enough to place the next one."""
+MAX_SEEDS = 5
+"""The most pairs to begin with. Another is tried while half of the cameras or more are left out."""
 ROUGH_TOLERANCE = 2.0
 """The outlier threshold is this many times as wide until all cameras are placed."""
 ROUGH_STEPS = 15
@@ -47,17 +46,18 @@ class Reconstruction:
         self.path = self._finish()
 
     def _place_all(self) -> None:
-        fallback: tuple[list[CameraView], dict[str, str]] = [], {}
+        best: tuple[list[CameraView], dict[str, str]] = [], {}
         for views, is_clear in itertools.islice(self._seeds(), MAX_SEEDS):
             self.views = views
             self.reasons = {}
             self._grow()
+            self._leave_out_misfits()
             # A third camera fits the path only if the pair's offset is right, so it settles a doubtful one.
-            if len(self.views) > 2:
-                return
-            if is_clear and self.views and not fallback[0]:
-                fallback = self.views, self.reasons
-        self.views, self.reasons = fallback
+            if (is_clear or len(self.views) > 2) and len(self.views) > len(best[0]):
+                best = self.views, self.reasons
+            if len(best[0]) > max(2, len(self._tracks) / 2):
+                break
+        self.views, self.reasons = best
         if not self.views:
             raise Refused(max(self._refusals, default=(0, _no_fit_text()))[1])
 
@@ -72,15 +72,16 @@ class Reconstruction:
                 continue
             best = matches[0]
             rival = offsets.rival_of(matches, search)
-            if placement.planar_share(first, second, best, self._settings) > self._settings.max_planar_share:
+            pair = CameraPair(first, second, best, search)
+            if pair.planar_share() > self._settings.max_planar_share:
                 self._refusals.append((best.support, _planar_text(first, second)))
             elif rival:
                 self._refusals.append((best.support, _ambiguous_text(first, second, best, rival)))
-                doubtful.append((first, second, best))
-            elif views := placement.place_pair(first, second, best, self._settings):
+                doubtful.append(pair)
+            elif views := pair.views():
                 yield views, True
-        for first, second, best in doubtful:
-            if views := placement.place_pair(first, second, best, self._settings):
+        for pair in doubtful:
+            if views := pair.views():
                 yield views, False
 
     def _matches_of(self, first: TrackCurve, second: TrackCurve) -> list[ClockMatch]:
@@ -91,7 +92,7 @@ class Reconstruction:
 
     def _grow(self) -> None:
         """Add cameras until none of the rest fits. One that fails is tried again once the path has grown."""
-        while self._adjust(ROUGH_TOLERANCE, ROUGH_STEPS, ROUGH_POINTS):
+        while self._adjust(ROUGH_TOLERANCE, ROUGH_STEPS, is_thinned=True):
             placed = [view.track for view in self.views]
             waiting = [track for track in self._tracks if track not in placed]
             if not waiting:
@@ -110,21 +111,24 @@ class Reconstruction:
         search = self._settings.search
         max_error = self._settings.max_error * (1 if track.is_calibrated else ROUGH_TOLERANCE)
         self.reasons[track.name] = NO_FIT
+        found = resection.resect(track, resection.scan_clocks(track, consensus, search), consensus, max_error)
+        # The scan takes the clocks' rates to be equal. Over a long track they are not, and a pair's match finds them.
         for view in self.views:
-            matches = self._matches_of(view.track, track)
+            matches = self._matches_of(view.track, track)[: search.resections]
             clocks = [_chained(match, view.camera.clock) for match in matches if match.share > search.min_share / 2]
-            found = sorted(placement.resect(track, clocks, consensus, max_error), key=lambda each: -each.match.support)
-            if not found or not offsets.is_credible(found[0].match, search):
-                continue
-            if not offsets.rival_of([each.match for each in found], search):
-                return found[0].view
-            self.reasons[track.name] = "its track fits the others at several time offsets"
+            found += resection.resect(track, clocks, consensus, max_error)
+            ranked = offsets.distinct([each.match for each in found], search.step * track.time_scale)
+            if ranked and ranked[0].share >= search.min_share and ranked[0].score >= search.min_resection_score:
+                if offsets.rival_of(ranked, search):
+                    self.reasons[track.name] = "its track fits the others at several time offsets"
+                    return None
+                return next(each.view for each in found if each.match is ranked[0])
         return None
 
     def _consensus(self, tolerance: float) -> Consensus:
         return triangulate(self.views, self._spacing, tolerance * self._settings.max_error)
 
-    def _adjust(self, tolerance: float, steps: int, max_points: int | None = None) -> PathSpline | None:
+    def _adjust(self, tolerance: float, steps: int, is_thinned: bool = False) -> PathSpline | None:
         """Choose the points that the cameras agree on, and fit everything to those. `None` if a camera has too few."""
         consensus = self._consensus(tolerance)
         if consensus.agrees.sum(axis=1).min() < offsets.MIN_MATCHES:
@@ -133,7 +137,7 @@ class Reconstruction:
             replace(view, used=agreeing_points(view, consensus.times, agrees))
             for view, agrees in zip(self.views, consensus.agrees, strict=True)
         ]
-        if max_points:
+        if is_thinned:
             views = [_thinned(view, self._spacing) for view in views]
         priors = [self._priors_of(view.track) for view in views]
         self.views, path = adjust(views, first_path(consensus, self._spacing), priors, self._settings, steps)
@@ -147,7 +151,6 @@ class Reconstruction:
         return priors
 
     def _finish(self) -> PathSpline:
-        self._leave_out_misfits()
         self.views.sort(key=lambda view: self._tracks.index(view.track))
         first = self.views[0].camera.clock
         drift_spacing = sum(view.track.times[-1] for view in self.views[1:]) / MAX_DRIFT_KNOTS
@@ -159,22 +162,21 @@ class Reconstruction:
             offset = (clock.offset - first.offset) / first.rate
             clock = CameraClock(offset, clock.rate / first.rate, clock.readout, drift if has_drift else ())
             self.views[index] = view.with_camera(clock=clock)
-        path = self._adjust(ROUGH_TOLERANCE, FINAL_STEPS, ROUGH_POINTS) and self._adjust(1.0, FINAL_STEPS)
+        path = self._adjust(ROUGH_TOLERANCE, FINAL_STEPS, is_thinned=True) and self._adjust(1.0, FINAL_STEPS)
         if path is None:
             raise Refused(_no_fit_text())
         return path
 
     def _leave_out_misfits(self) -> None:
         """Drop the cameras that, now that all are adjusted, disagree with the others for most of their time."""
-        while True:
+        while self.views:
             consensus = self._consensus(1.0)
-            compared = consensus.sees & (consensus.sees.sum(axis=0) > 1)
-            shares = consensus.agrees.sum(axis=1) / compared.sum(axis=1).clip(1)
+            shares = consensus.agrees.sum(axis=1) / consensus.is_compared.sum(axis=1).clip(1)
             if shares.min() >= self._settings.min_inlier_share:
                 return
-            if len(self.views) == 2:
-                raise Refused(_no_fit_text())
             self.reasons[self.views.pop(int(shares.argmin())).track.name] = NO_FIT
+            if len(self.views) < 2:
+                self.views = []
 
 
 def _chained(match: ClockMatch, first: CameraClock) -> CameraClock:

@@ -23,12 +23,16 @@ class OffsetSearch:
     """The epipolar error that half a step causes, as a share of a track's spread."""
     tolerance: float = 3.0
     """Noise units. The scale of the epipolar error after refinement."""
-    peaks: int = 8
+    peaks: int = 12
     """The best offsets that are refined and compared."""
+    resections: int = 5
+    """The best offsets of each search at which a further camera's pose is sought."""
     min_share: float = 0.5
     """An offset is believed only if it explains this share of what both cameras saw."""
     min_overlap: float = 3.0
     """Time scales of motion that an offset must explain. Almost any two shorter curves fit an epipolar geometry."""
+    min_resection_score: float = 1.5
+    """The same for a further camera, which is held against a 3-D path and so needs less."""
     max_rival_support: float = 0.45
     """Another offset that fits as well makes the best ambiguous if it explains this share of what the best does."""
     max_rival_misfit: float = 2.0

@@ -18,6 +18,8 @@ MAX_GAP = 3.5
 """Frames. A track is not interpolated across a longer gap."""
 JUMP = 4.0
 """A step this many times as long as those around it leads to something else than the object."""
+DOUBTFUL_SECONDS = 2.0
+"""A shorter run next to a jump takes no part in the search for offsets."""
 SPEED_SECONDS = 0.1
 """Speed is measured over this long, so that jitter adds little."""
 KNOT_SPACINGS = 0.2, 0.14, 0.1, 0.07, 0.05, 0.035, 0.025
@@ -54,6 +56,7 @@ class TrackCurve:
         _require_enough(times)
         self.noise = max(MIN_NOISE * max(self.lens.size), _white_noise(pixels))
         """Pixels. The standard deviation of the track's error."""
+        self.angular_noise = self.noise / float(self.lens.matrix[0, 0])
         rays = self.lens.undistort(pixels / self.lens.size)
         from_median = np.linalg.norm(pixels - median_filter(pixels, (5, 1), mode="mirror"), axis=1)
         is_kept = (from_median < self._longest_steps(pixels)) & np.isfinite(rays[:, 0])
@@ -66,8 +69,13 @@ class TrackCurve:
         self.frame_seconds = float(np.median(np.diff(self.times)))
         frames = np.diff(self.times) / self.frame_seconds
         steps = np.linalg.norm(np.diff(self.pixels, axis=0), axis=1)
-        is_joined = (frames < MAX_GAP) & (steps < self._longest_steps(self.pixels)[1:] * frames.clip(1))
-        self._is_joined = np.concatenate([[False], is_joined, [False]])
+        is_jump = steps > self._longest_steps(self.pixels)[1:] * frames.clip(1)
+        self._is_joined = np.pad((frames < MAX_GAP) & ~is_jump, 1)
+        self.runs = np.cumsum(~self._is_joined[:-1]) - 1
+        """For each point, the number of its unbroken run."""
+        self.is_doubtful = self._doubtful_runs(np.pad(is_jump, 1))[self.runs]
+        """For each point, whether its run is short and begins or ends with a jump, as when a tracker strays."""
+        self._trusted_rays = np.where(self.is_doubtful[:, None], np.nan, self.rays)
         self._measure_motion()
 
     def pixels_at(self, times: np.ndarray) -> np.ndarray:
@@ -75,7 +83,13 @@ class TrackCurve:
         return self._interpolated(self.pixels, times)
 
     def rays_at(self, times: np.ndarray) -> np.ndarray:
-        return self._interpolated(self.rays, times)
+        """They are also NaN in doubtful runs."""
+        return self._interpolated(self._trusted_rays, times)
+
+    def normalised(self, rays: np.ndarray) -> np.ndarray:
+        """Homogeneous points with the track's centre at 0 and its spread as the unit, which conditions linear fits."""
+        points = (rays - self.centre) / self.spread
+        return np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
 
     def spaced_by_travel(self, count: int, first: float = 0.0, last: float = np.inf) -> np.ndarray:
         """The indices of points between these times that lie equally far apart along the track. Hovers get none."""
@@ -103,11 +117,19 @@ class TrackCurve:
         steps = np.linalg.norm(np.diff(pixels, axis=0, prepend=pixels[:1]), axis=1)
         return np.asarray(JUMP * (median_filter(steps, 15, mode="mirror") + self.noise))
 
+    def _doubtful_runs(self, is_jump: np.ndarray) -> np.ndarray:
+        """`is_jump` is for the step before each point, and for one after the last."""
+        edges = np.flatnonzero(~self._is_joined)
+        seconds = self.times[edges[1:] - 1] - self.times[edges[:-1]]
+        is_doubtful = (seconds < DOUBTFUL_SECONDS) & (is_jump[edges[:-1]] | is_jump[edges[1:]])
+        # If most of a track is in such runs, it cannot do without them.
+        return np.asarray(is_doubtful & (seconds[is_doubtful].sum() < seconds.sum() / 2))
+
     def _measure_motion(self) -> None:
         seconds = max(SPEED_SECONDS, self.frame_seconds)
         moves = self.pixels_at(self.times + seconds / 2) - self.pixels_at(self.times - seconds / 2)
         speeds = np.nan_to_num(np.linalg.norm(moves, axis=1) / seconds)
-        is_moving = speeds > 3 * self.noise / seconds
+        is_moving = (speeds > 3 * self.noise / seconds) & ~self.is_doubtful
         if is_moving.sum() < MIN_POINTS:
             raise UselessTrack("the object hardly moves in it")
         # The limit keeps a run of wrong points from passing for most of the motion.

@@ -14,6 +14,8 @@ from nodes.rig.spline import PathSpline
 SMOOTHING = 0.01
 """The weight of the first spline's squared second differences, against its squared distances from the points."""
 SAMPLES_PER_KNOT = 2
+MIN_RUN_AGREEMENT = 0.7
+"""The share of a doubtful run that must agree with another camera for any of it to count."""
 ROBUST_ROUNDS = 4
 """Of reweighting, against points where a wrong track happened to lie on the other camera's epipolar line."""
 
@@ -24,10 +26,13 @@ class Consensus(NamedTuple):
     times: np.ndarray
     points: np.ndarray
     """(n, 3). NaN where no two cameras agree."""
-    sees: np.ndarray
-    """(cameras, n), whether each camera saw something."""
+    is_compared: np.ndarray
+    """(cameras, n), whether each camera saw something while another did."""
     agrees: np.ndarray
     """(cameras, n), whether that was the point."""
+
+    def points_at(self, times: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(times, self.times, axis, np.nan, np.nan) for axis in self.points.T], axis=-1)
 
 
 def triangulate(views: Sequence[CameraView], spacing: float, max_error: float) -> Consensus:
@@ -55,7 +60,21 @@ def triangulate(views: Sequence[CameraView], spacing: float, max_error: float) -
         points[both[is_better]] = candidates[is_better]
         agrees[:, both[is_better]] = errors[:, is_better] < 1
         best_scores[both[is_better]] = scores[is_better]
-    return Consensus(times, points, sees, agrees)
+    is_compared = sees & (sees.sum(axis=0) > 1)
+    for index, view in enumerate(views):
+        agrees[index] &= ~_in_stray_runs(view, times, is_compared[index], agrees[index])
+    agrees &= agrees.sum(axis=0) > 1
+    points[~agrees.any(axis=0)] = np.nan
+    return Consensus(times, points, is_compared, agrees)
+
+
+def _in_stray_runs(view: CameraView, times: np.ndarray, is_compared: np.ndarray, agrees: np.ndarray) -> np.ndarray:
+    """Whether each time lies in a doubtful run that mostly disagrees. Where such a run agrees, that is by chance."""
+    track = view.track
+    nearest = np.searchsorted(track.times, view.track_times(times)).clip(0, len(track.times) - 1)
+    runs = track.runs[nearest]
+    is_stray = np.bincount(runs, agrees) < MIN_RUN_AGREEMENT * np.bincount(runs, is_compared)
+    return np.asarray(is_stray[runs] & track.is_doubtful[nearest])
 
 
 def first_path(consensus: Consensus, spacing: float) -> PathSpline:
@@ -91,7 +110,7 @@ def agreeing_points(view: CameraView, times: np.ndarray, agrees: np.ndarray) -> 
 def _directions(view: CameraView, times: np.ndarray) -> np.ndarray:
     """The unit vectors in the world along which the camera saw the object. NaN where it saw nothing."""
     lens = view.camera.lens
-    pixels = view.pixels_at(times)
+    pixels = view.track.pixels_at(view.track_times(times))
     is_seen = np.isfinite(pixels[:, 0])
     rays = np.ones((len(times), 3))
     rays[~is_seen] = np.nan
