@@ -35,7 +35,7 @@ class Triangulate(Node):
         self._read_rig()
 
     def open(self) -> None:
-        from nodes.rig.filter import RigFilter, RigFilterSettings, CameraSighting
+        from nodes.rig.filter import CameraSighting, RigFilter, RigFilterSettings
 
         rig = self._read_rig()
         self._cameras = rig.cameras
