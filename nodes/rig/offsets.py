@@ -18,6 +18,8 @@ MIN_MATCHES = 20
 """Fewer pairs of points say nothing about a matrix with seven degrees of freedom."""
 PEAK_WIDTH = 5
 """Steps. Offsets that lie nearer to each other are the same peak."""
+MIN_PEAK_SHARE = 0.2
+"""Of the highest peak. A lower one is no rival, and is not refined."""
 MISFIT_FLOOR = 0.03
 """An unexplained share this small is chance, and does not tell two fits apart."""
 SHIFTS_AT_ONCE = 128
@@ -57,7 +59,7 @@ def match_clocks(first: TrackCurve, second: TrackCurve, settings: RigSettings) -
         scores, matrices = _scan(first, second, samples, shifts, search)
         for peak in best_peaks(scores, search.peaks):
             found += _refined(first, second, window, shifts[peak], matrices[peak], settings)
-        if any(is_credible(match, search) for match in found):
+        if any(is_credible(match, search, first, search.min_pair_support) for match in found):
             break
     return distinct(found, step)
 
@@ -72,8 +74,10 @@ def distinct(matches: Sequence[ClockMatch], step: float) -> list[ClockMatch]:
     return kept
 
 
-def is_credible(match: ClockMatch, search: OffsetSearch) -> bool:
-    return match.share >= search.min_share and match.support >= search.min_overlap
+def is_credible(match: ClockMatch, search: OffsetSearch, track: TrackCurve, min_support: float) -> bool:
+    """Whether the match explains more of the track than chance would. A longer track offers more chances."""
+    growth = np.clip(track.length / search.short_track, 1, search.max_support_growth)
+    return match.share >= search.min_share and match.support >= min_support * growth
 
 
 def rival_of(matches: Sequence[ClockMatch], search: OffsetSearch) -> ClockMatch | None:
@@ -98,8 +102,9 @@ def busiest_windows(track: TrackCurve, search: OffsetSearch) -> list[tuple[float
 
 
 def best_peaks(scores: np.ndarray, count: int) -> np.ndarray:
-    """The indices of the highest positive local maxima."""
-    peaks = np.flatnonzero((scores == maximum_filter1d(scores, 2 * PEAK_WIDTH + 1)) & (scores > 0))
+    """The indices of the highest local maxima, without those that are far below the best."""
+    floor = MIN_PEAK_SHARE * scores.max(initial=0)
+    peaks = np.flatnonzero((scores == maximum_filter1d(scores, 2 * PEAK_WIDTH + 1)) & (scores > floor))
     return peaks[np.argsort(-scores[peaks])[:count]]
 
 
@@ -186,7 +191,7 @@ def _refined(
         if reach >= max(middle, first.times[-1] - middle):
             break
         reach *= 2
-    support = weights.sum() / len(samples) * first.travel[-1] / first.spread_pixels
+    support = weights.sum() / len(samples) * first.length
     return [ClockMatch(fit.offset, fit.rate, float(support), float(weights.mean()), fit.middle)]
 
 

@@ -21,12 +21,15 @@ class CameraPair:
         self._tolerance = search.tolerance * max(first.angular_noise, second.angular_noise)
 
     def planar_share(self) -> float:
-        """The share of the agreeing points that one homography explains.
+        """The share of the agreeing points that one homography or one line explains.
 
         It is near 1 for a flat or straight path, and for cameras that stand in one place.
         """
-        inliers = cv2.findHomography(*self._rays, cv2.RANSAC, 2 * self._tolerance)[1]
-        return 1.0 if inliers is None else float(inliers.mean() / self._match.share)
+        tolerance = 2 * self._tolerance
+        inliers = cv2.findHomography(*self._rays, cv2.RANSAC, tolerance)[1]
+        # OpenCV fits no homography to a line. A camera that sees one lies in the path's plane.
+        on_lines = [np.mean(_distances_from_line(rays) < tolerance) for rays in self._rays]
+        return float(max(1.0 if inliers is None else inliers.mean(), *on_lines) / self._match.share)
 
     def views(self) -> list[CameraView]:
         """The first camera at the origin, and the second one unit away. The list is empty if no pose fits."""
@@ -37,3 +40,9 @@ class CameraPair:
         clock = CameraClock(-self._match.offset / self._match.rate, 1 / self._match.rate)
         first, second = map(CameraView.at_origin, self._tracks)
         return [first, second.with_camera(rotation=rotation, position=-rotation.T @ translation.ravel(), clock=clock)]
+
+
+def _distances_from_line(points: np.ndarray) -> np.ndarray:
+    centred = points - points.mean(axis=0)
+    normal = np.linalg.svd(centred, full_matrices=False)[2][-1]
+    return np.asarray(np.abs(centred @ normal))

@@ -20,6 +20,8 @@ from nodes.rig.triangulation import SAMPLES_PER_KNOT, Consensus, agreeing_points
 
 MAX_SEEDS = 5
 """The most pairs to begin with. Another is tried while half of the cameras or more are left out."""
+MAX_PARTNERS = 3
+"""The most placed cameras that a further one is paired with, to find its clock."""
 ROUGH_TOLERANCE = 2.0
 """The outlier threshold is this many times as wide until all cameras are placed."""
 ROUGH_STEPS = 15
@@ -45,6 +47,11 @@ class Reconstruction:
         self._place_all()
         self.path = self._finish()
 
+    def agreement(self) -> np.ndarray:
+        """For each view, the share of its time in common with other cameras in which it agrees with them."""
+        consensus = self._consensus(1.0)
+        return np.asarray(consensus.agrees.sum(axis=1) / consensus.is_compared.sum(axis=1).clip(1))
+
     def _place_all(self) -> None:
         best: tuple[list[CameraView], dict[str, str]] = [], {}
         for views, is_clear in itertools.islice(self._seeds(), MAX_SEEDS):
@@ -68,7 +75,7 @@ class Reconstruction:
         doubtful = []
         for first, second in itertools.combinations(by_motion, 2):
             matches = self._matches_of(first, second)
-            if not matches or not offsets.is_credible(matches[0], search):
+            if not matches or not offsets.is_credible(matches[0], search, second, search.min_pair_support):
                 continue
             best = matches[0]
             rival = offsets.rival_of(matches, search)
@@ -77,6 +84,9 @@ class Reconstruction:
                 self._refusals.append((best.support, _planar_text(first, second)))
             elif rival:
                 self._refusals.append((best.support, _ambiguous_text(first, second, best, rival)))
+                doubtful.append(pair)
+            elif best.score < search.min_unconfirmed_score:
+                self._refusals.append((best.support, _brief_text(first, second)))
                 doubtful.append(pair)
             elif views := pair.views():
                 yield views, True
@@ -113,12 +123,12 @@ class Reconstruction:
         self.reasons[track.name] = NO_FIT
         found = resection.resect(track, resection.scan_clocks(track, consensus, search), consensus, max_error)
         # The scan takes the clocks' rates to be equal. Over a long track they are not, and a pair's match finds them.
-        for view in self.views:
+        for view in self.views[:MAX_PARTNERS]:
             matches = self._matches_of(view.track, track)[: search.resections]
             clocks = [_chained(match, view.camera.clock) for match in matches if match.share > search.min_share / 2]
             found += resection.resect(track, clocks, consensus, max_error)
             ranked = offsets.distinct([each.match for each in found], search.step * track.time_scale)
-            if ranked and ranked[0].share >= search.min_share and ranked[0].score >= search.min_resection_score:
+            if ranked and offsets.is_credible(ranked[0], search, track, search.min_resection_support):
                 if offsets.rival_of(ranked, search):
                     self.reasons[track.name] = "its track fits the others at several time offsets"
                     return None
@@ -170,8 +180,7 @@ class Reconstruction:
     def _leave_out_misfits(self) -> None:
         """Drop the cameras that, now that all are adjusted, disagree with the others for most of their time."""
         while self.views:
-            consensus = self._consensus(1.0)
-            shares = consensus.agrees.sum(axis=1) / consensus.is_compared.sum(axis=1).clip(1)
+            shares = self.agreement()
             if shares.min() >= self._settings.min_inlier_share:
                 return
             self.reasons[self.views.pop(int(shares.argmin())).track.name] = NO_FIT
@@ -202,6 +211,13 @@ def _planar_text(first: TrackCurve, second: TrackCurve) -> str:
     return (
         f"the poses of {first.name} and {second.name} are ambiguous: the path is straight or flat, or they film from "
         "one place. Set the cameras well apart, and move the object in all three directions."
+    )
+
+
+def _brief_text(first: TrackCurve, second: TrackCurve) -> str:
+    return (
+        f"the time offset of {second.name} from {first.name} is ambiguous: they share so little motion that it may "
+        "fit by chance. Film for longer, with the object in both pictures."
     )
 
 

@@ -11,6 +11,7 @@ from nodes.rig.path import Path3d
 from nodes.rig.solve import RigSolution
 
 PATH_COLUMNS = "time", "x", "y", "z", "vx", "vy", "vz", "cameras"
+ADVISED_AGREEMENT = 0.75
 MAX_ERROR_SHARE = 3e-3
 """Of the picture's longer side. A larger reprojection error earns a warning."""
 
@@ -24,10 +25,10 @@ def path_rows(path: Path3d) -> Iterator[PlainRecord]:
 def summary_lines(solution: RigSolution, has_distance: bool) -> Iterator[str]:
     rig = solution.rig
     width = max(len(name) for name in ["camera", *solution.inlier_shares])
-    yield f"{'camera':{width}}  offset (s)      rate  focal length (px)  error (px)  points used"
+    yield f"{'camera':{width}}  offset (s)      rate  focal length (px)  error (px)  agrees"
     for camera in rig.cameras:
         clock = f"{round(camera.clock.offset, 3) + 0.0:10.3f}  {camera.clock.rate:8.6f}"
-        fit = f"{camera.error:10.2f}  {solution.inlier_shares[camera.name]:11.0%}"
+        fit = f"{camera.error:10.2f}  {solution.inlier_shares[camera.name]:6.0%}"
         yield f"{camera.name:{width}}  {clock}  {camera.lens.matrix[0, 0]:17.1f}  {fit}"
     seconds = len(solution.path.times) * solution.path.step
     yield f"The path covers {seconds:,.1f} s, on the clock of {rig.cameras[0].name}."
@@ -55,6 +56,11 @@ def warnings_about(solution: RigSolution, has_lenses: bool) -> Iterator[str]:
     for camera in rig.cameras:
         if camera.error > MAX_ERROR_SHARE * max(camera.lens.size):
             yield f"the error of {camera.name} is large. Check its track and its lens, and that it stood still."
+        if (share := solution.inlier_shares[camera.name]) < ADVISED_AGREEMENT:
+            yield (
+                f"{camera.name} agrees with the others only {share:.0%} of the time. Its tracker may have strayed, "
+                "or it was moved, or its clock jumped."
+            )
     if not has_lenses:
         cost = "ten times or more with only two cameras" if len(rig.cameras) == 2 else "about twice"
         yield (

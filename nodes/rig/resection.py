@@ -90,7 +90,7 @@ def resect(track: TrackCurve, clocks: Sequence[CameraClock], consensus: Consensu
         zooms = (np.diag([zoom, zoom * aspect, 1]) for zoom, aspect in guesses)
         poses = (_pose(track, samples[is_seen], points[is_seen], zoom, max_error) for zoom in zooms)
         share, view = max(poses, key=lambda pose: pose[0])
-        support = share * is_seen.mean() * track.travel[-1] / track.spread_pixels
+        support = share * is_seen.mean() * track.length
         middle = float(track.times[samples[is_seen]].mean())
         match = ClockMatch(clock.offset, clock.rate, support, share, middle)
         found.append(Resection(view.with_camera(clock=clock), match))

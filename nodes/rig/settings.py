@@ -1,7 +1,8 @@
 """The solver's tuning.
 
 A length in "noise units" is a multiple of a track's `noise`, so that it holds for any picture size and tracker. A
-track's "time scale" is the time in which its object moves as far as the whole track spreads.
+track's "spread" is its points' median distance from their centre, and its "time scale" is the time that the object
+takes to travel that far.
 """
 
 from dataclasses import dataclass
@@ -29,10 +30,16 @@ class OffsetSearch:
     """The best offsets of each search at which a further camera's pose is sought."""
     min_share: float = 0.5
     """An offset is believed only if it explains this share of what both cameras saw."""
-    min_overlap: float = 3.0
-    """Time scales of motion that an offset must explain. Almost any two shorter curves fit an epipolar geometry."""
-    min_resection_score: float = 1.5
+    min_pair_support: float = 3.0
+    """Spreads of travel that an offset must explain. Almost any two shorter curves fit an epipolar geometry."""
+    min_resection_support: float = 1.5
     """The same for a further camera, which is held against a 3-D path and so needs less."""
+    short_track: float = 10.0
+    """Spreads of travel. In a longer track some piece fits by chance more easily, so both limits grow with it."""
+    max_support_growth: float = 4.0
+    """They grow to at most this multiple, since chance fits of that length are rare however long the track is."""
+    min_unconfirmed_score: float = 6.0
+    """A pair whose match scores less is believed only if a third camera fits its path."""
     max_rival_support: float = 0.45
     """Another offset that fits as well makes the best ambiguous if it explains this share of what the best does."""
     max_rival_misfit: float = 2.0
@@ -49,7 +56,7 @@ class CameraPriors:
     """Seconds. A rolling shutter takes less than one frame."""
     drift: float = 0.001
     """Seconds that a clock wanders in one second, as a random walk."""
-    focal_length: float = 0.01
+    focal_length: float = 0.005
     """A share. Focusing changes a calibrated lens by about this much."""
     aspect: float = 0.0
     """A share of the vertical focal length alone."""
@@ -83,12 +90,15 @@ class RigSettings:
     calibrated: CameraPriors = CameraPriors()
     """For a camera with a lens file. The principal point is never refined, since the pose would trade against it."""
     uncalibrated: CameraPriors = CameraPriors(focal_length=0.3, aspect=0.01, distortion=0.1)
-    loss_scale: float = 2.0
+    loss_scale: float = 1.5
     """Noise units. The Cauchy loss halves the weight of a reprojection error of this size."""
-    max_error: float = 10.0
+    max_error: float = 12.0
     """Noise units. A point with a larger reprojection error is an outlier."""
-    smoothing: float = 0.1
-    """The weight of the spline's second differences against reprojection errors, both as the cameras see them."""
+    smoothing: float = 0.02
+    """The weight of the spline's second differences against reprojection errors, both in noise units.
+
+    It only bridges gaps. A larger one rewards a smaller path, and so lengthens the focal lengths.
+    """
     drift_spacing: float = 10.0
     """Seconds between the knots of a clock's drift."""
     min_inlier_share: float = 0.5

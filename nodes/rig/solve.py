@@ -34,7 +34,7 @@ class RigSolution:
     rig: Rig
     path: Path3d
     inlier_shares: dict[str, float]
-    """For each camera, the share of its track's points that the path was fitted to."""
+    """For each camera, the share of its time in common with others in which it agrees with them."""
     flights: int
     """The free flights that were found."""
     gravity: float | None
@@ -84,7 +84,7 @@ def solve_rig(
         points=scale * (path.points - origin) @ axes.T,
         velocities=scale * path.velocities @ axes.T,
     )
-    shares = {view.track.name: len(view.used) / len(view.track.times) for view in views}
+    shares = {view.track.name: float(share) for view, share in zip(views, found.agreement(), strict=True)}
     rig = Rig(cameras, bool(distance or gravity), is_upright, left_out)
     return RigSolution(rig, path, shares, gravity.flights if gravity else 0, measured)
 

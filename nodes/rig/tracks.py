@@ -143,6 +143,8 @@ class TrackCurve:
         self.spread_pixels = self.spread * float(self.lens.matrix[0, 0])
         if self.spread_pixels < 5 * self.noise:
             raise UselessTrack("the object hardly moves in it, or its points are mostly noise")
+        self.length = float(self.travel[-1]) / self.spread_pixels
+        """The whole travel, in spreads."""
         self.time_scale = self.spread_pixels / float(np.median(speeds[spaced]))
         """The seconds in which the object moves by the spread."""
 
