@@ -58,7 +58,7 @@ def match_clocks(first: TrackCurve, second: TrackCurve, settings: RigSettings) -
         shifts = np.arange(-times[-1], second.times[-1] - times[0], step)
         scores, matrices = _scan(first, second, samples, shifts, search)
         for peak in best_peaks(scores, search.peaks):
-            found += _refined(first, second, window, shifts[peak], matrices[peak], settings)
+            found += _refined(first, second, window, float(shifts[peak]), matrices[peak], settings)
         if any(is_credible(match, search, first, search.min_pair_support) for match in found):
             break
     return distinct(found, step)
@@ -201,7 +201,7 @@ class _EpipolarFit:
     def __init__(
         self, first: TrackCurve, second: TrackCurve, offset: float, matrix: np.ndarray, settings: RigSettings
     ) -> None:
-        self.offset = float(offset)
+        self.offset = offset
         self.rate = 1.0
         self.middle = 0.0
         self._tracks = first, second

@@ -115,7 +115,8 @@ def _pose(
     )
     if not is_found or len(inliers) < MIN_MATCHES or not np.isfinite([turn, translation]).all():
         return 0.0, view
-    turn, translation = cv2.solvePnPRefineLM(points[inliers], rays[inliers], zoom, np.zeros(5), turn, translation)
+    rows = inliers.ravel().astype(int)
+    turn, translation = cv2.solvePnPRefineLM(points[rows], rays[rows], zoom, np.zeros(5), turn, translation)
     rotation = cv2.Rodrigues(turn)[0]
     projected = (points @ rotation.T + translation.ravel()) @ zoom
     errors = np.linalg.norm(projected[:, :2] / projected[:, 2:].clip(1e-9) - rays, axis=1) / tolerance
