@@ -31,6 +31,14 @@ MAX_DRIFT_KNOTS = 360
 NO_FIT = "its track fits the others at no time offset"
 
 
+class NoPairFits(Refused):
+    def __init__(self) -> None:
+        super().__init__(
+            "no two tracks fit each other at any time offset. The cameras must stand still, and follow the same object "
+            "through several turns at the same time. Check that each lens and picture size is its camera's."
+        )
+
+
 class Reconstruction:
     """`views` are the cameras that could be placed, in the order given, on the first one's clock."""
 
@@ -66,7 +74,7 @@ class Reconstruction:
                 break
         self.views, self.reasons = best
         if not self.views:
-            raise Refused(max(self._refusals, default=(0, _no_fit_text()))[1])
+            raise Refused(max(self._refusals)[1]) if self._refusals else NoPairFits()
 
     def _seeds(self) -> Iterator[tuple[list[CameraView], bool]]:
         """Placed pairs, and whether each one's offset is beyond doubt. Those that are come first."""
@@ -174,7 +182,7 @@ class Reconstruction:
             self.views[index] = view.with_camera(clock=clock)
         path = self._adjust(ROUGH_TOLERANCE, FINAL_STEPS, is_thinned=True) and self._adjust(1.0, FINAL_STEPS)
         if path is None:
-            raise Refused(_no_fit_text())
+            raise NoPairFits()
         return path
 
     def _leave_out_misfits(self) -> None:
@@ -198,13 +206,6 @@ def _thinned(view: CameraView, spacing: float) -> CameraView:
     """The view with only as many points as the spline needs."""
     stride = int(spacing / SAMPLES_PER_KNOT / view.track.frame_seconds + 0.1)
     return replace(view, used=view.used[:: max(stride, 1)])
-
-
-def _no_fit_text() -> str:
-    return (
-        "no two tracks fit each other at any time offset. The cameras must stand still, and follow the same object "
-        "through several turns at the same time. Check that each lens and picture size is its camera's."
-    )
 
 
 def _planar_text(first: TrackCurve, second: TrackCurve) -> str:

@@ -62,9 +62,9 @@ def warnings_about(solution: RigSolution, has_lenses: bool) -> Iterator[str]:
                 "or it was moved, or its clock jumped."
             )
     if not has_lenses:
-        cost = "ten times or more with only two cameras" if len(rig.cameras) == 2 else "about twice"
+        cost = "ten times as large with two cameras" if len(rig.cameras) == 2 else "twice as large, or more"
         yield (
-            f"without lens files the focal lengths are estimates, which makes the path's error {cost} as large. "
+            f"without lens files the focal lengths are estimates, which can make the path's error {cost}. "
             "`engine calibrate` makes a lens file."
         )
     elif len(rig.cameras) == 2:

@@ -90,6 +90,8 @@ class RigSettings:
     calibrated: CameraPriors = CameraPriors()
     """For a camera with a lens file. The principal point is never refined, since the pose would trade against it."""
     uncalibrated: CameraPriors = CameraPriors(focal_length=0.3, aspect=0.01, distortion=0.1)
+    rough_noise: float = 3.0
+    """If no two tracks fit each other, they are tried again with noise units this many times as large."""
     loss_scale: float = 1.5
     """Noise units. The Cauchy loss halves the weight of a reprojection error of this size."""
     max_error: float = 12.0

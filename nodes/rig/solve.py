@@ -11,7 +11,7 @@ from nodes.rig.cameras import CameraClock, LeftOutCamera, Rig, RigCamera
 from nodes.rig.gravity import EARTH_GRAVITY, Gravity, find_gravity
 from nodes.rig.parameters import CameraView
 from nodes.rig.path import Path3d, sampled_path, with_inliers
-from nodes.rig.reconstruction import Reconstruction
+from nodes.rig.reconstruction import NoPairFits, Reconstruction
 from nodes.rig.settings import RigSettings
 from nodes.rig.tracks import CameraTrack, TrackCurve, UselessTrack
 
@@ -20,6 +20,9 @@ MAX_POINTS = 1_500_000
 """Of all cameras together."""
 MAX_KNOTS = 50_000
 """Of the path's spline. With `MAX_POINTS`, this bounds the memory."""
+MAX_FRAME_SECONDS = 2.0
+"""Rows that lie further apart are most likely timed in milliseconds."""
+MIN_FRAMES_PER_KNOT = 1.25
 MAX_GRAVITY_ERROR = 0.15
 """Where a distance gives the scale, flights that miss the Earth's gravity by a larger share are not believed."""
 LEVEL_WEIGHT = 100.0
@@ -55,9 +58,14 @@ def solve_rig(
     settings = settings or RigSettings()
     names = [track.name for track in tracks]
     check_request(names, distance)
-    curves, reasons = _curves(tracks)
-    found = Reconstruction(curves, _knot_spacing(curves), settings)
-    reasons |= found.reasons
+    try:
+        found, reasons = _reconstruct(tracks, settings, 1.0)
+    except NoPairFits as refusal:
+        # A smooth track may still wander about the object's centre, which its jitter does not show.
+        try:
+            found, reasons = _reconstruct(tracks, settings, settings.rough_noise)
+        except Refused:
+            raise refusal from None
     views = [with_inliers(view, found.path, settings.max_error) for view in found.views]
     path = sampled_path(views, found.path)
     up = _up_in_pictures([view.camera for view in views])
@@ -102,8 +110,10 @@ def check_request(names: Sequence[str], distance: KnownDistance | None) -> None:
             raise Refused(f"a known distance must be a number of metres above zero, not {distance[2]:g}.")
 
 
-def _curves(tracks: Sequence[CameraTrack]) -> tuple[list[TrackCurve], dict[str, str]]:
-    """The tracks that are of use, and why each of the others is not."""
+def _reconstruct(
+    tracks: Sequence[CameraTrack], settings: RigSettings, noise_factor: float
+) -> tuple[Reconstruction, dict[str, str]]:
+    """Also returns why each camera that is left out is."""
     for track in tracks:
         if np.ndim(track.times) != 1 or np.shape(track.pixels) != (np.size(track.times), 2):
             raise Refused(f"{track.name}: a track needs (n,) times and (n, 2) pixels.")
@@ -113,23 +123,29 @@ def _curves(tracks: Sequence[CameraTrack]) -> tuple[list[TrackCurve], dict[str, 
     reasons = {}
     for track in tracks:
         try:
-            curves.append(TrackCurve(track))
+            curves.append(TrackCurve(track, noise_factor))
         except UselessTrack as error:
             reasons[track.name] = str(error)
     if len(curves) < 2:
         causes = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
         raise Refused(f"two cameras must see the object move. {causes}.")
-    return curves, reasons
+    found = Reconstruction(curves, _knot_spacing(curves), settings)
+    return found, reasons | found.reasons
 
 
 def _knot_spacing(curves: Sequence[TrackCurve]) -> float:
     """The median of what the tracks ask for, since one bad track may ask for anything."""
     spacing = float(np.median([curve.knot_spacing() for curve in curves]))
+    # Between knots that lie closer than two cameras' frames, the spline could follow each camera separately.
+    spacing = max(spacing, MIN_FRAMES_PER_KNOT * sorted(curve.frame_seconds for curve in curves)[1])
+    for curve in curves:
+        if curve.frame_seconds > MAX_FRAME_SECONDS:
+            raise Refused(f"the rows of {curve.name} are {curve.frame_seconds:g} s apart. Its times must be seconds.")
     longest = max(curves, key=lambda curve: curve.times[-1])
     if longest.times[-1] > MAX_KNOTS * spacing:
         raise Refused(
             f"{longest.name} spans {longest.times[-1]:,.0f} s, and the limit for motion this fast is "
-            f"{MAX_KNOTS * spacing:,.0f} s. Use a part of it, and check that its times are seconds."
+            f"{MAX_KNOTS * spacing:,.0f} s. Use a part of it."
         )
     return spacing
 

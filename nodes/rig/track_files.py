@@ -38,9 +38,9 @@ def read_track(path: Path) -> TrackTable:
             pixels += np.column_stack([seen.numbers(columns["w"]), seen.numbers(columns["h"])]) / 2
     notes = [f"{path}: {note}" for note in table.notes]
     if len(np.unique(times)) < len(times) and "id" in columns:
-        chosen = _most_travelled(times, pixels, np.array(seen.columns[columns["id"]]))
+        chosen = _widest_ranging(times, pixels, np.array(seen.columns[columns["id"]]))
         if len(chosen) < len(times):
-            notes.append(f"{path}: where several objects show at once, the one that travels furthest is taken")
+            notes.append(f"{path}: where several objects show at once, the one that ranges widest is taken")
         times = times[chosen]
         pixels = pixels[chosen]
     elif len(np.unique(times)) < len(times) / 2:
@@ -78,11 +78,11 @@ def _seen_rows(table: Table, columns: dict[str, int]) -> Table:
     return replace(table, lines=[table.lines[row] for row in rows], columns=cells)
 
 
-def _most_travelled(times: np.ndarray, pixels: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """For each time, the row of the id that covers the most ground. A still object's jitter counts for little."""
+def _widest_ranging(times: np.ndarray, pixels: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """For each time, the row of the id whose points spread most. A still object's do not, however long it stays."""
     numbers = np.unique(ids, return_inverse=True)[1]
     spreads = np.zeros(len(times))
     for rows in np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1]):
-        spreads[rows] = np.linalg.norm(pixels[rows] - pixels[rows].mean(axis=0), axis=1).sum()
+        spreads[rows] = np.linalg.norm(pixels[rows] - pixels[rows].mean(axis=0), axis=1).mean()
     order = np.lexsort((-spreads, times))
     return order[np.unique(times[order], return_index=True)[1]]

@@ -48,13 +48,13 @@ class UselessTrack(ValueError):
 class TrackCurve:
     """A track without its isolated outliers. Its times count from `start`, which keeps large timestamps exact."""
 
-    def __init__(self, track: CameraTrack) -> None:
+    def __init__(self, track: CameraTrack, noise_factor: float = 1.0) -> None:
         self.name = track.name
         self.is_calibrated = isinstance(track.lens, Intrinsics)
         self.lens = track.lens if isinstance(track.lens, Intrinsics) else _guessed_lens(track.lens)
         times, pixels = _in_order(np.asarray(track.times, float), np.asarray(track.pixels, float))
         _require_enough(times)
-        self.noise = max(MIN_NOISE * max(self.lens.size), _white_noise(pixels))
+        self.noise = noise_factor * max(MIN_NOISE * max(self.lens.size), _white_noise(pixels))
         """Pixels. The standard deviation of the track's error."""
         self.angular_noise = self.noise / float(self.lens.matrix[0, 0])
         rays = self.lens.undistort(pixels / self.lens.size)

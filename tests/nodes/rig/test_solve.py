@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 
 from engine import Refused
 from nodes.rig import parameters
@@ -95,6 +96,18 @@ def test_a_tenth_of_wrong_points_is_survived(seed, run_seconds):
     assert len(solution.rig.cameras) == 3 and len(errors) > 0.8 * 30 * 30
 
 
+def test_tracks_that_wander_about_the_objects_centre_still_fit():
+    cameras = random_cameras(1)
+    tracks = filmed(waved(1), cameras)
+    random = np.random.default_rng(0)
+    for track in tracks:
+        wander = gaussian_filter1d(random.normal(size=track.pixels.shape), 4, axis=0)
+        track.pixels[:] += 6 * wander / wander.std()
+    solution = solve_rig(tracks)
+    assert len(solution.rig.cameras) == 3 and errors_of(solution, waved(1)).mean() < 0.07
+    assert clock_errors(solution, cameras).max() < 0.03
+
+
 @pytest.mark.parametrize("place", [0, 2])
 @pytest.mark.parametrize("fault", ["other object", "warped clock", "still", "empty"])
 def test_a_camera_that_fits_nothing_is_left_out_and_keeps_its_place(place, fault):
@@ -176,7 +189,9 @@ def test_tracks_beyond_the_limits_are_refused():
     first, second = filmed(waved(0), random_cameras(0, 2))
     with pytest.raises(Refused, match="limit is 1,500,000"):
         solve_rig([first, CameraTrack("b", np.zeros(MAX_POINTS), np.zeros((MAX_POINTS, 2)), SIZE)])
-    with pytest.raises(Refused, match="times are seconds"):
+    with pytest.raises(Refused, match="limit for motion this fast"):
+        solve_rig([first, replace(second, times=second.times + 1e6 * (second.times > 10))])
+    with pytest.raises(Refused, match="times must be seconds"):
         solve_rig([first, replace(second, times=1000 * second.times)])
     with pytest.raises(Refused, match=r"\(n, 2\) pixels"):
         solve_rig([first, replace(second, pixels=second.pixels.T)])
