@@ -20,8 +20,6 @@ from nodes.rig.spline import PathSpline
 FIRST_DAMPING = 1e-6
 MIN_DAMPING = 1e-10
 MAX_DAMPING = 1e3
-MIN_GAIN = 1e-3
-"""The share of the cost that a step must save for another to follow."""
 SCALE_STIFFNESS = 1e6
 """The weight that holds the first two cameras' distance, against the largest weight on the second one's position."""
 
@@ -43,17 +41,18 @@ class _Evaluation(NamedTuple):
 
 
 def adjust(
-    views: Sequence[CameraView], path: PathSpline, priors: Sequence[CameraPriors], settings: RigSettings, steps: int
+    views: Sequence[CameraView], path: PathSpline, priors: Sequence[CameraPriors], settings: RigSettings
 ) -> tuple[list[CameraView], PathSpline]:
-    """The cameras and the path that fit the views' used points best, after at most this many steps."""
+    """The cameras and the path that fit the views' used points best."""
+    stop = settings.stop if all(view.track.is_calibrated for view in views) else settings.uncalibrated_stop
     problem = _Problem(views, path, priors, settings)
     best = problem.evaluate(views, path)
     damping = FIRST_DAMPING
-    for _ in range(steps):
+    for _ in range(stop.steps):
         trial, damping = problem.improve(best, damping)
         gain = best.cost - trial.cost
         best = trial
-        if gain < MIN_GAIN * best.cost:
+        if gain < stop.min_gain * best.cost:
             break
     return list(best.views), best.path
 

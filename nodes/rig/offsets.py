@@ -20,7 +20,7 @@ PEAK_WIDTH = 5
 """Steps. Offsets that lie nearer to each other are the same peak."""
 MIN_PEAK_SHARE = 0.2
 """Of the highest peak. A lower one is no rival, and is not refined."""
-MISFIT_FLOOR = 0.03
+MISFIT_FLOOR = 0.02
 """An unexplained share this small is chance, and does not tell two fits apart."""
 SHIFTS_AT_ONCE = 128
 """This keeps the scan's arrays in the processor's cache."""

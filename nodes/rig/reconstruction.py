@@ -24,8 +24,6 @@ MAX_PARTNERS = 3
 """The most placed cameras that a further one is paired with, to find its clock."""
 ROUGH_TOLERANCE = 2.0
 """The outlier threshold is this many times as wide until all cameras are placed."""
-ROUGH_STEPS = 15
-FINAL_STEPS = 15
 MAX_DRIFT_KNOTS = 360
 """Of all cameras together. The adjustment's memory grows with their number times that of the path's knots."""
 NO_FIT = "its track fits the others at no time offset"
@@ -110,7 +108,7 @@ class Reconstruction:
 
     def _grow(self) -> None:
         """Add cameras until none of the rest fits. One that fails is tried again once the path has grown."""
-        while self._adjust(ROUGH_TOLERANCE, ROUGH_STEPS, is_thinned=True):
+        while self._adjust(ROUGH_TOLERANCE, is_thinned=True):
             placed = [view.track for view in self.views]
             waiting = [track for track in self._tracks if track not in placed]
             if not waiting:
@@ -146,7 +144,7 @@ class Reconstruction:
     def _consensus(self, tolerance: float) -> Consensus:
         return triangulate(self.views, self._spacing, tolerance * self._settings.max_error)
 
-    def _adjust(self, tolerance: float, steps: int, is_thinned: bool = False) -> PathSpline | None:
+    def _adjust(self, tolerance: float, is_thinned: bool = False) -> PathSpline | None:
         """Choose the points that the cameras agree on, and fit everything to those. `None` if a camera has too few."""
         consensus = self._consensus(tolerance)
         if consensus.agrees.sum(axis=1).min() < offsets.MIN_MATCHES:
@@ -158,7 +156,7 @@ class Reconstruction:
         if is_thinned:
             views = [_thinned(view, self._spacing) for view in views]
         priors = [self._priors_of(view.track) for view in views]
-        self.views, path = adjust(views, first_path(consensus, self._spacing), priors, self._settings, steps)
+        self.views, path = adjust(views, first_path(consensus, self._spacing), priors, self._settings)
         return path
 
     def _priors_of(self, track: TrackCurve) -> CameraPriors:
@@ -180,7 +178,7 @@ class Reconstruction:
             offset = (clock.offset - first.offset) / first.rate
             clock = CameraClock(offset, clock.rate / first.rate, clock.readout, drift if has_drift else ())
             self.views[index] = view.with_camera(clock=clock)
-        path = self._adjust(ROUGH_TOLERANCE, FINAL_STEPS, is_thinned=True) and self._adjust(1.0, FINAL_STEPS)
+        path = self._adjust(ROUGH_TOLERANCE, is_thinned=True) and self._adjust(1.0)
         if path is None:
             raise NoPairFits()
         return path

@@ -24,7 +24,7 @@ class OffsetSearch:
     """The epipolar error that half a step causes, as a share of a track's spread."""
     tolerance: float = 3.0
     """Noise units. The scale of the epipolar error after refinement."""
-    peaks: int = 12
+    peaks: int = 24
     """The best offsets that are refined and compared."""
     resections: int = 5
     """The best offsets of each search at which a further camera's pose is sought."""
@@ -84,12 +84,24 @@ class FlightRules:
 
 
 @dataclass(frozen=True)
+class StopRule:
+    """When Levenberg-Marquardt ends."""
+
+    steps: int = 15
+    min_gain: float = 1e-3
+    """The share of the cost that a step must save for another to follow."""
+
+
+@dataclass(frozen=True)
 class RigSettings:
     flights: FlightRules = FlightRules()
     search: OffsetSearch = OffsetSearch()
     calibrated: CameraPriors = CameraPriors()
     """For a camera with a lens file. The principal point is never refined, since the pose would trade against it."""
     uncalibrated: CameraPriors = CameraPriors(focal_length=0.3, aspect=0.01, distortion=0.1)
+    stop: StopRule = StopRule()
+    uncalibrated_stop: StopRule = StopRule(steps=60, min_gain=1e-4)
+    """Unknown focal lengths lie in a long, flat valley of the cost."""
     rough_noise: float = 3.0
     """If no two tracks fit each other, they are tried again with noise units this many times as large."""
     loss_scale: float = 1.5
