@@ -20,7 +20,7 @@ from nodes.rig.triangulation import SAMPLES_PER_KNOT, Consensus, agreeing_points
 
 MAX_SEEDS = 5
 """The most pairs to begin with. Another is tried while half of the cameras or more are left out."""
-MAX_PARTNERS = 3
+MAX_PARTNERS = 2
 """The most placed cameras that a further one is paired with, to find its clock."""
 ROUGH_TOLERANCE = 2.0
 """The outlier threshold is this many times as wide until all cameras are placed."""
@@ -127,11 +127,8 @@ class Reconstruction:
         search = self._settings.search
         max_error = self._settings.max_error * (1 if track.is_calibrated else ROUGH_TOLERANCE)
         self.reasons[track.name] = NO_FIT
-        found = resection.resect(track, resection.scan_clocks(track, consensus, search), consensus, max_error)
-        # The scan takes the clocks' rates to be equal. Over a long track they are not, and a pair's match finds them.
-        for view in self.views[:MAX_PARTNERS]:
-            matches = self._matches_of(view.track, track)[: search.resections]
-            clocks = [_chained(match, view.camera.clock) for match in matches if match.share > search.min_share / 2]
+        found: list[resection.Resection] = []
+        for clocks in self._candidate_clocks(track, consensus):
             found += resection.resect(track, clocks, consensus, max_error)
             ranked = offsets.distinct([each.match for each in found], search.step * track.time_scale)
             if ranked and offsets.is_credible(ranked[0], search, track, search.min_resection_support):
@@ -140,6 +137,15 @@ class Reconstruction:
                     return None
                 return next(each.view for each in found if each.match is ranked[0])
         return None
+
+    def _candidate_clocks(self, track: TrackCurve, consensus: Consensus) -> Iterator[list[CameraClock]]:
+        """The results of ever more searches, the cheapest first."""
+        search = self._settings.search
+        yield resection.scan_clocks(track, consensus, search)
+        # The scan takes the clocks' rates to be equal. Over a long track they are not, and a pair's match finds them.
+        for view in self.views[:MAX_PARTNERS]:
+            matches = self._matches_of(view.track, track)[: search.resections]
+            yield [_chained(match, view.camera.clock) for match in matches if match.share > search.min_share / 2]
 
     def _consensus(self, tolerance: float) -> Consensus:
         return triangulate(self.views, self._spacing, tolerance * self._settings.max_error)

@@ -12,6 +12,8 @@ from nodes.rig.solve import RigSolution
 
 PATH_COLUMNS = "time", "x", "y", "z", "vx", "vy", "vz", "cameras"
 ADVISED_AGREEMENT = 0.75
+ADVISED_SECONDS = 8.0
+"""In simulations with shorter paths, the track of another object was sometimes accepted."""
 MAX_ERROR_SHARE = 3e-3
 """Of the picture's longer side. A larger reprojection error earns a warning."""
 
@@ -61,6 +63,8 @@ def warnings_about(solution: RigSolution, has_lenses: bool) -> Iterator[str]:
                 f"{camera.name} agrees with the others only {share:.0%} of the time. Its tracker may have strayed, "
                 "or it was moved, or its clock jumped."
             )
+    if len(solution.path.times) * solution.path.step < ADVISED_SECONDS:
+        yield "the path is so short that a wrong time offset may fit by chance. Film for longer."
     if not has_lenses:
         cost = "ten times as large with two cameras" if len(rig.cameras) == 2 else "twice as large, or more"
         yield (
