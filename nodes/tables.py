@@ -147,7 +147,7 @@ def _text(path: Path) -> str:
     except OSError as error:
         raise TableError(f"{path}: cannot be read: {error.strerror}.") from error
     if data is None or len(data) > MAX_BYTES:
-        raise TableError(f"{path}: over the limit of {MAX_BYTES // 10**6} MB. Call nodes.cluster from Python instead.")
+        raise TableError(f"{path}: over the limit of {MAX_BYTES // 10**6} MB. Pass the data as an array, from Python.")
     # A few names are too little to judge by likeness to prose, so the first encoding that fits counts.
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)

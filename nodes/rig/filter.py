@@ -20,7 +20,7 @@ _KINEMATICS = 9
 
 @dataclass(frozen=True)
 class RigFilterSettings:
-    min_noise: float = 0.001
+    min_noise: float = 0.0005
     """The least standard deviation of a sighting, in picture widths. A camera's reprojection error may raise it."""
     gate: float = 25.0
     """A sighting with a larger squared Mahalanobis distance is taken for something else."""
@@ -28,8 +28,11 @@ class RigFilterSettings:
     """Seconds by which the cameras' delays may differ. Webcams stamp a frame some tens of milliseconds late."""
     delay_drift: float = 0.005
     """How far a delay wanders in a second, as a share of `delay_std`."""
-    jerk_range: tuple[float, float] = (1e-3, 100.0)
-    """The limits of the white noise in the jerk, in distances per second to the power of 2.5."""
+    jerk_range: tuple[float, float] = (0.01, 10.0)
+    """The limits of the white noise in the jerk, in distances per second to the power of 2.5.
+
+    With a higher limit, cameras that disagree would raise it until the filter had no memory and accepted anything.
+    """
     start_jerk: float = 3.0
     jerk_gain: float = 0.05
     """How quickly the jerk's noise adapts, in its logarithm, for each unit of excess in the squared distance."""
@@ -39,6 +42,8 @@ class RigFilterSettings:
     """The sightings that must agree before a position is given. Any two rays nearly meet if the object may be fast."""
     max_age: float = 0.25
     """Seconds for which a sighting supports a position. Two cameras must support it."""
+    max_std: float = 0.02
+    """In distances. A less certain position is withheld, as where the object lies nearly in line with both cameras."""
     min_parallax: float = math.radians(1)
     """Rays that are more nearly parallel give no distance to start from."""
 
@@ -111,12 +116,13 @@ class RigFilter:
         if not belief or belief.sightings < self._settings.confirmations:
             return None
         cameras = self._support(belief, time, self._settings.max_age)
-        if cameras < 2:
+        std = math.sqrt(np.trace(belief.covariance[:3, :3]))
+        if cameras < 2 or std > self._settings.max_std * belief.distance:
             return None
         # Stamps are never early, so the camera with the least delay is nearest to the truth.
         least_delay = min(belief.mean[_KINEMATICS + camera] for camera in belief.supported_at)
         position, velocity, _ = _transition(time - least_delay - belief.time) @ belief.mean[:_KINEMATICS].reshape(3, 3)
-        return SpatialEstimate(position, velocity, math.sqrt(np.trace(belief.covariance[:3, :3])), cameras)
+        return SpatialEstimate(position, velocity, std, cameras)
 
     @staticmethod
     def _support(belief: _Belief, time: float, seconds: float) -> int:

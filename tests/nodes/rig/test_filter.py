@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nodes.rig.files import read_rig
-from nodes.rig.filter import RigFilter, CameraSighting
+from nodes.rig.filter import CameraSighting, RigFilter
 from nodes.video.demo.room import ROOM_VIEWS, ball_position
 from tests.pipelines import ROOT
 
@@ -45,7 +45,7 @@ def follow(path=ball_position, delays=(0, 0, 0), spoil=lambda camera, time, pixe
 def test_it_follows_a_ball_whatever_the_rigs_unit(path, delays, scale):
     _, errors, cover = follow(path, delays, scale=scale)
     assert np.percentile(errors, 90) < 0.02
-    assert cover > 0.94
+    assert cover > 0.92
 
 
 @pytest.mark.parametrize("delays", [(0, 0.08, 0.03), (0.06, 0)])
@@ -83,3 +83,20 @@ def test_one_camera_alone_gives_no_position_and_the_others_are_taken_back():
     seen_by_all = 6 * 79
     assert cover == pytest.approx(seen_by_all / (seen_by_all + 4 * 30), abs=0.02)
     assert np.percentile(errors, 95) < 0.03
+
+
+def test_no_position_is_given_where_the_object_is_in_line_with_both_cameras():
+    def approaching(time):
+        return (CAMERAS[0].position + CAMERAS[1].position) / 2 + np.array([-0.4, 0.3, 0]) * max(1 - time / 4, 0) ** 3
+
+    rig_filter = RigFilter(CAMERAS[:2])
+    stds = []
+    for time in np.arange(0, 10, 1 / 30):
+        for number, camera in enumerate(CAMERAS[:2]):
+            x, y, depth = camera.rotation @ (approaching(time) - camera.position)
+            rig_filter.update(CameraSighting(number, time, np.array([x, y]) / depth))
+        estimate = rig_filter.estimate(time)
+        stds.append(estimate.std if estimate else np.nan)
+    assert np.isfinite(stds[30])
+    assert np.nanmax(stds) < 0.02 * 3.1
+    assert np.isnan(stds[-1])
