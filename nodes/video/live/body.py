@@ -53,7 +53,8 @@ class Body:
     def jpegs(self) -> Iterator[av.Packet]:
         """The pictures of an MJPEG body, with the timestamps that their headers give."""
         for headers, picture in jpeg.parts(self._chunks):
-            packet = av.Packet(picture)
+            packet = av.Packet(len(picture))  # Made from bytes, it would lack the padding that decoders read into.
+            packet.update(picture)
             if stamp := _PART_STAMP.search(headers):
                 packet.pts = round(float(stamp[1]) * av.time_base)
                 packet.time_base = Fraction(1, av.time_base)
