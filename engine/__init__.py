@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from engine.context import Context, SourceInfo, Upload
     from engine.frame import Frame, Stamp
     from engine.kit.action import Action
-    from engine.kit.console_tools import BoxTool, ButtonTool, PointTool, ShapeTool
+    from engine.kit.console_tools import BoxTool, ButtonTool, ColourTool, PictureMark, PointTool, ReviewItem, ShapeTool
     from engine.kit.errors import EngineError, Failed, Refused
     from engine.kit.machine import has_screen
     from engine.node import Node, Source, Uri
@@ -24,14 +24,17 @@ __all__ = [
     "Action",
     "BoxTool",
     "ButtonTool",
+    "ColourTool",
     "Context",
     "EngineError",
     "Failed",
     "Frame",
     "Node",
+    "PictureMark",
     "Pipeline",
     "PointTool",
     "Refused",
+    "ReviewItem",
     "Run",
     "ShapeTool",
     "Source",

@@ -1,7 +1,6 @@
 """What a running node knows of its run."""
 
 import hashlib
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,10 +20,6 @@ NodeFigures = dict[tuple[str, ...], float]
 """A node's totals. A key is the total's name, followed by each label's name and value in turn."""
 MAX_FIGURES = 100_000
 """The totals that one node may keep. More than this means that a label is new for each object."""
-ANNOUNCEMENT = logging.INFO - 1
-"""The level at which `announce` logs, which the terminal does not show."""
-announcements = logging.getLogger("engine.announcements")
-announcements.setLevel(ANNOUNCEMENT)
 
 
 @dataclass(frozen=True)
@@ -51,6 +46,11 @@ class SourceInfo:
     """The parameters that resized or rotated its frames. A recording stores them, so that a replay does not apply them
     twice.
     """
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether it is known to end by itself, as a file does."""
+        return bool(self.frames)
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ class NodeRunner(Protocol):
     def keepsake(self, node: str, name: str) -> Path | None: ...
     def lend(self, node: str, shape: tuple[int, ...]) -> np.ndarray | None: ...
     def conclude(self, node: str, finding: str) -> None: ...
+    def announce(self, node: str, text: str, time: float | None) -> None: ...
     def adopt(self, node: str, values: dict[str, Any]) -> None: ...
     def stop(self) -> None: ...
     def replay(self, source: str, action: Action) -> None: ...
@@ -128,8 +129,6 @@ class Context:
     cores: int = field(default_factory=cores)
     """The number of cores that this input may use."""
     has_console: bool = False
-    delay: float = 0.0
-    """For a source that plays a file live: the seconds added by the user's pauses, minus those that seeking skipped."""
     inputs: Mapping[str, Wiring] = field(default_factory=dict)
     """How each connected input is wired. Unconnected inputs are absent."""
     lead: float = 0.0
@@ -221,10 +220,10 @@ class Context:
         """Say in a sentence or two what the node found. The closing message and the summary show the last."""
         self._run.conclude(self.name, finding)
 
-    def announce(self, text: str) -> None:
-        """Show a line among the console's events, if the run has a console."""
-        if self.has_console:
-            announcements.log(ANNOUNCEMENT, "%s", text)
+    def announce(self, text: str, time: float | None = None) -> None:
+        """Show a line among the console's events, and on a file's timeline at `time`, by default this frame's."""
+        time = self.stamp.time if time is None and self.stamp.frame >= 0 else time
+        self._run.announce(self.name, str(text), None if time is None else float(time))
 
     def adopt(self, **values: Any) -> None:
         """Record parameter values that the node has taken on by itself, as after a drag. A restart and the console's

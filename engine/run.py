@@ -29,9 +29,9 @@ from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
 from engine.pipeline import Output, Pipeline
 from engine.runtime.ends import ArraySource, Outlet
-from engine.runtime.playback import Playing
+from engine.supervise.console_feed import ConsoleNews
 from engine.supervise.pool import ProcessPool
-from engine.supervise.protocol import Deliver, Play, Watch
+from engine.supervise.protocol import Deliver, Watch
 from engine.supervise.ray.launcher import RayLauncher
 from engine.supervise.ray.placement import Actors
 from engine.supervise.supervisor import Supervisor
@@ -108,7 +108,8 @@ class Run:
         self.stamp: Stamp | None = None
         """The source frame of the result that was yielded last."""
         self._changes: Mapping[str, Mapping[str, Any]] = {}
-        self._playing: Playing | None = None
+        self.on_console_news: Callable[[ConsoleNews], None] = lambda _: None
+        """Gets pictures, events and other hosts' warnings, on another thread. Set it before the start."""
         self.refusal = ""
         """Why the run could not be started. The caller of `start` sets it."""
         self._has_result = False
@@ -146,6 +147,7 @@ class Run:
             )
             results = self._results
             supervisor.bus.on_preview = lambda preview: results.on_preview(preview)
+            supervisor.console_feed.on_news = self.on_console_news
             for node, changes in self._changes.items():
                 supervisor.bus.remember(node, dict(changes))
             undoing.pop_all()
@@ -155,8 +157,6 @@ class Run:
         for notice in () if plan.copy else plan.notices:  # The other inputs' are the same.
             contextvars.Context().run(logging.getLogger("engine").info, "%s", notice)
         self.has_started = True
-        if self._playing:
-            self.play(self._playing)
         thread.start()
         return self
 
@@ -164,6 +164,7 @@ class Run:
         """A new run with the same options and the current parameters, not yet started."""
         run = Run(self._pipeline, replace(self.options, out=out, overwrite=overwrite, trace=None))
         run._changes = self.changes
+        run.on_console_news = self.on_console_news
         return run
 
     def set(self, node: Output | str, /, **params: Any) -> None:
@@ -173,10 +174,11 @@ class Run:
         """
         self.change(node, params, PROGRAM)
 
-    def change(self, node: Output | str, params: Mapping[str, Any], sender: str) -> None:
+    def change(self, node: Output | str, params: Mapping[str, Any], sender: str, is_deferred: bool = False) -> None:
         """As `set`, on behalf of `sender`. Only the calling program's values may name environment variables.
 
         Nothing is stored until the change is known to be valid and sendable, so a refused change has no effect.
+        A deferred change is only stored, for `again`.
         """
         vertex = self._vertex(node)
         changes = {choose(name, vertex.spec.params.model_fields, "parameter"): value for name, value in params.items()}
@@ -200,7 +202,8 @@ class Run:
             raise BadParameter(vertex.name, ", ".join(changes), str(error)) from None
         if self.has_started:
             self._supervisor.bus.remember(vertex.name, changes)
-            self._route(Deliver(vertex.name, control))
+            if not is_deferred:
+                self._route(Deliver(vertex.name, control))
         else:
             self._changes = {**self._changes, vertex.name: {**self._changes.get(vertex.name, {}), **changes}}
 
@@ -216,13 +219,6 @@ class Run:
         """
         self._results.on_preview = on_preview
         self._route(Watch(*view))
-
-    def play(self, playing: Playing) -> None:
-        """Pause, step or pace every source that is not a camera."""
-        self._playing = playing
-        for name in self.plan.sources:
-            if not self.plan.nodes[name].is_live:
-                self._route(Play(name, playing))
 
     def stall_reason(self) -> str:
         """Why no frames move, if they do not."""
@@ -316,7 +312,7 @@ class Run:
     def _vertex(self, node: Output | str) -> Vertex:
         return self.plan.nodes[choose(str(node).partition(".")[0], self.plan.nodes, "node")]
 
-    def _route(self, message: Deliver | Watch | Play) -> None:
+    def _route(self, message: Deliver | Watch) -> None:
         if self.has_started:
             self._supervisor.call(self._supervisor.bus.route, message)
 

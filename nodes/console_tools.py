@@ -1,7 +1,7 @@
 """The console's buttons for the shipped nodes. `pyproject.toml` registers each under its name."""
 
-from engine.kit.console_tools import BoxTool, ButtonTool, PointTool, ShapeTool
-from nodes.messages import Key, MarkHoop
+from engine.kit.console_tools import BoxTool, ButtonTool, ColourTool, PointTool, ShapeTool
+from nodes.messages import Key, MarkHoop, PickColour
 
 LINES = ShapeTool("Add line", "Drag from one end of the line to the other.", noun="line", is_closed=False)
 ZONES = ShapeTool("Add zone", "Drag a box. Its corners can be moved afterwards.", noun="zone", is_closed=True)
@@ -14,6 +14,7 @@ FLOOR = PointTool(
     min_points=4,
 )
 HOOP = BoxTool("Mark hoop", "Drag a box round the ring.", MarkHoop)
-RESET = ButtonTool("Reset", Key("r"))
+PICK_COLOUR = ColourTool("Pick colour", "Click the colour that the mask is to mark.", PickColour)
+RESET = ButtonTool("Reset", Key("r"), undoes_selection=True)
 SHOW_MASK = ButtonTool("Mask", Key("m"))
 SAVE_TARGET = ButtonTool("Save target", Key("s"))

@@ -488,6 +488,15 @@ class MarkHoop:
 
 
 @dataclass(frozen=True)
+class PickColour:
+    """The colour that the user has clicked on in the console, from 0 to 255."""
+
+    red: float
+    green: float
+    blue: float
+
+
+@dataclass(frozen=True)
 class ToggleDetails:
     """Control: show or hide the tracker's particles and candidates."""
 

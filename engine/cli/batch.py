@@ -164,7 +164,7 @@ class Batch(Job):
             if not was_absent:
                 terminal.tell("It will be tried again for as long as another input runs.", name)
 
-    def _sum_up(self) -> None:
+    def sum_up(self) -> None:
         """Call each node's `combine` on the inputs' results, and keep its finding."""
         # The folder of an input that was refused, or never started, may hold an earlier command's results.
         folders = {name: run.folder for name, run in self.runs.items() if run.folder and _has_results(run)}

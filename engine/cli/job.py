@@ -45,16 +45,16 @@ class Job(contextlib.ExitStack):
         """The input that a log message is about, if any one."""
         return terminal.current_input.get()
 
-    def again(self, name: str) -> Run:
-        """Restart an input with its current parameters. The results of a finished run are kept, and those of an
-        interrupted one are replaced.
+    def again(self, name: str, replaces: bool = False) -> Run:
+        """Restart an input with its current parameters. An interrupted run's results are replaced, and a finished one's
+        are kept unless `replaces` says otherwise.
         """
         run = self.runs[name]
         if not run.has_started:
             return run
         out = run.folder
-        overwrite = run.options.overwrite or not run.summary
-        if run.summary and run.summary.frames:
+        overwrite = run.options.overwrite or replaces or not run.summary
+        if run.summary and run.summary.frames and not replaces:
             out = self._folder_after(name)
             overwrite = False
         run.stop()
@@ -85,7 +85,7 @@ class Job(contextlib.ExitStack):
             was_over = is_over
             is_over = not self._has_work()
             if is_over and not was_over:
-                self._sum_up()
+                self.sum_up()
             for name in [name for name, moment in self._due.items() if moment <= time.monotonic()]:
                 if name not in self._running and (self._has_room() or not self._takes_turns(self.runs[name])):
                     del self._due[name]
@@ -94,6 +94,9 @@ class Job(contextlib.ExitStack):
                 self._start(self._queued.popleft())
             is_steady = len(self._running) > 1 and all(run.plan.live for run in self._running.values())
             await asyncio.sleep(_LIVE_TICK if is_steady else _TICK)
+
+    def sum_up(self) -> None:
+        """Combine the results of several inputs."""
 
     def conclude(self) -> int:
         """Print the outcome, and return the exit status."""
@@ -114,9 +117,6 @@ class Job(contextlib.ExitStack):
     def _has_room(self) -> bool:
         """Whether another of the runs that take turns may start."""
         return True
-
-    def _sum_up(self) -> None:
-        return None
 
     def _folder_after(self, name: str) -> Path | None:
         """The folder for a repeat of an input's run, or `None` for a new dated folder."""

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 import sys
 import time
 from functools import partial
@@ -14,17 +15,17 @@ from engine.console import requests
 from engine.console.figures import Figures, values_of
 from engine.console.job import ShownJob
 from engine.console.journal import Journal
+from engine.console.marks import marks_of
 from engine.console.outline import first_view, outline, upload_takers, views_of
-from engine.console.player import FilePlayer
+from engine.console.reels import FilmShelf
 from engine.console.results import outcome_of
+from engine.console.session import InputSession
 from engine.console.status import status_of
-from engine.console.tools import control_message
 from engine.console.viewer import Viewer
 from engine.context import Upload
 from engine.kit.errors import EngineError, describe
 from engine.observe.preview import Preview, ViewKey
 from engine.run import Run
-from engine.transport.control import CONSOLE
 
 MAX_VIEWERS = 32
 MAX_REQUEST = 65_536
@@ -51,10 +52,11 @@ class Audience:
         self._title = title
         self._journal = journal
         self._loop = asyncio.get_running_loop()
-        self._players = {name: FilePlayer(job, name) for name in job.runs}
+        shelf = FilmShelf()
+        self.sessions = {name: InputSession(job, name, journal, shelf) for name in job.runs}
         self._viewers: set[Viewer] = set()
         self._pictures: dict[tuple[str, ViewKey], tuple[Run, Preview]] = {}
-        """The last preview of each view, since a paused or finished run sends no more."""
+        """The last preview of each view, since a stalled or finished run sends no more."""
         self.has_new_picture = asyncio.Event()
         """Wakes its waiters at each preview, and does not stay set."""
         self._feeders: dict[str, tuple[Viewer, float]] = {}
@@ -78,7 +80,8 @@ class Audience:
             raise web.HTTPServiceUnavailable(text=f"{MAX_VIEWERS} pages are open already. Close one.")
         socket = web.WebSocketResponse(max_msg_size=MAX_PICTURE, compress=False, heartbeat=20, timeout=1.5)
         await socket.prepare(request)
-        viewer = Viewer(socket, next(iter(self._players)))
+        wanted = request.query.get("input", "")
+        viewer = Viewer(socket, wanted if wanted in self.sessions else next(iter(self.sessions)))
         self._viewers.add(viewer)
         self._has_had_page = True
         tasks = [asyncio.create_task(viewer.write()), asyncio.create_task(self._keep_informed(viewer))]
@@ -97,7 +100,6 @@ class Audience:
             for task in tasks:
                 task.cancel()
             self._wanted_until = time.monotonic() + _RELOAD_SECONDS
-            self._loop.call_later(_RELOAD_SECONDS, self._pace)
         return socket
 
     async def shut_down(self) -> None:
@@ -112,12 +114,12 @@ class Audience:
 
     def watch(self, name: str, view: ViewKey) -> None:
         """Ask for an input's previews of this view, for the next few seconds."""
-        run = self._players[name].run
+        run = self.sessions[name].run
         run.watch(view, partial(self._pass_on, name, run))
 
     def newest(self, name: str, view: ViewKey) -> Preview | None:
         kept = self._pictures.get((name, view))
-        return kept[1] if kept and kept[0] is self._players[name].run else None
+        return kept[1] if kept and kept[0] is self.sessions[name].run else None
 
     async def _keep_informed(self, viewer: Viewer) -> None:
         while True:
@@ -127,19 +129,25 @@ class Audience:
     def _inform(self, viewer: Viewer) -> None:
         """Send a page the whole current state. A page shows nothing else, so it cannot show anything stale."""
         name = viewer.input
-        player = self._players[viewer.input]
-        names = list(self._players)
-        run = player.run
+        session = self.sessions[name]
+        names = list(self.sessions)
+        run = session.run
         if viewer.run is not run:
             viewer.follow(run, Figures(run.plan, run.tally))
-            viewer.tell(outline(run.plan, self._title) | {"input": name})
-        statuses = {each: status_of(other.run, other.paused_until) for each, other in self._players.items()}
-        if run.summary and (viewer.outcome is None or self._job.folder):
-            viewer.outcome = outcome_of(run, names.index(name), self._job.folder)
+            viewer.tell(outline(run.plan, self._title) | {"input": name, "run": session.runs})
+        statuses = {each: status_of(other.run) | {"run": other.runs} for each, other in self.sessions.items()}
+        if run.summary and (viewer.outcome is None or self._job.folder or session.review.findings):
+            viewer.outcome = outcome_of(run, names.index(name), self._job.folder, session.review.findings)
         assert viewer.figures
-        news = viewer.figures.sample(time.monotonic()) | statuses[name] | values_of(run)
-        news |= {"input": name, "player": player.describe(), "outcome": viewer.outcome}
+        news: dict[str, Any] = viewer.figures.sample(time.monotonic()) | statuses[name] | values_of(run)
+        news["totals"] = [total for total in news["totals"] if total["node"] not in session.review.findings]
+        news |= {"input": name, "player": session.player(), "outcome": viewer.outcome, "marks": marks_of(run)}
+        news |= {"deferred": session.edits.deferred(), "canUndo": session.edits.can_undo}
+        news["awaitsSelection"] = session.awaits_selection
         viewer.tell(news | {"inputs": [{"name": each} | statuses[each] for each in names] if len(names) > 1 else []})
+        if viewer.timeline != (version := session.timeline_version()):
+            viewer.timeline = version
+            viewer.tell(session.timeline())
         if entries := self._journal.after(viewer.serial, name):
             viewer.note(entries)
         for each, view in self._views_of(viewer):
@@ -150,15 +158,16 @@ class Audience:
     def _views_of(self, viewer: Viewer) -> list[tuple[str, ViewKey]]:
         if not viewer.is_visible:
             return []
-        tiles = {name: first_view(each.run.plan) for name, each in self._players.items() if len(self._players) > 1}
+        tiles = {name: first_view(each.run.plan) for name, each in self.sessions.items() if len(self.sessions) > 1}
         views = [(name, (*view, True)) for name, view in tiles.items() if view]
-        return [*views, (viewer.input, (*viewer.view, False))] if viewer.view else views
+        is_watched = viewer.view and not self.sessions[viewer.input].is_reviewed
+        return [*views, (viewer.input, (*viewer.view, False))] if is_watched and viewer.view else views
 
     def _pass_on(self, name: str, run: Run, preview: Preview) -> None:
         self._loop.call_soon_threadsafe(self._show, name, run, preview)
 
     def _show(self, name: str, run: Run, preview: Preview) -> None:
-        if run is self._players[name].run:
+        if run is self.sessions[name].run:
             self._pictures[name, (preview.node, preview.port, preview.is_small)] = run, preview
             self.has_new_picture.set()
             self.has_new_picture.clear()
@@ -168,39 +177,22 @@ class Audience:
                 ):
                     viewer.show(name, preview)
 
-    def _pace(self) -> None:
-        for name, player in self._players.items():
-            player.set_watched(any(viewer.input == name and viewer.view for viewer in self._viewers))
-            if not self._viewers and time.monotonic() >= self._wanted_until:
-                player.abandon()
-
     def _obey(self, viewer: Viewer, request: requests.PageRequest) -> None:
-        player = self._players[viewer.input]
+        session = self.sessions[viewer.input]
         match request:
             case requests.PictureTaken():
                 viewer.took_picture()
                 return
-            case requests.ChooseRequest(input=name) if name in self._players:
+            case requests.ChooseRequest(input=name) if name in self.sessions:
                 viewer.choose(name)
-            case requests.WatchRequest(view=view) if view in (None, *views_of(player.run.plan)):
+            case requests.WatchRequest(view=view) if view in (None, *views_of(session.run.plan)):
                 viewer.watch(view, request.is_visible)
-            case requests.SendRequest(node=node):
-                player.run.send(node, control_message(request.gesture, request.message), CONSOLE)
-            case requests.ChangeRequest(node=node, param=param, value=value) if node in player.run.plan.nodes:
-                viewer.tell({"type": "answer", "node": node, "param": param} | _change(player.run, node, param, value))
-            case requests.PlayRequest(action="pause" | "step" as action):
-                player.pause(steps=int(action == "step"))
-            case requests.PlayRequest(action="fast" | "paced" as action):
-                player.set_fast(action == "fast")
-            case requests.PlayRequest(action="play"):
-                player.resume()
-            case requests.PlayRequest(action="seek", second=second):
-                player.seek(second)
-            case requests.PlayRequest(action="again"):
-                player.again()
+            case requests.FeedRequest():
+                viewer.camera_input = viewer.input
+            case requests.PlainRequest(type="again"):
+                session.again()
             case _:
-                raise ValueError("no such input, node or view")
-        self._pace()
+                viewer.tell(_edit(session, request))
         for each in self._viewers:
             self._inform(each)
 
@@ -208,24 +200,42 @@ class Audience:
         """Pass on a picture from a page's camera. Only one page feeds an input at a time, or two videos would
         interleave.
         """
-        run = self._players[viewer.input].run
+        run = self.sessions[viewer.camera_input].run
         now = time.monotonic()
         takers = upload_takers(run.plan)
         if not takers or not jpeg.startswith(b"\xff\xd8"):
             raise ValueError("no picture is wanted")
-        feeder, fed_at = self._feeders.get(viewer.input, (viewer, now))
+        feeder, fed_at = self._feeders.get(viewer.camera_input, (viewer, now))
         is_accepted = feeder is viewer or feeder not in self._viewers or now - fed_at > _CAMERA_HOLD
         if is_accepted:
-            self._feeders[viewer.input] = viewer, now
+            self._feeders[viewer.camera_input] = viewer, now
             for source in takers:
                 run.send(source, Upload(jpeg))
-        viewer.tell({"type": "fed", "accepted": is_accepted})
+        viewer.tell({"type": "fed", "accepted": is_accepted, "hasEnded": bool(run.summary)})
 
 
-def _change(run: Run, node: str, param: str, value: Any) -> dict[str, Any]:
+def _edit(session: InputSession, request: requests.PageRequest) -> dict[str, Any]:
+    """Carry out a request that the run may refuse, and return the answer for the page."""
+    node = getattr(request, "node", None)
+    param = getattr(request, "param", None)
+    if node not in (None, *session.run.plan.nodes):
+        raise ValueError("no such node")
     problem = None
     try:
-        run.change(node, {param: value}, CONSOLE)
+        match request:
+            case requests.ChangeRequest():
+                session.edits.change(request.node, {request.param: request.value}, may_slide=True)
+            case requests.ShapeRequest():
+                session.edits.edit_shape(request)
+            case requests.SendRequest():
+                session.gesture(request.node, request.gesture, request.message)
+            case requests.CorrectRequest():
+                session.correct(request.node, request.key, request.value)
+            case requests.PlainRequest(type="undo"):
+                session.edits.undo()
+            case _:
+                raise ValueError("no such input or view")
     except EngineError as error:
-        problem = describe(error).removeprefix(f"{node}.{param}: ").removeprefix(f"{node}: ")
-    return {"error": problem, "value": values_of(run)["values"][node].get(param)}
+        problem = re.sub(rf"^{re.escape(node or '')}(\.\w+)?: ", "", describe(error))
+    value = {"value": values_of(session.run)["values"][node].get(param)} if param else {}
+    return {"type": "answer", "node": node, "param": param, "error": problem} | value

@@ -2,11 +2,12 @@
 
 import math
 from collections import deque
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
 
 from engine.console.outline import tunables
+from engine.contract.hooks import implements
 from engine.graph.plan import Plan, Vertex
 from engine.observe.summary import Tally
 from engine.run import Run
@@ -14,6 +15,11 @@ from engine.run import Run
 _WINDOW_SECONDS = 4.0
 """Rates are averaged over this long, which smooths the steps in which workers report."""
 _MAX_TOTALS = 200
+
+
+class ImpliesValues(Protocol):
+    def implied_values(self) -> dict[str, Any]:
+        """By parameter, the value that is in force while it is unset. It is called on a node that was never opened."""
 
 
 class Figures:
@@ -65,7 +71,14 @@ class Figures:
 
 def values_of(run: Run) -> dict[str, Any]:
     values = {name: _tunable_values(vertex, run.params(name)) for name, vertex in run.plan.nodes.items()}
-    return {"values": values, "pending": run.pending_changes()}
+    implied = {name: _implied_values(vertex, run.params(name)) for name, vertex in run.plan.nodes.items()}
+    return {"values": values, "implied": implied, "pending": run.pending_changes()}
+
+
+def _implied_values(vertex: Vertex, params: dict[str, Any]) -> Any:
+    if not implements(vertex.kind, ImpliesValues):
+        return {}
+    return to_jsonable_python(vertex.spec.create(params).implied_values())
 
 
 def _tunable_values(vertex: Vertex, params: dict[str, Any]) -> dict[str, Any]:

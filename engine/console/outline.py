@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from pydantic import TypeAdapter
 
+from engine.console.marks import kept_gestures
 from engine.console.tools import message_classes, tool_descriptions
 from engine.contract.hooks import flags_of, implements
 from engine.contract.params import shape_of
@@ -87,6 +88,7 @@ def _node(vertex: Vertex) -> dict[str, Any]:
         "source": vertex.source,
         "inputs": [{"from": edge.producer, "take": edge.take} for edge in vertex.edges],
         "accepts": [name for name, kind in message_classes().items() if spec.accepts(kind) and not vertex.muted],
+        "keeps": kept_gestures(vertex),
         "params": [
             {
                 "name": key,

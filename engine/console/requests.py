@@ -38,15 +38,51 @@ class ChooseRequest(BaseModel):
     input: str
 
 
-class PlayRequest(BaseModel):
-    type: Literal["play"]
-    action: Literal["pause", "play", "step", "seek", "again", "fast", "paced"]
-    second: Annotated[float, Field(ge=0, le=1e9)] = 0.0
+class ShapeRequest(BaseModel):
+    """Edits one shape of a parameter, and leaves the others as they are, whatever another page has done to them."""
+
+    type: Literal["shape"]
+    node: str
+    param: str
+    name: str | None = None
+    """Without one, a shape is added."""
+    points: list[tuple[float, float]] | None = None
+    """An empty list removes the shape."""
+    new_name: str | None = None
+
+
+class CorrectRequest(BaseModel):
+    """Gives the user's verdict on one of a node's results."""
+
+    type: Literal["correct"]
+    node: str
+    key: int
+    value: str
+
+
+class FeedRequest(BaseModel):
+    """The page's camera pictures are from now on for the input that it shows now."""
+
+    type: Literal["camera"]
+
+
+class PlainRequest(BaseModel):
+    type: Literal["again", "undo"]
 
 
 class PictureTaken(BaseModel):
     type: Literal["taken"]
 
 
-PageRequest = SendRequest | ChangeRequest | WatchRequest | ChooseRequest | PlayRequest | PictureTaken
+PageRequest = (
+    SendRequest
+    | ChangeRequest
+    | ShapeRequest
+    | CorrectRequest
+    | WatchRequest
+    | ChooseRequest
+    | FeedRequest
+    | PlainRequest
+    | PictureTaken
+)
 REQUESTS: TypeAdapter[PageRequest] = TypeAdapter(Annotated[PageRequest, Field(discriminator="type")])

@@ -1,5 +1,6 @@
 """What a run has left in its folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,17 @@ def files_in(folder: Path | None) -> dict[str, Path]:
     return {name: folder / name for name in ledger.intact(dict.fromkeys(ledger.read(), ""))}
 
 
-def outcome_of(run: Run, place: int, common: Path | None) -> dict[str, Any]:
-    """`place` is the input's number, and `common` the folder in which the inputs are summed up."""
+def outcome_of(run: Run, place: int, common: Path | None, corrected: Mapping[str, str]) -> dict[str, Any]:
+    """`place` is the input's number, `common` the folder in which the inputs are summed up, and `corrected` the
+    findings that the user's corrections have changed.
+    """
     summary = run.summary
     assert summary
     has_folder = bool(summary.frames) and Path(summary.folder).is_dir()
     names = sorted(files_in(run.folder) if has_folder else (), key=lambda name: ("/" in name, name))
     files = [{"name": name, "path": f"{place}/{name}"} for name in names[:_MAX_LISTED]]
     files += [{"name": f"{name} (all inputs)", "path": f"all/{name}"} for name in files_in(common)]
-    figures = {"seconds": summary.seconds, "fps": summary.fps, "findings": summary.findings}
+    figures = {"seconds": summary.seconds, "fps": summary.fps, "findings": {**summary.findings, **corrected}}
     return {
         "folder": summary.folder if has_folder else None,
         "files": files,

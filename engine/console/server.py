@@ -15,6 +15,7 @@ from engine.console.journal import Journal
 from engine.console.metrics import registry_of
 from engine.console.mjpeg import MjpegStreams
 from engine.console.results import files_in
+from engine.console.stills import Stills
 from engine.console.tuning import tuning_of
 from engine.kit import web_security
 from engine.kit.errors import Refused
@@ -87,6 +88,7 @@ def _application(job: ShownJob, pipeline: Path, token: str, audience: Audience) 
     application.router.add_get("/pipeline.yaml", download)
     application.router.add_get("/results/{token}/{place}/{name:.+}", result)
     application.router.add_get("/socket", audience.admit)
+    application.router.add_get("/still", Stills(audience.sessions).serve)
     streams = MjpegStreams(job, audience)
     application.router.add_get("/video", streams.serve, allow_head=False)
     application.router.add_get("/video/{view}", streams.serve, allow_head=False)

@@ -12,8 +12,7 @@ _SILENT_FRAMES = 2.5
 """The same for a slow source, in frame intervals."""
 
 
-def status_of(run: Run, paused_until: float) -> dict[str, Any]:
-    """`paused_until` is when the user's last pause ended, and infinite during one."""
+def status_of(run: Run) -> dict[str, Any]:
     tally = run.tally
     now = time.monotonic()
     rates = [info.rate for info in tally.sources.values() if info.rate]
@@ -28,10 +27,7 @@ def status_of(run: Run, paused_until: float) -> dict[str, Any]:
     elif not tally.has_started:
         state = "starting" if run.has_started else "queued"
         cause = run.stall_reason()
-    elif now < paused_until:
-        state = "paused"
-        cause = ""
-    elif now - max(tally.moved_at, paused_until) > silence:
+    elif now - tally.moved_at > silence:
         state = "stalled"
         cause = run.stall_reason()
     else:

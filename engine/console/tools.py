@@ -8,7 +8,16 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from engine.kit.console_tools import BoxTool, ButtonTool, ConsoleTool, PointTool, ShapeTool, tool_named, tool_names
+from engine.kit.console_tools import (
+    BoxTool,
+    ButtonTool,
+    ColourTool,
+    ConsoleTool,
+    PointTool,
+    ShapeTool,
+    tool_named,
+    tool_names,
+)
 from engine.kit.errors import Refused, choose
 
 
@@ -29,12 +38,12 @@ def installed_tools() -> dict[str, ConsoleTool]:
 def message_classes() -> dict[str, type]:
     """The class of the control message that each gesture or tool sends.
 
-    With no tool chosen, the gestures are `hold` for a press, `select` for a drag, and `click`. The entry points
+    Choosing a target has the gestures `hold` for a press, `select` for a drag, and `click`. The entry points
     `engine.gestures` give their classes.
     """
     classes = {point.name: point.load() for point in entry_points(group="engine.gestures")}
     for name, tool in installed_tools().items():
-        if isinstance(tool, BoxTool):
+        if isinstance(tool, BoxTool | ColourTool):
             classes[name] = tool.message_class
         elif isinstance(tool, ButtonTool):
             classes[name] = type(tool.message)
@@ -51,7 +60,7 @@ def control_message(gesture: str, fields: Any) -> object:
 
 
 def tool_descriptions() -> list[dict[str, Any]]:
-    """The tools as the page needs them: those for shapes and points, those for boxes, and then the plain buttons."""
+    """The tools in the page's order: those for shapes and points, for boxes and colours, and the plain buttons."""
     shapes: list[dict[str, Any]] = []
     boxes: list[dict[str, Any]] = []
     buttons: list[dict[str, Any]] = []
@@ -62,8 +71,8 @@ def tool_descriptions() -> list[dict[str, Any]]:
         elif isinstance(tool, PointTool):
             asking = {"question": tool.question, "numbers": tool.numbers, "minPoints": tool.min_points}
             shapes.append(common | {"kind": "point", "hint": tool.hint} | asking)
-        elif isinstance(tool, BoxTool):
-            boxes.append(common | {"kind": "box", "hint": tool.hint})
+        elif isinstance(tool, BoxTool | ColourTool):
+            boxes.append(common | {"kind": "box" if isinstance(tool, BoxTool) else "colour", "hint": tool.hint})
         else:
             buttons.append(common | {"kind": "button"})
     return shapes + boxes + buttons

@@ -21,7 +21,7 @@ def tuning_of(job: ShownJob) -> dict[tuple[str, ...], Any]:
     for name, run in job.runs.items():
         for (node, param), value in _own_values(run).items():
             vertex = run.plan.nodes[node]
-            place = ("inputs", name.replace(".", "-"))
+            place = ("inputs", name)
             if not name:
                 tuning["nodes", node, "params", param] = value
             elif param == vertex.spec.input_param and run.options.input is not None:
@@ -37,6 +37,8 @@ def _own_values(run: Run) -> dict[tuple[str, str], Any]:
         for param in sorted({*vertex.overridden, *run.changes.get(node, ())}):
             value = run.params(node)[param]
             before = vertex.params.get(param)
+            if value is None and before is None and vertex.spec.params.model_fields[param].default is None:
+                continue  # It was set and then undone.
             # A path on the command line starts at the current folder, and one in the file at the file.
             if is_uri(vertex.spec.annotation(param)) and value and os.path.lexists(value):
                 value = hide_values(str(Path(value).absolute()))

@@ -19,6 +19,8 @@ class Viewer:
     def __init__(self, socket: web.WebSocketResponse, name: str) -> None:
         self.socket = socket
         self.is_visible = False
+        self.camera_input = name
+        """The input that its camera feeds, whichever it shows."""
         self.figures: Figures | None = None
         self.outcome: dict[str, Any] | None = None
         self._waiting: dict[object, dict[str, Any]] = {}
@@ -40,6 +42,10 @@ class Viewer:
         self.run = run
         self.figures = figures
         self.outcome = None
+        self._waiting.pop(("journal", None, None), None)
+        self.serial = 0
+        self.timeline: object = None
+        """The version of the timeline that the page has."""
         self._waiting.pop(("figures", None, None), None)  # They must come after the new outline.
 
     def tell(self, message: dict[str, Any]) -> None:
@@ -75,16 +81,15 @@ class Viewer:
                 if self._has_taken and self._pictures:
                     place = next(iter(self._pictures))
                     self._has_taken = False
-                    await self.socket.send_bytes(_packed(place[0], self._pictures.pop(place)))
+                    await self.socket.send_bytes(packed(self._pictures.pop(place), input=place[0]))
 
     async def flush(self) -> None:
         while self._waiting:
             await self.socket.send_json(self._waiting.pop(next(iter(self._waiting))))
 
 
-def _packed(name: str, picture: Preview) -> bytes:
+def packed(picture: Preview | None, **more: object) -> bytes:
     """A header's length, the header as JSON, and the JPEG."""
-    header = json.dumps(
-        {key: value for key, value in vars(picture).items() if key != "jpeg"} | {"input": name}
-    ).encode()
-    return struct.pack(">I", len(header)) + header + picture.jpeg
+    fields = vars(picture) if picture else {}
+    header = json.dumps({key: value for key, value in fields.items() if key != "jpeg"} | more).encode()
+    return struct.pack(">I", len(header)) + header + (picture.jpeg if picture else b"")

@@ -188,6 +188,9 @@ class StandaloneRunner:
     def adopt(self, node: str, values: dict[str, Any]) -> None:
         """There is no restart or console that would need the values."""
 
+    def announce(self, node: str, text: str, time: float | None) -> None:
+        """There is no console to show it."""
+
     def conclude(self, node: str, finding: str) -> None:
         self.finding = finding
 

@@ -13,6 +13,8 @@ from engine.kit.files import FreeNames
 from engine.kit.yaml import Document, DocumentPlace, KeyPath
 
 NAME = re.compile(r"\w[\w-]{0,63}")
+_INPUT_NAME = re.compile(r"\w[\w.-]{0,63}")
+"""As those that `-i` makes from a file's name or a camera's address, it may hold dots."""
 URI = "uri"
 PREFIX = "inputs."
 
@@ -27,10 +29,18 @@ DIGEST_LENGTH = 6
 _EXAMPLE = "as in door: {uri: door.mp4, counter: {lines: {}}}"
 
 
-def checked_name(document: Document, key: KeyPath, word: object) -> str:
-    if not NAME.fullmatch(str(word)):
+def checked_name(document: Document, key: KeyPath, word: object, pattern: re.Pattern[str] = NAME) -> str:
+    if not pattern.fullmatch(str(word)):
         raise document.error(key, f"'{word}' is no name. Use up to 64 letters, digits, '_' and '-'.")
     return str(word)
+
+
+def split_name(address: str, names: Iterable[str]) -> tuple[str, str]:
+    """`NAME.NODE.PARAM` as the input's name and the rest. A name that is not known ends at the first dot."""
+    first = address.partition(".")[0]
+    longer = (len(name) for name in names if "." in name and address.casefold().startswith(f"{name.casefold()}."))
+    length = max(longer, default=len(first))
+    return address[:length], address[length + 1 :]
 
 
 def names_for(uris: list[str], taken: Iterable[str] = ()) -> list[str]:
@@ -73,14 +83,14 @@ def _names_of(entries: dict[Any, Any], document: Document) -> dict[Any, str]:
         given = entry.pop("name", None) if isinstance(word, int) else word
         if given is None:
             continue
-        name = checked_name(document, ("inputs", word), given)
+        name = checked_name(document, ("inputs", word), given, _INPUT_NAME)
         if folded(name) in spellings:
             raise document.error(("inputs", word), f"there are two inputs named '{name}'. Rename one.")
         spellings.add(folded(name))
         names[word] = name
     unnamed = [word for word in entries if word not in names]
     uris = [str(entries[word].get(URI, "")) for word in unnamed]
-    stems = [_stem(uri).replace(".", "-") for uri in uris]  # In `--set inputs.NAME.NODE.PARAM`, a dot ends the name.
+    stems = [_stem(uri).replace(".", "-") for uri in uris]  # These name results that users have stored.
     made = _numbered_stems(uris, stems, FreeNames(spellings, folded))
     return names | dict(zip(unnamed, made, strict=True))
 

@@ -153,12 +153,16 @@ class Traits:
     """The fields of the messages on each edge, by the edge's name."""
     events: tuple[str, ...] = ()
     """The edges whose messages are events."""
+    console_hosts: tuple[str, ...] = ()
+    """The hosts that serve a console. Where all of a run is on one machine, its name is empty."""
 
     def __or__(self, other: "Traits") -> "Traits":
         is_interactive = self.is_interactive or other.is_interactive
         witnesses = {*self.witnesses, *other.witnesses}
         fields = self.fields | other.fields
-        return Traits(is_interactive, self.windows + other.windows, (*witnesses,), fields, self.events + other.events)
+        windows = self.windows + other.windows
+        events = self.events + other.events
+        return Traits(is_interactive, windows, (*witnesses,), fields, events, self.console_hosts + other.console_hosts)
 
 
 @dataclass(frozen=True)

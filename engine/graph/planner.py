@@ -107,7 +107,7 @@ class Planner:
             live=live,
             seed=self._seed(),
             hosts=used_hosts,
-            traits=self._traits(vertices),
+            traits=self._traits(vertices, RAY_DRIVER if options.ray else here or ""),
             keys=str(document.place(("keys",)).folder / Path(str(keys)).expanduser()) if keys else None,
             patience=self._seconds(("patience",), self._top.get("patience", DEFAULT_PATIENCE)),
             notices=tuple(filter(None, idle.values())),
@@ -205,7 +205,7 @@ class Planner:
         for address, value in self._options.params.items():
             place = DocumentPlace(f"--set {address}", layer=self._top_layer)
             if address.casefold().startswith(listed.PREFIX) and not matching("inputs", self._entries):
-                name, _, address = address[len(listed.PREFIX) :].partition(".")
+                name, address = listed.split_name(address[len(listed.PREFIX) :], self._options.input_names)
                 if _input_named(name, tuple(self._options.input_names), place.text) != self._options.input_name:
                     continue
             given.append((place, address, value))
@@ -258,7 +258,7 @@ class Planner:
         except ValueError as error:
             raise self._document.error(key, f"{title}: {error}") from None
 
-    def _traits(self, vertices: Mapping[str, Vertex]) -> Traits:
+    def _traits(self, vertices: Mapping[str, Vertex], here: str) -> Traits:
         known = {name: vertex for name, vertex in vertices.items() if vertex.kind and not vertex.muted}
         windows = tuple(name for name, vertex in known.items() if vertex.is_window)
         edges = [edge for vertex in vertices.values() for edge in vertex.edges if edge.producer in known]
@@ -268,6 +268,7 @@ class Planner:
             tuple(name for name, vertex in known.items() if vertex.flags.witness),
             {edge.name: leaf_fields(known[edge.producer].spec.outputs[edge.port]) for edge in edges},
             tuple(edge.name for edge in edges if holds_events(known[edge.producer].spec.outputs[edge.port])),
+            (here,) if self._options.console else (),
         )
 
     def _on_error(self, name: str, node: Any, live: bool) -> Any:

@@ -3,16 +3,21 @@
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from typing import get_args
 
 from engine.kit.errors import Refused, describe
 
 
 @dataclass(frozen=True)
 class ButtonTool:
-    """A click sends `message` to the `on_control` of every node that accepts its class."""
+    """A click sends `message` to the `on_control` of every node that accepts its class.
+
+    With `undoes_selection`, the console's Undo also sends it, after a target was chosen in a live run.
+    """
 
     label: str
     message: object
+    undoes_selection: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,21 @@ class BoxTool:
         label: The button's text.
         hint: What the page says while the tool is chosen.
         message_class: A dataclass with the fields `box`, which has `x`, `y`, `w` and `h` in pixels, and `frame`.
+    """
+
+    label: str
+    hint: str
+    message_class: type
+
+
+@dataclass(frozen=True)
+class ColourTool:
+    """The next click sends the source's colour at that place to every node that accepts `message_class`.
+
+    Args:
+        label: The button's text.
+        hint: What the page says while the tool is chosen.
+        message_class: A dataclass with the fields `red`, `green` and `blue`, from 0 to 255.
     """
 
     label: str
@@ -71,7 +91,43 @@ class PointTool:
     min_points: int
 
 
-ConsoleTool = ButtonTool | BoxTool | ShapeTool | PointTool
+ConsoleTool = ButtonTool | BoxTool | ColourTool | ShapeTool | PointTool
+
+
+@dataclass(frozen=True)
+class PictureMark:
+    """What a node's parameters mark on the picture, for the console to draw.
+
+    Args:
+        label: A word or two beside it.
+        box: x, y, width and height in pixels. A point has no width or height.
+        frame: The frame in which it was marked, or `None` for the first.
+    """
+
+    label: str
+    box: tuple[float, float, float, float]
+    frame: int | None = None
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """A verdict in a run's results, which the user may correct in the console.
+
+    Args:
+        key: Tells the node's items apart.
+        title: Its name in the list.
+        time: The frame time at which to look at it.
+        found: The node's own verdict.
+        value: The verdict in force, which is the user's if it differs.
+        choices: The verdicts that the user may give.
+    """
+
+    key: int
+    title: str
+    time: float
+    found: str
+    value: str
+    choices: tuple[str, ...]
 
 
 @cache
@@ -94,7 +150,6 @@ def tool_named(name: str) -> ConsoleTool | None:
     except Exception as error:
         raise Refused(f"the console tool '{name}' cannot be loaded: {describe(error)}") from error
     if not isinstance(tool, ConsoleTool):
-        raise Refused(
-            f"the console tool '{name}' ({point.value}) is not a ButtonTool, a BoxTool, a ShapeTool or a PointTool."
-        )
+        kinds = ", ".join(kind.__name__ for kind in get_args(ConsoleTool))
+        raise Refused(f"the console tool '{name}' ({point.value}) is none of {kinds}.")
     return tool

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,12 @@ WATCH_SECONDS = 3.0
 """A request lapses unless it is repeated, so a viewer or a link that goes away leaves nothing running."""
 _MAX_RATE = 25
 """Previews a second."""
-_MAX_SIDE = 1280
+MAX_SIDE = 1280
 """Pixels."""
 _JPEG_QUALITY = 80
 _SMALL_RATE = 4
 """Previews a second, for a tile in a grid of cameras."""
-_SMALL_SIDE = 400
+SMALL_SIDE = 400
 """Pixels."""
 
 ViewKey = tuple[str, str, bool]
@@ -63,7 +63,7 @@ class Previewer:
             self.watched = self.watched | {(node, port, is_small): time.monotonic() + WATCH_SECONDS}
 
     def offer(self, node: str, stamp: Stamp, values: dict[str, Any]) -> None:
-        """Keep a reference to a node's newest outputs. That does not slow the node, and lets a paused run be shown."""
+        """Keep a reference to a node's newest outputs. That does not slow the node, and lets a stalled run be shown."""
         for port, value in values.items():
             if value is not None:
                 self._newest[node, port] = value, stamp
@@ -77,8 +77,8 @@ class Previewer:
                 is_due = not view[2] or time.monotonic() - moment >= 1 / _SMALL_RATE
                 if is_due and (newest := self._newest.get(view[:2])) and newest[1] != last:
                     sent[view] = newest[1], time.monotonic()
-                    if preview := _preview(view, *newest):
-                        self._send(preview)
+                    if picture := drawn(*newest, SMALL_SIDE if view[2] else MAX_SIDE):
+                        self._send(preview_of(view, picture, newest[1]))
             with self._lock:
                 self.watched = {view: until for view, until in self.watched.items() if until > time.monotonic()}
                 sent = {view: sent[view] for view in sent.keys() & self.watched.keys()}
@@ -86,12 +86,21 @@ class Previewer:
                     return
 
 
-def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
+class DrawnOutput(NamedTuple):
+    image: np.ndarray
+    """Grey, BGR or BGRA, as `uint8`."""
+    has_source_size: bool
+
+
+def drawn(value: Any, stamp: Stamp, longest: int) -> DrawnOutput | None:
+    """A node's output as a picture whose longer side is `longest` at most, if it makes one."""
     import cv2
 
-    longest = _SMALL_SIDE if view[2] else _MAX_SIDE
     size = (stamp.width, stamp.height)
-    image = value.preview(*size) if hasattr(value, "preview") else getattr(value, "image", value)
+    if isinstance(value, Frame):
+        image = value.picture.part(0, 0, *value.size)  # Unlike `image`, this does not stay in memory with the frame.
+    else:
+        image = value.preview(*size) if hasattr(value, "preview") else value
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "biuf" or not image.size:
         return None
     if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
@@ -102,5 +111,11 @@ def _preview(view: ViewKey, value: Any, stamp: Stamp) -> Preview | None:
     scale = longest / max(image.shape[:2])
     if scale < 1:
         image = cv2.resize(image, [max(round(side * scale), 1) for side in image.shape[1::-1]])
-    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
-    return Preview(*view, jpeg, stamp.frame, stamp.time, *size, has_source_size)
+    return DrawnOutput(image, has_source_size)
+
+
+def preview_of(view: ViewKey, picture: DrawnOutput, stamp: Stamp) -> Preview:
+    import cv2
+
+    jpeg = cv2.imencode(".jpg", picture.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+    return Preview(*view, jpeg, stamp.frame, stamp.time, stamp.width, stamp.height, picture.has_source_size)

@@ -1,6 +1,5 @@
 """The stage of a source: reads its frames and offers them to its gate."""
 
-import math
 import time
 from functools import partial
 from typing import Any
@@ -11,7 +10,6 @@ from engine.graph.schedule import Schedule
 from engine.kit.picture.prefetch import Prefetcher
 from engine.runtime.activity import NodePhase
 from engine.runtime.gate import LiveGate, LosslessGate
-from engine.runtime.playback import Playback, Playing
 from engine.runtime.stage import Stage
 from engine.runtime.timeline import Timeline
 
@@ -33,7 +31,6 @@ class SourceStage(Stage):
         self.gate = kind(plan, schedule, vertex.name, self.counters, emit, partial(host.drained, vertex.name))
         self.gate.wake = lambda: mailbox.put(_WAKE)
         self.info = SourceInfo()
-        self._playback = Playback(plan.live)
         self.timeline = Timeline()
         self._prefetcher = Prefetcher() if schedule.regime == "batched" else None
 
@@ -83,7 +80,6 @@ class SourceStage(Stage):
             self.context.stamp = frame.stamp
             self._log_controls(frame.stamp)
             self.gate.offer(frame.stamp, {ONLY_OUTPUT: frame}, frame.picture.nbytes)
-            self._playback.admitted(frame.stamp, time.monotonic())
             self._activity.leave(self.counters)
             del frame
         if finish := getattr(frames, "aclose" if self.spec.is_async else "close", None):
@@ -91,14 +87,7 @@ class SourceStage(Stage):
 
     async def _wait_for_room(self) -> bool:
         while not (self.gate.is_ending or self._closing or self._has_failed):
-            wait = self._playback.wait(time.monotonic())
-            if not wait and self.mailbox.is_empty() and self.gate.has_room():
-                self.context.delay = self._playback.delay
+            if self.mailbox.is_empty() and self.gate.has_room():
                 return True
-            await self._handle(await self.mailbox.get(wait if 0 < wait < math.inf else None))
+            await self._handle(await self.mailbox.get())
         return False
-
-    async def _handle(self, mail: Any) -> None:
-        if isinstance(mail, Playing):
-            self._playback.order(mail)
-        await super()._handle(mail)

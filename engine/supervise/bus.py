@@ -4,14 +4,13 @@ import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from engine.graph.plan import RAY_DRIVER, Plan
 from engine.observe.folder import RunFolder
 from engine.observe.preview import WATCH_SECONDS, Preview
 from engine.supervise.hosts import Hosts
-from engine.supervise.protocol import Controlled, Deliver, Play, Unread, Watch
+from engine.supervise.protocol import Controlled, Deliver, Unread, Watch
 from engine.transport.control import ENGINE, Control
 
 _log = logging.getLogger(__name__)
@@ -33,16 +32,10 @@ class ControlBus:
         self._unconfirmed: dict[str, deque[Deliver]] = defaultdict(lambda: deque(maxlen=_MAX_WAITING))
         """By node, the changes that were passed to its worker and have not yet taken effect."""
         self._watched_until = 0.0
-        self._plays: dict[str, Play] = {}
-        """By source, the last order, which a restarted process is given again."""
 
     @property
     def is_held(self) -> bool:
         return self._waiting is not None
-
-    @property
-    def is_paused(self) -> bool:
-        return any(play.playing.is_paused for play in self._plays.values())
 
     def pending(self) -> list[tuple[str, str]]:
         """The nodes and parameters whose changes have yet to take effect. Safe on any thread."""
@@ -62,21 +55,15 @@ class ControlBus:
     def release(self) -> None:
         waiting = self._waiting
         self._waiting = None
-        for message in (*self._plays.values(), *(waiting or ())):
+        for message in waiting or ():
             self.route(message)
 
     def remember(self, node: str, changes: dict[str, Any]) -> None:
         """Record a node's changed parameters. Safe on any thread."""
         self.changes = self.changes | {node: self.changes.get(node, {}) | changes}
 
-    def route(self, message: Deliver | Watch | Play) -> None:
+    def route(self, message: Deliver | Watch) -> None:
         vertex = self._plan.nodes[message.node]
-        if isinstance(message, Play):
-            earlier = self._plays.get(message.node)
-            playing = replace(message.playing, steps=0)
-            if self.is_held and earlier and playing.skip_to is None:
-                playing = replace(playing, skip_to=earlier.playing.skip_to)
-            self._plays[message.node] = Play(message.node, playing)
         if self._waiting is not None:
             if isinstance(message, Deliver) and message.control.sender != ENGINE:
                 self._waiting.append(message)
@@ -87,7 +74,7 @@ class ControlBus:
         else:
             self._hosts.tell(vertex.host, message)
 
-    def receive(self, message: Deliver | Watch | Play | Controlled | Preview) -> None:
+    def receive(self, message: Deliver | Watch | Controlled | Preview) -> None:
         """Take what a worker or another host has sent."""
         vertex = self._plan.nodes.get(message.node)
         if vertex is None:

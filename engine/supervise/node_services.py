@@ -27,6 +27,7 @@ class NodeServices:
         stages: The worker's stages by node name. They may be added later.
         folder: The run's output folder.
         keepsakes: The folder for keepsakes. A run within one process has none.
+        may_be_watched: Whether this host or another may have a console.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class NodeServices:
         pool: ShmPool,
         folder: Path,
         keepsakes: str | None,
+        may_be_watched: bool,
     ) -> None:
         self._tell = tell
         self._stages = stages
@@ -44,6 +46,7 @@ class NodeServices:
         self._pool = pool
         self._ledger = Ledger(folder)
         self._keepsakes = keepsakes
+        self._may_be_watched = may_be_watched
         self._temporary: tempfile.TemporaryDirectory[str] | None = None
 
     def close(self) -> None:
@@ -82,6 +85,10 @@ class NodeServices:
 
     def conclude(self, node: str, finding: str) -> None:
         self._tell(protocol.Finding(node, redact(finding)))
+
+    def announce(self, node: str, text: str, time: float | None) -> None:
+        if self._may_be_watched:
+            self._tell(protocol.Announced(node, redact(text), time))
 
     def stop(self) -> None:
         self._tell(protocol.Stop())

@@ -18,14 +18,14 @@ from engine.frame import Stamp
 from engine.graph.plan import Plan, Traits
 from engine.graph.schedule import Schedule
 from engine.observe.counters import Counters
+from engine.observe.film import FilmPacket
 from engine.observe.preview import Preview
-from engine.runtime.playback import Playing
 from engine.transport import codec
 from engine.transport.control import Control
 from engine.transport.packets import Note
 
 SUPERVISOR = "<supervisor>"
-_KINDS: dict[str, type] = {"Preview": Preview}
+_KINDS: dict[str, type] = {"Preview": Preview, "FilmPacket": FilmPacket}
 
 
 @dataclass_transform(frozen_default=True)
@@ -172,8 +172,19 @@ class Watch(AboutNode):
     is_small: bool = False
 
 
-class Play(AboutNode):
-    playing: Playing
+class Announced(AboutNode):
+    """A line for the console's events."""
+
+    text: str
+    time: float | None
+    """The frame time that it is about, if any."""
+
+
+class Warned(Message):
+    """A warning on one host, for the console on another."""
+
+    host: str
+    text: str
 
 
 class CopySound(AboutNode):
@@ -206,6 +217,9 @@ class HostState(Message):
     counters: dict[str, Counters] = field(default_factory=dict)
 
 
+_BETWEEN_HOSTS = HostState, Deliver, Controlled, Unread, Watch, Preview, FilmPacket, Announced, Warned, SoundCopy
+
+
 def write(to: str, sender: str, message: object) -> tuple[Note, list[np.ndarray]]:
     arrays: list[np.ndarray] = []
     wire = codec.encode(message, arrays)
@@ -219,7 +233,7 @@ def read(note: Note, buffers: list[Any]) -> Any:
 def read_checked(note: Note, buffers: list[Any]) -> Any:
     """As `read`, for what another host sent: every field has its type, or `ValueError` is raised."""
     message = read(note, buffers)
-    if not isinstance(message, HostState | Deliver | Controlled | Unread | Watch | Play | Preview | SoundCopy):
+    if not isinstance(message, _BETWEEN_HOSTS):
         raise ValueError("not for another host")
     if isinstance(message, SoundCopy):
         return SoundCopy(str(message.node), str(message.host), np.frombuffer(message.data, np.uint8))

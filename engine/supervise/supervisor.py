@@ -12,18 +12,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from engine.context import ANNOUNCEMENT, announcements
 from engine.graph.plan import Plan
 from engine.graph.schedule import schedule_for
 from engine.kit.addresses import redact
 from engine.kit.errors import describe
 from engine.kit.machine import cores
+from engine.observe.film import FilmPacket
 from engine.observe.folder import RunFolder
 from engine.observe.preview import Preview
 from engine.observe.summary import Summary, Tally
 from engine.observe.trace import Trace
 from engine.supervise import head_start, protocol
 from engine.supervise.bus import ControlBus
+from engine.supervise.console_feed import ConsoleFeed
 from engine.supervise.hosts import Hosts
 from engine.supervise.launch import WorkerHandle, WorkerPhase
 from engine.supervise.pool import ProcessPool
@@ -73,6 +74,7 @@ class Supervisor:
         self._schedule = schedule_for(plan, cores())
         self._workers = Workers(plan, self._schedule, embedded, self._watchdog, self._assignment, self._on_news)
         self.bus = ControlBus(plan, self.hosts, folder, self._workers.tell)
+        self.console_feed = ConsoleFeed(plan, self.hosts, self.call)
         self._loop = new_event_loop()
         self._changed = asyncio.Event()
         self._stopping = False
@@ -84,7 +86,7 @@ class Supervisor:
 
     def run(self) -> None:
         try:
-            with contextlib.closing(self._loop):
+            with contextlib.closing(self._loop), self.console_feed.forwarding_warnings():
                 self._loop.run_until_complete(self._run())
         except Exception as error:
             self.tally.fail(f"the engine broke down: {describe(error)}", traceback=traceback.format_exc())
@@ -264,7 +266,7 @@ class Supervisor:
                 await asyncio.wait_for(self._changed.wait(), _TICK)
             self._workers.check(self._stopping)
             # With other hosts, their work cannot be seen from here.
-            if not self.hosts.others and (stall := self._watchdog.stall(list(self._workers), self.bus.is_paused)):
+            if not self.hosts.others and (stall := self._watchdog.stall(list(self._workers))):
                 self.is_forced = self._has_stalled
                 self._has_stalled = True
                 self._fail(protocol.Failure(stall, traceback=self._workers.stacks()), shows_stacks=True)
@@ -323,9 +325,10 @@ class Supervisor:
             case protocol.Finding(node, text):
                 self.tally.findings[node] = redact(text)
             case protocol.Log(level, text, is_own):  # The context names the input.
-                log = announcements if level == ANNOUNCEMENT else _log
-                (contextvars.copy_context() if is_own else contextvars.Context()).run(log.log, level, "%s", text)
+                (contextvars.copy_context() if is_own else contextvars.Context()).run(_log.log, level, "%s", text)
+            case FilmPacket() | protocol.Announced() | protocol.Warned():
+                self.console_feed.receive(message)
             case protocol.Unread():
                 self.bus.warn_of_unread(message)
-            case protocol.Deliver() | protocol.Watch() | protocol.Play() | protocol.Controlled() | Preview():
+            case protocol.Deliver() | protocol.Watch() | protocol.Controlled() | Preview():
                 self.bus.receive(message)

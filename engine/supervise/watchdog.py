@@ -73,11 +73,11 @@ class Watchdog:
             silence, self._now - self._enforced_since
         ) > limit
 
-    def stall(self, handles: Collection[WorkerHandle], is_paused: bool) -> str | None:
+    def stall(self, handles: Collection[WorkerHandle]) -> str | None:
         """An error message, if the run has stalled."""
         calls = [call for handle in handles for call in handle.calls()]
         progress = list(map(_progress_of, handles))
-        if is_paused or progress != self._progress or any(map(self._may_wait, calls)):
+        if progress != self._progress or any(map(self._may_wait, calls)):
             self._progress = progress
             self._moved_at = self._now
             self._worked = {}

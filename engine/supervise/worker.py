@@ -27,7 +27,8 @@ from engine.kit.errors import EngineError, describe
 from engine.kit.loading import finish_loading
 from engine.kit.plugins import load_class
 from engine.node import Node
-from engine.observe.preview import Previewer
+from engine.observe.film import FilmRecorder, is_redrawn
+from engine.observe.preview import Previewer, is_viewable
 from engine.runtime.activity import Activity, NodePhase, activities
 from engine.runtime.mailbox import LoopMailbox, Mailbox, ThreadJob, ThreadMailbox
 from engine.runtime.merge import MergeStage
@@ -87,6 +88,7 @@ class Worker:
         self._closing: asyncio.Task[None] | None = None
         self._services: NodeServices | None = None
         self._previewer = Previewer(self.tell)
+        self._recorder: FilmRecorder | None = None
         self._report_seconds = REPORT_SECONDS
         self.stuck: list[str] = []
         """The nodes that were left behind, still blocked."""
@@ -125,8 +127,6 @@ class Worker:
                 self._stages[node].abandon()
             case protocol.Watch(node, port, is_small):
                 self._previewer.watch(node, port, is_small)
-            case protocol.Play(node, playing) if node in self._stages:
-                self._stages[node].mailbox.put(playing)
             case protocol.CopySound(node) as order if hasattr(self._stages.get(node), "node"):
                 copy = functools.partial(sound_copy, self._stages[node].node, order)
                 threading.Thread(target=lambda: self.tell(copy()), name="sound", daemon=True).start()
@@ -153,6 +153,8 @@ class Worker:
     async def _open_nodes(self, sources: dict[str, SourceInfo], traits: Traits) -> None:
         """Open the nodes that are not sources, now that their sources have described themselves."""
         stages = list(self._router.stages.values())
+        if traits.console_hosts and not self._is_live and all(info.is_finite for info in sources.values()):
+            self._start_recorder()
         for stage in stages:
             context = stage.context
             context.source = sources.get(stage.vertex.source, SourceInfo())
@@ -174,6 +176,15 @@ class Worker:
             lower_process_priority()
         self.tell(protocol.Ready(preloadable_modules()))
 
+    def _start_recorder(self) -> None:
+        outputs = [
+            (name, port)
+            for name, stage in self._stages.items()
+            for port, kind in stage.spec.outputs.items()
+            if is_viewable(kind) and not is_redrawn(stage.vertex, stage.spec.kind)
+        ]
+        self._recorder = FilmRecorder(outputs, self.tell) if outputs else None
+
     def _build(self, assignment: protocol.Assign) -> bool:
         """Make a stage for each of this process's nodes. False if a node's class cannot be loaded."""
         plan = self._whole_plan or assignment.plan
@@ -182,6 +193,7 @@ class Worker:
             limit_opencv_threads()
         self._shared_threads = itertools.cycle([SharedThread() for _ in range(assignment.schedule.shared_threads)])
         self._has_console = plan.has_console
+        self._is_live = plan.live
         self._report_seconds = assignment.schedule.report_seconds
         names = [vertex.name for vertex in plan.within(process)]
         self._activities = self._activities or activities(names, self._scratch.file("activity", self._inbox))
@@ -190,8 +202,9 @@ class Worker:
         self._pool = ShmPool(self._scratch.memory, self._inbox, plan.processes.index(process), participants)
         self._router = Router(plan, process, self.sockets, self._pool)
         keepsakes = assignment.keepsakes or self._scratch.folder
+        may_be_watched = plan.has_console or len(plan.hosts) > 1
         self._services = NodeServices(
-            self.tell, self._stages, self._router, self._pool, Path(assignment.folder), keepsakes
+            self.tell, self._stages, self._router, self._pool, Path(assignment.folder), keepsakes, may_be_watched
         )
         sys.path += [entry for entry in assignment.import_path if entry not in sys.path]
         for vertex in plan.within(process):
@@ -287,6 +300,8 @@ class Worker:
         for name, stage in self._stages.items():
             if not await stage.close(PATIENCE):
                 self.stuck.append(name)
+        if self._recorder:
+            await asyncio.to_thread(self._recorder.close)
         if self._services:
             self._services.close()
         self._report()
@@ -316,6 +331,8 @@ class Worker:
         self._router.emit(producer, ticket, values)
         if self._has_console or self._previewer.watched:
             self._previewer.offer(producer, ticket.stamp, values)
+        if self._recorder:
+            self._recorder.offer(producer, ticket.stamp, values)
 
     def credit(self, source: str, creditor: str, ticket: Ticket, seconds: float, waited: float) -> None:
         self._router.credit(source, creditor, ticket, seconds, waited)

@@ -29,7 +29,7 @@ from engine.transport.monitor import monitored
 from engine.transport.network import HostNetwork
 from engine.transport.session import CHUNK_BYTES, ID_BYTES, Malformed, Session
 
-WIRE_VERSION = 7
+WIRE_VERSION = 8
 _HELLO_BYTES = 4096
 _QUICK_SECONDS = 0.4
 """The usual connect timeout. Short attempts notice a repaired cable soonest."""

@@ -2,15 +2,15 @@
 
 import logging
 import operator
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from engine import Frame, Node
 from engine.kit.picture import Picture
-from nodes.colour.ranges import BASKETBALL, NAMED, HsvRange, ranges_of
-from nodes.messages import Box, Mask
+from nodes.colour.ranges import BASKETBALL, NAMED, ColourName, HsvRange, range_around, ranges_of
+from nodes.messages import Box, Mask, PickColour
 
 _log = logging.getLogger(__name__)
 
@@ -21,10 +21,10 @@ def _rising(bounds: tuple[int, int]) -> tuple[int, int]:
     return bounds
 
 
-def _named(colour: str | tuple[str, ...]) -> str | tuple[str, ...]:
+def _named(colour: object) -> str | tuple[str, ...]:
     """One name, or several different ones. They may also be given as text with commas."""
-    given = colour.split(",") if isinstance(colour, str) else colour
-    names = tuple(dict.fromkeys(name.strip().lower() for name in given))
+    given = colour if isinstance(colour, list | tuple) else str(colour).split(",")
+    names = tuple(dict.fromkeys(str(name).strip().lower() for name in given))
     for name in names or ("",):
         if name not in NAMED:
             raise ValueError(f"'{name}' is not a colour name. Use {', '.join(NAMED)}, or give hue instead")
@@ -52,10 +52,11 @@ class HsvMask(Node):
     """Mark the pixels of a colour, and list their blobs."""
 
     is_quick = True
+    is_stateless = True
     # A colour given for one run replaces the ranges in the pipeline's file.
     supersedes: ClassVar[dict[str, tuple[str, ...]]] = {"colour": HsvRange._fields}
 
-    colour: Annotated[str | tuple[str, ...], AfterValidator(_named)] | None = None
+    colour: Annotated[ColourName | tuple[ColourName, ...], BeforeValidator(_named)] | None = None
     """Red, orange, yellow, green, cyan, blue, purple, pink, white or black, or a list; null is a basketball's."""
     hue: tuple[Hue, Hue] | None = None
     """Lowest and highest hue, 0 to 179, in place of the colour's; low > high wraps through red."""
@@ -81,6 +82,14 @@ class HsvMask(Node):
     def check(self) -> None:
         if isinstance(self.colour, tuple) and (self.hue or self.ranges):
             raise ValueError("hue and ranges are for one colour. Remove them, or name only one")
+
+    def implied_values(self) -> dict[str, Bounds]:
+        """The ranges of the named colour. Several colours have none in common."""
+        return {} if isinstance(self.colour, tuple) else self._ranges(self.colour)[0]._asdict()
+
+    def params_for(self, message: PickColour) -> dict[str, Any]:
+        picked = range_around(message.red, message.green, message.blue)._asdict()
+        return picked | ({"colour": None} if self.colour else {})
 
     def open(self) -> None:
         from nodes.colour import blobs, threshold

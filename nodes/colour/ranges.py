@@ -1,6 +1,9 @@
 """Ranges of colour, in OpenCV's units."""
 
-from typing import NamedTuple
+import colorsys
+from typing import Literal, NamedTuple
+
+ColourName = Literal["red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "white", "black"]
 
 
 class HsvRange(NamedTuple):
@@ -28,8 +31,31 @@ NAMED = {
     "black": HsvRange((0, 179), (0, 255), (0, 45)),
 }
 _PALE_RED = HsvRange((168, 179), (40, 109), (170, 255))
+_HUE_TOLERANCE = 8
+"""On each side of a picked hue. Most named colours span about twice this."""
+_GREY_TOLERANCE = 30
+"""Levels on each side of a picked grey."""
+_MIN_SATURATION_SHARE = 0.65
+"""Of the picked saturation, for the object's highlights."""
+_MIN_VALUE_SHARE = 0.4
+"""Of the picked brightness, for the object's shaded side."""
 
 
 def ranges_of(name: str) -> list[HsvRange]:
     """The ranges of a colour in `NAMED`."""
     return [NAMED[name], _PALE_RED] if name == "pink" else [NAMED[name]]
+
+
+def range_around(red: float, green: float, blue: float) -> HsvRange:
+    """The range for an object that has this colour in one place. Shading hardly changes its hue."""
+    turns, purity, brightness = colorsys.rgb_to_hsv(*(min(max(level / 255, 0), 1) for level in (red, green, blue)))
+    hue = round(180 * turns)
+    saturation = round(255 * purity)
+    value = round(255 * brightness)
+    if value <= NAMED["black"].value[1]:
+        return NAMED["black"]._replace(value=(0, value + _GREY_TOLERANCE))
+    if saturation <= NAMED["white"].saturation[1]:  # Grey has no hue to speak of.
+        values = max(value - _GREY_TOLERANCE, 0), min(value + _GREY_TOLERANCE, 255)
+        return HsvRange((0, 179), (0, saturation + _GREY_TOLERANCE), values)
+    hues = (hue - _HUE_TOLERANCE) % 180, (hue + _HUE_TOLERANCE) % 180
+    return HsvRange(hues, (round(_MIN_SATURATION_SHARE * saturation), 255), (round(_MIN_VALUE_SHARE * value), 255))

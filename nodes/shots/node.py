@@ -5,11 +5,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
-from engine import EngineError, Frame, Node
+from engine import EngineError, Frame, Node, PictureMark, ReviewItem
 from engine.kit.words import counted
 from nodes.keepsakes import Keepsake, lasting_path
 from nodes.messages import Box, MarkHoop, Pan, Scoreboard, Shot, Track
@@ -50,11 +51,15 @@ class Shots(Node):
 
     only_writes_files = True
     is_quick = True
+    # A hoop that is given for one run is in the first frame, whatever the pipeline's file says of its own.
+    supersedes: ClassVar[dict[str, tuple[str, ...]]] = {"hoop": ("hoop_frame",)}
     kernel_modules = ("nodes.shots.arc", "nodes.shots.search", "nodes.vision.parabolas", "nodes.detect.court")
     read_at_start = ("ball_size", "ring_height", "fov", "playback", "size", "clips", "report")
 
     hoop: Annotated[tuple[float, float, float, float], "box"] | None = None
     """A box round the ring in the first frame: x, y, w, h in pixels. Unset, the hoops in view are found."""
+    hoop_frame: Annotated[int, Field(ge=0)] | None = None
+    """The number of the frame that `hoop` refers to, if not the first."""
     ball_size: Annotated[float, BeforeValidator(_diameter), Field(ge=0.02, le=1)] = DIAMETERS[7]
     """The ball's diameter in metres, or a basketball's size: 3, 5, 6 or 7."""
     ring_height: Annotated[float, Field(ge=1, le=5)] = 3.05
@@ -82,6 +87,14 @@ class Shots(Node):
 
     def needs_sound(self) -> bool:
         return self.clips
+
+    def params_for(self, message: MarkHoop) -> dict[str, Any]:
+        if message.box.w < MIN_HOOP_WIDTH:
+            raise ValueError("that is too narrow for a hoop. Drag from one side of the ring to the other.")
+        return {"hoop": [round(side, 1) for side in message.box], "hoop_frame": message.frame}
+
+    def marks(self) -> list[PictureMark]:
+        return [PictureMark("hoop", self.hoop, self.hoop_frame)] if self.hoop else []
 
     def open(self) -> None:
         from nodes.shots.anchor import Dimensions
@@ -111,10 +124,15 @@ class Shots(Node):
     def process(self, frame: Frame, tracks: tuple[Track, ...], pan: Pan | None) -> Scored:
         if self.hoop and not self._size and (fault := _fault_of(Box(*self.hoop), frame.size)):
             raise EngineError(fault)
-        if self.hoop and not self._size and _may_be_corners(Box(*self.hoop), frame.size):
+        is_typed = self.hoop_frame is None
+        if self.hoop and is_typed and not self._size and _may_be_corners(Box(*self.hoop), frame.size):
             _log.warning("The hoop is taken to be %g pixels wide. %s", self.hoop[2], _NOT_CORNERS)
+        is_first = not self._size
         self._size = frame.size
-        if self.hoop != self._given_hoop:
+        if self.hoop and frame.index < (self.hoop_frame or 0):
+            if is_first:
+                self._mark_early(Box(*self.hoop), frame)
+        elif self.hoop != self._given_hoop:
             self._given_hoop = self.hoop
             self._mark(Box(*self.hoop) if self.hoop else None, None)
         if self._early_mark:
@@ -138,10 +156,9 @@ class Shots(Node):
             self._keep(self._scorer.finish())
         finally:
             judged = self._scorer.session.review()
-            self._files.close(judged, Path(self.context.source.path or "Shots").name, self._absence())
+            shots = self._files.close(judged, Path(self.context.source.path or "Shots").name, self._absence())
             if self._clips:
                 self._clips.close()
-        shots = self._files.earlier_shots + [each.shot for each in judged]
         self._report_score(dict.fromkeys(self._scorer.score, 0) | Counter(shot.outcome for shot in shots))
         if self._size or shots:
             self.context.conclude(self._finding(shots))
@@ -151,6 +168,47 @@ class Shots(Node):
 
         shots = combine(folders, path, self.file, self.report) if self.report else None
         return None if shots is None else f"{in_words(shots)} See {self.report}."
+
+    def review_items(self, folder: Path) -> list[ReviewItem]:
+        from nodes.shots.corrections import CHOICES, ShotIdentity, read_corrections
+        from nodes.shots.results import found_in
+
+        if not self.report:
+            return []
+        corrections = read_corrections((folder / self.report).parent)
+        items = []
+        for shot in (entry.shot for entry in found_in(folder / self.report)):
+            outcome = corrections.get(ShotIdentity.of(shot), shot.outcome)
+            title = ", ".join([f"Shot {shot.shot}", *_figures_of(shot)[:1]])
+            items.append(ReviewItem(shot.shot, title, shot.release_time, shot.outcome, outcome, CHOICES))
+        return items
+
+    def correct(self, folder: Path, path: Callable[[str], Path], key: int, value: str) -> str:
+        from nodes.shots import corrections, results
+
+        assert self.report
+        page = path(self.report)
+        table = path(self.file) if self.file else None
+        found = results.found_in(page)
+        verdicts = corrections.read_corrections(page.parent)
+        verdicts |= {corrections.ShotIdentity.of(entry.shot): value for entry in found if entry.shot.shot == key}
+        corrections.write_corrections(page.parent, verdicts)
+        entries = corrections.corrected(found, verdicts)
+        results.write_results(entries, table, page, results.title_of(page), "Every shot was deleted by the user.")
+        note = f" Your corrections are in {corrections.FILE}." if entries != found else ""
+        return f"{in_words([entry.shot for entry in entries])}{note} See {page.name}."
+
+    def _mark_early(self, hoop: Box, first: Frame) -> None:
+        """Let a mark on a later frame of a file hold from the first, if that shows the same hoop."""
+        from nodes.shots.backdate import backdated
+        from nodes.video.survey import pictures_of
+
+        later = pictures_of(self.context.source, np.array([(self.hoop_frame or 0) - first.index]))
+        earlier = next((backdated(hoop, picture, first.picture) for picture in later), None)
+        if earlier:
+            self._mark(earlier, None)
+        else:
+            _log.info("The marked hoop holds from frame %d on. Before that, hoops are searched for.", self.hoop_frame)
 
     def _mark(self, hoop: Box | None, frame: int | None) -> bool:
         if hoop and (fault := _fault_of(hoop, self._size)):
@@ -164,18 +222,16 @@ class Shots(Node):
             _log.warning("The hoop is marked for this run only, since the first frame does not show it.")
         else:
             self.hoop = self._given_hoop = round(hoop.x, 1), round(hoop.y, 1), round(hoop.w, 1), round(hoop.h, 1)
-            self.context.adopt(hoop=self.hoop)
+            self.hoop_frame = None
+            self.context.adopt(hoop=self.hoop, hoop_frame=None)
 
     def _keep(self, ended: "list[Ended]") -> None:
         for each in ended:
             shot = each.judged.shot
             self._unsent.append(shot)
-            figures = (
-                f"{value:.{digits}f}{unit}"
-                for value, digits, unit in ((shot.angle, 0, "°"), (shot.speed, 1, " m/s"))
-                if value is not None
+            self.context.announce(
+                f"Shot {shot.shot}: {', '.join([shot.outcome, *_figures_of(shot)])}", shot.release_time
             )
-            self.context.announce(f"Shot {shot.shot}: {', '.join([shot.outcome, *figures])}")
             self._files.add(each)
             self._report_score(self._scorer.score)
             if self._clips:
@@ -211,6 +267,11 @@ class Shots(Node):
 
     def _no_hoop(self) -> str:
         return f'No hoop was found: if one is in view, give its ring as --set "{self.context.name}.hoop=[X,Y,W,H]".'
+
+
+def _figures_of(shot: Shot) -> list[str]:
+    figures = (shot.angle, 0, "°"), (shot.speed, 1, " m/s")
+    return [f"{value:.{digits}f}{unit}" for value, digits, unit in figures if value is not None]
 
 
 def _fault_of(hoop: Box, size: tuple[int, int] | None = None) -> str | None:

@@ -1,24 +1,31 @@
 """The shots of one clip or of several as files: a table, a report, and the data from which reports are combined."""
 
 import base64
+import html
 import json
-from collections.abc import Callable, Mapping
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from engine.kit.errors import Refused
 from engine.kit.files import write_whole
 from nodes.display.canvas import Canvas
 from nodes.display.shots import draw_arc
 from nodes.keepsakes import Keepsake
 from nodes.messages import Shot
+from nodes.shots.corrections import corrected, read_corrections
 from nodes.shots.measures import Measures
 from nodes.shots.report import MAX_PICTURES, Entry, report
 from nodes.shots.scorer import Ended
 from nodes.shots.session import JudgedShot
 from nodes.write.formats.table import CsvFile, write_table
+
+_log = logging.getLogger(__name__)
 
 COLUMNS = tuple(field.name for field in fields(Shot))
 PICTURE_QUALITY = 72
@@ -57,19 +64,26 @@ class ShotFiles:
             self._rows.add({}, asdict(shot))
             self._rows.flush()
 
-    def close(self, judged: list[JudgedShot], title: str, absence: str) -> None:
-        """`judged` are the shots since the last restart, each measured again. `absence` says why there may be none."""
+    def close(self, judged: list[JudgedShot], title: str, absence: str) -> list[Shot]:
+        """Returns all shots, with any corrections that the folder holds for them.
+
+        `judged` are the shots since the last restart, each measured again. `absence` says why there may be none.
+        """
         pictures = {entry.shot.shot: entry.picture for entry in self._entries}
         entries = self._entries[: len(self.earlier_shots)]
         entries += [_new_entry(shot, measures, pictures.get(shot.shot)) for shot, measures in judged]
         self._entries = entries
         self._save()
-        if self._rows and self._table:
+        if self._rows:
             self._rows.close()
-            write_table(self._table, (asdict(entry.shot) for entry in entries), COLUMNS)
-        if self.page and self._data:
+        if self._data:
             write_whole(self._data, json.dumps(list(map(_record, entries))).encode())
-            write_whole(self.page, report({title: entries}, absence))
+            try:
+                entries = corrected(entries, read_corrections(self._data.parent))
+            except Refused as error:
+                _log.warning("The corrections are not applied: %s", error)
+        write_results(entries, self._table, self.page, title, absence)
+        return [entry.shot for entry in entries]
 
     def _save(self) -> None:
         if self._keepsake.has_file:
@@ -77,10 +91,28 @@ class ShotFiles:
             self._keepsake.save({"last": self.last_number, "records": records})
 
 
+def write_results(entries: Sequence[Entry], table: Path | None, page: Path | None, title: str, absence: str) -> None:
+    if table:
+        write_table(table, (asdict(entry.shot) for entry in entries), COLUMNS)
+    if page:
+        write_whole(page, report({title: entries}, absence))
+
+
+def found_in(page: Path) -> list[Entry]:
+    """The shots behind a report, as the run judged them."""
+    data = page.with_suffix(".json")
+    return list(map(_entry, json.loads(data.read_bytes()))) if data.exists() else []
+
+
+def title_of(page: Path) -> str:
+    """The heading of a report that was written earlier."""
+    return html.unescape(re.findall(r"<h1>(.*?)</h1>", page.read_text("utf-8"))[0])
+
+
 def combine(folders: Mapping[str, Path], claim: ClaimPath, table: str | None, page: str) -> list[Shot] | None:
     """Write one table and one report for the runs in these folders. `None` if none of them got as far as a report."""
-    files = {name: folder / _data_name(page) for name, folder in folders.items()}
-    clips = {name: list(map(_entry, json.loads(file.read_bytes()))) for name, file in files.items() if file.exists()}
+    pages = {name: folder / page for name, folder in folders.items() if (folder / _data_name(page)).exists()}
+    clips = {name: corrected(found_in(own), read_corrections(own.parent)) for name, own in pages.items()}
     if not clips:
         return None
     if table:

@@ -7,12 +7,12 @@ import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
-from engine import Context, EngineError, Frame, Node, Refused
+from engine import Context, EngineError, Frame, Node, PictureMark, Refused
 from engine.kit.files import write_whole
 from engine.kit.picture import Picture
 from engine.kit.plugins import load_class
@@ -71,11 +71,17 @@ class ParticleFilter(Node):
 
     is_quick = True
     kernel_modules = ("nodes.track.particles", "nodes.track.ball.particles", "nodes.track.ball.path")
+    # A box that is given for one run takes the place of a selection in the pipeline's file.
+    supersedes: ClassVar[dict[str, tuple[str, ...]]] = {"box": ("point", "box_frame")}
 
     method: Literal["evidence", "ball", "object", "colour", "centroid"] = "evidence"
     """Find balls by colour, or any by how it moves; follow a selection; hold a blob of the mask, or its centroid."""
     box: Annotated[tuple[float, float, float, float], "box"] | None = None
     """Follow the object, or for `ball` the ball, in this box of the first frame: x, y, w, h in pixels."""
+    point: tuple[FiniteFloat, FiniteFloat] | None = None
+    """In place of `box`: follow the object at this x, y in pixels, as a click does."""
+    box_frame: Annotated[int, Field(ge=0)] | None = None
+    """The number of the frame that `box` or `point` refers to, if not the first. The object is followed from there."""
     target: Path | None = None
     """Search for the object in this `target.npz`, which the key s saved in an earlier run."""
     targets: Annotated[int, Field(ge=1, le=16)] = BallSettings.targets
@@ -92,6 +98,8 @@ class ParticleFilter(Node):
     """The longer side of the analysed picture at most; the ball should be 8 pixels across there."""
     gravity: Annotated[float, Field(ge=0, le=2000)] = BallSettings.gravity
     """For balls: the strongest gravity, in radii per second squared. 82 for a basketball, 0 when seen from above."""
+    show_mask: bool = False
+    """Give the target's colours as the output `mask`, which the overlay tints. The key m toggles it."""
     resample_below: Annotated[float, Field(ge=0, le=1)] = BallSettings.resample_below
     """Resample when the effective sample size falls under this share of the particles."""
     min_speed: Annotated[float, Field(ge=0, le=10_000)] = CentroidSettings.min_speed
@@ -106,9 +114,9 @@ class ParticleFilter(Node):
             raise ValueError(f"min_speed ({self.min_speed:g}) is above max_speed ({self.max_speed:g})")
         if self.box and (fault := fault_of(Box(*self.box))):
             raise ValueError(fault)
-        if self.box and self.target:
-            raise ValueError("box and target both say what to follow. Give only one.")
-        if self.targets > 1 and (self.method not in ("evidence", "ball", "colour") or self.box or self.target):
+        if len(given := [name for name in ("box", "point", "target") if getattr(self, name)]) > 1:
+            raise ValueError(f"{given[0]} and {given[1]} both say what to follow. Give only one.")
+        if self.targets > 1 and (self.method not in ("evidence", "ball", "colour") or given):
             raise ValueError(
                 "several targets need method evidence, ball or colour, and no box or saved target. Set targets to 1."
             )
@@ -118,7 +126,19 @@ class ParticleFilter(Node):
             raise ValueError(fault)
 
     def awaits_selection(self) -> bool:
-        return self.method == "object" and not (self.box or self.target)
+        return self.method == "object" and not (self._given_selection() or self.target)
+
+    def params_for(self, message: Select | Click | Key) -> dict[str, Any] | None:
+        unset: dict[str, Any] = {"box": None, "point": None, "box_frame": None}
+        if isinstance(message, Select):
+            return unset | {"box": [round(side, 1) for side in message.box], "box_frame": message.frame}
+        if isinstance(message, Click):
+            return unset | {"point": [round(message.x, 1), round(message.y, 1)], "box_frame": message.frame}
+        return {"r": unset, "m": {"show_mask": not self.show_mask}}.get(message.key.lower())
+
+    def marks(self) -> list[PictureMark]:
+        box = self.box or (self.point and (*self.point, 0, 0))
+        return [PictureMark("target", box, self.box_frame)] if box else []
 
     def open(self) -> None:
         from nodes.track.aligner import Aligner
@@ -131,7 +151,8 @@ class ParticleFilter(Node):
         self._keepsake = self.context.keepsake(TARGET_FILE)
         self._follower = Follower(self, self.context.random, cues, self._ids.start, self.context.live)
         kept = kept_target(self._keepsake)
-        is_for_objects = self.method == "object" or bool(self.method != "ball" and (self.box or self.target or kept))
+        selection = self._given_selection()
+        is_for_objects = self.method == "object" or bool(self.method != "ball" and (selection or self.target or kept))
         self._ignored = IgnoredParameters(self.context.name)
         self._ignored.check(self, is_for_objects)
         if is_for_objects:
@@ -142,8 +163,7 @@ class ParticleFilter(Node):
             self._follower.expect_selections(is_for_objects or self.context.live, lead)
         self._aligner = Aligner(not all(each.is_aligned for each in self.context.inputs.values()))
         self._outcome = TrackingRecord(RunCounts(self.context.keepsake("frames")))
-        self._given_box: object = None
-        self._shows_mask = False
+        self._taken_selection: Select | Click | None = None
         self._has_begun = False
         self._target_path: Path | None = None
         # A slow disk must not hold up the positions.
@@ -153,7 +173,7 @@ class ParticleFilter(Node):
         self._colours: ColourTargets | None = None
         if kept is not None:
             # After a restart, the box parameter refers to a frame that is long past.
-            self._given_box = self.box
+            self._taken_selection = selection
             self._has_begun = True
             if kept:
                 self._follower.recall(kept)
@@ -162,6 +182,9 @@ class ParticleFilter(Node):
 
     def close(self) -> None:
         self.idle()
+        # In the console a file is over before anyone could press Save target.
+        if self.context.has_console and not self.context.live and (model := self._follower.model()):
+            self._save_target(model)
         self._saver.shutdown()
         self._outcome.counts.save(has_news=True)
         if self._outcome.counts["frames"]:
@@ -186,26 +209,19 @@ class ParticleFilter(Node):
             if self._keepsake:
                 self._saver.submit(keep_target, self._keepsake, None)
         elif key == "m":
-            self._shows_mask = not self._shows_mask
+            self.show_mask = not self.show_mask
+            self.context.adopt(show_mask=self.show_mask)
             shown = (
-                f"on: the overlay tints it, and the view {self.context.name}.mask shows it"
-                if self._shows_mask
-                else "off"
+                f"on: the overlay tints it, and the view {self.context.name}.mask shows it" if self.show_mask else "off"
             )
             self.context.announce(f"The target's mask is {shown}.")
         elif key == "s" and (model := self._follower.model()):
-            self._target_path = self._target_path or self.context.path(TARGET_FILE)
-            self._saver.submit(self._save, self._target_path, model)
+            self._save_target(model)
         elif key == "s":
             _log.warning("There is no target to save. Drag a box or click an object first.")
 
     def process(self, frame: Frame, mask: Mask | None, detections: Detections | None) -> Tracked:
-        if self.box and self.box != self._given_box:
-            # A box given later is a selection like any other: a wrong one is ignored, and ends no run.
-            if not self._has_begun and (fault := fault_of(Box(*self.box), frame.size)):
-                raise EngineError(fault)
-            self._follower.select(Select(Box(*self.box)))
-        self._given_box = self.box
+        self._take_given_selection(frame)
         self._has_begun = True
         usable = as_detections(detections, frame.size)
         observation = Observation(int(frame.index), float(frame.time), frame.picture, mask, usable)
@@ -221,9 +237,26 @@ class ParticleFilter(Node):
         self._latest = best
         if self._keepsake and self._follower.has_selection and abs(best.time - self._kept[1]) > 2 * KEEPING_SECONDS:
             self.idle()  # An overloaded tracker never gets idle(), so save the target here.
-        mask = self._follower.mask(observation) if self._shows_mask else None
+        mask = self._follower.mask(observation) if self.show_mask else None
         selected = best if self._follower.has_selection else None
         return Tracked(best, tracks, cloud, mask, rivals.pan, rivals, selected, tracks if len(tracks) > 1 else best)
+
+    def _given_selection(self) -> Select | Click | None:
+        if self.box:
+            return Select(Box(*self.box))
+        return Click(*self.point) if self.point else None
+
+    def _take_given_selection(self, frame: Frame) -> None:
+        selection = self._given_selection()
+        if selection and selection != self._taken_selection:
+            # One that is given later is a selection like any other: a wrong one is ignored, and ends no run.
+            fault = fault_of(selection.box if isinstance(selection, Select) else selection, frame.size)
+            if fault and not self._has_begun:
+                raise EngineError(fault)
+            if frame.index < (self.box_frame or 0):
+                return
+            self._follower.select(selection)
+        self._taken_selection = selection
 
     def _follow(self, observation: Observation) -> tuple[Rivals, Cloud]:
         """Several coloured objects can touch, so one tracker follows them all, in place of a particle filter each."""
@@ -267,6 +300,10 @@ class ParticleFilter(Node):
             self._follower.recall(load_arrays(path, TARGET_VERSION, "a saved target"))
         except ValueError as error:
             raise EngineError(f"cannot use the target {path}: {error}. Press s in a run to save one.") from error
+
+    def _save_target(self, model: dict[str, np.ndarray]) -> None:
+        self._target_path = self._target_path or self.context.path(TARGET_FILE)
+        self._saver.submit(self._save, self._target_path, model)
 
     def _save(self, path: Path, model: dict[str, np.ndarray]) -> None:
         try:

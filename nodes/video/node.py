@@ -106,8 +106,7 @@ class Video(Source):
             frames = self._turned(read) if any(self._turn) else read
             frames = self._remembered(frames) if self._position.has_file else frames
             is_played = self.context.live and not (self.is_live() or self._reader.keeps_pace)
-            context = self.context
-            yield from paced(filter(None, frames), context.stopping, lambda: context.delay) if is_played else frames
+            yield from paced(filter(None, frames), self.context.stopping) if is_played else frames
 
     def _remembered(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
         for frame in frames:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from engine.frame import Frame
 from nodes.video.clip import played
@@ -25,11 +25,8 @@ class Playhead:
         return self._second
 
 
-def paced(frames: Iterable[Frame], stopping: threading.Event, delay: Callable[[], float] = float) -> Iterator[Frame]:
-    """Each frame once it is due, as if captured at that moment. Ends as soon as `stopping` is set.
-
-    `delay` gives the seconds by which pauses have put the playing back.
-    """
+def paced(frames: Iterable[Frame], stopping: threading.Event) -> Iterator[Frame]:
+    """Each frame once it is due, as if captured at that moment. Ends as soon as `stopping` is set."""
     began = None
     playhead = Playhead()
     asked = time.monotonic()
@@ -38,7 +35,7 @@ def paced(frames: Iterable[Frame], stopping: threading.Event, delay: Callable[[]
         now = time.monotonic()
         second = playhead.advance(frame.time)
         began = now if began is None else began
-        wait = began + delay() + second - now
+        wait = began + second - now
         due = time.time() + wait
         if stopping.wait(max(wait, 0)):
             return

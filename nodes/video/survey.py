@@ -33,13 +33,17 @@ def survey(source: SourceInfo, count: int) -> Iterator[Picture]:
     There are none unless it is a video file or a folder of images on this machine. Damage ends the survey, and is left
     for the source to report.
     """
+    return pictures_of(source, np.unique(np.linspace(0, (source.frames or 1) - 1, count).round().astype(int)))
+
+
+def pictures_of(source: SourceInfo, numbers: np.ndarray) -> Iterator[Picture]:
+    """As `survey`, for these rising and evenly spread frames, counted from the source's first."""
     if not (source.path and source.frames and source.rate) or is_recording_name(source.path):
         return
     path = Path(source.path)
     if not path.exists():
         _log.warning("%s is on another machine, so it cannot be sampled ahead.", path.name)
         return
-    numbers = np.unique(np.linspace(0, source.frames - 1, count).round().astype(int))
     scale = source.adjustments.get("scale", 1.0)
     turn = Turn.clockwise(int(source.adjustments.get("rotate", 0)), "mirror" in source.adjustments)
     with contextlib.suppress(VideoError, av.FFmpegError):

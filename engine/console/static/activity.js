@@ -1,6 +1,7 @@
 // What the run has counted and said, and how its rate and its frames' age have gone.
 import { byId, html } from "./dom.js";
 import { on } from "./link.js";
+import { clock, player, seek } from "./player.js";
 
 const MAX_ENTRIES = 100;
 const HISTORY_MS = 60_000;
@@ -9,8 +10,6 @@ const journal = byId("journal");
 const latest = byId("latest");
 let history = [];
 let source = "";
-let input = null;
-let fading;
 
 function chart(id, key, unit) {
   const values = history.map((each) => each[key]);
@@ -34,14 +33,33 @@ function countRow({ node, name, labels, value }) {
   );
 }
 
+/** In a file, an event has its time there, and leads to it. */
+function entryRow({ serial, at, time, text, isWarning }) {
+  const isInFile = player && time !== null;
+  const when = html("time", {}, isInFile ? clock(time) : new Date(1000 * at).toLocaleTimeString());
+  const row = html("li", { class: isWarning ? "error" : "", "data-serial": serial }, when, text);
+  if (isInFile) {
+    row.classList.add("timed");
+    row.addEventListener("click", () => seek(time));
+  }
+  return row;
+}
+
+function flash(element, text) {
+  element.textContent = text;
+  clearTimeout(element.fading);
+  element.fading = setTimeout(() => (element.textContent = ""), LATEST_MS);
+}
+
+// A refusal floats over the page, since on a phone its parameter is out of sight.
+on("answer", ({ error }) => flash(byId("refusal"), error ? `Not changed: ${error}` : ""));
+
 on("outline", (outline) => {
-  if (input !== outline.input) journal.replaceChildren();
-  input = outline.input;
+  journal.replaceChildren();
+  latest.textContent = "";
   history = [];
   source = outline.nodes[0].source;
 });
-
-on("link", ({ isNew }) => isNew && journal.replaceChildren());
 
 on("figures", ({ nodes, age, totals, state }) => {
   byId("counts").replaceChildren(...totals.map(countRow));
@@ -54,14 +72,10 @@ on("figures", ({ nodes, age, totals, state }) => {
 
 on("journal", ({ entries }) => {
   const newest = Number(journal.firstChild?.dataset.serial ?? 0);
-  for (const { serial, at, text, isWarning } of entries.filter(({ serial }) => serial > newest)) {
-    const time = html("time", {}, new Date(1000 * at).toLocaleTimeString());
-    journal.prepend(html("li", { class: isWarning ? "error" : "", "data-serial": serial }, time, text));
-  }
+  journal.prepend(...entries.filter(({ serial }) => serial > newest).reverse().map(entryRow));
   while (journal.children.length > MAX_ENTRIES) journal.lastChild.remove();
   // The newest also stands by the picture, as the answer to a button there.
   const { text, isWarning } = entries.findLast((entry) => entry.isWarning) ?? entries.at(-1);
-  Object.assign(latest, { textContent: text, className: isWarning ? "error" : "" });
-  clearTimeout(fading);
-  fading = setTimeout(() => (latest.textContent = ""), LATEST_MS);
+  latest.className = isWarning ? "error" : "";
+  flash(latest, text);
 });

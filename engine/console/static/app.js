@@ -1,10 +1,12 @@
-// Joins the page's parts. Each shows what the engine last said, and keeps nothing of its own but a gesture under way.
+// Joins the page's parts. Each shows what the engine last said, and keeps only its place in a file and a gesture.
 import "./activity.js";
 import "./camera.js";
 import "./grid.js";
+import "./marks.js";
 import "./player.js";
 import "./status.js";
 import "./target.js";
+import "./timeline.js";
 import { tuneNode } from "./controls.js";
 import { byId } from "./dom.js";
 import { drawGraph } from "./graph.js";

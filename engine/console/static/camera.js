@@ -14,16 +14,21 @@ const canvas = html("canvas");
 let stream = null;
 let sentAt = 0;
 let isUnderWay = false;
+let outline = {};
+/** The input that the camera feeds, whichever the page shows. */
+let fed = "";
 
 async function start() {
   problem.textContent = "";
   button.disabled = true;
   try {
+    fed = outline.input;
+    send({ type: "camera" });
     stream = await navigator.mediaDevices.getUserMedia({ video: { width: { ideal: 1280 }, height: { ideal: 720 } } });
     stream.getVideoTracks()[0].onended = () => stop("The camera was disconnected.");
     Object.assign(video, { srcObject: stream, muted: true });
     await video.play();
-    button.textContent = "Stop camera";
+    label();
     capture();
     if (!isUnderWay) stop("The engine does not answer.");
   } catch (error) {
@@ -37,8 +42,13 @@ function stop(reason = "") {
   stream?.getTracks().forEach((track) => track.stop());
   stream = null;
   isUnderWay = false;
-  button.textContent = "Start camera";
   problem.textContent = reason;
+  label();
+}
+
+function label() {
+  button.hidden = !(stream || outline.wantsCamera);
+  button.textContent = stream ? `Stop camera${fed === outline.input ? "" : ` for ${fed}`}` : "Start camera";
 }
 
 function capture() {
@@ -54,19 +64,20 @@ function capture() {
   isUnderWay = send(new Blob([bytes]));
 }
 
-on("fed", ({ accepted }) => {
+on("fed", ({ accepted, hasEnded }) => {
   isUnderWay = false;
-  if (!accepted) stop("Another page is sending its camera. Stop that one first.");
+  if (hasEnded) stop();
+  else if (!accepted) stop("Another page is sending its camera. Stop that one first.");
   const rate = stream?.getVideoTracks()[0].getSettings().frameRate || 30;
   setTimeout(capture, sentAt + 1000 / rate - performance.now());
 });
 
-on("outline", ({ wantsCamera }) => {
-  button.hidden = !wantsCamera;
-  if (!wantsCamera) stop();
+on("outline", (news) => {
+  outline = news;
+  label();
 });
 
-on("figures", ({ outcome }) => outcome && stream && stop());
+on("figures", ({ outcome, input }) => outcome && stream && input === fed && stop());
 
 // Whatever answers at this address next must not get the camera unasked.
 on("link", ({ cause }) => {

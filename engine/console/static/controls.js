@@ -2,7 +2,7 @@
 import { byId, html, prose } from "./dom.js";
 import { field, places } from "./fields.js";
 import { on } from "./link.js";
-import { change, isPending, valueOf } from "./values.js";
+import { change, editShape, impliedValueOf, valueOf, whenInForce } from "./values.js";
 
 const SLIDE_MS = 80;
 const ERROR_MS = 10_000;
@@ -14,8 +14,11 @@ let controls = new Map();
 function control(node, { name, help, schema, shape }) {
   const kinds = (schema.anyOf ?? [schema]).filter((kind) => kind.type !== "null");
   const isDrawn = shapeTools.includes(shape);
-  const input = isDrawn ? places(name, submit) : field(kinds.length === 1 ? kinds[0] : {}, name, schema.$defs, shape);
+  const input = isDrawn
+    ? places(name, (edit) => editShape(node, name, edit))
+    : field(kinds.length === 1 ? kinds[0] : {}, name, schema.$defs, shape);
   const unset = html("input", { type: "checkbox", "aria-label": `${name} unset` });
+  const unsetLabel = html("span");
   const mayBeUnset = !isDrawn && kinds.length < (schema.anyOf?.length ?? 0);
   const error = html("p", { class: "error", role: "alert" });
   const waits = html("span", { class: "help" });
@@ -27,7 +30,7 @@ function control(node, { name, help, schema, shape }) {
       { class: "heading" },
       html("strong", {}, name),
       waits,
-      mayBeUnset ? html("label", {}, unset, " unset") : "",
+      mayBeUnset ? html("label", {}, unset, unsetLabel) : "",
     ),
     html("div", { class: "rows" }, input.element),
     error,
@@ -40,34 +43,37 @@ function control(node, { name, help, schema, shape }) {
   let written;
   let errorAt = 0;
 
+  const inForce = () => JSON.stringify([valueOf(node, name), impliedValueOf(node, name)]);
   function submit() {
     clearTimeout(slide);
     slide = null;
     isEdited = isSliding;
     error.textContent = "";
-    written = JSON.stringify(valueOf(node, name));
+    written = inForce();
     change(node, name, unset.checked ? null : input.read());
   }
   function refresh(isForced = false) {
     const value = valueOf(node, name);
-    const isNews = JSON.stringify(value) !== written;
-    waits.textContent = isPending(node, name) ? "from the next frame" : "";
+    const isNews = inForce() !== written;
+    waits.textContent = whenInForce(node, name);
     if ((isNews && !isForced) || performance.now() - errorAt > ERROR_MS) error.textContent = "";
     if (value === undefined || isEdited || !(isNews || isForced)) return;
-    written = JSON.stringify(value);
+    written = inForce();
     unset.checked = mayBeUnset && value === null;
-    input.write(value);
+    unsetLabel.textContent = impliedValueOf(node, name) === null ? " unset" : " default";
+    input.write(value ?? impliedValueOf(node, name));
   }
   function answered(problem) {
     error.textContent = problem ? `Not changed: ${problem}` : "";
     errorAt = performance.now();
     refresh(true);
   }
+  if (isDrawn) return { element, refresh, answered };
   element.addEventListener("input", ({ target }) => {
     isEdited = true;
     isSliding = target.type === "range";
     if (target !== unset) unset.checked = false;
-    if (isSliding && !input.isGroup) slide ??= setTimeout(submit, SLIDE_MS);
+    if (isSliding && !(input.isGroup && input.read().includes(""))) slide ??= setTimeout(submit, SLIDE_MS);
   });
   element.addEventListener("change", ({ target }) => {
     isSliding = false;
@@ -111,7 +117,7 @@ on("outline", (outline) => {
 on("figures", () => controls.forEach((each) => each.refresh()));
 
 on("answer", ({ node, param, error }) => {
-  if (error && node !== menu.value) tuneNode(node);
+  if (error && param && node !== menu.value) tuneNode(node);
   if (node === menu.value) controls.get(param)?.answered(error);
 });
 

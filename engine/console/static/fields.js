@@ -22,40 +22,28 @@ export function field(schema, label, definitions, shape) {
   };
 }
 
-/** Named shapes, which are drawn on the picture, and renamed or removed here. */
-export function places(label, submit) {
+/** Named shapes, which are drawn on the picture, and renamed or removed here. `edit` takes one shape's change. */
+export function places(label, edit) {
   const element = html("div", { class: "rows" });
-  function row([name, points]) {
-    const text = Object.assign(html("input", { type: "text", maxlength: 64, "aria-label": `${label} ${name}` }), {
-      value: name,
-    });
+  let rows = new Map();
+  function row(name) {
+    const text = html("input", { type: "text", maxlength: 64, "aria-label": `${label} ${name}`, value: name });
     const remove = html("button", { "aria-label": `Remove ${name}` }, "Remove");
-    const made = Object.assign(html("div", { class: "row" }, text, remove), {
-      entry: () => [text.value.trim(), points],
+    text.addEventListener("change", () => {
+      edit({ name, new_name: text.value });
+      text.value = name; // The row is replaced if the engine agrees.
     });
-    remove.addEventListener("click", () => {
-      made.remove();
-      submit();
-    });
-    return made;
+    remove.addEventListener("click", () => edit({ name, points: [] }));
+    return html("div", { class: "row" }, text, remove);
   }
-  function read() {
-    const entries = [...element.children].map((each) => each.entry());
-    // Two of one name would lose one in silence. As a list, they are refused.
-    return new Set(entries.map(([name]) => name)).size < entries.length
-      ? entries.map(([name]) => name)
-      : Object.fromEntries(entries);
+  /** Rows that stay are not touched, since a name may be half typed in one. */
+  function write(value) {
+    const names = Object.keys(value ?? {}).filter((name) => value[name]);
+    for (const [name, made] of rows) if (!names.includes(name)) made.remove();
+    rows = new Map(names.map((name) => [name, rows.get(name) ?? row(name)]));
+    [...rows.values()].forEach((made, at) => made.parentNode || element.insertBefore(made, element.children[at] ?? null));
   }
-  return {
-    element,
-    read,
-    write: (value) =>
-      element.replaceChildren(
-        ...Object.entries(value ?? {})
-          .filter(([, points]) => points)
-          .map(row),
-      ),
-  };
+  return { element, write };
 }
 
 function choice(values, label) {

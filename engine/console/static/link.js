@@ -24,7 +24,7 @@ function lose(cause) {
 
 export function connect() {
   let isNew = true;
-  socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
+  socket = new WebSocket(`ws://${location.host}/socket${location.search}&input=${location.hash.slice(1)}`);
   socket.binaryType = "arraybuffer";
   socket.onmessage = ({ data }) => {
     clearTimeout(silence);
@@ -44,7 +44,7 @@ export function connect() {
   };
 }
 
-function unpack(data) {
+export function unpack(data) {
   const end = 4 + new DataView(data).getUint32(0);
   const header = JSON.parse(new TextDecoder().decode(data.slice(4, end)));
   return { ...header, type: "picture", jpeg: new Blob([data.slice(end)], { type: "image/jpeg" }) };

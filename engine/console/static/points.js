@@ -94,9 +94,10 @@ on("outline", ({ nodes, tools }) => {
   drafts.clear();
 });
 
-on("answer", ({ node, param: name, value, error }) => {
+// Points that are refused give way to those in force. If there are none, they stay, to be put right.
+on("answer", ({ node, param: name, value }) => {
   const param = params.find((each) => each.node === node && each.name === name);
-  if (param && value && !error) drafts.delete(param);
+  if (param && value) drafts.delete(param);
   draw();
 });
 

@@ -1,7 +1,7 @@
 // The shapes of the parameters that shape tools edit, with a handle on each corner. Points are fractions of the picture.
 import { byId, svg } from "./dom.js";
 import { on } from "./link.js";
-import { change, valueOf } from "./values.js";
+import { editShape, valueOf } from "./values.js";
 import { isAimable } from "./video.js";
 
 export const DOUBLE_CLICK_MS = 400;
@@ -32,10 +32,7 @@ export function sketch(points) {
 
 export function addPlace(kind, points) {
   const param = params.find(({ shape }) => shape === kind);
-  const taken = params.flatMap((each) => Object.keys(placesOf(each)));
-  let number = 1;
-  while (taken.includes(`${param.tool.noun}${number}`)) number++;
-  change(param.node, param.name, { ...placesOf(param), [`${param.tool.noun}${number}`]: points });
+  editShape(param.node, param.name, { points });
 }
 
 const sides = (points, isClosed) =>
@@ -82,13 +79,14 @@ function draw() {
 }
 
 function commit({ param, name, points }) {
-  const places = { ...placesOf(param), [name]: points };
-  if (points.length < (param.tool.isClosed ? 3 : 2)) delete places[name];
-  change(param.node, param.name, places);
+  editShape(param.node, param.name, { name, points: points.length < (param.tool.isClosed ? 3 : 2) ? [] : points });
 }
 
-layer.addEventListener("pointerdown", ({ target: { grab }, pointerId, timeStamp }) => {
+layer.addEventListener("pointerdown", (event) => {
+  const { pointerId, timeStamp } = event;
+  const { grab } = event.target;
   if (!grab) return;
+  event.preventDefault(); // A double click would select the page's text, and the next drag would carry that off.
   const key = `${grab.name}/${grab.at}`;
   if (pressed.key === key && timeStamp - pressed.timeStamp < DOUBLE_CLICK_MS)
     commit({ ...grab, points: grab.points.toSpliced(grab.at, 1) });

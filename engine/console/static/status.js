@@ -6,7 +6,6 @@ export const STATES = {
   queued: "Waiting its turn",
   starting: "Starting",
   running: "Running",
-  paused: "Paused",
   stalled: "Stalled",
   done: "Done",
   stopped: "Stopped",
@@ -79,6 +78,7 @@ on("figures", (news) => {
   figures = news;
   show();
   showOutcome(news);
+  byId("deferred").hidden = !news.deferred.length;
 });
 
 on("link", ({ cause }) => {
@@ -86,4 +86,5 @@ on("link", ({ cause }) => {
   show();
 });
 
-byId("again").addEventListener("click", () => send({ type: "play", action: "again" }));
+byId("again").addEventListener("click", () => send({ type: "again" }));
+byId("apply").addEventListener("click", () => send({ type: "again" }));

@@ -2,52 +2,81 @@
 import { byId, html, paint } from "./dom.js";
 import { emit, on, send } from "./link.js";
 
-const OLD_MS = 2500;
+/** A picture that has not been renewed for this long is dimmed. */
+export const OLD_MS = 2500;
 const menu = byId("view");
 const canvas = byId("picture");
 const waiting = byId("waiting");
 let outline = { views: [] };
 let cameAt = 0;
 let isHeld = false;
+let isReviewed = false;
 let missed = null;
 /** The header of the picture on the screen. */
 export let shown = null;
 
-const current = () => outline.views[menu.selectedIndex] ?? null;
-const watch = () => send({ type: "watch", view: document.hidden ? null : current(), is_visible: !document.hidden });
+export const currentView = () => outline.views[menu.selectedIndex] ?? null;
+const watch = () => send({ type: "watch", view: document.hidden ? null : currentView(), is_visible: !document.hidden });
 const labelOf = ([node, port]) => (port === "out" ? node : `${node}.${port}`);
 
 /** Whether a point of the picture on the screen is that point of the source's. */
 export const isAimable = () =>
   Boolean(shown?.has_source_size && !outline.nodes.find(({ name }) => name === shown.node).movesPixels);
 
+/** The source whose frame is on the screen. */
+export const shownSource = () => outline.nodes.find(({ name }) => name === shown?.node)?.source;
+
+/** The mean colour of a few pixels round a point, which is given in fractions of the picture. */
+export function colourAt([x, y]) {
+  const corner = (share, length) => Math.max(Math.min(Math.round(share * length) - 1, length - 3), 0);
+  const { data } = canvas.getContext("2d").getImageData(corner(x, canvas.width), corner(y, canvas.height), 3, 3);
+  const mean = (channel) => data.reduce((sum, level, at) => sum + (at % 4 === channel ? level : 0), 0) / 9;
+  return { red: mean(0), green: mean(1), blue: mean(2) };
+}
+
 /** Keep the picture as it is, for a drag. */
 export function hold(isOn) {
   isHeld = isOn;
-  if (!isOn && missed) draw(missed);
+  if (!isOn && missed && !isReviewed) draw(missed);
 }
 
 function restart() {
   shown = missed = null;
   canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
   byId("caption").textContent = "";
-  waiting.textContent = !current()
+  waiting.textContent = !currentView()
     ? "No node gives an image or a mask"
     : `No picture from this output${outline.wantsCamera ? ". Is the camera started?" : ""}`;
   watch();
   emit({ type: "shown" });
+  emit({ type: "view" });
 }
 
 export function showNode(name) {
-  const index = outline.views.findIndex(([node]) => node === name);
-  if (index < 0 || current()[0] === name) return;
-  menu.selectedIndex = index;
+  const view = outline.views.find(([node]) => node === name);
+  if (view && currentView()[0] !== name) showView(view);
+}
+
+export function showView(view) {
+  menu.value = labelOf(view);
   restart();
+}
+
+/** Show a frame of a file's run, or why there is none. While one is awaited, the last picture stays, dimmed. */
+export async function showStill(still, isAwaited = false) {
+  if (still.absence) {
+    if (!isAwaited) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+    byId("caption").textContent = still.frame === undefined ? "" : `frame ${still.frame}`;
+    waiting.textContent = still.absence;
+    shown = null;
+    emit({ type: "shown" });
+  } else await draw(still);
+  canvas.classList.toggle("old", isAwaited);
 }
 
 async function draw(picture) {
   const isWanted = () =>
-    picture.input === outline.input && picture.node === current()?.[0] && picture.port === current()[1];
+    picture.input === outline.input && picture.node === currentView()?.[0] && picture.port === currentView()[1];
   cameAt = performance.now();
   missed = picture;
   if (!(await paint(canvas, picture.jpeg, () => isWanted() && !isHeld))) return;
@@ -68,9 +97,19 @@ on("outline", (news) => {
   restart();
 });
 
-on("picture", (picture) => picture.is_small || draw(picture).finally(() => send({ type: "taken" })));
+on("picture", async (picture) => {
+  if (picture.is_small) return;
+  try {
+    if (!isReviewed) await draw(picture);
+  } finally {
+    send({ type: "taken" });
+  }
+});
 
-on("figures", ({ state }) => {
+on("figures", ({ state, player }) => {
+  isReviewed = Boolean(player);
+  document.body.classList.toggle("reviewed", isReviewed);
+  if (isReviewed) return;
   if (state !== "running") cameAt = performance.now();
   const isOld = Boolean(shown) && performance.now() - cameAt > OLD_MS;
   canvas.classList.toggle("old", isOld);

@@ -3,9 +3,11 @@ import os
 import re
 from types import SimpleNamespace
 
+import cv2
 import pytest
 from yarl import URL
 
+from tests.nodes.detect.models import red_square
 from tests.pipelines import ROOT, running, wait_for
 
 PIPELINE = """\
@@ -80,6 +82,15 @@ def start(tmp_path_factory):
 def console(start):
     with start() as run:
         yield run
+
+
+@pytest.fixture(scope="module")
+def walk(tmp_path_factory):
+    """A red square that crosses the picture in three seconds."""
+    folder = tmp_path_factory.mktemp("walk")
+    for number in range(90):
+        cv2.imwrite(folder / f"{number}.png", red_square(20 + 6 * number))
+    return folder
 
 
 @pytest.fixture

@@ -29,8 +29,8 @@ def frame(page):
     return int(page.inner_text("#caption").split()[1])
 
 
-def is_dim(page):
-    return float(page.locator("#picture").evaluate("canvas => getComputedStyle(canvas).opacity")) < 1
+def is_dim(page, selector="#picture"):
+    return float(page.locator(selector).evaluate("canvas => getComputedStyle(canvas).opacity")) < 1
 
 
 def on_screen(page, x, y):
@@ -46,6 +46,21 @@ def drag(page, start, end, meanwhile=lambda: None):
     meanwhile()
     page.mouse.move(*on_screen(page, *end))
     page.mouse.up()
+
+
+def use(page, tool):
+    page.locator("#tools").get_by_text(tool, exact=True).click()
+
+
+def go_to(page, number, rate=30):
+    """Scrub to a frame of a file, which pauses it."""
+    page.locator("#position").fill(f"{number / rate + 0.001:.4f}".rstrip("0"))
+    sees(page, "#caption", f"frame {number} ")
+
+
+def is_on_screen(page, selector):
+    area = page.locator(selector).bounding_box()
+    return area["y"] >= -1 and area["y"] + area["height"] <= page.viewport_size["height"] + 1
 
 
 def enter(page, label, text):

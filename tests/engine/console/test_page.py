@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.engine.console.pages import colour, downloaded, drag, enter, on_screen, sees, show
+from tests.engine.console.pages import colour, downloaded, drag, enter, on_screen, sees, show, use
 from tests.pipelines import lines, wait_for
 
 pytestmark = pytest.mark.system
@@ -23,20 +23,23 @@ def test_the_video_moves_and_names_are_text(page, console):
     assert "aside" in page.text_content(".node[data-node=listener]")
 
 
-def test_a_hoop_a_box_a_tap_and_a_button_reach_the_node(page, console):
+def test_a_hoop_a_box_a_tap_an_undo_and_a_button_reach_the_node_and_a_stray_click_does_not(page, console):
     show(page, console, "source")
-    page.click("text=Mark hoop")
-    for _ in range(2):
+    for tool in "Mark hoop", "Choose target":
+        page.mouse.click(*on_screen(page, 0.5, 0.5))
+        use(page, tool)
         drag(page, (100 / 320, 80 / 180), (40 / 320, 30 / 180))
-    page.touchscreen.tap(*on_screen(page, 300 / 320, 20 / 180))
+    use(page, "Choose target")
     page.mouse.click(*on_screen(page, -0.02, 0.5))  # on the black bar
-    page.click("text=Reset")
-    wait_for(lambda: len(lines(console.out / "heard.jsonl")) == 4)
-    hoop, select, click, key = lines(console.out / "heard.jsonl")
+    page.touchscreen.tap(*on_screen(page, 300 / 320, 20 / 180))
+    page.click("#undo")
+    use(page, "Mask")
+    wait_for(lambda: len(lines(console.out / "heard.jsonl")) == 5)
+    hoop, select, click, undo, key = lines(console.out / "heard.jsonl")
     assert (hoop["hoop"], hoop["box"], "hoop" in select) == (True, select["box"], False)
     assert select["box"] == pytest.approx({"x": 40, "y": 30, "w": 60, "h": 50}, abs=1)
     assert (click["x"], click["y"]) == pytest.approx((300, 20), abs=1)
-    assert key == {"key": "r"}
+    assert (undo, key) == ({"key": "r"}, {"key": "m"})
 
 
 def test_a_hue_changes_the_mask_and_a_wrong_one_is_refused(page, console):
@@ -97,10 +100,10 @@ def test_two_pages_show_and_step_the_same_value(page, console):
     wait_for(lambda: other.get_by_label("max_blobs", exact=True).input_value() == "201")
 
 
-def test_an_unset_range_is_blank_and_help_has_no_backticks_and_a_phone_does_not_scroll_sideways(page, console):
+def test_a_default_range_is_shown_and_help_has_no_backticks_and_a_phone_does_not_scroll_sideways(page, console):
     page.set_viewport_size({"width": 320, "height": 640})
     show(page, console, node="mask")
-    assert [page.get_by_label(f"value {end}", exact=True).input_value() for end in (1, 2)] == ["", ""]
+    assert [page.get_by_label(f"value {end}", exact=True).input_value() for end in (1, 2)] == ["15", "255"]
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     page.select_option("#node", "listener")
     assert page.inner_text("[data-param=delay] code") == "time.sleep"

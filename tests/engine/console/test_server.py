@@ -37,7 +37,9 @@ async def change(socket, node, param, value):
     return (await until(socket, "answer"))["error"]
 
 
-@pytest.mark.parametrize("path", ["/", "/metrics", "/pipeline.yaml", "/socket", "/static/wrong/app.js", "/none"])
+@pytest.mark.parametrize(
+    "path", ["/", "/metrics", "/pipeline.yaml", "/socket", "/still", "/static/wrong/app.js", "/none"]
+)
 @pytest.mark.parametrize("query", [{}, {"token": "wrong"}, {"token": "é"}])
 async def test_everything_needs_the_token(console, client, path, query):
     assert (await client.get(console.url.with_path(path).with_query(query))).status == 403
@@ -99,7 +101,7 @@ async def test_the_next_picture_waits_until_the_last_is_taken(console, client):
         await socket.send_json({"type": "watch", "view": ["source", "out"]})
         first = await until(socket, "picture")
         assert (first["width"], first["height"]) == (320, 180)
-        assert {(await socket.receive_json())["type"] for _ in range(3)} <= {"figures", "journal"}
+        assert {(await socket.receive_json())["type"] for _ in range(3)} <= {"figures", "journal", "timeline"}
         await socket.send_json({"type": "taken"})
         assert (await until(socket, "picture"))["frame"] > first["frame"]
 
@@ -110,9 +112,10 @@ async def test_the_next_picture_waits_until_the_last_is_taken(console, client):
         "[",
         '{"type": "watch", "view": ["none", "out"]}',
         '{"type": "send", "node": "listener", "gesture": "click", "message": {"x": NaN, "y": 1}}',
+        '{"type": "shape", "node": "mask", "param": "hue", "points": [[0, 0], [1, 1]]}',
         '{"type": "taken"}' + " " * 70_000,
     ],
-    ids=["broken", "unknown", "nan", "long"],
+    ids=["broken", "unknown", "nan", "no shape", "long"],
 )
 async def test_a_bad_request_closes_its_socket(console, client, text):
     async with client.ws_connect(at(console, "/socket")) as socket:

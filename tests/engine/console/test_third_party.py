@@ -114,7 +114,7 @@ def test_its_tools_work_in_the_console(site, start, page):
     with start(pipeline=PIPELINE, env=site) as console:
         show(page, console, "source")
         page.wait_for_selector("text=Add belt")
-        assert page.locator("#tools button:visible").all_inner_texts() == ["Add belt", "Mark dial", "Tare <b>"]
+        assert page.locator("#tools button:visible").all_inner_texts() == ["Add belt", "Mark dial", "Tare <b>", "Undo"]
         for label, top in ("Add belt", 0.1), ("Mark dial", 0.5):
             page.click(f"text={label}")
             drag(page, (0.2, top), (0.6, top + 0.3))

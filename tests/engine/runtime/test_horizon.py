@@ -3,7 +3,6 @@ import pytest
 import engine
 from engine import Stamp
 from engine.runtime.horizon import MAX_BYTES, MAX_FRAMES, Horizon
-from engine.runtime.playback import Playback, Playing
 from tests.pipelines import load, previous, probe, write
 
 
@@ -12,18 +11,6 @@ def test_what_waits_is_bounded_even_if_time_stands_still(size, most):
     horizon = Horizon(60)
     counts = [count for index in range(1000) for _, count in horizon.add(Stamp(index, 0.0, 0.0, *size))]
     assert counts == [most] * (1000 - most)
-
-
-def test_a_paused_file_reads_on_until_its_first_frame_can_be_shown():
-    playback = Playback(live=False)
-    playback.order(Playing(is_paused=True, behind=(0.5,)))
-    for expected in 6, 1:
-        read = 0
-        while not playback.wait(1.0):
-            playback.admitted(Stamp(read, (read + 6 * (expected == 1)) / 10, 0.0, 8, 8), 1.0)
-            read += 1
-        assert read == expected
-        playback.order(Playing(is_paused=True, steps=1, behind=(0.5,)))
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from nodes.video.node import Video
 
 VALUES = {
     HsvMask: {
+        "colour": ["green", None],
         "hue": [(0, 180), (170, 10), None],
         "saturation": [(255, 255), None],
         "value": [(0, 0), None],
@@ -37,6 +38,9 @@ VALUES = {
         "network": [True, False],
         "method": ["centroid", "object", "colour", "evidence"],
         "box": [(9000, 9000, 10, 10), (100, 60, 30, 30), None],
+        "point": [(9000, 9000), (115, 75), None],
+        "box_frame": [10**6, 0, None],
+        "show_mask": [True, False],
     },
     MstClusters: {"k": [1, 5000, None], "gap": [0.0, None], "most_clusters": [1, None]},
     GrabCut: {
