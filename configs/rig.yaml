@@ -1,5 +1,6 @@
 # One ball in 3-D, from three cameras that are not synchronised. With no input, they see a rendered room.
 #   engine run configs/rig.yaml
+# For a rig file of two cameras:
 #   engine run configs/rig.yaml --set triangulate.rig=rig/rig.yaml --set camera_1.uri=0 --set camera_2.uri=1 --skip camera_3
 # Each camera has its tracker beside it, so between machines only tracks cross the network:
 #   engine run rig --mode live --process server --keys keys

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
 from pathlib import Path
@@ -59,7 +59,7 @@ def explain(error: pydantic.ValidationError, written: Mapping[str, Any] | None =
     # A union reports each alternative; the one that got furthest is the one that was meant.
     problem = max((p for p in problems if p["loc"][0] == name), key=lambda p: (len(p["loc"]), "type" not in p["type"]))
     if problem["type"] == "missing":
-        return name, "too few values." if len(problem["loc"]) > 1 else "needs a value."
+        return name, _too_few(problem["loc"][:-1], problems) if len(problem["loc"]) > 1 else "needs a value."
     reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
     if problem["type"] != "value_error":
         reason = re.sub(r", (unable to|got a) .*|, not \d+$", "", reason)
@@ -72,6 +72,15 @@ def explain(error: pydantic.ValidationError, written: Mapping[str, Any] | None =
         hint = suggest(str(value), valid)
         text += f" {hint}" if hint.startswith("Did") else ""
     return name, text
+
+
+def _too_few(place: tuple[int | str, ...], problems: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic reports each value that is missing from the list at `place`."""
+    missing = [each for each in problems if each["type"] == "missing" and each["loc"][:-1] == place]
+    given = missing[0]["input"]
+    if not isinstance(given, list | tuple):
+        return "too few values."
+    return f"too few values: it takes {len(given) + len(missing)}, not {len(given)}."
 
 
 @cache

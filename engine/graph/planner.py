@@ -161,9 +161,15 @@ class Planner:
         """The source that `-i` applies to, or `None` if that source runs on another host."""
         readers = [name for name in self._sources if name not in specs or specs[name].input_param]
         name = readers[0] if len(readers) == 1 else matching("source", readers)
+        if not readers:
+            raise Refused("-i: no sources take an input. Give one an engine.Uri.")
         if not name:
-            remedy = "Name one of them 'source', or use --set NODE.uri=INPUT." if readers else "Give one an engine.Uri."
-            raise Refused(f"-i: {len(readers) or 'no'} sources take an input. {remedy}")
+            params = {each: specs[each].input_param if each in specs else "uri" for each in readers}
+            settings = " ".join(f"--set {each}.{param}=INPUT" for each, param in params.items())
+            raise Refused(
+                f"-i: {len(readers)} sources take an input, and -i sets only one that is named 'source'. "
+                f"Give each its own file or camera: {settings}"
+            )
         return name if name in specs else None
 
     def inputs_in(self, uri: str) -> list[str]:

@@ -70,3 +70,14 @@ def test_a_program_streams_one_by_its_name(tmp_path):
     assert [frame.size for frame in engine.stream(config, "source", input="Small")] == 3 * [(128, 72)]
     with pytest.raises(Refused, match="Name it as input=: small, other"):
         engine.stream(config, "source")
+
+
+def test_one_input_for_several_sources_is_refused_with_the_options_that_set_each():
+    options = "--set camera_1.uri=INPUT --set camera_2.uri=INPUT --set camera_3.uri=INPUT"
+    with pytest.raises(Refused, match=f"Give each its own file or camera: {options}$"):
+        load("rig", input="demo:room-1")
+
+
+def test_a_list_that_is_too_short_is_refused_with_the_length_that_it_needs():
+    with pytest.raises(Refused, match=r"tracker\.box: too few values: it takes 4, not 2\."):
+        load("track", params={"tracker.box": [10, 20]})
