@@ -101,7 +101,10 @@ def _crop(
     from nodes.crop.heatmap import heatmap
     from nodes.video.encoding import encode_image
     from nodes.video.images import read_image, read_unchanged
+    from nodes.video.listing import is_video_name
 
+    if is_video_name(photo) and photo.exists():
+        raise VideoError(f"'{photo}' is a video. To crop one, use `engine run reframe -i {photo}`.")
     image = read_image(photo)
     x, y, w, h = choose(image)
     w = max(round(w), 1)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from nodes.video.clip import MAX_SIDE, VideoError, check_size, missing
-from nodes.video.listing import is_image_name, list_files
+from nodes.video.listing import is_image_name, is_video_name, list_files
 from nodes.vision.boxes import scaled_size
 
 _HEADERS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "GIF")
@@ -50,6 +50,8 @@ def read_unchanged(path: Path) -> np.ndarray:
         raise VideoError(f"'{path}' is over the limit of {MAX_SIDE:,} px on a side. Make it smaller.") from None
     except (OSError, ValueError, SyntaxError, cv2.error):
         image = None
+    if image is None and is_video_name(Path(path)):
+        raise VideoError(f"'{path}' is a video, and an image is needed here. Name a JPEG or PNG file.")
     if image is None:
         raise VideoError(f"'{path}' is damaged or not a readable image. Copy it again, or convert it to JPEG or PNG.")
     transposed, flip = _TURNS.get(orientation, (False, None))

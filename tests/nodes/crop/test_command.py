@@ -63,6 +63,19 @@ def test_each_image_gets_its_own_crop_and_a_bad_one_stops_no_other(photos):
     assert engine("crop", "a", cwd=photos).returncode == 2
 
 
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("crop", "To crop one, use `engine run reframe -i wide.mp4`."),
+        ("degrade noise -o noise", "an image is needed here"),
+    ],
+)
+def test_a_video_in_place_of_a_photo_is_not_called_damaged(tmp_path, command, advice):
+    (tmp_path / "wide.mp4").write_text("no image")
+    done = engine(*command.split(), "wide.mp4", cwd=tmp_path)
+    assert (done.returncode, advice in done.stderr) == (2, True), done.stderr
+
+
 @pytest.mark.parametrize("command", ["crop photo.jpg -o .", "segment photo.jpg --box 100,100,400,300 --cutout"])
 def test_the_colour_profile_is_kept(tmp_path, command):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
