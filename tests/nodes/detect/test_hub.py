@@ -79,7 +79,9 @@ print(*(each.label for each in Detector({arguments})(np.zeros((64, 64, 3), np.ui
 
 
 def test_the_default_is_fetched_once_from_its_commit_and_must_have_its_checksum(hub, weights):
-    assert "the default detector could not be downloaded" in labels_from(hub)
+    refusal = labels_from(hub)
+    assert "the default detector could not be downloaded" in refusal
+    assert "the motion pipeline needs no model" in refusal
     hub.files[DEFAULT.file] = weights
     assert f"its SHA-256 should be {DEFAULT.sha256}" in labels_from(hub)
     assert set(hub.paths) == {f"/{DEFAULT.repository}/resolve/78c368f74ce73ee28fc7a1be418a598c71b58b52/{DEFAULT.file}"}
