@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 class Background(Node):
     """Mark whatever differs from the empty scene before a fixed camera. It learns that scene and its threshold."""
 
-    kernel_modules = ("nodes.motion.kernels",)
+    kernel_modules = ("nodes.motion.kernels", "nodes.vision.camera_motion")
     read_at_start = ("size", "survey")
 
     regions: Annotated[Shapes, "regions"] = None
@@ -35,10 +35,13 @@ class Background(Node):
     def open(self) -> None:
         from nodes.motion import kernels
         from nodes.motion.model import BackgroundModel
+        from nodes.motion.steadiness import SteadinessCheck
         from nodes.video.survey import survey
 
         Picture.warm_up()
         kernels.warm_up()
+        SteadinessCheck.warm_up()
+        self._steadiness: SteadinessCheck | None = SteadinessCheck()
         self._settings = BackgroundSettings()
         pictures = survey(self.context.source, self._settings.samples) if self.survey and not self.context.live else ()
         samples = [self._reduced(picture) for picture in pictures]
@@ -51,6 +54,12 @@ class Background(Node):
         image = self._reduced(frame.picture)
         if self._expected_first is not None:
             self._check_survey(image, self._expected_first)
+        if self._steadiness and self._steadiness.keeps_moving(frame.picture, frame.time):
+            self._steadiness = None
+            _log.warning(
+                "The camera is moving, so parts of the scene may be taken for objects. "
+                "Fix it in place, or use a detector, as the count pipeline does."
+            )
         pixels, contrast = self._model.subtract(image, frame.time, self._polygons())
         return Foreground(pixels, Box(0, 0, *frame.size), contrast=contrast)
 

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from engine import Refused
+from engine import Frame, Refused
+from engine.testing import Harness
 from nodes import Background
 from nodes.motion.kernels import contrast_of, order_statistics
 
@@ -94,3 +95,16 @@ def test_only_the_regions_are_looked_at():
 def test_any_size_of_picture_may_follow_another(size):
     mask = last_mask([scene(), *[np.zeros((*size, 3), np.uint8)] * 3])
     assert (tuple(mask.box), mask.pixels.any()) == ((0, 0, *size[::-1]), False)
+
+
+@pytest.mark.parametrize(
+    ("shifts", "warnings"),
+    [(range(90), 1), ([0] * 90, 0), ([0] * 30 + [6] * 60, 0)],
+    ids=["panning", "fixed", "knocked once"],
+)
+def test_a_camera_that_keeps_moving_is_reported_once(caplog, shifts, warnings):
+    view = cv2.resize(np.random.default_rng(0).integers(0, 256, (20, 40, 3), np.uint8), (480, 240))
+    with Harness(Background) as background:
+        for index, shift in enumerate(shifts):
+            background.step(frame=Frame(view[:, shift : shift + 320].copy(), index, index / 30))
+    assert caplog.text.count("The camera is moving") == warnings
