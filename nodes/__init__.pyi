@@ -128,6 +128,7 @@ class CsvWriter(_csv_writer.CsvWriter):
         largest_array: int = ...,
         segment: float | None = ...,
         keep: float | None = ...,
+        lazy: bool = ...,
     ) -> None: ...
     def __call__(
         self,
@@ -328,6 +329,7 @@ class JsonlWriter(_jsonl_writer.JsonlWriter):
         largest_array: int = ...,
         segment: float | None = ...,
         keep: float | None = ...,
+        lazy: bool = ...,
     ) -> None: ...
     def __call__(
         self,

@@ -11,6 +11,7 @@ class CsvWriter(RowWriter):
     _extension = ".csv"
 
     def close(self) -> None:
-        assert isinstance(self._rows, CsvFile)
-        self._rows.name_columns(name.replace(".", "_") for each in self.context.inputs.values() for name in each.fields)
+        if isinstance(self._rows, CsvFile):
+            fields = (name for each in self.context.inputs.values() for name in each.fields)
+            self._rows.name_columns(name.replace(".", "_") for name in fields)
         super().close()

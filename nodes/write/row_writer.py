@@ -18,7 +18,7 @@ class RowWriter(Node):
     only_writes_files = True
     is_quick = True
     idle_seconds = FLUSH_SECONDS
-    read_at_start = ("segment", "keep")
+    read_at_start = ("segment", "keep", "lazy")
 
     file: Annotated[str, Field(min_length=1)] | None = None
     """The file's name in the output folder. Unset, it is the node's name plus the format's extension."""
@@ -30,6 +30,8 @@ class RowWriter(Node):
     """Write numbered files of this many seconds each."""
     keep: Megabytes | None = None
     """Write numbered files, and delete the oldest so that all take about this many megabytes at most."""
+    lazy: bool = False
+    """Make the file only when the first message comes, so that a run without any leaves none."""
 
     _format: ClassVar[type[RowFile]]
     _extension: ClassVar[str]
@@ -38,11 +40,13 @@ class RowWriter(Node):
         context = self.context
         name = self.file or self.context.name + self._extension
         self._series = Series(context, name, self.segment, self.keep) if self.segment or self.keep else None
-        path = self._series.next_path() if self._series else context.path(name, append=True)
-        self._rows = self._format(path, resume=context.restarted and not self._series)
+        self._first_path = self._series.next_path() if self._series else context.path(name, append=True)
+        self._rows = None if self.lazy else self._first_file()
         self._next_flush = 0.0
 
     def process(self, message: object) -> None:
+        if self._rows is None:
+            self._rows = self._first_file()
         if self._series and self._series.is_over(self.context.stamp.time):
             self.close()
             self._rows = self._format(self._series.next_path(self.context.stamp.time))
@@ -56,11 +60,15 @@ class RowWriter(Node):
         self._flush_if_due()
 
     def close(self) -> None:
-        self._rows.close()
+        if self._rows:
+            self._rows.close()
+
+    def _first_file(self) -> RowFile:
+        return self._format(self._first_path, resume=self.context.restarted and not self._series)
 
     def _flush_if_due(self) -> None:
         # A size can be kept to only if it is known. Live, the run outlasts a crash, and so must the rows.
         now = time.monotonic()
-        if now >= self._next_flush or self.keep or self.context.live:
+        if self._rows and (now >= self._next_flush or self.keep or self.context.live):
             self._next_flush = now + FLUSH_SECONDS
             self._rows.flush()

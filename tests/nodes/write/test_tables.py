@@ -209,3 +209,10 @@ def test_a_table_that_is_written_again_stays_as_it_was_on_a_full_disk(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert path.read_text() == 'shot,angle,reason\n1,,"in, off the board"\n'
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_lazy_table_is_made_by_its_first_message(tmp_path, table):
+    with Harness(CsvWriter, folder=tmp_path, file="out", lazy=True):
+        pass
+    assert not (tmp_path / "out").exists()
+    assert table(5, lazy=True) == "frame,time,value\n0,0.0,5\n"
