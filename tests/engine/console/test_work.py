@@ -82,10 +82,12 @@ def test_the_floor_and_a_region_are_marked_on_the_picture(page, start):
     page.on("dialog", lambda dialog: dialog.accept(next(answers)))
     with start(pipeline=pipeline) as console:
         show(page, console)
+        positions = console.out / "world.csv"
+        assert not positions.exists()
         page.click("text=Mark floor")
         for x, y, _, _ in FLOOR_POINTS:
             page.mouse.click(*on_screen(page, x, y))
-        wait_for(lambda: table(console.out / "world.csv"))
+        wait_for(lambda: positions.exists() and table(positions))
         points = downloaded(page)["nodes"]["world"]["params"]["points"]
         assert np.array(points) == pytest.approx(np.array(FLOOR_POINTS), abs=0.005)
         drag(page, FLOOR_POINTS[0][:2], (0.05, 0.05))
