@@ -10,7 +10,7 @@ import pytest
 from nodes.video.demo import basketball
 from tests.pipelines import ROOT, engine, free_port, running, write
 
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {page.name: page for page in sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])}
 EXAMPLE = re.compile(r"(?:Save this as `(\w+\.py)`[^`]*(?:`[^`]+`[^`]*)?)?```python\n(.*?)```", re.DOTALL)
 
 

@@ -23,7 +23,7 @@ class Record(Node):
     file: Annotated[str, Field(min_length=1)] = "recording.mcap"
     """The file's name in the output folder."""
     codec: Literal["lossless", "jpeg"] = "lossless"
-    """How frames are stored; `jpeg` is about a sixth of the size, but its replay may track differently."""
+    """How frames are stored; `jpeg` is about a fifth of the size, but its replay may track differently."""
     quality: Annotated[int, Field(ge=1, le=100)] = 90
     """For `jpeg`: higher is better and larger."""
     foxglove: bool = True
