@@ -68,6 +68,12 @@ _MODULES = (
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        from engine.kit.packages import DISTRIBUTION
+
+        return version(DISTRIBUTION)
     # On first use, so that a module of nodes imports only the contract, and the command can set NumPy up.
     for module_name in _MODULES if name in __all__ else ():
         module = importlib.import_module(f"engine.{module_name}")

@@ -5,18 +5,18 @@ import importlib
 import os
 import sys
 import traceback
-from importlib.metadata import entry_points, version
+from importlib.metadata import entry_points
 from typing import Annotated, Any
 
 import typer
 import typer.core
 
+import engine
 from engine.cli.signals import terminating_as_ctrl_c
 from engine.cli.terminal import drop_unwritable_output, prepare_stdout, show_logs, tell_error
 from engine.kit.addresses import redact
 from engine.kit.errors import EngineError, Failed, describe
 from engine.kit.loading import LIBRARY_DEFAULTS, begin_loading, finish_loading
-from engine.kit.packages import DISTRIBUTION
 from engine.supervise.head_start import head_start
 
 _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
@@ -24,7 +24,7 @@ _BUILT_IN = ("run", "check", "graph", "nodes", "init", "keys")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(version(DISTRIBUTION))
+        print(engine.__version__)
         raise typer.Exit
 
 
