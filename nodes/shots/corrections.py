@@ -41,6 +41,10 @@ def read_corrections(folder: Path) -> Corrections:
         names = table.names or []
         if missing := [name for name in COLUMNS[:-1] if name not in names]:
             raise TableError(f"{path} has no column '{missing[0]}'.")
+        line, cells = table.heading[-1]
+        if "outcome" not in (cell.strip().lower() for cell in cells):
+            # A row that was passed over would be lost when the file is written again.
+            raise table.error(line, "this row is incomplete. Correct it, or remove it.")
         shots, frames = (table.numbers(names.index(name)).astype(int).tolist() for name in COLUMNS[:2])
         found, outcomes = ([cell.strip().lower() for cell in table.columns[names.index(name)]] for name in COLUMNS[2:4])
         for line, outcome in zip(table.lines, outcomes, strict=True):

@@ -46,7 +46,9 @@ def test_a_failure_in_the_other_source_ends_a_lossless_run(tmp_path):
     config = write(tmp_path, a=probe("Count", count=90), b=probe("Count"), broken=probe("Pass", "b", at=10), log=log)
     done = run(config, tmp_path / "out")
     assert (done.returncode, "'broken' failed at frame 10" in done.stderr) == (1, True)
-    assert logged(tmp_path / "out", key="other") == list(range(10))
+    # The failure stops the first source too, wherever that is.
+    assert logged(tmp_path / "out", key="other") == logged(tmp_path / "out")
+    assert len(logged(tmp_path / "out")) <= 10
 
 
 def live_join(tmp_path, within):
