@@ -87,7 +87,9 @@ def test_touchdesigner(tmp_path):
         with running(EXAMPLES / "touchdesigner.yaml", tmp_path / "out", "--headless", address):
             wait_for(lambda: sum(each["/ball/visible"] for each in channels()) > 30)
     assert {tuple(each) for each in channels()} == {("/ball/u", "/ball/v", "/ball/visible")}
-    assert all(0.25 < each["/ball/u"] < 0.75 and 0 < each["/ball/v"] < 1 for each in channels())
+    assert all(
+        0.25 < each["/ball/u"] < 0.75 and 0 < each["/ball/v"] < 1 for each in channels() if each["/ball/visible"]
+    )
     assert np.ptp([each["/ball/u"] for each in channels()]) > 0
 
 

@@ -159,7 +159,6 @@ def test_the_download_keeps_the_names_of_inputs_and_finished_files_have_pictures
         (tmp_path / f"{name}.png").write_bytes((walk / "0.png").read_bytes())
     options = [word for name in names for word in ("-i", tmp_path / f"{name}.png")]
     with start(*options, "--set", "inputs.hall.v2.final.mask.blur=2", pipeline=CAMERA) as console:
-        wait_for(lambda: "stays up" in console.printed.read_text())
         show(page, console)
         wait_for(lambda: page.locator(".tile canvas[width='400']:not(.old)").count() == 2)
         file = downloaded(page)

@@ -121,6 +121,7 @@ def test_a_target_is_chosen_on_any_frame_and_followed_at_once(page, start, walk,
     with start("-i", walk, pipeline="extends: track") as console:
         show(page, console, node="tracker")
         sees(page, "#hint", "Nothing is followed yet")
+        sees(page, "#state", "Done")
         for part, value in zip(("x", "y", "width", "height"), ("5000", "5000", "50", "50"), strict=True):
             page.get_by_label(f"box {part}", exact=True).fill(value)
         page.keyboard.press("Enter")

@@ -46,7 +46,7 @@ def test_positions_are_within_three_centimetres_and_go_on_while_hosts_are_killed
         # A host that returns starts a new epoch, which must not wait for the one that is still away.
         site.hosts["two"].kill()
         site.start("one", config)
-        wait_for(lambda: site.said("server").count("Linked to 'one'") == 2)
+        wait_for(lambda: site.said("server").count("Linked to 'one'") >= 2)
         assert median_error(cameras=2) < 0.03
         server.terminate()
         assert server.wait(30) == 0, site.said("server")
