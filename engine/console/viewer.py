@@ -36,7 +36,8 @@ class Viewer:
         self.serial = 0
         self.run: Run | None = None
         self.view: tuple[str, str] | None = None
-        self._waiting.clear()
+        # The page's camera goes on, and sends no further picture until its last one is answered.
+        self._waiting = {key: message for key, message in self._waiting.items() if message["type"] == "fed"}
 
     def follow(self, run: Run, figures: Figures) -> None:
         self.run = run

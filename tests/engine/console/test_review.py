@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from nodes.colour.ranges import range_around
 from tests.engine.console.pages import colour, downloaded, drag, enter, frame, go_to, on_screen, sees, show, use
+from tests.nodes.detect.models import red_square
 from tests.pipelines import run, snapshot, table, wait_for
 
 pytestmark = pytest.mark.system
@@ -73,11 +75,12 @@ def test_a_mask_is_tuned_on_the_held_frame_and_the_next_run_gets_a_new_folder(pa
             page.click("#undo", force=True)
         wait_for(lambda: colour(page)[0] < 0.5 and page.is_hidden("#deferred"))
         use(page, "Pick colour")
-        wait_for(lambda: page.locator("#picture").evaluate(SQUARE_LEFT) > 0)
-        page.mouse.click(*on_screen(page, (20 + 6 * 40 + 30) / 640, 130 / 360))
+        wait_for(lambda: page.locator("#picture").evaluate(SQUARE_LEFT) == pytest.approx(20 + 6 * 40, abs=1))
+        page.mouse.click(*on_screen(page, (20 + 6 * 40 + 33) / 640, 133 / 360))
         sees(page, "[data-param=hue]", "from the next run")
         wait_for(lambda: page.input_value("#view") == "mask" and 1.5 < colour(page)[0] < 5)
-        assert downloaded(page)["nodes"]["mask"]["params"]["hue"] == pytest.approx([167, 3], abs=5)
+        low, _ = range_around(*red_square(0)[133, 33, ::-1]).hue
+        assert downloaded(page)["nodes"]["mask"]["params"]["hue"][0] == pytest.approx(low, abs=4)
         before = snapshot(console.out)
         page.click("#apply")
         sees(page, "#summary", "out-2")

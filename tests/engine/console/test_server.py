@@ -1,11 +1,14 @@
 import asyncio
 import json
 import os
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from engine.console.viewer import Viewer
 from tests.pipelines import PROBES, engine, run
 
 
@@ -136,3 +139,12 @@ nodes:
             assert await change(socket, "gain", "opened", 2) is None
             journal = await until(socket, "journal", lambda told: told["entries"][-1]["isWarning"])
     assert "gain.opened has had no effect" in journal["entries"][-1]["text"]
+
+
+def test_choosing_another_input_keeps_the_answer_to_the_cameras_picture():
+    viewer = Viewer(SimpleNamespace(send_json=AsyncMock()), "desk")
+    for kind in "figures", "fed":
+        viewer.tell({"type": kind})
+    viewer.choose("door")
+    asyncio.run(viewer.flush())
+    viewer.socket.send_json.assert_awaited_once_with({"type": "fed"})
