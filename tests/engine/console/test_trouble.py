@@ -122,6 +122,7 @@ def test_a_new_engine_at_the_same_address_is_noticed_and_gets_no_camera(page, st
         console.process.send_signal(signal.SIGCONT)
         sees(page, "#state", "Stalled")
         page.click("text=Start camera")
+        sees(page, "#camera", "Stop camera")  # A picture from before the stall may make it run a moment sooner.
         sees(page, "#state", "Running")
         console.process.kill()
         sees(page, "#camera-error", "The camera was stopped")
