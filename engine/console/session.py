@@ -16,6 +16,7 @@ from engine.contract.spec import ONLY_OUTPUT
 from engine.kit.errors import EngineError, Refused, describe
 from engine.kit.timing import DEFAULT_RATE
 from engine.observe.film import FilmPacket
+from engine.observe.folder import CONTROLS
 from engine.run import Run
 from engine.supervise.console_feed import ConsoleNews
 from engine.supervise.protocol import Warned
@@ -77,7 +78,9 @@ class InputSession:
     def again(self) -> None:
         """A run that had nothing to follow has left nothing worth keeping, so the new one takes its folder."""
         if self.run.has_started and (self.run.summary or self.is_reviewed):
-            self._job.again(self._name, replaces=self.awaits_selection and self.is_reviewed)
+            # A window or another node may have selected something, which only the log of controls shows.
+            was_steered = bool(self.run.folder and (self.run.folder / CONTROLS).exists())
+            self._job.again(self._name, replaces=self.awaits_selection and self.is_reviewed and not was_steered)
             self.review.film.discard()
             self._journal.clear(self._name)
             self.edits.begin_run()

@@ -203,3 +203,22 @@ def test_a_shot_is_corrected_and_deleted_and_the_table_and_report_follow(page, s
     done = run(console.folder / "scene.yaml", console.out, *LAST_SHOT, "--skip", "annotated", "--overwrite")
     assert "1 shot: 1 missed" in done.stdout, done.stderr
     assert (console.out / "shots.csv").read_bytes() == corrected
+
+
+def test_running_again_keeps_the_results_of_a_target_that_was_chosen_outside_the_page(page, start, walk):
+    own = """
+from engine import Frame, Node
+from nodes.messages import Box, Select
+class Chooses(Node):
+    def process(self, frame: Frame) -> None:
+        if frame.index == 0:
+            self.context.send("tracker", Select(Box(20, 100, 60, 60), frame=0))
+"""
+    pipeline = "extends: track\nnodes: {chooses: {type: ./own.py:Chooses, inputs: {frame: source}}}"
+    with start("-i", walk, pipeline=pipeline, own=own) as console:
+        show(page, console)
+        sees(page, "#state", "Done")
+        before = snapshot(console.out)
+        page.click("#again")
+        sees(page, "#summary", "out-2")
+        assert snapshot(console.out) == before
