@@ -24,7 +24,7 @@ class Gravity(NamedTuple):
 def find_gravity(
     times: np.ndarray, points: np.ndarray, step: float, down: np.ndarray, noise: float, rules: FlightRules
 ) -> Gravity | None:
-    """`None` if the path shows no free flights beyond doubt.
+    """`None` if the path shows no clear free flights.
 
     Args:
         times: Multiples of `step` seconds, with gaps.

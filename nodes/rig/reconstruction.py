@@ -41,7 +41,7 @@ class Reconstruction:
     """`views` are the cameras that could be placed, in the order given, on the first one's clock."""
 
     def __init__(self, tracks: Sequence[TrackCurve], spacing: float, settings: RigSettings) -> None:
-        """Raises `Refused` if no two cameras can be placed beyond doubt."""
+        """Raises `Refused` if no two cameras can be placed unambiguously."""
         self.views: list[CameraView] = []
         self.reasons: dict[str, str] = {}
         """Why each of the other cameras was left out."""
@@ -75,7 +75,7 @@ class Reconstruction:
             raise Refused(max(self._refusals)[1]) if self._refusals else NoPairFits()
 
     def _seeds(self) -> Iterator[tuple[list[CameraView], bool]]:
-        """Placed pairs, and whether each one's offset is beyond doubt. Those that are come first."""
+        """Placed pairs, and whether each one's offset is unambiguous. The unambiguous ones come first."""
         search = self._settings.search
         by_motion = sorted(self._tracks, key=lambda track: (not track.is_calibrated, -track.travel[-1] / track.noise))
         doubtful = []
